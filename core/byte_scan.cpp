@@ -1,5 +1,7 @@
 #include "core/byte_scan.h"
 
+#include <iskra/detail/short_text.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -48,6 +50,35 @@ std::uint64_t scan(const char* text, std::size_t size) {
 }
 
 #ifdef __x86_64__
+[[gnu::target("avx2")]] __m256i blanks(__m256i bytes) {
+  // Each blank is the entry of this table that its low four bits select.
+  const __m128i table = _mm_setr_epi8(' ', 0, 0, 0, 0, 0, 0, 0, 0, 9, 10, 11, 12, 13, 0, 0);
+  return _mm256_cmpeq_epi8(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), bytes), bytes);
+}
+
+[[gnu::target("avx2")]] __m256i line_ends(__m256i bytes) {
+  return _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\n')),
+                         _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\r')));
+}
+
+template <__m256i (*Test)(__m256i), bool Inverted>
+[[gnu::target("avx2,bmi2")]] std::uint64_t scan_halves(const char* text, std::size_t size) {
+  if (size == 0) return 0;
+  std::array<char, 64> padded;
+  if (!may_load(text, padded.size()) && size < padded.size()) [[unlikely]] {
+    padded.fill(0);
+    std::copy_n(text, size, padded.data());
+    text = padded.data();
+  }
+  const auto* const halves = reinterpret_cast<const __m256i*>(text);
+  const std::uint64_t low =
+      static_cast<std::uint32_t>(_mm256_movemask_epi8(Test(_mm256_loadu_si256(halves))));
+  const std::uint64_t high =
+      static_cast<std::uint32_t>(_mm256_movemask_epi8(Test(_mm256_loadu_si256(halves + 1))));
+  const std::uint64_t bits = low | high << 32;
+  return _bzhi_u64(Inverted ? ~bits : bits, std::min<std::size_t>(size, 64));
+}
+
 [[gnu::target("avx512bw,bmi2")]] __m512i load_padded(const char* text, std::size_t size) {
   const auto count = static_cast<unsigned>(std::min<std::size_t>(size, 64));
   return _mm512_mask_loadu_epi8(_mm512_set1_epi8(' '), _bzhi_u64(~std::uint64_t{0}, count), text);
@@ -69,16 +100,23 @@ std::uint64_t scan(const char* text, std::size_t size) {
 
 }  // namespace
 
-ByteScans portable_scans() { return {&scan<in_word>, &scan<ends_line>}; }
-
-ByteScans fastest_scans() {
+std::vector<ByteScans> available_scans() {
+  std::vector<ByteScans> scans{{&scan<in_word>, &scan<ends_line>}};
 #ifdef __x86_64__
   __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+    scans.push_back({&scan_halves<blanks, true>, &scan_halves<line_ends, false>});
+  }
   if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("bmi2")) {
-    return {&wide_words, &wide_line_ends};
+    scans.push_back({&wide_words, &wide_line_ends});
   }
 #endif
-  return portable_scans();
+  return scans;
+}
+
+ByteScans fastest_scans() {
+  static const ByteScans kFastest = available_scans().back();
+  return kFastest;
 }
 
 }  // namespace iskra::detail

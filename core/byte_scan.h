@@ -3,10 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace iskra::detail {
 
-// Bit i of the result describes text[i], for the first min(size, 64) bytes. No other is read.
+// Bit i of the result describes text[i], for the first min(size, 64) bytes.
 using ByteScan = std::uint64_t (*)(const char* text, std::size_t size);
 
 struct ByteScans {
@@ -14,7 +15,8 @@ struct ByteScans {
   ByteScan line_ends;  // \n and \r.
 };
 
-ByteScans portable_scans();
+// Those that this machine can run, slowest first.
+std::vector<ByteScans> available_scans();
 ByteScans fastest_scans();
 
 }  // namespace iskra::detail

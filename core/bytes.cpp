@@ -97,6 +97,10 @@ void keep_freed_blocks(std::size_t bytes) noexcept {
   }
 }
 
+bool has_kept_block(std::size_t bytes) noexcept {
+  return *kept.link_to(bytes + kHeaderBytes) != nullptr;
+}
+
 constexpr std::array<KeyShape, KeyCell::kInlineBytes + 1> kKeyShapes = [] {
   std::array<KeyShape, KeyCell::kInlineBytes + 1> shapes{};
   const auto first_bytes = [](std::uint64_t count) {

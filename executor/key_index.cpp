@@ -12,6 +12,16 @@ constexpr std::size_t kLookAhead = KeyBatch::kLookAhead;
 // At most half of the slots are used, since each further probe is a mispredicted branch.
 std::size_t slots_for(std::size_t keys) { return std::bit_ceil(2 * keys + 2); }
 
+// A stage's tasks fill tables of like size, so a large table goes straight to the size that this
+// thread's last one reached, if that is near and the thread has the memory at hand already.
+thread_local std::size_t last_slots = 0;
+
+std::size_t likely_slots(std::size_t needed) {
+  constexpr std::size_t kMostGrowth = 32;
+  const bool likely = needed < last_slots && last_slots <= kMostGrowth * needed;
+  return likely && has_kept_block(last_slots * sizeof(KeyCell)) ? last_slots : needed;
+}
+
 std::uint32_t append_long_key(Writer& keys, std::uint32_t number, std::string_view bytes) {
   const auto index = static_cast<std::uint32_t>(keys.size() / kKeyUnit);
   keys.write(number);
@@ -107,19 +117,26 @@ std::uint32_t KeyIndex::number_in(const KeyCell& slot) const {
 
 void KeyIndex::insert(KeyBatch& batch) {
   const std::size_t needed = slots_for(size() + batch.cells_.size());
-  if (needed > slots_.size()) rehash(needed);
+  if (needed > slots_.size()) rehash(likely_slots(needed));
   for (const std::uint16_t i : try_home_slots(batch)) {
-    KeyCell cell = batch.cells_[i];
+    const KeyCell cell = batch.cells_[i];
     KeyCell& slot = probe(cell, batch);
-    if (slot.high == 0) {
-      const auto number = static_cast<std::uint32_t>(size());
-      cell.index =
-          cell.high != KeyCell::kLong
-              ? number
-              : append_long_key(long_keys_, number, long_key(batch.long_keys_, cell.index));
-      slot = keys_.emplace_back(cell);
+    if (slot.high != 0) {
+      batch.numbers_[i] = number_in(slot);
+      continue;
     }
-    batch.numbers_[i] = number_in(slot);
+    const auto number = static_cast<std::uint32_t>(size());
+    const std::uint32_t index =
+        cell.high != KeyCell::kLong
+            ? number
+            : append_long_key(long_keys_, number, long_key(batch.long_keys_, cell.index));
+    // Both are written from registers: reading a cell that was just written in parts would stall.
+    const CellBits bits{cell.low, std::uint64_t{index} << 32 | cell.high};
+    std::memcpy(&slot, &bits, sizeof bits);
+    KeyCell* const added = keys_.room_for(1);
+    std::memcpy(added, &bits, sizeof bits);
+    keys_.extend_to(added + 1);
+    batch.numbers_[i] = number;
   }
 }
 
@@ -145,6 +162,8 @@ void KeyIndex::rehash(std::size_t slots) {
 std::size_t KeyIndex::bytes() const {
   return (slots_for(size() + KeyBatch::kSize) + size()) * sizeof(KeyCell) + long_keys_.size();
 }
+
+KeyIndex::~KeyIndex() { last_slots = slots_for(size() + KeyBatch::kSize); }
 
 void KeyIndex::clear() {
   // The next content is likely to be as large as this one was.

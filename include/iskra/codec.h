@@ -87,6 +87,7 @@ inline constexpr bool kIsItsEncoding<std::pair<A, B>> =
 
 // Faster than assignment, which allows for a text that lies inside the string.
 inline void overwrite(std::string& string, std::string_view text) {
+  if (text.size() == string.size()) return copy_bytes(string.data(), text.data(), text.size());
   string.clear();
   string.append(text);
 }

@@ -196,14 +196,16 @@ std::array<std::string_view, N> split(Text&& text, char separator) {
   static_assert(N > 0);
   const std::string_view whole = detail::lasting_view(std::forward<Text>(text));
   std::array<std::string_view, N> fields;
-  std::string_view rest = whole;
-  for (std::size_t i = 0; i + 1 < N; ++i) {
-    const std::size_t stop = detail::find_byte(rest, separator);
-    if (stop == rest.size()) detail::throw_too_few_fields(whole, separator, N);
-    fields[i] = {rest.data(), stop};
-    rest.remove_prefix(stop + 1);
+  std::uint32_t places = detail::first_places_of(whole, separator);
+  std::size_t start = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i + 1 < N; ++i, places &= places - 1) {
+    const std::size_t stop = places != 0 ? std::countr_zero(places) : whole.find(separator, start);
+    if (stop == std::string_view::npos) detail::throw_too_few_fields(whole, separator, N);
+    fields[i] = {whole.data() + start, stop - start};
+    start = stop + 1;
   }
-  fields[N - 1] = rest;
+  fields[N - 1] = {whole.data() + start, whole.size() - start};
   return fields;
 }
 

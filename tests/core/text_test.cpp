@@ -96,7 +96,7 @@ TEST(ByteScan, ClassifiesEveryByteAndStaysInItsPage) {
         words |= std::uint64_t{kSpaces.find(text[i]) == std::string_view::npos} << i;
         line_ends |= std::uint64_t{text[i] == '\n' || text[i] == '\r'} << i;
       }
-      for (const detail::ByteScans scans : {detail::portable_scans(), detail::fastest_scans()}) {
+      for (const detail::ByteScans scans : detail::available_scans()) {
         ASSERT_EQ(scans.words(text, size), words) << size << " bytes from " << first;
         ASSERT_EQ(scans.line_ends(text, size), line_ends) << size << " bytes from " << first;
       }

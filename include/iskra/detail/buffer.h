@@ -21,6 +21,7 @@ void free_block(void* block, std::size_t bytes) noexcept;
 // Lets this thread keep that many bytes of the large blocks that it frees, for its next ones.
 // Fresh pages cost more than filling them does. Zero frees what is kept.
 void keep_freed_blocks(std::size_t bytes) noexcept;
+bool has_kept_block(std::size_t bytes) noexcept;
 
 template <class T>
 inline constexpr bool kMovesAsBytes =

@@ -53,6 +53,7 @@ class KeyIndex {
   static constexpr std::uint32_t kAbsent = ~std::uint32_t{0};
 
   KeyIndex() { clear(); }
+  ~KeyIndex();
 
   // Sets the batch's numbers. `insert` gives a new key the next one; `find` gives it kAbsent.
   void insert(KeyBatch& batch);

@@ -11,22 +11,28 @@
 
 namespace iskra::detail {
 
+// Whether `size` bytes can be read at `at`, given that one of them can: only if they lie in one
+// page, and not under a sanitizer, which would object.
+inline bool may_load([[maybe_unused]] const char*& at, [[maybe_unused]] std::size_t size) {
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && \
+    !defined(__SANITIZE_THREAD__)
+  asm("" : "+r"(at) : "m"(*reinterpret_cast<const char(*)[]>(at)));  // Hides the object's size.
+  return (reinterpret_cast<std::uintptr_t>(at) & 4095) <= 4096 - size;
+#else
+  return false;
+#endif
+}
+
 // The first sizeof(Word) bytes of a text that is not empty. Those past its end are unspecified.
-// It reads them only if they lie in the same page, and not under a sanitizer, which would object.
 template <class Word>
 Word load_word(std::string_view text) {
   Word word{};
-  const char* at = text.data();
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && \
-    !defined(__SANITIZE_THREAD__)
-  if ((reinterpret_cast<std::uintptr_t>(at) & 4095) <= 4096 - sizeof word) [[likely]] {
-    asm("" : "+r"(at) : "m"(*reinterpret_cast<const char(*)[]>(at)));  // Hides the object's size.
+  if (const char* at = text.data(); may_load(at, sizeof word)) [[likely]] {
     std::memcpy(&word, at, sizeof word);
     return word;
   }
-#endif
   Word padded{};
-  std::memcpy(&padded, at, std::min(text.size(), sizeof word));
+  std::memcpy(&padded, text.data(), std::min(text.size(), sizeof word));
   word = padded;
   return word;
 }
@@ -43,15 +49,34 @@ inline std::size_t find_byte(std::string_view text, char byte) {
   return std::min(text.find(byte), text.size());
 }
 
+// Bit i is set if text[i] is `byte`. It may stop early, at any byte of the text.
+inline std::uint32_t first_places_of([[maybe_unused]] std::string_view text,
+                                     [[maybe_unused]] char byte) {
+#ifdef __SSE2__
+  using Lanes = char __attribute__((vector_size(16)));
+  if (const char* at = text.data(); !text.empty() && may_load(at, 2 * sizeof(Lanes))) [[likely]] {
+    const auto places = [&](std::size_t start) {
+      Lanes lanes;
+      std::memcpy(&lanes, at + start, sizeof lanes);
+      return static_cast<std::uint32_t>(
+          __builtin_ia32_pmovmskb128(reinterpret_cast<Lanes>(lanes == byte)));
+    };
+    const std::uint64_t inside = (std::uint64_t{1} << std::min<std::size_t>(text.size(), 32)) - 1;
+    return (places(0) | places(sizeof(Lanes)) << 16) & static_cast<std::uint32_t>(inside);
+  }
+#endif
+  return 0;
+}
+
 // The value of the first `count` bytes of `word`, from 1 to 8, as decimal digits. If one is no
 // digit, it sets bits in `bad`.
 inline std::uint64_t digits_value(std::uint64_t word, std::size_t count, std::uint64_t& bad) {
   word = (word ^ 0x3030303030303030) << (64 - 8 * count);
   bad |= (word | (word + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0;
   // Neighbours join into numbers of two digits, then of four, then of eight.
-  word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-  word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-  return (word * 10000 + (word >> 32)) & 0xFFFFFFFF;
+  word = (word * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
+  word = (word * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
+  return word * (1 + (std::uint64_t{10000} << 32)) >> 32;
 }
 
 // Reads a text of 1 to 16 digits and nothing else. Returns false for any other.
