@@ -4,6 +4,7 @@ project(Iskra VERSION 0.1.0 LANGUAGES CXX)
 option(ISKRA_BUILD_TESTS "Build the test suites" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(ISKRA_ARROW_PREFIX "" CACHE PATH "Where Apache Arrow is installed, to build iskra-connector")
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)

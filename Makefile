@@ -13,10 +13,14 @@ MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all demo test test-cluster test-large test-spark test-all lint format images push bench \
         bench-cluster install help with-tests sdk-image
-.PHONY: chaos fuzz test-asan test-tsan test-simulation bench-scheduler
+.PHONY: connector chaos fuzz test-asan test-tsan test-simulation bench-scheduler
 
 all: ## Build everything, optimised, in build/ (BUILD= names another folder)
 	@scripts/configure
+	@$(COMPILE)
+
+connector: ## Build everything with iskra-connector, for Parquet and object stores
+	@scripts/configure --connector
 	@$(COMPILE)
 
 demo: ## Count the words of a dictionary on three executor processes
@@ -39,8 +43,9 @@ test-cluster: with-tests ## Run the Kubernetes tests on a cluster of their own
 test-large: with-tests ## Shuffle blocks of more than 4 GiB
 	@"$(BUILD)/tests/large/large_test"
 
-test-spark: all ## Compare the examples' answers with Spark's, at a small scale
+test-spark: with-tests ## Compare the examples' answers with Spark's, and exchange files with it
 	@scripts/bench --scale 0.01 --tables answers $(BENCH_OPTIONS)
+	@"$$(scripts/conda-tool spark)/bin/python" -B tests/storage/spark_rows.py
 
 test-simulation: with-tests ## Simulate 100,000 seeds, and then without each safeguard in turn
 	@ISKRA_SIMULATION_SEEDS=100000 "$(BUILD)/tests/simulation/simulation_test"
@@ -68,8 +73,11 @@ lint: ## Check format, static analysis and includes (FILES= names the files)
 format: ## Format the C++ and the Python (FILES= names the files)
 	@scripts/lint --format $(FILES)
 
-images: all ## Build the operator's and the executors' container images
+images: ## Build the operator's and the executors' container images
+	@scripts/configure --connector-if-possible
+	@$(COMPILE)
 	@dockerfiles/build-images
+	@[ ! -e "$(BUILD)/bin/iskra-connector" ] || dockerfiles/build-images full
 
 sdk-image: all ## Build the container image in which users compile their jobs
 	@dockerfiles/build-images sdk
@@ -79,7 +87,7 @@ push: ## Build the images and push them to REGISTRY=
 	@$(MAKE) images
 	@dockerfiles/push-images "$(REGISTRY)"
 
-bench: all ## Time Iskra, Spark and DuckDB (WORKLOADS=, SCALE=, SEED=, TABLES=)
+bench: connector ## Time Iskra, Spark and DuckDB (WORKLOADS=, SCALE=, SEED=, TABLES=)
 	@scripts/bench $(BENCH_OPTIONS)
 
 bench-cluster: all ## Measure the operator and the images on a cluster of their own

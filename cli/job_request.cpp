@@ -11,10 +11,12 @@
 #include "cli/submit.h"
 #include "core/quote.h"
 #include "core/settings.h"
+#include "kube/contract.h"
 #include "kube/job.h"
 #include "kube/quantity.h"
 #include "kube/yaml.h"
 #include "launcher/executable.h"
+#include "storage/file_system.h"
 
 namespace iskra::detail {
 namespace {
@@ -29,11 +31,6 @@ constexpr std::string_view kInImage = "local:";
 
 // The operator names pods after this much of a job's name, and the random ending should be in it.
 constexpr std::size_t kStemLength = 31;
-
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
 
 std::string job_name_for(const std::string& application) {
   std::string stem;
@@ -133,10 +130,9 @@ std::optional<std::string> name_in_image(const std::string& program, bool cluste
     const std::string rest = program.substr(kInImage.size());
     return rest.starts_with("///") ? rest.substr(2) : rest;
   }
-  if (program.find("://") != std::string::npos) {
-    throw UsageError(fmt::format(
-        "cannot fetch {}; name a file to send, or local:PATH in the image or on a volume",
-        quote(program)));
+  if (kube::is_url(program)) {
+    if (cluster_mode) return file_system_for(program).resolve(program);
+    throw UsageError("a program at a URL needs --deploy-mode cluster");
   }
   if (!cluster_mode) return std::nullopt;
   std::error_code ignored;

@@ -20,6 +20,11 @@ namespace {
 }
 
 void run(const Invocation& call, const std::vector<std::string>& words) {
+  const std::filesystem::path folder =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  if (const auto connector = folder / "iskra-connector"; std::filesystem::exists(connector)) {
+    setenv("ISKRA_CONNECTOR", connector.c_str(), 0);
+  }
   if (call.verb == Invocation::Verb::kSubmit) {
     const Conf conf = conf_of(call.submission);
     if (conf.get("iskra.master") != "k8s") {
@@ -27,7 +32,7 @@ void run(const Invocation& call, const std::vector<std::string>& words) {
       become(find_program(call.submission.command.front()), call.submission.command);
     }
   }
-  become(std::filesystem::read_symlink("/proc/self/exe").replace_filename("iskra-kube"), words);
+  become(folder / "iskra-kube", words);
 }
 
 }  // namespace

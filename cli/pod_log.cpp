@@ -93,7 +93,7 @@ void PodLog::read(bool follow, std::chrono::minutes limit, const std::stop_token
   if (tail_ == 0 && second_.empty()) skip_to_end(stop);
   std::string query = follow ? "&follow=true" : "";
   if (!second_.empty()) {
-    query += "&sinceTime=" + kube::url_encode(second_);
+    query += "&sinceTime=" + url_encode(second_);
   } else if (tail_) {
     query += fmt::format("&tailLines={}", *tail_);
   }

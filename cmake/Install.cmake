@@ -30,6 +30,9 @@ endfunction()
 
 iskra_install_library(iskra)
 install(TARGETS iskra_cli iskra_kube_cli iskra_launcher)
+if(TARGET iskra_connector)
+  install(TARGETS iskra_connector)
+endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/iskra DESTINATION include)
 
 file(READ ${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake ISKRA_DEPENDENCIES)

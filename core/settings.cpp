@@ -37,18 +37,12 @@ T number_in(std::string_view text, T least, T most, std::string expected = {}) {
   throw Expected{expected};
 }
 
-std::string lower(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return result;
-}
-
 using Unit = std::pair<std::string_view, std::uint64_t>;
 
 std::uint64_t quantity(std::string_view text, std::span<const Unit> units, std::uint64_t least,
                        const std::string& expected) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const auto unit = std::ranges::find(units, lower(text.substr(digits)), &Unit::first);
+  const auto unit = std::ranges::find(units, lower_case(text.substr(digits)), &Unit::first);
   if (text == "0" && least == 0) return 0;
   if (unit == units.end()) throw Expected{expected};
   const std::uint64_t most = (std::uint64_t{1} << 60) / unit->second;
@@ -81,13 +75,13 @@ std::chrono::milliseconds duration(std::string_view text, std::uint64_t least) {
 }
 
 bool boolean(std::string_view text) {
-  if (lower(text) != "true" && lower(text) != "false") throw Expected{"true or false"};
-  return lower(text) == "true";
+  if (lower_case(text) != "true" && lower_case(text) != "false") throw Expected{"true or false"};
+  return lower_case(text) == "true";
 }
 
 LogLevel level(std::string_view text) {
   static constexpr std::array<std::string_view, 5> kNames{"debug", "info", "warn", "error", "off"};
-  const auto* const name = std::ranges::find(kNames, lower(text));
+  const auto* const name = std::ranges::find(kNames, lower_case(text));
   if (name == kNames.end()) throw Expected{"debug, info, warn, error or off"};
   return static_cast<LogLevel>(name - kNames.begin());
 }
@@ -161,7 +155,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 [[noreturn]] void throw_unknown(const std::string& key) {
   constexpr std::size_t kNear = 7;
   const auto distance = [&](const Setting& setting) {
-    return edit_distance(lower(key.substr(0, 100)), lower(setting.name));
+    return edit_distance(lower_case(key.substr(0, 100)), lower_case(setting.name));
   };
   const Setting& nearest = *std::ranges::min_element(kSettings, {}, distance);
   const std::string hint = distance(nearest) <= kNear

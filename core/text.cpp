@@ -18,6 +18,12 @@ std::string quote(std::string_view text) {
   return fmt::format("{:?}{}", valid, text.size() > kLongest ? "..." : "");
 }
 
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return result;
+}
+
 std::uint64_t word_bits(const char* text, std::size_t size) {
   static const ByteScan kScan = fastest_scans().words;
   return kScan(text, size);

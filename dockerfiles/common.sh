@@ -9,6 +9,10 @@ die() {
 # The tag of the images, which is the one that the chart asks for.
 image_tag() { sed -n "s/^appVersion: //p" "$(dirname "${BASH_SOURCE[0]}")/../charts/iskra/Chart.yaml"; }
 
+image_name() { # operator, executor, full or sdk
+  if [[ $1 == full ]]; then echo "iskra-executor:$(image_tag)-full"; else echo "iskra-$1:$(image_tag)"; fi
+}
+
 # $IMAGE_TOOL, or the first that works. Docker's client alone, without an engine, does not.
 image_tool() {
   local tool

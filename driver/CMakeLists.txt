@@ -1,7 +1,7 @@
 iskra_library(driver
   SOURCES actions.cpp allocator.cpp any_rdd.cpp async_action.cpp block_tracker.cpp dispatcher.cpp
-          driver.cpp executor_server.cpp executor_table.cpp hand_offs.cpp job_scope.cpp
-          lineage.cpp narrow_nodes.cpp output_tracker.cpp plan_text.cpp planner.cpp
+          driver.cpp executor_server.cpp executor_table.cpp file_formats.cpp hand_offs.cpp
+          job_scope.cpp lineage.cpp narrow_nodes.cpp output_tracker.cpp plan_text.cpp planner.cpp
           process_backend.cpp remote_cluster.cpp reporter.cpp sampling.cpp scheduler.cpp
           scheduler_executors.cpp scheduler_rollback.cpp scheduler_stragglers.cpp scheduler_tasks.cpp
           scheduler_slots.cpp scheduler_stages.cpp session.cpp sources.cpp statistics.cpp

@@ -43,7 +43,7 @@ void write_checkpoint(const NodePtr& node, const PlanNode& entry) {
   const NodeDefinition& origin = *entry.definition;
   const std::string folder =
       fmt::format("{}/rdd-{}", session.checkpoint_dir().value_or(""), raw(node->id));
-  session.save(folder, SaveMode::kErrorIfExists, [&](const std::string& staging) {
+  session.save(folder, SaveMode::kErrorIfExists, "", [&](const std::string& staging) {
     return run_for_checkpoint(node, origin, FunctionId::kWriteCheckpoint,
                               shipped(staging, entry.format.encode), all_partitions(node));
   });
@@ -113,11 +113,11 @@ std::vector<std::string> run_part(const NodePtr& action, const std::vector<int>&
   return results;
 }
 
-void run_save(const NodePtr& node, const Step& step, FunctionId function, const std::string& path,
-              SaveMode mode) {
+void run_save(const Sink& sink, const std::string& ending, const std::string& arguments) {
   check_on_driver("an RDD was used");
-  node->session->save(path, mode, [&](const std::string& staging) {
-    return run_action(node, step, function, staging, all_partitions(node));
+  sink.node->session->save(sink.folder, sink.mode, ending, [&](const std::string& staging) {
+    return run_action(sink.node, sink.step, sink.function, encoded(staging) + arguments,
+                      all_partitions(sink.node));
   });
 }
 

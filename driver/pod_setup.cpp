@@ -31,7 +31,7 @@ PodSetup setup_of_pod(const std::string& job_file, const std::string& host) {
   setup.secret = kube::read_mounted_file(setup.job.secret_file);
   if (!setup.job.upload_sha256.empty()) {
     setup.bundle = std::make_shared<BundleSource>(
-        BundleSource::left_in(kube::environment_variable(kBundleVariable)));
+        BundleSource::left_in(environment_variable(kBundleVariable)));
   }
   return setup;
 }
@@ -50,10 +50,10 @@ Json arguments_of(const Json& pod) {
 }  // namespace
 
 PodSetup PodSetup::from_environment() {
-  const std::string client_file = kube::environment_variable(kube::kClientFileVariable);
+  const std::string client_file = environment_variable(kube::kClientFileVariable);
   if (!client_file.empty()) return setup_of_client(client_file);
-  const std::string job_file = kube::environment_variable(kube::kJobFileVariable);
-  const std::string host = kube::environment_variable(kube::kPodIpVariable);
+  const std::string job_file = environment_variable(kube::kJobFileVariable);
+  const std::string host = environment_variable(kube::kPodIpVariable);
   if (job_file.empty() || host.empty()) {
     throw ConfigError(
         "the master k8s needs an IskraJob; start this program with `iskra submit --master k8s`, or "
@@ -101,7 +101,7 @@ bool is_same_executor(const Json& found, const Json& wanted) {
 }
 
 void write_termination_message(std::string_view error) {
-  const std::string path = kube::environment_variable(kube::kTerminationFileVariable);
+  const std::string path = environment_variable(kube::kTerminationFileVariable);
   // If this fails, the kubelet takes the end of the log instead.
   if (!path.empty()) std::ofstream(path) << kube::bounded_message(error);
 }

@@ -125,7 +125,7 @@ std::vector<int> Session::active_jobs() {
   return jobs;
 }
 
-void Session::save(const std::string& path, SaveMode mode,
+void Session::save(const std::string& path, SaveMode mode, const std::string& ending,
                    const std::function<std::vector<std::string>(const std::string&)>& write) {
   const FileSystem& files = file_system_for(path);
   std::unique_lock lock(committing_);
@@ -136,7 +136,7 @@ void Session::save(const std::string& path, SaveMode mode,
     lock.unlock();
     std::vector<StagedPart> parts;
     for (std::string& name : write(staging)) {
-      parts.push_back({std::move(name), part_name(static_cast<int>(parts.size()))});
+      parts.push_back({std::move(name), part_name(static_cast<int>(parts.size())) + ending});
     }
     lock.lock();
     if (!*output) throw JobCancelled("the save was cancelled: the Context has ended");

@@ -44,7 +44,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   // Stages an output, has `write` run the job that fills its staging folder, and commits the
   // files that the job names. Nothing is left if that fails, or if the session stops meanwhile.
-  void save(const std::string& path, SaveMode mode,
+  void save(const std::string& path, SaveMode mode, const std::string& ending,
             const std::function<std::vector<std::string>(const std::string& staging)>& write);
 
   void set_checkpoint_dir(const std::string& folder);

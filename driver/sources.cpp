@@ -16,11 +16,12 @@ NodePtr source_node(Session& session, const Step& step, FunctionId function, std
 }
 
 NodePtr file_node(Session& session, const Step& step, FunctionId function, std::string arguments,
-                  const std::vector<FileInfo>& files, const std::vector<FileSplit>& splits) {
+                  const std::vector<FileInfo>& files, std::vector<FileSplit> splits) {
   std::map<std::string_view, std::optional<std::int64_t>> sizes;
   for (const FileInfo& file : files) sizes[file.path] = file.size;
   NodeDefinition definition =
       define(step, function, std::move(arguments), static_cast<int>(splits.size()));
+  locate(splits);
   for (const FileSplit& split : splits) {
     definition.splits.push_back(encoded(std::pair(split, sizes[split.path])));
     definition.hosts.push_back(split.locations);
@@ -33,7 +34,8 @@ std::vector<FileInfo> input_files(const std::string& paths) { return list_input(
 std::vector<FileSplit> input_splits(const Session& session, const std::vector<FileInfo>& files,
                                     int min_partitions) {
   const auto block_size = static_cast<std::int64_t>(session.settings().local_block_size);
-  return cut_files(files, split_size(files, min_partitions, block_size));
+  return cut_files(files, split_size(files, min_partitions, block_size),
+                   Cutting::kUncompressedFiles);
 }
 
 int checked_min_partitions(const Session& session, const Step& step, std::optional<int> asked) {
@@ -46,7 +48,6 @@ NodePtr text_node(Session& session, const Step& step, const std::string& paths,
                   std::optional<int> min_partitions) {
   const int least = checked_min_partitions(session, step, min_partitions);
   const std::vector<FileInfo> files = list_input(paths);
-  check_uncompressed(files);
   return file_node(session, step, FunctionId::kTextFile, {}, files,
                    input_splits(session, files, least));
 }
@@ -86,8 +87,6 @@ std::vector<std::string> file_groups(const Session& session, const std::string& 
     const std::int64_t cost = total_size(files) + std::ssize(files) * kOpenCost;
     size = std::clamp(cost / std::max(session.default_parallelism(), min_partitions), kOpenCost,
                       kLargestGroup);
-  } else {
-    check_uncompressed(files);
   }
   std::vector<std::string> splits;
   for (const std::vector<std::string>& group : group_files(files, size))
@@ -108,7 +107,8 @@ std::vector<FileSplit> record_splits(const Session& session, const Step& step,
                               file.path, file.size, record_length));
   }
   const auto block_size = static_cast<std::int64_t>(session.settings().local_block_size);
-  return cut_files(files, std::max(block_size / record_length, std::int64_t{1}) * record_length);
+  return cut_files(files, std::max(block_size / record_length, std::int64_t{1}) * record_length,
+                   Cutting::kEveryFile);
 }
 
 }  // namespace iskra::detail

@@ -1,13 +1,9 @@
 iskra_library(kube
-  SOURCES api_client.cpp contract.cpp cpprest_client.cpp credentials.cpp objects.cpp watcher.cpp
-          job.cpp json.cpp quantity.cpp time.cpp
-  LINKS iskra_base cpprestsdk::cpprest fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL
-        Threads::Threads)
+  SOURCES api_client.cpp contract.cpp credentials.cpp objects.cpp watcher.cpp job.cpp json.cpp
+          quantity.cpp time.cpp
+  LINKS iskra_http iskra_base fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto Threads::Threads)
 # Most of the time that one of these files takes is JSON's templates, so they compile as one.
 set_target_properties(iskra_kube PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-# Without this, cpprestsdk defines a macro U, which breaks other libraries' templates.
-set_source_files_properties(cpprest_client.cpp PROPERTIES
-  COMPILE_DEFINITIONS _TURN_OFF_PLATFORM_STRING)
 
 # A user's way into a cluster, which a driver in client mode shares.
 iskra_library(access SOURCES access.cpp child.cpp

@@ -10,10 +10,13 @@
 #include "kube/child.h"
 #include "kube/time.h"
 
-namespace iskra::detail::kube {
-
+namespace iskra::detail {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HttpOptions, authorities, certificate, key,
                                                 server_name, proxy_url, insecure)
+}  // namespace iskra::detail
+
+namespace iskra::detail::kube {
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ExecPlugin, command, environment, api_version,
                                                 interactive_mode, install_hint, cluster)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ClusterAccess, url, name_space, options, token_file,

@@ -7,9 +7,9 @@
 #include <stop_token>
 #include <string>
 
+#include "core/http_client.h"
 #include "iskra/error.h"
 #include "kube/credentials.h"
-#include "kube/http_client.h"
 #include "kube/json.h"
 
 namespace iskra::detail::kube {

@@ -54,11 +54,6 @@ Credentials in_cluster_credentials() {
   }
 }
 
-std::string environment_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 std::string read_mounted_file(const std::string& path) {
   const std::ifstream file(path);
   if (!file) throw_errno("cannot read " + path);

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <string>
 
+#include "core/variables.h"
+
 namespace iskra::detail::kube {
 
 // Gives bearer tokens, to any thread.
@@ -47,9 +49,6 @@ struct Credentials {
 
 // Those of the pod's service account. Throws ConfigError outside a pod, or in one without a token.
 Credentials in_cluster_credentials();
-
-// Empty if the variable is not set.
-std::string environment_variable(const char* name);
 
 // The text of a small file, without white space at its end. Throws IoError.
 std::string read_mounted_file(const std::string& path);

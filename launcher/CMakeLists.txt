@@ -9,7 +9,7 @@ iskra_library(packing SOURCES assembly.cpp executable.cpp
 add_executable(iskra_launcher main.cpp upload_server.cpp)
 set_target_properties(iskra_launcher PROPERTIES OUTPUT_NAME iskra-launcher)
 target_include_directories(iskra_launcher PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(iskra_launcher PRIVATE iskra_packing iskra_access iskra_kube iskra_core
-                      iskra_base Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(iskra_launcher PRIVATE iskra_packing iskra_access iskra_kube iskra_storage
+                      iskra_core iskra_base Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
 # Beast compiles several times faster like this, and a pod reads only a few requests.
 set_source_files_properties(upload_server.cpp PROPERTIES COMPILE_OPTIONS -O0)

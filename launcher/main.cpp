@@ -1,11 +1,13 @@
-// `iskra-launcher`: the command of a pod whose program is sent along. It gets the program, and
-// becomes it. All arguments are the program's; the launcher itself is told through variables.
+// `iskra-launcher`: the command of a pod whose program is sent along or lies at a URL. It gets the
+// program, and becomes it. All arguments are the program's; the launcher itself is told through
+// variables.
 #include <fmt/core.h>
 #include <iskra/error.h>
 #include <iskra/text.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 #include "core/net.h"
 #include "kube/child.h"
@@ -13,6 +15,8 @@
 #include "kube/credentials.h"
 #include "launcher/assembly.h"
 #include "launcher/upload_server.h"
+#include "storage/connector.h"
+#include "storage/open_split.h"
 
 namespace iskra::detail {
 namespace {
@@ -23,7 +27,7 @@ constexpr std::chrono::seconds kDriverPatience{20};
 constexpr int kCannotRun = 126;
 
 std::string required(const char* variable) {
-  std::string value = kube::environment_variable(variable);
+  std::string value = environment_variable(variable);
   if (value.empty()) {
     throw ConfigError(fmt::format("{} is not set; only an IskraJob starts a launcher", variable));
   }
@@ -52,17 +56,36 @@ void fetch_from_driver(Assembly& assembly, const std::string& host) {
   }
 }
 
-[[noreturn]] void launch(const std::vector<std::string>& arguments) {
-  const std::string id = required(kube::kUploadSha256Variable);
-  const ScratchFolder folder(required(kube::kScratchVariable));
-  Assembly assembly(id, folder.path());
-  if (const std::string driver = kube::environment_variable(kSourceHostVariable); !driver.empty()) {
+// These two return the command that runs the program.
+std::vector<std::string> receive(const std::string& folder) {
+  Assembly assembly(required(kube::kUploadSha256Variable), folder);
+  if (const std::string driver = environment_variable(kSourceHostVariable); !driver.empty()) {
     fetch_from_driver(assembly, driver);
   } else {
     receive_upload(assembly, required(kube::kPodIpVariable), kube::kUploadPort);
   }
-  setenv(kBundleVariable, folder.path().c_str(), 1);
-  std::vector<std::string> command = assembly.command();
+  setenv(kBundleVariable, folder.c_str(), 1);
+  return assembly.command();
+}
+
+std::vector<std::string> download(const std::string& url, const std::string& folder) {
+  const std::unique_ptr<ReadableFile> source = open_file(url);
+  File copy = File::create(folder + url.substr(url.rfind('/')));
+  FileCursor cursor(*source, 0);
+  for (std::string_view piece; !(piece = cursor.peek(1)).empty(); cursor.skip(piece.size())) {
+    copy.write(piece);
+  }
+  copy.close();
+  std::filesystem::permissions(copy.path(), std::filesystem::perms::owner_all);
+  stop_connector();
+  return {copy.path()};
+}
+
+[[noreturn]] void launch(const std::vector<std::string>& arguments) {
+  const std::string program = environment_variable(kube::kProgramVariable);
+  const ScratchFolder folder(required(kube::kScratchVariable));
+  std::vector<std::string> command =
+      kube::is_url(program) ? download(program, folder.path()) : receive(folder.path());
   command.insert(command.end(), arguments.begin(), arguments.end());
   kube::execute(command.front(), command);
   throw_errno("cannot run " + command.front());
@@ -76,8 +99,9 @@ int main(int argc, char** argv) try {
 } catch (const std::exception& error) {
   // The kubelet takes the end of the log as the cause of the failure.
   const std::string name =
-      iskra::detail::kube::environment_variable(iskra::detail::kube::kProgramVariable);
+      iskra::detail::environment_variable(iskra::detail::kube::kProgramVariable);
+  const bool named = !name.empty() && !iskra::detail::kube::is_url(name);  // It may hold a key.
   (void)std::fprintf(stderr, "iskra-launcher: error: cannot start %s: %s\n",
-                     name.empty() ? "a program" : name.c_str(), error.what());
+                     named ? name.c_str() : "the program", error.what());
   return iskra::detail::kCannotRun;
 }

@@ -115,12 +115,13 @@ void PodBuilder::complete_containers(const std::string& image, const JobDefaults
 }
 
 void PodBuilder::set_command(const IskraJob& job) {
-  if (job.spec.upload_sha256.empty()) {
+  const bool sent_along = !job.spec.upload_sha256.empty();
+  if (!sent_along && !is_url(job.spec.program)) {
     main_container()["command"] = Json::array({escape_variables(job.spec.program)});
     return;
   }
   main_container()["command"] = Json::array({kLauncherProgram});
-  set_variable(kUploadSha256Variable, job.spec.upload_sha256);
+  if (sent_along) set_variable(kUploadSha256Variable, job.spec.upload_sha256);
   set_variable(kProgramVariable, job.spec.program);
   set_variable(kScratchVariable, kScratchFolder);
 }

@@ -1,4 +1,14 @@
 iskra_library(storage
-  SOURCES checkpoint_file.cpp file_system.cpp local_file_system.cpp source_readers.cpp splits.cpp
-          text_input.cpp
-  LINKS iskra_core iskra_base fmt::fmt)
+  SOURCES address.cpp checkpoint_file.cpp coders.cpp columns.cpp compression.cpp connector.cpp
+          conversation.cpp csv_boundary.cpp csv_reader.cpp csv_rows.cpp csv_writer.cpp
+          file_system.cpp json_reader.cpp json_writer.cpp local_file_system.cpp object_file.cpp
+          object_store.cpp open_split.cpp parquet.cpp remote_file.cpp remote_file_system.cpp
+          remote_output.cpp retries.cpp save_part.cpp sequence_reader.cpp sequence_writer.cpp
+          source_readers.cpp splits.cpp text_input.cpp text_values.cpp web_hdfs.cpp
+          web_hdfs_client.cpp writables.cpp
+  LINKS iskra_http iskra_core iskra_base BZip2::BZip2 OpenSSL::Crypto PkgConfig::ZSTD
+        Threads::Threads ZLIB::ZLIB fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson)
+
+if(ISKRA_ARROW_PREFIX)
+  add_subdirectory(connector)
+endif()

@@ -3,16 +3,29 @@
 #include <fmt/core.h>
 #include <iskra/error.h>
 
+#include "storage/address.h"
+
 namespace iskra::detail {
 
 const FileSystem& file_system_for(const std::string& path) {
   if (path.empty()) throw IoError("a path is empty");
   if (path.find('\0') != std::string::npos) throw IoError("a path holds a zero byte");
-  const std::size_t colon = path.find("://");
-  if (colon != std::string::npos && colon < path.find('/') && !path.starts_with("file:")) {
-    throw IoError(fmt::format("cannot reach {}: only local and mounted paths are supported", path));
+  const std::string scheme = Address::scheme_of(path);
+  if (scheme.empty() || scheme == "file") return local_file_system();
+  for (const char* known : {"s3", "s3a", "gs", "abfs", "abfss"}) {
+    if (scheme == known) return object_store();
   }
-  return local_file_system();
+  if (scheme == "hdfs" || scheme == "webhdfs" || scheme == "swebhdfs") return web_hdfs();
+  // The rest of such a path may hold a password.
+  throw IoError(fmt::format(
+      "cannot reach a path that starts with {}://; use a local path, or s3://, s3a://, gs://, "
+      "abfs://, abfss://, hdfs://, webhdfs:// or swebhdfs://",
+      scheme));
+}
+
+std::unique_ptr<ReadableFile> open_file(const std::string& path) {
+  const FileSystem& files = file_system_for(path);
+  return files.open(files.resolve(path));
 }
 
 bool is_hidden(const std::string& path) {

@@ -25,6 +25,15 @@ class ReadableFile {
   virtual ~ReadableFile() = default;
   [[nodiscard]] virtual std::int64_t size() const = 0;
   virtual std::size_t read_at(std::int64_t offset, std::span<char> into) const = 0;
+  // A hint for reading ahead: little past this offset will be read.
+  virtual void expect_end(std::int64_t /*offset*/) {}
+};
+
+// A run of a file's bytes, and the hosts that hold it.
+struct FileBlock {
+  std::int64_t start = 0;
+  std::int64_t length = 0;
+  std::vector<std::string> hosts;
 };
 
 // A file that a task wrote into the staging folder, and the name that it gets in the output.
@@ -65,10 +74,19 @@ class FileSystem {
   [[nodiscard]] virtual std::unique_ptr<PartFile> create(const std::string& path) const = 0;
   [[nodiscard]] virtual std::unique_ptr<StagedOutput> stage_output(const std::string& path,
                                                                    SaveMode mode) const = 0;
+
+  [[nodiscard]] virtual bool has_blocks() const { return false; }
+  [[nodiscard]] virtual std::vector<FileBlock> blocks(const std::string& /*path*/) const {
+    return {};
+  }
 };
 
 const FileSystem& file_system_for(const std::string& path);
 const FileSystem& local_file_system();
+const FileSystem& object_store();
+const FileSystem& web_hdfs();
+
+std::unique_ptr<ReadableFile> open_file(const std::string& path);
 
 // Whether the name starts with "." or "_". Such files are never input.
 bool is_hidden(const std::string& path);

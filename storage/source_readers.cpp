@@ -3,7 +3,8 @@
 #include <iskra/detail/sources.h>
 #include <iskra/error.h>
 
-#include "storage/file_system.h"
+#include "storage/compression.h"
+#include "storage/open_split.h"
 
 namespace iskra::detail {
 namespace {
@@ -17,7 +18,7 @@ class OneFrame final : public Stream {
   std::string_view frame_;
 };
 
-std::string read_piece(const InputFile& file, const std::string& path, std::int64_t offset,
+std::string read_piece(const ReadableFile& file, const std::string& path, std::int64_t offset,
                        std::int64_t size) {
   std::string bytes(static_cast<std::size_t>(size), 0);
   if (file.read_at(offset, bytes) < bytes.size())
@@ -25,44 +26,69 @@ std::string read_piece(const InputFile& file, const std::string& path, std::int6
   return bytes;
 }
 
+std::string read_whole(const std::string& path, Compression compression, std::size_t most) {
+  const auto check_size = [&](std::size_t size) {
+    if (size <= most) return;
+    throw IoError(fmt::format(
+        "{} is larger than the {} MiB that a task can hold whole; read it with text_file or "
+        "binary_records, or give each executor more memory",
+        path, most >> 20));
+  };
+  std::unique_ptr<ReadableFile> file = open_file(path);
+  check_size(static_cast<std::size_t>(file->size()));
+  if (compression == Compression::kNone) return read_piece(*file, path, 0, file->size());
+  file = decompressed(std::move(file), path, compression);
+  std::string text;
+  FileCursor cursor(*file, 0);
+  for (std::string_view piece; !(piece = cursor.peek(1)).empty(); cursor.skip(piece.size())) {
+    check_size(text.size() + piece.size());
+    text += piece;
+  }
+  return text;
+}
+
+// With the size that the driver found its file to have.
+using ListedSplit = std::pair<FileSplit, std::optional<std::int64_t>>;
+
 }  // namespace
 
 StreamPtr split_frame(const Compute& compute) {
   return std::make_unique<OneFrame>(compute.split());
 }
 
-FileSplit checked_split(const Compute& compute) {
-  auto [split, listed] =
-      decoded<std::pair<FileSplit, std::optional<std::int64_t>>>(compute.split());
-  const std::int64_t size = listed ? InputFile(split.path).size() : 0;
-  if (size == listed.value_or(0)) return std::move(split);
-  throw IoError(fmt::format("{} had {} bytes when its RDD was defined, and has {} now", split.path,
-                            listed.value_or(0), size));
+OpenSplit open_split(const Compute& compute) {
+  auto [split, listed] = decoded<ListedSplit>(compute.split());
+  std::unique_ptr<ReadableFile> file = open_file(split.path);
+  if (listed && file->size() != *listed) {
+    throw IoError(fmt::format("{} had {} bytes when its RDD was defined, and has {} now",
+                              split.path, *listed, file->size()));
+  }
+  return {split, std::move(file)};
 }
 
-Generator<std::pair<std::string, std::string>> read_whole_files(const Compute& compute) {
+FileSplit checked_split(const Compute& compute) {
+  auto [split, listed] = decoded<ListedSplit>(compute.split());
+  if (listed) open_split(compute);
+  return std::move(split);
+}
+
+Generator<std::pair<std::string, std::string>> read_whole_files(bool binary,
+                                                                const Compute& compute) {
   const auto paths = decoded<std::vector<std::string>>(compute.split());
+  const std::size_t most = compute.task().slot_bytes() / 2;
   for (const std::string& path : paths) {
-    const InputFile file(path);
-    const std::size_t most = compute.task().slot_bytes() / 2;
-    if (static_cast<std::size_t>(file.size()) > most) {
-      throw IoError(fmt::format(
-          "{} is larger than the {} MiB that a task can hold whole; read it with text_file or "
-          "binary_records, or give each executor more memory",
-          path, most >> 20));
-    }
-    std::pair whole(file_system_for(path).uri(path), read_piece(file, path, 0, file.size()));
+    const Compression compression = binary ? Compression::kNone : compression_of(path);
+    std::pair whole(file_system_for(path).uri(path), read_whole(path, compression, most));
     co_yield std::move(whole);
   }
 }
 
 Generator<std::string> read_fixed_records(std::int64_t record_length, const Compute& compute) {
-  const auto split = checked_split(compute);
-  const InputFile file(split.path);
+  const OpenSplit split = open_split(compute);
   const std::int64_t piece = (std::int64_t{kBatchBytes} / record_length + 1) * record_length;
   for (std::int64_t done = 0; done < split.length; done += piece) {
-    const std::string bytes =
-        read_piece(file, split.path, split.start + done, std::min(piece, split.length - done));
+    const std::string bytes = read_piece(*split.file, split.path, split.start + done,
+                                         std::min(piece, split.length - done));
     for (std::size_t at = 0; at < bytes.size(); at += record_length)
       co_yield bytes.substr(at, record_length);
   }

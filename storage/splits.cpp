@@ -4,8 +4,11 @@
 #include <iskra/error.h>
 
 #include <algorithm>
+#include <map>
 
+#include "storage/compression.h"
 #include "storage/file_system.h"
+#include "storage/parallel.h"
 
 namespace iskra::detail {
 namespace {
@@ -74,7 +77,8 @@ std::int64_t split_size(const std::vector<FileInfo>& files, int min_partitions,
   return std::clamp<std::int64_t>(total_size(files) / std::max(min_partitions, 1), 1, block_size);
 }
 
-std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_t size) {
+std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_t size,
+                                 Cutting cutting) {
   constexpr double kSlack = 1.1;
   if (static_cast<std::size_t>(total_size(files) / size) > kMostSplits) {
     throw UsageError(fmt::format("the input would have more than {} partitions", kMostSplits));
@@ -82,7 +86,9 @@ std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_
   std::vector<FileSplit> splits;
   for (const FileInfo& file : files) {
     std::int64_t start = 0;
-    for (; static_cast<double>(file.size - start) / static_cast<double>(size) > kSlack;
+    const bool whole =
+        cutting == Cutting::kUncompressedFiles && compression_of(file.path) != Compression::kNone;
+    for (; !whole && static_cast<double>(file.size - start) / static_cast<double>(size) > kSlack;
          start += size) {
       splits.push_back({file.path, start, size});
     }
@@ -106,15 +112,24 @@ std::vector<std::vector<std::string>> group_files(const std::vector<FileInfo>& f
   return groups;
 }
 
-void check_uncompressed(const std::vector<FileInfo>& files) {
-  for (const FileInfo& file : files) {
-    for (const char* ending :
-         {".gz", ".bz2", ".zst", ".xz", ".lz4", ".snappy", ".deflate", ".zip"}) {
-      if (file.path.ends_with(ending)) {
-        throw IoError(file.path + " is compressed, which is not supported; decompress it first");
-      }
-    }
+void locate(std::vector<FileSplit>& splits) {
+  std::map<std::string, std::vector<FileSplit*>> by_file;
+  for (FileSplit& split : splits) {
+    if (!split.locations.empty() || !file_system_for(split.path).has_blocks()) continue;
+    by_file[split.path].push_back(&split);
   }
+  const std::vector files(by_file.begin(), by_file.end());
+  in_parallel(files.size(), [&](std::size_t index) {
+    const auto& [path, pieces] = files[index];
+    const std::vector<FileBlock> blocks = file_system_for(path).blocks(path);
+    for (FileSplit* split : pieces) {
+      const auto most = std::ranges::max_element(blocks, {}, [&](const FileBlock& block) {
+        return std::min(block.start + block.length, split->start + split->length) -
+               std::max(block.start, split->start);
+      });
+      if (most != blocks.end()) split->locations = most->hosts;
+    }
+  });
 }
 
 }  // namespace iskra::detail

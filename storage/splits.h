@@ -12,8 +12,14 @@ namespace iskra::detail {
 // of them names nothing.
 std::vector<FileInfo> list_input(const std::string& paths);
 
-// Cuts each file into pieces of `size`; the last may be a tenth larger. Empty files give none.
-std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_t size);
+enum class Cutting : std::uint8_t { kEveryFile, kUncompressedFiles };
+
+// Cuts files into pieces of `size`; the last may be a tenth larger. Empty files give none.
+std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_t size,
+                                 Cutting cutting);
+
+// Gives each split without locations the hosts of the block that holds most of it, if any.
+void locate(std::vector<FileSplit>& splits);
 
 // The size that gives at least `min_partitions` pieces, but none above `block_size`.
 std::int64_t split_size(const std::vector<FileInfo>& files, int min_partitions,
@@ -24,8 +30,5 @@ std::vector<std::vector<std::string>> group_files(const std::vector<FileInfo>& f
                                                   std::int64_t size);
 
 std::int64_t total_size(const std::vector<FileInfo>& files);
-
-// Throws IoError for a file whose name shows that it is compressed.
-void check_uncompressed(const std::vector<FileInfo>& files);
 
 }  // namespace iskra::detail

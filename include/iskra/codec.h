@@ -1,4 +1,4 @@
-// How records become bytes. Numbers, strings, standard containers, pairs, tuples, optionals,
+// How records become bytes. Numbers, strings, times, standard containers, pairs, tuples, optionals,
 // variants and ISKRA_RECORD structs work as they are. For any other type, specialise Codec:
 //
 //   template <> struct iskra::Codec<Money> {
@@ -13,6 +13,7 @@
 #include <iskra/detail/traits.h>
 
 #include <bit>
+#include <chrono>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
@@ -203,6 +204,22 @@ struct Codec<std::monostate> {
     in.read_bytes(1);
     return {};
   }
+};
+
+template <class Rep, class Period>
+struct Codec<std::chrono::duration<Rep, Period>> {
+  using Duration = std::chrono::duration<Rep, Period>;
+
+  static void encode(Writer& out, Duration value) { out.write(value.count()); }
+  static Duration decode(Reader& in) { return Duration(in.read<Rep>()); }
+};
+
+template <class Clock, class Duration>
+struct Codec<std::chrono::time_point<Clock, Duration>> {
+  using Time = std::chrono::time_point<Clock, Duration>;
+
+  static void encode(Writer& out, Time value) { out.write(value.time_since_epoch()); }
+  static Time decode(Reader& in) { return Time(in.read<Duration>()); }
 };
 
 // A decoded std::string_view points into the reader's bytes.

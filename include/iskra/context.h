@@ -129,6 +129,50 @@ class Context {
         detail::record_splits(*session_, step, files, record_length)));
   }
 
+  template <class T>
+  Rdd<T> csv_file(const std::string& path, const CsvOptions& options = {},
+                  std::optional<int> min_partitions = {},
+                  CallSite site = CallSite::current()) const {
+    return detail::Access::rdd<T>(
+        detail::csv_node(source<T, &detail::read_csv>({"csv_file", site}, path, min_partitions),
+                         detail::row_of<T>(), options));
+  }
+
+  template <class T>
+  Rdd<T> json_file(const std::string& path, const JsonOptions& options = {},
+                   std::optional<int> min_partitions = {},
+                   CallSite site = CallSite::current()) const {
+    return detail::Access::rdd<T>(
+        detail::json_node(source<T, &detail::read_json>({"json_file", site}, path, min_partitions),
+                          detail::row_of<T>(), options));
+  }
+
+  template <class T>
+  Rdd<T> parquet_file(const std::string& path, const ParquetOptions& options = {},
+                      CallSite site = CallSite::current()) const {
+    return detail::Access::rdd<T>(
+        detail::parquet_node(source<T, &detail::read_parquet>({"parquet_file", site}, path, {}),
+                             detail::row_of<T>(), options));
+  }
+
+  template <class K, class V>
+  Rdd<std::pair<K, V>> sequence_file(const std::string& path,
+                                     std::optional<int> min_partitions = {},
+                                     CallSite site = CallSite::current()) const {
+    using T = std::pair<K, V>;
+    return detail::Access::rdd<T>(detail::sequence_file_node(
+        source<T, &detail::read_sequence_file>({"sequence_file", site}, path, min_partitions),
+        detail::row_of<T>()));
+  }
+
+  template <class T>
+  Rdd<T> object_file(const std::string& path, std::optional<int> min_partitions = {},
+                     CallSite site = CallSite::current()) const {
+    return detail::Access::rdd<T>(detail::object_file_node(
+        source<T, &detail::read_object_file>({"object_file", site}, path, min_partitions),
+        detail::type_text<T>()));
+  }
+
   // See iskra/input_format.h.
   template <class Format>
   auto input_file(const std::string& path, const Format& format,
@@ -246,6 +290,13 @@ class Context {
  private:
   friend struct detail::Access;
 
+  template <class T, detail::Operator Read>
+  [[nodiscard]] detail::Source source(const detail::Step& step, const std::string& path,
+                                      std::optional<int> min_partitions) const {
+    return {*session_, step, detail::Registered<&detail::read_records<T, Read>>::kId, path,
+            min_partitions};
+  }
+
   template <class T, class Read>
   Rdd<T> from_splits(const detail::Step& step, const Read& read,
                      std::vector<std::string> splits) const {
@@ -258,7 +309,10 @@ class Context {
   Rdd<std::pair<T, T>> whole_files(const detail::Step& step, const std::string& path,
                                    std::optional<int> min_partitions, bool binary) const {
     const int least = detail::checked_min_partitions(*session_, step, min_partitions);
-    return from_splits<std::pair<T, T>>(step, fn<&detail::read_whole_files>,
+    const auto read = [binary](const detail::Compute& compute) {
+      return detail::read_whole_files(binary, compute);
+    };
+    return from_splits<std::pair<T, T>>(step, read,
                                         detail::file_groups(*session_, path, least, binary));
   }
 

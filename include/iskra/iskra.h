@@ -8,6 +8,7 @@
 #include <iskra/context.h>
 #include <iskra/custom_rdd.h>
 #include <iskra/error.h>
+#include <iskra/formats.h>
 #include <iskra/function.h>
 #include <iskra/future.h>
 #include <iskra/generator.h>

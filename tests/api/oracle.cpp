@@ -21,6 +21,7 @@ constexpr std::pair<std::string_view, std::string_view> kCauses[] = {
     {"Subprocess exited with status 3", "`sh -c cat; exit 3` exited with"},
     {"already exists", "already exists"},
     {"boom", "boom"},
+    {"Unexpected end of input stream", "is cut short"},
     {"spark.driver.maxResultSize", "iskra.driver.maxResultSize"},
     {"_a.txt", "_a.txt"},
     {"Input path does not exist", "input path does not exist"},

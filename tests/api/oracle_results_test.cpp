@@ -280,6 +280,10 @@ void add_effects(Programs& all) {
                     tuple_of(cat("part-00000"), cat("part-00001"), cat("part-00002")),
                     cat("_SUCCESS"));
   };
+  BLOCK("save-gzip-file-names") {
+    numbers(sc, 1, 4, 2).save_as_text_file(dir + "/out", Compression::kGzip);
+    return json_of(names_in(dir + "/out"));
+  };
   BLOCK("save-no-partitions") {
     sc.empty_rdd<std::string>().save_as_text_file(dir + "/out");
     return json_of(names_in(dir + "/out"));
@@ -350,6 +354,7 @@ void drop_crc_files(Json& names) {
 const std::map<std::string, void (*)(Json&)> kDifferences{
     {"save-file-names", [](Json& result) { drop_crc_files(result[0]); }},
     {"save-no-partitions", drop_crc_files},
+    {"save-gzip-file-names", drop_crc_files},
     // Strings sort as bytes.
     {"sortByKey-strings-utf16-order", [](Json& result) { result = sorted(result.get<Strings>()); }},
     // Each partition adds once, even if the attempt that cached it then failed.
@@ -357,7 +362,6 @@ const std::map<std::string, void (*)(Json&)> kDifferences{
 };
 
 const std::map<std::string, std::string> kExemptions{
-    {"save-gzip-file-names", "needs compression"},
     {"doubles-as-keys", "not portable"},
     {"hash-partitioner-negative-ints", "not portable"},
     {"hash-partitioner-strings-and-longs", "not portable"},

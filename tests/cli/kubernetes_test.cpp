@@ -112,7 +112,8 @@ TEST_F(ForKubernetes, ABadOptionIsNamed) {
 
 TEST_F(ForKubernetes, ABadProgramOrTemplateIsNamed) {
   EXPECT_THAT(refusal({"/opt/absent"}), says({"local:/opt/absent"}));
-  EXPECT_THAT(refusal({"s3://bucket/job"}), says({"cannot fetch"}));
+  EXPECT_THAT(refusal({"s3://bucket/job"}, "client"), says({"--deploy-mode cluster"}));
+  EXPECT_THAT(refusal({"ftp://host/job"}), says({"ftp://", "s3://"}));
   EXPECT_THAT(refusal({"--job-template", write_file(in_, "kind: Job"), "p"}),
               says({in_, "kind: IskraJob"}));
   write_file(in_, "kind: IskraJob\nspec: {executors: 2}");

@@ -8,12 +8,12 @@ namespace iskra::detail {
 namespace {
 
 // Serves a log by the kubelet's rules, and can cut a response short.
-struct Kubelet final : kube::HttpClient, kube::TokenSource {
+struct Kubelet final : HttpClient, kube::TokenSource {
   void write(int second, const std::string& text) {
     lines.push_back(fmt::format("2026-01-02T03:04:{:02}.{:09}Z {}", second, lines.size(), text));
   }
 
-  kube::HttpResponse send(const kube::HttpRequest& request) override {
+  HttpResponse send(const HttpRequest& request) override {
     const auto number_after = [&](std::string_view key, std::size_t absent) {
       const std::size_t at = request.target.find(key);
       return at == std::string::npos ? absent : std::stoul(request.target.substr(at + key.size()));

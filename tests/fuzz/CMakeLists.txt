@@ -12,6 +12,7 @@ function(iskra_fuzzer name)
 endfunction()
 
 iskra_fuzzer(files_fuzzer)
+iskra_fuzzer(formats_fuzzer Iskra::iskra)
 iskra_fuzzer(peers_fuzzer)
 iskra_fuzzer(records_fuzzer)
 iskra_fuzzer(submission_fuzzer iskra_packing iskra_kubeconfig nlohmann_json::nlohmann_json)

@@ -1,4 +1,4 @@
-#include "kube/http_client.h"
+#include "core/http_client.h"
 
 #include <arpa/inet.h>
 #include <gmock/gmock.h>

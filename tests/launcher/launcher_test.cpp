@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "core/http_client.h"
 #include "kube/contract.h"
-#include "kube/http_client.h"
 #include "launcher/executable.h"
 #include "launcher/source.h"
 #include "tests/support/matchers.h"
@@ -64,10 +64,10 @@ class LauncherTest : public testing::Test {
   // The port is fixed, so each test's launcher has an address of its own on the loopback network.
   Process start_as_driver() { return launch({{kube::kPodIpVariable, address_}}); }
 
-  kube::HttpResponse post(const std::string& body) {
+  HttpResponse post(const std::string& body) {
     const auto client =
-        kube::make_http_client(fmt::format("http://{}:{}", address_, kube::kUploadPort), "");
-    kube::HttpResponse response;
+        make_http_client(fmt::format("http://{}:{}", address_, kube::kUploadPort), "");
+    HttpResponse response;
     EXPECT_TRUE(test::eventually([&] {
       try {
         response = client->send({.method = "POST", .target = kPiecesPath, .body = body});

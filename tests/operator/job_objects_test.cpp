@@ -158,6 +158,12 @@ TEST_F(JobObjectsTest, PutsShuffleFilesOnTheChosenVolume) {
             "big");
 }
 
+TEST_F(JobObjectsTest, StartsTheLauncherForAProgramAtAUrl) {
+  job.spec.program = "s3://lake/bin/job";
+  EXPECT_EQ(driver()["command"], Json::array({kLauncherProgram}));
+  EXPECT_EQ(driver_variable(kProgramVariable), job.spec.program);
+}
+
 TEST_F(JobObjectsTest, StartsTheLauncherForAProgramThatIsSentAlong) {
   job.spec.upload_sha256 = std::string(64, 'a');
   EXPECT_EQ(driver()["command"], Json::array({kLauncherProgram}));

@@ -1,2 +1,22 @@
-iskra_suite(storage_test SOURCES input_test.cpp output_test.cpp)
+iskra_suite(storage_test
+  SOURCES address_test.cpp binary_formats_test.cpp compression_test.cpp csv_test.cpp input_test.cpp
+          json_test.cpp output_test.cpp)
 target_compile_definitions(storage_test PRIVATE ISKRA_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+
+add_executable(storage_job storage_job.cpp)
+target_include_directories(storage_job PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(storage_job PRIVATE Iskra::iskra)
+target_compile_options(storage_job PRIVATE -O0)
+set_target_properties(storage_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+function(iskra_store_test name)
+  add_test(NAME Store.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/stores_test.py ${name})
+  set_tests_properties(Store.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600)
+endfunction()
+
+iskra_store_test(Hdfs)
+if(TARGET iskra_connector)
+  iskra_store_test(S3)
+  target_sources(storage_test PRIVATE parquet_test.cpp)
+  add_dependencies(storage_test iskra_connector)
+endif()

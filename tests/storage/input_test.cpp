@@ -13,6 +13,7 @@ namespace iskra::test {
 namespace {
 
 using detail::cut_files;
+constexpr auto kAll = detail::Cutting::kEveryFile;
 
 class Paths : public testing::Test {
  protected:
@@ -79,7 +80,7 @@ TEST_F(Paths, WhatCannotBeReadIsNamed) {
   EXPECT_THAT(refusal("@/days"), says({"holds the folder", "days/*"}));
   EXPECT_THAT(refusal("@/in/_SUCCESS"), says({"_SUCCESS", "rename it"}));
   EXPECT_THAT(refusal(""), says({"empty"}));
-  EXPECT_THAT(refusal("nfs://host/in"), says({"nfs://host/in"}));
+  EXPECT_THAT(refusal("nfs://host/in"), says({"nfs://", "s3://"}));
   EXPECT_THAT(refusal("file://host/in"), says({"file:///path"}));
 
   ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), 0600), 0);
@@ -97,7 +98,7 @@ std::string describe(const std::vector<FileSplit>& splits) {
 }
 
 TEST(Splits, TheLastPieceMayBeATenthLarger) {
-  EXPECT_EQ(describe(cut_files({{"a", 210}, {"empty", 0}, {"b", 111}}, 100)),
+  EXPECT_EQ(describe(cut_files({{"a", 210}, {"empty", 0}, {"b", 111}}, 100, kAll)),
             "a0+100 a100+110 b0+100 b100+11 ");
 }
 
@@ -106,7 +107,7 @@ TEST(Splits, TheirSizeFollowsThePartitionsUpToABlock) {
   EXPECT_EQ(detail::split_size(files, 4, 1000), 250);
   EXPECT_EQ(detail::split_size(files, 4, 100), 100);
   EXPECT_EQ(detail::split_size(files, 5000, 100), 1);
-  EXPECT_THAT(thrown<UsageError>([] { cut_files({{"a", std::int64_t{1} << 40}}, 1); }),
+  EXPECT_THAT(thrown<UsageError>([] { cut_files({{"a", std::int64_t{1} << 40}}, 1, kAll); }),
               says({"partitions"}));
 }
 
@@ -144,7 +145,7 @@ TEST(TextLines, EverySplitOffsetOfEveryShortTextGivesEachLineOnce) {  // E16
     for (std::int64_t cut = 1; cut <= size; ++cut) {
       SCOPED_TRACE(testing::PrintToString(text) + " cut at " + std::to_string(cut));
       ASSERT_EQ(lines_of({{path, 0, cut}, {path, cut, size - cut}}), expected);
-      ASSERT_EQ(lines_of(cut_files({{path, size}}, cut)), expected);
+      ASSERT_EQ(lines_of(cut_files({{path, size}}, cut, kAll)), expected);
     }
   }
 }
@@ -174,14 +175,12 @@ TEST(TextLines, BytesAreKeptAsTheyAre) {
   EXPECT_EQ(lines_of({{write_file(folder / "text", line), 0, 9}}), (Lines{{0, line}}));
 }
 
-TEST(TextLines, Utf16AndCompressedFilesAreRefusedWithARemedy) {
+TEST(TextLines, Utf16AndUnknownCompressionsAreRefusedWithARemedy) {
   const TempFolder folder;
   const std::string path = write_file(folder / "text", "\xFF\xFEhi");
   EXPECT_THAT(thrown<IoError>([&] { lines_of({{path, 0, 4}}); }), says({path, "UTF-16", "iconv"}));
-  EXPECT_THAT(thrown<IoError>([] { detail::check_uncompressed({{"in.gz", 1}}); }),
-              says({"in.gz", "decompress"}));
-  const std::string packed = write_file(folder / "in.gz", "\x1F\x8B");
-  EXPECT_THAT(thrown<IoError>([&] { lines_of({{packed, 0, 2}}); }), says({packed, "decompress"}));
+  const std::string packed = write_file(folder / "in.xz", "xz");
+  EXPECT_THAT(thrown<IoError>([&] { lines_of({{packed, 0, 2}}); }), says({packed, "use gzip"}));
 }
 
 }  // namespace

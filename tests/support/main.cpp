@@ -2,7 +2,10 @@
 #include <gmock/gmock.h>
 #include <iskra/run.h>
 
+#include <cstdlib>
+
 int main(int argc, char** argv) {
+  setenv("ISKRA_CONNECTOR", ISKRA_CONNECTOR, 1);  // NOLINT(concurrency-mt-unsafe)
   iskra::serve_if_executor(argc, argv);
   testing::InitGoogleMock(&argc, argv);
   return RUN_ALL_TESTS();

@@ -21,7 +21,7 @@ properties:
     type: string
     minLength: 1
   program:
-    description: A program built with Iskra. A name on the image's PATH, or a path in the image or on a volume.
+    description: A program built with Iskra. A name on the image's PATH, a path in the image or on a volume, or a URL in an object store or HDFS.
     type: string
     minLength: 1
   args:

@@ -128,9 +128,18 @@ auto restarting(const Action& action) {
 
 std::vector<int> all_partitions(const NodePtr& node);
 
-// Runs a job whose tasks write parts into the folder that is their argument, and commits them.
-void run_save(const NodePtr& node, const Step& step, FunctionId function, const std::string& path,
-              SaveMode mode);
+// A call of a save.
+struct Sink {
+  const NodePtr& node;
+  Step step;
+  FunctionId function;
+  const std::string& folder;
+  SaveMode mode;
+};
+
+// Runs a job whose tasks write parts, and commits them under names with this ending. The tasks'
+// arguments are the staging folder, and then these.
+void run_save(const Sink& sink, const std::string& ending, const std::string& arguments);
 
 // Runs a shuffle's map stage alone, and returns the bytes that it wrote for each partition.
 std::vector<std::int64_t> run_map_stage(const NodePtr& writer);

@@ -1,6 +1,7 @@
 // The operators that end a job's last stage, and the one that pipes text through a command.
 #pragma once
 
+#include <iskra/detail/file_formats.h>
 #include <iskra/detail/map_operators.h>
 #include <iskra/detail/text_format.h>
 
@@ -70,14 +71,9 @@ class TextStream final : public Stream {
   Writer text_;
 };
 
-// Its argument is the staging folder.
 template <class T>
 StreamPtr save_text(const Compute& compute) {
-  const auto file = compute.task().create_part(std::string(compute.arguments().rest()));
-  TextStream<T> lines(compute);
-  for (RawBatch text = lines.next(); text.size != 0; text = lines.next())
-    file->write(as_text(text));
-  file->close();
+  save_part(compute, std::make_unique<TextStream<T>>(compute), &write_unchanged);
   return nullptr;
 }
 

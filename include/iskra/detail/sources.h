@@ -11,12 +11,12 @@ namespace iskra::detail {
 NodePtr source_node(Session& session, const Step& step, FunctionId function, std::string arguments,
                     std::vector<std::string> splits);
 NodePtr file_node(Session& session, const Step& step, FunctionId function, std::string arguments,
-                  const std::vector<FileInfo>& files, const std::vector<FileSplit>& splits);
+                  const std::vector<FileInfo>& files, std::vector<FileSplit> splits);
 // The split of such a node. Throws IoError if its file no longer has the size that was listed.
 FileSplit checked_split(const Compute& compute);
 
 std::vector<FileInfo> input_files(const std::string& paths);
-// By Hadoop's rule.
+// By Hadoop's rule, which leaves compressed files whole.
 std::vector<FileSplit> input_splits(const Session& session, const std::vector<FileInfo>& files,
                                     int min_partitions);
 int checked_min_partitions(const Session& session, const Step& step, std::optional<int> asked);
@@ -46,7 +46,8 @@ std::vector<std::string> range_splits(const Step& step, std::int64_t start, std:
 // The splits of whole_text_files and binary_files: each is a list of paths.
 std::vector<std::string> file_groups(const Session& session, const std::string& paths,
                                      int min_partitions, bool binary);
-Generator<std::pair<std::string, std::string>> read_whole_files(const Compute& compute);
+Generator<std::pair<std::string, std::string>> read_whole_files(bool binary,
+                                                                const Compute& compute);
 
 std::vector<FileSplit> record_splits(const Session& session, const Step& step,
                                      const std::vector<FileInfo>& files,

@@ -3,16 +3,24 @@
 #pragma once
 
 #include <iskra/codec.h>
+#include <iskra/formats.h>
 
 #include <charconv>
 
 namespace iskra::detail {
 
+// As 2024-02-29 and 2024-02-29T13:05:00.250Z. Throws UsageError outside the years 0 to 9999.
+void write_time(Writer& out, Date date);
+void write_time(Writer& out, Timestamp time);
+
+template <class T>
+concept IsTime = std::is_same_v<T, Date> || std::is_same_v<T, Timestamp>;
+
 template <class T>
 using NoTextTest =
     std::bool_constant<!(IsNumber<T> || std::is_convertible_v<const T&, std::string_view> ||
                          HasFields<T> || IsOptional<T> || IsVariant<T> || IsSequence<T> ||
-                         std::is_same_v<T, std::monostate>)>;
+                         IsTime<T> || std::is_same_v<T, std::monostate>)>;
 
 template <class T>
 constexpr bool check_printable() {
@@ -43,6 +51,8 @@ void write_text(Writer& out, const T& value) {
     out.write_bytes({digits.data(), end});
   } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
     out.write_bytes(value);
+  } else if constexpr (IsTime<T>) {
+    write_time(out, value);
   } else if constexpr (HasFields<T>) {
     if constexpr (Nested) out.write('(');
     with_fields(value, [&](const auto&... field) {

@@ -202,9 +202,49 @@ class Actions : public ShuffleOperations<T> {
 
   void save_as_text_file(const std::string& folder, SaveMode mode = SaveMode::kErrorIfExists,
                          CallSite site = CallSite::current()) const {
+    save_as_text_file(folder, Compression::kNone, mode, site);
+  }
+  void save_as_text_file(const std::string& folder, Compression compression,
+                         SaveMode mode = SaveMode::kErrorIfExists,
+                         CallSite site = CallSite::current()) const {
     check_printable<T>();
-    run_save(this->node_, {"save_as_text_file", site}, Registered<&save_text<T>>::kId, folder,
-             mode);
+    save_text_file(
+        {this->node_, {"save_as_text_file", site}, Registered<&save_text<T>>::kId, folder, mode},
+        compression);
+  }
+
+  void save_as_csv_file(const std::string& folder, const CsvOptions& options = {},
+                        SaveMode mode = SaveMode::kErrorIfExists,
+                        CallSite site = CallSite::current()) const {
+    save_csv(sink<&write_csv>({"save_as_csv_file", site}, folder, mode), row_of<T>(), options);
+  }
+
+  void save_as_json_file(const std::string& folder, const JsonOptions& options = {},
+                         SaveMode mode = SaveMode::kErrorIfExists,
+                         CallSite site = CallSite::current()) const {
+    save_json(sink<&write_json>({"save_as_json_file", site}, folder, mode), row_of<T>(), options);
+  }
+
+  void save_as_parquet_file(const std::string& folder, const ParquetOptions& options = {},
+                            SaveMode mode = SaveMode::kErrorIfExists,
+                            CallSite site = CallSite::current()) const {
+    save_parquet(sink<&write_parquet>({"save_as_parquet_file", site}, folder, mode), row_of<T>(),
+                 options);
+  }
+
+  void save_as_sequence_file(const std::string& folder, const SequenceFileOptions& options = {},
+                             SaveMode mode = SaveMode::kErrorIfExists,
+                             CallSite site = CallSite::current()) const
+    requires IsPair<T>
+  {
+    save_sequence_file(sink<&write_sequence_file>({"save_as_sequence_file", site}, folder, mode),
+                       row_of<T>(), options);
+  }
+
+  void save_as_object_file(const std::string& folder, SaveMode mode = SaveMode::kErrorIfExists,
+                           CallSite site = CallSite::current()) const {
+    save_object_file(sink<&write_object_file>({"save_as_object_file", site}, folder, mode),
+                     type_text<T>());
   }
 
   Future<std::vector<Record>> collect_async(CallSite site = CallSite::current()) const {
@@ -229,6 +269,12 @@ class Actions : public ShuffleOperations<T> {
 
  protected:
   using ShuffleOperations<T>::ShuffleOperations;
+
+ private:
+  template <FormatWriter Write>
+  [[nodiscard]] Sink sink(const Step& step, const std::string& folder, SaveMode mode) const {
+    return {this->node_, step, Registered<&save_records<T, Write>>::kId, folder, mode};
+  }
 };
 
 }  // namespace detail

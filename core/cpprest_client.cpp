@@ -11,10 +11,10 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "core/http_client.h"
 #include "iskra/error.h"
-#include "kube/http_client.h"
 
-namespace iskra::detail::kube {
+namespace iskra::detail {
 namespace {
 
 namespace http = web::http;
@@ -92,6 +92,7 @@ class Exchange {
     if (int seconds = 0; reply.headers().match("Retry-After", seconds)) {
       response.retry_after = std::chrono::seconds(seconds);
     }
+    reply.headers().match("Location", response.location);
     if (request_.on_data && response.status == http::status_codes::OK) {
       read_body(reply, request_.on_data);
     } else {
@@ -184,4 +185,4 @@ std::unique_ptr<HttpClient> make_http_client(const std::string& url, const std::
 
 std::string url_encode(const std::string& text) { return web::uri::encode_data_string(text); }
 
-}  // namespace iskra::detail::kube
+}  // namespace iskra::detail

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-namespace iskra::detail::kube {
+namespace iskra::detail {
 
 struct HttpRequest {
   std::string method;
@@ -27,6 +27,7 @@ struct HttpResponse {
   int status = 0;
   std::string body;
   std::chrono::seconds retry_after{0};
+  std::string location;  // Of a redirect, which is not followed.
 };
 
 // Talks to one server. Any number of threads may send at once.
@@ -48,7 +49,7 @@ struct HttpOptions {
   bool insecure = false;  // Any certificate will do.
 };
 
-// An https server must have a certificate signed by one in `ca_file`; the system's do not count.
+// An https server's certificate must be signed by one in `ca_file`, or without it, the system's.
 // Throws ConfigError for an address, a certificate or a key that cannot be used.
 std::unique_ptr<HttpClient> make_http_client(const std::string& url, const std::string& ca_file,
                                              const HttpOptions& options = {});
@@ -56,4 +57,4 @@ std::unique_ptr<HttpClient> make_http_client(const std::string& url, const std::
 // Percent-encodes a value of a query.
 std::string url_encode(const std::string& text);
 
-}  // namespace iskra::detail::kube
+}  // namespace iskra::detail

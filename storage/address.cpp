@@ -1,0 +1,73 @@
+#include "storage/address.h"
+
+#include <fmt/core.h>
+#include <iskra/error.h>
+#include <iskra/text.h>
+
+#include "core/quote.h"
+#include "core/variables.h"
+
+namespace iskra::detail {
+namespace {
+
+bool holds_credentials(const std::string& scheme, std::string_view rest) {
+  const std::string_view authority = rest.substr(0, rest.find('/'));
+  if (authority.find('@') != std::string::npos && !scheme.starts_with("abfs")) return true;
+  // A secret key may hold a slash, so what follows a colon is a secret unless it is a port.
+  if (const std::size_t colon = authority.find(':'); colon != std::string::npos) {
+    const bool is_port = authority.find_first_not_of("0123456789", colon + 1) == std::string::npos;
+    if (!is_port || !scheme.ends_with("hdfs")) return true;
+  }
+  // A ? is a pattern's too, but is then not followed by = within a name.
+  const std::string_view name = rest.substr(rest.rfind('/') + 1);
+  const std::size_t mark = rest.find('?');
+  return mark != std::string::npos && (name.find('=', name.find('?')) != std::string::npos ||
+                                       rest.find('&', mark) != std::string::npos);
+}
+
+}  // namespace
+
+std::string Address::scheme_of(const std::string& path) {
+  const std::size_t end = path.find("://");
+  if (end == std::string::npos || path.find('/') < end) return {};
+  return lower_case(path.substr(0, end));
+}
+
+Address::Address(const std::string& url) : scheme(scheme_of(url)) {
+  const std::string_view rest = std::string_view(url).substr(scheme.size() + 3);
+  if (holds_credentials(scheme, rest)) {
+    throw IoError(
+        fmt::format("a path that starts with {}:// holds credentials or a query; give "
+                    "credentials in the environment, as docs/storage.md says",
+                    scheme));
+  }
+  authority = rest.substr(0, rest.find('/'));
+  const auto usable = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("-._:@").find(static_cast<char>(c)) != std::string::npos;
+  };
+  if (authority.empty() || !std::ranges::all_of(authority, usable)) {
+    throw IoError(quote(url) + " does not start with the name of a bucket or a host");
+  }
+  for (const std::string_view name : split(rest.substr(authority.size()), '/')) {
+    if (name == "..") throw IoError(url + " holds .., which a store does not follow");
+    if (!name.empty() && name != ".") path.append("/").append(name);
+  }
+}
+
+std::string without_secrets(std::string message) {
+  constexpr std::string_view kMark = "***";
+  for (const char* name :
+       {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AZURE_CLIENT_SECRET",
+        "AZURE_STORAGE_KEY", "AZURE_STORAGE_SAS_TOKEN", "ISKRA_WEBHDFS_TOKEN"}) {
+    const std::string secret = environment_variable(name);
+    for (std::size_t at = 0;
+         !secret.empty() && (at = message.find(secret, at)) != std::string::npos;
+         at += kMark.size()) {
+      message.replace(at, secret.size(), kMark);
+    }
+  }
+  return message;
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,83 @@
+// `iskra-connector`: object stores and Parquet for one process of the engine, which starts it. It
+// is a program of its own because Arrow's libraries clash with the system's and with users'.
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "storage/connector/requests.h"
+
+namespace iskra::detail::connector {
+namespace {
+
+void answer(Conversation& engine) {
+  const auto [request, bytes] = engine.receive();
+  const std::string held(bytes);
+  Reader arguments(held);
+  if (arguments.read<std::uint32_t>() > kConnectorVersion) {
+    throw IoError("iskra-connector is older than this program; use a later image or build");
+  }
+  std::string result;
+  switch (request) {
+      // clang-format off
+    case Say::kFind: result = find(arguments); break;
+    case Say::kList: result = list(arguments); break;
+    case Say::kRead: return read(arguments, engine);
+    case Say::kCreate: create(arguments, engine); break;
+    case Say::kCopy: copy(arguments); break;
+    case Say::kRemove: remove(arguments); break;
+    case Say::kRowGroups: result = row_groups(arguments, engine); break;
+    case Say::kReadParquet: read_parquet(arguments, engine); break;
+    case Say::kWriteParquet: write_parquet(arguments, engine); break;
+    default: throw IoError("iskra-connector does not know this request");
+      // clang-format on
+  }
+  engine.send(Say::kDone, result);
+}
+
+void serve(Descriptor socket) try {
+  Conversation engine(std::move(socket));
+  try {
+    answer(engine);
+  } catch (const std::exception&) {
+    engine.send(Say::kFailed, describe_current_exception());
+  }
+} catch (const Conversation::Cut&) {
+  return;  // The engine no longer wants it.
+}
+
+[[noreturn]] void serve_all() {
+  static std::atomic<int> serving = 0;
+  while (std::optional<Descriptor> socket = receive_descriptor(kControlDescriptor)) {
+    ++serving;
+    std::thread([socket = std::move(*socket)]() mutable {
+      serve(std::move(socket));
+      --serving;
+    }).detach();
+  }
+  // Uploads that were cut get a moment to abort, since a store charges for their parts.
+  constexpr int kWaits = 200;
+  for (int i = 0; i < kWaits && serving > 0; ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  _exit(0);
+}
+
+}  // namespace
+}  // namespace iskra::detail::connector
+
+int main() {
+  struct stat control{};
+  if (fstat(iskra::detail::kControlDescriptor, &control) != 0 || !S_ISSOCK(control.st_mode)) {
+    (void)std::fputs("iskra-connector is started by a job that needs Parquet or an object store\n",
+                     stderr);
+    return 2;
+  }
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  // It serves an engine that is shutting down to the end.
+  (void)std::signal(SIGTERM, SIG_IGN);
+  iskra::detail::connector::serve_all();
+}

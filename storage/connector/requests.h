@@ -1,0 +1,33 @@
+// The requests that the connector serves. Each takes the arguments that storage/conversation.h
+// lists, returns what kDone holds, and throws its failure.
+#pragma once
+
+#include <arrow/result.h>
+#include <iskra/error.h>
+
+#include "storage/conversation.h"
+
+namespace iskra::detail::connector {
+
+std::string find(Reader arguments);
+std::string list(Reader arguments);
+void read(Reader arguments, Conversation& engine);  // It sends kDone itself, to spare a copy.
+void create(Reader arguments, Conversation& engine);
+void copy(Reader arguments);
+void remove(Reader arguments);
+
+std::string row_groups(Reader arguments, Conversation& engine);
+void read_parquet(Reader arguments, Conversation& engine);
+void write_parquet(Reader arguments, Conversation& engine);
+
+inline void check(const arrow::Status& status) {
+  if (!status.ok()) throw IoError(status.message());
+}
+
+template <class T>
+T checked(arrow::Result<T> result) {
+  check(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+}  // namespace iskra::detail::connector

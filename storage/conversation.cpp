@@ -1,0 +1,90 @@
+#include "storage/conversation.h"
+
+#include <iskra/error.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+
+namespace iskra::detail {
+namespace {
+
+using Header = std::pair<std::uint32_t, Say>;
+constexpr std::size_t kHeaderBytes = 5;
+
+// A message of one byte, with room for a descriptor.
+struct Envelope {
+  Envelope() = default;
+  Envelope(const Envelope&) = delete;
+  Envelope& operator=(const Envelope&) = delete;
+
+  char byte = 0;
+  iovec piece{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{.msg_iov = &piece,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+};
+
+}  // namespace
+
+void Conversation::send(Say say, std::string_view bytes) {
+  if (bytes.size() > UINT32_MAX) throw IoError("a value or a page is larger than 4 GiB");
+  write(encoded(Header(bytes.size(), say)));
+  write(bytes);
+}
+
+Conversation::Message Conversation::receive(std::span<char> room) {
+  std::array<char, kHeaderBytes> header{};
+  read(header);
+  const auto [size, say] = decoded<Header>({header.data(), header.size()});
+  if (room.size() != size) room = {received_.room_for(size), size};
+  read(room);
+  return {say, {room.data(), size}};
+}
+
+void Conversation::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        ::send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    count > 0 ? bytes.remove_prefix(count) : await(POLLOUT);
+  }
+}
+
+void Conversation::read(std::span<char> into) {
+  while (!into.empty()) {
+    const ssize_t count = recv(socket_.get(), into.data(), into.size(), MSG_DONTWAIT);
+    if (count == 0) throw Cut{};
+    count > 0 ? void(into = into.subspan(count)) : await(POLLIN);
+  }
+}
+
+// Follows a call that has failed.
+void Conversation::await(short events) {
+  constexpr int kWaitMilliseconds = 100;
+  if (errno != EAGAIN && errno != EINTR) throw Cut{};
+  pollfd wanted{socket_.get(), events, 0};
+  if (poll(&wanted, 1, on_wait_ ? kWaitMilliseconds : -1) == 0) on_wait_();
+}
+
+bool send_descriptor(int socket, const Descriptor& passed) {
+  Envelope envelope;
+  cmsghdr* const header = CMSG_FIRSTHDR(&envelope.message);
+  *header = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  const int number = passed.get();
+  std::memcpy(CMSG_DATA(header), &number, sizeof number);
+  return TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.message, MSG_NOSIGNAL)) == 1;
+}
+
+std::optional<Descriptor> receive_descriptor(int socket) {
+  Envelope envelope;
+  if (TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC)) != 1) return {};
+  const cmsghdr* const header = CMSG_FIRSTHDR(&envelope.message);
+  if (header == nullptr) return {};
+  int number = -1;
+  std::memcpy(&number, CMSG_DATA(header), sizeof number);
+  return Descriptor(number);
+}
+
+}  // namespace iskra::detail

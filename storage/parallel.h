@@ -1,0 +1,29 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <vector>
+
+namespace iskra::detail {
+
+// Calls `work` with each index below `count`, several at once, for work that waits on a store.
+// After a failure it starts no more, and throws that one.
+template <class Work>
+void in_parallel(std::size_t count, const Work& work) {
+  constexpr std::size_t kMostThreads = 16;
+  std::atomic<std::size_t> next = 0;
+  const auto take_turns = [&] {
+    try {
+      for (std::size_t index = 0; (index = next++) < count;) work(index);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> threads(std::min(count, kMostThreads));
+  for (auto& thread : threads) thread = std::async(std::launch::async, take_turns);
+  for (auto& thread : threads) thread.get();
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,89 @@
+#include "storage/parquet.h"
+
+#include <fmt/core.h>
+#include <iskra/detail/file_formats.h>
+
+#include "storage/connector.h"
+#include "storage/open_split.h"
+#include "storage/parallel.h"
+
+namespace iskra::detail {
+namespace {
+
+// The share of a task's memory that the connector fills with a file's columns.
+std::size_t buffer_bytes(const Task& task) { return task.slot_bytes() / 8; }
+
+// The next message, other than those that ask for the file's bytes.
+Conversation::Message serve_file(ConnectorRequest& request, const ReadableFile& file,
+                                 Buffer<char>& bytes) {
+  for (;;) {
+    const Conversation::Message message = request.receive();
+    if (message.say != Say::kWant) return message;
+    const auto [offset, length] = decoded<ByteRange>(message.bytes);
+    const auto size = static_cast<std::size_t>(length);
+    const std::size_t count = file.read_at(offset, {bytes.room_for(size), size});
+    request.send(Say::kData, {bytes.data(), count});
+  }
+}
+
+class RowGroup final : public Stream {
+ public:
+  explicit RowGroup(const Compute& compute)
+      : split_(open_split(compute)),
+        request_(
+            fmt::format("cannot read the row group at offset {} of {}", split_.start, split_.path),
+            Say::kReadParquet, split_.file->size(), compute.arguments().read<Column>(),
+            split_.start, buffer_bytes(compute.task())) {}
+
+  RawBatch next() override { return as_frame(serve_file(request_, *split_.file, bytes_).bytes); }
+
+ private:
+  OpenSplit split_;
+  ConnectorRequest request_;
+  Buffer<char> bytes_;
+};
+
+}  // namespace
+
+std::vector<FileSplit> row_group_splits(const std::vector<FileInfo>& files, const Column& row) {
+  std::vector<std::vector<ByteRange>> groups(files.size());
+  in_parallel(files.size(), [&](std::size_t index) {
+    surviving_connector([&] {
+      const std::string& path = files[index].path;
+      const std::unique_ptr<ReadableFile> file = open_file(path);
+      ConnectorRequest request("cannot read " + path, Say::kRowGroups, file->size(), row);
+      Buffer<char> bytes;
+      groups[index] = decoded<std::vector<ByteRange>>(serve_file(request, *file, bytes).bytes);
+    });
+  });
+  std::vector<FileSplit> splits;
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    for (const auto& [start, length] : groups[index])
+      splits.push_back({files[index].path, start, length});
+  }
+  return splits;
+}
+
+StreamPtr read_parquet(const Compute& compute) { return std::make_unique<RowGroup>(compute); }
+
+void write_parquet(Saving saving) {
+  const auto [row, compression, row_group_bytes] =
+      saving.arguments.read<std::tuple<Column, Compression, std::size_t>>();
+  ConnectorRequest request("cannot write Parquet", Say::kWriteParquet, row, compression,
+                           std::min(row_group_bytes, buffer_bytes(saving.task)));
+  const auto take_output = [&] {
+    for (Conversation::Message message; (message = request.receive()).say == Say::kData;) {
+      saving.file.write(message.bytes);
+    }
+  };
+  // A frame is computed while the connector works on the one before.
+  for (bool more = true; more;) {
+    const std::string_view frame = as_text(saving.frames.next());
+    take_output();
+    request.send(Say::kData, frame);
+    more = !frame.empty();
+  }
+  take_output();
+}
+
+}  // namespace iskra::detail

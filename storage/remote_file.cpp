@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+#include <iskra/error.h>
+
+#include <algorithm>
+
+#include "storage/remote_file_system.h"
+
+namespace iskra::detail {
+namespace {
+
+constexpr std::int64_t kLeastRequest = std::int64_t{256} << 10;
+// From this size on, a store's delay is small beside the transfer.
+constexpr std::int64_t kLargestRequest = std::int64_t{8} << 20;
+
+}  // namespace
+
+std::size_t RemoteFile::read_at(std::int64_t offset, std::span<char> into) const {
+  const std::lock_guard lock(mutex_);
+  std::size_t done = 0;
+  while (done < into.size() && offset < size()) {
+    if (offset < start_ || offset >= start_ + std::ssize(window_)) {
+      load(offset, static_cast<std::int64_t>(into.size() - done));
+    }
+    const std::size_t count = window_.copy(&into[done], into.size() - done, offset - start_);
+    done += count;
+    offset += static_cast<std::int64_t>(count);
+  }
+  return done;
+}
+
+void RemoteFile::load(std::int64_t offset, std::int64_t wanted) const {
+  const bool follows = offset == start_ + std::ssize(window_);
+  const std::int64_t length =
+      follows ? length_after(offset, std::ssize(window_))
+              : std::min(std::clamp(wanted, kLeastRequest, kLargestRequest), size() - offset);
+  start_ = -1;
+  window_ = {};
+  const std::string_view bytes = fetch(offset, length);
+  if (std::ssize(bytes) != length) {
+    throw IoError(fmt::format("{} gave {} bytes for the {} at offset {}; has it changed?",
+                              entry_.path, bytes.size(), length, offset));
+  }
+  start_ = offset;
+  window_ = bytes;
+  const std::int64_t next = offset + length;
+  if (follows && next < std::min(end_, size())) prefetch(next, length_after(next, length));
+}
+
+std::int64_t RemoteFile::length_after(std::int64_t offset, std::int64_t previous) const {
+  // A reader goes a little past its split, to the end of its last record.
+  const std::int64_t expected = std::max(end_ - offset + kLeastRequest, offset - end_);
+  const std::int64_t doubled = std::clamp(2 * previous, kLeastRequest, kLargestRequest);
+  return std::min({doubled, std::max(expected, kLeastRequest), size() - offset});
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,143 @@
+// Saving without an atomic rename. Tasks write under _temporary. The driver takes _SUCCESS away,
+// brings the winners' files into the folder, and writes _SUCCESS last.
+#include <fmt/core.h>
+#include <iskra/error.h>
+
+#include <map>
+#include <set>
+
+#include "core/file.h"
+#include "core/log.h"
+#include "storage/address.h"
+#include "storage/parallel.h"
+#include "storage/remote_file_system.h"
+
+namespace iskra::detail {
+namespace {
+
+class RemoteOutput final : public StagedOutput {
+ public:
+  RemoteOutput(const RemoteFileSystem& files, std::string folder, SaveMode mode)
+      : files_(files),
+        folder_(std::move(folder)),
+        temporary_(inside(kTemporaryName)),
+        staging_(temporary_ + "/" + random_token(8)),
+        mode_(mode) {
+    if (Address(folder_).path.empty()) {
+      throw IoError(fmt::format("cannot save as all of {}; name a folder in it", folder_));
+    }
+    const std::optional<Entry> found = files_.find(folder_);
+    if (found && !found->is_folder) {
+      throw IoError(folder_ + " is a file, and a save overwrites only a folder");
+    }
+    existed_ = found.has_value();
+    if (existed_) old_entries();
+  }
+
+  ~RemoteOutput() override {
+    try {
+      if (!keep_) discard();
+    } catch (const std::exception& error) {
+      log(LogLevel::kWarn, "{} may be left behind: {}", staging_, error.what());
+    }
+  }
+
+  [[nodiscard]] std::string staging_folder() const override { return staging_; }
+
+  void commit(const std::vector<StagedPart>& parts) override {
+    const std::vector<Entry> winners = staged(parts);
+    std::vector<Entry> old = old_entries();
+    try {
+      if (!old.empty()) make_room(parts, old);
+      for (const StagedPart& part : parts) placed_.push_back({inside(part.final_name)});
+      in_parallel(parts.size(),
+                  [&](std::size_t i) { files_.transfer(winners[i], placed_[i].path); });
+    } catch (const IoError& error) {
+      if (!keep_) throw;
+      throw IoError(fmt::format("{}. The files that were replaced are in {}, named old-*",
+                                error.what(), staging_));
+    }
+    keep_ = true;
+    old.push_back({temporary_, 0, true});
+    remove_all(old);
+    files_.create(inside(kSuccessName))->close();
+  }
+
+ private:
+  [[nodiscard]] std::string inside(std::string_view name) const {
+    return fmt::format("{}/{}", folder_, name);
+  }
+
+  // What a save that was killed has left under _temporary is in nobody's way.
+  std::vector<Entry> old_entries() const {  // NOLINT(modernize-use-nodiscard): it also checks.
+    std::vector<Entry> old = files_.children(folder_);
+    std::erase_if(old, [&](const Entry& entry) { return entry.path == temporary_; });
+    if (mode_ == SaveMode::kErrorIfExists && !old.empty()) {
+      throw IoError(
+          fmt::format("output folder {} already exists; remove it or choose another", folder_));
+    }
+    return old;
+  }
+
+  [[nodiscard]] std::vector<Entry> staged(const std::vector<StagedPart>& parts) const {
+    std::map<std::string, Entry, std::less<>> attempts;
+    for (const Entry& entry : files_.children(staging_)) attempts.emplace(name_of(entry), entry);
+    std::vector<Entry> winners;
+    for (const StagedPart& part : parts) {
+      const auto found = attempts.find(part.staged_name);
+      if (found == attempts.end()) {
+        throw IoError(fmt::format("{}/{} is gone; has another job saved into this folder?",
+                                  staging_, part.staged_name));
+      }
+      winners.push_back(found->second);
+    }
+    return winners;
+  }
+
+  // Sets aside the files whose names the parts will take, so that no old data goes before all the
+  // new is there. Leaves in `old` what is still to be removed.
+  void make_room(const std::vector<StagedPart>& parts, std::vector<Entry>& old) {
+    files_.remove({inside(kSuccessName)});
+    keep_ = true;
+    std::set<std::string_view> names;
+    for (const StagedPart& part : parts) names.insert(part.final_name);
+    in_parallel(old.size(), [&](std::size_t i) {
+      if (!names.contains(name_of(old[i]))) return;
+      if (old[i].is_folder) return files_.remove(old[i]);
+      files_.transfer(old[i], fmt::format("{}/old-{}", staging_, name_of(old[i])));
+    });
+    names.insert(kSuccessName);
+    std::erase_if(old, [&](const Entry& entry) { return names.contains(name_of(entry)); });
+  }
+
+  void remove_all(const std::vector<Entry>& entries) const {
+    in_parallel(entries.size(), [&](std::size_t i) { files_.remove(entries[i]); });
+  }
+
+  // Another job may be saving here too, so a folder goes only if it is empty.
+  void discard() const {
+    remove_all(placed_);
+    files_.remove({staging_, 0, true});
+    if (!files_.children(temporary_).empty()) return;
+    files_.remove({temporary_, 0, true});
+    if (!existed_ && files_.children(folder_).empty()) files_.remove({folder_, 0, true});
+  }
+
+  const RemoteFileSystem& files_;
+  std::string folder_;
+  std::string temporary_;
+  std::string staging_;
+  SaveMode mode_;
+  bool existed_ = false;
+  bool keep_ = false;  // Whether taking the save back would now lose data.
+  std::vector<Entry> placed_;
+};
+
+}  // namespace
+
+std::unique_ptr<StagedOutput> RemoteFileSystem::stage_output(const std::string& path,
+                                                             SaveMode mode) const {
+  return std::make_unique<RemoteOutput>(*this, path, mode);
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,71 @@
+// Compressed text, against the programs gzip, bzip2 and zstd.
+#include "tests/storage/formats.h"
+#include "tests/support/process.h"
+
+namespace iskra::test {
+namespace {
+
+using testing::ElementsAre;
+
+struct Tool {
+  std::string program;
+  std::string ending;
+  Compression compression;
+};
+
+class Compressed : public Formats, public testing::WithParamInterface<Tool> {
+ protected:
+  static std::string run(const char* option, const std::string& path) {
+    const Outcome outcome = Process({GetParam().program, option, path}).wait();
+    EXPECT_EQ(outcome.code, 0) << outcome.err;
+    return outcome.out;
+  }
+  std::string packed(std::string_view text) { return run("-c", file(text, "plain")); }
+  std::vector<std::string> lines_of(std::string_view bytes) {
+    return ctx_.text_file(file(bytes, name_), 4).collect();
+  }
+
+  std::string name_ = "in" + GetParam().ending;
+};
+
+INSTANTIATE_TEST_SUITE_P(Text, Compressed,
+                         testing::Values(Tool{"gzip", ".gz", Compression::kGzip},
+                                         Tool{"bzip2", ".bz2", Compression::kBzip2},
+                                         Tool{"zstd", ".zst", Compression::kZstd}),
+                         [](const auto& tool) { return tool.param.program; });
+
+TEST_P(Compressed, WhatIsSavedIsReadByTheToolAndByIskra) {
+  const auto lines = rows<text_row>(20'000);
+  const std::string out = fresh();
+  ctx_.parallelize(lines, 1).save_as_text_file(out, GetParam().compression);
+  const std::string part = "part-00000" + GetParam().ending;
+  ASSERT_THAT(names_in(out), ElementsAre("_SUCCESS", part));
+  std::string text;
+  for (const std::string& line : lines) text += line + "\n";
+  EXPECT_TRUE(run("-dc", out + "/" + part) == text);
+  EXPECT_EQ(ctx_.text_file(out, 8).get_num_partitions(), 1);
+  EXPECT_TRUE(ctx_.text_file(out, 8).collect() == lines);
+  EXPECT_TRUE(ctx_.whole_text_files(out).first().second == text);
+}
+
+// E17.
+TEST_P(Compressed, MembersAreJoinedAndMayBeEmpty) {
+  const std::string none = packed("");
+  EXPECT_THAT(lines_of(none + packed("\xEF\xBB\xBFone\r\ntw") + none + packed("o\nthree") + none),
+              ElementsAre("one", "two", "three"));
+  EXPECT_THAT(lines_of(none), ElementsAre());
+}
+
+TEST_P(Compressed, ACutOrAFlippedBitIsAnErrorThatNamesTheFile) {
+  expect_damage_is_found(file(packed("one\ntwo\nthree, and a few words more\n"), name_), 1,
+                         [&](const std::string& path) { return ctx_.text_file(path).collect(); });
+}
+
+TEST_P(Compressed, WhatIsNotCompressedIsNeverDropped) {
+  for (const std::string& bytes : {std::string("plain text\n"), packed("one\n") + "plain text\n"}) {
+    EXPECT_THAT(thrown<JobError>([&] { lines_of(bytes); }), says({name_, "offset"}));
+  }
+}
+
+}  // namespace
+}  // namespace iskra::test
