@@ -1,6 +1,4 @@
-find_package(simdjson REQUIRED)
-
-foreach(example IN ITEMS groupby join pagerank sort startup taggen tasks wordcount)
+foreach(example IN ITEMS events groupby join pagerank sort startup taggen tasks wordcount)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE Iskra::iskra)
   set_target_properties(${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)

@@ -1,4 +1,4 @@
-"""Finds Spark, builds SparkPeer.java against it, and submits it with the kit's settings."""
+"""Finds Spark, builds the kit's Java against it, and submits that with the kit's settings."""
 
 import os
 import shutil
@@ -57,9 +57,9 @@ def spark_submit(data: Path, master: str, overrides: Sequence[str]) -> list[str]
 
 
 def spark_jar(data: Path) -> Path:
-    jar, source = build_folder(data) / "spark-peer.jar", KIT / "SparkPeer.java"
-    if is_stale(jar, source):
+    jar, sources = build_folder(data) / "spark-peer.jar", sorted(KIT.glob("*.java"))
+    if any(is_stale(jar, source) for source in sources):
         classes, jars = jar.parent / "classes", find_spark() / "jars" / "*"
-        subprocess.run(["javac", "-proc:none", "-cp", jars, "-d", classes, source], check=True)
+        subprocess.run(["javac", "-proc:none", "-cp", jars, "-d", classes, *sources], check=True)
         subprocess.run(["jar", "cf", jar, "-C", classes, "."], check=True)
     return jar

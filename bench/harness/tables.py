@@ -7,6 +7,7 @@ from harness.kit import INPUTS
 from harness.markdown import Table, seconds
 from harness.memory import memory
 from harness.peers import DUCKDB, ISKRA, ISKRA_CLUSTER, SPARK
+from harness.readers import readers
 from harness.recovery import recovery
 from harness.scaling import scaling, width
 from harness.trials import Trials
@@ -64,5 +65,6 @@ TABLES: dict[str, Callable[[Trials], Table]] = {
     "width": width,
     "memory": memory,
     "recovery": recovery,
+    "readers": readers,
     "answers": answers,
 }
