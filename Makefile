@@ -46,6 +46,7 @@ test-large: with-tests ## Shuffle blocks of more than 4 GiB
 test-spark: with-tests ## Compare the examples' answers with Spark's, and exchange files with it
 	@scripts/bench --scale 0.01 --tables answers $(BENCH_OPTIONS)
 	@"$$(scripts/conda-tool spark)/bin/python" -B tests/storage/spark_rows.py
+	@"$$(scripts/conda-tool spark)/bin/python" -B tests/python/on_pyspark.py
 
 test-simulation: with-tests ## Simulate 100,000 seeds, and then without each safeguard in turn
 	@ISKRA_SIMULATION_SEEDS=100000 "$(BUILD)/tests/simulation/simulation_test"
@@ -78,6 +79,7 @@ images: ## Build the operator's and the executors' container images
 	@$(COMPILE)
 	@dockerfiles/build-images
 	@[ ! -e "$(BUILD)/bin/iskra-connector" ] || dockerfiles/build-images full
+	@dockerfiles/build-images python
 
 sdk-image: all ## Build the container image in which users compile their jobs
 	@dockerfiles/build-images sdk

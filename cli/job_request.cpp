@@ -8,6 +8,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "cli/program_files.h"
 #include "cli/submit.h"
 #include "core/quote.h"
 #include "core/settings.h"
@@ -16,7 +17,6 @@
 #include "kube/quantity.h"
 #include "kube/yaml.h"
 #include "launcher/executable.h"
-#include "storage/file_system.h"
 
 namespace iskra::detail {
 namespace {
@@ -25,9 +25,6 @@ namespace fs = std::filesystem;
 using kube::field;
 using kube::Json;
 using kube::text_at;
-
-// As in Spark, it marks what is in place wherever the job runs.
-constexpr std::string_view kInImage = "local:";
 
 // The operator names pods after this much of a job's name, and the random ending should be in it.
 constexpr std::size_t kStemLength = 31;
@@ -126,14 +123,10 @@ void set_pods(JobRequest& request, const JobOptions& options) {
 
 // The name that the pods know it by, if it is not sent along.
 std::optional<std::string> name_in_image(const std::string& program, bool cluster_mode) {
-  if (program.starts_with(kInImage)) {
-    const std::string rest = program.substr(kInImage.size());
-    return rest.starts_with("///") ? rest.substr(2) : rest;
-  }
-  if (kube::is_url(program)) {
-    if (cluster_mode) return file_system_for(program).resolve(program);
+  if (kube::is_url(program) && !program.starts_with(kInImage) && !cluster_mode) {
     throw UsageError("a program at a URL needs --deploy-mode cluster");
   }
+  if (auto name = name_in_place(program)) return name;
   if (!cluster_mode) return std::nullopt;
   std::error_code ignored;
   if (program.find('/') != std::string::npos) {
@@ -149,23 +142,34 @@ std::optional<std::string> name_in_image(const std::string& program, bool cluste
   return program;
 }
 
-void set_program(JobRequest& request, const Submission& submission) {
+void set_native_program(JobRequest& request, const Submission& submission) {
   Json& spec = request.job["spec"];
-  request.command = submission.command;
   std::string& program = request.command.front();
   const auto in_image = name_in_image(program, submission.cluster_mode);
   if (in_image) program = *in_image;
   if (!in_image || !submission.cluster_mode) request.program = find_program(program);
   spec["program"] = in_image ? program : fs::path(program).filename().string();
-  spec.erase("upload");
   if (!in_image) {
     request.bundle = std::make_shared<BundleSource>(describe_program(request.program).to_text());
     spec["upload"]["sha256"] = request.bundle->id();
   }
+}
+
+void set_program(JobRequest& request, const Submission& submission) {
+  Json& spec = request.job["spec"];
+  for (const char* key : {"program", "script", "upload", "args"}) spec.erase(key);
+  request.command = command_of(submission);
+  if (!submission.is_python()) {
+    set_native_program(request, submission);
+  } else if (submission.cluster_mode) {
+    set_python_program(request, submission.command.front());
+  } else {
+    request.program = find_program(request.command.front());
+    spec["program"] = kube::kPythonProgram;
+  }
   // In client mode the arguments stay on this machine.
-  spec.erase("args");
-  if (submission.cluster_mode && request.command.size() > 1) {
-    spec["args"] = std::vector(request.command.begin() + 1, request.command.end());
+  if (submission.cluster_mode && submission.command.size() > 1) {
+    spec["args"] = std::vector(submission.command.begin() + 1, submission.command.end());
   }
 }
 
@@ -184,7 +188,9 @@ void set_names_and_conf(JobRequest& request, const Submission& submission) {
   Json& name = request.job["metadata"]["name"];
   if (!submission.job.job_name.empty()) name = submission.job.job_name;
   if (name.is_string()) return;
-  const std::string program = fs::path(text_at(spec, {"program"})).filename();
+  const std::string program =
+      fs::path(name_in_place(submission.command.front()).value_or(submission.command.front()))
+          .filename();
   name = job_name_for(request.conf.get("iskra.app.name").value_or(program));
 }
 

@@ -29,7 +29,8 @@ void run(const Invocation& call, const std::vector<std::string>& words) {
     const Conf conf = conf_of(call.submission);
     if (conf.get("iskra.master") != "k8s") {
       setenv(kConfVariable, conf_to_json(conf).c_str(), 1);
-      become(find_program(call.submission.command.front()), call.submission.command);
+      const std::vector<std::string> command = command_of(call.submission);
+      become(find_program(command.front()), command);
     }
   }
   become(folder / "iskra-kube", words);

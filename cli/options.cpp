@@ -72,11 +72,14 @@ void add_submit_options(CLI::App& submit, Invocation& call) {
                   "A setting, such as iskra.default.parallelism=8; repeatable")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+  submit.add_option("--py-files", job.py_files, "Modules and .zip files that Python imports")
+      ->type_name("FILE,...");
   submit.option_defaults()->group(kOnKubernetes);
   add_cluster_options(submit, call.cluster);
   add_job_options(submit, job.job);
+  if (job.is_shell) return;
   submit.footer(
-      "After the options: PROGRAM [ARGUMENTS...]. All that follows PROGRAM is its own.\n"
+      "After the options: PROGRAM or PROGRAM.py, and then its own arguments.\n"
       "With --master k8s, ./PROGRAM is sent along, and local:PROGRAM is already in the image.");
   submit.prefix_command();
 }
@@ -105,9 +108,11 @@ CLI::App* add_commands(CLI::App& app, Invocation& call, std::string_view named) 
     if (named != name) return;
     chosen = command;
     call.verb = verb;
+    call.submission.is_shell = named == "shell";
     add_options(*command, call);
   };
-  add(Verb::kSubmit, "submit", "Run a program built with Iskra.");
+  add(Verb::kSubmit, "submit", "Run a program built with Iskra, or a Python one.");
+  add(Verb::kSubmit, "shell", "Open Python with a SparkContext.");
   add(Verb::kList, "list", "List the jobs on Kubernetes.");
   add(Verb::kStatus, "status", "Show where a job is, and why.");
   add(Verb::kLogs, "logs", "Print a job's log.");
@@ -119,10 +124,18 @@ void take_program(const CLI::App& submit, const std::vector<std::string>& rest, 
   std::vector<std::string>& command = job.command = submit.remaining();
   command.insert(command.end(), rest.begin(), rest.end());
   if (!command.empty() && command.front() == "--") command.erase(command.begin());
-  if (command.empty()) throw UsageError("submit needs a program; see iskra submit --help");
-  if (command.front().starts_with('-')) {
+  if (job.is_shell) {
+    if (job.cluster_mode)
+      throw UsageError("the shell is the driver, so it runs in client mode only");
+    if (!command.empty()) throw UsageError("the shell takes no program; use iskra submit");
+    command = {"--shell"};
+  } else if (command.empty()) {
+    throw UsageError("submit needs a program; see iskra submit --help");
+  } else if (command.front().starts_with('-')) {
     throw UsageError("unknown option " + quote(command.front()) + "; see iskra submit --help");
   }
+  if (!job.py_files.empty() && !job.is_python())
+    throw UsageError("--py-files needs a program that ends in .py");
   for (const CLI::Option* option : submit.parse_order()) {
     if (option->get_group() == kOnKubernetes) job.kubernetes_option = option->get_name();
   }

@@ -43,9 +43,13 @@ struct Submission {
   std::optional<std::string> name;
   std::vector<std::string> settings;  // Each is KEY=VALUE.
   std::vector<std::string> command;   // Never empty.
+  std::string py_files;               // Separated by commas.
+  bool is_shell = false;              // Then the command is --shell.
   bool cluster_mode = false;
   JobOptions job;
   std::string kubernetes_option;  // One that was given, and that only the master k8s takes.
+
+  [[nodiscard]] bool is_python() const { return is_shell || command.front().ends_with(".py"); }
 };
 
 struct LogOptions {

@@ -8,6 +8,7 @@
 
 #include "core/quote.h"
 #include "core/settings.h"
+#include "kube/programs.h"
 
 namespace iskra::detail {
 
@@ -17,6 +18,8 @@ Conf conf_of(const Submission& job) {
     auto [key, value] = split_assignment("--conf", setting);
     conf.set(key, std::move(value));
   }
+  if (!job.py_files.empty()) conf.set("spark.submit.pyFiles", job.py_files);
+  if (job.is_python()) conf = from_spark_names(conf);
   if (job.master) conf.set_master(*job.master);
   if (job.name) conf.set_app_name(*job.name);
   if (conf.get("iskra.master").value_or("").starts_with("k8s:")) {
@@ -34,6 +37,15 @@ std::pair<std::string, std::string> split_assignment(const char* option, const s
     throw ConfigError(fmt::format("{} takes KEY=VALUE, not {}", option, quote(text)));
   }
   return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+std::vector<std::string> command_of(const Submission& job) {
+  std::vector<std::string> command = job.command;
+  if (!job.is_python()) return command;
+  command.insert(
+      command.begin(),
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename(kube::kPythonProgram));
+  return command;
 }
 
 std::string find_program(const std::string& program) {

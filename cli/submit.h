@@ -19,4 +19,7 @@ std::pair<std::string, std::string> split_assignment(const char* option, const s
 // The file that a shell would run for this word. Throws IoError if there is none.
 std::string find_program(const std::string& program);
 
+// What runs it on this machine: for Python, the iskra-python beside this program.
+std::vector<std::string> command_of(const Submission& job);
+
 }  // namespace iskra::detail

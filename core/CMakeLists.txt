@@ -16,7 +16,7 @@ add_custom_command(
 add_custom_target(iskra_protocol DEPENDS protocol.pb.h)
 
 iskra_library(core
-  SOURCES byte_scan.cpp bytes.cpp engine_id.cpp environment.cpp file.cpp frame.cpp
+  SOURCES base64.cpp byte_scan.cpp bytes.cpp conversation.cpp engine_id.cpp environment.cpp file.cpp frame.cpp
           message_header.cpp net.cpp partitioner.cpp plan.cpp process.cpp random.cpp registry.cpp
           running_task.cpp settings.cpp signals.cpp text.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/protocol.pb.cc

@@ -8,6 +8,8 @@ namespace iskra::detail {
 // Users' text for a message: in quotes, with control characters escaped, and cut if it is long.
 std::string quote(std::string_view text);
 
+std::string base64(std::string_view bytes);
+
 // Of ASCII letters.
 std::string lower_case(std::string_view text);
 

@@ -4,10 +4,12 @@
 #include <iskra/error.h>
 #include <link.h>
 
+#include <atomic>
 #include <string>
 #include <vector>
 
 #include "core/ids.h"
+#include "core/plan.h"
 
 namespace iskra::detail {
 namespace {
@@ -42,7 +44,11 @@ std::string program_notes() {
   return notes;
 }
 
+std::atomic<bool> is_interpreter{false};
+
 }  // namespace
+
+void ignore_program_build() { is_interpreter = true; }
 
 FunctionId register_function(AnyFunction function, const std::type_info& signature,
                              const char* name) {
@@ -62,7 +68,7 @@ AnyFunction find_function(FunctionId id, const std::type_info& signature) {
 
 std::uint64_t function_table_id() {
   if (table().empty()) return 0;
-  std::string identity = program_notes();
+  std::string identity = is_interpreter ? "" : program_notes();
   for (const Entry& entry : table()) identity.append(entry.name).push_back('\0');
   return hash_bytes(identity) | 1;
 }

@@ -206,6 +206,21 @@ Master parse_master(const std::string& text) {
   }
 }
 
+Conf from_spark_names(const Conf& conf) {
+  Conf result;
+  for (const auto& [key, value] : conf.get_all()) {
+    const std::string own = "iskra" + key.substr(std::min(key.find('.'), key.size()));
+    if (!key.starts_with("spark.")) {
+      result.set(key, value);
+    } else if (own == "iskra.master" || std::ranges::count(kSettings, own, &Setting::name) != 0) {
+      if (!conf.get(own)) result.set(own, value);
+    } else {
+      result.set("app." + key, value);
+    }
+  }
+  return result;
+}
+
 Settings::Settings(Conf given)
     : conf(std::move(given)), master(parse_master(conf.get("iskra.master").value_or("local[*]"))) {
   const char* const temporary = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe)

@@ -25,6 +25,10 @@ struct Master {
 // Throws ConfigError.
 Master parse_master(const std::string& text);
 
+// For Python programs. Each spark.NAME becomes iskra.NAME if Iskra has that setting, and else
+// app.spark.NAME.
+Conf from_spark_names(const Conf& conf);
+
 struct Settings {
   // Throws ConfigError for an unknown name or a bad value.
   explicit Settings(Conf given);

@@ -9,8 +9,11 @@ die() {
 # The tag of the images, which is the one that the chart asks for.
 image_tag() { sed -n "s/^appVersion: //p" "$(dirname "${BASH_SOURCE[0]}")/../charts/iskra/Chart.yaml"; }
 
-image_name() { # operator, executor, full or sdk
-  if [[ $1 == full ]]; then echo "iskra-executor:$(image_tag)-full"; else echo "iskra-$1:$(image_tag)"; fi
+image_name() { # operator, executor, full, python or sdk
+  case $1 in
+    full | python) echo "iskra-executor:$(image_tag)-$1" ;;
+    *) echo "iskra-$1:$(image_tag)" ;;
+  esac
 }
 
 # $IMAGE_TOOL, or the first that works. Docker's client alone, without an engine, does not.

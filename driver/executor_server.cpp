@@ -11,7 +11,7 @@ namespace {
 // Why an executor with this greeting cannot serve this driver, if so.
 std::string refusal_of(const wire::Greeting& greeting) {
   if (greeting.engine_id() != engine_id()) return "the driver is another release of Iskra";
-  // A driver with no functions of its own, such as an interpreter, can use any program.
+  // A driver with no functions of its own can use any program.
   if (function_table_id() != 0 && greeting.function_table_id() != function_table_id()) {
     return "the driver is another build of the program; both must run the same file";
   }

@@ -54,8 +54,10 @@ std::string relay_stderr(const Descriptor& from, pid_t child) {
 
 class ProcessBackend final : public ExecutorBackend {
  public:
-  ProcessBackend(BackendObserver& observer, const Settings& settings)
+  ProcessBackend(BackendObserver& observer, const Settings& settings,
+                 std::vector<std::string> leading)
       : observer_(observer),
+        leading_(std::move(leading)),
         master_(settings.master),
         most_executors_(settings.most_executors),
         local_dir_(settings.local_dir) {
@@ -127,14 +129,15 @@ class ProcessBackend final : public ExecutorBackend {
   std::string run(Child& child, std::uint16_t driver_port, const std::string& scratch) {
     const Descriptor secret = pipe_with(secret_);
     Pipe errors = make_pipe();
-    const Spawn request{
+    Spawn request{
         "/proc/self/exe",
-        {program_invocation_name, "--iskra-executor", "--driver-host", kLoopback, "--driver-port",
+        {"--iskra-executor", "--driver-host", kLoopback, "--driver-port",
          std::to_string(driver_port), "--id", std::to_string(raw(child.id)), "--host", kLoopback,
          "--slots", std::to_string(master_.slots), "--memory", std::to_string(master_.memory),
          "--scratch", scratch, "--secret-file", fmt::format("/proc/self/fd/{}", kSecretDescriptor)},
         {},
         {{STDERR_FILENO, errors.writing.get()}, {kSecretDescriptor, secret.get()}}};
+    request.arguments.insert(request.arguments.begin(), leading_.begin(), leading_.end());
     std::unique_lock lock(mutex_);
     if (stopping_ || child.unwanted) return {};
     const pid_t process = child.process = spawn(request);
@@ -151,6 +154,7 @@ class ProcessBackend final : public ExecutorBackend {
   }
 
   BackendObserver& observer_;
+  std::vector<std::string> leading_;
   Master master_;
   int most_executors_;
   std::string local_dir_;
@@ -165,8 +169,9 @@ class ProcessBackend final : public ExecutorBackend {
 }  // namespace
 
 std::unique_ptr<ExecutorBackend> make_process_backend(BackendObserver& observer,
-                                                      const Settings& settings) {
-  return std::make_unique<ProcessBackend>(observer, settings);
+                                                      const Settings& settings,
+                                                      std::vector<std::string> leading) {
+  return std::make_unique<ProcessBackend>(observer, settings, std::move(leading));
 }
 
 }  // namespace iskra::detail

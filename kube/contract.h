@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "kube/json.h"
+#include "kube/programs.h"
 
 namespace iskra::detail::kube {
 
@@ -103,8 +104,5 @@ std::string escape_variables(std::string_view text);
 
 // At most `limit` bytes, cut between characters.
 std::string bounded_message(std::string_view text, std::size_t limit = kMaxMessageBytes);
-
-// Whether the launcher fetches a job's program from a store.
-inline bool is_url(const std::string& program) { return program.find("://") != std::string::npos; }
 
 }  // namespace iskra::detail::kube

@@ -20,6 +20,7 @@ JobSpec read_spec(const Json& spec) {
   using std::chrono::seconds;
   JobSpec result{.image = text_at(spec, {"image"}),
                  .program = text_at(spec, {"program"}),
+                 .script = text_at(spec, {"script"}),
                  .volumes = field(spec, {"volumes"}),
                  .driver_resources = field(spec, {"driver", "resources"}),
                  .executor_resources = field(spec, {"executors", "resources"}),

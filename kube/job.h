@@ -22,6 +22,7 @@ inline constexpr const char* kJobKind = "IskraJob";
 struct JobSpec {
   std::string image;  // Empty for the operator's default.
   std::string program;
+  std::string script;  // Python, in place of a program.
   std::vector<std::string> args;
   std::map<std::string, std::string> conf;
   Json volumes;
@@ -42,6 +43,10 @@ struct JobSpec {
   std::optional<std::chrono::seconds> active_deadline;
   std::optional<std::chrono::seconds> start_deadline;
   std::optional<std::chrono::seconds> time_to_live;
+
+  [[nodiscard]] bool is_python() const {
+    return !script.empty() || program == kPythonProgram || program.ends_with(".py");
+  }
 };
 
 enum class JobPhase : std::uint8_t { kNew, kPending, kRunning, kComplete, kFailed, kSuspended };

@@ -156,6 +156,7 @@ Json driver_pod(const IskraJob& job, const JobDefaults& defaults, int attempt) {
   conf.emplace("iskra.local.dir", kScratchFolder);
   builder.set_variable(kConfVariable, to_text(conf));
   builder.set_variable(kTerminationFileVariable, kTerminationFile);
+  if (!job.spec.script.empty()) builder.set_variable(kScriptVariable, job.spec.script);
 
   Json& driver = builder.main_container();
   for (const std::string& arg : job.spec.args) driver["args"].push_back(escape_variables(arg));

@@ -63,7 +63,8 @@ PodBuilder::PodBuilder(const IskraJob& job, const JobDefaults& installation, con
   for (const std::string& name : installation.image_pull_secrets) {
     spec["imagePullSecrets"].push_back({{"name", name}});
   }
-  complete_containers(job.spec.image.empty() ? installation.image : job.spec.image, installation);
+  const std::string usual = installation.image + (job.spec.is_python() ? kPythonImageSuffix : "");
+  complete_containers(job.spec.image.empty() ? usual : job.spec.image, installation);
   add_variables(job.spec);
   set_command(job);
   add_volume({{"name", "iskra-secret"},
@@ -115,6 +116,11 @@ void PodBuilder::complete_containers(const std::string& image, const JobDefaults
 }
 
 void PodBuilder::set_command(const IskraJob& job) {
+  if (job.spec.is_python()) {
+    Json& command = main_container()["command"] = Json::array({kPythonProgram});
+    if (job.spec.program.ends_with(".py")) command.push_back(escape_variables(job.spec.program));
+    return;
+  }
   const bool sent_along = !job.spec.upload_sha256.empty();
   if (!sent_along && !is_url(job.spec.program)) {
     main_container()["command"] = Json::array({escape_variables(job.spec.program)});

@@ -3,8 +3,6 @@
 
 #include <iskra/error.h>
 
-#include <atomic>
-
 #include "driver/driver.h"
 #include "driver/pod_backend.h"
 #include "driver/process_backend.h"
@@ -14,7 +12,10 @@
 namespace iskra::detail {
 namespace {
 
-std::atomic<bool> serves_as_executor{false};
+std::vector<std::string>& leading_arguments() {
+  static auto* const kArguments = new std::vector<std::string>;
+  return *kArguments;
+}
 
 // One executor in the driver's process. The two exchange the same messages as over a connection.
 class LocalCluster final : public Cluster {
@@ -41,20 +42,22 @@ class LocalCluster final : public Cluster {
 
 }  // namespace
 
-void allow_executor_processes() { serves_as_executor = true; }
+void allow_executor_processes(std::vector<std::string> leading) {
+  leading_arguments() = std::move(leading);
+}
 
 std::unique_ptr<Cluster> make_cluster(const std::shared_ptr<Driver>& driver,
                                       const Settings& settings) {
   if (settings.master.kind == Master::Kind::kLocal)
     return std::make_unique<LocalCluster>(driver, settings);
-  if (!serves_as_executor) {
+  if (leading_arguments().empty()) {
     throw ConfigError(
         "this master starts the program again as its executors, so main must call iskra::run or "
         "iskra::serve_if_executor before it makes a Context");
   }
   return make_remote_cluster(*driver, settings, [&](BackendObserver& observer) {
     return settings.master.kind == Master::Kind::kLocalCluster
-               ? make_process_backend(observer, settings)
+               ? make_process_backend(observer, settings, leading_arguments())
                : make_pod_backend(observer);
   });
 }

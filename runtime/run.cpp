@@ -18,7 +18,7 @@ namespace iskra {
 void serve_if_executor(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "--iskra-executor")
     detail::executor_main(argc, argv);
-  detail::allow_executor_processes();
+  detail::allow_executor_processes({program_invocation_name});
 }
 
 namespace detail {

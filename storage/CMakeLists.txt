@@ -1,6 +1,6 @@
 iskra_library(storage
   SOURCES address.cpp checkpoint_file.cpp coders.cpp columns.cpp compression.cpp connector.cpp
-          conversation.cpp csv_boundary.cpp csv_reader.cpp csv_rows.cpp csv_writer.cpp
+          csv_boundary.cpp csv_reader.cpp csv_rows.cpp csv_writer.cpp
           file_system.cpp json_reader.cpp json_writer.cpp local_file_system.cpp object_file.cpp
           object_store.cpp open_split.cpp parquet.cpp remote_file.cpp remote_file_system.cpp
           remote_output.cpp retries.cpp save_part.cpp sequence_reader.cpp sequence_writer.cpp

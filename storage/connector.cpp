@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <iskra/task_context.h>
-#include <sys/socket.h>
 
 #include <csignal>
 #include <filesystem>
@@ -15,14 +14,6 @@
 
 namespace iskra::detail {
 namespace {
-
-std::pair<Descriptor, Descriptor> socket_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw_errno("cannot make a socket");
-  }
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
 
 std::string connector_program() {
   constexpr const char* kName = "iskra-connector";

@@ -1,12 +1,10 @@
 // What the engine and iskra-connector say to each other. The engine passes the connector one end of
-// a new socket for each request. A message is a u32 size, a Say, and that many bytes.
+// a new socket for each request.
 #pragma once
 
 #include <iskra/detail/schema.h>
 
-#include <functional>
-
-#include "core/file.h"
+#include "core/conversation.h"
 #include "storage/file_system.h"
 
 namespace iskra::detail {
@@ -42,37 +40,6 @@ enum class Say : std::uint8_t {
 using ByteRange = std::pair<std::int64_t, std::int64_t>;  // An offset and a length.
 ISKRA_RECORD(Entry, path, size, is_folder)
 
-// One end of a request's socket. One thread uses it.
-class Conversation {
- public:
-  // The other end has closed. It is no Error, so that it is not mistaken for the store's.
-  struct Cut {};
-
-  struct Message {
-    Say say;
-    std::string_view bytes;  // They live until the next message.
-  };
-
-  // `on_wait` is called now and then while the other end is silent, and may throw.
-  explicit Conversation(Descriptor socket, std::function<void()> on_wait = {})
-      : socket_(std::move(socket)), on_wait_(std::move(on_wait)) {}
-
-  void send(Say say, std::string_view bytes = {});
-  // A message of exactly that size goes into `room`.
-  Message receive(std::span<char> room = {});
-
- private:
-  void write(std::string_view bytes);
-  void read(std::span<char> into);
-  void await(short events);
-
-  Descriptor socket_;
-  std::function<void()> on_wait_;
-  Buffer<char> received_;
-};
-
-// Returns false if the other end has closed.
-bool send_descriptor(int socket, const Descriptor& passed);
-std::optional<Descriptor> receive_descriptor(int socket);
+using Conversation = MessageSocket<Say>;
 
 }  // namespace iskra::detail

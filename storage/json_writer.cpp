@@ -1,7 +1,6 @@
 // From records to JSON Lines. As in Spark's, a field that is null is left out.
 #include <iskra/detail/file_formats.h>
 #include <iskra/error.h>
-#include <openssl/evp.h>
 
 #include <nlohmann/json.hpp>
 
@@ -21,7 +20,7 @@ class JsonWriter {
       return write_elements(column, in);
     }
     if (column.kind == ColumnKind::kString) return write_string(in.read<std::string_view>());
-    if (column.kind == ColumnKind::kBytes) return write_base64(in.read<std::string_view>());
+    if (column.kind == ColumnKind::kBytes) return write_string(base64(in.read<std::string_view>()));
     value_.clear();
     const bool bare = print_value(column.kind, in, value_) && !as_key;
     bare ? out_.write_bytes(value_.bytes()) : write_string(value_.bytes());
@@ -70,14 +69,6 @@ class JsonWriter {
     } catch (const nlohmann::json::type_error&) {
       throw UsageError(quote(text) + " is not UTF-8; to save it as JSON, make it iskra::Bytes");
     }
-  }
-
-  void write_base64(std::string_view bytes) {
-    std::string text(bytes.size() / 3 * 4 + 5, 0);
-    text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                                reinterpret_cast<const unsigned char*>(bytes.data()),
-                                static_cast<int>(bytes.size())));
-    write_string(text);
   }
 
   Writer& out_;

@@ -7,6 +7,7 @@ from harness.kit import INPUTS
 from harness.markdown import Table, seconds
 from harness.memory import memory
 from harness.peers import DUCKDB, ISKRA, ISKRA_CLUSTER, SPARK
+from harness.python_jobs import python
 from harness.readers import readers
 from harness.recovery import recovery
 from harness.scaling import scaling, width
@@ -66,5 +67,6 @@ TABLES: dict[str, Callable[[Trials], Table]] = {
     "memory": memory,
     "recovery": recovery,
     "readers": readers,
+    "python": python,
     "answers": answers,
 }

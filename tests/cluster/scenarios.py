@@ -83,7 +83,9 @@ def arguments_and_settings_arrive_as_written() -> None:
 @quick
 def a_bad_job_is_refused_at_apply() -> None:
     assert all("at most 63" in refusal("n" * length, program="p") for length in (64, 253))
-    assert "spec.program: Required" in refusal("bad", args=[])
+    assert "either program or script" in refusal("bad", args=[])
+    assert "either program or script" in refusal("bad", program="p", script="pass")
+    assert "120,000 bytes" in refusal("bad", script="и" * 60_001)
     assert 'unknown field "spec.arg"' in refusal("bad", program="p", arg=[])
     assert "above max" in refusal("bad", program="p", executors={"min": 3, "max": 2})
     assert "always runs on k8s" in refusal("bad", program="p", conf={"iskra.master": "local"})

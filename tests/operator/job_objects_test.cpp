@@ -158,6 +158,16 @@ TEST_F(JobObjectsTest, PutsShuffleFilesOnTheChosenVolume) {
             "big");
 }
 
+TEST_F(JobObjectsTest, StartsPythonInItsImageForAScriptOrAPyFile) {
+  job.spec.program = "s3://lake/job.py";
+  EXPECT_EQ(driver()["command"], Json::array({kPythonProgram, job.spec.program}));
+  job.spec.program.clear();
+  job.spec.script = "print('$(HOME)')";
+  EXPECT_EQ(driver()["command"], Json::array({kPythonProgram}));
+  EXPECT_EQ(driver_variable(kScriptVariable), "print('$$(HOME)')");
+  EXPECT_TRUE(text_at(driver(), {"image"}).ends_with("-python"));
+}
+
 TEST_F(JobObjectsTest, StartsTheLauncherForAProgramAtAUrl) {
   job.spec.program = "s3://lake/bin/job";
   EXPECT_EQ(driver()["command"], Json::array({kLauncherProgram}));

@@ -20,7 +20,10 @@ JOB = BUILD / "tests/storage/storage_job"
 os.environ["ISKRA_CONNECTOR"] = str(BUILD / "bin/iskra-connector")
 COUNT = 12_000
 NAMES = ["plain", "", "a,b;c", 'say "hi"', "two\nlines", " padded ", "искра 火花", "back\\slash"]
-FLAT = "id long, name string, score double, flag boolean, tiny byte, ratio float, day date, at timestamp, note string"
+FLAT = (
+    "id long, name string, score double, flag boolean, tiny byte, ratio float, day date,"
+    " at timestamp, note string"
+)
 NESTED = (
     f"id long, blob binary, list array<int>, counts map<string, array<long>>, inner struct<{FLAT}>"
 )

@@ -5,9 +5,10 @@ description: >-
   What to run. Only suspend, backoffLimit, the deadlines and the time to live can be changed; to run
   again, delete the job and create it anew.
 type: object
-required: [program]
 x-kubernetes-validations:
-  {{- range list "image" "program" "args" "conf" "env" "envFrom" "volumes" "serviceAccountName" "deployMode" "upload" "driver" "executors" }}
+  - rule: "has(self.program) != has(self.script)"
+    message: a job needs either program or script
+  {{- range list "image" "program" "script" "args" "conf" "env" "envFrom" "volumes" "serviceAccountName" "deployMode" "upload" "driver" "executors" }}
   - rule: "has(self.{{ . }}) ? has(oldSelf.{{ . }}) && self.{{ . }} == oldSelf.{{ . }} : !has(oldSelf.{{ . }})"
     message: {{ . }} cannot be changed; delete the job and create it anew
   {{- end }}
@@ -21,9 +22,17 @@ properties:
     type: string
     minLength: 1
   program:
-    description: A program built with Iskra. A name on the image's PATH, a path in the image or on a volume, or a URL in an object store or HDFS.
+    description: A program built with Iskra, or a .py file. A name on the image's PATH, a path in the image or on a volume, or a URL in an object store or HDFS.
     type: string
     minLength: 1
+  script:
+    description: A Python program, in place of program. The default image is then the one with Python.
+    type: string
+    minLength: 1
+    maxLength: 120000
+    x-kubernetes-validations:
+      - rule: "size(bytes(self)) <= 120000"
+        message: a script has at most 120,000 bytes; put a longer one on a volume or a store
   args:
     description: The program's arguments. They arrive as written; $(NAME) is not expanded.
     type: array

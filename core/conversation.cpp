@@ -1,4 +1,4 @@
-#include "storage/conversation.h"
+#include "core/conversation.h"
 
 #include <iskra/error.h>
 #include <poll.h>
@@ -9,7 +9,7 @@
 namespace iskra::detail {
 namespace {
 
-using Header = std::pair<std::uint32_t, Say>;
+using Header = std::pair<std::uint32_t, std::uint8_t>;
 constexpr std::size_t kHeaderBytes = 5;
 
 // A message of one byte, with room for a descriptor.
@@ -29,13 +29,13 @@ struct Envelope {
 
 }  // namespace
 
-void Conversation::send(Say say, std::string_view bytes) {
+void ByteMessageSocket::send_message(std::uint8_t say, std::string_view bytes) {
   if (bytes.size() > UINT32_MAX) throw IoError("a value or a page is larger than 4 GiB");
   write(encoded(Header(bytes.size(), say)));
   write(bytes);
 }
 
-Conversation::Message Conversation::receive(std::span<char> room) {
+std::pair<std::uint8_t, std::string_view> ByteMessageSocket::receive_message(std::span<char> room) {
   std::array<char, kHeaderBytes> header{};
   read(header);
   const auto [size, say] = decoded<Header>({header.data(), header.size()});
@@ -44,7 +44,7 @@ Conversation::Message Conversation::receive(std::span<char> room) {
   return {say, {room.data(), size}};
 }
 
-void Conversation::write(std::string_view bytes) {
+void ByteMessageSocket::write(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count =
         ::send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -52,7 +52,7 @@ void Conversation::write(std::string_view bytes) {
   }
 }
 
-void Conversation::read(std::span<char> into) {
+void ByteMessageSocket::read(std::span<char> into) {
   while (!into.empty()) {
     const ssize_t count = recv(socket_.get(), into.data(), into.size(), MSG_DONTWAIT);
     if (count == 0) throw Cut{};
@@ -61,11 +61,19 @@ void Conversation::read(std::span<char> into) {
 }
 
 // Follows a call that has failed.
-void Conversation::await(short events) {
+void ByteMessageSocket::await(short events) {
   constexpr int kWaitMilliseconds = 100;
   if (errno != EAGAIN && errno != EINTR) throw Cut{};
   pollfd wanted{socket_.get(), events, 0};
   if (poll(&wanted, 1, on_wait_ ? kWaitMilliseconds : -1) == 0) on_wait_();
+}
+
+std::pair<Descriptor, Descriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw_errno("cannot make a socket");
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 bool send_descriptor(int socket, const Descriptor& passed) {

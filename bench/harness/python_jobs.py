@@ -1,0 +1,82 @@
+"""The table of Python programs and the shell, beside PySpark."""
+
+import subprocess
+import sys
+import time
+from statistics import geometric_mean
+
+from harness.answers import compare
+from harness.data import Dataset, load_into_page_cache
+from harness.kit import KIT, BenchError
+from harness.markdown import Table, seconds
+from harness.measure import measure
+from harness.peers import ISKRA, THREADS
+from harness.spark import spark_submit
+from harness.trials import PEER_JOBS, Trials
+
+WORKLOADS = ("wordcount", "join", "pagerank")
+
+
+def first_result(shell: list[str]) -> float:
+    """The seconds from starting a shell to reading the result of its first job."""
+    start, pipe = time.perf_counter(), subprocess.PIPE
+    with subprocess.Popen(
+        shell, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
+    ) as process:
+        assert process.stdin and process.stdout
+        print(
+            "print(sc.parallelize(range(1000)).sum(), flush=True)", file=process.stdin, flush=True
+        )
+        if not any("499500" in line for line in process.stdout):
+            raise BenchError(f"this gave no result: {shell}")
+        wall = time.perf_counter() - start
+        process.communicate()
+    return wall
+
+
+def python(trials: Trials) -> Table:
+    dataset = Dataset(trials.dataset.scale / 10, trials.dataset.seed)
+    table = Table(
+        f"Seconds for Python on two threads at scale {dataset.scale:g}:"
+        " Iskra's whole process, and PySpark's warm job",
+        ["Workload", "Iskra", "PySpark", "Speed-up"],
+    )
+    data, ratios = dataset.under(trials.cache), []
+    submits = {"iskra": ISKRA.submit("")[:-1], "pyspark": spark_submit(data, THREADS, ())}
+    for workload in (name for name in trials.workloads if name in WORKLOADS):
+        load_into_page_cache(workload, data)
+        outputs = {engine: data / "out" / f"{engine}-python" / workload for engine in submits}
+        commands = {
+            engine: [
+                *submit,
+                str(KIT / "python_peer.py"),
+                engine,
+                workload,
+                str(data),
+                str(outputs[engine]),
+            ]
+            for engine, submit in submits.items()
+        }
+        theirs = measure([*commands["pyspark"], str(PEER_JOBS)], PEER_JOBS).warm_job.wall
+        ours = min(measure([*commands["iskra"], "1"], 1).process.wall for _ in range(PEER_JOBS))
+        compare(workload, *outputs.values())
+        print(
+            f"{workload:<10} python         iskra {ours:.2f}  pyspark {theirs:.2f}", file=sys.stderr
+        )
+        ratios.append(theirs / ours)
+        table.rows.append([workload, seconds(ours), seconds(theirs), f"{ratios[-1]:.1f}x"])
+    if ratios:
+        ours, theirs = (
+            min(first_result(shell) for _ in range(PEER_JOBS))
+            for shell in (
+                [submits["iskra"][0], "shell", "--master", THREADS],
+                [word.replace("bin/spark-submit", "bin/pyspark") for word in submits["pyspark"]],
+            )
+        )
+        table.rows.append(
+            ["The shell's first result", seconds(ours), seconds(theirs), f"{theirs / ours:.0f}x"]
+        )
+        table.notes.append(
+            f"Geometric mean of the jobs: {geometric_mean(ratios):.1f}. The answers agree."
+        )
+    return table

@@ -1,0 +1,97 @@
+"""`iskra-python`: runs a program, the shell or an executor.
+
+    iskra-python PROGRAM.py [ARGUMENT...]
+    iskra-python --shell
+
+In the driver of an IskraJob with a script, that is the program, and all arguments are its own.
+"""
+
+import atexit
+import binascii
+import json
+import os
+import re
+import sys
+import tempfile
+import traceback
+from contextlib import suppress
+from types import ModuleType
+
+from iskra import _engine
+from iskra.conf import SparkConf
+from iskra.files import ARCHIVES
+
+_EXECUTOR = "--iskra-executor"
+# `iskra submit` appends a line for each of --py-files to a script.
+_ATTACHED = re.compile(r"^# iskra-py-file ([A-Za-z0-9+/=]*) ([^/\n]+)$", re.MULTILINE)
+
+
+def _new_main() -> ModuleType:
+    sys.modules["__iskra_main__"] = sys.modules["__main__"]  # It is still running.
+    sys.modules["__main__"] = ModuleType("__main__")
+    return sys.modules["__main__"]
+
+
+def _run(path: str, arguments: list[str], folder: str) -> None:
+    def copied(name: str, content: bytes) -> str:
+        with open(copy := os.path.join(folder, os.path.basename(name)), "wb") as file:
+            file.write(content)
+        return copy
+
+    def local(path: str) -> str:
+        return (
+            copied(path, _engine.read_file(path, None)) if "://" in path else os.path.abspath(path)
+        )
+
+    conf = SparkConf()
+    modules = [local(each) for each in conf.get("spark.submit.pyFiles", "").split(",") if each]
+    if script := os.environ.pop("ISKRA_SCRIPT", None):
+        path = copied(path, os.fsencode(script))
+        modules += [
+            copied(name, binascii.a2b_base64(text)) for text, name in _ATTACHED.findall(script)
+        ]
+    elif "://" in path:
+        path = local(path)
+    os.environ["ISKRA_CONF"] = json.dumps(
+        dict(conf.set("spark.submit.pyFiles", ",".join(modules)).getAll())
+    )
+    # The program may import them before it has a SparkContext.
+    sys.path[:0] = [
+        os.path.dirname(os.path.abspath(path)),
+        *(each if each.endswith(ARCHIVES) else os.path.dirname(each) for each in modules),
+    ]
+    sys.argv = [path, *arguments]
+    module = _new_main()
+    module.__file__ = os.path.abspath(path)
+    exec(compile(_engine.read_file(path, None), module.__file__, "exec"), vars(module))
+
+
+def _report(error: BaseException) -> None:
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [
+        frame for frame in report.stack if not frame.filename.startswith(os.path.dirname(__file__))
+    ]
+    sys.stderr.writelines(report.format())
+    with suppress(KeyError, OSError), open(os.environ["ISKRA_TERMINATION_FILE"], "wb") as file:
+        file.write("".join(report.format_exception_only()).encode(errors="replace")[:4000])
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if "ISKRA_SCRIPT" in os.environ:
+        arguments.insert(0, "script.py")
+    elif _EXECUTOR in arguments[:2]:  # In a pod, it follows the job's program.
+        _engine.serve_as_executor(["iskra-python", *arguments[arguments.index(_EXECUTOR) :]])
+    if not arguments or (arguments[0].startswith("-") and arguments != ["--shell"]):
+        sys.exit(__doc__)
+    try:
+        if arguments == ["--shell"]:
+            from iskra._shell import interact
+
+            return interact(vars(_new_main()))
+        folder = tempfile.TemporaryDirectory(prefix="iskra-python-")
+        atexit.register(folder.cleanup)
+        _run(arguments[0], arguments[1:], folder.name)
+    except Exception as error:
+        _report(error)
+        sys.exit(1)

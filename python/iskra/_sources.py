@@ -1,0 +1,121 @@
+"""Where a SparkContext's RDDs start."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from iskra import _engine, _pickling, _writables
+from iskra._plan import Head, checked_partitions, needs_jvm, origin
+from iskra._saves import Path
+from iskra.rdd import RDD
+
+if TYPE_CHECKING:
+    from iskra.context import SparkContext
+
+T = TypeVar("T")
+
+
+def parallelize(self: SparkContext, c: Iterable[T], numSlices: int | None = None) -> RDD[T]:
+    slices = checked_partitions(self.defaultParallelism if numSlices is None else int(numSlices))
+    items: Sequence[Any] = c if isinstance(c, range | list) else list(c)
+    # PySpark cuts a list between batches, and programs can see where.
+    batch = 1 if isinstance(items, range) else min(max(len(items) // slices, 1), 1024)
+    batches = -(-len(items) // batch)
+    parts = (
+        items[a:b] for a, b in pairwise(i * batches // slices * batch for i in range(slices + 1))
+    )
+    if isinstance(items, range):
+        splits = [pickle.dumps(part) for part in parts]
+        return RDD(self, Head([], slices, lambda inputs: pickle.loads(inputs.split), splits))
+    splits = [b"".join(_pickling.frames_of(part)) for part in parts]
+    return RDD(self, Head([], slices, lambda inputs: _engine.decode(inputs.split), splits))
+
+
+def range_(
+    self: SparkContext,
+    start: int,
+    end: int | None = None,
+    step: int = 1,
+    numSlices: int | None = None,
+) -> RDD[int]:
+    return parallelize(
+        self, range(0, start, step) if end is None else range(start, end, step), numSlices
+    )
+
+
+def emptyRDD(self: SparkContext) -> RDD[Any]:
+    return RDD(self, Head([], 0))
+
+
+def _where(ctx: SparkContext, path: Path, least: int | None) -> tuple[tuple[str, str], str, int]:
+    return origin(), os.fspath(path), checked_partitions(least or ctx.defaultMinPartitions)
+
+
+def textFile(
+    self: SparkContext, name: Path, minPartitions: int | None = None, use_unicode: bool = True
+) -> RDD[str]:
+    return RDD(self, self._application.text_file(*_where(self, name, minPartitions), use_unicode))
+
+
+def wholeTextFiles(
+    self: SparkContext, path: Path, minPartitions: int | None = None, use_unicode: bool = True
+) -> RDD[tuple[str, str]]:
+    node = self._application.whole_files(*_where(self, path, minPartitions), use_unicode, False)
+    texts: RDD[Any] = RDD(self, node)
+    return texts if use_unicode else texts.map(lambda pair: (pair[0].encode(), pair[1]))
+
+
+def binaryFiles(
+    self: SparkContext, path: Path, minPartitions: int | None = None
+) -> RDD[tuple[str, bytes]]:
+    return RDD(self, self._application.whole_files(*_where(self, path, minPartitions), False, True))
+
+
+def binaryRecords(self: SparkContext, path: Path, recordLength: int) -> RDD[bytes]:
+    if not 0 < recordLength <= 1 << 30:
+        raise ValueError(f"a record has from 1 byte to 1 GiB, not {recordLength}")
+    return RDD(self, self._application.binary_records(origin(), os.fspath(path), recordLength))
+
+
+def pickleFile(self: SparkContext, name: Path, minPartitions: int | None = None) -> RDD[Any]:
+    node = self._application.pickle_file(*_where(self, name, minPartitions))
+    runs: RDD[Any] = RDD(
+        self,
+        Head(
+            [node],
+            node.partitions(),
+            lambda inputs: _writables.decode(inputs.frames(0), [_engine.Kind.BYTES]),
+        ),
+    )
+    return runs.flatMap(lambda run: list(pickle.loads(run[0])))
+
+
+def sequenceFile(
+    self: SparkContext,
+    path: Path,
+    keyClass: str | None = None,
+    valueClass: str | None = None,
+    keyConverter: str | None = None,
+    valueConverter: str | None = None,
+    minSplits: int | None = None,
+    batchSize: int = 0,
+) -> RDD[tuple[Any, Any]]:
+    if keyConverter or valueConverter:
+        needs_jvm("a converter")()
+    filled = [name for name, size in _engine.list_files(os.fspath(path)) if size]
+    if not filled:
+        return emptyRDD(self)
+    key, value = _writables.kinds_in(filled[0])
+    node = self._application.sequence_file(*_where(self, path, minSplits), key, value)
+    return RDD(
+        self,
+        Head(
+            [node],
+            node.partitions(),
+            lambda inputs: _writables.decode(inputs.frames(0), (key, value)),
+        ),
+    )

@@ -1,0 +1,157 @@
+"""The process that runs a task slot's Python. python/native/worker_process.h is the other side."""
+
+import gc
+import os
+import pickle
+import struct
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import IntEnum
+
+from iskra import _engine, _pickling, accumulators, broadcast, files
+from iskra._plan import PYTHON_VERSION, Inputs
+from iskra.taskcontext import TaskContext
+
+_HEADER = struct.Struct("<IB")
+_NUMBER = struct.Struct("<q")
+_DESCRIPTOR = 3
+_LONGEST_TRACEBACK = 8000
+
+
+class _Word(IntEnum):
+    PULL = 0
+    END = 1
+    DATA = 2
+    WANT = 3
+    BROADCAST = 4
+    ADD = 5
+    FAILED = 6
+
+
+class _Stream:
+    def __init__(self) -> None:
+        self.frames: Iterator[bytes] = iter(())
+        # Free only while the executor waits for this stream, since a user's thread may read too.
+        self.turn = threading.Lock()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        os.set_inheritable(_DESCRIPTOR, False)
+        self._in = os.fdopen(_DESCRIPTOR, "rb", 1 << 16, closefd=False)
+        self._out = os.fdopen(_DESCRIPTOR, "wb", 1 << 17, closefd=False)
+        self._streams: dict[int, _Stream] = {}
+
+    def send(self, word: _Word, content: bytes = b"") -> None:
+        # At once, so that the executor knows which cached partition they belong to.
+        for number, term in accumulators.take_terms():
+            added = _NUMBER.pack(number) + _engine.next_frame(iter([term]))
+            self._out.write(_HEADER.pack(len(added), _Word.ADD) + added)
+        self._out.write(_HEADER.pack(len(content), word))
+        self._out.write(content)
+        self._out.flush()
+
+    def serve(self) -> bytes:
+        """Until the executor answers a question."""
+        while len(header := self._in.read(_HEADER.size)) == _HEADER.size:
+            size, word = _HEADER.unpack(header)
+            content = self._in.read(size)
+            if word == _Word.DATA:
+                return content
+            try:
+                self.send(_Word.DATA, self.pull(content) if word == _Word.PULL else self.end_task())
+            except BaseException as error:
+                accumulators.take_terms()
+                self.send(_Word.FAILED, _describe(error).encode(errors="backslashreplace"))
+        os._exit(0)
+
+    def ask(self, stream: _Stream, word: _Word, number: int) -> bytes:
+        with stream.turn:
+            self.send(word, _NUMBER.pack(number))
+            return self.serve()
+
+    def pull(self, request: bytes) -> bytes:
+        number, *description = _engine.decode(request)
+        if description:
+            self._streams[number] = self.open(*description)
+        stream = self._streams[number]
+        if not description:
+            stream.turn.release()
+        try:
+            return next(stream.frames, b"")
+        finally:
+            stream.turn.acquire()
+
+    def open(
+        self,
+        stage: int,
+        task_partition: int,
+        attempt: int,
+        attempt_id: int,
+        partition: int,
+        memory: int,
+        scratch: str,
+        split: bytes,
+        code: bytes,
+    ) -> _Stream:
+        version, surroundings, classes, program = _engine.decode(code)
+        if version != PYTHON_VERSION:
+            raise _engine.ConfigError(
+                f"the driver has Python {version} and this executor {PYTHON_VERSION}, and functions"
+                " cannot travel between them; run the driver with the executors' version"
+            )
+        stream = _Stream()
+        broadcast.fetch = lambda number: self.ask(stream, _Word.BROADCAST, number)
+        os.environ.update(surroundings["variables"])
+        sys.path += [folder for folder in surroundings["path"] if folder not in sys.path]
+        files.receive(surroundings["files"], scratch)
+        _pickling.adopt_classes(classes)
+        TaskContext._current = TaskContext(
+            stage, task_partition, attempt, attempt_id, surroundings["properties"]
+        )
+
+        def frames(index: int) -> Iterator[bytes]:
+            while frame := self.ask(stream, _Word.WANT, index):
+                yield frame
+
+        def run() -> Iterator[bytes]:
+            function = pickle.loads(program)
+            for number in classes:
+                with suppress(Exception):  # Then it fails where it is needed.
+                    _pickling.numbered_class(number)
+            yield from function(Inputs(partition, split, memory, scratch, frames))
+
+        stream.frames = run()
+        return stream
+
+    def end_task(self) -> bytes:
+        self._streams.clear()
+        broadcast.forget_unused()
+        accumulators.take_terms()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        return b""
+
+
+def _describe(error: BaseException) -> str:
+    """Its last line comes first, and the package's own frames are left out."""
+    report = traceback.TracebackException.from_exception(error)
+    package = os.path.dirname(__file__)
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(package)]
+    last_line = list(report.format_exception_only())[-1].strip()[:1000]
+    return last_line + ("\n" + "".join(report.format())[-_LONGEST_TRACEBACK:].rstrip()) * bool(
+        report.stack or report.__cause__
+    )
+
+
+def main() -> None:
+    _engine.die_with_parent()
+    # Each operation of a stage is a generator inside the next one.
+    sys.setrecursionlimit(10_000)
+    # Records rarely form cycles, and the usual threshold would scan every frame of them.
+    gc.freeze()
+    gc.set_threshold(100_000, 20, 20)
+    _Worker().serve()

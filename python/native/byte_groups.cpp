@@ -1,0 +1,89 @@
+#include "python/native/byte_groups.h"
+
+#include <iskra/detail/group_table.h>
+
+#include "python/native/tags.h"
+
+namespace iskra::detail::python {
+namespace {
+
+class ByteGroups final : public Table {
+ public:
+  ByteGroups(Task& task, StreamPtr frames)
+      : input_(decode_frames<HashedRecord>(task, std::move(frames))) {}
+
+  bool fill(std::size_t limit) override {
+    for (auto pairs = steps_.take(input_); !pairs.empty(); pairs = steps_.take(input_)) {
+      keys_.pack(pairs);
+      index_.insert(keys_);
+      layout_.add(keys_.numbers(), pairs.size());
+      for (const HashedRecord& pair : pairs) {
+        starts_.emplace_back(records_.size());
+        records_.write(pair.second);
+      }
+      if (steps_.finish_step() && bytes() > limit) return false;
+    }
+    return true;
+  }
+
+  void spill(Spill& spill) override {
+    for (std::size_t position = 0; position < starts_.size(); ++position) {
+      const std::uint32_t number = layout_.number_at(position);
+      spill.add(0, index_.hash(number), [&](Writer& out) {
+        write_packed_key<std::uint64_t>(out, index_.key(number));
+        out.write(record(position));
+      });
+    }
+    clear();
+  }
+
+  void restart(const Bucket& bucket) override {
+    clear();
+    input_ = decode_frames<HashedRecord>(input_.task(), bucket.read(0));
+  }
+
+  RawBatch emit() override {
+    if (emitted_ == 0) layout_.arrange(keys());
+    frame_.clear();
+    for (; emitted_ < keys() && frame_.size() < kBatchBytes; ++emitted_) {
+      const std::span<const std::uint32_t> positions = layout_.positions(emitted_);
+      frame_.write_size(positions.size());
+      for (const std::uint32_t position : positions) frame_.write(record(position));
+    }
+    return as_frame(frame_.bytes());
+  }
+
+ private:
+  [[nodiscard]] std::string_view record(std::size_t position) const {
+    return decoded<std::string_view>(records_.bytes().substr(starts_[position]));
+  }
+
+  // A group is held again while it is handed out, and several times over as Python's objects.
+  [[nodiscard]] std::size_t bytes() const {
+    return index_.bytes() + layout_.bytes(keys()) + starts_.size() * sizeof(std::size_t) +
+           2 * records_.size();
+  }
+
+  void clear() {
+    index_.clear();
+    layout_.clear();
+    starts_.clear();
+    records_.clear();
+    emitted_ = 0;
+  }
+
+  Input<HashedRecord> input_;
+  GroupLayout layout_;
+  Buffer<std::size_t> starts_;
+  Writer records_;
+  Writer frame_;
+  std::size_t emitted_ = 0;
+};
+
+}  // namespace
+
+StreamPtr group_by_hash(const Compute& compute, StreamPtr frames) {
+  return aggregate(compute, std::make_unique<ByteGroups>(compute.task(), std::move(frames)), 1);
+}
+
+}  // namespace iskra::detail::python

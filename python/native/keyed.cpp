@@ -1,0 +1,252 @@
+// A worker's loops over pairs: hashing, dealing to partitions, combining, and reading groups.
+#include <iskra/detail/batch.h>
+
+#include <cmath>
+
+#include "python/native/objects.h"
+
+namespace iskra::detail::python {
+namespace {
+
+// PySpark's portable_hash, so that a key lands in the partition that it has there. Python's own
+// hash of None and of NaN comes from an address.
+Py_hash_t portable_hash(py::handle key) {
+  PyObject* const object = key.ptr();
+  if (object == Py_None || (PyFloat_CheckExact(object) && std::isnan(PyFloat_AS_DOUBLE(object))))
+    return 0;
+  if (PyTuple_Check(object)) {
+    std::uint64_t hash = 0x345678;
+    for (Py_ssize_t i = 0; i < Py_SIZE(object); ++i) {
+      hash = (hash ^ portable_hash(PyTuple_GET_ITEM(object, i))) * 1'000'003 & INT64_MAX;
+    }
+    return static_cast<Py_hash_t>(hash ^ Py_SIZE(object));
+  }
+  return py::hash(key);
+}
+
+bool are_equal(py::handle a, py::handle b) { return a.is(b) || a.equal(b); }
+
+// As a tuple.
+py::object pair_from(py::object record) {
+  if (!PyTuple_Check(record.ptr())) record = take(PySequence_Tuple(record.ptr()));
+  if (Py_SIZE(record.ptr()) == 2) return record;
+  throw py::value_error("this operation needs pairs of a key and a value, and a record has " +
+                        std::to_string(Py_SIZE(record.ptr())) + " elements");
+}
+py::handle first_of(py::handle pair) { return PyTuple_GET_ITEM(pair.ptr(), 0); }
+py::handle second_of(py::handle pair) { return PyTuple_GET_ITEM(pair.ptr(), 1); }
+
+// Makes frames of pairs, for a shuffle or for a grouping.
+class Dealer {
+ public:
+  // With no partitions, nothing is dealt, and a frame is the records alone. Without `choose`, the
+  // hash decides. With a side, each is a HashedRecord of the side, the key as a string, and the
+  // value.
+  Dealer(std::int64_t partitions, py::object choose, std::optional<std::uint8_t> side,
+         bool keeps_key)
+      : partitions_(partitions), choose_(std::move(choose)), side_(side), keeps_key_(keeps_key) {}
+
+  py::bytes next_frame(const py::iterator& pairs) {
+    frame_.clear();
+    while (frame_.size() < kBatchBytes) {
+      py::object record = next_of(pairs);
+      if (!record) break;
+      add(pair_from(std::move(record)));
+    }
+    return bytes_of(frame_.bytes());
+  }
+
+ private:
+  void add(const py::object& pair) {
+    const py::handle key = first_of(pair);
+    const Py_hash_t hash = side_ || choose_.is_none() ? portable_hash(key) : 0;
+    record_.clear();
+    if (side_) {
+      key_.clear();
+      encode(key, key_);
+      body_.clear();
+      body_.write(std::pair(*side_, key_.bytes()));
+      encode(second_of(pair), body_);
+      record_.write(HashedRecord(hash, body_.bytes()));
+    } else {
+      encode(keeps_key_ ? py::handle(pair) : second_of(pair), record_);
+    }
+    if (partitions_ == 0) return frame_.write_bytes(record_.bytes());
+    frame_.write_size(partition_of(key, hash));
+    frame_.write(record_.bytes());
+  }
+
+  [[nodiscard]] std::int64_t partition_of(py::handle key, Py_hash_t hash) const {
+    if (choose_.is_none()) return (hash % partitions_ + partitions_) % partitions_;
+    return take(PyNumber_Remainder(call(choose_, key).ptr(), py::int_(partitions_).ptr()))
+        .cast<std::int64_t>();
+  }
+
+  std::int64_t partitions_;
+  py::object choose_;
+  std::optional<std::uint8_t> side_;
+  bool keeps_key_;
+  Writer key_;
+  Writer body_;
+  Writer record_;
+  Writer frame_;
+};
+
+// The map side of combineByKey. Like the engine's, it never spills: a full table is handed out.
+class Combiner {
+ public:
+  // Without `create`, a key's first value is its combiner.
+  Combiner(py::object create, py::object merge, std::size_t memory)
+      : create_(std::move(create)), merge_(std::move(merge)), memory_(memory) {}
+
+  // The next pairs of a key and a combiner, in order of first appearance; none at the end.
+  py::list fill(const py::iterator& pairs) {
+    constexpr std::size_t kFirstSlots = 1024;
+    entries_.clear();
+    slots_.assign(kFirstSlots, {});
+    for (std::size_t taken = 1, next_check = kSamples;; ++taken) {
+      py::object record = next_of(pairs);
+      if (!record) break;
+      recent_[taken % kSamples] = add(pair_from(std::move(record)));
+      if (taken < next_check) continue;
+      if (estimate(taken) > memory_) break;
+      next_check = taken + std::max(taken / 8, kSamples);
+    }
+    py::list combined;
+    for (Entry& entry : entries_)
+      combined.append(pair_of(std::exchange(entry.key, {}), std::exchange(entry.value, {})));
+    return combined;
+  }
+
+ private:
+  static constexpr std::size_t kSamples = 16;
+
+  struct Entry {
+    py::object key;
+    py::object value;
+    std::size_t records;
+  };
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::uint32_t entry = 0;  // From 1.
+  };
+
+  std::size_t add(const py::object& pair) {
+    const py::handle key = first_of(pair);
+    const auto hash = static_cast<std::uint32_t>(portable_hash(key) * 0x9E3779B97F4A7C15 >> 32);
+    std::size_t at = hash;
+    for (; slots_[at &= slots_.size() - 1].entry != 0; ++at) {
+      if (slots_[at].hash != hash) continue;
+      Entry& entry = entries_[slots_[at].entry - 1];
+      if (!are_equal(entry.key, key)) continue;
+      entry.value = call(merge_, entry.value, second_of(pair));
+      ++entry.records;
+      return slots_[at].entry - 1;
+    }
+    auto value = py::reinterpret_borrow<py::object>(second_of(pair));
+    entries_.push_back({py::reinterpret_borrow<py::object>(key),
+                        create_.is_none() ? value : call(create_, value), 1});
+    slots_[at] = {hash, static_cast<std::uint32_t>(entries_.size())};
+    if (2 * entries_.size() > slots_.size()) grow();
+    return entries_.size() - 1;
+  }
+
+  void grow() {
+    for (const Slot slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+      if (slot.entry == 0) continue;
+      std::size_t at = slot.hash;
+      while (slots_[at &= slots_.size() - 1].entry != 0) ++at;
+      slots_[at] = slot;
+    }
+  }
+
+  // From the records alone, so that every attempt ends its tables alike. The latest records are a
+  // sample of all, and each stands for its share of its combiner.
+  std::size_t estimate(std::size_t records) {
+    constexpr double kObjectBytesPerByte = 5;
+    constexpr std::size_t kEntryBytes = 200;
+    double shares = 0;
+    for (const std::size_t index : recent_) {
+      const Entry& entry = entries_[index];
+      Writer bytes;
+      encode(pair_of(entry.key, entry.value), bytes);
+      shares += static_cast<double>(bytes.size()) / static_cast<double>(entry.records);
+    }
+    return entries_.size() * kEntryBytes +
+           static_cast<std::size_t>(shares / kSamples * kObjectBytesPerByte *
+                                    static_cast<double>(records));
+  }
+
+  py::object create_;
+  py::object merge_;
+  std::size_t memory_;
+  std::vector<Entry> entries_;
+  std::vector<Slot> slots_;
+  std::array<std::size_t, kSamples> recent_{};
+};
+
+// Calls `add(total, side, value)` for each record of a frame of group_by_hash, where `total` starts
+// as null for each key. Returns the pairs of a key and its total.
+template <class Add>
+py::list read_groups(const py::bytes& frame, Add add) {
+  struct Key {
+    std::string_view bytes;
+    py::object object;
+    py::object total;
+  };
+  py::list result;
+  std::vector<Key> keys;  // Those of one hash.
+  for (Reader in(frame); !in.empty(); keys.clear()) {
+    for (std::uint64_t left = in.read_size(); left > 0; --left) {
+      Reader record(in.read<std::string_view>());
+      const auto [side, bytes] = record.read<std::pair<std::uint8_t, std::string_view>>();
+      auto key = std::ranges::find(keys, bytes, &Key::bytes);
+      if (key == keys.end()) {
+        Reader encoded_key(bytes);
+        py::object object = decode(encoded_key);
+        key = std::ranges::find_if(
+            keys, [&](const Key& known) { return are_equal(known.object, object); });
+        if (key == keys.end()) key = keys.insert(key, {bytes, std::move(object), {}});
+      }
+      add(key->total, side, decode(record));
+    }
+    for (const Key& key : keys) result.append(pair_of(key.object, key.total));
+  }
+  return result;
+}
+
+py::list merge_groups(const py::bytes& frame, const py::object& merge) {
+  return read_groups(frame, [&](py::object& total, std::size_t /*side*/, py::object value) {
+    total = total ? call(merge, total, value) : std::move(value);
+  });
+}
+
+// With no sides, a key has one group; else a tuple of them.
+py::list list_groups(const py::bytes& frame, Py_ssize_t sides) {
+  return read_groups(frame, [&](py::object& total, Py_ssize_t side, const py::object& value) {
+    if (!total) {
+      total = sides == 0 ? new_group() : take(PyTuple_New(sides));
+      for (Py_ssize_t i = 0; i < sides; ++i)
+        PyTuple_SET_ITEM(total.ptr(), i, new_group().release().ptr());
+    }
+    if (side >= std::max<Py_ssize_t>(sides, 1)) throw_malformed();
+    PyObject* const group = sides == 0 ? total.ptr() : PyTuple_GET_ITEM(total.ptr(), side);
+    if (PyList_Append(group, value.ptr()) != 0) throw py::error_already_set();
+  });
+}
+
+}  // namespace
+
+void bind_keyed(py::module_& module) {
+  module.def("portable_hash", &portable_hash);
+  module.def("merge_groups", &merge_groups);
+  module.def("list_groups", &list_groups);
+  py::class_<Dealer>(module, "Dealer")
+      .def(py::init<std::int64_t, py::object, std::optional<std::uint8_t>, bool>())
+      .def("next_frame", &Dealer::next_frame);
+  py::class_<Combiner>(module, "Combiner")
+      .def(py::init<py::object, py::object, std::size_t>())
+      .def("fill", &Combiner::fill);
+}
+
+}  // namespace iskra::detail::python

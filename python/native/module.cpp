@@ -1,0 +1,97 @@
+// iskra._engine: the whole engine, for a driver, an executor and a worker alike. _engine.pyi lists
+// what it holds.
+#include <iskra/error.h>
+#include <iskra/input_format.h>
+#include <iskra/version.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+
+#include "core/log.h"
+#include "executor/executor_main.h"
+#include "python/native/objects.h"
+#include "python/native/operators.h"
+#include "python/native/worker_process.h"
+#include "runtime/clusters.h"
+#include "storage/splits.h"
+
+namespace iskra::detail::python {
+namespace {
+
+// A message may quote bytes that are no UTF-8.
+template <class Exception>
+py::handle add_exception(py::module_& module, const char* name, py::handle bases) {
+  static const py::handle kType = py::exception<Exception>(module, name, bases).release();
+  kType.attr("__module__") = "iskra";
+  py::register_local_exception_translator(
+      [](std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Exception& error) {
+          const std::string_view text = error.what();
+          PyErr_SetObject(
+              kType.ptr(),
+              take(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")).ptr());
+        }
+      });
+  return kType;
+}
+
+void bind_errors(py::module_& module) {
+  const py::handle base = add_exception<Error>(module, "Error", PyExc_Exception);
+  const auto and_also = [&](PyObject* builtin) {
+    return py::make_tuple(base, py::handle(builtin));
+  };
+  add_exception<ConfigError>(module, "ConfigError", and_also(PyExc_ValueError));
+  add_exception<UsageError>(module, "UsageError", and_also(PyExc_ValueError));
+  add_exception<IoError>(module, "IoError", and_also(PyExc_OSError));
+  add_exception<JobCancelled>(module, "JobCancelled",
+                              add_exception<JobError>(module, "JobError", base));
+}
+
+void bind_processes(py::module_& module) {
+  module.def("set_commands",
+             [](std::vector<std::string> executor, std::vector<std::string> worker) {
+               allow_executor_processes(std::move(executor));
+               set_worker_command(std::move(worker));
+             });
+  module.def("serve_as_executor", [](std::vector<std::string> arguments) {
+    std::vector<char*> pointers;
+    pointers.reserve(arguments.size() + 1);
+    for (std::string& argument : arguments) pointers.push_back(argument.data());
+    pointers.push_back(nullptr);
+    executor_main(static_cast<int>(arguments.size()), pointers.data());
+  });
+  module.def("die_with_parent", [] { prctl(PR_SET_PDEATHSIG, SIGKILL); });
+  module.def("set_log_level", [](std::uint8_t level) { set_log_level(LogLevel{level}); });
+}
+
+void bind_files(py::module_& module) {
+  module.def("list_files", [](const std::string& paths) {
+    std::vector<std::pair<std::string, std::int64_t>> files;
+    for (FileInfo& file : list_input(paths)) files.emplace_back(std::move(file.path), file.size);
+    return files;
+  });
+  module.def("read_file", [](const std::string& path, std::optional<std::int64_t> most) {
+    const InputFile file(path);
+    std::string bytes(std::min(file.size(), most.value_or(file.size())), 0);
+    bytes.resize(file.read_at(0, bytes));
+    return bytes_of(bytes);
+  });
+}
+
+void bind_all(py::module_& module) {
+  operators();
+  module.attr("VERSION") = version();
+  bind_errors(module);
+  bind_processes(module);
+  bind_files(module);
+  bind_objects(module);
+  bind_keyed(module);
+  bind_driver(module);
+}
+
+}  // namespace
+}  // namespace iskra::detail::python
+
+PYBIND11_MODULE(_engine, module) { iskra::detail::python::bind_all(module); }

@@ -1,0 +1,48 @@
+// Between Python's objects and their encoding. All of this needs the GIL.
+#pragma once
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "python/native/tags.h"
+
+namespace iskra::detail::python {
+
+namespace py = pybind11;
+
+// Takes over a new reference, or throws Python's error.
+inline py::object take(PyObject* object) {
+  if (object == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(object);
+}
+
+// Null at the end.
+inline py::object next_of(py::handle iterator) {
+  PyObject* const item = PyIter_Next(iterator.ptr());
+  return item == nullptr && PyErr_Occurred() == nullptr ? py::object() : take(item);
+}
+
+template <class... Objects>
+py::object call(py::handle function, const Objects&... arguments) {
+  std::array<PyObject*, sizeof...(arguments) + 1> slots{nullptr, arguments.ptr()...};
+  return take(PyObject_Vectorcall(function.ptr(), slots.data() + 1,
+                                  sizeof...(arguments) | PY_VECTORCALL_ARGUMENTS_OFFSET, nullptr));
+}
+
+inline py::object pair_of(py::handle first, py::handle second) {
+  return take(PyTuple_Pack(2, first.ptr(), second.ptr()));
+}
+
+inline py::bytes bytes_of(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
+
+void encode(py::handle object, Writer& out);
+py::object decode(Reader& in);
+
+// An empty ResultIterable.
+py::object new_group();
+
+void bind_objects(py::module_& module);
+void bind_keyed(py::module_& module);
+void bind_driver(py::module_& module);
+
+}  // namespace iskra::detail::python

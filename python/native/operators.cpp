@@ -1,0 +1,125 @@
+#include "python/native/operators.h"
+
+#include <iskra/detail/block_writer.h>
+#include <iskra/detail/file_formats.h>
+#include <iskra/detail/sources.h>
+
+#include "core/plan.h"
+#include "python/native/tags.h"
+#include "python/native/worker_process.h"
+#include "storage/open_split.h"
+
+namespace iskra::detail::python {
+namespace {
+
+StreamPtr write_shuffle(const Compute& compute) {
+  Input<char> frames(compute.task(), run_in_worker(compute));
+  BlockWriter& out = compute.task().map_output();
+  for (std::span<char> frame; !(frame = frames.next()).empty();) {
+    for (Reader in(as_text(frame)); !in.empty();) {
+      const auto block = static_cast<std::uint32_t>(in.read_size() % out.blocks());
+      out.add(block, [&](Writer& open) { open.write_bytes(in.read<std::string_view>()); });
+    }
+  }
+  return nullptr;
+}
+
+StreamPtr give_result(const Compute& compute) {
+  Task& task = compute.task();
+  Input<char> frames(task, run_in_worker(compute));
+  for (std::span<char> frame; !(frame = frames.next()).empty(); task.check_result()) {
+    task.result().write_bytes(as_text(frame));
+  }
+  return nullptr;
+}
+
+class Lines final : public RecordReader {
+ public:
+  explicit Lines(const Compute& compute)
+      : tag_(compute.arguments().read<Tag>()), lines_(open_narrow<std::string>(compute)) {}
+
+ private:
+  bool read_record(Writer& out) override {
+    const std::span<std::string> lines = lines_.next();
+    for (const std::string& line : lines) write_tagged(out, tag_, line);
+    return !lines.empty();
+  }
+
+  Tag tag_;
+  Input<std::string> lines_;
+};
+
+// Strings, or pairs of them, from a reader that refers to its Compute.
+template <class T>
+class Generated final : public RecordReader {
+ public:
+  template <class Argument>
+  Generated(const Compute& compute, Generator<T> (*read)(Argument, const Compute&))
+      : compute_(compute),
+        arguments_(compute.arguments()),
+        tag_(arguments_.read<Tag>()),
+        records_(read(arguments_.read<Argument>(), compute_)),
+        at_(records_.begin()) {}
+
+ private:
+  bool read_record(Writer& out) override {
+    if (at_ == records_.end()) return false;
+    if constexpr (IsPair<T>) {
+      out.write(Tag::kTuple);
+      out.write_size(2);
+      write_tagged(out, Tag::kString, (*at_).first);
+      write_tagged(out, tag_, (*at_).second);
+    } else {
+      write_tagged(out, tag_, *at_);
+    }
+    ++at_;
+    return true;
+  }
+
+  Compute compute_;
+  Reader arguments_;
+  Tag tag_;
+  Generator<T> records_;
+  decltype(records_.begin()) at_;
+};
+
+template <FormatWriter Write>
+StreamPtr save(const Compute& compute) {
+  save_part(compute, compute.open(0), Write);
+  return nullptr;
+}
+
+template <class Pointer>
+FunctionId add(const char* name, Pointer function) {
+  return register_function(reinterpret_cast<AnyFunction>(function), typeid(Pointer), name);
+}
+
+}  // namespace
+
+const Operators& operators() {
+  using Whole = Generated<std::pair<std::string, std::string>>;
+  ignore_program_build();
+  static const Operators kOperators{
+      add<Operator>("python map", &run_in_worker),
+      add<Operator>("python shuffle", &write_shuffle),
+      add<Operator>("python action", &give_result),
+      add<Operator>("python lines",
+                    [](const Compute& c) -> StreamPtr { return std::make_unique<Lines>(c); }),
+      add<Operator>("python whole files",
+                    [](const Compute& c) -> StreamPtr {
+                      return std::make_unique<Whole>(c, &read_whole_files);
+                    }),
+      add<Operator>("python records",
+                    [](const Compute& c) -> StreamPtr {
+                      return std::make_unique<Generated<std::string>>(c, &read_fixed_records);
+                    }),
+      add<Operator>("read sequence file", &read_sequence_file),
+      add<Operator>("read object file", &read_object_file),
+      add<Operator>("save text", &save<&write_unchanged>),
+      add<Operator>("save sequence file", &save<&write_sequence_file>),
+      add<Operator>("save object file", &save<&write_object_file>),
+      add<Adapter>("same frames", [](Task& /*task*/, StreamPtr frames) { return frames; })};
+  return kOperators;
+}
+
+}  // namespace iskra::detail::python

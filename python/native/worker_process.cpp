@@ -1,0 +1,204 @@
+#include "python/native/worker_process.h"
+
+#include <fcntl.h>
+#include <iskra/broadcast.h>
+#include <iskra/detail/batch.h>
+#include <iskra/error.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "core/conversation.h"
+#include "core/process.h"
+#include "executor/task_attempt.h"
+#include "python/native/byte_groups.h"
+#include "python/native/tags.h"
+
+namespace iskra::detail::python {
+namespace {
+
+constexpr int kWorkerDescriptor = 3;
+
+// Those of _worker.py.
+enum class Word : std::uint8_t { kPull, kEnd, kData, kWant, kBroadcast, kAdd, kFailed };
+
+std::vector<std::string>& worker_command() {
+  static auto* const kCommand = new std::vector<std::string>;
+  return *kCommand;
+}
+
+class Terms final : public AccumulatorCell {
+ public:
+  [[nodiscard]] std::string encode() const override { return bytes_; }
+  void merge(std::string_view terms) override { bytes_ += terms; }
+  void clear() override { bytes_.clear(); }
+
+ private:
+  std::string bytes_;
+};
+
+class Worker {
+ public:
+  // That of this thread, which is made if need be.
+  static Worker& for_task(TaskAttempt& task) {
+    thread_local std::unique_ptr<Worker> worker;
+    if (worker && worker->task_ != nullptr) return *worker;
+    if (!worker || has_exited(worker->id_)) worker = std::make_unique<Worker>(socket_pair());
+    worker->task_ = &task;
+    task.add_task_completion_listener([] {
+      if (!worker->end_task()) worker.reset();
+    });
+    return *worker;
+  }
+
+  explicit Worker(std::pair<Descriptor, Descriptor> ends)
+      : socket_(std::move(ends.first), [this] { task_->check_cancelled(); }) {
+    const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    // With one seed, a string has one hash in every worker.
+    id_ = spawn({worker_command().front(),
+                 worker_command(),
+                 {{"PYTHONHASHSEED", "0"}},
+                 {{STDIN_FILENO, nothing.get()}, {kWorkerDescriptor, ends.second.get()}}});
+  }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { end(); }
+
+  int next_stream() { return streams_++; }
+
+  // Sends a request, and serves the worker until it answers. `input` gives a frame of a dependency.
+  std::string_view exchange(Word request, std::string_view bytes,
+                            const std::function<std::string_view(int)>& input) try {
+    ++unanswered_;
+    socket_.send(request, bytes);
+    for (;;) {
+      const auto [word, content] = socket_.receive();
+      if (word == Word::kData || word == Word::kFailed) --unanswered_;
+      if (word == Word::kData) return content;
+      if (word == Word::kFailed) throw Error(std::string(content));
+      Reader in(content);
+      const auto number = in.read<std::int64_t>();
+      if (word == Word::kAdd) {
+        task_accumulator(AccumulatorId{number}, &make_terms)->merge(in.rest());
+      } else {
+        socket_.send(Word::kData,
+                     word == Word::kWant ? input(static_cast<int>(number)) : broadcast(number));
+      }
+    }
+  } catch (const ByteMessageSocket::Cut&) {
+    const std::string ending = end();
+    throw Error("the Python process " + (ending.empty() ? "exited with code 0" : ending));
+  }
+
+ private:
+  static std::string_view broadcast(std::int64_t id) {
+    const auto keep = [](std::string_view bytes) -> std::shared_ptr<void> {
+      return std::make_shared<std::string>(bytes);
+    };
+    return *static_cast<const std::string*>(broadcast_value(BroadcastId{id}, keep));
+  }
+
+  // Returns whether it can serve another. One that was left in the middle of a request cannot.
+  bool end_task() {
+    if (unanswered_ != 0) return false;
+    exchange(Word::kEnd, {}, {});
+    task_ = nullptr;
+    streams_ = 0;
+    return true;
+  }
+
+  // With whatever it has started.
+  std::string end() {
+    if (id_ == 0) return {};
+    kill(-id_, SIGKILL);
+    return reap(std::exchange(id_, 0));
+  }
+
+  MessageSocket<Word> socket_;
+  pid_t id_ = 0;
+  TaskAttempt* task_ = nullptr;
+  int streams_ = 0;
+  int unanswered_ = 0;
+};
+
+class WorkerStream final : public Stream {
+ public:
+  explicit WorkerStream(const Compute& compute)
+      : compute_(compute),
+        task_(static_cast<TaskAttempt&>(compute.task())),
+        worker_(Worker::for_task(task_)),
+        number_(worker_.next_stream()) {}
+
+  RawBatch next() override {
+    Writer request;
+    write_tagged(request, number_);
+    if (!std::exchange(started_, true)) describe(request);
+    // Another stream may use the socket while this frame is read.
+    frame_ =
+        worker_.exchange(Word::kPull, request.bytes(), [this](int index) { return input(index); });
+    return as_frame(frame_);
+  }
+
+ private:
+  void describe(Writer& out) const {
+    for (const std::int64_t number : std::initializer_list<std::int64_t>{
+             task_.stage_id(), task_.partition_id(), task_.attempt_number(),
+             task_.task_attempt_id(), compute_.partition(),
+             static_cast<std::int64_t>(compute_.table_bytes())}) {
+      write_tagged(out, number);
+    }
+    write_tagged(out, Tag::kString, task_.services().scratch.path());
+    write_tagged(out, Tag::kBytes, compute_.split());
+    write_tagged(out, Tag::kBytes, compute_.arguments().rest().substr(1));
+  }
+
+  // After its end, an input starts again.
+  std::string_view input(int index) {
+    auto [at, is_new] = inputs_.try_emplace(index, task_, nullptr);
+    if (is_new) at->second = {task_, open(index)};
+    const std::string_view frame = as_text(at->second.next());
+    if (frame.empty()) inputs_.erase(at);
+    return frame;
+  }
+
+  [[nodiscard]] StreamPtr open(int index) const {
+    if (!compute_.arguments().read<bool>()) return compute_.open(index);
+    return group_by_hash(compute_, std::make_unique<AllDependencies>(compute_));
+  }
+
+  class AllDependencies final : public Stream {
+   public:
+    explicit AllDependencies(const Compute& compute)
+        : compute_(compute), frames_(compute.task(), nullptr) {}
+
+    RawBatch next() override {
+      while (frames_.peek().empty() && opened_ < std::ssize(compute_.node().parents)) {
+        frames_ = {compute_.task(), compute_.open(opened_++)};
+      }
+      return as_frame(as_text(frames_.next()));
+    }
+
+   private:
+    Compute compute_;
+    Input<char> frames_;
+    int opened_ = 0;
+  };
+
+  Compute compute_;
+  TaskAttempt& task_;
+  Worker& worker_;
+  int number_;
+  bool started_ = false;
+  std::map<int, Input<char>> inputs_;
+  std::string frame_;
+};
+
+}  // namespace
+
+void set_worker_command(std::vector<std::string> command) { worker_command() = std::move(command); }
+
+StreamPtr run_in_worker(const Compute& compute) { return std::make_unique<WorkerStream>(compute); }
+
+std::unique_ptr<AccumulatorCell> make_terms() { return std::make_unique<Terms>(); }
+
+}  // namespace iskra::detail::python

@@ -1,0 +1,180 @@
+"""What Python gets from the engine: recovery, spilling, cancellation and named errors."""
+
+import importlib
+import os
+import random
+import signal
+import tempfile
+import threading
+import time
+import unittest
+from collections import Counter, namedtuple
+from operator import add
+from pathlib import Path
+from unittest import mock
+
+import iskra
+from iskra import JobError, SparkConf, SparkContext, TaskContext, _plan
+
+Point = namedtuple("Point", "x y")
+
+
+def first_attempt():
+    return TaskContext.get().attemptNumber() == 0
+
+
+def wait_for(path):
+    while not path.exists():
+        time.sleep(0.01)
+
+
+class Engine(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def context(self, master="local[2]", **settings):
+        conf = SparkConf().setAll({"iskra.log.level": "off", **settings}.items())
+        return self.enterContext(SparkContext(master, conf=conf))
+
+    def test_an_exception_comes_with_its_traceback_and_the_context_goes_on(self):
+        def halve(x):
+            return 1 // x
+
+        sc = self.context()
+        with self.assertRaises(JobError) as caught:
+            sc.range(4).map(halve).cache().map(str).collect()
+        for words in ("collect at engine_test.py", "ZeroDivisionError", "in halve", "1 // x"):
+            self.assertIn(words, str(caught.exception))
+        self.assertEqual(sc.range(4).sum(), 6)
+
+    def test_a_crash_is_a_failed_task(self):
+        sc = self.context("local[2,2]")
+        once = sc.range(9).map(
+            lambda x: os.kill(os.getpid(), signal.SIGKILL) if first_attempt() else x
+        )
+        self.assertEqual(once.sum(), 36)
+        with self.assertRaisesRegex(JobError, "Python process exited with code 7"):
+            sc.range(9).foreach(lambda _: os._exit(7))
+
+    def test_each_slot_has_one_process_of_its_own(self):
+        sc, folder = self.context(), self.folder
+
+        def meet(x):
+            (folder / str(x)).touch()
+            wait_for(folder / str(1 - x))
+            return os.getpid()
+
+        pids = sc.range(2).map(meet).cache().map(lambda pid: (pid, os.getpid())).collect()
+        self.assertEqual([len(set(pair)) for pair in pids], [1, 1])
+        self.assertEqual(len({os.getpid(), pids[0][0], pids[1][0]}), 3)
+
+    def test_the_rows_and_totals_are_right_when_an_executor_is_killed(self):
+        sc, mark = self.context("local-cluster[2,1,128]"), self.folder / "killed"
+        seen = sc.accumulator(0)
+
+        def kill_once(pair):
+            if not mark.exists():
+                mark.touch()
+                os.kill(os.getppid(), signal.SIGKILL)
+                time.sleep(60)
+            return pair
+
+        sums = (
+            sc.range(0, 10_000, 1, 6).map(lambda x: seen.add(1) or (str(x % 7), x)).reduceByKey(add)
+        )
+        expected = {str(k): sum(range(k, 10_000, 7)) for k in range(7)}
+        self.assertEqual(sums.map(kill_once).collectAsMap(), expected)
+        self.assertEqual((mark.exists(), seen.value), (True, 10_000))
+
+    def test_equal_keys_meet_whatever_the_hash_seed(self):
+        self.enterContext(mock.patch.dict(os.environ, PYTHONHASHSEED="random"))
+        sc = self.context("local-cluster[3,1,128]")
+        keys = [1, 1.0, True, "a", ("a", None), ("a", 1), ("a", 1.0), Point("a", True), None] * 12
+        counts = sc.parallelize(keys, 36).map(lambda key: (key, 1)).reduceByKey(add, 5)
+        self.assertCountEqual(counts.collect(), Counter(keys).items())
+
+    def test_every_operation_spills_and_stays_right(self):
+        sc = self.context("local[1]", **{"spark.executor.memory": "1m"})
+        chance = random.Random(1)
+        pairs = [(f"key {chance.randrange(9000)}", i) for i in range(60_000)]
+        pairs += [(key, "x" * 2000) for key, _ in pairs[:1200]]
+        groups = {}
+        for key, value in pairs:
+            groups.setdefault(key, []).append(value)
+        rdd = sc.parallelize(pairs, 2)
+        self.assertTrue(rdd.groupByKey(1).collectAsMap() == groups)
+        self.assertTrue(
+            rdd.aggregateByKey([], lambda a, v: [*a, v], add, 1).collectAsMap() == groups
+        )
+        self.assertEqual(rdd.join(rdd.keys().distinct().keyBy(str), 1).count(), len(pairs))
+        for ascending, partitions in ((True, 1), (False, 1), (True, 3)):
+            expected = sorted(pairs, key=lambda pair: pair[0], reverse=not ascending)
+            self.assertTrue(rdd.sortByKey(ascending, partitions).collect() == expected)
+        with self.assertRaisesRegex(JobError, "memory"):
+            sc.range(20_000).map(lambda _: (0, "x" * 1000)).groupByKey().count()
+
+    def test_ctrl_c_and_a_group_cancel_the_job_and_keep_the_context(self):
+        sc = self.context()
+        for error, cancel in (
+            (KeyboardInterrupt, lambda: os.kill(os.getpid(), signal.SIGINT)),
+            (iskra.JobCancelled, lambda: sc.cancelJobGroup("slow")),
+        ):
+            mark = self.folder / error.__name__
+            threading.Thread(target=lambda m=mark, c=cancel: wait_for(m) or c()).start()
+            sc.setJobGroup("slow", "")
+            with self.assertRaises(error):
+                sc.range(2).foreach(lambda _, m=mark: m.touch() or time.sleep(600))
+            self.assertEqual(sc.range(4).sum(), 6)
+
+    def test_another_version_of_python_is_named(self):
+        sc, version = self.context(), _plan.PYTHON_VERSION
+        with (
+            mock.patch.object(_plan, "PYTHON_VERSION", "3.99"),
+            self.assertRaisesRegex(JobError, f"Python 3.99 and this executor {version}"),
+        ):
+            sc.range(2).count()
+
+    def test_odd_records_come_back(self):
+        ring = []
+        ring.append(ring)
+        deep = 0
+        for _ in range(100):
+            deep = [deep]
+        found = self.context().parallelize([1, ring, deep, Point(1, 2)], 1).repartition(1).collect()
+        self.assertIs(found[1][0], found[1])
+        self.assertEqual((found[0], found[2], type(found[3])), (1, deep, Point))
+
+    def test_a_long_lineage_needs_no_checkpoint(self):
+        sc = self.context()
+        rdd = sc.range(2)
+        for step in range(2000):
+            rdd = rdd.map(lambda x: x + 1)
+            rdd = rdd.cache() if step % 20 == 0 else rdd
+        self.assertEqual(rdd.collect(), [2000, 2001])
+
+    def test_a_pipe_streams_both_ways(self):
+        lines = self.context().range(200_000).map(str).cache().pipe("/bin/cat")
+        self.assertEqual((lines.take(2), lines.map(int).sum()), (["0", "1"], sum(range(200_000))))
+
+    def test_version_1_of_a_pickle_file_still_opens(self):
+        found = self.context().pickleFile(Path(__file__).with_name("pickles-v1")).collect()
+        self.assertEqual(found, [(i, {"name": "искра" * i}, i / 2) for i in range(20)])
+
+    def test_dataframes_say_what_they_need(self):
+        with self.assertRaisesRegex(ImportError, "JVM"):
+            importlib.import_module("iskra.sql")
+
+    def test_settings_have_either_name_and_are_checked(self):
+        sc = self.context(**{"spark.default.parallelism": 5, "spark.serializer": "Kryo"})
+        self.assertEqual(
+            (sc.defaultParallelism, sc.getConf().get("iskra.default.parallelism")), (5, "5")
+        )
+        sc.stop()
+        with self.assertRaisesRegex(iskra.ConfigError, "task.maxFailures"):
+            self.context(**{"spark.task.maxFailures": "many"})
+        with self.assertRaisesRegex(iskra.JobCancelled, "stopped"):
+            sc.range(2).count()
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,108 @@
+"""`iskra submit job.py` and `iskra shell`."""
+
+import json
+import os
+import pty
+import select
+import subprocess
+import tempfile
+import unittest
+import zipfile
+from pathlib import Path
+
+BUILD = Path(os.environ["BUILD"])
+JOB = """\
+import sys, lib, zipped
+from iskra import SparkContext
+sc = SparkContext()
+numbers = sc.range(4).map(lib.double).map(zipped.negate)
+print(numbers.collect(), sys.argv[1:], sc.getConf().get("spark.x"))
+"""
+
+
+class Running(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.environment = {
+            "PATH": "/usr/bin:/bin",
+            "HOME": str(self.folder),
+            "TMPDIR": str(self.folder / "tmp"),
+        }
+        for name in ("tmp", "deps"):
+            (self.folder / name).mkdir()
+        (self.folder / "job.py").write_text(JOB)
+        (self.folder / "deps/lib.py").write_text("def double(x):\n    return 2 * x\n")
+        with zipfile.ZipFile(self.folder / "deps/more.zip", "w") as archive:
+            archive.writestr("zipped.py", "def negate(x):\n    return -x\n")
+        self.options = ("--py-files", "deps/lib.py,deps/more.zip", "--conf", "spark.x=y")
+
+    def run_program(self, *command, stdin="", **variables):
+        return subprocess.run(
+            [BUILD / "bin" / command[0], *command[1:]],
+            input=stdin,
+            capture_output=True,
+            text=True,
+            cwd=self.folder,
+            env=self.environment | variables,
+        )
+
+    def test_a_program_runs_with_its_modules_and_leaves_nothing(self):
+        for master in ("local[2]", "local-cluster[2,1,128]"):
+            done = self.run_program(
+                "iskra", "submit", "--master", master, *self.options, "job.py", "--flag"
+            )
+            self.assertEqual(done.stdout, "[0, -2, -4, -6] ['--flag'] y\n", done.stderr)
+            self.assertEqual(list((self.folder / "tmp").iterdir()), [])
+
+    def test_in_cluster_mode_it_becomes_a_script_that_holds_its_modules(self):
+        submit = ("iskra", "submit", "--master=k8s", "--deploy-mode=cluster", "--dry-run")
+        spec = json.loads(self.run_program(*submit, *self.options, "job.py", "a").stdout)["spec"]
+        (self.folder / "deps").rename(self.folder / "gone")
+        done = self.run_program(
+            "iskra-python",
+            *spec["args"],
+            ISKRA_SCRIPT=spec["script"],
+            ISKRA_CONF=json.dumps(spec["conf"]),
+        )
+        self.assertEqual(done.stdout, "[0, -2, -4, -6] ['a'] y\n", done.stderr)
+        (self.folder / "job.py").write_text("#" * 120_001)
+        self.assertIn("local:PATH", self.run_program(*submit, "job.py").stderr)
+
+    def test_a_failure_shows_the_users_lines_and_ends_with_code_1(self):
+        (self.folder / "job.py").write_bytes(b"\xef\xbb\xbfx = 1\r\nraise KeyError(x)\r\n")
+        for program, words in (("job.py", 'job.py", line 2'), ("absent.py", "absent.py")):
+            done = self.run_program("iskra", "submit", program)
+            self.assertEqual(done.returncode, 1)
+            self.assertIn(words, done.stderr)
+            self.assertNotIn("_main.py", done.stderr)
+
+    def test_the_shell_refuses_cluster_mode(self):
+        done = self.run_program("iskra", "shell", "--master=k8s", "--deploy-mode=cluster")
+        self.assertIn("client mode only", done.stderr)
+
+    def test_the_shell_completes_shows_progress_survives_ctrl_c_and_remembers(self):
+        pid, terminal = pty.fork()
+        if pid == 0:
+            os.execve(BUILD / "bin/iskra", ["iskra", "shell"], self.environment | {"TERM": "xterm"})
+
+        def type_and_see(keys, expected):
+            os.write(terminal, keys)
+            shown = b""
+            while expected not in shown:
+                self.assertTrue(select.select([terminal], [], [], 60)[0], shown)
+                shown += os.read(terminal, 4096)
+
+        type_and_see(b"", b">>> ")
+        type_and_see(b"sc.paralleli\trange(100)).sum()\n", b"4950")
+        type_and_see(b"import time; sc.range(2).foreach(lambda _: time.sleep(600))\n", b"(0 + ")
+        type_and_see(b"\x03", b"KeyboardInterrupt")
+        type_and_see(b"sc.range(50).sum()\n", b"1225")
+        os.write(terminal, b"exit()\n")
+        self.assertEqual(os.waitpid(pid, 0)[1], 0)
+        self.assertIn(
+            "sc.parallelize(range(100)).sum()", (self.folder / ".iskra_history").read_text()
+        )
+
+
+if __name__ == "__main__":
+    unittest.main()

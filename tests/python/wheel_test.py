@@ -1,0 +1,57 @@
+"""Builds the wheel, installs it into a new environment, and counts words there."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Wheel(unittest.TestCase):
+    def test_it_runs_a_word_count_on_processes(self):
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(folder),
+            "ISKRA_BUILD": os.environ["BUILD"],
+        }
+
+        def run(*command, **variables):
+            done = subprocess.run(
+                command, cwd=folder, env=environment | variables, capture_output=True, text=True
+            )
+            self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+
+        # A copy, since pip leaves files in the tree that it builds.
+        shutil.copytree(ROOT / "python", folder / "source/python")
+        for name in ("setup.py", "pyproject.toml", "CMakeLists.txt"):
+            shutil.copy(ROOT / name, folder / "source")
+        # Without an index, setuptools and cloudpickle are the system's.
+        run(sys.executable, "-m", "venv", "--system-site-packages", "env")
+        pip = ("env/bin/python", "-m", "pip", "--isolated", "--disable-pip-version-check")
+        run(*pip, "wheel", "--no-index", "--no-build-isolation", "--no-deps", "./source")
+        shutil.rmtree(folder / "source")
+        run(*pip, "install", "--no-index", *folder.glob("iskra-*.whl"))
+        self.assertTrue(list(folder.glob("env/lib/*/site-packages/iskra/py.typed")))
+
+        (folder / "in").write_text("a b a\nc a\n")
+        for name, runner in (("one", "env/bin/python"), ("two", "env/bin/iskra-python")):
+            run(
+                runner,
+                ROOT / "examples/wordcount.py",
+                "in",
+                name,
+                ISKRA_CONF='{"spark.master": "local-cluster[2,1,128]"}',
+            )
+            lines = "".join(
+                part.read_text() for part in (folder / name).glob("part-*")
+            ).splitlines()
+            self.assertCountEqual(lines, ["a\t3", "b\t1", "c\t1"])
+
+
+if __name__ == "__main__":
+    unittest.main()
