@@ -128,11 +128,19 @@ std::vector<int> Session::active_jobs() {
 void Session::save(const std::string& path, SaveMode mode, const std::string& ending,
                    const std::function<std::vector<std::string>(const std::string&)>& write) {
   const FileSystem& files = file_system_for(path);
-  std::unique_lock lock(committing_);
-  const auto output =
-      outputs_.insert(outputs_.end(), files.stage_output(files.resolve(path), mode));
+  std::unique_ptr<StagedOutput> staged = files.stage_output(files.resolve(path), mode);
+  const std::string staging = staged->staging_folder();
+  std::shared_lock lock(committing_);
+  const auto output = [&] {
+    const std::lock_guard listing(mutex_);
+    return outputs_.insert(outputs_.end(), std::move(staged));
+  }();
+  const auto forget = [&] {
+    output->reset();
+    const std::lock_guard listing(mutex_);
+    outputs_.erase(output);
+  };
   try {
-    const std::string staging = (*output)->staging_folder();
     lock.unlock();
     std::vector<StagedPart> parts;
     for (std::string& name : write(staging)) {
@@ -143,10 +151,10 @@ void Session::save(const std::string& path, SaveMode mode, const std::string& en
     (*output)->commit(parts);
   } catch (...) {
     if (!lock) lock.lock();
-    outputs_.erase(output);
+    forget();
     throw;
   }
-  outputs_.erase(output);
+  forget();
 }
 
 void Session::set_checkpoint_dir(const std::string& folder) {

@@ -6,6 +6,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <thread>
 
 #include "core/plan.h"
@@ -74,7 +75,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::map<JobId, std::string> groups_;
   std::optional<std::string> checkpoint_dir_;
 
-  std::mutex committing_;
+  std::shared_mutex committing_;  // Saves share it, and change the list under mutex_ too.
   std::list<std::unique_ptr<StagedOutput>> outputs_;
 
   std::thread ticker_;

@@ -18,11 +18,10 @@ bool holds_credentials(const std::string& scheme, std::string_view rest) {
     const bool is_port = authority.find_first_not_of("0123456789", colon + 1) == std::string::npos;
     if (!is_port || !scheme.ends_with("hdfs")) return true;
   }
-  // A ? is a pattern's too, but is then not followed by = within a name.
-  const std::string_view name = rest.substr(rest.rfind('/') + 1);
-  const std::size_t mark = rest.find('?');
-  return mark != std::string::npos && (name.find('=', name.find('?')) != std::string::npos ||
-                                       rest.find('&', mark) != std::string::npos);
+  // A ? may also be part of a pattern or of a name.
+  const std::string query = lower_case(rest.substr(std::min(rest.find('?'), rest.size())));
+  return std::ranges::any_of(std::array{"sig=", "signature=", "credential=", "delegation=", "token=", "key=", "secret="},
+                             [&](const char* name) { return query.find(name) != std::string::npos; });
 }
 
 }  // namespace
@@ -37,8 +36,8 @@ Address::Address(const std::string& url) : scheme(scheme_of(url)) {
   const std::string_view rest = std::string_view(url).substr(scheme.size() + 3);
   if (holds_credentials(scheme, rest)) {
     throw IoError(
-        fmt::format("a path that starts with {}:// holds credentials or a query; give "
-                    "credentials in the environment, as docs/storage.md says",
+        fmt::format("a path that starts with {}:// holds credentials; give "
+                    "them in the environment, as docs/storage.md says",
                     scheme));
   }
   authority = rest.substr(0, rest.find('/'));

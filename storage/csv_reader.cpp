@@ -121,7 +121,7 @@ class CsvReader final : public RecordReader {
     const std::string_view text = is_string ? rows_.text(field) : trimmed(rows_.text(field));
     if (column.nullable) {
       const bool is_null =
-          !(is_string && field.quoted) && (text.empty() || text == options_.null_value);
+          field.quoted ? !is_string && text.empty() : text.empty() || text == options_.null_value;
       out.write(!is_null);
       if (is_null) return;
     }

@@ -9,6 +9,7 @@
 #include "core/file.h"
 #include "core/log.h"
 #include "storage/address.h"
+#include "storage/connector.h"
 #include "storage/parallel.h"
 #include "storage/remote_file_system.h"
 
@@ -45,8 +46,9 @@ class RemoteOutput final : public StagedOutput {
   [[nodiscard]] std::string staging_folder() const override { return staging_; }
 
   void commit(const std::vector<StagedPart>& parts) override {
-    const std::vector<Entry> winners = staged(parts);
+    claim();
     std::vector<Entry> old = old_entries();
+    const std::vector<Entry> winners = staged(parts);
     try {
       if (!old.empty()) make_room(parts, old);
       for (const StagedPart& part : parts) placed_.push_back({inside(part.final_name)});
@@ -58,14 +60,31 @@ class RemoteOutput final : public StagedOutput {
                                 error.what(), staging_));
     }
     keep_ = true;
-    old.push_back({temporary_, 0, true});
     remove_all(old);
-    files_.create(inside(kSuccessName))->close();
+    // Until now it has told readers that the output is not whole.
+    files_.remove({temporary_, 0, true});
+    write_mark(inside(kSuccessName));
   }
 
  private:
   [[nodiscard]] std::string inside(std::string_view name) const {
     return fmt::format("{}/{}", folder_, name);
+  }
+
+  void write_mark(const std::string& path) const {
+    surviving_connector([&] { files_.create(path)->close(); });
+  }
+
+  // Of two saves that commit at once, at least one sees the other's mark or its parts.
+  void claim() const {
+    constexpr const char* kClaim = "/_committing";
+    write_mark(staging_ + kClaim);
+    if (mode_ == SaveMode::kOverwrite) return;
+    for (const Entry& other : files_.children(temporary_)) {
+      if (other.path == staging_ || !other.is_folder || !files_.find(other.path + kClaim)) continue;
+      throw IoError(fmt::format("another job has begun to commit into {}; if it was killed, remove "
+                                "the folder or overwrite it", folder_));
+    }
   }
 
   // What a save that was killed has left under _temporary is in nobody's way.
@@ -116,7 +135,7 @@ class RemoteOutput final : public StagedOutput {
 
   // Another job may be saving here too, so a folder goes only if it is empty.
   void discard() const {
-    remove_all(placed_);
+    if (!placed_.empty() && !files_.find(inside(kSuccessName))) remove_all(placed_);
     files_.remove({staging_, 0, true});
     if (!files_.children(temporary_).empty()) return;
     files_.remove({temporary_, 0, true});

@@ -147,12 +147,15 @@ class WebHdfs final : public RemoteFileSystem {
     query({"PUT", from.path, "RENAME", "&destination=" + url_encode(Address(to).path)},
           [&](const Json& answer) { renamed = answer.at("boolean"); });
     // It may have been renamed by a request whose answer was lost.
-    if (renamed || (!find(from.path) && find(to))) return;
+    if (renamed || (!find(from.path) && find(to).value_or(Entry{{}, -1}).size == from.size)) return;
     throw IoError(fmt::format("cannot rename {} to {}", from.path, to));
   }
 
   void remove(const Entry& entry) const override {
-    call({"DELETE", entry.path, "DELETE", "&recursive=true"});
+    bool removed = false;
+    query({"DELETE", entry.path, "DELETE", "&recursive=true"},
+          [&](const Json& answer) { removed = answer.at("boolean"); });
+    if (!removed && find(entry.path)) throw IoError("cannot remove " + entry.path);
   }
 
  private:

@@ -1,4 +1,5 @@
-// The column types and the options of the file formats. docs/storage.md describes each.
+// The column types and the options of the file formats. docs/formats.md describes each.
+// One value of options serves for saving and for reading back, and each ignores the other's.
 #pragma once
 
 #include <chrono>

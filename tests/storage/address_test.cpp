@@ -15,12 +15,13 @@ TEST(Address, IsTidiedButNotDecoded) {
   EXPECT_EQ(Address("abfs://box@acc.dfs.core.windows.net/x").authority,
             "box@acc.dfs.core.windows.net");
   EXPECT_EQ(Address("hdfs://node:8020/day=202?/hour=1/part-?").path, "/day=202?/hour=1/part-?");
+  EXPECT_EQ(Address("s3://lake/202?/R&D/what?a=b").path, "/202?/R&D/what?a=b");
 }
 
 TEST(Address, CredentialsAreRefusedAndNotRepeated) {
   for (const char* url : {"s3a://key:hush@lake/x", "s3a://key:hush/more@lake/x", "s3://hush@lake",
                           "abfs://box:hush@account/x", "abfs://box@account/x?sv=1&sig=a/hush",
-                          "webhdfs://node:9870/x?delegation=hush", "ftp://user:hush@host/x"}) {
+                          "webhdfs://node:9870/x?delegation=hush/hush", "ftp://user:hush@host/x"}) {
     const std::string message =
         thrown<IoError>([&] { (void)detail::file_system_for(url).resolve(url); });
     EXPECT_THAT(message, testing::Not(says({"hush"})));

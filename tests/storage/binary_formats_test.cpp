@@ -9,6 +9,7 @@ using ObjectFile = Formats;
 
 TEST_F(SequenceFile, EachCompressionComesBackAtEverySplit) {
   std::vector<Keyed> saved;
+  saved.reserve(1500);
   for (std::int64_t id = 0; id < 1500; ++id)
     saved.emplace_back(-id << 40, text_row(id) + std::string(id * 2, 'x'));
   for (const SequenceFileOptions options : {SequenceFileOptions{},
@@ -28,7 +29,7 @@ TEST_F(SequenceFile, EachCompressionComesBackAtEverySplit) {
 
 TEST_F(SequenceFile, AnotherTypeOrACutFileIsAnError) {
   const std::string out = fresh();
-  ctx_.parallelize(rows<keyed_row>(50), 1).save_as_sequence_file(out);
+  ctx_.parallelize(rows<keyed_row>(50), 1).save_as_sequence_file(out, SaveMode::kOverwrite);
   EXPECT_THAT(thrown<JobError>([&] { ctx_.sequence_file<std::int32_t, std::string>(out).count(); }),
               says({out, "LongWritable", "int32"}));
   const auto refusal = [&](std::string_view bytes) {

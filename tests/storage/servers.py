@@ -142,6 +142,7 @@ class SeaweedFs(Store):
     """A real server. The test's own reads and writes go around S3, to its filer."""
 
     root = "s3://lake"
+    not_removed = Response(403)
     busy = Response(503, b"<Error><Code>SlowDown</Code><Message>Reduce your rate</Message></Error>")
 
     def __init__(self):

@@ -1,5 +1,6 @@
 """Runs storage_job against a real S3 server and a stand-in for WebHDFS, with faults between."""
 
+import copy
 import itertools
 import json
 import os
@@ -195,8 +196,9 @@ class EveryStore:
         def kill_executor(request, answer):
             response = answer(request)
             for pid in descendants(self.job.pid):
-                if b"--iskra-executor" in Path(f"/proc/{pid}/cmdline").read_bytes():
-                    kill([*descendants(pid), pid])
+                with suppress(OSError):
+                    if b"--iskra-executor" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                        kill([*descendants(pid), pid])
             return response
 
         for step in itertools.count(1):
@@ -258,6 +260,32 @@ class EveryStore:
             if not reached.is_set():
                 break
         self.assertEqual(states, {"old", "between", "new"})
+
+    def test_an_old_file_that_will_not_go_keeps_the_output_unfinished(self):
+        for index, refusal in enumerate((Response(400), self.store.not_removed)):
+            self.store.heal()
+            self.succeeds("save", "text", url := f"{self.url}/{index}", 30, 3)
+            self.store.fault = lambda request, answer, refusal=refusal: refusal if request.method == "DELETE" and request.path.endswith("part-00002") else answer(request)
+            self.fails(["part-00002"], "save", "text", url, 8, 2, conf=OVERWRITE)
+            self.fails(["has not finished"], "lines", url)
+
+    def test_of_two_saves_into_one_folder_at_most_one_succeeds_and_is_whole(self):
+        for step in itertools.count(1):
+            url, rival = f"{self.url}/{step}", copy.copy(self)
+
+            def run_rival(request, answer, url=url, rival=rival):
+                self.store.heal()
+                rival.attempt("save", "text", url, 30, 3)
+                return answer(request)
+
+            reached = self.at_request(step, lambda r: r.method not in ("GET", "HEAD"), run_rival)
+            code = self.attempt("save", "text", url, 8, 2)
+            if not reached.is_set():
+                break
+            self.assertEqual(sorted((code, rival.job.returncode)), [0, 1], self.err + rival.err)
+            found = visible(self.store.files(f"{self.folder}/{step}"))
+            self.assert_holds(found, text_output(8, 2) if code == 0 else text_output(30, 3))
+        self.assertGreater(step, 6)
 
     def test_the_launcher_runs_a_program_from_a_url(self):
         self.store.put(f"{self.folder}/echo", Path("/bin/echo").read_bytes())

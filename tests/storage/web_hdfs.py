@@ -19,6 +19,7 @@ def refusal(status, exception, message):
 
 
 class WebHdfs(Store):
+    not_removed = as_json({"boolean": False})
     busy = refusal(403, "RetriableException", "NameNode still not started")
 
     def __init__(self):

@@ -241,6 +241,19 @@ class Actions : public ShuffleOperations<T> {
                        row_of<T>(), options);
   }
 
+  void save_as_csv_file(const std::string& folder, SaveMode mode, CallSite site = CallSite::current()) const {
+    save_as_csv_file(folder, {}, mode, site);
+  }
+  void save_as_json_file(const std::string& folder, SaveMode mode, CallSite site = CallSite::current()) const {
+    save_as_json_file(folder, {}, mode, site);
+  }
+  void save_as_parquet_file(const std::string& folder, SaveMode mode, CallSite site = CallSite::current()) const {
+    save_as_parquet_file(folder, {}, mode, site);
+  }
+  void save_as_sequence_file(const std::string& folder, SaveMode mode, CallSite site = CallSite::current()) const requires IsPair<T> {
+    save_as_sequence_file(folder, {}, mode, site);
+  }
+
   void save_as_object_file(const std::string& folder, SaveMode mode = SaveMode::kErrorIfExists,
                            CallSite site = CallSite::current()) const {
     save_object_file(sink<&write_object_file>({"save_as_object_file", site}, folder, mode),
