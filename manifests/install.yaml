@@ -67,12 +67,15 @@ spec:
                 What to run. Only suspend, backoffLimit, the deadlines and the time to live can be changed; to run
                 again, delete the job and create it anew.
               type: object
-              required: [program]
               x-kubernetes-validations:
+                - rule: "has(self.program) != has(self.script)"
+                  message: a job needs either program or script
                 - rule: "has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)"
                   message: image cannot be changed; delete the job and create it anew
                 - rule: "has(self.program) ? has(oldSelf.program) && self.program == oldSelf.program : !has(oldSelf.program)"
                   message: program cannot be changed; delete the job and create it anew
+                - rule: "has(self.script) ? has(oldSelf.script) && self.script == oldSelf.script : !has(oldSelf.script)"
+                  message: script cannot be changed; delete the job and create it anew
                 - rule: "has(self.args) ? has(oldSelf.args) && self.args == oldSelf.args : !has(oldSelf.args)"
                   message: args cannot be changed; delete the job and create it anew
                 - rule: "has(self.conf) ? has(oldSelf.conf) && self.conf == oldSelf.conf : !has(oldSelf.conf)"
@@ -103,9 +106,17 @@ spec:
                   type: string
                   minLength: 1
                 program:
-                  description: A program built with Iskra. A name on the image's PATH, a path in the image or on a volume, or a URL in an object store or HDFS.
+                  description: A program built with Iskra, or a .py file. A name on the image's PATH, a path in the image or on a volume, or a URL in an object store or HDFS.
                   type: string
                   minLength: 1
+                script:
+                  description: A Python program, in place of program. The default image is then the one with Python.
+                  type: string
+                  minLength: 1
+                  maxLength: 120000
+                  x-kubernetes-validations:
+                    - rule: "size(bytes(self)) <= 120000"
+                      message: a script has at most 120,000 bytes; put a longer one on a volume or a store
                 args:
                   description: The program's arguments. They arrive as written; $(NAME) is not expanded.
                   type: array

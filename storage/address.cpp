@@ -20,8 +20,9 @@ bool holds_credentials(const std::string& scheme, std::string_view rest) {
   }
   // A ? may also be part of a pattern or of a name.
   const std::string query = lower_case(rest.substr(std::min(rest.find('?'), rest.size())));
-  return std::ranges::any_of(std::array{"sig=", "signature=", "credential=", "delegation=", "token=", "key=", "secret="},
-                             [&](const char* name) { return query.find(name) != std::string::npos; });
+  return std::ranges::any_of(
+      std::array{"sig=", "signature=", "credential=", "delegation=", "token=", "key=", "secret="},
+      [&](const char* name) { return query.find(name) != std::string::npos; });
 }
 
 }  // namespace

@@ -82,8 +82,10 @@ class RemoteOutput final : public StagedOutput {
     if (mode_ == SaveMode::kOverwrite) return;
     for (const Entry& other : files_.children(temporary_)) {
       if (other.path == staging_ || !other.is_folder || !files_.find(other.path + kClaim)) continue;
-      throw IoError(fmt::format("another job has begun to commit into {}; if it was killed, remove "
-                                "the folder or overwrite it", folder_));
+      throw IoError(
+          fmt::format("another job has begun to commit into {}; if it was killed, remove "
+                      "the folder or overwrite it",
+                      folder_));
     }
   }
 

@@ -48,7 +48,12 @@ class ByteGroups final : public Table {
     for (; emitted_ < keys() && frame_.size() < kBatchBytes; ++emitted_) {
       const std::span<const std::uint32_t> positions = layout_.positions(emitted_);
       frame_.write_size(positions.size());
-      for (const std::uint32_t position : positions) frame_.write(record(position));
+      for (const std::uint32_t& position : positions) {
+        __builtin_prefetch(starts_.data() + (&position)[KeyBatch::kLookAhead]);
+        __builtin_prefetch(records_.bytes().data() +
+                           starts_[(&position)[KeyBatch::kLookAhead / 2]]);
+        frame_.write(record(position));
+      }
     }
     return as_frame(frame_.bytes());
   }

@@ -104,14 +104,14 @@ class Combiner {
     constexpr std::size_t kFirstSlots = 1024;
     entries_.clear();
     slots_.assign(kFirstSlots, {});
-    for (std::size_t taken = 1, next_check = kSamples;; ++taken) {
-      py::object record = next_of(pairs);
-      if (!record) break;
-      recent_[taken % kSamples] = add(pair_from(std::move(record)));
+    for (std::size_t taken = 0, next_check = kSamples; take_batch(pairs);) {
+      prefetch();
+      for (const auto& [pair, hash] : batch_) recent_[taken++ % kSamples] = add(pair, hash);
       if (taken < next_check) continue;
       if (estimate(taken) > memory_) break;
       next_check = taken + std::max(taken / 8, kSamples);
     }
+    batch_.clear();
     py::list combined;
     for (Entry& entry : entries_)
       combined.append(pair_of(std::exchange(entry.key, {}), std::exchange(entry.value, {})));
@@ -131,9 +131,42 @@ class Combiner {
     std::uint32_t entry = 0;  // From 1.
   };
 
-  std::size_t add(const py::object& pair) {
+  // A value that can change ends the batch, since its producer may use it again for the next.
+  bool take_batch(const py::iterator& pairs) {
+    constexpr std::size_t kBatch = 32;
+    batch_.clear();
+    while (batch_.size() < kBatch) {
+      py::object record = next_of(pairs);
+      if (!record) break;
+      py::object pair = pair_from(std::move(record));
+      const auto hash =
+          static_cast<std::uint32_t>(portable_hash(first_of(pair)) * 0x9E3779B97F4A7C15 >> 32);
+      __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]);
+      PyObject* const value = second_of(pair).ptr();
+      batch_.emplace_back(std::move(pair), hash);
+      if (!PyLong_Check(value) && !PyFloat_Check(value) && value != Py_None) break;
+    }
+    return !batch_.empty();
+  }
+
+  // A lookup would otherwise wait for memory three times in a row.
+  void prefetch() const {
+    const auto each_likely_entry = [&](auto touch) {
+      for (const auto& [pair, hash] : batch_) {
+        const Slot slot = slots_[hash & (slots_.size() - 1)];
+        if (slot.entry != 0) touch(entries_[slot.entry - 1]);
+      }
+    };
+    each_likely_entry([](const Entry& entry) { __builtin_prefetch(&entry); });
+    each_likely_entry([](const Entry& entry) {
+      __builtin_prefetch(entry.key.ptr());
+      __builtin_prefetch(reinterpret_cast<const PyASCIIObject*>(entry.key.ptr()) + 1);
+      __builtin_prefetch(entry.value.ptr());
+    });
+  }
+
+  std::size_t add(const py::object& pair, std::uint32_t hash) {
     const py::handle key = first_of(pair);
-    const auto hash = static_cast<std::uint32_t>(portable_hash(key) * 0x9E3779B97F4A7C15 >> 32);
     std::size_t at = hash;
     for (; slots_[at &= slots_.size() - 1].entry != 0; ++at) {
       if (slots_[at].hash != hash) continue;
@@ -147,7 +180,7 @@ class Combiner {
     entries_.push_back({py::reinterpret_borrow<py::object>(key),
                         create_.is_none() ? value : call(create_, value), 1});
     slots_[at] = {hash, static_cast<std::uint32_t>(entries_.size())};
-    if (2 * entries_.size() > slots_.size()) grow();
+    if (3 * entries_.size() > slots_.size()) grow();
     return entries_.size() - 1;
   }
 
@@ -182,6 +215,7 @@ class Combiner {
   std::size_t memory_;
   std::vector<Entry> entries_;
   std::vector<Slot> slots_;
+  std::vector<std::pair<py::object, std::uint32_t>> batch_;  // Pairs, with their keys' hashes.
   std::array<std::size_t, kSamples> recent_{};
 };
 

@@ -24,8 +24,7 @@ TEST_F(Csv, EveryTypeComesBackUnderEachOption) {
   for (const CsvOptions& options :
        {CsvOptions{}, CsvOptions{.header = false, .separator = '\t', .escape = '\\'},
         CsvOptions{.separator = ';', .quote = '\'', .escape = '\'', .null_value = "plain"},
- CsvOptions{.null_value = "-1.0"},
-        CsvOptions{.compression = Compression::kGzip}}) {
+        CsvOptions{.null_value = "-1.0"}, CsvOptions{.compression = Compression::kGzip}}) {
     const std::string out = fresh();
     ctx_.parallelize(saved, 3).save_as_csv_file(out, options);
     EXPECT_TRUE(ctx_.csv_file<Flat>(out, options, 20).collect() == saved) << out;

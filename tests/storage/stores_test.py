@@ -265,7 +265,11 @@ class EveryStore:
         for index, refusal in enumerate((Response(400), self.store.not_removed)):
             self.store.heal()
             self.succeeds("save", "text", url := f"{self.url}/{index}", 30, 3)
-            self.store.fault = lambda request, answer, refusal=refusal: refusal if request.method == "DELETE" and request.path.endswith("part-00002") else answer(request)
+            self.store.fault = lambda request, answer, refusal=refusal: (
+                refusal
+                if request.method == "DELETE" and request.path.endswith("part-00002")
+                else answer(request)
+            )
             self.fails(["part-00002"], "save", "text", url, 8, 2, conf=OVERWRITE)
             self.fails(["has not finished"], "lines", url)
 

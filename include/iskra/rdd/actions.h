@@ -241,16 +241,22 @@ class Actions : public ShuffleOperations<T> {
                        row_of<T>(), options);
   }
 
-  void save_as_csv_file(const std::string& folder, SaveMode mode, CallSite site = CallSite::current()) const {
+  void save_as_csv_file(const std::string& folder, SaveMode mode,
+                        CallSite site = CallSite::current()) const {
     save_as_csv_file(folder, {}, mode, site);
   }
-  void save_as_json_file(const std::string& folder, SaveMode mode, CallSite site = CallSite::current()) const {
+  void save_as_json_file(const std::string& folder, SaveMode mode,
+                         CallSite site = CallSite::current()) const {
     save_as_json_file(folder, {}, mode, site);
   }
-  void save_as_parquet_file(const std::string& folder, SaveMode mode, CallSite site = CallSite::current()) const {
+  void save_as_parquet_file(const std::string& folder, SaveMode mode,
+                            CallSite site = CallSite::current()) const {
     save_as_parquet_file(folder, {}, mode, site);
   }
-  void save_as_sequence_file(const std::string& folder, SaveMode mode, CallSite site = CallSite::current()) const requires IsPair<T> {
+  void save_as_sequence_file(const std::string& folder, SaveMode mode,
+                             CallSite site = CallSite::current()) const
+    requires IsPair<T>
+  {
     save_as_sequence_file(folder, {}, mode, site);
   }
 
