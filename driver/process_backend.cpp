@@ -87,7 +87,7 @@ class ProcessBackend final : public ExecutorBackend {
     std::unique_lock lock(mutex_);
     stopping_ = true;
     for (const Child& child : children_) {
-      if (child.process != 0) kill(child.process, SIGTERM);  // One that has not connected yet.
+      if (child.process != 0) kill(child.process, SIGTERM);
     }
     changed_.wait_for(lock, kExitGrace,
                       [&] { return std::ranges::all_of(children_, &Child::ended); });

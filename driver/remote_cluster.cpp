@@ -70,6 +70,7 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
       farewell.set_farewell(true);
       for (const auto& [id, member] : std::exchange(members_, {})) {
         if (member.channel) member.channel->send(farewell.SerializeAsString());
+        if (!member.joined) backend_->remove(id);  // Before it can complain of a closed port.
       }
     }
     server_.reset();  // Executors exit when their connections close.

@@ -145,6 +145,11 @@ TEST_P(OnMaster, AMissingArgumentIsNamed) {
                  {"wordcount needs at least 2 arguments"});
 }
 
+TEST_P(OnMaster, ExecutorsThatStillStartWhenTheProgramEndsSayNothing) {
+  for (int run = 0; run < 40; ++run)
+    expect_refusal(submit(GetParam(), {example("wordcount")}), {"wordcount needs at least"});
+}
+
 TEST_P(OnMaster, AnOutputThatExistsIsLeftAlone) {
   write_file(out_ + "/part-00000", "precious\n");
   expect_refusal(submit(GetParam(), {example("wordcount"), write_file(in_, "a"), out_}),

@@ -159,6 +159,7 @@ TEST_F(JobObjectsTest, PutsShuffleFilesOnTheChosenVolume) {
 }
 
 TEST_F(JobObjectsTest, StartsPythonInItsImageForAScriptOrAPyFile) {
+  job.spec.image.clear();
   job.spec.program = "s3://lake/job.py";
   EXPECT_EQ(driver()["command"], Json::array({kPythonProgram, job.spec.program}));
   job.spec.program.clear();
