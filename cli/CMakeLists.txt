@@ -17,6 +17,12 @@ target_include_directories(iskra_kube_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(iskra_kube_cli PRIVATE -O0)
 target_link_libraries(iskra_kube_cli PRIVATE iskra_commands nlohmann_json::nlohmann_json)
 
+add_executable(iskra_history history_main.cpp)
+set_target_properties(iskra_history PROPERTIES OUTPUT_NAME iskra-history)
+target_include_directories(iskra_history PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(iskra_history PRIVATE iskra_options iskra_driver iskra_storage iskra_core
+                      iskra_base fmt::fmt)
+
 add_executable(iskra_cli main.cpp)
 set_target_properties(iskra_cli PROPERTIES OUTPUT_NAME iskra)
 target_include_directories(iskra_cli PRIVATE ${PROJECT_SOURCE_DIR})

@@ -18,4 +18,7 @@ void print_status(const Remote& remote, const std::string& name);
 int print_logs(const Remote& remote, const std::string& name, const LogOptions& options);
 int kill_jobs(const Remote& remote, const std::vector<std::string>& names);
 
+// Becomes `kubectl port-forward`.
+[[noreturn]] void forward_ui(const Remote& remote, const Invocation& call);
+
 }  // namespace iskra::detail

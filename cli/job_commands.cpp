@@ -1,10 +1,11 @@
-// `iskra list`, `status`, `logs` and `kill`.
+// `iskra list`, `status`, `logs`, `kill` and `ui`.
 #include <algorithm>
 
 #include "cli/commands.h"
 #include "cli/pod_log.h"
 #include "cli/terminal.h"
-#include "core/log.h"
+#include "core/settings.h"
+#include "kube/child.h"
 #include "kube/time.h"
 
 namespace iskra::detail {
@@ -58,6 +59,16 @@ std::string executor_pod(const Remote& remote, const Json& job, int id) {
         fmt::format("the job has no executor {} now; one's log goes with its pod", id));
   }
   return name;
+}
+
+Settings ui_settings_of(const Json& job) {
+  Conf conf;
+  for (const auto& setting : field(job, {"spec", "conf"}).items()) {
+    if (setting.key().find(".ui.") == std::string::npos) continue;
+    const Json& value = setting.value();
+    conf.set(setting.key(), value.is_string() ? value.get<std::string>() : value.dump());
+  }
+  return Settings(from_spark_names(conf));
 }
 
 }  // namespace
@@ -146,6 +157,35 @@ int kill_jobs(const Remote& remote, const std::vector<std::string>& names) {
     }
   }
   return code;
+}
+
+void forward_ui(const Remote& remote, const Invocation& call) {
+  const std::string& name = call.jobs.at(0);
+  const Json job = remote.get_job(name);
+  const kube::JobStatus status = kube::IskraJob::from(job).status;
+  const std::string phase = text_at(job, {"status", "phase"});
+  if (status.finished()) {
+    throw UsageError(fmt::format(
+        "job {} has ended, and its UI with it; iskra history shows one that had iskra.eventLog.dir",
+        name));
+  }
+  if (text_at(job, {"spec", "deployMode"}) == "client")
+    throw UsageError("in client mode the UI is on the machine that submitted the job");
+  if (phase != "Running")
+    throw UsageError(fmt::format("job {0} has no running driver; see iskra status {0}", name));
+  const Settings settings = ui_settings_of(job);
+  if (!settings.ui || settings.ui_port == 0)
+    throw UsageError(fmt::format("job {} has no UI, or none on a fixed iskra.ui.port", name));
+
+  std::vector<std::string> command{"kubectl", "port-forward", "--namespace=" + remote.name_space()};
+  if (!call.cluster.context.empty()) command.push_back("--context=" + call.cluster.context);
+  if (!call.cluster.kubeconfig.empty())
+    command.push_back("--kubeconfig=" + call.cluster.kubeconfig);
+  command.push_back("pod/" + latest_driver(status));
+  command.push_back(fmt::format("{}:{}", call.view.port, settings.ui_port));
+  log(LogLevel::kInfo, "open the address below in a browser; Ctrl-C ends this and leaves the job");
+  kube::execute("kubectl", command);
+  throw_errno("cannot run kubectl, which forwards the port");
 }
 
 }  // namespace iskra::detail

@@ -1,4 +1,4 @@
-// The `iskra` command. What involves Kubernetes is left to a second program, so that a local run
+// The `iskra` command. Kubernetes and event logs are left to other programs, so that a local run
 // does not wait for the HTTP, TLS and YAML libraries to load.
 #include <iskra/error.h>
 
@@ -33,7 +33,9 @@ void run(const Invocation& call, const std::vector<std::string>& words) {
       become(find_program(command.front()), command);
     }
   }
-  become(folder / "iskra-kube", words);
+  const bool reads_logs =
+      call.verb == Invocation::Verb::kHistory || call.verb == Invocation::Verb::kReport;
+  become(folder / (reads_logs ? "iskra-history" : "iskra-kube"), words);
 }
 
 }  // namespace

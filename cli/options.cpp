@@ -84,8 +84,32 @@ void add_submit_options(CLI::App& submit, Invocation& call) {
   submit.prefix_command();
 }
 
+void add_port_option(CLI::App& command, ViewOptions& view, std::uint16_t usual) {
+  view.port = usual;
+  command.add_option("--port", view.port, "Where it listens; 0 for any free port")
+      ->type_name("PORT")
+      ->capture_default_str();
+}
+
+void add_history_options(CLI::App& command, ViewOptions& view) {
+  constexpr std::uint16_t kUsualPort = 18080;
+  command.add_option("DIR", view.log, "A job's iskra.eventLog.dir, or one log in it")->required();
+  add_port_option(command, view, kUsualPort);
+  command.add_option("--host", view.host, "The address to listen on; anyone there may read")
+      ->type_name("IP")
+      ->capture_default_str();
+}
+
+void add_report_options(CLI::App& command, ViewOptions& view) {
+  command.add_option("LOG", view.log, "An application's folder in iskra.eventLog.dir")->required();
+  command.add_option("-o,--output", view.output, "Default: the application's id, with .html")
+      ->type_name("FILE");
+}
+
 void add_options(CLI::App& command, Invocation& call) {
   if (call.verb == Verb::kSubmit) return add_submit_options(command, call);
+  if (call.verb == Verb::kHistory) return add_history_options(command, call.view);
+  if (call.verb == Verb::kReport) return add_report_options(command, call.view);
   add_cluster_options(command, call.cluster);
   if (call.verb == Verb::kList) {
     command.add_flag("-A,--all-namespaces", call.all_namespaces, "Those of every namespace");
@@ -93,6 +117,7 @@ void add_options(CLI::App& command, Invocation& call) {
   }
   CLI::Option& jobs = *command.add_option("JOB", call.jobs, "As iskra list shows it")->required();
   if (call.verb != Verb::kKill) jobs.expected(1)->allow_extra_args(false);
+  if (call.verb == Verb::kUi) add_port_option(command, call.view, 0);
   if (call.verb != Verb::kLogs) return;
   command.add_flag("-f,--follow", call.logs.follow, "Until the job ends; exits with its code");
   command.add_option("--executor", call.logs.executor, "An executor's log, while its pod exists")
@@ -117,6 +142,9 @@ CLI::App* add_commands(CLI::App& app, Invocation& call, std::string_view named) 
   add(Verb::kStatus, "status", "Show where a job is, and why.");
   add(Verb::kLogs, "logs", "Print a job's log.");
   add(Verb::kKill, "kill", "End jobs, and delete them with their logs.");
+  add(Verb::kUi, "ui", "Reach the web UI of a job on Kubernetes.");
+  add(Verb::kHistory, "history", "Serve the web UI from event logs.");
+  add(Verb::kReport, "report", "Write an event log as one HTML file.");
   return chosen;
 }
 

@@ -58,14 +58,23 @@ struct LogOptions {
   std::optional<int> tail;
 };
 
+// Of `iskra ui`, `history` and `report`.
+struct ViewOptions {
+  std::string log;
+  std::string output;
+  std::string host = "127.0.0.1";
+  std::uint16_t port = 0;
+};
+
 struct Invocation {
-  enum class Verb : std::uint8_t { kSubmit, kList, kStatus, kLogs, kKill };
+  enum class Verb : std::uint8_t { kSubmit, kList, kStatus, kLogs, kKill, kUi, kHistory, kReport };
 
   Verb verb = Verb::kSubmit;
   ClusterOptions cluster;
   Submission submission;
   std::vector<std::string> jobs;
   LogOptions logs;
+  ViewOptions view;
   bool all_namespaces = false;
 };
 

@@ -29,7 +29,7 @@ function(iskra_install_library target)
 endfunction()
 
 iskra_install_library(iskra)
-install(TARGETS iskra_cli iskra_kube_cli iskra_launcher)
+install(TARGETS iskra_cli iskra_history iskra_kube_cli iskra_launcher)
 if(TARGET iskra_connector)
   install(TARGETS iskra_connector)
 endif()

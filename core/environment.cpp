@@ -70,6 +70,16 @@ std::uint64_t available_memory() {
   return bytes;
 }
 
+// Not from getrusage, which also counts the program that this process was before it ran exec.
+std::uint64_t peak_memory() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  std::uint64_t kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes << 10;
+}
+
 std::string host_name() {
   utsname system{};
   uname(&system);

@@ -28,6 +28,7 @@ struct PlanNode {
   std::vector<int> parents;  // Indexes into the table, one for each edge.
   StorageLevel level = StorageLevel::kNone;
   RecordFormat format;
+  std::string name;  // That the user gave it. It stays on the driver.
 
   // Derived when an executor decodes the plan.
   int depth = 1;        // Of the pipeline that ends here.

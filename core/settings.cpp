@@ -97,7 +97,7 @@ struct Setting {
   void (*set)(Settings&, Text);
 };
 
-constexpr std::array<Setting, 27> kSettings{{
+constexpr std::array<Setting, 32> kSettings{{
     {"iskra.app.name", [](Settings& s, Text v) { s.app_name = v; }},
     {"iskra.checkpoint.dir", [](Settings& s, Text v) { s.checkpoint_dir = folder(v); }},
     {"iskra.default.parallelism",
@@ -109,6 +109,8 @@ constexpr std::array<Setting, 27> kSettings{{
      [](Settings& s, Text v) { s.most_executors = number_in(v, 1, kMostSlots); }},
     {"iskra.dynamicAllocation.schedulerBacklogTimeout",
      [](Settings& s, Text v) { s.backlog_timeout = duration(v, 1); }},
+    {"iskra.eventLog.dir", [](Settings& s, Text v) { s.event_log_dir = folder(v); }},
+    {"iskra.eventLog.enabled", [](Settings& s, Text v) { s.event_log = boolean(v); }},
     {"iskra.executor.handOffTimeout",
      [](Settings& s, Text v) { s.hand_off_timeout = duration(v, 0); }},
     {"iskra.executor.maxNumFailures",
@@ -136,6 +138,9 @@ constexpr std::array<Setting, 27> kSettings{{
     {"iskra.task.reaper.killTimeout", [](Settings& s, Text v) { s.kill_timeout = duration(v, 0); }},
     {"iskra.task.timeout", [](Settings& s, Text v) { s.task_timeout = duration(v, 0); }},
     {"iskra.task.trace", [](Settings& s, Text v) { s.trace_tasks = boolean(v); }},
+    {"iskra.ui.enabled", [](Settings& s, Text v) { s.ui = boolean(v); }},
+    {"iskra.ui.host", [](Settings& s, Text v) { s.ui_host = v; }},
+    {"iskra.ui.port", [](Settings& s, Text v) { s.ui_port = number_in(v, 0, 65'535); }},
     {"iskra.ui.showConsoleProgress", [](Settings& s, Text v) { s.show_progress = boolean(v); }},
 }};
 
@@ -238,6 +243,8 @@ Settings::Settings(Conf given)
           fmt::format("bad value {} for {}: expected {}", quote(value), key, expected.what));
     }
   }
+  if (logs_events() && event_log_dir.empty())
+    throw ConfigError("iskra.eventLog.enabled needs a folder in iskra.eventLog.dir");
 }
 
 }  // namespace iskra::detail

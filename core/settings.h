@@ -33,6 +33,8 @@ struct Settings {
   // Throws ConfigError for an unknown name or a bad value.
   explicit Settings(Conf given);
 
+  [[nodiscard]] bool logs_events() const { return event_log.value_or(!event_log_dir.empty()); }
+
   Conf conf;
   Master master;
   std::string app_name;
@@ -59,6 +61,11 @@ struct Settings {
   std::chrono::milliseconds locality_wait{250};
   std::chrono::milliseconds network_timeout{60'000};
   bool compress = false;
+  std::optional<bool> event_log;
+  std::string event_log_dir;
+  bool ui = true;
+  std::string ui_host = "127.0.0.1";
+  std::uint16_t ui_port = 4040;
   bool show_progress = true;
   bool trace_tasks = false;
   LogLevel log_level = LogLevel::kInfo;
@@ -73,5 +80,8 @@ std::string conf_to_json(const Conf& conf);
 int available_cores();
 std::uint64_t available_memory();
 std::string host_name();
+
+// The most bytes that this process has had resident.
+std::uint64_t peak_memory();
 
 }  // namespace iskra::detail

@@ -22,6 +22,7 @@ BlockUse use_of(wire::BlockUse& in) {
   BlockUse use{copy_of(in.block()).block, in.block().checksum(), in.built(), in.kept()};
   for (const int reader : in.readers()) use.readers.push_back(RddId{reader});
   use.accumulators = updates_of(*in.mutable_accumulators());
+  use.bytes = in.bytes();
   return use;
 }
 
@@ -46,10 +47,11 @@ TaskOutcome outcome_of(wire::TaskEnd& report) {
 
 TaskEnded to_event(wire::TaskEnd& report) {
   const wire::Metrics& metrics = report.metrics();
-  TaskEnded event{AttemptId{report.attempt()},
-                  outcome_of(report),
-                  {metrics.thread(), metrics.local_bytes(), metrics.remote_bytes(),
-                   metrics.other_node_bytes(), metrics.written_bytes(), metrics.spilled_bytes()}};
+  TaskEnded event{
+      AttemptId{report.attempt()},
+      outcome_of(report),
+      {metrics.thread(), metrics.local_bytes(), metrics.remote_bytes(), metrics.other_node_bytes(),
+       metrics.written_bytes(), metrics.spilled_bytes(), metrics.peak_memory_bytes()}};
   for (const wire::CachedBlock& block : report.gone()) event.gone.push_back(copy_of(block));
   return event;
 }

@@ -69,7 +69,7 @@ Snapshot snapshot(const NodePtr& last) {
   for (const NodePtr& node : result.nodes) {
     indexes[node.get()] = static_cast<int>(result.plan.nodes.size());
     PlanNode& entry = result.plan.nodes.emplace_back(
-        PlanNode{node->id, node->definition, {}, node->level, node->format});
+        PlanNode{node->id, node->definition, {}, node->level, node->format, node->name});
     for (const NodePtr& parent : node->parents) entry.parents.push_back(indexes.at(parent.get()));
     node->planned = true;
   }

@@ -5,14 +5,13 @@
 
 #include <algorithm>
 
+#include "driver/skew.h"
+
 namespace iskra::detail {
 namespace {
 
 constexpr std::chrono::seconds kLinePeriod{5};
 constexpr std::size_t kMostBars = 3;
-// A partition is skewed if it reads this many times the median, and enough for that to matter.
-constexpr std::uint64_t kSkewFactor = 5;
-constexpr std::uint64_t kLeastSkewedBytes = std::uint64_t{1} << 20;
 
 double seconds(Time time) { return std::chrono::duration<double>(time).count(); }
 
@@ -154,16 +153,12 @@ void Reporter::log_summary(StageId id, const Stage& stage) const {
 }
 
 void Reporter::warn_of_skew(StageId id, Stage& stage) {
-  auto& inputs = stage.input_bytes;
-  if (inputs.size() < 2) return;
-  std::ranges::sort(inputs);
-  const auto [largest, partition] = inputs.back();
-  const std::uint64_t median = inputs[(inputs.size() - 1) / 2].first;
-  if (largest < kLeastSkewedBytes || largest < kSkewFactor * median) return;
+  const std::optional<Skew> skew = find_skew(std::move(stage.input_bytes));
+  if (!skew) return;
   log(LogLevel::kWarn,
       "stage {} ({}) is skewed: partition {} read {} B, and the median is {} B. If a few keys "
       "cause it, try reduce_by_key_salted or join_salted",
-      raw(id), stage.name, partition, largest, median);
+      raw(id), stage.name, skew->partition, skew->bytes, skew->median);
 }
 
 void Reporter::draw_bars() const {

@@ -43,8 +43,7 @@ class Reporter {
   static void on(const RolledBack& notice);
   void on(const ExecutorLost& notice);
   void on(const Tick& notice);
-  static void on(const JobStarted& /*notice*/) {}
-  static void on(const JobEnded& /*notice*/) {}
+  static void on(const auto& /*notice*/) {}
 
   void trace(const TaskFinished& task);
   void log_summary(StageId id, const Stage& stage) const;

@@ -10,6 +10,9 @@ Effects Scheduler::step(Time now, Event event) {
   std::visit([this](auto& held) { on(held); }, event);
   while (std::exchange(must_replan_, false)) replan();
   fill_slots();
+  for (const Command& command : effects_.commands) {
+    if (const auto* drop = std::get_if<DropRdd>(&command)) effects_.notices.emplace_back(*drop);
+  }
   return std::exchange(effects_, {});
 }
 
@@ -18,14 +21,19 @@ void Scheduler::on(JobSubmitted& event) {
   outputs_.add_plan(plan);
   Job& job = jobs_[plan.id];
   job.plan = event.plan;
-  JobStarted notice{plan.id};
+  JobStarted notice{.job = plan.id, .plan = event.plan};
   for (const StageCut& cut : cut_stages(plan)) {
     const Stage& stage = add_stage(plan, cut.end, event.partitions);
     job.stages.push_back(stage.id);
     const NodeDefinition& end = *plan.nodes[cut.end].definition;
     const int tasks = stage.shuffle ? end.partitions : static_cast<int>(event.partitions.size());
-    StageInfo& info =
-        notice.stages.emplace_back(StageInfo{stage.id, describe(end), stage.shuffle, tasks});
+    StageInfo& info = notice.stages.emplace_back(StageInfo{stage.id,
+                                                           describe(end),
+                                                           stage.shuffle,
+                                                           tasks,
+                                                           {},
+                                                           cut.end,
+                                                           stage.shuffle && is_complete(stage)});
     for (const int parent : cut.parents) {
       info.parents.push_back(shuffle_stages_.at(plan.nodes[parent].shuffle()));
     }

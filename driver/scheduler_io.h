@@ -45,6 +45,7 @@ struct BlockUse {
   bool kept = false;
   std::vector<RddId> readers;  // The cached RDDs, or the stage's end, into which it went.
   std::vector<AccumulatorUpdate> accumulators;  // What building it added.
+  std::uint64_t bytes = 0;
 };
 
 // A map output on its way from an executor that is leaving.
@@ -63,6 +64,7 @@ struct TaskMetrics {
   std::uint64_t other_node_bytes = 0;
   std::uint64_t written_bytes = 0;
   std::uint64_t spilled_bytes = 0;
+  std::uint64_t peak_memory_bytes = 0;
 };
 
 // ---- Events
@@ -197,7 +199,7 @@ struct RemoveExecutor {
 using Command = std::variant<LaunchTask, KillTask, DropRdd, FinishJob, MoveOutput, ReplaceExecutor,
                              RemoveExecutor>;
 
-// ---- Notices: the one stream that progress bars, status and logs read.
+// ---- Notices: the one stream that progress bars, status, logs and the UI read.
 
 struct StageInfo {
   StageId id;
@@ -205,14 +207,18 @@ struct StageInfo {
   std::optional<ShuffleId> shuffle;  // That it writes.
   int tasks = 0;
   std::vector<StageId> parents;
+  int end = 0;  // In the job's plan.
+  bool complete = false;
 };
 struct JobStarted {
   JobId job;
   std::vector<StageInfo> stages;  // Parents first. One that never starts is skipped.
+  std::shared_ptr<const Plan> plan;
 };
 struct JobEnded {
   JobId job;
   std::optional<std::string> error;
+  bool cancelled = false;
 };
 // Comes again when lost output is recomputed.
 struct StageStarted {
@@ -252,10 +258,20 @@ struct RolledBack {
   std::string name;
   int partition = 0;
 };
+struct BlockKept {
+  PartitionOf block;
+  ExecutorId holder;
+  std::uint64_t bytes = 0;
+};
+// Those that go with their executor or their RDD get no notice of their own.
+struct BlockGone {
+  PartitionOf block;
+  ExecutorId holder;
+};
 
-using Notice =
-    std::variant<JobStarted, JobEnded, StageStarted, StageEnded, TaskStarted, TaskFinished,
-                 TaskKilled, ExecutorJoined, ExecutorLeaving, ExecutorLost, RolledBack, Tick>;
+using Notice = std::variant<JobStarted, JobEnded, StageStarted, StageEnded, TaskStarted,
+                            TaskFinished, TaskKilled, ExecutorJoined, ExecutorLeaving, ExecutorLost,
+                            RolledBack, BlockKept, BlockGone, DropRdd, Tick>;
 
 struct Effects {
   std::vector<Command> commands;

@@ -26,7 +26,10 @@ bool Scheduler::accept_blocks(Stage& stage, const Attempt& attempt,
     if (stages_.contains(id)) run_again(stage, attempt.task, use.block);
     return false;
   }
-  for (const BlockUse& use : uses) blocks.record(use, attempt.executor);
+  for (const BlockUse& use : uses) {
+    blocks.record(use, attempt.executor);
+    if (use.kept) effects_.notices.emplace_back(BlockKept{use.block, attempt.executor, use.bytes});
+  }
   return true;
 }
 

@@ -152,7 +152,7 @@ void Scheduler::finish_job(FinishJob finish) {
     stages_.erase(stage_id);
   }
   jobs_.erase(id);
-  effects_.notices.emplace_back(JobEnded{id, finish.error});
+  effects_.notices.emplace_back(JobEnded{id, finish.error, finish.cancelled});
   effects_.commands.emplace_back(std::move(finish));
 }
 

@@ -23,7 +23,10 @@ void Scheduler::on(TaskEnded& event) {
   if (!known) return;  // Late, or repeated.
   const Attempt& attempt = known.mapped();
   executors_.free_slot(attempt.executor, now_);
-  for (const BlockCopy& copy : event.gone) outputs_.blocks().remove(copy);
+  for (const BlockCopy& copy : event.gone) {
+    outputs_.blocks().remove(copy);
+    effects_.notices.emplace_back(BlockGone{copy.block, copy.holder});
+  }
   Stage* const stage = detach(attempt, error_of(event.outcome), event.metrics);
   if (stage == nullptr) return;
   const auto* const failure = std::get_if<FetchFailure>(&event.outcome);

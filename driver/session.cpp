@@ -3,10 +3,14 @@
 #include <iskra/error.h>
 #include <unistd.h>
 
+#include <array>
+#include <ctime>
+
 #include "core/file.h"
 #include "driver/driver.h"
 #include "driver/job_scope.h"
 #include "driver/reporter.h"
+#include "driver/ui/monitor.h"
 
 namespace iskra::detail {
 namespace {
@@ -29,6 +33,15 @@ SchedulerLimits limits_of(const Settings& settings) {
           .shared_volume = remote && !settings.shared_dir.empty()};
 }
 
+// Ids sort by the time of their start.
+std::string new_application_id() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> stamp{};
+  (void)std::strftime(stamp.data(), stamp.size(), "%Y%m%d%H%M%S", gmtime_r(&now, &parts));
+  return fmt::format("app-{}-{}", stamp.data(), random_token(4));
+}
+
 JobAborted cancellation(JobId job, const std::string& reason) {
   return {job, fmt::format("job {} was cancelled{}", raw(job), reason)};
 }
@@ -37,6 +50,7 @@ JobAborted cancellation(JobId job, const std::string& reason) {
 
 Session::Session(Settings settings, const MakeCluster& make_cluster)
     : settings_(std::move(settings)),
+      id_(new_application_id()),
       driver_(std::make_shared<Driver>(limits_of(settings_))),
       reporter_(std::make_shared<Reporter>(settings_, isatty(STDERR_FILENO) != 0)),
       variables_([driver = driver_](BroadcastId id) { driver->drop_broadcast(id); }) {
@@ -44,6 +58,11 @@ Session::Session(Settings settings, const MakeCluster& make_cluster)
   if (!settings_.checkpoint_dir.empty()) set_checkpoint_dir(settings_.checkpoint_dir);
   driver_->add_listener(
       [reporter = reporter_](Time now, const Notice& notice) { reporter->notice(now, notice); });
+  if (settings_.ui || settings_.logs_events()) {
+    monitor_ = std::make_shared<ui::Monitor>(settings_, id_);
+    driver_->add_listener(
+        [monitor = monitor_](Time now, const Notice& notice) { monitor->notice(now, notice); });
+  }
   cluster_ = make_cluster(driver_, settings_);
   ticker_ = std::thread([this] { tick_until_stopped(); });
 }
@@ -71,9 +90,21 @@ void Session::stop(const std::string& reason) {
     driver_->refuse_jobs("the job was cancelled: " + reason, true);
     driver_->shut_down();
     cluster_->stop(reporter_->progress());
-    const std::lock_guard lock(committing_);
-    for (std::unique_ptr<StagedOutput>& output : outputs_) output.reset();
+    {
+      const std::lock_guard lock(committing_);
+      for (std::unique_ptr<StagedOutput>& output : outputs_) output.reset();
+    }
+    if (monitor_) monitor_->stop(driver_->now(), failure_);
   });
+}
+
+void Session::note_failure(const std::string& error) {
+  const std::lock_guard lock(mutex_);
+  if (!is_stopping_ && failure_.empty()) failure_ = error;
+}
+
+std::optional<std::string> Session::ui_url() const {
+  return monitor_ ? monitor_->url() : std::nullopt;
 }
 
 int Session::default_parallelism() const {

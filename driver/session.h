@@ -19,6 +19,9 @@ namespace iskra::detail {
 
 class Driver;
 class Reporter;
+namespace ui {
+class Monitor;
+}
 
 class Session : public std::enable_shared_from_this<Session> {
  public:
@@ -31,6 +34,11 @@ class Session : public std::enable_shared_from_this<Session> {
   // Cancels every job, ends the executors, and removes what is unfinished. Later calls wait for it.
   void stop(const std::string& reason);
 
+  // The event log will end with this error, or with an earlier one.
+  void note_failure(const std::string& error);
+
+  [[nodiscard]] const std::string& id() const { return id_; }
+  [[nodiscard]] std::optional<std::string> ui_url() const;
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] int default_parallelism() const;
   [[nodiscard]] int default_min_partitions() const { return std::min(default_parallelism(), 2); }
@@ -60,8 +68,10 @@ class Session : public std::enable_shared_from_this<Session> {
   void tick_until_stopped();
 
   const Settings settings_;
+  const std::string id_;
   std::shared_ptr<Driver> driver_;
   std::shared_ptr<Reporter> reporter_;
+  std::shared_ptr<ui::Monitor> monitor_;  // If there is a UI or an event log.
   SharedVariables variables_;
   std::unique_ptr<Cluster> cluster_;
   std::atomic<int> next_rdd_{0};
@@ -72,6 +82,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::mutex mutex_;
   std::condition_variable stopping_;
   bool is_stopping_ = false;
+  std::string failure_;
   std::map<JobId, std::string> groups_;
   std::optional<std::string> checkpoint_dir_;
 

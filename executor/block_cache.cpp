@@ -51,12 +51,15 @@ class HashedFrames final : public Stream {
   RawBatch next() override {
     const RawBatch frame = frames_.next();
     XXH3_64bits_update(state_.get(), as_text(frame).data(), frame.size);
+    bytes_ += frame.size;
     return frame;
   }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   [[nodiscard]] std::uint64_t checksum() const { return XXH3_64bits_digest(state_.get()); }
 
  private:
   Stream& frames_;
+  std::uint64_t bytes_ = 0;
   std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(),
                                                                   &XXH3_freeState};
 };
@@ -75,6 +78,7 @@ BlockCache::Built BlockCache::build(RddId rdd, StorageLevel level, Stream& frame
   HashedFrames hashed(frames);
   Built built = store(rdd, level, hashed, gone);
   built.checksum = hashed.checksum();
+  built.bytes = hashed.bytes();
   return built;
 }
 

@@ -38,6 +38,7 @@ class BlockCache {
     BlockPtr block;
     bool keep = false;  // Not if it had to go to disk, and its level does not allow that.
     std::uint64_t checksum = 0;
+    std::uint64_t bytes = 0;  // Before compression.
   };
 
   // Stores `frames`. To make room it evicts other RDDs' blocks, least recently used first: to

@@ -4,6 +4,7 @@
 #include <iskra/error.h>
 #include <unistd.h>
 
+#include "core/settings.h"
 #include "executor/operators.h"
 #include "storage/file_system.h"
 
@@ -14,6 +15,16 @@ constexpr std::size_t kMostBatchRecords = 1024;
 // Up to this depth, every operator of a stage gets full batches; beyond it they share that room.
 constexpr std::size_t kDepthOfFullBatches = 32;
 constexpr std::size_t kLongestFailure = std::size_t{16} << 10;
+
+// Zero if this thread has just asked, since asking takes longer than a short task.
+std::uint64_t recent_peak_memory() {
+  constexpr std::chrono::milliseconds kPeriod{50};
+  thread_local std::chrono::steady_clock::time_point next;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next) return 0;
+  next = now + kPeriod;
+  return peak_memory();
+}
 
 }  // namespace
 
@@ -71,6 +82,7 @@ wire::TaskEnd TaskAttempt::run() noexcept {
   metrics().set_thread(kThread);
   metrics().set_written_bytes(written_bytes_);
   metrics().set_spilled_bytes(spilled_bytes_);
+  metrics().set_peak_memory_bytes(recent_peak_memory());
   blocks_.list_gone(outcome_);
   return std::move(outcome_);
 }

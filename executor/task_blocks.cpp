@@ -79,6 +79,7 @@ StreamPtr TaskBlocks::build(const PlanNode& node, Place place,
   Use& use = note(block);
   use.report.set_built(true);
   use.report.set_kept(built.keep);
+  use.report.set_bytes(built.bytes);
   *use.report.mutable_accumulators() = encode_updates(added);
   if (built.keep) use.fresh = built.block;
   return read_cached(task_, block, built.block);

@@ -13,7 +13,7 @@
 #include "iskra/version.h"
 #include "operator/chart_hooks.h"
 #include "operator/controller.h"
-#include "operator/health_server.h"
+#include "operator/health.h"
 #include "operator/leader_election.h"
 
 namespace iskra::detail::kube {
@@ -122,7 +122,7 @@ void serve(const ApiClient& api, const std::vector<std::string>& namespaces, con
     const std::lock_guard lock(mutex);
     return metrics.scrape(controller ? controller->census() : Census{});
   };
-  const HealthServer health(options.address, options.port, ready, scrape);
+  const HttpServer health(options.address, options.port, health_routes(ready, scrape));
 
   const bool elects = !options.election.lease.empty();
   if (elects) log(LogLevel::kInfo, "waiting for the Lease {}", options.election.lease);

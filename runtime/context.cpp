@@ -38,6 +38,8 @@ void Context::stop() { session_->stop("the Context has ended"); }
 const Conf& Context::get_conf() const { return session_->settings().conf; }
 std::string Context::master() const { return get_conf().get("iskra.master").value_or(""); }
 std::string Context::app_name() const { return session_->settings().app_name; }
+std::string Context::application_id() const { return session_->id(); }
+std::optional<std::string> Context::ui_web_url() const { return session_->ui_url(); }
 int Context::default_parallelism() const { return session_->default_parallelism(); }
 int Context::default_min_partitions() const { return session_->default_min_partitions(); }
 

@@ -44,6 +44,7 @@ int run_driver(int argc, char** argv, const Conf& conf, bool optimised,
       const std::string reason = fmt::format("the driver got SIG{}", sigabbrev_np(signal));
       if (signal != SIGPIPE) log(LogLevel::kWarn, "{}, and is stopping", reason);
       write_termination_message(reason);
+      session.note_failure(reason);
       session.stop(reason);
     });
     if (!optimised) {
@@ -52,12 +53,17 @@ int run_driver(int argc, char** argv, const Conf& conf, bool optimised,
           "it with -DCMAKE_BUILD_TYPE=Release, or compile it with -O2");
     }
     const int code = body(*context);
+    if (code != 0)
+      Access::session(*context).note_failure(fmt::format("the program returned {}", code));
     context->stop();
     return code;
   } catch (...) {
     signals.yield_if_signalled();
     const std::string message = describe_current_exception();
-    if (context) context->stop();
+    if (context) {
+      Access::session(*context).note_failure(message);
+      context->stop();
+    }
     write_termination_message(message);
     (void)std::fprintf(stderr, "%s: error: %s\n", program_invocation_short_name, message.c_str());
     return 1;

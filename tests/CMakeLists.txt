@@ -27,6 +27,7 @@ add_subdirectory(driver)
 add_subdirectory(executor)
 add_subdirectory(runtime)
 add_subdirectory(cli)
+add_subdirectory(ui)
 add_subdirectory(compile)
 
 add_subdirectory(api)

@@ -35,6 +35,8 @@ class Context {
   [[nodiscard]] const Conf& get_conf() const;
   [[nodiscard]] std::string master() const;
   [[nodiscard]] std::string app_name() const;
+  [[nodiscard]] std::string application_id() const;  // Also the name of its event log.
+  [[nodiscard]] std::optional<std::string> ui_web_url() const;
   [[nodiscard]] int default_parallelism() const;
   [[nodiscard]] int default_min_partitions() const;
 

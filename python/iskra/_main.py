@@ -19,6 +19,7 @@ from types import ModuleType
 
 from iskra import _engine
 from iskra.conf import SparkConf
+from iskra.context import SparkContext
 from iskra.files import ARCHIVES
 
 _EXECUTOR = "--iskra-executor"
@@ -67,6 +68,8 @@ def _run(path: str, arguments: list[str], folder: str) -> None:
 
 
 def _report(error: BaseException) -> None:
+    if SparkContext._active:
+        SparkContext._active._note_failure(error)
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
         frame for frame in report.stack if not frame.filename.startswith(os.path.dirname(__file__))

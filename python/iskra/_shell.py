@@ -28,10 +28,11 @@ def interact(names: dict[str, Any]) -> None:
     )
     sc = iskra.SparkContext(conf=conf)
     names |= {name: getattr(iskra, name) for name in iskra.__all__} | {"sc": sc}
+    banner = f"Iskra {sc.version} on {sc.master}. The SparkContext is sc."
+    if sc.uiWebUrl:
+        banner += f"\nThe web UI is at {sc.uiWebUrl}"
     try:
-        code.interact(
-            f"Iskra {sc.version} on {sc.master}. The SparkContext is sc.", local=names, exitmsg=""
-        )
+        code.interact(banner, local=names, exitmsg="")
     finally:
         if readline.get_current_history_length():
             with suppress(OSError):

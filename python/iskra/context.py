@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -81,8 +82,6 @@ class SparkContext:
         self.sparkHome = self._conf.get("spark.home")
         self.version = _engine.VERSION
         self.startTime = int(time.time() * 1000)
-        self.applicationId = f"iskra-{self.startTime}-{os.getpid()}"
-        self.uiWebUrl: str | None = None
         self.resources: dict[str, object] = {}
         self.listFiles: list[str] = []
         prefix = "spark.executorEnv."
@@ -92,6 +91,8 @@ class SparkContext:
         self._files: list[tuple[str, int, bool]] = []
         self._thread = _ThreadState()
         self._start()
+        self.applicationId = self._application.id()
+        self.uiWebUrl = self._application.ui_url()
         for path in [*self._conf.get("spark.submit.pyFiles", "").split(","), *(pyFiles or ())]:
             if path:
                 self.addPyFile(path)
@@ -145,7 +146,13 @@ class SparkContext:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def _note_failure(self, error: BaseException) -> None:
+        text = "".join(traceback.format_exception_only(error)).strip()
+        self._application.note_failure(text.encode(errors="replace"))
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, Exception):
+            self._note_failure(error)
         self.stop()
 
     def __repr__(self) -> str:

@@ -288,6 +288,9 @@ void bind_driver(py::module_& module) {
       }))
       .def(
           "stop", [](Session& self) { self.stop("the SparkContext was stopped"); }, Unlocked())
+      .def("note_failure", &Session::note_failure)
+      .def("id", &Session::id)
+      .def("ui_url", &Session::ui_url)
       .def("default_parallelism", &Session::default_parallelism)
       .def("chosen_parallelism", [](Session& self) { return self.settings().default_parallelism; })
       .def("set_checkpoint_dir", &Session::set_checkpoint_dir)

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "operator/health_server.h"
+#include "operator/health.h"
 #include "operator/leader_election.h"
 #include "operator/work_queue.h"
 #include "tests/kube/support.h"
@@ -84,9 +84,10 @@ TEST_F(ElectionTest, StopsLeadingWhenAnotherHasTakenOver) {
   EXPECT_TRUE(server->requests("PUT").empty());
 }
 
-TEST(HealthServerTest, IsAliveAtOnceAndReadyWhenTold) {
+TEST(HealthTest, IsAliveAtOnceAndReadyWhenTold) {
   std::atomic<bool> ready = false;
-  const HealthServer health("127.0.0.1", 0, [&] { return ready.load(); }, [] { return "up 1\n"; });
+  const HttpServer health("127.0.0.1", 0,
+                          health_routes([&] { return ready.load(); }, [] { return "up 1\n"; }));
   const auto client = make_http_client("http://127.0.0.1:" + std::to_string(health.port()), "");
   const auto get = [&](const char* path) {
     return client->send({.method = "GET", .target = path});
@@ -97,7 +98,7 @@ TEST(HealthServerTest, IsAliveAtOnceAndReadyWhenTold) {
   EXPECT_EQ(get("/metrics").body, "up 1\n");
   ready = true;
   EXPECT_EQ(get("/readyz").status, 200);
-  EXPECT_THAT([&] { HealthServer("127.0.0.1", health.port(), {}, {}); },
+  EXPECT_THAT([&] { HttpServer("127.0.0.1", health.port(), {}); },
               ThrowsMessage<IoError>(HasSubstr("cannot listen")));
 }
 

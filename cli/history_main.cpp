@@ -1,0 +1,54 @@
+// `iskra-history`: what `iskra` becomes, with the same arguments, to show event logs.
+#include <iskra/error.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <fstream>
+
+#include "cli/options.h"
+#include "core/log.h"
+#include "driver/ui/history.h"
+
+namespace iskra::detail {
+namespace {
+
+[[noreturn]] void serve(ui::History& history, const ViewOptions& options) {
+  const HttpServer server(options.host, options.port,
+                          [&](const HttpQuery& query) { return ui::answer(query, history); });
+  log(LogLevel::kInfo, "the web UI is at {}", server.url());
+  while (true) pause();
+}
+
+void write_report(ui::History& history, const ViewOptions& options) {
+  const std::vector<std::string> ids = history.ids();
+  if (ids.empty()) throw UsageError(options.log + " holds no event log");
+  if (ids.size() > 1) {
+    throw UsageError(fmt::format("{0} holds {1} event logs; name one, such as {0}/{2}", options.log,
+                                 ids.size(), ids.back()));
+  }
+  std::string page;
+  history.look_at(ids.front(), [&](const ui::Application& one) { page = ui::report_of(one); });
+  const std::string path = options.output.empty() ? ids.front() + ".html" : options.output;
+  if (path.ends_with(".jsonl")) throw UsageError(path + " is a name for a log, not for a report");
+  std::ofstream file(path, std::ios::binary);
+  file << page;
+  file.close();
+  if (!file) throw_errno("cannot write " + path);
+  log(LogLevel::kInfo, "wrote {}", path);
+}
+
+}  // namespace
+}  // namespace iskra::detail
+
+int main(int argc, char** argv) try {
+  using iskra::detail::Invocation;
+  const std::optional<Invocation> call = iskra::detail::parse_command_line(argc, argv);
+  if (!call) return 0;
+  iskra::detail::ui::History history(call->view.log);
+  if (call->verb == Invocation::Verb::kHistory) iskra::detail::serve(history, call->view);
+  iskra::detail::write_report(history, call->view);
+  return 0;
+} catch (const std::exception& error) {
+  (void)std::fprintf(stderr, "iskra: error: %s\n", error.what());
+  return iskra::detail::kCommandFailed;
+}
