@@ -12,7 +12,7 @@ BENCH_OPTIONS = $(if $(SCALE),--scale $(SCALE)) $(if $(SEED),--seed $(SEED)) \
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all demo test test-cluster test-large test-spark test-all lint format images push bench \
-        bench-cluster install help with-tests sdk-image
+        bench-cluster install help with-tests sdk-image package test-packages
 .PHONY: connector chaos fuzz test-asan test-tsan test-simulation bench-scheduler
 
 all: ## Build everything, optimised, in build/ (BUILD= names another folder)
@@ -66,7 +66,10 @@ chaos: ## Run a job under random faults, RUNS= times (200), and compare its rows
 fuzz: ## Run each fuzzer for FUZZ_SECONDS= (600)
 	@scripts/fuzz $(or $(FUZZ_SECONDS),600)
 
-test-all: test test-cluster test-large test-spark test-simulation test-asan test-tsan chaos fuzz ## All of the above
+test-packages: ## Try the README, the .deb, FetchContent and pip in clean Debian roots
+	@tests/package/clean-roots
+
+test-all: test test-cluster test-packages test-large test-spark test-simulation test-asan test-tsan chaos fuzz ## All of the above
 
 lint: ## Check format, static analysis and includes (FILES= names the files)
 	@scripts/lint $(FILES)
@@ -100,6 +103,10 @@ bench-scheduler: with-tests ## Time the scheduler with 1,000 simulated executors
 
 install: all ## Install the command, headers and CMake package under PREFIX= (/usr/local)
 	@cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+package: all ## Build a .deb in build/
+	@scripts/install-packages package
+	@cd "$(BUILD)" && cpack
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile

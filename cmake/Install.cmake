@@ -31,7 +31,7 @@ endfunction()
 iskra_install_library(iskra)
 install(TARGETS iskra_cli iskra_history iskra_kube_cli iskra_launcher)
 if(TARGET iskra_connector)
-  install(TARGETS iskra_connector)
+  install(TARGETS iskra_connector COMPONENT connector)
 endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/iskra DESTINATION include)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from statistics import geometric_mean
 
+from harness.event_log import event_log
 from harness.kit import INPUTS
 from harness.markdown import Table, seconds
 from harness.memory import memory
@@ -66,6 +67,7 @@ TABLES: dict[str, Callable[[Trials], Table]] = {
     "width": width,
     "memory": memory,
     "recovery": recovery,
+    "logging": event_log,
     "readers": readers,
     "python": python,
     "answers": answers,

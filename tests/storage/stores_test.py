@@ -113,6 +113,20 @@ class EveryStore:
         self.succeeds("checkpoint", self.url, 1000)
         self.assertEqual(len(self.store.files(self.folder)), 4)
 
+    def test_an_event_log_comes_back(self):
+        self.succeeds(
+            "save",
+            "text",
+            f"{self.url}/out",
+            10,
+            3,
+            conf={"iskra.eventLog.dir": self.url + "/logs"},
+        )
+        self.assertGreater(len(self.store.files(f"{self.folder}/logs")), 1)
+        command = [BUILD / "bin/iskra", "report", f"{self.url}/logs", "-o", "/dev/stdout"]
+        report = subprocess.check_output(command, env=self.store.environment, text=True)
+        self.assertRegex(report, r'{"":{[^}]*"state":"complete","totals":{[^}]*"complete":3,')
+
     def test_patterns_and_lists_choose_files_as_on_a_disk(self):
         for name in ("a/1", "a/2", "a/_3", "b/1", "c/1", "c/d/1", ".e/1"):
             self.store.put(f"{self.folder}/{name}", name.encode())
