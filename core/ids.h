@@ -10,7 +10,6 @@ enum class JobId : std::int32_t {};
 enum class StageId : std::int32_t {};
 enum class RddId : std::int32_t {};
 enum class ShuffleId : std::int32_t {};
-enum class PartitionId : std::int32_t {};
 enum class ExecutorId : std::int32_t {};  // Never reused: a replacement gets a new one.
 enum class AttemptId : std::int64_t {};   // One run of one task; unique in the application.
 enum class Epoch : std::int64_t {};       // Grows whenever a shuffle's locations change.

@@ -1,5 +1,4 @@
 // Running jobs on the lineage graph, and the checkpoints that follow them.
-#include <iskra/error.h>
 
 #include "driver/driver.h"
 #include "driver/lineage.h"

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <iskra/detail/batch.h>
-#include <iskra/error.h>
 #include <unistd.h>
 #include <xxhash.h>
 

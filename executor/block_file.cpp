@@ -155,12 +155,8 @@ void BlockFileWriter::finish_with_index() {
 
 bool BlockFileWriter::is_empty(std::uint32_t block) const { return index_->frames(block).empty(); }
 
-StreamPtr BlockFileWriter::read_sealed(std::uint32_t block) const {
-  return detail::read_sealed(file_, index_, block);
-}
-
 StreamPtr BlockFileWriter::read(std::uint32_t block) const {
-  return unseal_stream(read_sealed(block), file_->path());
+  return unseal_stream(read_sealed(file_, index_, block), file_->path());
 }
 
 }  // namespace iskra::detail

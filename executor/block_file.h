@@ -51,7 +51,6 @@ class BlockFileWriter final : public BlockWriter {
   void finish() override;
   [[nodiscard]] bool is_empty(std::uint32_t block) const override;
   [[nodiscard]] StreamPtr read(std::uint32_t block) const override;
-  [[nodiscard]] StreamPtr read_sealed(std::uint32_t block) const;
 
   // Finishes, appends the index, and closes the file.
   void finish_with_index();

@@ -68,8 +68,6 @@ void write_vlong(Writer& out, std::uint64_t value) {
   for (int i = bytes; i-- > 0;) out.write(static_cast<char>(value >> 8 * i));
 }
 
-std::string_view read_hadoop_text(Reader& in) { return in.read_bytes(read_vlong(in)); }
-
 void write_hadoop_text(Writer& out, std::string_view text) {
   write_vlong(out, text.size());
   out.write_bytes(text);
@@ -102,7 +100,7 @@ void Writable::read(std::string_view bytes, ColumnKind wanted, Writer& out) cons
   } else if (is_number(kind)) {
     with_number(kind, [&]<class T>(T) { write_as_wanted(read_big_endian<T>(in)); });
   } else if (kind == ColumnKind::kString) {
-    out.write(read_hadoop_text(in));
+    out.write(in.read_bytes(read_vlong(in)));
   } else if (kind == ColumnKind::kBytes) {
     out.write(in.read_bytes(read_big_endian<std::uint32_t>(in)));
   } else {

@@ -28,7 +28,6 @@ void write_big_endian(Writer& out, T value) {
 // Hadoop's integers of variable length, and its Text, which follows one.
 std::int64_t read_vlong(Reader& in);
 void write_vlong(Writer& out, std::uint64_t value);
-std::string_view read_hadoop_text(Reader& in);
 void write_hadoop_text(Writer& out, std::string_view text);
 
 struct Writable {

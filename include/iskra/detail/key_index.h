@@ -5,7 +5,6 @@
 #include <iskra/detail/buffer.h>
 #include <iskra/detail/key.h>
 
-#include <array>
 #include <span>
 
 namespace iskra::detail {

@@ -5,9 +5,6 @@
 #include <iskra/detail/map_operators.h>
 #include <iskra/detail/text_format.h>
 
-#include <limits>
-#include <map>
-
 namespace iskra::detail {
 
 // The result is what `f(compute, input)` returns.
