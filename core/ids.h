@@ -17,6 +17,8 @@ enum class Epoch : std::int64_t {};       // Grows whenever a shuffle's location
 // Stands where an executor would, as the holder of map output on a volume that all of them have.
 inline constexpr ExecutorId kSharedVolume{-1};
 
+inline constexpr int kMostPartitions = 1 << 24;  // Of one RDD.
+
 template <class Id>
   requires std::is_enum_v<Id>
 constexpr std::underlying_type_t<Id> raw(Id id) {

@@ -9,13 +9,13 @@
 #include <span>
 #include <vector>
 
+#include "core/ids.h"
 #include "core/quote.h"
 
 namespace iskra::detail {
 namespace {
 
 constexpr int kMostSlots = 4096;
-constexpr int kMostPartitions = 1 << 24;
 constexpr std::uint64_t kMiB = 1 << 20;
 constexpr std::uint64_t kLeastExecutorMiB = 32;
 

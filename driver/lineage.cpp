@@ -12,8 +12,6 @@
 namespace iskra::detail {
 namespace {
 
-constexpr int kMostPartitions = 1 << 24;
-
 // What the outermost destructor on this thread has yet to free.
 struct Teardown {
   std::vector<NodePtr> nodes;

@@ -6,14 +6,13 @@
 #include <algorithm>
 #include <map>
 
+#include "core/ids.h"
 #include "storage/compression.h"
 #include "storage/file_system.h"
 #include "storage/parallel.h"
 
 namespace iskra::detail {
 namespace {
-
-constexpr std::size_t kMostSplits = std::size_t{1} << 24;
 
 // A comma between braces belongs to a glob, and a backslash takes a comma literally.
 std::vector<std::string> split_list(const std::string& paths) {
@@ -80,8 +79,8 @@ std::int64_t split_size(const std::vector<FileInfo>& files, int min_partitions,
 std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_t size,
                                  Cutting cutting) {
   constexpr double kSlack = 1.1;
-  if (static_cast<std::size_t>(total_size(files) / size) > kMostSplits) {
-    throw UsageError(fmt::format("the input would have more than {} partitions", kMostSplits));
+  if (total_size(files) / size > kMostPartitions) {
+    throw UsageError(fmt::format("the input would have more than {} partitions", kMostPartitions));
   }
   std::vector<FileSplit> splits;
   for (const FileInfo& file : files) {
