@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "core/settings.h"
+#include "core/variables.h"
 
 namespace iskra::detail {
 namespace {
@@ -26,8 +26,8 @@ std::vector<std::uint64_t> limits_in(const std::string& name) {
 
 Conf conf_from_environment() {
   Conf conf;
-  const char* const json = std::getenv(kConfVariable);  // NOLINT(concurrency-mt-unsafe)
-  if (json == nullptr || *json == 0) return conf;
+  const std::string json = environment_variable(kConfVariable);
+  if (json.empty()) return conf;
   try {
     for (const auto& [key, value] :
          nlohmann::json::parse(json).get<std::map<std::string, std::string>>()) {

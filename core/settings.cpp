@@ -4,13 +4,13 @@
 #include <iskra/text.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 #include <span>
 #include <vector>
 
 #include "core/ids.h"
 #include "core/quote.h"
+#include "core/variables.h"
 
 namespace iskra::detail {
 namespace {
@@ -227,8 +227,8 @@ Conf from_spark_names(const Conf& conf) {
 
 Settings::Settings(Conf given)
     : conf(std::move(given)), master(parse_master(conf.get("iskra.master").value_or("local[*]"))) {
-  const char* const temporary = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe)
-  local_dir = temporary != nullptr && *temporary != 0 ? temporary : "/tmp";
+  local_dir = environment_variable("TMPDIR");
+  if (local_dir.empty()) local_dir = "/tmp";
   if (master.kind == Master::Kind::kLocal) task_attempts = master.task_attempts;
   compress = master.kind == Master::Kind::kKubernetes;
   for (const auto& [key, value] : conf.get_all()) {
