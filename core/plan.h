@@ -53,10 +53,6 @@ void for_each_parent(const EdgeShape& edge, int partition, int parent_partitions
   }
 }
 
-// For an interpreter, which registers a fixed list of functions: any build with that list will do
-// as its executor.
-void ignore_program_build();
-
 // "reduce_by_key at main.cpp:12"
 std::string describe(const NodeDefinition& definition);
 

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "core/ids.h"
-#include "core/plan.h"
 
 namespace iskra::detail {
 namespace {

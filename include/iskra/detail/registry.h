@@ -30,6 +30,10 @@ AnyFunction find_function(FunctionId id, const std::type_info& signature);
 // A hash of the table and of the program's build. Zero if the table is empty.
 std::uint64_t function_table_id();
 
+// For an interpreter, which registers a fixed list of functions: any build with that list will do
+// as its executor.
+void ignore_program_build();
+
 template <auto Function>
 struct Registered {
   static inline const FunctionId kId = register_function(
