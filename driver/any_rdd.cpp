@@ -67,7 +67,7 @@ StorageLevel AnyRdd::get_storage_level() const {
 
 bool AnyRdd::is_checkpointed() const {
   const Lock lock(node_->session->lineage);
-  return node_->checkpoint == Checkpoint::kDone || node_->checkpoint == Checkpoint::kDoneLocal;
+  return node_->is_checkpointed();
 }
 
 std::optional<std::string> AnyRdd::get_checkpoint_file() const {

@@ -29,6 +29,11 @@ class Node {
   // Frees its ancestors without recursion, and has executors drop their data.
   ~Node();
 
+  // The caller holds the session's `lineage`.
+  [[nodiscard]] bool is_checkpointed() const {
+    return checkpoint == Checkpoint::kDone || checkpoint == Checkpoint::kDoneLocal;
+  }
+
   const std::shared_ptr<Session> session;
   const RddId id;
   const int partitions;

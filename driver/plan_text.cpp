@@ -24,11 +24,10 @@ std::string label(const Snapshot& lineage, int index) {
   const PlanNode& entry = lineage.plan.nodes[index];
   const detail::Node& node = *lineage.nodes[index];
   const std::lock_guard lock(node.session->lineage);
-  const bool is_cut = node.checkpoint == detail::Node::Checkpoint::kDone ||
-                      node.checkpoint == detail::Node::Checkpoint::kDoneLocal;
   return fmt::format("{}{}{}[{}] at {}{}{}", node.name, node.name.empty() ? "" : ": ",
                      entry.definition->operation, raw(entry.id), entry.definition->site,
-                     kLevels.at(detail::raw(entry.level)), is_cut ? ", checkpointed" : "");
+                     kLevels.at(detail::raw(entry.level)),
+                     node.is_checkpointed() ? ", checkpointed" : "");
 }
 
 }  // namespace
