@@ -12,6 +12,7 @@
 #include <filesystem>
 
 #include "core/file.h"
+#include "storage/address.h"
 #include "storage/file_system.h"
 
 namespace iskra::detail {
@@ -46,9 +47,10 @@ class LocalPart final : public PartFile {
 };
 
 std::string without_scheme(const std::string& path) {
-  if (!path.starts_with("file://")) return path.substr(path.starts_with("file:") ? 5 : 0);
-  if (!path.starts_with("file:///")) throw IoError(path + " names a host; write file:///path");
-  return path.substr(7);
+  if (Address::scheme_of(path) != "file") return path.substr(path.starts_with("file:") ? 5 : 0);
+  std::string bare = path.substr(std::string_view("file://").size());
+  if (!bare.starts_with('/')) throw IoError(path + " names a host; write file:///path");
+  return bare;
 }
 
 bool occupied(const fs::path& path) {
