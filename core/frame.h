@@ -3,7 +3,7 @@
 //   u32 checksum      of the rest of the frame
 //   u32 raw size      zero if the payload is not compressed, else its size before LZ4
 //
-// In a sequence, such as a connection or a checkpoint, each follows its own size as a u32.
+// In a checkpoint, each follows its own size as a u32.
 #pragma once
 
 #include <iskra/codec.h>

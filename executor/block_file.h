@@ -1,7 +1,7 @@
 // A file of numbered blocks: a map task's output, a spill, or a cached partition on disk.
 //
 // Sealed frames lie in the order in which they filled up, so nothing is written twice. The index
-// says which belong to each block. A map output carries it at its end:
+// says which belong to each block. All but a spill carry it at their end:
 //
 //   frames | u64 offset and u32 size of each frame, by block | u32 first frame of each block, and
 //   the count | u32 blocks | u32 frames | u64 checksum of the index

@@ -27,7 +27,7 @@ struct ExecutorOptions {
 // Any thread may call it.
 class Executor {
  public:
-  // Called from the slots' threads, with no lock held.
+  // Called from the executor's own threads, with no lock held.
   using Send = std::function<void(wire::ToDriver)>;
 
   Executor(const ExecutorOptions& options, const Settings& settings, Send send);

@@ -28,9 +28,8 @@ enum class Say : std::uint8_t {
   kReadParquet,   // size, Column, the row group's start, buffer bytes. kData holds frames.
   kWriteParquet,  // Column, Compression, row group bytes. kData holds the file.
 
-  // From the connector, for an ByteRange of the Parquet file, or for a frame to save. The engine
-  // answers
-  // with kData, which is empty after the last frame.
+  // From the connector, for a ByteRange of the Parquet file, or for a frame to save. The engine
+  // answers with kData, which is empty after the last frame.
   kWant,
   kData,
   kDone,
