@@ -130,8 +130,6 @@ Operator operator_for(FunctionId id) {
   }
 }
 
-int Compute::partitions() const { return node_->definition->partitions; }
-
 Reader Compute::arguments() const { return Reader(node_->definition->arguments); }
 
 std::string_view Compute::split() const { return attempt_of(*this).split(node_->id, partition_); }

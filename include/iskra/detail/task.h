@@ -49,7 +49,6 @@ class Compute {
   [[nodiscard]] Task& task() const { return *task_; }
   [[nodiscard]] const PlanNode& node() const { return *node_; }
   [[nodiscard]] const int& partition() const { return partition_; }
-  [[nodiscard]] int partitions() const;
 
   // What the driver gave the node, and this partition of it.
   [[nodiscard]] Reader arguments() const;
