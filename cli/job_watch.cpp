@@ -4,7 +4,7 @@
 
 #include "cli/terminal.h"
 #include "core/log.h"
-#include "kube/child.h"
+#include "kube/programs.h"
 #include "kube/time.h"
 
 namespace iskra::detail {

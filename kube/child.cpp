@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "iskra/error.h"
+#include "kube/programs.h"
 
 namespace iskra::detail::kube {
 namespace {

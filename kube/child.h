@@ -5,9 +5,6 @@
 
 namespace iskra::detail::kube {
 
-// A shell's exit code for a process that a signal ended is this plus the signal's number.
-inline constexpr int kSignalExitBase = 128;
-
 // Replaces this process, as execvp does. Returns only if that fails, with errno set.
 void execute(const std::string& program, std::vector<std::string> arguments);
 

@@ -6,10 +6,10 @@
 #include <charconv>
 #include <csignal>
 
+#include "kube/programs.h"
+
 namespace iskra::detail::kube {
 namespace {
-
-constexpr int kExitBySignal = 128;
 
 // The element of `list` whose `key` is `value`, or null.
 const Json& element(const Json& list, const char* key, const std::string& value) {
@@ -148,7 +148,7 @@ std::optional<Cause> Pod::ending() const {
   // A program that ended by itself keeps its own outcome, whatever became of its pod later.
   const bool stopped =
       !exit_code ||
-      ((*exit_code == kExitBySignal + SIGTERM || *exit_code == kExitBySignal + SIGKILL) &&
+      ((*exit_code == kSignalExitBase + SIGTERM || *exit_code == kSignalExitBase + SIGKILL) &&
        exit.reason != "OOMKilled");
   if (stopped && disruption) {
     return Cause{"Disrupted", with_details("was ended by Kubernetes (" + disruption->reason + ")",

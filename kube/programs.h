@@ -1,4 +1,4 @@
-// The kinds of a job's program, beyond a name or a path in its image.
+// The kinds of a job's program, beyond a name or a path in its image, and how one ends.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,10 @@ inline constexpr const char* kPythonImageSuffix = "-python";
 inline constexpr const char* kScriptVariable = "ISKRA_SCRIPT";
 inline constexpr std::size_t kMostScriptBytes = 120'000;
 
-// Whether it is fetched from a store.
+// A shell's exit code for a process that a signal ended is this plus the signal's number.
+inline constexpr int kSignalExitBase = 128;
+
+// Whether a program is fetched from a store.
 inline bool is_url(const std::string& program) { return program.find("://") != std::string::npos; }
 
 }  // namespace iskra::detail::kube
