@@ -21,8 +21,6 @@ constexpr auto kPieceTimeout = 30s;
 constexpr auto kSendPatience = 45s;
 constexpr auto kSendPause = 100ms;
 
-constexpr int kCannotRunThere = 422;
-
 // Gives the driver's launcher each piece that it asks for.
 class Upload {
  public:
@@ -58,7 +56,7 @@ class Upload {
       sent_ += piece.size();
       deadline_ = Clock::now() + kSendPatience;
     } catch (const IoError& error) {
-      rejected_ = kube::is_status(error, kCannotRunThere);
+      rejected_ = kube::is_status(error, kube::kUnprocessable);  // It cannot run there.
       const bool refused =
           kube::is_status(error, kube::kForbidden) || kube::is_status(error, kube::kUnauthorized);
       if (refused || Clock::now() > deadline_) {

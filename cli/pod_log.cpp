@@ -19,8 +19,6 @@ constexpr auto kNoLimit = 365 * 24h;
 // Of "2026-01-02T03:04:05", which a fraction and a zone follow.
 constexpr std::size_t kSecondLength = 19;
 
-constexpr int kBadRequest = 400;  // The container never started.
-
 // The log of the driver that a job has at the moment.
 class DriverLog {
  public:
@@ -48,7 +46,8 @@ class DriverLog {
       if (log_) log_->catch_up();
     } catch (const IoError& error) {
       if (std::ferror(stdout) != 0) throw;
-      if (!kube::is_status(error, kBadRequest) && !kube::is_status(error, kube::kNotFound)) {
+      // A bad request means that the container never started.
+      if (!kube::is_status(error, kube::kBadRequest) && !kube::is_status(error, kube::kNotFound)) {
         log(LogLevel::kWarn, "cannot read the end of the driver's log: {}",
             printable(error.what()));
       }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/log.h"
+#include "kube/http_status.h"
 #include "kube/time.h"
 
 namespace iskra::detail::kube {
@@ -16,8 +17,6 @@ constexpr auto kWatchDuration = 45s;
 
 // A server that ends every watch at once must not make this a busy loop.
 constexpr auto kLeastBetweenWatches = 250ms;
-
-constexpr int kGone = 410;
 
 }  // namespace
 

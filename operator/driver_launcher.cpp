@@ -17,7 +17,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Kind = Refusal::Kind;
 
-constexpr int kUnprocessable = 422;
 constexpr std::chrono::seconds kRoleMemory{30};
 
 std::string random_secret() {
