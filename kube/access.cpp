@@ -25,18 +25,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClientFile, job_file, host, secret, manifest,
 
 namespace {
 
-class FixedToken final : public TokenSource {
- public:
-  explicit FixedToken(std::string token)
-      : token_(checked_token(std::move(token), "the kubeconfig")) {}
-
-  std::string token() override { return token_; }
-  void invalidate() override {}
-
- private:
-  std::string token_;
-};
-
 Captured run(const ExecPlugin& plugin) {
   const std::string& name = plugin.command.at(0);
   const bool interactive = plugin.interactive_mode != "Never" && isatty(STDIN_FILENO) != 0;
@@ -123,7 +111,8 @@ std::string ClientFile::to_text() const { return kube::to_text(*this); }
 
 Login log_in(const ClusterAccess& access) {
   HttpOptions options = access.options;
-  std::shared_ptr<TokenSource> tokens = std::make_shared<FixedToken>(access.token);
+  std::shared_ptr<TokenSource> tokens =
+      std::make_shared<FixedToken>(checked_token(access.token, "the kubeconfig"));
   if (!access.token_file.empty()) {
     tokens = std::make_shared<TokenFile>(access.token_file);
   } else if (access.token.empty() && !access.plugin.command.empty()) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "core/variables.h"
 
@@ -23,6 +24,18 @@ class TokenSource {
 
 // A token goes into a header as it is. Throws ConfigError, naming `source`, if this one cannot.
 std::string checked_token(std::string token, const std::string& source);
+
+// A token that is never renewed. With an empty one, requests carry none.
+class FixedToken final : public TokenSource {
+ public:
+  explicit FixedToken(std::string token) : token_(std::move(token)) {}
+
+  std::string token() override { return token_; }
+  void invalidate() override {}
+
+ private:
+  const std::string token_;
+};
 
 // A token in a file that someone else renews, as the kubelet does for a service account.
 class TokenFile final : public TokenSource {

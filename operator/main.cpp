@@ -77,17 +77,12 @@ void declare_run(CLI::App& app, Options& options) {
   app.add_option("--http-port", options.port, "Their port")->capture_default_str();
 }
 
-struct NoToken final : TokenSource {
-  std::string token() override { return ""; }
-  void invalidate() override {}
-};
-
 Credentials credentials_for(const Options& options) {
   if (options.server.empty()) return in_cluster_credentials();
   Credentials credentials;
   credentials.url = options.server;
   credentials.own_namespace = options.namespaces.empty() ? "default" : *options.namespaces.begin();
-  credentials.tokens = std::make_shared<NoToken>();
+  credentials.tokens = std::make_shared<FixedToken>("");
   return credentials;
 }
 
