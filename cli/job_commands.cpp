@@ -22,8 +22,7 @@ std::string or_dash(const std::string& text) { return text.empty() ? "-" : text;
 // In the largest unit of which it has two, as kubectl shows it.
 std::string age_of(const Json& job) {
   const auto created = kube::parse_time(text_at(job, {"metadata", "creationTimestamp"}));
-  const auto age =
-      std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now() - created);
+  const auto age = kube::current_time() - created;
   for (const auto& [seconds, unit] : {std::pair{86400, 'd'}, {3600, 'h'}, {60, 'm'}}) {
     if (age.count() >= 2 * seconds) return fmt::format("{}{}", age.count() / seconds, unit);
   }

@@ -72,8 +72,7 @@ class PluginToken final : public TokenSource {
 
   std::string token() override {
     const std::lock_guard lock(mutex_);
-    const Time now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
-    if (now >= expiry_) take(status_from(plugin_));
+    if (current_time() >= expiry_) take(status_from(plugin_));
     return token_;
   }
 

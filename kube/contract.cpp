@@ -8,7 +8,7 @@ namespace iskra::detail::kube {
 
 JobFile JobFile::parse(std::string_view text) {
   try {
-    const Json file = Json::parse(text.begin(), text.end());
+    const Json file = parse_json(text);
     if (const int version = file.at("version"); version != kContractVersion) {
       throw ConfigError(fmt::format(
           "the operator wrote a job file of version {}, and this program reads version {}; build "

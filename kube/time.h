@@ -9,6 +9,9 @@ namespace iskra::detail::kube {
 
 using Time = std::chrono::sys_seconds;
 
+// By the system's clock, in whole seconds.
+Time current_time();
+
 // Drops a fraction of a second. Text that is no time gives the epoch.
 Time parse_time(const std::string& text);
 

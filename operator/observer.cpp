@@ -8,13 +8,6 @@
 #include "operator/pod_builder.h"
 
 namespace iskra::detail::kube {
-namespace {
-
-Time current_time() {
-  return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
-}
-
-}  // namespace
 
 struct Observer::Scope {
   Scope(const ApiClient& api, const std::string& name_space,
