@@ -60,12 +60,10 @@ std::string executor_pod(const Remote& remote, const Json& job, int id) {
   return name;
 }
 
-Settings ui_settings_of(const Json& job) {
+Settings ui_settings_of(const kube::JobSpec& spec) {
   Conf conf;
-  for (const auto& setting : field(job, {"spec", "conf"}).items()) {
-    if (setting.key().find(".ui.") == std::string::npos) continue;
-    const Json& value = setting.value();
-    conf.set(setting.key(), value.is_string() ? value.get<std::string>() : value.dump());
+  for (const auto& [key, value] : spec.conf) {
+    if (key.find(".ui.") != std::string::npos) conf.set(key, value);
   }
   return Settings(from_spark_names(conf));
 }
@@ -160,19 +158,17 @@ int kill_jobs(const Remote& remote, const std::vector<std::string>& names) {
 
 void forward_ui(const Remote& remote, const Invocation& call) {
   const std::string& name = call.jobs.at(0);
-  const Json job = remote.get_job(name);
-  const kube::JobStatus status = kube::IskraJob::from(job).status;
-  const std::string phase = text_at(job, {"status", "phase"});
-  if (status.finished()) {
+  const kube::IskraJob job = kube::IskraJob::from(remote.get_job(name));
+  if (job.status.finished()) {
     throw UsageError(fmt::format(
         "job {} has ended, and its UI with it; iskra history shows one that had iskra.eventLog.dir",
         name));
   }
-  if (text_at(job, {"spec", "deployMode"}) == "client")
+  if (job.spec.client_mode)
     throw UsageError("in client mode the UI is on the machine that submitted the job");
-  if (phase != "Running")
+  if (job.status.phase != kube::JobPhase::kRunning)
     throw UsageError(fmt::format("job {0} has no running driver; see iskra status {0}", name));
-  const Settings settings = ui_settings_of(job);
+  const Settings settings = ui_settings_of(job.spec);
   if (!settings.ui || settings.ui_port == 0)
     throw UsageError(fmt::format("job {} has no UI, or none on a fixed iskra.ui.port", name));
 
@@ -180,7 +176,7 @@ void forward_ui(const Remote& remote, const Invocation& call) {
   if (!call.cluster.context.empty()) command.push_back("--context=" + call.cluster.context);
   if (!call.cluster.kubeconfig.empty())
     command.push_back("--kubeconfig=" + call.cluster.kubeconfig);
-  command.push_back("pod/" + latest_driver(status));
+  command.push_back("pod/" + latest_driver(job.status));
   command.push_back(fmt::format("{}:{}", call.view.port, settings.ui_port));
   log(LogLevel::kInfo, "open the address below in a browser; Ctrl-C ends this and leaves the job");
   kube::execute("kubectl", command);
