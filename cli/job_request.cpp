@@ -4,7 +4,6 @@
 #include <iskra/text.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <filesystem>
 

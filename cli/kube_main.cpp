@@ -1,6 +1,4 @@
 // `iskra-kube`: what `iskra` becomes, with the same arguments, for anything on Kubernetes.
-#include <cstdio>
-
 #include "cli/commands.h"
 #include "cli/job_request.h"
 #include "cli/terminal.h"

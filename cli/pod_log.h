@@ -1,4 +1,4 @@
-// Copies a container's log to stdout, each line once, over as many requests as that takes.
+// Copies a container's log to an output, each line once, over as many requests as that takes.
 #pragma once
 
 #include <functional>

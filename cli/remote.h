@@ -1,7 +1,6 @@
 // The namespace that a command works in, and its jobs. Any thread may call it.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "cli/options.h"

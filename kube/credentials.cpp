@@ -1,7 +1,6 @@
 #include "kube/credentials.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <utility>

@@ -18,8 +18,8 @@ constexpr std::chrono::seconds kPatience{10};
 // Long enough for an autoscaler to add nodes, which it does only for pods that keep waiting.
 constexpr std::chrono::seconds kNodePatience{180};
 
-// The list after `heading` in "exceeded quota: q, requested: cpu=8,pods=1, used: ..., limited:
-// ...".
+// The list after `heading` in a message such as
+// "exceeded quota: q, requested: cpu=8,pods=1, used: ..., limited: ...".
 std::map<std::string_view, double> amounts(std::string_view message, std::string_view heading) {
   const std::size_t start = message.find(heading);
   if (start == std::string_view::npos) return {};

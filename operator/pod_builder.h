@@ -33,7 +33,7 @@ class PodBuilder {
   // `defaults` is part of a pod spec. Any call may throw Json::exception if the template has a
   // value of the wrong type, which the resource's schema cannot see.
   PodBuilder(const IskraJob& job, const JobDefaults& installation, const char* role, int attempt,
-             const Json& defaults = Json::object());
+             const Json& defaults);
 
   Json& pod() { return pod_; }
   Json& main_container();

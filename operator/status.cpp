@@ -1,7 +1,6 @@
 #include "operator/status.h"
 
 #include <algorithm>
-#include <string_view>
 
 namespace iskra::detail::kube {
 namespace {
