@@ -4,8 +4,9 @@ iskra_library(options SOURCES options.cpp submit.cpp
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 iskra_library(commands
-  SOURCES client_lease.cpp client_mode.cpp cluster_mode.cpp driver_host.cpp job_commands.cpp
-          job_request.cpp job_watch.cpp pod_log.cpp program_files.cpp remote.cpp terminal.cpp
+  SOURCES client_lease.cpp client_mode.cpp cluster_mode.cpp driver_host.cpp driver_log.cpp
+          job_commands.cpp job_request.cpp job_watch.cpp pod_log.cpp program_files.cpp remote.cpp
+          terminal.cpp
   LINKS iskra_options iskra_packing iskra_bundle iskra_kubeconfig iskra_access iskra_kube
         iskra_storage iskra_core iskra_base fmt::fmt nlohmann_json::nlohmann_json)
 # These wait for the network, and JSON is slow to optimise.

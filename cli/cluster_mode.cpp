@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "cli/commands.h"
-#include "cli/pod_log.h"
+#include "cli/driver_log.h"
 #include "cli/terminal.h"
 #include "core/log.h"
 #include "core/signals.h"

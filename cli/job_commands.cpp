@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "cli/driver_log.h"
 #include "cli/pod_log.h"
 #include "cli/terminal.h"
 #include "core/settings.h"

@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 
-#include "cli/job_watch.h"
 #include "kube/api_client.h"
 
 namespace iskra::detail {
@@ -53,11 +52,5 @@ class PodLog {
   std::string unread_;
   std::string lines_;
 };
-
-// The pod of the current attempt, or between two, that of the one that failed. Empty if none.
-std::string latest_driver(const kube::JobStatus& status);
-
-// Copies the log of each attempt's driver until the job ends, and gives the job's exit code.
-int follow_job(const Remote& remote, JobWatch& watch, std::optional<int> tail = {});
 
 }  // namespace iskra::detail
