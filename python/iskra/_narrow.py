@@ -153,31 +153,38 @@ def _piped(
     import subprocess
     from concurrent.futures import Future
     from contextlib import suppress
-    from threading import Thread
+    from threading import Event, Thread
 
     child = subprocess.Popen(
         shlex.split(command), env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE
     )
     fed: Future[None] = Future()
+    ended = Event()
 
     def feed() -> None:
         assert child.stdin
         try:
             with suppress(BrokenPipeError), child.stdin:
-                child.stdin.writelines(str(x).rstrip("\n").encode() + b"\n" for x in records)
+                for record in records:
+                    if ended.is_set():
+                        break
+                    child.stdin.write(str(record).rstrip("\n").encode() + b"\n")
             fed.set_result(None)
         except BaseException as error:
             fed.set_exception(error)
 
-    Thread(target=feed, daemon=True).start()
+    feeder = Thread(target=feed, daemon=True)
+    feeder.start()
     try:
         yield from (line.rstrip(b"\n").decode() for line in child.stdout or ())
         fed.result()
         if child.wait() != 0 and checks:
             raise RuntimeError(f"the command {command!r} exited with code {child.returncode}")
     finally:
+        ended.set()
         child.kill()
         child.wait()
+        feeder.join(1)  # Not for ever: if its task has failed, it waits for input in vain.
 
 
 def pipe(

@@ -73,10 +73,11 @@ def _grouped(
         raise ValueError("at most 256 RDDs can be grouped together")
     count = partition_count(rdds, asked)
     wanted = Partitioner(count, choose)
+    trims = len(rdds) > 1  # As in PySpark, a join takes the first two fields of longer rows.
     parents = [
-        rdd._framed(*before, _plan.deal(0, None, side))
+        rdd._framed(*before, _plan.deal(0, None, side, trims=trims))
         if rdd.partitioner == wanted
-        else rdd._shuffled(count, *before, _plan.deal(count, choose, side))
+        else rdd._shuffled(count, *before, _plan.deal(count, choose, side, trims=trims))
         for side, rdd in enumerate(rdds)
     ]
     head = Head(

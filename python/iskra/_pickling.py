@@ -1,14 +1,14 @@
 """Pickles functions, and the records that the engine cannot encode by itself.
 
 cloudpickle sends a class of the main script by value, which is far too much for each record. So
-such a class travels once with each program, and a pickle names it by a number.
+such a class travels as a broadcast, and a pickle names it by a number.
 """
 
 import io
 import pickle
 import threading
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import cloudpickle
@@ -19,6 +19,7 @@ from iskra.resultiterable import ResultIterable
 pickled_classes: dict[int, bytes] = {}
 _classes: dict[int, type] = {}
 _numbers: dict[type, int] = {}
+_sources: dict[int, int] = {}  # In a worker, the broadcast that each pickle came from.
 _lock = threading.RLock()
 _local = threading.local()
 _is_worker = False
@@ -31,14 +32,17 @@ def numbered_class(number: int) -> type:
     return _classes[number]
 
 
-def adopt_classes(pickled: dict[int, bytes]) -> None:
-    """In a worker, takes the driver's."""
+def adopt_classes(sources: dict[int, int], fetch: Callable[[int], bytes], replaces: bool) -> None:
+    """In a worker, takes the driver's. Unless it `replaces`, only those that are missing."""
     global _is_worker
     _is_worker = True
-    for number, content in pickled.items():
-        if pickled_classes.get(number) != content:
-            pickled_classes[number] = content
+    for number, source in sources.items():
+        if number not in _sources or (replaces and _sources[number] != source):
+            pickled_classes[number], _sources[number] = fetch(source), source
             _classes.pop(number, None)
+    for number in sources:
+        with suppress(Exception):  # Then it fails where it is needed.
+            numbered_class(number)
 
 
 class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
@@ -84,8 +88,16 @@ def _dump_record(record: Any) -> bytes:
     return content
 
 
+def until_empty(
+    next_frame: Callable[[Iterator[Any]], bytes], records: Iterator[Any]
+) -> Iterator[bytes]:
+    """As a generator, it turns a StopIteration from the user's code into an error."""
+    while frame := next_frame(records):
+        yield frame
+
+
 def frames_of(records: Iterable[Any]) -> Iterator[bytes]:
-    return iter(partial(_engine.next_frame, iter(records)), b"")
+    return until_empty(_engine.next_frame, iter(records))
 
 
 _engine.set_hooks(_dump_record, pickle.loads, ResultIterable)

@@ -69,10 +69,12 @@ def _run(read: Read, steps: list[Step], inputs: Inputs) -> Iterable[Any]:
     return records
 
 
-def program(head: Head, steps: list[Step], surroundings: dict[str, Any]) -> _engine.Program:
-    """The last step gives frames."""
+def program(
+    head: Head, steps: list[Step], surroundings: Callable[[], dict[str, Any]]
+) -> _engine.Program:
+    """The last step gives frames. Pickling it may add classes to the surroundings."""
     function = _pickling.dumps(partial(_run, head.read, steps))
-    parts = [PYTHON_VERSION, surroundings, dict(_pickling.pickled_classes), function]
+    parts = [PYTHON_VERSION, surroundings(), function]
     code = b"".join(_pickling.frames_of(parts))
     return _engine.Program(
         head.parents, head.partitions, head.splits, head.grouped, head.crossed, code
@@ -88,12 +90,13 @@ def deal(
     choose: Callable[[Any], int] | None,
     side: int | None = None,
     keeps_key: bool = True,
+    trims: bool = False,
 ) -> Step:
     """The last step before a shuffle or a grouping; Dealer in python/native/keyed.cpp says more."""
     if choose is portable_hash:
         choose = None
-    return lambda _, pairs: iter(
-        partial(_engine.Dealer(partitions, choose, side, keeps_key).next_frame, pairs), b""
+    return lambda _, pairs: _pickling.until_empty(
+        _engine.Dealer(partitions, choose, side, keeps_key, trims).next_frame, pairs
     )
 
 

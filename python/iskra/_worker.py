@@ -8,7 +8,6 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import suppress
 from enum import IntEnum
 
 from iskra import _engine, _pickling, accumulators, broadcast, files
@@ -38,12 +37,21 @@ class _Stream:
         self.turn = threading.Lock()
 
 
+def _let_go_of_socket() -> None:
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), _DESCRIPTOR, inheritable=False)
+
+
 class _Worker:
     def __init__(self) -> None:
         os.set_inheritable(_DESCRIPTOR, False)
         self._in = os.fdopen(_DESCRIPTOR, "rb", 1 << 16, closefd=False)
         self._out = os.fdopen(_DESCRIPTOR, "wb", 1 << 17, closefd=False)
         self._streams: dict[int, _Stream] = {}
+        self._pulled: list[tuple[int, _Stream]] = []  # With the thread; the innermost is last.
+        broadcast.fetch = self.fetch
+        # A child that kept it open would hide this process's death.
+        os.register_at_fork(after_in_child=_let_go_of_socket)
 
     def send(self, word: _Word, content: bytes = b"") -> None:
         # At once, so that the executor knows which cached partition they belong to.
@@ -73,6 +81,11 @@ class _Worker:
             self.send(word, _NUMBER.pack(number))
             return self.serve()
 
+    def fetch(self, number: int) -> bytes:
+        pulled = self._pulled[:]
+        own = [entry for entry in pulled if entry[0] == threading.get_ident()]
+        return self.ask((own or pulled)[-1][1], _Word.BROADCAST, number)
+
     def pull(self, request: bytes) -> bytes:
         number, *description = _engine.decode(request)
         if description:
@@ -80,10 +93,12 @@ class _Worker:
         stream = self._streams[number]
         if not description:
             stream.turn.release()
+        self._pulled.append((threading.get_ident(), stream))
         try:
             return next(stream.frames, b"")
         finally:
             stream.turn.acquire()
+            self._pulled.pop()
 
     def open(
         self,
@@ -97,31 +112,30 @@ class _Worker:
         split: bytes,
         code: bytes,
     ) -> _Stream:
-        version, surroundings, classes, program = _engine.decode(code)
+        version, surroundings, program = _engine.decode(code)
         if version != PYTHON_VERSION:
             raise _engine.ConfigError(
                 f"the driver has Python {version} and this executor {PYTHON_VERSION}, and functions"
                 " cannot travel between them; run the driver with the executors' version"
             )
         stream = _Stream()
-        broadcast.fetch = lambda number: self.ask(stream, _Word.BROADCAST, number)
+        # The first stream is the stage's end. The programs of the others may be older.
+        is_first = not self._streams
         os.environ.update(surroundings["variables"])
         sys.path += [folder for folder in surroundings["path"] if folder not in sys.path]
-        files.receive(surroundings["files"], scratch)
-        _pickling.adopt_classes(classes)
-        TaskContext._current = TaskContext(
-            stage, task_partition, attempt, attempt_id, surroundings["properties"]
-        )
+        if is_first:
+            TaskContext._current = TaskContext(
+                stage, task_partition, attempt, attempt_id, surroundings["properties"]
+            )
 
         def frames(index: int) -> Iterator[bytes]:
             while frame := self.ask(stream, _Word.WANT, index):
                 yield frame
 
         def run() -> Iterator[bytes]:
+            files.receive(surroundings["files"], scratch)
+            _pickling.adopt_classes(surroundings["classes"], self.fetch, is_first)
             function = pickle.loads(program)
-            for number in classes:
-                with suppress(Exception):  # Then it fails where it is needed.
-                    _pickling.numbered_class(number)
             yield from function(Inputs(partition, split, memory, scratch, frames))
 
         stream.frames = run()

@@ -17,7 +17,7 @@ from iskra import _engine, _pickling, _sources, files
 from iskra._narrow import union_of
 from iskra._plan import needs_jvm
 from iskra.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
-from iskra.broadcast import Broadcast, forget_all, register
+from iskra.broadcast import Broadcast
 from iskra.conf import SparkConf
 from iskra.rdd import RDD
 from iskra.taskcontext import TaskContext
@@ -90,6 +90,7 @@ class SparkContext:
         }
         self._files: list[tuple[str, int, bool]] = []
         self._thread = _ThreadState()
+        self._shipped_classes: dict[int, tuple[bytes, int]] = {}
         self._start()
         self.applicationId = self._application.id()
         self.uiWebUrl = self._application.ui_url()
@@ -115,6 +116,14 @@ class SparkContext:
         ):
             signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
+    def _classes(self) -> dict[int, int]:
+        """The broadcast that has the present state of each numbered class."""
+        shipped = self._shipped_classes
+        for number, content in list(_pickling.pickled_classes.items()):
+            if number not in shipped or shipped[number][0] != content:
+                shipped[number] = content, self._application.broadcast(content)
+        return {number: broadcast for number, (_, broadcast) in list(shipped.items())}
+
     def _surroundings(self) -> dict[str, Any]:
         """What a worker takes over before it runs a program."""
         path = [
@@ -123,6 +132,7 @@ class SparkContext:
         return {
             "variables": self.environment,
             "path": path,
+            "classes": self._classes(),
             "files": self._files,
             "properties": self._thread.properties,
         }
@@ -141,7 +151,6 @@ class SparkContext:
         with self._lock:
             if SparkContext._active is self:
                 SparkContext._active = None
-                forget_all()
 
     def __enter__(self) -> Self:
         return self
@@ -197,7 +206,7 @@ class SparkContext:
 
     def broadcast(self, value: T) -> Broadcast[T]:
         pickled = _pickling.dumps(value)
-        return register(Broadcast(self._application.broadcast(pickled), pickled))
+        return Broadcast(self._application.broadcast(pickled), pickled)
 
     def accumulator(
         self, value: T, accum_param: AccumulatorParam[T] | None = None

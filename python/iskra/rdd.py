@@ -57,7 +57,7 @@ class RDD(Generic[T_co]):
             steps.append(source[1])
             source = source[0]._source
         head = source if isinstance(source, Head) else Head([source], self._partitions)
-        return _plan.program(head, steps[::-1], self.ctx._surroundings())
+        return _plan.program(head, steps[::-1], self.ctx._surroundings)
 
     def _node(self) -> _engine.Node:
         if not isinstance(self._source, _engine.Node):

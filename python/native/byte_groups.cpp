@@ -63,10 +63,14 @@ class ByteGroups final : public Table {
     return decoded<std::string_view>(records_.bytes().substr(starts_[position]));
   }
 
-  // A group is held again while it is handed out, and several times over as Python's objects.
+  // A group is held again while it is handed out. One that fills the table alone must also fit
+  // in the worker, as Python's objects.
   [[nodiscard]] std::size_t bytes() const {
+    constexpr std::size_t kBytesOfObjects = 128;
+    const std::size_t in_worker =
+        keys() > 1 ? 0 : 2 * records_.size() + starts_.size() * kBytesOfObjects;
     return index_.bytes() + layout_.bytes(keys()) + starts_.size() * sizeof(std::size_t) +
-           2 * records_.size();
+           2 * records_.size() + in_worker;
   }
 
   void clear() {

@@ -295,8 +295,7 @@ void bind_driver(py::module_& module) {
       .def("chosen_parallelism", [](Session& self) { return self.settings().default_parallelism; })
       .def("set_checkpoint_dir", &Session::set_checkpoint_dir)
       .def("checkpoint_dir", &Session::checkpoint_dir)
-      .def("cancel_group", &Session::cancel_group, Unlocked())
-      .def("active_jobs", &Session::active_jobs, Unlocked());
+      .def("cancel_group", &Session::cancel_group, Unlocked());
   bind_nodes(application);
   bind_sources(application);
   bind_variables(module, application);

@@ -26,10 +26,10 @@ Py_hash_t portable_hash(py::handle key) {
 
 bool are_equal(py::handle a, py::handle b) { return a.is(b) || a.equal(b); }
 
-// As a tuple.
-py::object pair_from(py::object record) {
+// As a tuple. If it `trims`, it may have more elements, which nothing reads.
+py::object pair_from(py::object record, bool trims = false) {
   if (!PyTuple_Check(record.ptr())) record = take(PySequence_Tuple(record.ptr()));
-  if (Py_SIZE(record.ptr()) == 2) return record;
+  if (Py_SIZE(record.ptr()) == 2 || (trims && Py_SIZE(record.ptr()) > 2)) return record;
   throw py::value_error("this operation needs pairs of a key and a value, and a record has " +
                         std::to_string(Py_SIZE(record.ptr())) + " elements");
 }
@@ -43,15 +43,19 @@ class Dealer {
   // hash decides. With a side, each is a HashedRecord of the side, the key as a string, and the
   // value.
   Dealer(std::int64_t partitions, py::object choose, std::optional<std::uint8_t> side,
-         bool keeps_key)
-      : partitions_(partitions), choose_(std::move(choose)), side_(side), keeps_key_(keeps_key) {}
+         bool keeps_key, bool trims)
+      : partitions_(partitions),
+        choose_(std::move(choose)),
+        side_(side),
+        keeps_key_(keeps_key),
+        trims_(trims) {}
 
   py::bytes next_frame(const py::iterator& pairs) {
     frame_.clear();
     while (frame_.size() < kBatchBytes) {
       py::object record = next_of(pairs);
       if (!record) break;
-      add(pair_from(std::move(record)));
+      add(pair_from(std::move(record), trims_));
     }
     return bytes_of(frame_.bytes());
   }
@@ -86,6 +90,7 @@ class Dealer {
   py::object choose_;
   std::optional<std::uint8_t> side_;
   bool keeps_key_;
+  bool trims_;
   Writer key_;
   Writer body_;
   Writer record_;
@@ -276,7 +281,7 @@ void bind_keyed(py::module_& module) {
   module.def("merge_groups", &merge_groups);
   module.def("list_groups", &list_groups);
   py::class_<Dealer>(module, "Dealer")
-      .def(py::init<std::int64_t, py::object, std::optional<std::uint8_t>, bool>())
+      .def(py::init<std::int64_t, py::object, std::optional<std::uint8_t>, bool, bool>())
       .def("next_frame", &Dealer::next_frame);
   py::class_<Combiner>(module, "Combiner")
       .def(py::init<py::object, py::object, std::size_t>())

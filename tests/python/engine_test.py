@@ -113,6 +113,71 @@ class Engine(unittest.TestCase):
         with self.assertRaisesRegex(JobError, "memory"):
             sc.range(20_000).map(lambda _: (0, "x" * 1000)).groupByKey().count()
 
+    def test_a_worker_spills_its_sorts_and_empties_its_tables(self):
+        sc = self.context("local[1]", **{"spark.executor.memory": "1m"})
+        pairs = sc.range(60_000).map(lambda i: (i % 30_000, i))
+
+        def open_files(rdd):
+            return rdd.map(lambda _: len(os.listdir("/proc/self/fd"))).first()
+
+        self.assertGreater(open_files(pairs.sortByKey(True, 1)), open_files(pairs) + 1)
+        made = sc.accumulator(0)
+        self.assertEqual(pairs.combineByKey(lambda v: made.add(1) or v, add, add).count(), 30_000)
+        self.assertGreater(made.value, 30_000)
+
+    def test_a_stop_iteration_in_any_function_fails_the_job(self):
+        pairs = self.context().parallelize([(i, i) for i in range(5000)], 1)
+
+        def stop(key):
+            return next(iter([key] * (key not in (4000, (4000, 4000)))))
+
+        for rdd in (
+            lambda: pairs.sortByKey(True, 2, stop),
+            lambda: pairs.sortByKey(True, 1, stop),
+            lambda: pairs.partitionBy(2, stop),
+            lambda: pairs.groupByKey(2, stop),
+            lambda: pairs.reduceByKey(add, 2, stop),
+            lambda: pairs.combineByKey(stop, add, add),
+            lambda: pairs.map(stop),
+            lambda: pairs.filter(stop),
+            lambda: pairs.flatMap(stop),
+            lambda: pairs.groupBy(stop),
+        ):
+            with self.assertRaisesRegex(JobError, "StopIteration"):
+                rdd().count()
+
+    def test_a_broadcast_is_needed_only_where_it_is_read(self):
+        sc = self.context()
+        three = sc.broadcast(3)
+
+        class Triple:
+            def of(self, x):
+                return x * three.value
+
+        outer = sc.broadcast([three])
+        self.assertEqual(sc.range(2).cache().map(lambda x: outer.value[0].value).sum(), 6)
+        self.assertEqual(sc.range(2).map(Triple().of).sum(), 3)
+        three.destroy()
+        with self.assertRaises(JobError):
+            sc.range(2).foreach(lambda _: os._exit(1))
+        self.assertEqual(sc.range(4).sum(), 6)
+
+    def test_a_task_has_one_state_of_a_class_whatever_is_cached(self):
+        sc = self.context()
+
+        class Scale:
+            factor = 1
+
+        cached = sc.range(1).map(lambda _: Scale.factor).cache()
+        Scale.factor = 100
+        sc.setLocalProperty("p", "q")
+        seen = cached.map(lambda _: (Scale.factor, TaskContext.get().getLocalProperty("p")))
+        self.assertEqual([seen.collect(), seen.collect()], [[(100, "q")]] * 2)
+
+    def test_a_crash_is_seen_while_a_fork_lives(self):
+        with self.assertRaisesRegex(JobError, "exited with code 9"):
+            self.context().range(1).foreach(lambda _: os._exit(9) if os.fork() else signal.pause())
+
     def test_ctrl_c_and_a_group_cancel_the_job_and_keep_the_context(self):
         sc = self.context()
         for error, cancel in (
@@ -155,6 +220,11 @@ class Engine(unittest.TestCase):
     def test_a_pipe_streams_both_ways(self):
         lines = self.context().range(200_000).map(str).cache().pipe("/bin/cat")
         self.assertEqual((lines.take(2), lines.map(int).sum()), (["0", "1"], sum(range(200_000))))
+
+    def test_a_pipe_that_is_left_early_leaves_no_thread(self):
+        sc = self.context("local[1]")
+        self.assertEqual(sc.range(10**7).pipe("/bin/cat").take(1), ["0"])
+        self.assertEqual(sc.range(1).map(lambda _: threading.active_count()).first(), 1)
 
     def test_version_1_of_a_pickle_file_still_opens(self):
         found = self.context().pickleFile(Path(__file__).with_name("pickles-v1")).collect()

@@ -130,6 +130,7 @@ kv.saveAsSequenceFile(folder + "/a"); P([(1.5, True), (0.5, False)], 1).saveAsSe
 sc.addFile(folder + "/fixed"); sc.addFile(folder + "/in", True); files = api.SparkFiles; n.map(lambda x: open(files.get("fixed")).read() + str(len(open(files.get("in/a.txt")).read()))).first(), open(files.get("fixed")).read(), len(sc.listFiles), "fixed" in os.listdir(files.getRootDirectory())
 sc.addPyFile(folder + "/helper_module.py"); n.map(lambda x: __import__("helper_module").triple(x)).sum()
 sc.setLocalProperty("p", "q"); get = api.TaskContext.get; get(), sc.getLocalProperty("p"), n.mapPartitions(lambda it: [(get().partitionId(), get().attemptNumber(), get().getLocalProperty("p"), get().cpus(), get().resources(), get().stageId() > 0, get().taskAttemptId() > 0)]).collect()
+wide = P([("a", 1, 3), ["b", 2, 4]]); sorted(wide.join(wide).collect()), sorted(wide.leftOuterJoin(P([("a", 5, 6)])).collect()), n.stats().n, float(n.stats().maxValue)
 sc.runJob(n, lambda it: [sum(it)]), sc.runJob(n, list, [2, 0])
 sc.setJobGroup("g", "what"); sc.setJobDescription("else"); sc.setInterruptOnCancel(True); sc.cancelJobGroup("other"); sc.cancelAllJobs(); [sc.getLocalProperty("spark." + key) for key in ("jobGroup.id", "job.description", "job.interruptOnCancel")]
 sc.setLogLevel("OFF"); sc.master, sc.appName, sc.defaultParallelism, sc.defaultMinPartitions, sc.getConf().get("spark.own.setting"), sc.resources, api.SparkContext.getOrCreate() is sc
