@@ -113,6 +113,13 @@ void Driver::drop_broadcast(BroadcastId id) {
   dispatcher_.drop_broadcast(id);
 }
 
+void Driver::await_killed(std::chrono::milliseconds limit) {
+  constexpr std::chrono::milliseconds kPause{5};
+  std::unique_lock lock(mutex_);
+  for (; limit.count() > 0 && !shut_down_ && scheduler_.awaits_killed(); limit -= kPause)
+    changed_.wait_for(lock, kPause);
+}
+
 void Driver::await_executors(int count, std::chrono::milliseconds limit) {
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, limit, [&] { return joined_ >= count || refusal_; });

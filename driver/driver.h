@@ -51,6 +51,9 @@ class Driver {
   // Returns once `count` executors have joined, jobs are refused, or the time is up.
   void await_executors(int count, std::chrono::milliseconds limit);
 
+  // Returns once no task that was killed still runs, or the time is up.
+  void await_killed(std::chrono::milliseconds limit);
+
   template <class Look>
   auto inspect(Look look) {
     const std::lock_guard lock(mutex_);

@@ -95,6 +95,7 @@ NodePtr cut_node(const Source& source, std::string arguments, Cutting cutting,
                  std::int64_t least_bytes = 1) {
   const int least = checked_min_partitions(source.session, source.step, source.min_partitions);
   const std::vector<FileInfo> files = list_input(source.path);
+  if (cutting == Cutting::kEveryFile) std::ranges::for_each(files, check_not_empty);
   const auto block_size = static_cast<std::int64_t>(source.session.settings().local_block_size);
   const std::int64_t size = std::max(split_size(files, least, block_size), least_bytes);
   return file_node(source.session, source.step, source.function, std::move(arguments), files,

@@ -41,6 +41,9 @@ class Scheduler {
   [[nodiscard]] const OutputTracker& outputs() const { return outputs_; }
   [[nodiscard]] Load load() const;
 
+  // Whether a task that was killed still runs.
+  [[nodiscard]] bool awaits_killed() const;
+
   // Whether nothing is left of any job.
   [[nodiscard]] bool idle() const {
     return jobs_.empty() && stages_.empty() && shuffle_stages_.empty() && attempts_.empty() &&

@@ -23,6 +23,10 @@ Load Scheduler::load() const {
   return load;
 }
 
+bool Scheduler::awaits_killed() const {
+  return std::ranges::any_of(attempts_, [](const auto& entry) { return !entry.second.stage; });
+}
+
 void Scheduler::on(ExecutorJoined& event) {
   if (executors_.add(event, now_)) effects_.notices.emplace_back(std::move(event));
 }

@@ -17,6 +17,7 @@ namespace {
 
 // The first job waits this long for all executors, so that it is spread over them.
 constexpr std::chrono::seconds kExecutorWait{30};
+constexpr std::chrono::seconds kKilledWait{5};
 
 SchedulerLimits limits_of(const Settings& settings) {
   const bool remote = settings.master.kind != Master::Kind::kLocal;
@@ -181,6 +182,8 @@ void Session::save(const std::string& path, SaveMode mode, const std::string& en
     if (!*output) throw JobCancelled("the save was cancelled: the Context has ended");
     (*output)->commit(parts);
   } catch (...) {
+    // On a store, nothing keeps a task from finishing its file after the folder has gone.
+    if (&files != &local_file_system()) driver_->await_killed(kKilledWait);
     if (!lock) lock.lock();
     forget();
     throw;

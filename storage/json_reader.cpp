@@ -140,9 +140,19 @@ class JsonReader final : public RecordReader {
     dom::element value;
     const simdjson::error_code error = parser_.parse(line.data(), line.size()).get(value);
     if (error == simdjson::SUCCESS && value.is_object()) return value.get_object().value_unsafe();
-    throw ParseError(fmt::format("each line must be one JSON object, and {} is not{}{}",
-                                 quote(line), error ? ": " : "",
-                                 error ? simdjson::error_message(error) : ""));
+    throw ParseError(fmt::format("each line must be one JSON object, and {} is not{}", quote(line),
+                                 cause_of(error, trimmed(line))));
+  }
+
+  static std::string cause_of(simdjson::error_code error, std::string_view line) {
+    if (line.starts_with('[') || line == "{") {
+      return "; convert an array with jq -c '.[]', and indented objects with jq -c .";
+    }
+    if (error == simdjson::SUCCESS) return {};
+    const bool may_be_python =
+        line.find("NaN") != std::string::npos || line.find("Infinity") != std::string::npos;
+    return fmt::format(": {}{}", simdjson::error_message(error),
+                       may_be_python ? " (NaN and Infinity need quotes in JSON)" : "");
   }
 
   Column row_;

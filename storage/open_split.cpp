@@ -24,6 +24,10 @@ std::size_t byte_order_mark(const std::string& path, std::string_view head) {
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
     throw IoError(path + " is UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8");
   }
+  if (head.starts_with("\x1F\x8B\x08") || head.starts_with("\x28\xB5\x2F\xFD")) {
+    throw IoError(path + " holds compressed data, not text; give it the ending .gz or .zst");
+  }
+  if (head.starts_with("PAR1\x15")) throw IoError(path + " is Parquet, not text");
   return head.starts_with("\xEF\xBB\xBF") ? 3 : 0;
 }
 

@@ -76,6 +76,12 @@ std::int64_t split_size(const std::vector<FileInfo>& files, int min_partitions,
   return std::clamp<std::int64_t>(total_size(files) / std::max(min_partitions, 1), 1, block_size);
 }
 
+void check_not_empty(const FileInfo& file) {
+  if (file.size != 0) return;
+  throw IoError(file.path +
+                " is cut short: it has no bytes, and even a file without records has some");
+}
+
 std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_t size,
                                  Cutting cutting) {
   constexpr double kSlack = 1.1;
@@ -87,6 +93,7 @@ std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_
     std::int64_t start = 0;
     const bool whole =
         cutting == Cutting::kUncompressedFiles && compression_of(file.path) != Compression::kNone;
+    if (whole) check_not_empty(file);
     for (; !whole && static_cast<double>(file.size - start) / static_cast<double>(size) > kSlack;
          start += size) {
       splits.push_back({file.path, start, size});

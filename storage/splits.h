@@ -31,4 +31,7 @@ std::vector<std::vector<std::string>> group_files(const std::vector<FileInfo>& f
 
 std::int64_t total_size(const std::vector<FileInfo>& files);
 
+// For a format that always has a header. Throws IoError.
+void check_not_empty(const FileInfo& file);
+
 }  // namespace iskra::detail

@@ -61,6 +61,12 @@ TEST_P(Compressed, ACutOrAFlippedBitIsAnErrorThatNamesTheFile) {
                          [&](const std::string& path) { return ctx_.text_file(path).collect(); });
 }
 
+TEST_P(Compressed, GzipAndZstdAreNotTakenForText) {
+  if (GetParam().ending != ".gz" && GetParam().ending != ".zst") GTEST_SKIP();
+  EXPECT_THAT(thrown<JobError>([&] { ctx_.text_file(file(packed("one\n")), 1).count(); }),
+              says({"compressed", GetParam().ending}));
+}
+
 TEST_P(Compressed, WhatIsNotCompressedIsNeverDropped) {
   for (const std::string& bytes : {std::string("plain text\n"), packed("one\n") + "plain text\n"}) {
     EXPECT_THAT(thrown<JobError>([&] { lines_of(bytes); }), says({name_, "offset"}));

@@ -23,7 +23,7 @@ class Formats : public testing::Test {
     const std::string whole = read_file(path);
     const auto expected = read(path);
     const std::string copy = folder_ / ("damaged-" + path.substr(path.rfind('/') + 1));
-    for (std::size_t at = 1; at < whole.size(); at += step) {
+    for (std::size_t at = 0; at < whole.size(); at += step) {
       SCOPED_TRACE(at);
       write_file(copy, whole.substr(0, at));
       EXPECT_THAT(thrown<Error>([&] { read(copy); }), says({copy}));

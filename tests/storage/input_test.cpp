@@ -42,7 +42,7 @@ class Paths : public testing::Test {
 };
 
 TEST_F(Paths, AFolderGivesItsVisibleFilesInOrder) {
-  for (const char* path : {"@/in", "@//in/./", "file:@/in", "file://@/in"}) {
+  for (const char* path : {"@/in", "@//in/./", "file:@/in", "file://@/in", "FILE://@/in"}) {
     EXPECT_EQ(listed(path), "in/a.txt;in/b.txt;in/c.log;") << path;
   }
 }

@@ -96,6 +96,13 @@ void checkpoint(const Context& ctx) {
   expect<text_row>(text, number(ctx, 2));
 }
 
+// The second of two tasks fails just as the first is done.
+void spoil(const Context& ctx) {
+  ctx.range(0, 20'000, 1, 2)
+      .map([](std::int64_t id) { return id < 19'999 ? text_row(id) : throw Error("a bad row"); })
+      .save_as_text_file(ctx.args().at(1));
+}
+
 void stream(const Context& ctx) {
   const std::string& from = ctx.args().at(1);
   detail::copy_object({from, InputFile(from).size()}, ctx.args().at(2), 0);
@@ -121,10 +128,14 @@ void reorder(const Context& ctx) {
 
 int main(int argc, char** argv) {
   return run(argc, argv, [](Context& ctx) {
-    const std::map<std::string, void (*)(const Context&)> commands{
-        {"save", save},      {"check", check},           {"lines", lines},
-        {"hosts", hosts},    {"checkpoint", checkpoint}, {"stream", stream},
-        {"reorder", reorder}};
+    const std::map<std::string, void (*)(const Context&)> commands{{"save", save},
+                                                                   {"check", check},
+                                                                   {"lines", lines},
+                                                                   {"hosts", hosts},
+                                                                   {"checkpoint", checkpoint},
+                                                                   {"stream", stream},
+                                                                   {"reorder", reorder},
+                                                                   {"spoil", spoil}};
     commands.at(ctx.args().at(0))(ctx);
   });
 }

@@ -170,6 +170,12 @@ class EveryStore:
             )
             self.assertEqual(self.store.files(self.folder), {})
 
+    def test_a_save_that_fails_beside_other_tasks_leaves_nothing(self):
+        for turn in range(8):
+            self.fails(["a bad row"], "spoil", f"{self.url}/{turn}")
+            self.assertNotIn("left behind", self.err)
+        self.assertEqual(self.store.files(self.folder), {})
+
     def test_throttling_and_dropped_connections_fail_no_task(self):
         for index, spoil in enumerate(
             (
