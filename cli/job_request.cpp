@@ -174,10 +174,14 @@ void set_program(JobRequest& request, const Submission& submission) {
 
 void set_names_and_conf(JobRequest& request, const Submission& submission) {
   Json& spec = request.job["spec"];
+  Conf given;
   for (const auto& setting : field(spec, {"conf"}).items()) {
     const Json& value = setting.value();
-    if (request.conf.get(setting.key())) continue;
-    request.conf.set(setting.key(), value.is_string() ? value.get<std::string>() : value.dump());
+    given.set(setting.key(), value.is_string() ? value.get<std::string>() : value.dump());
+  }
+  if (submission.is_python()) given = from_spark_names(given);
+  for (const auto& [key, value] : given.get_all()) {
+    if (!request.conf.get(key)) request.conf.set(key, value);
   }
   set_log_level(Settings(request.conf).log_level);
   spec["conf"] = request.conf.get_all();

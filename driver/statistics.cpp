@@ -64,7 +64,7 @@ StatCounter Codec<StatCounter>::decode(Reader& in) {
 
 namespace detail {
 
-std::vector<double> even_buckets(const Step& step, const StatCounter& stats, int count) {
+std::vector<double> even_buckets(const Step& step, const StatCounter& stats, std::int64_t count) {
   constexpr int kMostBuckets = 1 << 24;
   if (count < 1 || count > kMostBuckets) {
     throw_usage(

@@ -32,7 +32,7 @@ void OutputMover::run(const std::stop_token& stop) {
     try {
       copy(move, stop);
       move.set_copied(true);
-    } catch (const IoError& error) {
+    } catch (const std::exception& error) {
       unlink(services_.shuffles.unpublished_path(AttemptId{move.attempt()}).c_str());
       log(LogLevel::kDebug, "cannot take over a map output of executor {}: {}", move.from().id(),
           error.what());

@@ -207,9 +207,7 @@ class Merge final : public Stream {
 class SpilledRuns {
  public:
   SpilledRuns(Task& task, Comparison comparison, std::size_t memory)
-      : task_(task),
-        comparison_(comparison),
-        width_(std::clamp<std::size_t>(memory / kBytesPerMergedRun, 2, kMostMergedRuns)) {}
+      : task_(task), comparison_(comparison), memory_(memory), width_(width_for(0)) {}
 
   [[nodiscard]] bool empty() const { return runs_.empty(); }
 
@@ -231,11 +229,18 @@ class SpilledRuns {
     int level;
   };
 
+  // A merge holds a frame of each run, and a frame is as large as its largest record.
+  [[nodiscard]] std::size_t width_for(std::size_t frame) const {
+    return std::clamp<std::size_t>(memory_ / std::max(kBytesPerMergedRun, frame), 2,
+                                   kMostMergedRuns);
+  }
+
   void write(Stream& sorted, int level) {
     const std::shared_ptr<BlockWriter> file = task_.new_spill_file(1);
     for (RawBatch frame = sorted.next(); frame.size != 0; frame = sorted.next()) {
       task_.check_cancelled();
       file->add_frame(0, as_text(frame));
+      width_ = std::min(width_, width_for(frame.size));
     }
     file->finish();
     runs_.push_back({file, level});
@@ -255,6 +260,7 @@ class SpilledRuns {
 
   Task& task_;
   Comparison comparison_;
+  std::size_t memory_;
   std::size_t width_;
   std::vector<Run> runs_;
 };

@@ -97,6 +97,12 @@ TEST_F(ForKubernetes, OptionsAmendATemplateAsWindowsSavesIt) {
     "conf": {"app.x": "1", "app.y": "3"}, "executors": {"min": 3, "max": 9}})"));
 }
 
+TEST_F(ForKubernetes, ATemplateForPythonMayUseSparksNames) {
+  write_file(in_, "kind: IskraJob\nspec: {conf: {spark.default.parallelism: 4}}");
+  EXPECT_EQ(job_for({"--job-template", in_, "local:/job.py"})["spec"]["conf"],
+            Json::parse(R"({"iskra.default.parallelism": "4"})"));
+}
+
 TEST_F(ForKubernetes, ABadOptionIsNamed) {
   EXPECT_THAT(refusal({"--executor-memory=512", "p"}), says({"--executor-memory", "512m"}));
   EXPECT_THAT(refusal({"--executor-cores=0", "p"}), says({"--executor-cores"}));

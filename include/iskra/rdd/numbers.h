@@ -14,7 +14,7 @@ struct Histogram {
 namespace detail {
 
 // The edges of `count` even buckets. Throws UsageError unless the numbers are finite, and exist.
-std::vector<double> even_buckets(const Step& step, const StatCounter& stats, int count);
+std::vector<double> even_buckets(const Step& step, const StatCounter& stats, std::int64_t count);
 void check_buckets(const Step& step, const std::vector<double>& edges);
 // Negative if the value is in none.
 int bucket_of(const std::vector<double>& edges, bool even, double value);
@@ -65,7 +65,7 @@ class NumberOperations : public Actions<T> {
     const Step step{"histogram", site};
     return restarting([&] {
       const StatCounter stats = gather(step);
-      Histogram result{even_buckets(step, stats, static_cast<int>(count)), {}};
+      Histogram result{even_buckets(step, stats, static_cast<std::int64_t>(count)), {}};
       result.counts = histogram(result.buckets, true, site);
       std::int64_t counted = 0;
       for (const std::int64_t each : result.counts) counted += each;
