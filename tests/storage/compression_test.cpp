@@ -61,10 +61,13 @@ TEST_P(Compressed, ACutOrAFlippedBitIsAnErrorThatNamesTheFile) {
                          [&](const std::string& path) { return ctx_.text_file(path).collect(); });
 }
 
-TEST_P(Compressed, GzipAndZstdAreNotTakenForText) {
-  if (GetParam().ending != ".gz" && GetParam().ending != ".zst") GTEST_SKIP();
-  EXPECT_THAT(thrown<JobError>([&] { ctx_.text_file(file(packed("one\n")), 1).count(); }),
-              says({"compressed", GetParam().ending}));
+TEST_F(Formats, GzipAndZstdAreNotTakenForText) {
+  for (const Compression compression : {Compression::kGzip, Compression::kZstd}) {
+    const std::string out = fresh();
+    ctx_.range(0, 3, 1, 1).save_as_text_file(out, compression);
+    const std::string renamed = file(read_file(files_under(out).back()));
+    EXPECT_THAT(thrown<JobError>([&] { ctx_.text_file(renamed, 1).count(); }), says({".gz or"}));
+  }
 }
 
 TEST_P(Compressed, WhatIsNotCompressedIsNeverDropped) {
