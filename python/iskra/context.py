@@ -156,7 +156,7 @@ class SparkContext:
         return self
 
     def _note_failure(self, error: BaseException) -> None:
-        text = "".join(traceback.format_exception_only(error)).strip()
+        text = "".join(traceback.format_exception_only(type(error), error)).strip()
         self._application.note_failure(text.encode(errors="replace"))
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:

@@ -1,4 +1,4 @@
-"""Runs the manual's code and commands on an installation. tests/cluster runs those for a cluster."""
+"""Runs the manual's code and commands on an installation. tests/cluster runs those for pods."""
 
 import gzip
 import os
