@@ -17,7 +17,7 @@ inline py::object take(PyObject* object) {
 }
 
 // Null at the end.
-inline py::object next_of(py::handle iterator) {
+inline py::object next_of(const py::handle& iterator) {
   PyObject* const item = PyIter_Next(iterator.ptr());
   return item == nullptr && PyErr_Occurred() == nullptr ? py::object() : take(item);
 }
