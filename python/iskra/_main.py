@@ -53,9 +53,9 @@ def _run(path: str, arguments: list[str], folder: str) -> None:
         ]
     elif "://" in path:
         path = local(path)
-    os.environ["ISKRA_CONF"] = json.dumps(
-        dict(conf.set("spark.submit.pyFiles", ",".join(modules)).getAll())
-    )
+    if modules:
+        conf.set("spark.submit.pyFiles", ",".join(modules))
+    os.environ["ISKRA_CONF"] = json.dumps(dict(conf.getAll()))
     # The program may import them before it has a SparkContext.
     sys.path[:0] = [
         os.path.dirname(os.path.abspath(path)),
@@ -68,8 +68,6 @@ def _run(path: str, arguments: list[str], folder: str) -> None:
 
 
 def _report(error: BaseException) -> None:
-    if SparkContext._active:
-        SparkContext._active._note_failure(error)
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
         frame for frame in report.stack if not frame.filename.startswith(os.path.dirname(__file__))
@@ -95,6 +93,10 @@ def main() -> None:
         folder = tempfile.TemporaryDirectory(prefix="iskra-python-")
         atexit.register(folder.cleanup)
         _run(arguments[0], arguments[1:], folder.name)
-    except Exception as error:
+    except BaseException as error:
+        if SparkContext._active:
+            SparkContext._active._note_failure(error)
+        if not isinstance(error, Exception):
+            raise
         _report(error)
         sys.exit(1)

@@ -46,6 +46,12 @@ def _command(module: str) -> list[str]:
 _engine.set_commands(_command("_main"), _command("_worker"))
 
 
+def _terminate(number: int, _: object) -> None:
+    if SparkContext._active and SparkContext._active._process == os.getpid():
+        SparkContext._active._application.note_failure(b"the driver got SIGTERM")
+    sys.exit(128 + number)
+
+
 class _ThreadState(threading.local):
     def __init__(self) -> None:
         self.properties: dict[str, str] = {}
@@ -114,7 +120,7 @@ class SparkContext:
             threading.current_thread() is threading.main_thread()
             and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
         ):
-            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            signal.signal(signal.SIGTERM, _terminate)
 
     def _classes(self) -> dict[int, int]:
         """The broadcast that has the present state of each numbered class."""
@@ -145,6 +151,9 @@ class SparkContext:
     def stop(self) -> None:
         if os.getpid() != self._process:  # A fork has no threads of the engine.
             return
+        # It is called from a `finally` or a `with`, or after the interpreter's last traceback.
+        uncaught = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
+        self._note_failure(sys.exc_info()[1] or uncaught)
         self._application.stop()
         shutil.rmtree(self._folder, ignore_errors=True)
         atexit.unregister(self.stop)
@@ -155,13 +164,16 @@ class SparkContext:
     def __enter__(self) -> Self:
         return self
 
-    def _note_failure(self, error: BaseException) -> None:
+    def _note_failure(self, error: BaseException | None) -> None:
+        is_clean_exit = isinstance(error, SystemExit) and error.code in (None, 0)
+        if error is None or is_clean_exit or isinstance(error, GeneratorExit):
+            return
+        if os.getpid() != self._process:
+            return
         text = "".join(traceback.format_exception_only(type(error), error)).strip()
         self._application.note_failure(text.encode(errors="replace"))
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if isinstance(error, Exception):
-            self._note_failure(error)
         self.stop()
 
     def __repr__(self) -> str:

@@ -54,6 +54,23 @@ class Running(unittest.TestCase):
             self.assertEqual(done.stdout, "[0, -2, -4, -6] ['--flag'] y\n", done.stderr)
             self.assertEqual(list((self.folder / "tmp").iterdir()), [])
 
+    def test_the_event_log_says_how_the_program_ended(self):
+        start = "import os, sys, time\nfrom iskra import SparkContext\nsc = SparkContext()\n"
+        endings = {
+            "sys.exit(0)": "^$",
+            "1 / 0": "^ZeroDivisionError",
+            "sys.exit(3)": "^SystemExit: 3",
+            "raise KeyboardInterrupt": "^KeyboardInterrupt",
+            "os.kill(os.getpid(), 15); time.sleep(100)": "SIGTERM",
+        }
+        for ending, error in endings.items():
+            for form in ("{}", "with sc: {}", "try: {}\nfinally: sc.stop()"):
+                (self.folder / "job.py").write_text(start + form.format(ending))
+                self.run_program("iskra", "submit", "-c", "iskra.eventLog.dir=logs", "job.py")
+                (log,) = self.folder.glob("logs/*/*")
+                self.assertRegex(json.loads(log.read_text().splitlines()[-1])["error"], error, form)
+                log.unlink()
+
     def test_in_cluster_mode_it_becomes_a_script_that_holds_its_modules(self):
         submit = ("iskra", "submit", "--master=k8s", "--deploy-mode=cluster", "--dry-run")
         spec = json.loads(self.run_program(*submit, *self.options, "job.py", "a").stdout)["spec"]
