@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <iskra/error.h>
+#include <sys/socket.h>
 
 #include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -80,7 +81,7 @@ bool names_loopback(std::string_view host) {
   if (host.starts_with('[')) return host.starts_with("[::1]");
   const std::string name(take_until(host, ':'));
   beast::error_code malformed;
-  return name == "localhost" || asio::ip::make_address(name, malformed).is_loopback();
+  return beast::iequals(name, "localhost") || asio::ip::make_address(name, malformed).is_loopback();
 }
 
 // Asio leaves descriptors open in a program that this process starts.
@@ -98,7 +99,11 @@ class HttpServer::Listener {
   }
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
-  ~Listener() { io_.stop(); }
+  ~Listener() {
+    io_.stop();
+    thread_.join();
+    shutdown(acceptor_.native_handle(), SHUT_RDWR);  // A fork of this process holds it too.
+  }
 
   [[nodiscard]] const tcp::endpoint& bound() const { return bound_; }
 
