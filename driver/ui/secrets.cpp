@@ -19,27 +19,40 @@ constexpr std::array<std::string_view, 9> kSecretWords{"auth",       "credential
                                                        "secret",     "signature",  "token"};
 // These also end other words, such as the shell's PWD, so they count only inside a value.
 constexpr std::array<std::string_view, 2> kSecretParameters{"pwd", "sig"};
+constexpr std::array<std::string_view, 4> kSecretEndings{".pass", "_pass", ".pwd", "_pwd"};
+constexpr std::array<std::string_view, 3> kSecretPrefixes{"bearer ", "--password ", "--token "};
 
 bool is_secret_name(std::string_view name) {
-  const std::string lower = lower_case(name);
+  std::string lower = lower_case(name);
+  const std::size_t author = lower.find("author");
+  if (author != std::string::npos && lower.find("authori") != author) lower[author] = ' ';
   return std::ranges::any_of(kSecretWords,
-                             [&](auto word) { return lower.find(word) != std::string::npos; });
+                             [&](auto word) { return lower.find(word) != std::string::npos; }) ||
+         std::ranges::any_of(kSecretEndings, [&](auto ending) { return lower.ends_with(ending); });
+}
+
+// The value at the start of a text: in quotes, or up to a separator.
+std::string_view value_at(std::string_view text) {
+  if (text.starts_with('"') || text.starts_with('\''))
+    return text.substr(1, text.find(text.front(), 1) - 1);
+  return text.substr(0, text.find_first_of("&; \n\"'"));
 }
 
 // What a text holds as the password of a URL, or as the value of a parameter such as token=.
 std::vector<std::string> secrets_inside(std::string_view text) {
   const std::string lower = lower_case(text);
   std::vector<std::string> found;
-  const auto add_after = [&](std::string_view word) {
+  const auto add_after = [&](std::string_view word, std::initializer_list<std::string_view> joins) {
     for (std::size_t at = 0; (at = lower.find(word, at)) != std::string::npos;) {
-      at += word.size();
-      if (!text.substr(at).starts_with('=')) continue;
-      const std::size_t end = std::min(text.find_first_of("&; \n\"'", ++at), text.size());
-      found.emplace_back(text.substr(at, end - at));
+      const std::string_view rest = text.substr(at += word.size());
+      for (const std::string_view join : joins) {
+        if (rest.starts_with(join)) found.emplace_back(value_at(rest.substr(join.size())));
+      }
     }
   };
-  for (const std::string_view word : kSecretWords) add_after(word);
-  for (const std::string_view word : kSecretParameters) add_after(word);
+  for (const std::string_view word : kSecretWords) add_after(word, {"=", "\":", "\": ", "': "});
+  for (const std::string_view word : kSecretParameters) add_after(word, {"="});
+  for (const std::string_view prefix : kSecretPrefixes) add_after(prefix, {""});
   for (std::size_t at = 0; (at = text.find("://", at)) != std::string::npos;) {
     at += 3;
     const std::string_view url = text.substr(at, text.find_first_of(" \n", at) - at);
@@ -52,13 +65,22 @@ std::vector<std::string> secrets_inside(std::string_view text) {
   return found;
 }
 
+void replace_all(std::string& text, std::string_view old, std::string_view fresh) {
+  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += fresh.size())
+    text.replace(at, old.size(), fresh);
+}
+
 }  // namespace
 
 Secrets::Secrets(const Conf& conf) {
   const auto note = [this](std::string_view name, std::string_view value) {
     std::vector<std::string> found = secrets_inside(value);
     if (is_secret_name(name)) found.emplace_back(value);
-    values_.insert(values_.end(), found.begin(), found.end());
+    for (std::string& secret : found) {
+      values_.push_back(secret);
+      replace_all(secret, "\\", "\\\\");  // As Python and JSON quote it.
+      if (secret != values_.back()) values_.push_back(secret);
+    }
     return !found.empty();
   };
   for (const auto& [name, value] : conf.get_all())
@@ -74,9 +96,9 @@ Secrets::Secrets(const Conf& conf) {
 }
 
 std::string Secrets::hidden_in(std::string text) const {
-  for (const std::string& value : values_) {
-    for (std::size_t at = 0; (at = text.find(value, at)) != std::string::npos; at += kMark.size())
-      text.replace(at, value.size(), kMark);
+  for (const std::string& value : values_) replace_all(text, value, kMark);
+  for (const std::string& value : secrets_inside(text)) {
+    if (value.size() >= kShortestSought) replace_all(text, value, kMark);
   }
   return text;
 }

@@ -1,4 +1,5 @@
-iskra_suite(ui_test SOURCES application_test.cpp log_test.cpp LINKS iskra_http_server)
+iskra_suite(ui_test SOURCES application_test.cpp log_test.cpp secrets_test.cpp
+            LINKS iskra_http_server)
 target_compile_definitions(ui_test PRIVATE ISKRA_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 set_target_properties(ui_test PROPERTIES UNITY_BUILD ON)
 
