@@ -157,7 +157,7 @@ void Reporter::warn_of_skew(StageId id, Stage& stage) {
   if (!skew) return;
   log(LogLevel::kWarn,
       "stage {} ({}) is skewed: partition {} read {} B, and the median is {} B. If a few keys "
-      "cause it, try reduce_by_key_salted or join_salted",
+      "cause it, salt them, as reduce_by_key_salted and join_salted do in C++",
       raw(id), stage.name, skew->partition, skew->bytes, skew->median);
 }
 

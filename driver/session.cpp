@@ -62,7 +62,7 @@ Session::Session(Settings settings, const MakeCluster& make_cluster)
   if (settings_.ui || settings_.logs_events()) {
     monitor_ = std::make_shared<ui::Monitor>(settings_, id_);
     driver_->add_listener(
-        [monitor = monitor_](Time now, const Notice& notice) { monitor->notice(now, notice); });
+        [monitor = monitor_](Time /*now*/, const Notice& notice) { monitor->notice(notice); });
   }
   cluster_ = make_cluster(driver_, settings_);
   ticker_ = std::thread([this] { tick_until_stopped(); });
@@ -95,7 +95,7 @@ void Session::stop(const std::string& reason) {
       const std::lock_guard lock(committing_);
       for (std::unique_ptr<StagedOutput>& output : outputs_) output.reset();
     }
-    if (monitor_) monitor_->stop(driver_->now(), failure_);
+    if (monitor_) monitor_->stop(failure_);
   });
 }
 

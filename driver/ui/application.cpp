@@ -17,23 +17,23 @@ Value* entry_of(std::map<int, Value>& map, int key) {
   return found == map.end() ? nullptr : &found->second;
 }
 
-void add(Totals& totals, const Task& task, std::uint64_t remote_bytes) {
+void add(Totals& totals, const Task& task, std::uint64_t shuffle_remote_bytes) {
   --totals.running;
   totals.complete += task.state == State::kComplete ? 1 : 0;
   totals.failed += task.state == State::kFailed ? 1 : 0;
   totals.cancelled += task.state == State::kCancelled ? 1 : 0;
   totals.task_seconds += static_cast<double>(task.duration) / 1e6;
-  totals.read_bytes += task.read_bytes;
-  totals.remote_bytes += remote_bytes;
-  totals.written_bytes += task.written_bytes;
+  totals.shuffle_read_bytes += task.shuffle_read_bytes;
+  totals.shuffle_remote_bytes += shuffle_remote_bytes;
+  totals.shuffle_written_bytes += task.shuffle_written_bytes;
   totals.spilled_bytes += task.spilled_bytes;
 }
 
 }  // namespace
 
 const char* name_of(State state) {
-  static constexpr std::array kNames{"pending",   "running", "complete",  "failed",
-                                     "cancelled", "skipped", "unfinished"};
+  static constexpr std::array kNames{"pending",   "running", "complete",   "failed",
+                                     "cancelled", "skipped", "unfinished", "unreadable"};
   return kNames.at(static_cast<std::size_t>(state));
 }
 
@@ -53,6 +53,9 @@ void Application::close() {
     stage.state = State::kUnfinished;
   }
   for (auto& [attempt, task] : running_) task.state = State::kUnfinished;
+  for (auto& [id, executor] : executors) {
+    if (!executor.span.end) executor.state = name_of(State::kUnfinished);
+  }
 }
 
 std::vector<Task> Application::tasks_of(std::optional<int> stage) const {
@@ -189,10 +192,10 @@ void Application::on(const record::TaskEnded& event) {
   task.state = event.error.empty() ? State::kComplete : State::kFailed;
   if (event.killed) task.state = State::kCancelled;
   task.duration = now - task.start;
-  task.read_bytes = event.read_bytes;
-  task.written_bytes = event.written_bytes;
+  task.shuffle_read_bytes = event.shuffle_read_bytes;
+  task.shuffle_written_bytes = event.shuffle_written_bytes;
   task.spilled_bytes = event.spilled_bytes;
-  for (Totals* const each : totals_of(task)) add(*each, task, event.remote_bytes);
+  for (Totals* const each : totals_of(task)) add(*each, task, event.shuffle_remote_bytes);
   if (Executor* const executor = entry_of(executors, task.executor))
     executor->peak_memory_bytes = std::max(executor->peak_memory_bytes, event.peak_memory_bytes);
   if (task.state == State::kFailed)

@@ -19,7 +19,8 @@ enum class State : std::uint8_t {
   kFailed,
   kCancelled,
   kSkipped,
-  kUnfinished  // The log ends before it does.
+  kUnfinished,  // The log ends before it does.
+  kUnreadable   // Its log.
 };
 const char* name_of(State state);
 
@@ -32,8 +33,8 @@ struct Task {
   bool speculative = false;
   Micros start = 0;
   Micros duration = 0;
-  std::uint64_t read_bytes = 0;
-  std::uint64_t written_bytes = 0;
+  std::uint64_t shuffle_read_bytes = 0;
+  std::uint64_t shuffle_written_bytes = 0;
   std::uint64_t spilled_bytes = 0;
 };
 
@@ -44,9 +45,9 @@ struct Totals {
   std::int64_t failed = 0;
   std::int64_t cancelled = 0;
   double task_seconds = 0;
-  std::uint64_t read_bytes = 0;
-  std::uint64_t remote_bytes = 0;
-  std::uint64_t written_bytes = 0;
+  std::uint64_t shuffle_read_bytes = 0;
+  std::uint64_t shuffle_remote_bytes = 0;
+  std::uint64_t shuffle_written_bytes = 0;
   std::uint64_t spilled_bytes = 0;
 };
 
@@ -87,7 +88,7 @@ struct Job {
 
 struct Executor {
   record::ExecutorJoined joined;
-  const char* state = "active";  // Or "leaving", "left", "lost" or, with its driver, "ended".
+  const char* state = "active";  // Or "leaving", "left", "lost", "ended" or "unfinished".
   std::string reason;
   Span span;
   Totals totals;
@@ -163,6 +164,7 @@ class Application {
   void on(const record::BlockDropped& event);
   void on(const record::RddDropped& event);
   void on(const record::RolledBack& event);
+  void on(const record::Heartbeat& /*event*/) {}
 
   void note_persisted(Stage& stage);
   std::vector<Totals*> totals_of(const Task& task);

@@ -43,7 +43,7 @@ struct Evidence {
       if (task.state == State::kFailed || task.state == State::kCancelled) continue;
       if (task.duration >= longest.duration) longest = task;
       if (task.state != State::kComplete) continue;
-      inputs.emplace_back(task.read_bytes, task.partition);
+      inputs.emplace_back(task.shuffle_read_bytes, task.partition);
       times.push_back(task.duration);
     }
     if (times.empty()) return;
@@ -69,9 +69,9 @@ std::optional<Finding> uneven(const Evidence& seen) {
     return Finding{"skew", seen.id,
                    fmt::format("Partition {} is skewed: it read {}, and the median is {}.",
                                skew->partition, size_text(skew->bytes), size_text(skew->median)),
-                   "A few keys probably hold most of the records. Use reduce_by_key in place of "
-                   "group_by_key, spread those keys with reduce_by_key_salted or join_salted, or "
-                   "filter them out first.",
+                   "A few keys probably hold most of the records. Reduce by key in place of "
+                   "grouping, filter those keys out first, or spread them with a salt, as "
+                   "reduce_by_key_salted and join_salted do in C++.",
                    skew->partition};
   }
   const Task& task = seen.longest;
@@ -88,7 +88,7 @@ std::optional<Finding> uneven(const Evidence& seen) {
 
 std::optional<Finding> spill(const Evidence& seen) {
   const Totals& totals = seen.stage.totals;
-  const std::uint64_t shuffled = std::max(totals.read_bytes, totals.written_bytes);
+  const std::uint64_t shuffled = std::max(totals.shuffle_read_bytes, totals.shuffle_written_bytes);
   if (totals.spilled_bytes < std::max(kLeastSpill, shuffled / 2)) return std::nullopt;
   return Finding{"spill", seen.id,
                  fmt::format("Its tasks did not fit in memory, and spilled {} to disk.",
@@ -107,7 +107,10 @@ std::optional<Finding> task_count(const Evidence& seen) {
                    "Use fewer partitions: pass a smaller count to the operation that makes them, "
                    "or call coalesce."};
   }
-  if (2 * tasks > seen.slots || seen.longest.duration < kLeastTimeOnFewSlots) return std::nullopt;
+  const std::vector<record::Rdd>& rdds = seen.stage.outline.rdds;
+  const bool runs_only_some = !rdds.empty() && tasks < rdds.back().partitions;  // As for take.
+  if (runs_only_some || 2 * tasks > seen.slots || seen.longest.duration < kLeastTimeOnFewSlots)
+    return std::nullopt;
   return Finding{
       "too_few_tasks", seen.id,
       fmt::format("It has {} task{} for {} slots, so the others have no work for {}.", tasks,
@@ -154,11 +157,14 @@ std::optional<Finding> note_computed(const Application& application, const Stage
     }
     const int earlier = std::exchange(entry->second, outline.id);
     const record::Stage& first = application.stages.at(earlier).outline;
+    // The RDD took no longer than the quicker of the two stages.
+    const double seconds =
+        std::min(stage.totals.task_seconds, application.stages.at(earlier).totals.task_seconds);
     const bool was_sample = outline.writes_shuffle && !first.writes_shuffle &&
                             first.rdds.back().site == outline.rdds.back().site;
     const bool is_free = rdd->operation == "parallelize" || rdd->operation == "range";
     if (finding || was_sample || is_free || !rdd->storage_level.empty() ||
-        rdd == outline.rdds.rbegin() || stage.totals.task_seconds < kLeastRepeatedSeconds) {
+        rdd == outline.rdds.rbegin() || seconds < kLeastRepeatedSeconds) {
       continue;
     }
     finding = repeated(*rdd, stage, earlier);

@@ -8,6 +8,8 @@ namespace iskra::detail::ui {
 namespace {
 
 constexpr std::size_t kMostLoaded = 4;
+// A log that grows is read again, but not for more than about this part of the time.
+constexpr int kReadingShare = 10;
 
 std::string last_name(const Entry& entry) { return entry.path.substr(entry.path.rfind('/') + 1); }
 
@@ -50,18 +52,21 @@ void History::look_at_each(const Look& look) {
       application = skim_log(files);
     } catch (const IoError& error) {  // One bad log must not hide the others.
       application.error = error.what();
-      application.close();
+      application.state = State::kUnreadable;
     }
     application.started.id = id;
     look(application);
-    if (application.state != State::kUnfinished) ended_.emplace(id, std::move(application));
+    if (application.state == State::kComplete || application.state == State::kFailed)
+      ended_.emplace(id, std::move(application));
   }
 }
 
 void History::look_at(const std::string& id, const Look& look) {
   auto held = std::ranges::find_if(
       loaded_, [&](const Loaded& each) { return each.application.started.id == id; });
-  if (held == loaded_.end() || held->application.state == State::kUnfinished) {
+  const auto start = std::chrono::steady_clock::now();
+  if (held == loaded_.end() ||
+      (held->application.state == State::kUnfinished && start >= held->next_read)) {
     list();
     const LogFiles files = logs_.contains(id) ? log_files(logs_.at(id)) : LogFiles();
     if (files.empty()) return;
@@ -71,6 +76,7 @@ void History::look_at(const std::string& id, const Look& look) {
       if (held != loaded_.end()) loaded_.erase(held);
       held = loaded_.insert(loaded_.begin(), {bytes, read_log(files)});
       held->application.started.id = id;
+      held->next_read = start + kReadingShare * (std::chrono::steady_clock::now() - start);
     }
   }
   loaded_.splice(loaded_.begin(), loaded_, held);

@@ -1,6 +1,7 @@
 // The applications whose event logs lie in one place. Each is known by the name of its folder.
 #pragma once
 
+#include <chrono>
 #include <list>
 
 #include "driver/ui/log_reader.h"
@@ -22,6 +23,7 @@ class History final : public Applications {
   struct Loaded {
     std::int64_t bytes;
     Application application;
+    std::chrono::steady_clock::time_point next_read;
   };
 
   void list();

@@ -37,6 +37,7 @@ LogWriter::LogWriter(const std::string& folder, const Record& first)
 
 void LogWriter::add(const Record& record) {
   pending_ += to_line(record);
+  if (local_ && pending_.size() >= kLargeSegment) flush(0);
   if (pending_.size() > kMostPending) throw IoError(folder_ + " does not keep up");
 }
 

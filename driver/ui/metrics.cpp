@@ -38,8 +38,10 @@ class Families {
       add(prefix + "tasks_total", "Task attempts that have ended.", count, all);
     }
     add(prefix + "task_seconds_total", "The time of those attempts.", totals.task_seconds, labels);
-    add(prefix + "shuffle_read_bytes_total", "Read from shuffles.", totals.read_bytes, labels);
-    add(prefix + "shuffle_written_bytes_total", "Map output.", totals.written_bytes, labels);
+    add(prefix + "shuffle_read_bytes_total", "Read from shuffles.", totals.shuffle_read_bytes,
+        labels);
+    add(prefix + "shuffle_written_bytes_total", "Map output.", totals.shuffle_written_bytes,
+        labels);
     add(prefix + "spilled_bytes_total", "Spilled to disk.", totals.spilled_bytes, labels);
   }
 

@@ -9,17 +9,19 @@ namespace iskra::detail::ui {
 namespace {
 
 constexpr std::chrono::milliseconds kPeriod{100};
+constexpr std::size_t kLongQueue = 8192;
+constexpr Micros kHeartbeat = 1'000'000;
 constexpr int kSparePorts = 16;
 constexpr std::size_t kLongestError = std::size_t{16} << 10;
 
 }  // namespace
 
 Monitor::Monitor(const Settings& settings, const std::string& id) : secrets_(settings.conf) {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const auto date = std::chrono::system_clock::now().time_since_epoch();
   const Record first{0, record::ApplicationStarted{
                             kLogVersion, id, secrets_.hidden_in(settings.app_name),
                             settings.conf.get("iskra.master").value_or(""), std::string(version()),
-                            std::chrono::duration_cast<std::chrono::milliseconds>(now).count(),
+                            std::chrono::duration_cast<std::chrono::milliseconds>(date).count(),
                             secrets_.visible_settings()}};
   application_.apply(first);
   if (settings.logs_events()) {
@@ -51,14 +53,24 @@ void Monitor::listen(const Settings& settings) {
   }
 }
 
-void Monitor::notice(Time now, const Notice& notice) {
-  const std::lock_guard lock(queue_mutex_);
-  queue_.emplace_back(now, notice);
+Micros Monitor::now() const {
+  return std::chrono::duration_cast<Time>(std::chrono::steady_clock::now() - start_).count();
+}
+
+void Monitor::notice(const Notice& notice) {
+  std::unique_lock lock(queue_mutex_);
+  queue_.emplace_back(now(), notice);
+  if (queue_.size() % kLongQueue != 0) return;
+  // The scheduler slows to the follower's pace, but a disk that hangs does not stop it.
+  changed_.notify_all();
+  changed_.wait_for(lock, kPeriod, [&] { return queue_.size() < kLongQueue; });
 }
 
 void Monitor::follow() {
   std::unique_lock lock(queue_mutex_);
-  while (!stopping_.wait_for(lock, kPeriod, [&] { return is_stopping_; })) {
+  while (true) {
+    changed_.wait_for(lock, kPeriod, [&] { return is_stopping_ || queue_.size() >= kLongQueue; });
+    if (is_stopping_) return;
     lock.unlock();
     catch_up();
     lock.lock();
@@ -70,31 +82,35 @@ void Monitor::stop_following() {
     const std::lock_guard lock(queue_mutex_);
     is_stopping_ = true;
   }
-  stopping_.notify_all();
+  changed_.notify_all();
   if (follower_.joinable()) follower_.join();
 }
 
 void Monitor::catch_up() {
-  std::deque<std::pair<Time, Notice>> notices;
+  std::deque<std::pair<Micros, Notice>> notices;
   {
     const std::lock_guard lock(queue_mutex_);
     notices.swap(queue_);
   }
+  changed_.notify_all();
   if (notices.empty()) return;
-  const Micros now = notices.back().first.count();
+  const Micros last = notices.back().first;
   std::vector<Record> records;
   for (const auto& [time, notice] : notices) {
-    if (auto event = translator_.translate(notice))
-      records.push_back({time.count(), std::move(*event)});
+    if (auto event = translator_.translate(notice)) records.push_back({time, std::move(*event)});
   }
+  // So that the log of a driver that is killed shows how long its tasks had hung.
+  if (records.empty() && translator_.has_jobs() && last - last_record_ >= kHeartbeat)
+    records.push_back({last, record::Heartbeat{}});
+  if (!records.empty()) last_record_ = last;
   if (url_) {
     const std::lock_guard lock(application_mutex_);
     for (const Record& record : records) application_.apply(record);
-    application_.advance(now);
+    application_.advance(last);
   }
   write([&](LogWriter& writer) {
     for (const Record& record : records) writer.add(record);
-    writer.flush(now);
+    writer.flush(last);
   });
 }
 
@@ -108,14 +124,15 @@ void Monitor::write(const std::function<void(LogWriter&)>& step) {
   }
 }
 
-void Monitor::stop(Time now, const std::string& error) {
+void Monitor::stop(const std::string& error) {
   server_.reset();
   stop_following();
   if (!log_) return;
   catch_up();
+  // A secret may lie across the cut.
+  const std::string hidden = secrets_.hidden_in(error.substr(0, 2 * kLongestError));
   write([&](LogWriter& writer) {
-    writer.add({now.count(),
-                record::ApplicationEnded{secrets_.hidden_in(error).substr(0, kLongestError)}});
+    writer.add({now(), record::ApplicationEnded{hidden.substr(0, kLongestError)}});
     writer.close();
   });
 }

@@ -19,14 +19,16 @@ class Monitor final : private Applications {
   Monitor(const Settings& settings, const std::string& id);
   ~Monitor() override;
 
-  void notice(Time now, const Notice& notice);
+  void notice(const Notice& notice);
 
   // Ends the log and the UI. Call it once.
-  void stop(Time now, const std::string& error);
+  void stop(const std::string& error);
 
   [[nodiscard]] const std::optional<std::string>& url() const { return url_; }
 
  private:
+  // Unlike the scheduler's clock, this one goes on while the process is stopped.
+  [[nodiscard]] Micros now() const;
   void listen(const Settings& settings);
   void follow();
   void stop_following();
@@ -36,14 +38,16 @@ class Monitor final : private Applications {
   void look_at_each(const Look& look) override;
   void look_at(const std::string& id, const Look& look) override;
 
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const Secrets secrets_;
   Translator translator_{secrets_};
   std::optional<LogWriter> log_;
+  Micros last_record_ = 0;
 
   std::mutex queue_mutex_;
-  std::condition_variable stopping_;
+  std::condition_variable changed_;
   bool is_stopping_ = false;
-  std::deque<std::pair<Time, Notice>> queue_;
+  std::deque<std::pair<Micros, Notice>> queue_;
 
   std::mutex application_mutex_;
   Application application_;

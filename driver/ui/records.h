@@ -25,7 +25,7 @@ struct ApplicationStarted {
   std::string name;
   std::string master;
   std::string iskra_version;
-  std::int64_t unix_ms = 0;
+  std::int64_t start_unix_ms = 0;
   std::map<std::string, std::string> settings;
 };
 struct ApplicationEnded {
@@ -83,9 +83,9 @@ struct TaskEnded {
   std::int64_t attempt = 0;
   std::string error;
   bool killed = false;
-  std::uint64_t read_bytes = 0;
-  std::uint64_t remote_bytes = 0;
-  std::uint64_t written_bytes = 0;
+  std::uint64_t shuffle_read_bytes = 0;
+  std::uint64_t shuffle_remote_bytes = 0;
+  std::uint64_t shuffle_written_bytes = 0;
   std::uint64_t spilled_bytes = 0;
   std::uint64_t peak_memory_bytes = 0;  // Of its executor's process so far.
 };
@@ -125,6 +125,8 @@ struct RolledBack {
   std::string name;
   int partition = 0;
 };
+// A job still runs, though nothing else has happened.
+struct Heartbeat {};
 
 }  // namespace record
 
@@ -134,7 +136,7 @@ struct Record {
                    record::JobEnded, record::StageStarted, record::StageEnded, record::TaskStarted,
                    record::TaskEnded, record::ExecutorJoined, record::ExecutorLeaving,
                    record::ExecutorEnded, record::BlockCached, record::BlockDropped,
-                   record::RddDropped, record::RolledBack>;
+                   record::RddDropped, record::RolledBack, record::Heartbeat>;
 
   Micros time = 0;
   Event event;

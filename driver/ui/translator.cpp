@@ -38,7 +38,8 @@ record::Stage Translator::outline(const Plan& plan, const StageInfo& stage) cons
   return result;
 }
 
-Translator::Event Translator::on(const JobStarted& notice) const {
+Translator::Event Translator::on(const JobStarted& notice) {
+  jobs_.insert(notice.job);
   record::JobStarted job{raw(notice.job)};
   std::set<StageId> needed{notice.stages.back().id};
   int skipped = 0;
@@ -55,7 +56,8 @@ Translator::Event Translator::on(const JobStarted& notice) const {
   return job;
 }
 
-Translator::Event Translator::on(const JobEnded& notice) const {
+Translator::Event Translator::on(const JobEnded& notice) {
+  jobs_.erase(notice.job);
   return record::JobEnded{raw(notice.job), text_of(notice.error), notice.cancelled};
 }
 
@@ -76,9 +78,9 @@ Translator::Event Translator::on(const TaskFinished& notice) const {
   const TaskMetrics& metrics = notice.metrics;
   return record::TaskEnded{.attempt = raw(notice.attempt),
                            .error = text_of(notice.error),
-                           .read_bytes = metrics.local_bytes + metrics.remote_bytes,
-                           .remote_bytes = metrics.remote_bytes,
-                           .written_bytes = metrics.written_bytes,
+                           .shuffle_read_bytes = metrics.local_bytes + metrics.remote_bytes,
+                           .shuffle_remote_bytes = metrics.remote_bytes,
+                           .shuffle_written_bytes = metrics.written_bytes,
                            .spilled_bytes = metrics.spilled_bytes,
                            .peak_memory_bytes = metrics.peak_memory_bytes};
 }

@@ -18,10 +18,11 @@ class Translator {
   Event translate(const Notice& notice) {
     return std::visit([this](const auto& held) { return this->on(held); }, notice);
   }
+  [[nodiscard]] bool has_jobs() const { return !jobs_.empty(); }
 
  private:
-  [[nodiscard]] Event on(const JobStarted& notice) const;
-  [[nodiscard]] Event on(const JobEnded& notice) const;
+  Event on(const JobStarted& notice);
+  Event on(const JobEnded& notice);
   static Event on(const StageStarted& notice);
   static Event on(const StageEnded& notice);
   static Event on(const TaskStarted& notice);
@@ -40,6 +41,7 @@ class Translator {
   [[nodiscard]] std::string text_of(const std::optional<std::string>& error) const;
 
   const Secrets& secrets_;
+  std::set<JobId> jobs_;
   std::set<RddId> cached_;
 };
 

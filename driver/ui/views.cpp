@@ -28,9 +28,9 @@ Json view_of(const Totals& totals) {
   view["failed"] = totals.failed;
   view["cancelled"] = totals.cancelled;
   view["task_seconds"] = totals.task_seconds;
-  view["read_bytes"] = totals.read_bytes;
-  view["remote_bytes"] = totals.remote_bytes;
-  view["written_bytes"] = totals.written_bytes;
+  view["shuffle_read_bytes"] = totals.shuffle_read_bytes;
+  view["shuffle_remote_bytes"] = totals.shuffle_remote_bytes;
+  view["shuffle_written_bytes"] = totals.shuffle_written_bytes;
   view["spilled_bytes"] = totals.spilled_bytes;
   return view;
 }
@@ -56,8 +56,8 @@ Json view_of(const Task& task) {
   view["speculative"] = task.speculative;
   view["start"] = seconds(task.start);
   view["duration"] = seconds(task.duration);
-  view["read_bytes"] = task.read_bytes;
-  view["written_bytes"] = task.written_bytes;
+  view["shuffle_read_bytes"] = task.shuffle_read_bytes;
+  view["shuffle_written_bytes"] = task.shuffle_written_bytes;
   view["spilled_bytes"] = task.spilled_bytes;
   return view;
 }
@@ -141,8 +141,10 @@ void add_findings(Json& list, const Application& application, const Stage& stage
 using Measure = double (*)(const Task&);
 constexpr std::array<std::pair<std::string_view, Measure>, 4> kMeasures{{
     {"duration", [](const Task& task) { return seconds(task.duration); }},
-    {"read_bytes", [](const Task& task) { return static_cast<double>(task.read_bytes); }},
-    {"written_bytes", [](const Task& task) { return static_cast<double>(task.written_bytes); }},
+    {"shuffle_read_bytes",
+     [](const Task& task) { return static_cast<double>(task.shuffle_read_bytes); }},
+    {"shuffle_written_bytes",
+     [](const Task& task) { return static_cast<double>(task.shuffle_written_bytes); }},
     {"spilled_bytes", [](const Task& task) { return static_cast<double>(task.spilled_bytes); }},
 }};
 
@@ -152,7 +154,9 @@ Measure order_named(std::string_view name) {
   for (const auto& [known, measure] : kMeasures) {
     if (known == name) return measure;
   }
-  throw UsageError("order must be partition, duration, read_bytes, written_bytes or spilled_bytes");
+  throw UsageError(
+      "order must be partition, duration, shuffle_read_bytes, shuffle_written_bytes or "
+      "spilled_bytes");
 }
 
 }  // namespace
@@ -162,7 +166,7 @@ Json summary_view(const Application& application) {
   view["id"] = application.started.id;
   view["name"] = application.started.name;
   view["master"] = application.started.master;
-  view["unix_ms"] = application.started.unix_ms;
+  view["start_unix_ms"] = application.started.start_unix_ms;
   view["state"] = name_of(application.state);
   view["error"] = or_null(application.error);
   view["duration"] = seconds(application.now);

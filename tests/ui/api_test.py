@@ -84,10 +84,17 @@ class Api(UiTest):
         self.proceed(job)
         eventually(lambda: [each["done"] for each in site.get("/jobs")] == [16, 5])
         eventually(lambda: site.get()["totals"]["running"])
+        eventually(lambda: site.get("/stages/2/tasks")["tasks"][0]["duration"] >= 1)
         job.kill()
         job.wait()
         self.assertEqual(site.applications()[0]["state"], "unfinished")
         self.assertEqual([each["state"] for each in site.get("/jobs")], ["complete", "unfinished"])
+        self.assertEqual(site.get("/executors")[0]["state"], "unfinished")
+
+    def test_a_log_keeps_up_with_tasks_that_do_nothing(self):
+        self.assertNotIn("event log:", self.run_job(*["many"] * 6))
+        (log,) = self.logs.glob("*/*")
+        self.assertEqual(log.read_bytes().count(b'"task_ended"'), 600_000)
 
     def test_secrets_reach_neither_the_log_nor_the_api(self):
         conf = {
@@ -112,7 +119,7 @@ class Api(UiTest):
         own = f"/api/v1/applications/{site.id}"
         self.assertEqual(request(site.url, own, "DELETE")[0], 405)
         self.assertEqual(request(site.url, own, Host="example.com")[0], 403)
-        self.assertEqual(request(site.url, own, Host="localhost:1")[0], 200)
+        self.assertEqual(request(site.url, own, Host="LocalHost:1")[0], 200)
         for path in ("/x", f"{own}x", f"{own}/jobs/7", f"{own}/stages/%zz", f"{own}/jobs/0/x"):
             self.assertEqual(request(site.url, path)[0], 404, path)
         for query in ("order=x", "limit=10001", "offset=-1"):
@@ -139,6 +146,7 @@ class Api(UiTest):
         (self.logs / "broken/events-00000.jsonl").write_text("a,b\n")
         good, broken = self.history().applications()
         self.assertEqual(good["state"], "complete")
+        self.assertEqual(broken["state"], "unreadable")
         self.assertIn("line 1", broken["error"])
         self.assertIn("holds 2 event logs", self.iskra("report", self.logs, code=2))
         self.assertIn("line 1", self.iskra("report", self.logs / "broken", code=2))
@@ -151,7 +159,9 @@ class Api(UiTest):
         ends = [line for line in map(json.loads, lines) if line["event"] == "task_ended"]
         totals = site.get()["totals"]
         self.assertEqual(totals["complete"] + totals["failed"] + totals["cancelled"], len(ends))
-        self.assertEqual(totals["read_bytes"], sum(end["read_bytes"] for end in ends))
+        self.assertEqual(
+            totals["shuffle_read_bytes"], sum(end["shuffle_read_bytes"] for end in ends)
+        )
         self.assertEqual([job["state"] for job in site.get("/jobs")][-2:], ["complete", "failed"])
         self.assertIn("skew", kinds(site))
         self.assertEqual(site.get("/cache")[0]["most_cached_partitions"], 8)

@@ -57,6 +57,23 @@ TEST_F(ApplicationTest, FewTasksAreTooFewOnlyIfTheyAreLong) {
   EXPECT_THAT(kinds(run(std::vector<Micros>(5, 3 * kSecond))), IsEmpty());
 }
 
+TEST_F(ApplicationTest, AnActionOnSomePartitionsDoesNotHaveTooFewTasks) {
+  give(record::ExecutorJoined{.executor = 1, .slots = 8});
+  give(record::JobStarted{0, {{.tasks = 1, .rdds = {{.partitions = 100}}}}});
+  EXPECT_THAT(kinds(run({3 * kSecond})), IsEmpty());
+}
+
+TEST_F(ApplicationTest, AnRddIsBlamedOnlyIfBothOfItsStagesWereSlow) {
+  const auto read = [&](Micros time) {
+    const record::Rdd action{.id = 10 + next, .partitions = 1, .parents = {1}};
+    give(record::JobStarted{next, {{.id = next, .tasks = 1, .rdds = {{.id = 1}, action}}}});
+    return kinds(run({time}));
+  };
+  EXPECT_THAT(read(1000), IsEmpty());
+  EXPECT_THAT(read(kSecond), IsEmpty());
+  EXPECT_THAT(read(kSecond), ElementsAre("computed_twice"));
+}
+
 TEST_F(ApplicationTest, ASlowTaskIsNamed) {
   const Stage& stage = run({kSecond, 20 * kSecond, kSecond});
   ASSERT_THAT(kinds(stage), ElementsAre("slow_task"));

@@ -74,6 +74,20 @@ class Browser(UiTest):
         job.communicate("\n")
         self.shows("no longer answers", ".gone")
 
+    def test_a_redraw_keeps_the_focus_and_waits_for_a_click(self):
+        site = self.site_of(self.start_job("even", "wait"))
+        self.browser.get(site.url)
+        self.shows("16 / 16")
+        script = self.browser.execute_script
+        script("window.old = document.querySelector('td a'); old.focus()")
+        eventually(lambda: not script("return old.isConnected"))
+        self.assertEqual(script("return document.activeElement.textContent"), "Job 0")
+        box = script("return document.querySelector('td a').getBoundingClientRect().toJSON()")
+        press = webdriver.ActionChains(self.browser)
+        press.w3c_actions.pointer_action.move_to_location(box["x"] + 5, box["y"] + 5)
+        press.click_and_hold().pause(2.5).release().perform()
+        self.shows("Stage graph")
+
     def test_a_finished_job_shows_its_graph_and_its_skew(self):
         self.run_job("even", "join", conf=PROCESSES | {"iskra.app.name": "totals"})
         self.browser.get(self.history().url)

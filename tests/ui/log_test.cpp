@@ -58,7 +58,7 @@ TEST_F(LogTest, AnEditorsMarksAndUnknownEventsChangeNothing) {
   std::string saved = "\xEF\xBB\xBF";
   for (const std::string& line : lines()) {
     saved += line.substr(0, line.size() - 2) + ",\"later\":[1]}\r\n\r\n";
-    saved += "{\"event\":\"later\",\"time\":0}\r\n";
+    saved += "{\"event\":\"later\",\"time_us\":0}\r\n";
   }
   EXPECT_EQ(report_of(read(saved)), report_of(read(sample)));
 }
@@ -70,8 +70,11 @@ TEST_F(LogTest, DamageIsNamed) {
   expect_refusal(first + "{\n" + lines()[1], "events-00000.jsonl, line 2");
   expect_refusal(first + first, "a second application");
   expect_refusal(first + std::string(100'000, '[') + "\n", "nested too deeply");
-  expect_refusal(first + R"({"event":"job_ended","time":1,"job":"x"})" + "\n", "line 2");
-  expect_refusal(R"({"event":"application_started","time":0,"version":2})", "has version 2");
+  expect_refusal(first + R"({"event":"job_ended","time_us":1,"job":"x"})" + "\n", "line 2");
+  expect_refusal(first + R"({"event":"job_ended","time_us":1,"job":0})" + "\n",
+                 "'error' not found");
+  expect_refusal(R"({"Event":"SparkListenerLogStart"})", "of Spark's");
+  expect_refusal(R"({"event":"application_started","time_us":0,"version":2})", "has version 2");
   test::write_file(folder / "events-00002.jsonl", "");
   expect_refusal(sample, "lacks events-00001.jsonl");
 }

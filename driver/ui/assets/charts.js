@@ -17,8 +17,8 @@ function histogram(counts, greatest, format) {
 function distributions(all) {
   const rows = [
     ["Task time", all.duration, time],
-    ["Shuffle read", all.read_bytes, size],
-    ["Shuffle written", all.written_bytes, size],
+    ["Shuffle read", all.shuffle_read_bytes, size],
+    ["Shuffle written", all.shuffle_written_bytes, size],
     ["Spilled", all.spilled_bytes, size],
   ].filter(([, values]) => values.quantiles.length);
   const quantile = (title, index) =>

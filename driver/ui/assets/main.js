@@ -73,9 +73,13 @@ async function contentOf(view) {
 function show(view, content, isRefresh) {
   const scrollers = () => [...document.querySelectorAll(".scroll, pre")];
   const places = scrollers().map((each) => [each.scrollLeft, each.scrollTop]);
+  const focused = document.activeElement?.getAttribute("href");
   document.title = view.application ? `${view.application.name} · Iskra` : "Iskra";
   document.body.replaceChildren(header(view), html("main", {}, content));
-  if (isRefresh) scrollers().forEach((each, at) => each.scrollTo(...(places[at] ?? [0, 0])));
+  if (!isRefresh) return;
+  scrollers().forEach((each, at) => each.scrollTo(...(places[at] ?? [0, 0])));
+  [...document.querySelectorAll("a[href]")].findLast((each) => each.getAttribute("href") === focused)
+    ?.focus({ preventScroll: true });
 }
 
 function showSilence() {
@@ -88,13 +92,15 @@ function showSilence() {
 let timer;
 let turn = 0;
 
+// Redrawing would lose a click, or take a selection away before it is copied.
+const isInUse = () => document.querySelector("a:active") || !getSelection().isCollapsed;
+
 async function render(isRefresh) {
   clearTimeout(timer);
   const own = ++turn;
   const view = viewOf(location.hash);
   const again = (wait) => { timer = setTimeout(render, wait, true); };
-  // Redrawing would take a selection away before it is copied.
-  if (isRefresh && (document.hidden || !getSelection().isCollapsed)) return again(REFRESH_MS.running);
+  if (isRefresh && document.hidden) return again(REFRESH_MS.running);
   const content = await contentOf(view).catch((error) =>
     error instanceof Unreachable ? error : errorBox(error.message));
   if (own !== turn) return;
@@ -102,6 +108,7 @@ async function render(isRefresh) {
     showSilence();
     return again(REFRESH_MS.unfinished);
   }
+  if (isRefresh && isInUse()) return again(REFRESH_MS.running);
   show(view, content, isRefresh);
   const wait = REFRESH_MS[view.application?.state ?? "unfinished"];
   if (wait && !REPORT) again(wait);

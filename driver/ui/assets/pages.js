@@ -8,8 +8,8 @@ const stageLink = (view, id) => id !== null && link(view, `/stages/${id}`, `Stag
 const jobLink = (view, id) => id !== null && link(view, `/jobs/${id}`, `Job ${id}`);
 
 const byteColumns = (of) => [
-  ["Shuffle read", (row) => sizeIfAny(of(row).read_bytes), "number"],
-  ["Shuffle written", (row) => sizeIfAny(of(row).written_bytes), "number"],
+  ["Shuffle read", (row) => sizeIfAny(of(row).shuffle_read_bytes), "number"],
+  ["Shuffle written", (row) => sizeIfAny(of(row).shuffle_written_bytes), "number"],
   ["Spilled", (row) => sizeIfAny(of(row).spilled_bytes), "number"],
 ];
 
@@ -66,7 +66,7 @@ function applicationsPage(view, list) {
     ["Name", (one) => one.name],
     ["Master", (one) => one.master],
     ["State", (one) => badge(one.state)],
-    ["Started", (one) => date(one.unix_ms)],
+    ["Started", (one) => date(one.start_unix_ms)],
     ["Time", (one) => time(one.duration), "number"],
     ["Error", (one) => cut(one.error ?? "", 200), "wide"],
   ], "There are no event logs here."));
@@ -78,11 +78,11 @@ async function jobsPage(view) {
   const skipped = (job) => job.skipped_stages > 0 && `, ${job.skipped_stages} skipped`;
   return [
     facts({
-      Started: date(application.unix_ms),
+      Started: date(application.start_unix_ms),
       Time: time(application.duration),
       "Tasks complete": count(application.totals.complete),
       "Failed attempts": count(application.totals.failed),
-      Shuffled: size(application.totals.written_bytes),
+      Shuffled: size(application.totals.shuffle_written_bytes),
       Spilled: size(application.totals.spilled_bytes),
     }),
     errorBox(application.error),
@@ -123,7 +123,7 @@ async function stagesPage(view) {
 function taskTable(view, page) {
   const sorting = (title, order) => view.isReport ? title :
     html("a", { href: view.with({ order, offset: 0 }) }, title, order === view.order && " ▾");
-  const orders = ["read_bytes", "written_bytes", "spilled_bytes"];
+  const orders = ["shuffle_read_bytes", "shuffle_written_bytes", "spilled_bytes"];
   return [
     table(page.tasks, [
       [sorting("Partition", "partition"), (task) => task.partition, "number"],
@@ -157,9 +157,9 @@ async function stagePage(view) {
       Tasks: progress(stage.done, stage.tasks),
       Time: time(stage.duration),
       "Time of all tasks": time(totals.task_seconds),
-      "Shuffle read": sizeIfAny(totals.read_bytes),
-      "From other executors": sizeIfAny(totals.remote_bytes),
-      "Shuffle written": sizeIfAny(totals.written_bytes),
+      "Shuffle read": sizeIfAny(totals.shuffle_read_bytes),
+      "From other executors": sizeIfAny(totals.shuffle_remote_bytes),
+      "Shuffle written": sizeIfAny(totals.shuffle_written_bytes),
       Spilled: sizeIfAny(totals.spilled_bytes),
     }),
     tasks.count < ended && note(`Only ${count(tasks.count)} of its attempts are kept.`),
