@@ -1,5 +1,6 @@
 """The table of Python programs and the shell, beside PySpark."""
 
+import os
 import subprocess
 import sys
 import time
@@ -19,18 +20,19 @@ WORKLOADS = ("wordcount", "join", "pagerank")
 
 def first_result(shell: list[str]) -> float:
     """The seconds from starting a shell to reading the result of its first job."""
-    start, pipe = time.perf_counter(), subprocess.PIPE
+    keyboard, terminal = os.openpty()  # From a pipe, PySpark reads all input before it starts.
+    os.write(keyboard, b"print(sc.parallelize(range(1000)).sum(), flush=True)\nexit()\n")
+    start = time.perf_counter()
     with subprocess.Popen(
-        shell, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
+        shell, stdin=terminal, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as process:
-        assert process.stdin and process.stdout
-        print(
-            "print(sc.parallelize(range(1000)).sum(), flush=True)", file=process.stdin, flush=True
-        )
+        assert process.stdout
         if not any("499500" in line for line in process.stdout):
             raise BenchError(f"this gave no result: {shell}")
         wall = time.perf_counter() - start
         process.communicate()
+    os.close(keyboard)
+    os.close(terminal)
     return wall
 
 

@@ -50,6 +50,7 @@ def spark_submit(data: Path, master: str, overrides: Sequence[str]) -> list[str]
         (home / name).unlink(missing_ok=True)
         (home / name).symlink_to(installed / name)
     command = ["env", f"SPARK_HOME={home}", "SPARK_LOCAL_IP=127.0.0.1", "SPARK_SCALA_VERSION=2.13"]
+    command += [f"PYTHONPATH={home}/python/lib/pyspark.zip"]  # bin/pyspark does not add it.
     command += [str(home / "bin" / "spark-submit"), "--master", master]
     for setting in [*(f"{key}={value}" for key, value in SPARK_SETTINGS.items()), *overrides]:
         command += ["--conf", setting]
