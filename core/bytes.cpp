@@ -14,6 +14,13 @@ constexpr std::size_t kMappedBytes = std::size_t{512} << 10;
 constexpr std::size_t kHeaderBytes = 64;
 constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
 
+// ThreadSanitizer does not see mremap, and takes another thread's reuse of the pages for a race.
+#ifdef __SANITIZE_THREAD__
+constexpr bool kMayRemap = false;
+#else
+constexpr bool kMayRemap = true;
+#endif
+
 struct Mapping {
   static Mapping* of(void* block) {
     return reinterpret_cast<Mapping*>(static_cast<char*>(block) - kHeaderBytes);
@@ -75,7 +82,7 @@ void* resize_block(void* block, std::size_t used_bytes, std::size_t old_bytes,
   Mapping* const old = old_bytes >= kMappedBytes ? Mapping::of(block) : nullptr;
   if (old != nullptr && old->length >= length) return block;
   Mapping* const reused = kept.take(length);
-  if (old != nullptr && reused == nullptr) return lengthen(old, length)->block();
+  if (kMayRemap && old != nullptr && reused == nullptr) return lengthen(old, length)->block();
   void* const grown = (reused != nullptr ? reused : lengthen(nullptr, length))->block();
   if (used_bytes != 0) std::memcpy(grown, block, used_bytes);
   free_block(block, old_bytes);
