@@ -96,7 +96,7 @@ struct Setting {
   void (*set)(Settings&, Text);
 };
 
-constexpr std::array<Setting, 32> kSettings{{
+constexpr std::array<Setting, 34> kSettings{{
     {"iskra.app.name", [](Settings& s, Text v) { s.app_name = v; }},
     {"iskra.checkpoint.dir", [](Settings& s, Text v) { s.checkpoint_dir = folder(v); }},
     {"iskra.default.parallelism",
@@ -123,6 +123,7 @@ constexpr std::array<Setting, 32> kSettings{{
     {"iskra.memory.storageFraction",
      [](Settings& s, Text v) { s.storage_fraction = number_in(v, 0.0, 0.9); }},
     {"iskra.network.timeout", [](Settings& s, Text v) { s.network_timeout = duration(v, 1000); }},
+    {"iskra.output.sync", [](Settings& s, Text v) { s.sync_output = boolean(v); }},
     {"iskra.shuffle.compress", [](Settings& s, Text v) { s.compress = boolean(v); }},
     {"iskra.shuffle.sharedDir", [](Settings& s, Text v) { s.shared_dir = folder(v); }},
     {"iskra.speculation", [](Settings& s, Text v) { s.speculation = boolean(v); }},
@@ -140,6 +141,7 @@ constexpr std::array<Setting, 32> kSettings{{
     {"iskra.ui.enabled", [](Settings& s, Text v) { s.ui = boolean(v); }},
     {"iskra.ui.host", [](Settings& s, Text v) { s.ui_host = v; }},
     {"iskra.ui.port", [](Settings& s, Text v) { s.ui_port = number_in(v, 0, 65'535); }},
+    {"iskra.ui.showAppSettings", [](Settings& s, Text v) { s.show_app_settings = boolean(v); }},
     {"iskra.ui.showConsoleProgress", [](Settings& s, Text v) { s.show_progress = boolean(v); }},
 }};
 

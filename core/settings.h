@@ -61,11 +61,13 @@ struct Settings {
   std::chrono::milliseconds locality_wait{250};
   std::chrono::milliseconds network_timeout{60'000};
   bool compress = false;
+  bool sync_output = true;
   std::optional<bool> event_log;
   std::string event_log_dir;
   bool ui = true;
   std::string ui_host = "127.0.0.1";
   std::uint16_t ui_port = 4040;
+  bool show_app_settings = false;
   bool show_progress = true;
   bool trace_tasks = false;
   LogLevel log_level = LogLevel::kInfo;
