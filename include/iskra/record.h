@@ -3,27 +3,53 @@
 //   struct Order { std::int64_t id; std::string customer; double price; };
 //   ISKRA_RECORD(Order, id, customer, price)
 //
-// Write it after the struct, in the struct's namespace. Only the listed fields travel, and the
-// struct must be default constructible. It gets `==` and an order, field by field, unless it has
-// its own.
+// Write it after the struct, in the struct's namespace. It lists every field, those of bases too,
+// and the struct must be default constructible. The struct gets `==` and an order, field by field,
+// unless it has its own.
+//
+// ISKRA_PARTIAL_RECORD leaves fields out on purpose. They do not travel, and have their default
+// values again after a shuffle, in a cache and in a result.
 #pragma once
 
 #include <iskra/detail/order.h>
+#include <iskra/detail/record_check.h>
 #include <iskra/detail/traits.h>
 
 #include <array>
 #include <compare>
 #include <concepts>
+#include <cstddef>
 #include <string_view>
 #include <tuple>
 
-#define ISKRA_RECORD(Type, ...)                                                            \
+// clang-format off
+#define ISKRA_RECORD(Type, ...)                                                                   \
+  ISKRA_PARTIAL_RECORD(Type, __VA_ARGS__)                                                         \
+  _Pragma("GCC diagnostic push")                                                                  \
+  _Pragma("GCC diagnostic ignored \"-Winvalid-offsetof\"")                                        \
+  static_assert(                                                                                  \
+      ::iskra::detail::lists_every_field<Type>(                                                   \
+          []<class IskraSelf>(IskraSelf*) {                                                       \
+            return std::array{ISKRA_DETAIL_LIST(ISKRA_DETAIL_PLACE, IskraSelf, __VA_ARGS__)};     \
+          },                                                                                      \
+          [](auto& iskra_record_must_list_every_field) {                                          \
+            [[maybe_unused]] auto& [__VA_ARGS__] = iskra_record_must_list_every_field;            \
+          },                                                                                      \
+          iskra_record_members(::IskraRecordTag<Type>{})),                                        \
+      "Iskra: ISKRA_RECORD leaves out a field of " #Type " or of a base, which would be lost in " \
+      "a shuffle, a cache or a result. List it, or write ISKRA_PARTIAL_RECORD if that is meant.");\
+  _Pragma("GCC diagnostic pop")
+// clang-format on
+
+#define ISKRA_PARTIAL_RECORD(Type, ...)                                                    \
   [[maybe_unused]] constexpr auto iskra_record_members(::IskraRecordTag<Type>) {           \
-    return std::make_tuple(ISKRA_DETAIL_EXPAND(ISKRA_DETAIL_MEMBERS(Type, __VA_ARGS__)));  \
+    return std::make_tuple(ISKRA_DETAIL_LIST(ISKRA_DETAIL_MEMBER, Type, __VA_ARGS__));     \
   }                                                                                        \
   [[maybe_unused]] constexpr std::string_view iskra_record_names(::IskraRecordTag<Type>) { \
     return #__VA_ARGS__;                                                                   \
   }                                                                                        \
+  static_assert(!::iskra::detail::has_repeated_name(::iskra::column_names<Type>()),        \
+                "Iskra: ISKRA_RECORD lists a field of " #Type " twice.");                  \
   template <std::same_as<Type> IskraSelf>                                                  \
   bool operator==(const IskraSelf& a, const IskraSelf& b) {                                \
     return ::iskra::detail::fields(a) == ::iskra::detail::fields(b);                       \
@@ -37,6 +63,16 @@
     return {::iskra::detail::compare_fields(a, b) < 0};                                    \
   }
 
+#define ISKRA_DETAIL_MEMBER(Type, field) &Type::field
+#define ISKRA_DETAIL_PLACE(Type, field)                                  \
+  ::iskra::detail::FieldPlace {                                          \
+    offsetof(Type, field), sizeof(Type::field), __alignof__(Type::field) \
+  }
+
+// `each(Type, field)` for each field, with commas between them.
+#define ISKRA_DETAIL_LIST(each, Type, ...) \
+  ISKRA_DETAIL_EXPAND(ISKRA_DETAIL_EACH(each, Type, __VA_ARGS__))
+
 // Each rescan of the argument expands one more field; these give more than 64.
 #define ISKRA_DETAIL_EXPAND(...) \
   ISKRA_DETAIL_X16(ISKRA_DETAIL_X16(ISKRA_DETAIL_X16(ISKRA_DETAIL_X16(__VA_ARGS__))))
@@ -46,9 +82,9 @@
   ISKRA_DETAIL_X1(ISKRA_DETAIL_X1(ISKRA_DETAIL_X1(ISKRA_DETAIL_X1(__VA_ARGS__))))
 #define ISKRA_DETAIL_X1(...) __VA_ARGS__
 #define ISKRA_DETAIL_CALL ()
-#define ISKRA_DETAIL_AGAIN() ISKRA_DETAIL_MEMBERS
-#define ISKRA_DETAIL_MEMBERS(Type, field, ...) \
-  &Type::field __VA_OPT__(, ISKRA_DETAIL_AGAIN ISKRA_DETAIL_CALL(Type, __VA_ARGS__))
+#define ISKRA_DETAIL_AGAIN() ISKRA_DETAIL_EACH
+#define ISKRA_DETAIL_EACH(each, Type, field, ...) \
+  each(Type, field) __VA_OPT__(, ISKRA_DETAIL_AGAIN ISKRA_DETAIL_CALL(each, Type, __VA_ARGS__))
 
 namespace iskra {
 

@@ -5,4 +5,6 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
            COMMAND ${check} ${CMAKE_CURRENT_SOURCE_DIR}/accepted.inc ${compiler})
   add_test(NAME Compile.RefusesMistakesWithARemedy
            COMMAND ${check} ${CMAKE_CURRENT_SOURCE_DIR}/refused.inc ${compiler})
+  add_test(NAME Compile.RefusesARecordThatLeavesOutAField
+           COMMAND ${check} ${CMAKE_CURRENT_SOURCE_DIR}/records.inc ${compiler})
 endif()
