@@ -1,5 +1,6 @@
 // The parts of codec.h, buffer.h and key.h that are compiled once.
 #include <iskra/detail/key.h>
+#include <iskra/detail/view_guard.h>
 #include <iskra/error.h>
 #include <sys/mman.h>
 #include <xxhash.h>
@@ -90,7 +91,11 @@ void* resize_block(void* block, std::size_t used_bytes, std::size_t old_bytes,
 }
 
 void free_block(void* block, std::size_t bytes) noexcept {
-  if (bytes < kMappedBytes) return std::free(block);
+  if (bytes < kMappedBytes) {
+    // A batch's short strings lie in its block, and a function may have returned a view of one.
+    if (!ViewGuard::hold(block, bytes, true)) std::free(block);
+    return;
+  }
   Mapping* const mapping = Mapping::of(block);
   if (kept.bytes + mapping->length <= kept.limit) return kept.add(mapping);
   munmap(mapping, mapping->length);

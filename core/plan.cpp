@@ -49,6 +49,8 @@ void encode_plan(const Plan& plan, wire::Plan& message) {
     const NodeDefinition& definition = *node.definition;
     wire::Node& out = *message.add_nodes();
     out.set_id(raw(node.id));
+    out.set_operation(definition.operation);
+    out.set_site(definition.site);
     out.set_function(raw(definition.function));
     out.set_arguments(definition.arguments);
     out.set_partitions(definition.partitions);
@@ -74,6 +76,8 @@ Plan decode_plan(const wire::Plan& message) {
   Plan plan{JobId{message.id()}};
   for (const wire::Node& in : message.nodes()) {
     auto definition = std::make_shared<NodeDefinition>();
+    definition->operation = in.operation();
+    definition->site = in.site();
     definition->function = FunctionId{in.function()};
     definition->arguments = in.arguments();
     definition->partitions = in.partitions();

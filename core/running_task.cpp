@@ -1,6 +1,7 @@
 #include "core/running_task.h"
 
 #include <fmt/core.h>
+#include <iskra/detail/registry.h>
 #include <iskra/error.h>
 
 #include <map>
@@ -39,6 +40,29 @@ struct Variables {
   AccumulatorId next_accumulator{};
   std::map<BroadcastId, BroadcastEntry> broadcasts;
   std::map<AccumulatorId, AccumulatorEntry> accumulators;
+};
+
+// The checks that a task leaves to the driver travel as the additions of this accumulator.
+constexpr AccumulatorId kDriverChecks{-1};
+
+class DriverChecks final : public AccumulatorCell {
+ public:
+  using Entry = std::pair<FunctionId, std::string_view>;
+
+  static std::unique_ptr<AccumulatorCell> make() { return std::make_unique<DriverChecks>(); }
+  static void run(std::string_view entries) {
+    for (Reader in(entries); !in.empty();) {
+      const auto [check, evidence] = in.read<Entry>();
+      function_at<DriverCheck>(check)(evidence);
+    }
+  }
+
+  [[nodiscard]] std::string encode() const override { return entries_; }
+  void merge(std::string_view entries) override { entries_ += entries; }
+  void clear() override { entries_.clear(); }
+
+ private:
+  std::string entries_;
 };
 
 // Never destroyed, because a Context may outlive main.
@@ -130,7 +154,13 @@ AccumulatorCell* task_accumulator(AccumulatorId id, MakeCell make) {
   return running == nullptr ? nullptr : &running->accumulator(id, make);
 }
 
+void check_on_driver_later(FunctionId check, std::string_view evidence) {
+  if (AccumulatorCell* const checks = task_accumulator(kDriverChecks, &DriverChecks::make))
+    checks->merge(encoded(DriverChecks::Entry(check, evidence)));
+}
+
 void add_on_driver(AccumulatorId id, std::string_view encoded_value) {
+  if (id == kDriverChecks) return DriverChecks::run(encoded_value);
   with_variables([&](Variables& all) { all.accumulator(id).cell->merge(encoded_value); });
 }
 

@@ -2,11 +2,60 @@
 #include <iskra/detail/reductions.h>
 #include <iskra/detail/sampling.h>
 
+#include <map>
 #include <unordered_map>
 
 #include "driver/session.h"
 
 namespace iskra::detail {
+namespace {
+
+// The first digest of each partition of one random_split.
+class SplitWatch final : public AccumulatorCell {
+ public:
+  using Digest = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>;
+  using Digests = std::map<int, Digest>;
+
+  explicit SplitWatch(std::string split) : split_(std::move(split)) {}
+  static std::unique_ptr<AccumulatorCell> make() {
+    return std::make_unique<SplitWatch>("random_split");
+  }
+
+  [[nodiscard]] std::string encode() const override { return encoded(digests_); }
+  void clear() override { digests_.clear(); }
+
+  // Records that differ at equal counts may only hold a time or a random field. Their positions
+  // still part them, so that is allowed.
+  void merge(std::string_view digests) override {
+    for (const auto& [partition, digest] : decoded<Digests>(digests)) {
+      const auto [records, of_set, of_order] = digest;
+      const auto [first_records, first_set, first_order] =
+          digests_.try_emplace(partition, digest).first->second;
+      if (records == first_records && (of_set != first_set || of_order == first_order)) continue;
+      throw UsageError(fmt::format(
+          "{}: partition {} of its input came in another order or size for another part, so the "
+          "parts would overlap. Make the input deterministic, or cache() it",
+          split_, partition));
+    }
+  }
+
+ private:
+  std::string split_;
+  Digests digests_;
+};
+
+}  // namespace
+
+AccumulatorId new_split_watch(const NodePtr& node, const Step& step) {
+  auto watch = std::make_unique<SplitWatch>(describe(define(step, FunctionId::kNone, {}, 0)));
+  return session_of(node).variables().add_accumulator(std::move(watch),
+                                                      encoded(SplitWatch::Digests()));
+}
+
+void report_digest(AccumulatorId watch, int partition, const PartitionDigest& digest) {
+  const SplitWatch::Digests one{{partition, {digest.records, digest.of_set, digest.of_order}}};
+  task_accumulator(watch, &SplitWatch::make)->merge(encoded(one));
+}
 
 std::uint64_t seed_or_next(const NodePtr& node, std::optional<std::uint64_t> seed) {
   return seed ? *seed : session_of(node).next_seed();

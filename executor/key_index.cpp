@@ -26,7 +26,9 @@ std::uint32_t append_long_key(Writer& keys, std::uint32_t number, std::string_vi
   const auto index = static_cast<std::uint32_t>(keys.size() / kKeyUnit);
   keys.write(number);
   keys.write(bytes);
-  keys.write_bytes(bytes.substr(0, -keys.size() % kKeyUnit));  // Any padding will do.
+  // Any padding will do, and a long key's own bytes are enough of it unless it has its own ==.
+  keys.write_bytes(bytes.substr(0, -keys.size() % kKeyUnit));
+  while (keys.size() % kKeyUnit != 0) keys.write('\0');
   return index;
 }
 
@@ -45,8 +47,12 @@ bool same_cell(const KeyCell& a, const KeyCell& b) {
 }  // namespace
 
 KeyCell KeyBatch::pack_other(std::string_view bytes) {
-  KeyCell cell = pack_bytes(bytes);
-  if (cell.high == KeyCell::kLong) cell.index = append_long_key(long_keys_, 0, bytes);
+  const KeyCell cell = pack_bytes(bytes);
+  return cell.high == KeyCell::kLong ? with_bytes(cell, bytes) : cell;
+}
+
+KeyCell KeyBatch::with_bytes(KeyCell cell, std::string_view bytes) {
+  cell.index = append_long_key(long_keys_, 0, bytes);
   return cell;
 }
 
@@ -103,11 +109,12 @@ std::span<const std::uint16_t> KeyIndex::try_home_slots(KeyBatch& batch) const {
   for (std::size_t at = hash_cell(cell) & mask;; at = (at + 1) & mask) {
     KeyCell& slot = slots_[at];
     if (slot.high == 0) return slot;
-    if (same_cell(slot, cell) &&
-        (cell.high != KeyCell::kLong ||
-         long_key(long_keys_, slot.index) == long_key(batch.long_keys_, cell.index))) {
+    if (!same_cell(slot, cell)) continue;
+    if (cell.high != KeyCell::kLong) return slot;
+    const std::string_view known = long_key(long_keys_, slot.index);
+    const std::string_view wanted = long_key(batch.long_keys_, cell.index);
+    if (known == wanted || (batch.are_equal_ != nullptr && batch.are_equal_(known, wanted)))
       return slot;
-    }
   }
 }
 

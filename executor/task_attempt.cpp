@@ -1,6 +1,7 @@
 #include "executor/task_attempt.h"
 
 #include <fmt/core.h>
+#include <iskra/detail/view_guard.h>
 #include <iskra/error.h>
 #include <unistd.h>
 
@@ -73,6 +74,7 @@ wire::TaskEnd TaskAttempt::run() noexcept {
   }
   if (outcome_.outcome_case() == wire::TaskEnd::OUTCOME_NOT_SET) attempt([&] { succeed(); });
   set_running_task(nullptr);
+  release_temporaries();
 
   if (map_output_ && !outcome_.has_success()) {
     unlink(services_.shuffles.unpublished_path(id()).c_str());
@@ -212,6 +214,7 @@ void* TaskAttempt::executor_object(const std::type_info& maker, std::string_view
   for (const KnownObject& known : objects_) {
     if (known.maker == &maker && known.key == key) return known.object;
   }
+  const ViewGuard::Active unguarded(nullptr);  // What `make` splits is none of the caller's result.
   void* const object = services_.shared.object(maker, key, make, *this).get();
   if (objects_.size() < kMostRemembered) objects_.push_back({&maker, std::string(key), object});
   return object;

@@ -3,7 +3,7 @@
 // are plain data, so a lambda can capture them by value.
 #pragma once
 
-#include <iskra/function.h>
+#include <iskra/detail/folding.h>
 
 #include <cstdint>
 #include <memory>
@@ -57,8 +57,10 @@ class TypedCell final : public AccumulatorCell {
 
 struct AddFields {
   template <class A, class B>
-  std::pair<A, B> operator()(const std::pair<A, B>& a, const std::pair<A, B>& b) const {
-    return {a.first + b.first, a.second + b.second};
+  void operator()(std::pair<A, B>& total, const std::pair<A, B>& more) const {
+    std::plus<> add;
+    fold_into(add, total.first, more.first);
+    fold_into(add, total.second, more.second);
   }
 };
 
@@ -72,18 +74,24 @@ struct Append {
 
 }  // namespace detail
 
-// Add is an associative function without state.
+// Add is an associative function without state. Adding floating point to a total of integers does
+// not compile, and an integer that does not fit, or a signed sum that overflows, throws UsageError.
 template <class T, class Add = std::plus<>>
 class Accumulator {
  public:
-  void add(T value) const {
+  template <std::convertible_to<T> V = T>
+  void add(V given) const {
+    T value = detail::converted<T>(std::move(given));
     if (auto* cell = detail::task_accumulator(id_, &Cell::make)) {
       static_cast<Cell*>(cell)->add(std::move(value));
     } else {
       detail::add_on_driver(id_, detail::encoded(value));
     }
   }
-  void operator+=(T value) const { add(std::move(value)); }
+  template <std::convertible_to<T> V = T>
+  void operator+=(V value) const {
+    add(std::move(value));
+  }
 
   // On the driver only.
   [[nodiscard]] T value() const { return detail::decoded<T>(detail::accumulator_value(id_)); }
@@ -102,8 +110,14 @@ class Accumulator {
 template <class T>
 class NumberAccumulator {
  public:
-  void add(T value) const { total_.add({value, 1}); }
-  void operator+=(T value) const { add(value); }
+  template <std::convertible_to<T> V = T>
+  void add(const V& value) const {
+    total_.add({detail::converted<T>(value), 1});
+  }
+  template <std::convertible_to<T> V = T>
+  void operator+=(const V& value) const {
+    add(value);
+  }
 
   [[nodiscard]] T value() const { return sum(); }
   [[nodiscard]] T sum() const { return total_.value().first; }
@@ -129,7 +143,12 @@ using DoubleAccumulator = NumberAccumulator<double>;
 template <class T>
 class CollectionAccumulator {
  public:
-  void add(T value) const { all_.add({std::move(value)}); }
+  template <std::convertible_to<T> V = T>
+  void add(V value) const {
+    std::vector<T> one;
+    one.push_back(detail::converted<T>(std::move(value)));
+    all_.add(std::move(one));
+  }
   [[nodiscard]] std::vector<T> value() const { return all_.value(); }
   void reset() const { all_.reset(); }
 

@@ -6,7 +6,8 @@
 //     static Money decode(iskra::Reader& in) { return Money(in.read<std::int64_t>()); }
 //   };
 //
-// An encoding has at least one byte. Two keys are the same key when their encodings are equal.
+// An encoding has at least one byte. Two keys are the same key when their encodings are equal,
+// unless the type has an == and a std::hash of its own.
 #pragma once
 
 #include <iskra/detail/buffer.h>
@@ -66,6 +67,27 @@ template <class A, class B>
 inline constexpr bool kIsItsEncoding<std::pair<A, B>> =
     kIsItsEncoding<A> && kIsItsEncoding<B> && sizeof(std::pair<A, B>) == sizeof(A) + sizeof(B);
 
+template <class T>
+using FloatTest = std::is_floating_point<T>;
+
+// The number with 0.0 for either zero, and one NaN for all. It looks at the bits, because
+// -ffast-math lets a compiler assume that there is no NaN.
+template <std::floating_point T>
+T canonical(T value) {
+  using Limits = std::numeric_limits<T>;
+  if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
+    using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+    const auto bits = std::bit_cast<Bits>(value);
+    const Bits magnitude = bits << 1 >> 1;
+    if (magnitude > std::bit_cast<Bits>(Limits::infinity())) return Limits::quiet_NaN();
+    return std::bit_cast<T>(magnitude == 0 ? magnitude : bits);
+  } else {
+    return value != value ? Limits::quiet_NaN() : value == 0 ? T{0} : value;
+  }
+}
+
+struct KeyEncoding;
+
 // Copies short runs without a call. The ranges do not overlap.
 [[gnu::always_inline]] inline void copy_bytes(char* to, const char* from, std::size_t size) {
   if (size > 16 && size <= 32) {
@@ -123,7 +145,27 @@ class Writer {
   void clear() { bytes_.clear(); }
 
  private:
+  friend struct detail::KeyEncoding;
+
   detail::Buffer<char> bytes_;
+  bool is_canonical_ = false;
+};
+
+// A Writer that encodes a key makes its floating-point numbers canonical. It is the Writer that
+// knows this, so that it also holds for the numbers that a user's Codec writes.
+struct detail::KeyEncoding {
+  static void start(Writer& out, bool is_canonical) {
+    out.clear();
+    out.is_canonical_ = is_canonical;
+  }
+  static bool is_canonical(const Writer& out) { return out.is_canonical_; }
+
+  // Whether a T whose bytes are its encoding may be copied to this Writer as it is.
+  template <class T>
+  static bool takes_bytes_of(const Writer& out) {
+    if constexpr (contains<FloatTest, T>()) return !out.is_canonical_;
+    return true;
+  }
 };
 
 // Reads what a Writer wrote, and throws ParseError if the bytes end early. It does not own them.
@@ -186,6 +228,10 @@ struct Codec<T> {
       std::is_floating_point_v<T> && std::numeric_limits<T>::digits == 64 ? 10 : sizeof(T);
 
   static void encode(Writer& out, T value) {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (detail::KeyEncoding::is_canonical(out)) [[unlikely]]
+        value = detail::canonical(value);
+    }
     out.write_bytes({reinterpret_cast<const char*>(&value), kSize});
   }
   static T decode(Reader& in) {
@@ -242,10 +288,10 @@ struct Codec<T> {
   static void encode(Writer& out, const T& value) {
     if constexpr (kEmpty) out.write(std::monostate{});
     if constexpr (detail::kIsItsEncoding<T>) {
-      out.write_bytes({reinterpret_cast<const char*>(&value), sizeof value});
-    } else {
-      detail::with_fields(value, [&](const auto&... field) { (out.write(field), ...); });
+      if (detail::KeyEncoding::takes_bytes_of<T>(out)) [[likely]]
+        return out.write_bytes({reinterpret_cast<const char*>(&value), sizeof value});
     }
+    detail::with_fields(value, [&](const auto&... field) { (out.write(field), ...); });
   }
   static T decode(Reader& in) {
     if constexpr (detail::IsRecord<T> || kEmpty) {
@@ -306,11 +352,12 @@ struct Codec<T> {
   static void encode(Writer& out, const T& elements) {
     out.write_size(elements.size());
     if constexpr (kAsBytes) {
-      out.write_bytes(
-          {reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(Element)});
-    } else {
-      for (const typename T::value_type& element : elements) out.write(element);
+      if (detail::KeyEncoding::takes_bytes_of<Element>(out)) [[likely]] {
+        return out.write_bytes(
+            {reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(Element)});
+      }
     }
+    for (const typename T::value_type& element : elements) out.write(element);
   }
   static T decode(Reader& in) {
     T elements{};

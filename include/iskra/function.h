@@ -33,13 +33,36 @@ constexpr bool check_shippable() {
   return kTravels;
 }
 
+// Whether this byte of plain data is part of its value. Padding has none in a constant expression.
+template <class F, std::size_t Index>
+concept IsValueByte = requires {
+  typename std::integral_constant<
+      unsigned char, std::bit_cast<std::array<unsigned char, sizeof(F)>>(
+                         __builtin_bit_cast(F, std::array<unsigned char, sizeof(F)>{}))[Index]>;
+};
+
+// Writes the bytes of plain data with zeros for its padding, so that equal values have equal bytes.
+template <class F>
+void write_plain(Writer& out, F value) {
+#if __has_builtin(__builtin_clear_padding)
+  __builtin_clear_padding(&value);
+#else
+  if constexpr (!std::has_unique_object_representations_v<F> && sizeof(F) <= 128) {
+    [bytes = reinterpret_cast<char*>(&value)]<std::size_t... Index>(std::index_sequence<Index...>) {
+      ((bytes[Index] = IsValueByte<F, Index> ? bytes[Index] : '\0'), ...);
+    }(std::make_index_sequence<sizeof(F)>{});
+  }
+#endif
+  out.write_bytes({reinterpret_cast<const char*>(&value), sizeof value});
+}
+
 // Writes a function or a value so that unship, in the same program, can make a copy.
 template <class F>
 void ship(Writer& out, const F& f) {
   if constexpr (kSerializable<F>) {
     out.write(f);
   } else if constexpr (check_shippable<F>() && !std::is_empty_v<F>) {
-    out.write_bytes({reinterpret_cast<const char*>(&f), sizeof f});
+    write_plain(out, f);
   }
 }
 
@@ -119,45 +142,6 @@ decltype(auto) call(F& f, T& record) {
 template <class F, class T>
 using CallResult = decltype(detail::call(std::declval<F&>(), std::declval<T&>()));
 
-// Arithmetic on small integers gives an int, so that alone may be cut down again.
-template <class C, class R>
-C as_total(R&& result) {
-  using Given = std::remove_cvref_t<R>;
-  if constexpr (std::is_integral_v<C> && std::is_arithmetic_v<Given>) {
-    static_assert(std::is_integral_v<Given> && sizeof(Given) <= std::max(sizeof(C), sizeof(int)),
-                  "Iskra: this function returns a wider number than the total holds, and the rest "
-                  "would be lost. Start from a zero of that type, such as 0.0 or std::int64_t{0}, "
-                  "or cast the result.");
-  }
-  return static_cast<C>(std::forward<R>(result));
-}
-
-// Folds `value` into `total` with a function that returns the new total, or changes it in place.
-template <class F, class C, class V>
-void fold_into(F& f, C& total, V&& value) {
-  if constexpr (std::is_invocable_v<F&, C&&, V&&>) {
-    static_assert(!std::is_void_v<std::invoke_result_t<F&, C&&, V&&>>,
-                  "Iskra: a function that combines two values must return the result, or take its "
-                  "first argument as a plain reference (T&) and change it.");
-    total = as_total<C>(f(std::move(total), std::forward<V>(value)));
-  } else {
-    const auto in_place = [&]() -> decltype(auto) {
-      if constexpr (std::is_invocable_v<F&, C&, V&&>) {
-        return f(total, std::forward<V>(value));
-      } else {
-        return f(total, value);
-      }
-    };
-    if constexpr (std::is_void_v<decltype(in_place())>) {
-      in_place();
-    } else if constexpr (std::is_same_v<decltype(in_place()), C&>) {
-      if (C& result = in_place(); &result != &total) total = result;
-    } else {
-      total = as_total<C>(in_place());
-    }
-  }
-}
-
 template <class... A>
 constexpr bool last_is_value(TypeList<A...> /*parameters*/) {
   bool by_value = false;
@@ -194,18 +178,6 @@ template <auto Function, class T, class R>
   requires requires { parameters_of(Function); }
 inline constexpr bool kCopiesRecord<Named<Function>, T, R> =
     last_is_value(decltype(parameters_of(Function)){});
-
-// Checks that a user's function can travel, and that what it returns does not dangle.
-template <class F, class T, bool ResultBorrows = kHasView<Plain<CallResult<F, T>>>>
-constexpr void check_function() {
-  check_shippable<F>();
-  if constexpr (ResultBorrows) {
-    static_assert(!kCopiesRecord<F, T, CallResult<F, T>>,
-                  "Iskra: this function takes its record by value and returns a view, which would "
-                  "point into a destroyed copy. Take the record by const reference, or return "
-                  "std::string.");
-  }
-}
 
 }  // namespace detail
 

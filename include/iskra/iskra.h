@@ -13,6 +13,7 @@
 #include <iskra/future.h>
 #include <iskra/generator.h>
 #include <iskra/input_format.h>
+#include <iskra/map.h>
 #include <iskra/partitioner.h>
 #include <iskra/rdd.h>
 #include <iskra/record.h>

@@ -1,12 +1,19 @@
 #pragma once
 
 #include <iskra/detail/batch.h>
+#include <iskra/detail/views.h>
 
 #include <cstddef>
 #include <iterator>
 #include <span>
 
 namespace iskra {
+namespace detail {
+
+template <class F, class... T>
+class PartitionsStream;
+
+}  // namespace detail
 
 // The records of one partition, as a single-pass range. A record may be moved from, and lives
 // until the iterator moves on. A second loop goes on from the record at which the first stopped.
@@ -43,16 +50,35 @@ class Records {
   bool empty() { return current() == end_; }
 
  private:
+  template <class F, class... U>
+  friend class detail::PartitionsStream;
+
   T* current() {
     if (at_ == end_) [[unlikely]] {
+      const detail::ViewGuard::ComputingInput computing;
       const std::span<T> batch = input_.next();
-      at_ = batch.data();
+      first_ = at_ = batch.data();
       end_ = at_ + batch.size();
     }
     return at_;
   }
 
+  // Whether the text lies in the record that the iterator is at.
+  [[nodiscard]] bool holds(std::string_view text) const {
+    return at_ != end_ && detail::record_holds(*at_, text);
+  }
+
+  // The other records of the batch still exist, but may have been overwritten since a view was
+  // taken.
+  void mark_others_gone(detail::ViewGuard& guard) const {
+    for (const T* record = first_; record != end_; ++record) {
+      if (record == at_) continue;
+      detail::for_each_text(*record, [&](std::string_view text) { guard.mark_gone(text); });
+    }
+  }
+
   detail::Input<T> input_;
+  T* first_ = nullptr;
   T* at_ = nullptr;
   T* end_ = nullptr;
 };

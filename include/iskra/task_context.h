@@ -1,6 +1,8 @@
 // What a function can learn, and keep, while it runs in a task.
 #pragma once
 
+#include <iskra/function.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -39,21 +41,40 @@ namespace detail {
 void* executor_object(const std::type_info& maker, std::string_view key,
                       const std::function<std::shared_ptr<void>()>& make);
 
+// Whether all that a function holds can be read, and so compared with what another holds.
+template <class Make>
+inline constexpr bool kShowsParameters = kSerializable<Make> || PlainData<Make>;
+
 }  // namespace detail
 
-// Inside a task: the object that `make` returns, built once in each executor for each `key` and
-// each place in the program, and destroyed with the executor. Its task slots share the object,
-// so it must be safe to use from several threads.
+// Inside a task: the object that `make` returns, built once in each executor for each place in the
+// program, each `key`, and each value of the plain data that `make` captures or is bound to. What
+// else it captures, such as a reference or a string, must follow from the key.
+//
+// The object is destroyed with the executor. Its task slots share it, so it must be safe to use
+// from several threads.
 template <class Make>
 auto& per_executor(std::string_view key, Make make) {
   static_assert(std::is_class_v<Make>, "Iskra: give per_executor a lambda, or iskra::fn<f>.");
   using T = decltype(make());
   const auto build = [&] { return std::shared_ptr<void>(new T(make())); };
-  return *static_cast<T*>(detail::executor_object(typeid(Make), key, build));
+  if constexpr (detail::kShowsParameters<Make> && !std::is_empty_v<Make>) {
+    Writer identity;
+    detail::ship(identity, make);
+    identity.write_bytes(key);
+    return *static_cast<T*>(detail::executor_object(typeid(Make), identity.bytes(), build));
+  } else {
+    return *static_cast<T*>(detail::executor_object(typeid(Make), key, build));
+  }
 }
 
 template <class Make>
 auto& per_executor(Make make) {
+  static_assert(!std::is_class_v<Make> || detail::kShowsParameters<Make>,
+                "Iskra: per_executor cannot see what this function captures, and would hand out an "
+                "object that was built from other values. Name them in a key, as in "
+                "per_executor(path, [&] { return Model(path); }), or capture plain data by value, "
+                "or pass them with iskra::bind.");
   return per_executor({}, std::move(make));
 }
 

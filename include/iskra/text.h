@@ -1,8 +1,9 @@
-// Takes lines apart without allocating. The pieces are views into the line, so the line must
-// outlive them; a temporary string does not compile.
+// Takes text apart into views. Any string will do: if a task's function returns pieces of a local
+// or a temporary, Iskra keeps that text for as long as the pieces are needed.
 #pragma once
 
 #include <iskra/detail/short_text.h>
+#include <iskra/detail/view_guard.h>
 
 #include <array>
 #include <bit>
@@ -12,9 +13,11 @@
 #include <cstdint>
 #include <iterator>
 #include <limits>
+#include <memory>
 #include <ranges>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
 namespace iskra {
@@ -26,12 +29,44 @@ std::uint64_t word_bits(const char* text, std::size_t size);
 [[noreturn]] void throw_not_a_number(std::string_view text, bool integer, bool out_of_range);
 [[noreturn]] void throw_too_few_fields(std::string_view text, char separator, std::size_t wanted);
 
+// A string, of any allocator, that ends with the expression that names it.
 template <class Text>
-constexpr std::string_view lasting_view(Text&& text) {
-  static_assert(!std::is_same_v<std::remove_const_t<Text>, std::string>,
-                "Iskra: the pieces of a temporary string would dangle. Keep the string in a "
-                "variable, or take the record by const reference.");
-  return text;
+concept IsTemporaryString = !std::is_reference_v<Text> && !std::is_trivially_destructible_v<Text>;
+
+// The pieces of a temporary string, which they keep alive.
+template <class Pieces>
+struct WithText : Pieces {
+  std::shared_ptr<const std::string> whole;
+};
+
+// What `cut` makes of the text, in a form that is safe to use and to return.
+template <class Text, class Cut>
+[[gnu::always_inline]] inline auto pieces_of(Text&& text, Cut cut) {
+  using Pieces = decltype(cut(std::string_view()));
+  if constexpr (IsTemporaryString<Text>) {
+    std::shared_ptr<const std::string> whole =
+        keep_temporary(std::string(std::forward<Text>(text)));
+    return WithText<Pieces>{cut(*whole), std::move(whole)};
+  } else {
+    return cut(ViewGuard::text_to_split(text));
+  }
+}
+
+template <std::size_t N>
+[[gnu::always_inline]] inline std::array<std::string_view, N> cut_fields(std::string_view whole,
+                                                                         char separator) {
+  std::array<std::string_view, N> fields;
+  std::uint32_t places = first_places_of(whole, separator);
+  std::size_t start = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i + 1 < N; ++i, places &= places - 1) {
+    const std::size_t stop = places != 0 ? std::countr_zero(places) : whole.find(separator, start);
+    if (stop == std::string_view::npos) throw_too_few_fields(whole, separator, N);
+    fields[i] = {whole.data() + start, stop - start};
+    start = stop + 1;
+  }
+  fields[N - 1] = {whole.data() + start, whole.size() - start};
+  return fields;
 }
 
 template <class T>
@@ -101,7 +136,7 @@ class Words : public std::ranges::view_interface<Words> {
   Words() = default;
   explicit Words(std::string_view text) : text_(text) {}
 
-  [[nodiscard]] Iterator begin() const { return Iterator(text_); }
+  [[nodiscard]] Iterator begin() const { return Iterator(detail::ViewGuard::text_to_read(text_)); }
   [[nodiscard]] Iterator end() const {
     Iterator last;
     last.start_ = text_.size();
@@ -110,6 +145,9 @@ class Words : public std::ranges::view_interface<Words> {
   [[nodiscard]] std::size_t size() const {
     return static_cast<std::size_t>(std::ranges::distance(begin(), end()));
   }
+
+  // All of the text that the words are in.
+  [[nodiscard]] const std::string_view& text() const { return text_; }
 
  private:
   std::string_view text_;
@@ -157,7 +195,9 @@ class Fields : public std::ranges::view_interface<Fields> {
   Fields() = default;
   Fields(std::string_view text, char separator) : text_(text), separator_(separator) {}
 
-  [[nodiscard]] Iterator begin() const { return {text_, separator_, 0}; }
+  [[nodiscard]] Iterator begin() const {
+    return {detail::ViewGuard::text_to_read(text_), separator_, 0};
+  }
   [[nodiscard]] Iterator end() const { return {text_, separator_, text_.size() + 1}; }
   [[nodiscard]] std::size_t size() const {
     return static_cast<std::size_t>(std::ranges::distance(begin(), end()));
@@ -172,41 +212,41 @@ class Fields : public std::ranges::view_interface<Fields> {
     detail::throw_too_few_fields(text_, separator_, index + 1);
   }
 
+  // All of the text that the fields are in.
+  [[nodiscard]] const std::string_view& text() const { return text_; }
+
  private:
   std::string_view text_;
   char separator_ = 0;
 };
 
-// The maximal runs of bytes other than space and \t \n \v \f \r.
+// The maximal runs of bytes other than space and \t \n \v \f \r, as Words.
 template <std::convertible_to<std::string_view> Text>
-Words split_words(Text&& text) {
-  return Words(detail::lasting_view(std::forward<Text>(text)));
+auto split_words(Text&& text) {
+  return detail::pieces_of(std::forward<Text>(text),
+                           [](std::string_view whole) { return Words(whole); });
 }
 
-// The fields between separators, empty ones included.
+// The fields between separators, empty ones included, as Fields.
 template <std::convertible_to<std::string_view> Text>
-Fields split(Text&& text, char separator) {
-  return {detail::lasting_view(std::forward<Text>(text)), separator};
+auto split(Text&& text, char separator) {
+  return detail::pieces_of(std::forward<Text>(text), [separator](std::string_view whole) {
+    return Fields(whole, separator);
+  });
 }
 
-// Exactly N fields, of which the last is the rest of the text. Throws ParseError if there are
-// fewer: `auto [id, name] = iskra::split<2>(line, '\t');`
+// Exactly N fields, as a std::array of views, of which the last is the rest of the text. Throws
+// ParseError if there are fewer: `auto [id, name] = iskra::split<2>(line, '\t');`
 template <std::size_t N, std::convertible_to<std::string_view> Text>
-std::array<std::string_view, N> split(Text&& text, char separator) {
+[[gnu::always_inline]] inline auto split(Text&& text, char separator) {
   static_assert(N > 0);
-  const std::string_view whole = detail::lasting_view(std::forward<Text>(text));
-  std::array<std::string_view, N> fields;
-  std::uint32_t places = detail::first_places_of(whole, separator);
-  std::size_t start = 0;
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i + 1 < N; ++i, places &= places - 1) {
-    const std::size_t stop = places != 0 ? std::countr_zero(places) : whole.find(separator, start);
-    if (stop == std::string_view::npos) detail::throw_too_few_fields(whole, separator, N);
-    fields[i] = {whole.data() + start, stop - start};
-    start = stop + 1;
+  if constexpr (detail::IsTemporaryString<Text>) {
+    return detail::pieces_of(std::forward<Text>(text), [separator](std::string_view whole) {
+      return detail::cut_fields<N>(whole, separator);
+    });
+  } else {
+    return detail::cut_fields<N>(detail::ViewGuard::text_to_split(text), separator);
   }
-  fields[N - 1] = {whole.data() + start, whole.size() - start};
-  return fields;
 }
 
 // The decimal number that the whole text spells. Throws ParseError, with the text, otherwise.
@@ -232,3 +272,10 @@ template <>
 inline constexpr bool std::ranges::disable_sized_range<iskra::Words> = true;
 template <>
 inline constexpr bool std::ranges::disable_sized_range<iskra::Fields> = true;
+
+template <std::size_t N>
+struct std::tuple_size<iskra::detail::WithText<std::array<std::string_view, N>>>
+    : std::integral_constant<std::size_t, N> {};
+template <std::size_t Index, std::size_t N>
+struct std::tuple_element<Index, iskra::detail::WithText<std::array<std::string_view, N>>>
+    : std::type_identity<std::string_view> {};

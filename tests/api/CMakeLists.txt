@@ -7,3 +7,8 @@ target_compile_definitions(oracle_test
 iskra_suite(api_test
   SOURCES operations_test.cpp property_test.cpp records_test.cpp scheduling_test.cpp
           sources_test.cpp state_test.cpp views_test.cpp)
+
+# The guards against silent wrong answers. An optimiser moves and reuses the places of locals, so
+# the views are also tested as users compile them.
+iskra_suite(guards_test SOURCES keys_test.cpp totals_test.cpp view_lifetimes_test.cpp)
+set_source_files_properties(view_lifetimes_test.cpp PROPERTIES COMPILE_OPTIONS -O2)

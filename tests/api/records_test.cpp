@@ -82,14 +82,6 @@ TEST_F(RecordTypes, Struct) {
   EXPECT_EQ(orders.pipe("cat").first(), "1\tb\t2.5");
 }
 
-TEST_F(RecordTypes, DoubleKeysAreEqualWhenTheirBitsAre) {
-  const auto counts =
-      ctx_.parallelize({0.0, -0.0, std::nan(""), std::nan(""), 0.0}).count_by_value();
-  EXPECT_EQ(counts.at(0.0), 2);
-  EXPECT_EQ(counts.at(-0.0), 1);
-  EXPECT_EQ(counts.at(std::nan("")), 2);
-}
-
 TEST_F(RecordTypes, ARecordThatOnlyMovesNeedsNoCodecWithinAStage) {
   const auto boxes =
       numbers(ctx_, 1, 4, 2).map([](Long number) { return std::make_unique<Long>(number); });

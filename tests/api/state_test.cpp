@@ -76,6 +76,57 @@ TEST_P(State, PerExecutorBuildsOneObjectInEachExecutorForEachKey) {
   EXPECT_TRUE(fails_with<UsageError>("on the driver", [] { per_executor([] { return 1; }); }));
 }
 
+TEST_P(State, PerExecutorBuildsAnotherObjectForOtherParameters) {
+  const auto labels = [](const std::string& text, Long number) {
+    const char letter = text[0];
+    const std::string& bound =
+        per_executor(iskra::bind([](const std::string& given) { return given; }, text));
+    const std::string& captured =
+        per_executor([letter, number] { return std::string(number, letter); });
+    return bound + captured + per_executor(text, [&] { return text; });
+  };
+  const auto rdd = numbers(ctx_, 1, 2, 1);
+  EXPECT_EQ(rdd.map(iskra::bind(labels, "a")).collect(), (Strings{"aaa", "aaaa"}));
+  EXPECT_EQ(rdd.map(iskra::bind(labels, "b")).collect(), (Strings{"bbb", "bbbb"}));
+}
+
+TEST(PerExecutor, PaddingInWhatIsCapturedMakesNoOtherObject) {
+  struct Make {
+    char letter;
+    Long number;
+    Long operator()() const { return 0; }
+  };
+  const Context ctx = quiet_context("local");
+  const auto count_calls = [](Long filler) {
+    Make make;
+    std::memset(&make, static_cast<int>(filler), sizeof make);
+    make.letter = 'a';
+    make.number = 1;
+    return ++per_executor(make);
+  };
+  EXPECT_EQ(numbers(ctx, 1, 3, 1).map(count_calls).collect(), numbers(1, 3));
+}
+
+TEST_P(State, ARandomSplitIsRefusedIfItsInputChangesItsOrder) {
+  const auto in_order_of_stage = [](Records<Long>& records) {
+    Longs all;
+    for (const Long number : records) all.push_back(number);
+    std::ranges::rotate(all, all.begin() + TaskContext::get().stage_id());
+    return all;
+  };
+  const auto mixed = numbers(ctx_, 1, 100, 2).map_partitions(in_order_of_stage);
+  const auto parts = mixed.random_split({1, 1});
+  parts[0].count();
+  EXPECT_TRUE(fails_with<UsageError>("would overlap", [&] { parts[1].count(); }));
+  const auto cached = mixed.cache().random_split({1, 1});
+  EXPECT_EQ(cached[0].sum() + cached[1].sum(), 5050);
+
+  // The order stays, though a field differs each time.
+  const auto stamp = [](Long number) { return Pair(number, TaskContext::get().stage_id()); };
+  const auto stamped = numbers(ctx_, 1, 100, 2).map(stamp).random_split({1, 1});
+  EXPECT_EQ(stamped[0].keys().sum() + stamped[1].keys().sum(), 5050);
+}
+
 TEST_P(State, EachStorageLevelComputesOnceUntilUnpersisted) {
   for (const StorageLevel level :
        {StorageLevel::kDiskOnly, StorageLevel::kMemoryOnly, StorageLevel::kMemoryAndDisk}) {

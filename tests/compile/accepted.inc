@@ -23,8 +23,16 @@ void views(const iskra::Rdd<std::string>& lines) {
   lines.map([](const auto& line) { return std::string_view(line); });
   lines.map([](std::string_view line) { return line.substr(1); });
   lines.map([](std::string line) { return line; });
+  lines.flat_map([](std::string line) { return iskra::split_words(line) | std::views::drop(1); });
   lines.flat_map([](const std::string& line) { return line | std::views::drop(1); });
   lines.flat_map([](std::string line) { return std::move(line) | std::views::drop(1); });
+}
+
+void totals(iskra::Context& ctx, const iskra::Rdd<double>& doubles) {
+  doubles.aggregate(0, [](int count, double x) { return count + (x > 0); }, std::plus<>{});
+  doubles.reduce([](auto a, float b) { return std::max<double>(a, b); });
+  ctx.double_accumulator().add(1);
+  ctx.collection_accumulator<std::pair<int, std::string>>().add({1, "one"});
 }
 
 void records(const iskra::Rdd<std::pair<Listed, int>>& pairs) {

@@ -32,25 +32,40 @@ void captures(const Numbers& numbers, int limit, const int* pointer, const std::
 }
 
 void views(const Lines& lines) {
-  // Iskra: a temporary string would dangle
-  iskra::split_words(std::string("a b"));
-  // Iskra: takes its record by value and returns a view
-  lines.map([](std::string line) { return std::string_view(line); });
-  // Iskra: takes its record by value and returns a view
-  lines.map([](auto line) { return std::pair{std::string_view(line), 1}; });
-  // Iskra: takes its record by value and returns a view
-  lines.flat_map([](std::string line) { return iskra::split_words(line); });
   // Iskra: takes its record by value and returns a view
   lines.flat_map([](std::string line) { return line | std::views::drop(1) | std::views::take(2); });
   // Iskra: takes its record by value and returns a view
   lines.flat_map([](std::string line) { return line | std::views::transform(std::negate<>{}); });
 }
 
-void totals(const Numbers& numbers) {
-  // Iskra: a wider number than the total holds
+int larger(int a, int b) { return std::max(a, b); }
+
+// The compiler reports each pair of types once, so each line has a pair of its own.
+void totals(iskra::Context& ctx, const Numbers& numbers, const iskra::Rdd<float>& floats,
+            const iskra::Rdd<std::pair<int, double>>& doubles, const iskra::Rdd<bool>& flags) {
+  // Iskra: would convert floating point to an integer
   numbers.aggregate(0, [](auto total, int n) { return total + 0.5 * n; }, std::plus<>{});
-  // Iskra: a wider number than the total holds
-  numbers.fold(0, [](std::int64_t a, std::int64_t b) { return a + b; });
+  // Iskra: would convert floating point to an integer
+  doubles.reduce_by_key([](long a, long b) { return a + b; });
+  // Iskra: would convert floating point to an integer
+  doubles.reduce([](std::pair<int, short> a, auto) { return a; });
+  // Iskra: would convert floating point to an integer
+  floats.reduce(iskra::fn<larger>);
+  // Iskra: would convert floating point to an integer
+  floats.fold(0, std::plus<unsigned>{});
+  // Iskra: would convert floating point to an integer
+  ctx.long_accumulator().add(0.5L);
+  // Iskra: would convert floating point to an integer
+  ctx.accumulator(short{0}) += 0.5F;
+  // Iskra: a sum of bools
+  flags.reduce(std::plus<>{});
+}
+
+void objects(const std::string& path) {
+  // Iskra: per_executor cannot see what this function captures
+  iskra::per_executor([&] { return path; });
+  // Iskra: Name them in a key
+  iskra::per_executor([path] { return path; });
 }
 
 template <class Given>

@@ -27,7 +27,7 @@ struct Shipment {
   std::optional<std::string> note;
   int not_listed = 0;
 };
-ISKRA_RECORD(Shipment, order, note)
+ISKRA_PARTIAL_RECORD(Shipment, order, note)
 
 struct Tree {
   int value = 0;
@@ -202,13 +202,15 @@ TEST(Order, AgreesWithTheStandardOrderAndWithItsPrefixes) {
 
 TEST(Order, IsTotalForDoubles) {
   using Limits = std::numeric_limits<double>;
-  const std::vector<double> rising{
-      -Limits::infinity(), -1.5, -0.0, 0.0, Limits::denorm_min(), 2, Limits::infinity(),
-      -Limits::quiet_NaN()};
+  const std::vector<double> rising{-Limits::infinity(),  -1.5, -0.0,
+                                   Limits::denorm_min(), 2,    Limits::infinity(),
+                                   -Limits::quiet_NaN()};
   for (std::size_t i = 1; i < rising.size(); ++i) {
     EXPECT_LT(compare(rising[i - 1], rising[i]), 0) << i;
     EXPECT_LT(sort_prefix(rising[i - 1]), sort_prefix(rising[i])) << i;
   }
+  EXPECT_EQ(compare(-0.0, 0.0), 0);
+  EXPECT_EQ(sort_prefix(-0.0), sort_prefix(0.0));
   EXPECT_EQ(compare(Limits::quiet_NaN(), -Limits::quiet_NaN()), 0);
 }
 

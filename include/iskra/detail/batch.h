@@ -90,14 +90,18 @@ class Output {
 
     // Adds the record that `make` returns, constructed in its place.
     template <class Make>
-    void add(Make&& make) {
-      const T* const record = ::new (static_cast<void*>(at_)) T(make());
+    T& add(Make&& make) {
+      T* const record = ::new (static_cast<void*>(at_)) T(make());
       ++at_;
       if constexpr (!std::is_trivially_destructible_v<T>) {
         bytes_ += payload_bytes(*record);
-        if (bytes_ >= kBatchBytes) end_ = at_;
+        if (bytes_ >= kBatchBytes) close();
       }
+      return *record;
     }
+
+    // Ends the batch before it is full.
+    void close() { end_ = at_; }
 
    private:
     Buffer<T>& records_;

@@ -81,10 +81,10 @@ struct AsKey {
 // A key that borrows from its record would dangle if the record were moved, so then it is copied.
 template <class T, class F>
 auto keyed_by(const Rdd<T>& rdd, const Step& step, const F& f) {
-  check_function<F, const T>();
+  check_shippable<F>();
   const auto add_key = [](F& key_of, T& record) {
     using K = Plain<decltype(key_of(std::as_const(record)))>;
-    if constexpr (kHasView<K>) {
+    if constexpr (kBorrows<K>) {
       return std::pair<K, T>(key_of(std::as_const(record)), record);
     } else {
       K key = key_of(std::as_const(record));
@@ -99,16 +99,36 @@ PartitionerPtr hash_partitioner(int partitions) {
   return Access::erased(Partitioning<K>(partitions));
 }
 
+// Ranges follow a key's order, which may part keys that its own == calls equal.
+template <class K>
+bool may_part_equal_keys([[maybe_unused]] const ErasedPartitioner& partitioner) {
+  if constexpr (kUsesOwnHash<K>) return partitioner.type() == typeid(RangePartitioner<K>);
+  return false;
+}
+
+// The RDD's partitioner if equal keys K surely share a partition under it, or else null.
+template <class K>
+PartitionerPtr gathering_partitioner(const NodePtr& node) {
+  PartitionerPtr own = partitioner_of(node);
+  return for_key<K>(own) != nullptr && !may_part_equal_keys<K>(*own) ? own : nullptr;
+}
+
+template <class T>
+using HashWithoutOrderTest = std::bool_constant<HasOwnHash<T> && !HasOwnLess<T>>;
+
 // The partitioner that was asked for, or Spark's default for these inputs.
 template <class K>
 PartitionerPtr choose(const Partitioning<K>& asked, const std::vector<NodePtr>& inputs) {
   check_hashable<K>();
-  if (Access::erased(asked)) return Access::erased(asked);
-  std::vector<PartitionerPtr> existing;
-  for (const NodePtr& input : inputs) {
-    PartitionerPtr own = partitioner_of(input);
-    existing.push_back(for_key<K>(own) != nullptr ? std::move(own) : nullptr);
+  if (PartitionerPtr given = Access::erased(asked)) {
+    if constexpr (contains<HashWithoutOrderTest, K>()) {
+      if (may_part_equal_keys<K>(*given)) refuse_key(typeid(K), KeyFault::kRangesWithoutOrder);
+    }
+    return given;
   }
+  std::vector<PartitionerPtr> existing;
+  existing.reserve(inputs.size());
+  for (const NodePtr& input : inputs) existing.push_back(gathering_partitioner<K>(input));
   const DefaultPartitioning choice = default_partitioning(inputs, existing);
   return choice.existing ? choice.existing : hash_partitioner<K>(choice.partitions);
 }

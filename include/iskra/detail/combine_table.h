@@ -2,8 +2,8 @@
 #pragma once
 
 #include <iskra/detail/aggregator.h>
+#include <iskra/detail/folding.h>
 #include <iskra/detail/shuffle_operators.h>
-#include <iskra/function.h>
 
 namespace iskra::detail {
 
@@ -100,7 +100,7 @@ class CombineTable final : public Table {
                values_, limit,
                [&](auto& value) {
                  auto owned = own(std::move(value));
-                 return static_cast<C>(own(detail::call(create_, owned)));
+                 return first_total<C>(create_, owned);
                },
                [&](C& total, auto& value) {
                  fold_into(merge_value_, total, own(std::move(value)));

@@ -1,7 +1,7 @@
 // Estimates how many distinct keys it has seen, in fixed memory (HyperLogLog).
 #pragma once
 
-#include <iskra/detail/key.h>
+#include <iskra/detail/key_audit.h>
 #include <iskra/detail/node.h>
 #include <iskra/record.h>
 
@@ -33,9 +33,12 @@ ISKRA_RECORD(DistinctCounter, ranks)
 
 struct CountDistinct {
   template <class K>
-  void operator()(DistinctCounter& counter, const K& key) const {
+  void operator()(DistinctCounter& counter, const K& key) {
+    if (!std::exchange(has_audited, true)) KeyAudit().see(key);
     counter.add(key);
   }
+
+  bool has_audited = false;
 };
 struct MergeCounters {
   void operator()(DistinctCounter& counter, const DistinctCounter& other) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <iskra/codec.h>
+#include <iskra/detail/key_equality.h>
 #include <iskra/detail/short_text.h>
 
 #include <array>
@@ -13,7 +14,8 @@
 namespace iskra::detail {
 
 // Up to 11 bytes lie in `low` and `high`, below a top byte of their count plus one. A longer key
-// has its hash in `low` and kLong in `high`, and `index` finds its bytes.
+// has its hash in `low` and kLong in `high`, and `index` finds its bytes. A key that is compared by
+// its own == counts as long whatever its size, and its hash is not that of its bytes.
 struct KeyCell {
   static constexpr std::size_t kInlineBytes = 11;
   static constexpr std::uint32_t kLong = 0xFF000000;
@@ -76,19 +78,39 @@ std::string_view key_bytes(const K& key, Writer& scratch) {
   if constexpr (IsText<K>) {
     return key;
   } else {
-    scratch.clear();
+    KeyEncoding::start(scratch, !kUsesOwnHash<K>);
     scratch.write(key);
     return scratch.bytes();
   }
 }
 
+// A hash that is equal for equal keys, of a key in which some type has its own.
+template <class K>
+std::uint64_t hash_with_own(const K& key, Writer& scratch) {
+  using Bare = Plain<K>;
+  if constexpr (HasOwnHash<Bare>) {
+    // Keys that hold a NaN are equal by their encodings alone.
+    constexpr bool kMayHoldNan = !IsRecord<Bare> || contains<FloatTest, Bare>();
+    if (!kMayHoldNan || key == key) return std::hash<Bare>{}(key);
+  }
+  if constexpr (HasOwnHash<Bare> || !kUsesOwnHash<Bare>) {
+    return hash_bytes(canonical_encoding(key, scratch));
+  } else {
+    std::uint64_t hash = 0;
+    for_each_part(key, [&](const auto& part) {
+      hash = mix((hash + 0x2D358DCCAA6C78A5) ^ hash_with_own(part, scratch), 0x9E3779B97F4A7C15);
+    });
+    return hash;
+  }
+}
+
 template <class K>
 KeyCell pack_key(const K& key, Writer& scratch) {
-  if constexpr (IsWordKey<K>) {
+  if constexpr (kUsesOwnHash<K>) {
+    return {hash_with_own(key, scratch), KeyCell::kLong, 0};
+  } else if constexpr (IsWordKey<K>) {
     K number = key;
-    if constexpr (std::is_floating_point_v<K>) {
-      if (key != key) number = std::numeric_limits<K>::quiet_NaN();  // All NaNs are one key.
-    }
+    if constexpr (std::is_floating_point_v<K>) number = canonical(key);
     std::uint64_t low = 0;
     std::memcpy(&low, &number, sizeof number);
     return {low, static_cast<std::uint32_t>(sizeof(K) + 1) << 24, 0};
@@ -100,18 +122,6 @@ KeyCell pack_key(const K& key, Writer& scratch) {
 template <class K>
 std::uint64_t hash_key(const K& key, Writer& scratch) {
   return hash_cell(pack_key(key, scratch));
-}
-
-// `b` is a K, or the same with views.
-template <class K, class Other>
-bool same_key(const K& a, const Other& b) {
-  Writer first;
-  Writer second;
-  if constexpr (IsWordKey<K>) {
-    return pack_key(a, first).low == pack_key(b, second).low;
-  } else {
-    return key_bytes(a, first) == key_bytes(b, second);
-  }
 }
 
 template <class K>

@@ -4,6 +4,7 @@
 
 #include <iskra/detail/buffer.h>
 #include <iskra/detail/key.h>
+#include <iskra/detail/key_audit.h>
 
 #include <span>
 
@@ -21,8 +22,17 @@ class KeyBatch {
     long_keys_.clear();
     cells_.clear();
     KeyCell* cell = cells_.room_for(pairs.size());
+    using K = typename Pair::first_type;
+    if constexpr (KeyAudit::kApplies<K>) {
+      for (auto pair = pairs.begin(); pair != pairs.end() && !audit_.is_done(); ++pair)
+        audit_.see(pair->first);
+    }
     for (const Pair& pair : pairs) {
-      if constexpr (IsWordKey<typename Pair::first_type>) {
+      if constexpr (kUsesOwnHash<K>) {
+        are_equal_ = &are_equal<Owned<K>>;
+        const KeyCell hashed = pack_key(pair.first, scratch_);
+        *cell++ = with_bytes(hashed, key_bytes(pair.first, scratch_));
+      } else if constexpr (IsWordKey<K>) {
         *cell++ = pack_key(pair.first, scratch_);
       } else {
         const std::string_view bytes = key_bytes(pair.first, scratch_);
@@ -38,8 +48,17 @@ class KeyBatch {
  private:
   friend class KeyIndex;
 
-  KeyCell pack_other(std::string_view bytes);
+  template <class K>
+  static bool are_equal(std::string_view a, std::string_view b) {
+    return same_key(decoded<K>(a), decoded<K>(b));
+  }
 
+  KeyCell pack_other(std::string_view bytes);
+  KeyCell with_bytes(KeyCell cell, std::string_view bytes);
+
+  // For keys with their own ==: whether two with different encodings are equal.
+  bool (*are_equal_)(std::string_view, std::string_view) = nullptr;
+  KeyAudit audit_;
   Buffer<KeyCell> cells_;
   Buffer<std::uint32_t> numbers_;
   Buffer<std::uint16_t> others_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iskra/detail/batch.h>
+#include <iskra/detail/range_cursor.h>
 #include <iskra/function.h>
 #include <iskra/records.h>
 
@@ -18,6 +19,8 @@ StreamPtr open_stream(const Compute& compute) {
 
 // The base of the engine's own functions that must know their partition before the first record.
 struct StartsWithPartition {};
+// The base of the engine's own filters that are told when they have seen all of their partition.
+struct EndsWithPartition {};
 
 template <class F>
 F unship_arguments(const Compute& compute) {
@@ -32,17 +35,35 @@ class MapStream final : public Stream {
  public:
   using Out = Plain<CallResult<F, T>>;
 
-  MapStream(Input<T> input, F f)
-      : input_(std::move(input)), f_(std::move(f)), output_(input_.task()) {}
-  explicit MapStream(const Compute& compute)
-      : MapStream(open_narrow<T>(compute), unship_arguments<F>(compute)) {}
+  MapStream(const Compute& compute, F f, int dependency = 0)
+      : input_(open_narrow<T>(compute, dependency)),
+        f_(std::move(f)),
+        output_(compute.task()),
+        guard_(&compute.node(), ViewGuard::Mode::kOneRecord) {
+    if constexpr (kBorrows<Out>) guard_.set_input_type(input_type<T>());
+  }
+  explicit MapStream(const Compute& compute) : MapStream(compute, unship_arguments<F>(compute)) {}
 
   RawBatch next() override {
     auto out = output_.fill();
     const std::span<T> batch = input_.peek();
     T* record = batch.data();
-    for (const T* const end = record + batch.size(); record != end && out.has_room(); ++record) {
-      out.add([&]() -> decltype(auto) { return detail::call(f_, *record); });
+    const T* const end = record + batch.size();
+    const auto make = [&]() -> decltype(auto) { return detail::call(f_, *record); };
+    if constexpr (kBorrows<Out>) {
+      guard_.release_copies();
+      guard_.start_sample();
+      const ViewGuard::Active active(&guard_);
+      for (; record != end && out.has_room(); ++record) {
+        guard_.set_input(record);
+        if (settle_views(guard_, out.add(make))) [[unlikely]] {
+          guard_.end_call();
+          if (guard_.is_full()) out.close();
+        }
+      }
+      guard_.check_sample();
+    } else {
+      for (; record != end && out.has_room(); ++record) out.add(make);
     }
     input_.consume(static_cast<std::size_t>(record - batch.data()));
     return out.batch();
@@ -52,6 +73,7 @@ class MapStream final : public Stream {
   Input<T> input_;
   F f_;
   Output<Out> output_;
+  [[no_unique_address]] GuardIf<kBorrows<Out>> guard_;
 };
 
 struct Own {
@@ -64,12 +86,12 @@ struct Own {
 // The records of a narrow dependency, with strings in the place of views.
 template <class T>
 Records<Owned<T>> open_owned(const Compute& compute, int dependency = 0) {
-  StreamPtr records = compute.open(dependency);
   if constexpr (kHasView<T>) {
-    records =
-        std::make_unique<MapStream<T, Own>>(Input<T>(compute.task(), std::move(records)), Own{});
+    return Records<Owned<T>>(
+        {compute.task(), std::make_unique<MapStream<T, Own>>(compute, Own{}, dependency)});
+  } else {
+    return Records<T>(open_narrow<T>(compute, dependency));
   }
-  return Records<Owned<T>>({compute.task(), std::move(records)});
 }
 
 template <class T, class F>
@@ -92,6 +114,7 @@ class FilterStream final : public Stream {
       }
       if (kept != 0) return {batch.data(), kept};
     }
+    if constexpr (std::is_base_of_v<EndsWithPartition, F>) keep_.finish();
     return {};
   }
 
@@ -100,120 +123,72 @@ class FilterStream final : public Stream {
   F keep_;
 };
 
-// An optional as a range of no or one element.
-template <class T>
-struct Maybe {
-  T* begin() { return value ? &*value : nullptr; }
-  T* end() { return value ? &*value + 1 : nullptr; }
-
-  std::optional<T> value;
-};
-
-// What a function returned, as a range that can be held while it is read.
-template <class R>
-auto hold_range(R&& result) {
-  if constexpr (IsOptional<std::remove_cvref_t<R>>) {
-    return Maybe<typename std::remove_cvref_t<R>::value_type>{std::forward<R>(result)};
-  } else if constexpr (std::is_lvalue_reference_v<R>) {
-    return std::ranges::ref_view(result);
-  } else {
-    static_assert(std::ranges::input_range<R>,
-                  "Iskra: this function must return a range: a container, a view, a std::optional "
-                  "or an iskra::Generator.");
-    return std::remove_cvref_t<R>(std::forward<R>(result));
-  }
-}
-
-template <class R>
-using HeldRange = decltype(hold_range(std::declval<R>()));
-template <class R>
-using RangeElement = Plain<std::ranges::range_value_t<HeldRange<R>>>;
-
-// Copies a range into batches, and can stop and resume in the middle.
-template <class Result, class Out>
-class RangeCursor {
- public:
-  using Range = HeldRange<Result>;
-
-  [[nodiscard]] bool active() const { return at_.has_value(); }
-
-  template <class Make>
-  void start(Make&& make) {
-    at_.emplace(std::ranges::begin(range_.emplace(hold_range(make()))));
-  }
-
-  void drain(typename Output<Out>::Filler& out) {
-    auto at = std::move(*at_);
-    const auto end = std::ranges::end(*range_);
-    for (; out.has_room() && at != end; ++at) {
-      out.add([&]() -> decltype(auto) { return element(at); });
-    }
-    if (out.has_room()) {
-      at_.reset();
-    } else {
-      at_.emplace(std::move(at));
-    }
-  }
-
- private:
-  using Iterator = std::ranges::iterator_t<Range>;
-
-  static decltype(auto) element(Iterator& at) {
-    if constexpr (!std::is_same_v<Out, RangeElement<Result>>) {
-      return own(*at);
-    } else if constexpr (std::ranges::view<Range> || std::ranges::borrowed_range<Range>) {
-      return *at;  // The elements are someone else's.
-    } else {
-      return std::ranges::iter_move(at);
-    }
-  }
-
-  std::optional<Range> range_;
-  std::optional<Iterator> at_;
-};
-
-// Whether the range, or the one under its adaptors, reads what it does not own.
-template <class Range>
-constexpr bool reads_elsewhere() {
-  if constexpr (std::ranges::view<Range> && requires(Range range) { std::move(range).base(); } &&
-                !kIsInstance<Range, std::ranges::ref_view>) {
-    return reads_elsewhere<std::remove_cvref_t<decltype(std::declval<Range>().base())>>();
-  } else {
-    return std::ranges::borrowed_range<Range> && !kIsInstance<Range, std::ranges::iota_view>;
-  }
-}
-
-template <class T, class F>
+// The elements of the range `f(record)`. With OnValues, those of `f(value)`, each with the key.
+template <class T, class F, bool OnValues = false>
 class FlatMapStream final : public Stream {
+  static auto& argument_of(T& record) {
+    if constexpr (OnValues) {
+      return record.second;
+    } else {
+      return record;
+    }
+  }
+
  public:
-  using Result = CallResult<F, T>;
+  using Argument = std::remove_reference_t<decltype(argument_of(std::declval<T&>()))>;
+  using Result = CallResult<F, Argument>;
   using Range = HeldRange<Result>;
 
   // A range that owns something, such as a coroutine's frame, may own what its views point to.
   static constexpr bool kKeepsViews =
-      std::is_trivially_destructible_v<Range> || IsContainer<Range> || kIsInstance<Range, Maybe>;
-  using Out = std::conditional_t<kKeepsViews, RangeElement<Result>, Owned<RangeElement<Result>>>;
-  static constexpr bool kBorrows = kHasView<RangeElement<Result>> || reads_elsewhere<Range>();
+      !OnValues && (std::is_trivially_destructible_v<Range> || IsStored<Range> || IsPieces<Range>);
+  using Element =
+      std::conditional_t<kKeepsViews, RangeElement<Result>, Owned<RangeElement<Result>>>;
+
+ private:
+  static auto record_of(const T& from, Element&& element) {
+    if constexpr (OnValues) {
+      return std::pair<Owned<typename T::first_type>, Element>(own(from.first), std::move(element));
+    } else {
+      return std::move(element);
+    }
+  }
+
+ public:
+  using Out = decltype(record_of(std::declval<const T&>(), std::declval<Element>()));
 
   explicit FlatMapStream(const Compute& compute)
       : input_(open_narrow<T>(compute)),
         f_(unship_arguments<F>(compute)),
+        cursor_(compute.node(), input_type<T>()),
         output_(compute.task()) {}
 
   RawBatch next() override {
     auto out = output_.fill();
+    cursor_.start_batch();
     while (out.has_room()) {
       if (!cursor_.active()) {
-        if (batch_.empty()) {
-          if (!out.empty()) break;  // Its views point into the input batch.
-          batch_ = input_.next();
+        if (batch_.empty() || cursor_.is_full()) {
+          if (!out.empty()) break;  // Its views point into the input batch, and into the copies.
+          cursor_.end_batch();
+          cursor_.start_batch();
+          if (batch_.empty()) batch_ = input_.next();
           if (batch_.empty()) break;
         }
-        cursor_.start([&]() -> decltype(auto) { return detail::call(f_, batch_.front()); });
+        record_ = batch_.data();
         batch_ = batch_.subspan(1);
+        cursor_.start(record_,
+                      [&]() -> decltype(auto) { return detail::call(f_, argument_of(*record_)); });
       }
-      cursor_.drain(out);
+      cursor_.drain(out, [&](auto&& make) -> decltype(auto) {
+        if constexpr (OnValues) {
+          return record_of(*record_, Element(make()));
+        } else {
+          return make();
+        }
+      });
     }
+    cursor_.end_batch();
     return out.batch();
   }
 
@@ -221,7 +196,8 @@ class FlatMapStream final : public Stream {
   Input<T> input_;
   F f_;
   std::span<T> batch_;
-  RangeCursor<Result, Out> cursor_;
+  T* record_ = nullptr;
+  RangeCursor<Result, Element> cursor_;
   Output<Out> output_;
 };
 
@@ -237,26 +213,43 @@ class PartitionsStream final : public Stream {
 
   RawBatch next() override {
     auto out = output_.fill();
-    if (cursor_.active()) cursor_.drain(out);
+    if (cursor_.active()) {
+      cursor_.start_batch();
+      cursor_.drain(out, [](auto&& make) -> decltype(auto) { return make(); });
+    }
     return out.batch();
   }
 
  private:
+  using Inputs = std::tuple<Records<Owned<T>>...>;
+  using Cursor = RangeCursor<Result, Out, ViewGuard::Mode::kWholePartition>;
+
   template <std::size_t... Index>
   PartitionsStream(const Compute& compute, std::index_sequence<Index...> /*parents*/)
       : inputs_{open_owned<T>(compute, Index)...},
         f_(unship_arguments<F>(compute)),
         compute_(compute),
+        cursor_(compute.node(), &inputs_hold),
         output_(compute.task()) {
-    cursor_.start([&]() -> decltype(auto) {
-      return f_(std::as_const(compute_), std::get<Index>(inputs_)...);
-    });
+    cursor_.start(
+        &inputs_,
+        [&]() -> decltype(auto) {
+          return f_(std::as_const(compute_), std::get<Index>(inputs_)...);
+        },
+        [&]([[maybe_unused]] auto& guard) {
+          (std::get<Index>(inputs_).mark_others_gone(guard), ...);
+        });
   }
 
-  std::tuple<Records<Owned<T>>...> inputs_;
+  static bool inputs_hold(const void* inputs, [[maybe_unused]] std::string_view text) {
+    return std::apply([&](const auto&... input) { return (input.holds(text) || ...); },
+                      *static_cast<const Inputs*>(inputs));
+  }
+
+  Inputs inputs_;
   F f_;
   Compute compute_;  // A coroutine may hold a reference to it.
-  RangeCursor<Result, Out> cursor_;
+  Cursor cursor_;
   Output<Out> output_;
 };
 

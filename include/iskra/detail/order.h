@@ -1,11 +1,12 @@
-// The order of records: bytewise for text, total for floating point (-0.0 before 0.0, NaN last),
+// The order of records: bytewise for text, total for floating point (the zeros tie, NaN is last),
 // field by field for composites, and `<` for a user's type.
 #pragma once
 
-#include <iskra/detail/traits.h>
+#include <iskra/codec.h>
 
 #include <algorithm>
 #include <bit>
+#include <compare>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
@@ -50,8 +51,7 @@ constexpr bool check_ordered() {
 
 // Maps a double to an integer in the same order.
 inline std::uint64_t ordered_bits(double value) {
-  if (value != value) return ~std::uint64_t{0};
-  const auto bits = std::bit_cast<std::uint64_t>(value);
+  const auto bits = std::bit_cast<std::uint64_t>(canonical(value));
   return (bits >> 63) != 0 ? ~bits : bits | (std::uint64_t{1} << 63);
 }
 
@@ -84,6 +84,9 @@ template <class T>
 int compare(const T& a, const T& b) {
   if constexpr (std::is_same_v<T, double> || std::is_same_v<T, float>) {
     return detail::compare(ordered_bits(a), ordered_bits(b));
+  } else if constexpr (std::is_floating_point_v<T>) {
+    if (a != a || b != b) return detail::compare(a != a, b != b);
+    return static_cast<int>(b < a) - static_cast<int>(a < b);
   } else if constexpr (IsText<T>) {
     return a.compare(b);
   } else if constexpr (OrderedByFields<T>) {
@@ -99,6 +102,13 @@ int compare(const T& a, const T& b) {
     return std::visit(same_kind, a, b);
   } else if constexpr (IsSequence<T>) {
     return compare_sequences(a, b);
+  } else if constexpr (IsRecord<T> && requires {
+                         { a <=> b } -> std::same_as<std::partial_ordering>;
+                       }) {
+    // A defaulted <=> gives up at a NaN, and is otherwise the order of the fields.
+    const std::partial_ordering order = a <=> b;
+    if (order == std::partial_ordering::unordered) return compare_fields(a, b);
+    return static_cast<int>(std::is_gt(order)) - static_cast<int>(std::is_lt(order));
   } else {
     return static_cast<int>(static_cast<bool>(b < a)) - static_cast<int>(static_cast<bool>(a < b));
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <typeinfo>
 
 namespace iskra::detail {
@@ -33,6 +34,11 @@ std::uint64_t function_table_id();
 // For an interpreter, which registers a fixed list of functions: any build with that list will do
 // as its executor.
 void ignore_program_build();
+
+// Inside a task: has the driver call the function with these bytes when the job ends, which throws
+// if it finds a fault. Outside a task it does nothing.
+using DriverCheck = void (*)(std::string_view evidence);
+void check_on_driver_later(FunctionId check, std::string_view evidence);
 
 template <auto Function>
 struct Registered {

@@ -1,6 +1,7 @@
 // Random samples, and the ranges that a sort takes from one.
 #pragma once
 
+#include <iskra/accumulator.h>
 #include <iskra/detail/builders.h>
 #include <iskra/detail/random.h>
 #include <iskra/generator.h>
@@ -21,20 +22,51 @@ std::vector<double> shares_of(const Step& step, const std::vector<double>& weigh
 std::vector<std::int64_t> choose_positions(std::int64_t total, std::int64_t wanted,
                                            bool with_replacement, std::uint64_t seed);
 
+// What a partition held when one part of a random_split read it.
+struct PartitionDigest {
+  void add(std::uint64_t hash) {
+    ++records;
+    of_set += hash;
+    of_order = mix(of_order ^ hash, 0x9E3779B97F4A7C15) + records;
+  }
+
+  std::uint64_t records = 0;
+  std::uint64_t of_set = 0;
+  std::uint64_t of_order = 0;
+};
+
+// The parts of a split choose records by position, so they overlap if a partition comes in another
+// order for each. Their tasks report digests to this accumulator, which then throws UsageError.
+AccumulatorId new_split_watch(const NodePtr& node, const Step& step);
+void report_digest(AccumulatorId watch, int partition, const PartitionDigest& digest);
+
 // Keeps a record if its draw falls in [low, high). Equal seeds draw alike, so ranges that do not
 // overlap keep different records.
-struct KeepDrawn : StartsWithPartition {
-  void start(const Compute& compute) { random = Random(seed, compute.partition()); }
+struct KeepDrawn : StartsWithPartition, EndsWithPartition {
+  void start(const Compute& compute) {
+    partition = compute.partition();
+    random = Random(seed, partition);
+  }
   template <class T>
-  bool operator()(const T& /*record*/) {
+  bool operator()([[maybe_unused]] const T& record) {
+    if constexpr (kSerializable<T> && !contains<UnorderedTest, T>()) {
+      thread_local Writer scratch;
+      digest.add(hash_bytes(canonical_encoding(record, scratch)));
+    } else {
+      digest.add(0);
+    }
     const double draw = random.fraction();
     return draw >= low && draw < high;
   }
+  void finish() const { report_digest(watch, partition, digest); }
 
   double low;
   double high;
   std::uint64_t seed;
-  Random random;
+  AccumulatorId watch;
+  Random random{};
+  int partition = 0;
+  PartitionDigest digest{};
 };
 
 // Each record as often as a draw with the mean `fraction_of(record)` says.

@@ -25,6 +25,7 @@ class Router {
   // `key` is a K, or the same with views.
   template <class Key>
   std::uint32_t route(const Key& key) {
+    audit_.see(key);
     if (hashes_) return spread(hash_key(key, scratch_), partitions_);
     if constexpr (std::is_same_v<Key, K>) {
       return ask(key);
@@ -52,6 +53,7 @@ class Router {
   std::uint32_t partitions_;
   bool hashes_;
   Writer scratch_;
+  KeyAudit audit_;
 };
 
 template <class T, class K>

@@ -24,7 +24,8 @@ StreamPtr apply_to_partition(const Compute& compute) {
   if constexpr (std::is_void_v<decltype(f(records))>) {
     f(records);
   } else {
-    compute.task().result().write(f(records));
+    compute.task().result().write(owned_result([&]() -> decltype(auto) { return f(records); },
+                                               ViewGuard::Mode::kWholePartition));
   }
   return nullptr;
 }

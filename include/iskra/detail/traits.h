@@ -87,6 +87,12 @@ struct PlainType {
 };
 template <class T>
 using Plain = typename PlainType<std::decay_t<T>>::Type;
+template <class Pieces>
+struct WithText;
+template <class Pieces>
+struct PlainType<WithText<Pieces>> {
+  using Type = Pieces;  // The operator's ViewGuard keeps the text.
+};
 template <class K, class V>
 struct PlainType<std::pair<K, V>> {
   using Type = std::pair<Plain<K>, Plain<V>>;
@@ -118,6 +124,21 @@ constexpr decltype(auto) with_fields(T& value, F&& f) {
     return f(value.first, value.second);
   } else {
     return std::apply(f, fields(value));
+  }
+}
+
+// Calls `f` with each value that is directly inside `value`.
+template <class T, class F>
+constexpr void for_each_part(T& value, F&& f) {
+  using Bare = std::remove_const_t<T>;
+  if constexpr (HasFields<Bare>) {
+    with_fields(value, [&](auto&... field) { (f(field), ...); });
+  } else if constexpr (IsOptional<Bare>) {
+    if (value) f(*value);
+  } else if constexpr (IsVariant<Bare>) {
+    std::visit(f, value);
+  } else if constexpr (IsSequence<Bare>) {
+    for (auto&& element : value) f(element);
   }
 }
 

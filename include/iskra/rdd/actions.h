@@ -4,39 +4,10 @@
 #include <iskra/detail/distinct_counter.h>
 #include <iskra/detail/reductions.h>
 #include <iskra/future.h>
+#include <iskra/map.h>
 #include <iskra/rdd/shuffle.h>
 
-#include <map>
-
-namespace iskra {
-namespace detail {
-
-// std::less will do unless the key has no `<`, or can hold a NaN.
-template <class K>
-using FloatTest = std::is_floating_point<K>;
-template <class K>
-using NoLessTest = std::bool_constant<!HasLess<K>>;
-
-}  // namespace detail
-
-// What an action returns by key: std::map<K, V> for every key that std::less orders soundly.
-template <class K, class V>
-using Map = std::map<K, V,
-                     std::conditional_t<detail::contains<detail::FloatTest, K>() ||
-                                            detail::contains<detail::NoLessTest, K>(),
-                                        Less, std::less<K>>>;
-
-namespace detail {
-
-// Of equal keys, the last wins.
-template <class T>
-auto collected_map(const Rdd<T>& rdd, const Step& step) {
-  check_ordered<typename T::first_type>();
-  Map<Owned<typename T::first_type>, Owned<typename T::second_type>> result;
-  for (auto& [key, value] : collected(rdd, step))
-    result.insert_or_assign(std::move(key), std::move(value));
-  return result;
-}
+namespace iskra::detail {
 
 template <class T>
 auto counted_by_key(const Rdd<T>& rdd, const Step& step) {
@@ -45,11 +16,7 @@ auto counted_by_key(const Rdd<T>& rdd, const Step& step) {
   const auto ones = mapped(rdd, step, one, kKeepsPartitioner);
   const auto totals = combined(ones, step, Identity{}, std::plus<>{}, std::plus<>{},
                                choose(Partitioning<K>(), {Access::node(ones)}));
-  check_ordered<K>();
-  Map<K, std::int64_t> result;
-  // Keys that differ can still tie in their order.
-  for (auto& [key, total] : collected(totals, step)) result[std::move(key)] += total;
-  return result;
+  return to_map(collected(totals, step), KeepLast{});
 }
 
 template <class T>
@@ -296,5 +263,4 @@ class Actions : public ShuffleOperations<T> {
   }
 };
 
-}  // namespace detail
-}  // namespace iskra
+}  // namespace iskra::detail

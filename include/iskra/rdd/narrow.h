@@ -79,13 +79,13 @@ class NarrowOperations : public AnyRdd {
   auto map(F f, CallSite site = CallSite::current()) const {
     static_assert(!std::is_void_v<CallResult<F, T>>,
                   "Iskra: map's function must return a record; use foreach for side effects.");
-    check_function<F, T>();
+    check_shippable<F>();
     return mapped(self(), {"map", site}, f, kDropsPartitioner);
   }
 
   template <class F>
   auto flat_map(F f, CallSite site = CallSite::current()) const {
-    check_function<F, T, FlatMapStream<T, F>::kBorrows>();
+    check_range_function<F, T, typename FlatMapStream<T, F>::Range>();
     return flat_mapped(self(), {"flat_map", site}, f, kDropsPartitioner);
   }
 
@@ -234,10 +234,12 @@ class NarrowOperations : public AnyRdd {
     const Step step{"random_split", site};
     const std::vector<double> shares = shares_of(step, weights);
     const std::uint64_t common = seed_or_next(node_, seed);
+    const AccumulatorId watch = new_split_watch(node_, step);
     std::vector<Rdd<T>> parts;
     parts.reserve(weights.size());
     for (std::size_t i = 0; i < weights.size(); ++i) {
-      parts.push_back(filtered(self(), step, KeepDrawn{{}, shares[i], shares[i + 1], common, {}}));
+      parts.push_back(
+          filtered(self(), step, KeepDrawn{{}, {}, shares[i], shares[i + 1], common, watch}));
     }
     return parts;
   }

@@ -43,7 +43,7 @@ class PairOperations : public Actions<T> {
   template <class F>
   auto map_values(F f, CallSite site = CallSite::current()) const {
     using Value = typename T::second_type;
-    check_function<F, Value>();
+    check_shippable<F>();
     const auto on_value = [](F& g, T& pair) {
       return std::pair<typename T::first_type, Plain<CallResult<F, Value>>>(
           std::move(pair.first), detail::call(g, pair.second));
@@ -53,15 +53,11 @@ class PairOperations : public Actions<T> {
 
   template <class F>
   auto flat_map_values(F f, CallSite site = CallSite::current()) const {
-    using Values = FlatMapStream<typename T::second_type, F>;
-    using Out = std::pair<K, Owned<typename Values::Out>>;
-    check_function<F, typename T::second_type, Values::kBorrows>();
-    const auto on_values = [](F& g, T& pair) -> Generator<Out> {
-      auto range = hold_range(detail::call(g, pair.second));
-      for (auto&& element : range) co_yield Out(own(pair.first), own(element));
-    };
-    return flat_mapped(this->self(), {"flat_map_values", site}, iskra::bind(on_values, f),
-                       kKeepsPartitioner);
+    using Values = FlatMapStream<T, F, true>;
+    check_range_function<F, typename T::second_type, typename Values::Range>();
+    return Access::rdd<typename Values::Out>(narrow_node(this->node_, {"flat_map_values", site},
+                                                         stream_id<Values>(), shipped(f),
+                                                         kKeepsPartitioner));
   }
 
   // ---- Aggregation
@@ -70,7 +66,7 @@ class PairOperations : public Actions<T> {
   auto combine_by_key(Create create, MergeValue merge_value, MergeCombiners merge_combiners,
                       const By& by = {}, Flag map_side_combine = true,
                       CallSite site = CallSite::current()) const {
-    check_function<Create, V>();
+    check_shippable<Create>();
     return combined(this->self(), {"combine_by_key", site}, create, merge_value, merge_combiners,
                     chosen(by), map_side_combine);
   }
@@ -214,9 +210,8 @@ class PairOperations : public Actions<T> {
   Rdd<Owned<T>> subtract_by_key(const Rdd<U>& other, By by = {},
                                 CallSite site = CallSite::current()) const {
     if (!Access::erased(by)) {
-      const PartitionerPtr own = partitioner_of(this->node_);
-      by = for_key<K>(own) != nullptr ? By(Access::partitioner(own))
-                                      : By(std::max(this->partitions(), 1));
+      const PartitionerPtr own = gathering_partitioner<K>(this->node_);
+      by = own ? By(Access::partitioner(own)) : By(std::max(this->partitions(), 1));
     }
     const auto others = other.map_values([](const auto&) { return std::monostate{}; }, site);
     return joined<JoinKind::kLeftOnly>({"subtract_by_key", site}, by, this->self(), others);
@@ -276,7 +271,7 @@ class PairOperations : public Actions<T> {
 
   // Of several values for a key, the last wins.
   auto collect_as_map(CallSite site = CallSite::current()) const {
-    return collected_map(this->self(), {"collect_as_map", site});
+    return to_map(collected(this->self(), {"collect_as_map", site}), KeepLast{});
   }
 
   // Combines each partition, and merges on the driver, with no shuffle.
@@ -284,14 +279,8 @@ class PairOperations : public Actions<T> {
   auto reduce_by_key_locally(F f, CallSite site = CallSite::current()) const {
     const Step step{"reduce_by_key_locally", site};
     if (this->partitions() == 0) throw_empty(step);
-    Map<K, V> totals;
-    for (auto& [key, value] :
-         collected(combined(this->self(), step, Identity{}, f, f, nullptr), step)) {
-      const auto [total, is_new] = totals.try_emplace(std::move(key), std::move(value));
-      if (!is_new)
-        fold_into(f, total->second, std::move(value));  // NOLINT(bugprone-use-after-move)
-    }
-    return totals;
+    return to_map(collected(combined(this->self(), step, Identity{}, f, f, nullptr), step),
+                  [&f](V& total, V&& value) { fold_into(f, total, std::move(value)); });
   }
 
   // With a partitioner, it reads one partition.
@@ -299,7 +288,8 @@ class PairOperations : public Actions<T> {
     const Step step{"lookup", site};
     check_hashable<K>();
     std::vector<int> partitions = all_partitions(this->node_);
-    const PartitionerPtr partitioner = partitioner_of(this->node_);
+    KeyAudit().see(key);
+    const PartitionerPtr partitioner = gathering_partitioner<K>(this->node_);
     if (const auto* typed = for_key<K>(partitioner); typed != nullptr && !partitions.empty()) {
       partitions = {typed->partition_of(key)};
     }

@@ -21,8 +21,8 @@ class ShuffleOperations : public NarrowOperations<T> {
                          CallSite site = CallSite::current()) const {
     const Step step{"distinct", site};
     const int count = partitions.value_or(this->partitions());
-    // Under any partitioner, equal records already share a partition.
-    const bool in_place = this->partitioner() && count == this->partitions();
+    // Under any partitioner, records with equal encodings already share a partition.
+    const bool in_place = !kUsesOwnHash<T> && this->partitioner() && count == this->partitions();
     const auto unique =
         combined(mapped(this->self(), step, AsKey{}, in_place), step, Identity{}, KeepFirst{},
                  KeepFirst{}, in_place ? nullptr : hash_partitioner<Owned<T>>(count));

@@ -1,0 +1,36 @@
+// Blocks that were deleted and are not freed yet, so that a pointer into one is surely dangling.
+// It keeps only the latest, which bounds its memory however long a function runs.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+
+namespace iskra::detail {
+
+class HeldBlocks {
+ public:
+  HeldBlocks() = default;
+  HeldBlocks(const HeldBlocks&) = delete;
+  HeldBlocks& operator=(const HeldBlocks&) = delete;
+  ~HeldBlocks() { free_all(); }
+
+  // The block is from operator new, or from malloc.
+  void add(void* start, std::size_t size, bool from_malloc);
+  bool contains(const void* address);
+  void free_all() noexcept;
+
+ private:
+  struct Block {
+    char* start;
+    std::size_t size;
+    bool from_malloc;
+  };
+
+  void free_first() noexcept;
+
+  std::deque<Block> blocks_;  // The oldest is first, until `contains` sorts them by address.
+  bool is_sorted_ = true;
+  std::size_t cost_ = 0;
+};
+
+}  // namespace iskra::detail

@@ -1,0 +1,193 @@
+// Keeps the views that a user's function returns from outliving their text.
+//
+// An operator whose function can return views owns a ViewGuard, and makes it the thread's active
+// one while the function runs. The guard then learns two things:
+//
+//   - Each text that the function splits and that is not in its input record. The guard copies it.
+//     The pieces still point into the original, and those that are returned are moved to the copy.
+//   - Each block that the function deletes. The block is held back until the result is checked, so
+//     that nothing else can get its address.
+//
+// A returned view that is not such a piece is refused if it points into one of those blocks or into
+// the stack. So the guard needs no list of what does last: literals, broadcasts, statics and the
+// rest pass without being known. While a function neither copies nor deletes, checking a view is
+// one comparison.
+//
+// Only the thread that made a guard may use it. detail/views.h finds the views in a record.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace iskra::detail {
+
+struct PlanNode;
+
+inline bool lies_in(std::string_view part, std::string_view whole) {
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(part.data()) -
+                             reinterpret_cast<std::uintptr_t>(whole.data());
+  return offset <= whole.size() && part.size() <= whole.size() - offset;
+}
+
+class ViewGuard {
+ public:
+  // What becomes of a text that is split while the guard is active.
+  enum class Mode : std::uint8_t {
+    // Nothing. A coroutine's locals outlast each element that it yields.
+    kIgnoresSplits,
+    // It is copied. If the call has already split another text at its address, a piece could belong
+    // to either, so the later pieces point straight into their copy.
+    kOneRecord,
+    // It is copied, but the copy goes when another text is split at its address, so a long loop
+    // piles up nothing. A returned piece from such an address is refused.
+    kWholePartition,
+    // The function has returned a range of pieces, which now starts to read the copy.
+    kReturned,
+  };
+
+  // Makes a guard the thread's active one, or none if it is null, until it is destroyed.
+  class Active {
+   public:
+    explicit Active(ViewGuard* guard) : before_(std::exchange(active, guard)) {}
+    Active(const Active&) = delete;
+    Active& operator=(const Active&) = delete;
+    ~Active() { active = before_; }
+
+   private:
+    ViewGuard* before_;
+  };
+
+  // Has the active guard ignore splits while a function's input is computed inside its call.
+  class ComputingInput {
+   public:
+    ComputingInput()
+        : guard_(active), before_(guard_ != nullptr ? guard_->mode_ : Mode::kIgnoresSplits) {
+      if (guard_ != nullptr) guard_->mode_ = Mode::kIgnoresSplits;
+    }
+    ComputingInput(const ComputingInput&) = delete;
+    ComputingInput& operator=(const ComputingInput&) = delete;
+    ~ComputingInput() {
+      if (guard_ != nullptr) guard_->mode_ = before_;
+    }
+
+   private:
+    ViewGuard* guard_;
+    Mode before_;
+  };
+
+  // For an operator, which `node` names in errors. All of the thread's stack counts as gone.
+  ViewGuard(const PlanNode* node, Mode mode);
+  // For one call that is not inlined. Only the stack beyond the caller's frame counts as gone.
+  explicit ViewGuard(Mode mode);
+  ViewGuard(const ViewGuard&) = delete;
+  ViewGuard& operator=(const ViewGuard&) = delete;
+  ~ViewGuard();
+
+  // ---- For the functions that split
+
+  // The text that the pieces of `text` are to point into.
+  static std::string_view text_to_split(std::string_view text) {
+    ViewGuard* const guard = active;
+    if (guard == nullptr || guard->is_in_input(text)) [[likely]]
+      return text;
+    return guard->note_split(text);
+  }
+
+  // Where a range of pieces finds its text now.
+  static std::string_view text_to_read(std::string_view text) {
+    ViewGuard* const guard = active;
+    if (guard == nullptr || guard->mode_ != Mode::kReturned) [[likely]]
+      return text;
+    guard->mode_ = Mode::kIgnoresSplits;  // An adaptor's function may split texts of its own.
+    return guard->rescue(text);
+  }
+
+  // ---- For operators
+
+  void set_mode(Mode mode) { mode_ = mode; }
+
+  // Names the record that the next call gets. Splitting its strings needs no copy. `holds` says
+  // whether a text lies in one of them, and is null if the record is a std::string.
+  using Holds = bool (*)(const void* record, std::string_view text);
+  void set_input(const void* record) { input_ = record; }
+  void set_input_type(Holds holds) { holds_ = holds; }
+  [[nodiscard]] bool is_in_input(std::string_view text) const {
+    if (input_ == nullptr) return false;
+    return holds_ == nullptr ? lies_in(text, *static_cast<const std::string*>(input_))
+                             : holds_(input_, text);
+  }
+
+  // Whether anything has happened that makes it necessary to `rescue` every view and `end_call`.
+  // If not, only a view that `is_on_stack` needs that.
+  [[nodiscard]] bool is_busy() const { return busy_; }
+  [[nodiscard]] bool is_on_stack(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - stack_start_ < stack_size_;
+  }
+
+  // The same text at a place that lasts until `release_copies`. Throws UsageError if it is gone.
+  // `outer` guards the call that returned the range which this call reads an element of.
+  std::string_view rescue(std::string_view view, ViewGuard* outer = nullptr);
+  // Throws UsageError if the object at this address is gone.
+  void check_alive(const void* address);
+  // Declares a text gone that the guard has not seen deleted.
+  void mark_gone(std::string_view text);
+  // Forgets what the call split, and frees what it deleted.
+  void end_call();
+
+  // A function may return a view of a static buffer that its next call overwrites. So the views of
+  // the first call after `start_sample` are copied, and `check_sample` throws UsageError if their
+  // text has changed since.
+  void start_sample();
+  void check_sample();
+
+  // Whether so much is copied that the batch should end.
+  [[nodiscard]] bool is_full() const { return kept_bytes_ >= kMostKeptBytes; }
+  // Frees the copies of the calls that have ended.
+  void release_copies();
+
+  // ---- For the allocators
+
+  // Takes over a block from operator new, or from malloc. Returns false if no guard is active.
+  static bool hold(void* block, std::size_t size, bool from_malloc) noexcept {
+    ViewGuard* const guard = active;
+    if (guard == nullptr) [[likely]]
+      return false;
+    guard->note_deleted(block, size, from_malloc);
+    return true;
+  }
+
+ private:
+  friend std::shared_ptr<const std::string> keep_temporary(std::string text);
+  struct State;
+
+  static constexpr std::size_t kMostKeptBytes = std::size_t{256} << 10;
+  static constinit thread_local ViewGuard* active;
+
+  std::string_view note_split(std::string_view text);
+  void note_deleted(void* block, std::size_t size, bool from_malloc) noexcept;
+  void keep(std::shared_ptr<const void> text, std::size_t size);
+  State& state();
+  [[noreturn]] void refuse(const char* problem) const;
+
+  const PlanNode* node_;
+  const void* input_ = nullptr;
+  Holds holds_ = nullptr;
+  std::uintptr_t stack_start_;
+  std::uintptr_t stack_size_;
+  std::size_t kept_bytes_ = 0;
+  Mode mode_;
+  bool busy_ = false;
+  std::unique_ptr<State> state_;  // Made when it is first needed.
+};
+
+// Takes over a temporary string that is being split. Besides the result, an active guard keeps it
+// for the batch. Otherwise the thread keeps its latest 1,024, up to 4 MiB, so that a piece also
+// outlasts the expression that made it.
+std::shared_ptr<const std::string> keep_temporary(std::string text);
+void release_temporaries();
+
+}  // namespace iskra::detail

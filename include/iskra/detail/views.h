@@ -1,0 +1,183 @@
+// Finds the views in what a user's function returns, and has a ViewGuard check them.
+#pragma once
+
+#include <iskra/codec.h>
+#include <iskra/detail/aggregate.h>
+#include <iskra/detail/footprint.h>
+#include <iskra/detail/view_guard.h>
+#include <iskra/text.h>
+
+#include <ranges>
+
+namespace iskra::detail {
+
+template <class T>
+concept IsPieces = std::is_base_of_v<Words, T> || std::is_base_of_v<Fields, T>;
+
+template <class T>
+struct BorrowsTest;
+
+// A plain struct without ISKRA_RECORD may hold views on its way from one function to the next.
+template <class T>
+constexpr bool is_struct_of_views() {
+  if constexpr (IsRecord<T> || HasCodec<T>) {
+    return false;
+  } else {
+    return has_field_that<T, BorrowsTest>();
+  }
+}
+
+template <class T>
+using DirectlyBorrowsTest = std::bool_constant<std::is_same_v<T, std::string_view> || IsPieces<T> ||
+                                               is_struct_of_views<T>()>;
+
+// Whether a T holds views, in any form that `for_each_view` finds.
+template <class T>
+inline constexpr bool kBorrows = contains<DirectlyBorrowsTest, Plain<T>>();
+
+// It looks one struct deep, which ends the question for a struct that holds a vector of its own
+// kind.
+template <class T>
+struct BorrowsTest : std::bool_constant<kHasView<T> || IsPieces<T>> {};
+
+// Calls `visit` with each view in the value. It may point the view at an equal text, which
+// disturbs not even the keys of a set.
+template <class T, class Visit>
+void for_each_view(const T& value, Visit&& visit) {
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    visit(const_cast<std::string_view&>(value));
+  } else if constexpr (IsPieces<T>) {
+    for_each_view(value.text(), visit);
+  } else if constexpr (kIsInstance<T, WithText>) {
+    for (const std::string_view& piece : value) for_each_view(piece, visit);
+  } else if constexpr (is_struct_of_views<T>()) {
+    tie_fields(value, [&](const auto&... field) { (for_each_view(field, visit), ...); });
+  } else if constexpr (kBorrows<T>) {
+    for_each_part(value, [&](const auto& part) { for_each_view(part, visit); });
+  }
+}
+
+// Calls `visit` with the text of each string in the value.
+template <class T, class Visit>
+void for_each_text(const T& value, Visit&& visit) {
+  if constexpr (IsText<T>) {
+    visit(std::string_view(value));
+  } else if constexpr (!std::is_trivially_destructible_v<T>) {
+    for_each_part(value, [&](const auto& part) { for_each_text(part, visit); });
+  }
+}
+
+template <class T>
+[[gnu::noinline]] void rescue_views(ViewGuard& guard, const T& result, ViewGuard* outer) {
+  for_each_view(result, [&](std::string_view& view) {
+    if (!guard.is_in_input(view)) view = guard.rescue(view, outer);
+  });
+}
+
+// Points the pieces in a call's result at their copies, or throws UsageError for a view whose text
+// is gone. Returns false if the guard has nothing to do for this call.
+template <class T>
+[[gnu::always_inline]] inline bool settle_views(ViewGuard& guard, T& result,
+                                                ViewGuard* outer = nullptr) {
+  bool needed = guard.is_busy() || (outer != nullptr && outer->is_busy());
+  for_each_view(result, [&](std::string_view& view) { needed |= guard.is_on_stack(view.data()); });
+  if (needed) [[unlikely]]
+    rescue_views(guard, result, outer);
+  return needed;
+}
+
+// Whether the text lies in one of the record's strings. Searching a large container for each of
+// its elements would take longer than copying them.
+template <class T>
+bool record_holds(const T& record, std::string_view text) {
+  constexpr std::size_t kMostSearched = 16;
+  if constexpr (IsText<T>) {
+    return lies_in(text, record);
+  } else if constexpr (kHasPayload<Plain<T>>) {
+    if constexpr (IsContainer<T>) {
+      if (record.size() > kMostSearched) return false;
+    }
+    bool found = false;
+    for_each_part(record, [&](const auto& part) { found = found || record_holds(part, text); });
+    return found;
+  } else {
+    return false;
+  }
+}
+
+// For ViewGuard::set_input_type.
+template <class T>
+constexpr ViewGuard::Holds input_type() {
+  if constexpr (std::is_same_v<T, std::string>) {
+    return nullptr;
+  } else {
+    return [](const void* record, std::string_view text) {
+      return record_holds(*static_cast<const T*>(record), text);
+    };
+  }
+}
+
+// Whether the range, or the one under its adaptors, reads what it does not own.
+template <class Range>
+constexpr bool reads_elsewhere() {
+  if constexpr (std::ranges::view<Range> && requires(Range range) { std::move(range).base(); } &&
+                !kIsInstance<Range, std::ranges::ref_view>) {
+    return reads_elsewhere<std::remove_cvref_t<decltype(std::declval<Range>().base())>>();
+  } else {
+    return IsPieces<Range> ||
+           (std::ranges::borrowed_range<Range> && !kIsInstance<Range, std::ranges::iota_view>);
+  }
+}
+
+// Whether the range is pieces of a text, with or without adaptors.
+template <class Range>
+constexpr bool reads_pieces() {
+  if constexpr (std::ranges::view<Range> && requires(Range range) { std::move(range).base(); } &&
+                !kIsInstance<Range, std::ranges::ref_view>) {
+    return reads_pieces<std::remove_cvref_t<decltype(std::declval<Range>().base())>>();
+  } else {
+    return IsPieces<Range>;
+  }
+}
+
+// Throws UsageError if what a returned range reads is gone. Pieces check themselves as they start.
+template <class Range>
+void check_source(ViewGuard& guard, const Range& range) {
+  if constexpr (kIsInstance<Range, std::ranges::ref_view>) {
+    const void* const source = std::addressof(range.base());
+    if (guard.is_busy() || guard.is_on_stack(source)) guard.check_alive(source);
+  } else if constexpr (std::ranges::view<Range> && requires { range.base(); }) {
+    check_source(guard, range.base());
+  } else if constexpr (std::ranges::borrowed_range<Range> &&
+                       std::ranges::contiguous_range<const Range>) {
+    if (!std::ranges::empty(range)) guard.check_alive(std::ranges::data(range));
+  }
+}
+
+// A ViewGuard, for an operator that needs one.
+struct NoGuard {
+  NoGuard(const PlanNode* /*node*/, ViewGuard::Mode /*mode*/) {}
+};
+template <bool Needed>
+using GuardIf = std::conditional_t<Needed, ViewGuard, NoGuard>;
+
+template <class Call>
+[[gnu::noinline]] Plain<std::invoke_result_t<Call&>> call_apart(ViewGuard& guard, Call& call) {
+  const ViewGuard::Active active(&guard);
+  return call();
+}
+
+// What `call` returns, with strings in the place of its views.
+template <class Call>
+decltype(auto) owned_result(Call&& call, ViewGuard::Mode mode = ViewGuard::Mode::kOneRecord) {
+  if constexpr (kHasView<Plain<std::invoke_result_t<Call&>>>) {
+    ViewGuard guard(mode);
+    auto result = call_apart(guard, call);
+    settle_views(guard, result);
+    return own(std::move(result));
+  } else {
+    return call();
+  }
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,258 @@
+// Views whose text ends too soon. Pieces of a split are made right, and any other such view is
+// refused. The input fills many batches, and has texts both short enough to lie inside a string
+// object and long enough for the heap.
+#include <set>
+
+#include "tests/api/common.h"
+
+namespace iskra::test {
+namespace {
+
+using View = std::string_view;
+using Views = std::vector<View>;
+using Lines = Records<std::string>;
+
+constexpr Long kLines = 5000;
+
+std::string lower(View text) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(std::tolower(c));
+  return result;
+}
+
+View first_word_in_lower_case(View text) {
+  const std::string local = lower(text);
+  return split<2>(local, ' ')[0];
+}
+
+// Hides from the compiler that the view dangles.
+[[gnu::noinline]] View view_of(const std::string& text) { return text; }
+
+// The parameter is what each line starts with.
+class ViewLifetimes : public ::testing::TestWithParam<const char*> {
+ protected:
+  ViewLifetimes() {
+    Strings lines;
+    for (Long i = 0; i < kLines; ++i) {
+      const std::string first = GetParam() + std::to_string(i);
+      lines.push_back(first + " B" + std::to_string(i % 7));
+      firsts_.push_back(lower(first));
+      words_.push_back(lower(first));
+      words_.push_back("b" + std::to_string(i % 7));
+    }
+    lines_ = ctx_.parallelize(lines, 2);
+  }
+
+  template <class T>
+  static ::testing::AssertionResult is_refused(const Rdd<T>& rdd, View cause = "returned a view") {
+    return fails_with<JobError>(cause, [&] { rdd.count(); });
+  }
+
+  Context ctx_ = quiet_context();
+  Rdd<std::string> lines_ = ctx_.empty_rdd<std::string>();
+  Strings firsts_;
+  Strings words_;
+};
+INSTANTIATE_TEST_SUITE_P(Short, ViewLifetimes, ::testing::Values("A"));
+INSTANTIATE_TEST_SUITE_P(Long, ViewLifetimes,
+                         ::testing::Values("A-Word-Too-Long-For-A-Small-String-"));
+
+// Not EXPECT_EQ, which would print thousands of words.
+#define EXPECT_GIVES(expected, ...) EXPECT_TRUE((__VA_ARGS__).collect() == (expected))
+
+TEST_P(ViewLifetimes, PiecesOfALocalAreRight) {
+  EXPECT_GIVES(words_, lines_.flat_map([](const std::string& line) {
+    const std::string local = lower(line);
+    return split_words(local);
+  }));
+  EXPECT_GIVES(words_, lines_.flat_map([](const std::string& line) {
+    const std::string local = lower(line);
+    return split(local, ' ') | std::views::filter([](View word) { return !word.empty(); });
+  }));
+  EXPECT_GIVES(words_, lines_.flat_map([](std::string line) {
+    line = lower(line);
+    return split<2>(line, ' ');
+  }));
+  EXPECT_GIVES(firsts_, lines_.map(fn<first_word_in_lower_case>));
+  EXPECT_GIVES(firsts_, lines_.key_by(fn<first_word_in_lower_case>).keys());
+}
+
+TEST_P(ViewLifetimes, PiecesOfATemporaryAreRight) {
+  EXPECT_GIVES(words_, lines_.flat_map([](View line) { return split_words(lower(line)); }));
+  EXPECT_GIVES(firsts_, lines_.map([](View line) { return split(lower(line), ' ')[0]; }));
+  EXPECT_GIVES(firsts_, lines_.map([](View line) {
+    const View first = split(lower(line), ' ')[0];
+    const auto [again, second] = split<2>(lower(line), ' ');
+    return first == again ? std::string(first) : "";
+  }));
+  const auto on_driver = split_words(lower("Kept By Its Range, However Many Follow"));
+  for (const std::string& word : words_) EXPECT_EQ(split(word + ",", ',')[0], word);
+  EXPECT_EQ(*on_driver.begin(), "kept");
+}
+
+TEST_P(ViewLifetimes, PiecesOfSeveralTextsAtOneAddressAreRight) {
+  EXPECT_GIVES(words_, lines_.flat_map([](const std::string& line) {
+    Views found;
+    for (const View word : split_words(line))
+      found.push_back(first_word_in_lower_case(std::string(word) + " x"));
+    return found;
+  }));
+  EXPECT_GIVES(words_, lines_.flat_map([](const std::string& line) {
+    thread_local std::string buffer;
+    Views found;
+    for (const View word : split_words(line)) {
+      buffer.assign(lower(word));
+      found.push_back(split(buffer, ',')[0]);
+    }
+    return found;
+  }));
+}
+
+TEST_P(ViewLifetimes, PiecesAreRightWhereverAFunctionReturnsThem) {
+  struct Parsed {
+    int number;
+    View word;
+  };
+  EXPECT_GIVES(firsts_,
+               lines_.map([](View line) { return Parsed{1, first_word_in_lower_case(line)}; })
+                   .map([](const Parsed& parsed) { return std::string(parsed.word); }));
+  EXPECT_GIVES(firsts_,
+               lines_.flat_map([](View line) { return std::set{first_word_in_lower_case(line)}; }));
+  EXPECT_GIVES(firsts_, lines_.map_partitions([](Lines& all) {
+    return all | std::views::transform(first_word_in_lower_case);
+  }));
+  const auto numbered = lines_.key_by([](View) { return 0; });
+  EXPECT_GIVES(
+      words_,
+      numbered.flat_map_values([](View line) { return split_words(lower(line)); }).values());
+  EXPECT_EQ(
+      lines_.reduce([](View a, View) { return first_word_in_lower_case(std::string(a) + " x"); }),
+      firsts_[0]);
+  EXPECT_GIVES(words_, lines_.map_partitions([](Lines& all) {
+    std::string joined;
+    for (const std::string& line : all) joined += lower(line) + "\n";
+    return split_words(joined);
+  }));
+}
+
+TEST_P(ViewLifetimes, InsideTheFunctionPiecesPointIntoTheirText) {
+  const auto offsets = lines_.map([](const std::string& line) {
+    const std::string local = lower(line);
+    const View second = split<2>(local, ' ')[1];
+    return std::pair(second,
+                     static_cast<std::size_t>(second.data() - local.data()) == line.find(' ') + 1);
+  });
+  EXPECT_EQ(offsets.values().sum(), kLines);
+}
+
+TEST_P(ViewLifetimes, ViewsOfWhatLastsAreRight) {
+  const auto shared = ctx_.broadcast(firsts_);
+  const auto pick = [shared](const std::string& bound, const std::string& line) -> View {
+    static const Strings kStatic{"a static's text, which is on the heap"};
+    const std::string scratch = lower(line) + " makes the function delete something";
+    switch (scratch[line.size() - 1]) {
+      case '0':
+        return "a literal";
+      case '1':
+        return shared->at(1);
+      case '2':
+        return bound;
+      case '3':
+        return kStatic[0];
+      case '4':
+        return per_executor([] { return lower("THE TEXT OF AN OBJECT"); });
+      case '5':
+        return split<2>(shared->at(2), '2')[0];
+      default:
+        return View(line).substr(line.size() - 2);
+    }
+  };
+  const std::set<std::string> expected{"a literal",
+                                       firsts_[1],
+                                       "bound",
+                                       "a static's text, which is on the heap",
+                                       "the text of an object",
+                                       lower(GetParam()),
+                                       "B6"};
+  EXPECT_GIVES(
+      Strings(expected.begin(), expected.end()),
+      lines_.map(iskra::bind(pick, "bound")).distinct().sort_by([](View text) { return text; }));
+}
+
+TEST_P(ViewLifetimes, APartitionsFunctionMayReturnViewsThatLast) {
+  const auto at_first_match = lines_.map_partitions([](Lines& all) {
+    for (const std::string& line : all) {
+      if (line.find("2000 ") != View::npos) return Views{split<2>(line, ' ')[1]};
+      (void)first_word_in_lower_case(line);
+    }
+    return Views{"none"};
+  });
+  EXPECT_GIVES((Strings{"B5", "none"}), at_first_match);
+  EXPECT_GIVES(words_, lines_.map_partitions([](Lines& all) -> Generator<View> {
+    for (const std::string& line : all) {
+      const std::string local = lower(line);
+      for (const View word : split_words(local)) co_yield word;
+    }
+  }));
+}
+
+TEST_P(ViewLifetimes, AViewOfALocalOrATemporaryIsRefused) {
+  EXPECT_TRUE(is_refused(
+      lines_.map([](const std::string& line) { return std::pair(view_of(line.substr(1)), 1); }),
+      "the function of map at "));
+  EXPECT_TRUE(is_refused(lines_.map([](std::string line) { return view_of(line).substr(1); })));
+  EXPECT_TRUE(is_refused(lines_.flat_map([](View line) { return Views{view_of(lower(line))}; })));
+  EXPECT_TRUE(is_refused(lines_.flat_map([](const std::string& line) {
+    return split_words(line) |
+           std::views::transform([](View word) { return view_of(lower(word) + word.data()); });
+  })));
+  EXPECT_TRUE(is_refused(lines_.flat_map([](View line) -> Generator<View> {
+    const View gone = view_of(lower(line) + " and enough for the heap");
+    co_yield gone;
+  })));
+  EXPECT_TRUE(fails_with<JobError>(
+      "returned a view", [&] { lines_.reduce([](View a, View) { return view_of(lower(a)); }); }));
+}
+
+TEST_P(ViewLifetimes, ARangeOverALocalIsRefused) {
+  EXPECT_TRUE(is_refused(lines_.flat_map([](View line) {
+    const std::string local = lower(line);
+    return local | std::views::transform([](char c) { return int{c}; });
+  })));
+  EXPECT_TRUE(is_refused(lines_.flat_map([](View line) { return view_of(lower(line)); })));
+}
+
+TEST_P(ViewLifetimes, OneDanglingViewAmongThousandsIsRefused) {
+  EXPECT_TRUE(is_refused(lines_.map([](const std::string& line) {
+    return line.find("4321 ") == View::npos ? View(line) : view_of(lower(line));
+  })));
+}
+
+TEST_P(ViewLifetimes, AViewOfABufferThatTheNextCallOverwritesIsRefused) {
+  const auto through_buffer = [](std::string& buffer, View line) {
+    return View(buffer.assign(line));
+  };
+  EXPECT_TRUE(is_refused(lines_.map(iskra::bind(through_buffer, "")), "its next call overwrites"));
+}
+
+TEST_P(ViewLifetimes, ViewsOfRecordsThatALoopHasLeftAreRefused) {
+  const auto gather = [](Long most, Lines& all) {
+    Views found;
+    for (const std::string& line : all) {
+      found.push_back(split<2>(line, ' ')[0]);
+      if (std::ssize(found) == most) break;
+    }
+    return found;
+  };
+  for (const Long most : {Long{10}, kLines})
+    EXPECT_TRUE(is_refused(lines_.map_partitions(iskra::bind(gather, most)))) << most;
+  const auto first_line = [](Lines& all) {
+    View first;
+    for (const std::string& line : all) first = first.empty() ? line : first;
+    return first;
+  };
+  EXPECT_TRUE(fails_with<JobError>("returned a view", [&] { ctx_.run_job(lines_, first_line); }));
+}
+
+}  // namespace
+}  // namespace iskra::test
