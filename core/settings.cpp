@@ -202,6 +202,24 @@ Master read_master(const std::string& text) {
   throw Expected{"local, local[N], local[*], local[N,attempts] or local-cluster[N,cores,MiB]"};
 }
 
+// Spark reads a number without a unit in one that depends on the setting.
+std::string with_sparks_unit(std::string_view name, const std::string& value) {
+  using Default = std::pair<std::string_view, const char*>;
+  static constexpr std::array<Default, 8> kUnits{
+      {{"iskra.driver.maxResultSize", "b"},
+       {"iskra.dynamicAllocation.executorIdleTimeout", "s"},
+       {"iskra.dynamicAllocation.schedulerBacklogTimeout", "s"},
+       {"iskra.executor.memory", "m"},
+       {"iskra.hadoop.fs.local.block.size", "b"},
+       {"iskra.locality.wait", "ms"},
+       {"iskra.network.timeout", "s"},
+       {"iskra.task.reaper.killTimeout", "ms"}}};
+  const auto* const unit = std::ranges::find(kUnits, name, &Default::first);
+  const bool is_number =
+      !value.empty() && value.find_first_not_of("0123456789") == std::string::npos;
+  return unit != kUnits.end() && is_number && value != "0" ? value + unit->second : value;
+}
+
 }  // namespace
 
 Master parse_master(const std::string& text) {
@@ -219,7 +237,7 @@ Conf from_spark_names(const Conf& conf) {
     if (!key.starts_with("spark.")) {
       result.set(key, value);
     } else if (own == "iskra.master" || std::ranges::count(kSettings, own, &Setting::name) != 0) {
-      if (!conf.get(own)) result.set(own, value);
+      if (!conf.get(own)) result.set(own, with_sparks_unit(own, value));
     } else {
       result.set("app." + key, value);
     }

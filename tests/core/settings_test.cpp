@@ -50,6 +50,18 @@ TEST(Settings, ReadUnitsInAnyCase) {
   EXPECT_TRUE(with("iskra.task.trace", "True").trace_tasks);
 }
 
+TEST(Settings, ANumberWithoutAUnitHasSparksUnderSparksName) {
+  const Settings settings(from_spark_names(Conf()
+                                               .set("spark.network.timeout", "600")
+                                               .set("spark.locality.wait", "600")
+                                               .set("spark.executor.memory", "512")
+                                               .set("spark.driver.maxResultSize", "2k")));
+  EXPECT_EQ(settings.network_timeout.count(), 600'000);
+  EXPECT_EQ(settings.locality_wait.count(), 600);
+  EXPECT_EQ(settings.executor_memory, 512U << 20);
+  EXPECT_EQ(settings.max_result_size, 2048U);
+}
+
 TEST(Settings, ABadValueIsNamedWithWhatWasExpected) {
   const std::vector<std::array<std::string, 3>> cases{
       {"iskra.executor.memory", "512", "a size with a unit"},
