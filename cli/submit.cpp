@@ -42,6 +42,8 @@ std::pair<std::string, std::string> split_assignment(const char* option, const s
 std::vector<std::string> command_of(const Submission& job) {
   std::vector<std::string> command = job.command;
   if (!job.is_python()) return command;
+  // iskra-python needs a fixed seed for its hashes, and would start again to get one.
+  setenv("PYTHONHASHSEED", "0", 0);
   command.insert(
       command.begin(),
       std::filesystem::read_symlink("/proc/self/exe").replace_filename(kube::kPythonProgram));

@@ -14,8 +14,8 @@ foreach(source IN LISTS sources)
 endforeach()
 
 Python_add_library(iskra_python MODULE WITH_SOABI
-  native/byte_groups.cpp native/driver_bindings.cpp native/keyed.cpp native/module.cpp
-  native/objects.cpp native/operators.cpp native/worker_process.cpp)
+  native/byte_groups.cpp native/delimited_records.cpp native/driver_bindings.cpp native/keyed.cpp
+  native/module.cpp native/objects.cpp native/operators.cpp native/worker_process.cpp)
 target_include_directories(iskra_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(iskra_python PRIVATE
   iskra iskra_driver iskra_executor iskra_storage iskra_core iskra_base fmt::fmt

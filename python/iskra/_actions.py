@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from iskra import _engine
-
 if TYPE_CHECKING:
     from iskra.rdd import RDD
 
@@ -27,7 +25,7 @@ def _gathered(rdd: RDD[Any], f: Callable[[Iterator[Any]], Iterable[U]]) -> Itera
 
 
 def collect(self: RDD[T]) -> list[T]:
-    return list(_gathered(self, iter))
+    return list(chain.from_iterable(self._run(None)))
 
 
 def collectWithJobGroup(
@@ -43,12 +41,8 @@ def collectAsMap(self: RDD[tuple[K, V]]) -> dict[K, V]:
 
 
 def toLocalIterator(self: RDD[T], prefetchPartitions: bool = False) -> Iterator[T]:
-    action = self._action(iter)
-    return (
-        x
-        for partition in range(self._partitions)
-        for x in _engine.decode(action.run([partition])[0])
-    )
+    run = self._action(None)
+    return (x for partition in range(self._partitions) for x in run([partition])[0])
 
 
 def foreachPartition(self: RDD[T], f: Callable[[Iterator[T]], object]) -> None:
@@ -154,13 +148,13 @@ def lookup(self: RDD[tuple[K, V]], key: K) -> list[V]:
 
 
 def take(self: RDD[T], num: int) -> list[T]:
-    action = self._action(lambda records: islice(records, num))
+    run = self._action(lambda records: islice(records, num))
     taken: list[T] = []
     start = 0
     while len(taken) < num and start < self._partitions:
         end = min(max(4 * start, 1), self._partitions)
-        for result in action.run(range(start, end)):
-            taken += _engine.decode(result)
+        for result in run(range(start, end)):
+            taken += result
         start = end
     return taken[: max(num, 0)]
 

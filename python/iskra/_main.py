@@ -17,7 +17,7 @@ import traceback
 from contextlib import suppress
 from types import ModuleType
 
-from iskra import _engine
+from iskra import _engine, _settings
 from iskra.conf import SparkConf
 from iskra.context import SparkContext
 from iskra.files import ARCHIVES
@@ -85,6 +85,10 @@ def main() -> None:
         _engine.serve_as_executor(["iskra-python", *arguments[arguments.index(_EXECUTOR) :]])
     if not arguments or (arguments[0].startswith("-") and arguments != ["--shell"]):
         sys.exit(__doc__)
+    if _settings.hash_seed() is None:
+        # As under spark-submit, the driver's hash of a string must be that of the tasks.
+        command = [sys.executable, *sys.orig_argv[1:]]
+        os.execve(sys.executable, command, os.environ | {"PYTHONHASHSEED": "0"})
     try:
         if arguments == ["--shell"]:
             from iskra._shell import interact

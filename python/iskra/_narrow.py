@@ -39,7 +39,7 @@ def filter_(self: RDD[T], f: Callable[[T], object]) -> RDD[T]:
 def mapPartitions(
     self: RDD[T], f: Callable[[Iterator[T]], Iterable[U]], preservesPartitioning: bool = False
 ) -> RDD[U]:
-    return self._then(lambda _, records: f(records), preservesPartitioning)
+    return self._then(_plan.over_records(f), preservesPartitioning)
 
 
 def mapPartitionsWithIndex(
@@ -64,7 +64,8 @@ def common_partitioner(rdds: Sequence[RDD[Any]]) -> Partitioner | None:
 def union_of(rdds: Sequence[RDD[T]]) -> RDD[T]:
     first, nodes = rdds[0], [rdd._node() for rdd in rdds]
     if not (common := common_partitioner(rdds)):
-        return first._from(first.ctx._application.union_node(_plan.origin(), nodes))
+        union = first.ctx._application.union_node(_plan.origin(), nodes)
+        return first._from(_plan.passing_on(union, nodes))
     parents = range(len(nodes))
     head = Head(
         nodes,
@@ -79,8 +80,8 @@ def union(self: RDD[T], other: RDD[U]) -> RDD[T | U]:
 
 
 def _each_with_each(inputs: Inputs) -> Iterator[tuple[Any, Any]]:
-    for left in map(_engine.decode, inputs.frames(0)):
-        for right in map(_engine.decode, inputs.frames(1)):
+    for left in map(inputs.scope.decode, inputs.frames(0)):
+        for right in map(inputs.scope.decode, inputs.frames(1)):
             yield from product(left, right)
 
 
@@ -96,7 +97,7 @@ def zip_(self: RDD[T], other: RDD[U]) -> RDD[tuple[T, U]]:
         raise ValueError(
             f"cannot zip RDDs of {self._partitions} and {other._partitions} partitions"
         )
-    nodes = [self._node(), other._node()]
+    nodes = [self._present_node(), other._present_node()]
     return self._from(
         Head(
             nodes,
@@ -132,7 +133,8 @@ def zipWithUniqueId(self: RDD[T]) -> RDD[tuple[T, int]]:
 def coalesce(self: RDD[T], numPartitions: int, shuffle: bool = False) -> RDD[T]:
     _plan.checked_partitions(numPartitions)
     if not shuffle:
-        return self._from(self._node().coalesced(_plan.origin(), numPartitions))
+        coalesced = self._node().coalesced(_plan.origin(), numPartitions)
+        return self._from(_plan.passing_on(coalesced, [self._node()]))
     writer = self._shuffled(
         numPartitions,
         lambda inputs, records: enumerate(records, inputs.partition),

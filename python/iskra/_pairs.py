@@ -13,8 +13,9 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from iskra import _engine, _plan
+from iskra._keys import KeyHasher, portable_hash
 from iskra._narrow import common_partitioner
-from iskra._plan import Head, Inputs, Partitioner, Step, portable_hash
+from iskra._plan import Head, Inputs, Partitioner, Step
 from iskra.resultiterable import ResultIterable
 
 if TYPE_CHECKING:
@@ -66,9 +67,10 @@ def _grouped(
     rdds: Sequence[RDD[Any]],
     asked: int | None,
     choose: Choose,
-    read: Callable[[bytes], list[Any]],
+    read: Callable[[bytes, Callable[[bytes], Any], KeyHasher], list[Any]],
     *before: Step,
 ) -> RDD[Any]:
+    """`read` makes the pairs of a frame of groups, as `merge_groups` and `list_groups` do."""
     if len(rdds) > 256:
         raise ValueError("at most 256 RDDs can be grouped together")
     count = partition_count(rdds, asked)
@@ -80,13 +82,12 @@ def _grouped(
         else rdd._shuffled(count, *before, _plan.deal(count, choose, side, trims=trims))
         for side, rdd in enumerate(rdds)
     ]
-    head = Head(
-        parents,
-        count,
-        lambda inputs: chain.from_iterable(read(frame) for frame in inputs.frames(0)),
-        grouped=True,
-    )
-    return rdds[0]._from(head, wanted)
+
+    def pairs(inputs: Inputs) -> Iterator[Any]:
+        loads, hasher = inputs.scope.loads, KeyHasher(0)
+        return chain.from_iterable(read(frame, loads, hasher) for frame in inputs.frames(0))
+
+    return rdds[0]._from(Head(parents, count, pairs, grouped=True), wanted)
 
 
 def _combined(
@@ -103,7 +104,10 @@ def _combined(
             yield from table
             table.clear()
 
-    return _grouped([rdd], asked, choose, lambda frame: _engine.merge_groups(frame, merge), tables)
+    def merged(frame: bytes, loads: Callable[[bytes], Any], hasher: KeyHasher) -> list[Any]:
+        return _engine.merge_groups(frame, loads, hasher, merge)
+
+    return _grouped([rdd], asked, choose, merged, tables)
 
 
 def combineByKey(
@@ -154,12 +158,16 @@ def foldByKey(
     return aggregateByKey(self, zeroValue, func, func, numPartitions, partitionFunc)
 
 
+def _listed(
+    sides: int, frame: bytes, loads: Callable[[bytes], Any], hasher: KeyHasher
+) -> list[Any]:
+    return _engine.list_groups(frame, loads, hasher, sides)
+
+
 def groupByKey(
     self: RDD[tuple[K, V]], numPartitions: int | None = None, partitionFunc: Choose = portable_hash
 ) -> RDD[tuple[K, ResultIterable[V]]]:
-    return _grouped(
-        [self], numPartitions, partitionFunc, lambda frame: _engine.list_groups(frame, 0)
-    )
+    return _grouped([self], numPartitions, partitionFunc, partial(_listed, 0))
 
 
 def groupBy(
@@ -172,8 +180,7 @@ def groupBy(
 
 
 def _cogrouped(rdds: Sequence[RDD[Any]], asked: int | None) -> RDD[Any]:
-    sides = len(rdds)
-    return _grouped(rdds, asked, portable_hash, lambda frame: _engine.list_groups(frame, sides))
+    return _grouped(rdds, asked, portable_hash, partial(_listed, len(rdds)))
 
 
 def cogroup(

@@ -8,8 +8,12 @@ from functools import partial
 from itertools import chain
 from types import FrameType
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from iskra import _engine, _pickling
+from iskra import _engine, _keys, _pickling
+from iskra._definitions import Definitions
+from iskra._keys import KeyHasher, portable_hash
+from iskra._scope import Scope
 
 PYTHON_VERSION = "{}.{}".format(*sys.version_info)
 
@@ -35,15 +39,17 @@ class Inputs:
         memory: int,
         scratch: str,
         frames: Callable[[int], Iterator[bytes]],
+        scope: Scope,
     ) -> None:
         self.partition = partition
         self.split = split
         self.memory = memory
         self.scratch = scratch
         self.frames = frames
+        self.scope = scope
 
     def records(self, parent: int = 0) -> Iterator[Any]:
-        return chain.from_iterable(map(_engine.decode, self.frames(parent)))
+        return chain.from_iterable(map(self.scope.decode, self.frames(parent)))
 
 
 Read = Callable[[Inputs], Any]  # It gives an iterable.
@@ -60,6 +66,7 @@ class Head:
     splits: Sequence[bytes] = ()
     grouped: bool = False
     crossed: bool = False
+    classes: frozenset[str] = frozenset()  # Those that the records in its splits name.
 
 
 def _run(read: Read, steps: list[Step], inputs: Inputs) -> Iterable[Any]:
@@ -69,16 +76,58 @@ def _run(read: Read, steps: list[Step], inputs: Inputs) -> Iterable[Any]:
     return records
 
 
-def program(
-    head: Head, steps: list[Step], surroundings: Callable[[], dict[str, Any]]
-) -> _engine.Program:
-    """The last step gives frames. Pickling it may add classes to the surroundings."""
-    function = _pickling.dumps(partial(_run, head.read, steps))
-    parts = [PYTHON_VERSION, surroundings(), function]
-    code = b"".join(_pickling.frames_of(parts))
-    return _engine.Program(
-        head.parents, head.partitions, head.splits, head.grouped, head.crossed, code
-    )
+# For each node, the classes of the main script that its records may name.
+_classes_in: WeakKeyDictionary[_engine.Node, frozenset[str]] = WeakKeyDictionary()
+
+
+def _classes_of(nodes: Iterable[_engine.Node]) -> frozenset[str]:
+    return frozenset[str]().union(*(_classes_in.get(node, ()) for node in nodes))
+
+
+def passing_on(node: _engine.Node, parents: Iterable[_engine.Node]) -> _engine.Node:
+    """Returns the node, after noting that its records are those of its parents."""
+    _classes_in[node] = _classes_of(parents)
+    return node
+
+
+class Program:
+    """A head and its steps, with their functions, classes and globals as they are at this moment.
+
+    The last step gives frames.
+    """
+
+    def __init__(self, head: Head, steps: list[Step], definitions: Definitions) -> None:
+        self._head = head
+        self._definitions = definitions
+        self._pickled, needed = _pickling.dump_whole(partial(_run, head.read, steps))
+        needed |= head.classes | _classes_of(head.parents)
+        self._table = definitions.table(needed, self._pickled.classes)
+
+    def for_engine(
+        self, environment: dict[str, str], surroundings: dict[str, Any]
+    ) -> _engine.Program:
+        """A worker starts with the first, and takes over the second before it runs the program."""
+        parts = [PYTHON_VERSION, surroundings, tuple(self._pickled), self._table]
+        code, head = b"".join(_pickling.frames_of(parts)), self._head
+        return _engine.Program(
+            head.parents,
+            head.partitions,
+            head.splits,
+            head.grouped,
+            head.crossed,
+            environment,
+            code,
+        )
+
+    def writing(self, node: _engine.Node) -> _engine.Node:
+        """Returns the node, after noting that other programs will read this one's records there."""
+        self._definitions.refresh(self._pickled.classes)
+        _classes_in[node] = frozenset([*self._pickled.classes, *self._table])
+        return node
+
+
+def over_records(f: Callable[[Iterator[Any]], Iterable[Any]]) -> Step:
+    return lambda _, records: f(records)
 
 
 def encode(_: Inputs, records: Iterator[Any]) -> Iterator[bytes]:
@@ -95,14 +144,14 @@ def deal(
     """The last step before a shuffle or a grouping; Dealer in python/native/keyed.cpp says more."""
     if choose is portable_hash:
         choose = None
-    return lambda _, pairs: _pickling.until_empty(
-        _engine.Dealer(partitions, choose, side, keeps_key, trims).next_frame, pairs
-    )
 
+    def step(inputs: Inputs, pairs: Iterator[Any]) -> Iterator[bytes]:
+        # The sides of a join must not give their NaNs the same hashes.
+        hasher = KeyHasher(inputs.partition << 8 | (side or 0))
+        dealer = _engine.Dealer(partitions, choose, hasher, side, keeps_key, trims)
+        return _pickling.until_empty(dealer.next_frame, pairs)
 
-def portable_hash(x: object) -> int:
-    """The hash that chooses a key's partition. It is the same in every task."""
-    return _engine.portable_hash(x)
+    return step
 
 
 @dataclass(frozen=True)
@@ -111,7 +160,7 @@ class Partitioner:
     partitionFunc: Callable[[Any], int]
 
     def __call__(self, k: Any) -> int:
-        return self.partitionFunc(k) % self.numPartitions
+        return _keys.partition_of(k, self.partitionFunc, self.numPartitions)
 
 
 def checked_partitions(count: int) -> int:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import heapq
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, pairwise, repeat
 from operator import itemgetter
 from random import Random, SystemRandom
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from iskra._plan import Inputs
+from iskra import _engine, _plan
+from iskra._plan import Head, Inputs
+from iskra.accumulators import Accumulator, AddingAccumulatorParam
 
 if TYPE_CHECKING:
     from iskra.rdd import RDD
@@ -68,18 +71,63 @@ def sampleByKey(
     return _sampled(self, withReplacement, lambda pair: fractions[pair[0]], seed)
 
 
+class _Readings:
+    """The checksums of an RDD's partitions, as the tasks of its splits have read them."""
+
+    def __init__(self, reports: Accumulator[list[tuple[int, int]]]) -> None:
+        self._reports = reports
+        self._first: dict[int, int] = {}
+        self._site = _plan.origin()[1]
+
+    def check(self) -> None:
+        reports, self._reports.value = self._reports.value, []
+        changed = [p for p, checksum in reports if self._first.setdefault(p, checksum) != checksum]
+        if changed:
+            raise _engine.UsageError(
+                f"randomSplit at {self._site}: partition {changed[0]} of its input was computed"
+                " again and came out differently, so the splits may overlap; make its functions"
+                " deterministic, or checkpoint() it and run count() first"
+            )
+
+
+def _same_each_time(rdd: RDD[T]) -> RDD[T]:
+    """The RDD's records, in one order for every job that reads them.
+
+    They are kept on disk, unless they are cached already. If a partition is lost all the same, and
+    comes out differently, then the job that read it fails.
+    """
+    if rdd.is_cached:
+        node = rdd._node()
+    else:
+        node = rdd._framed(_plan.encode)
+        node.persist(False, True)
+    reports: Accumulator[Any] = rdd.ctx.accumulator([], AddingAccumulatorParam([]))
+    rdd.ctx._job_checks.append(_Readings(reports).check)
+
+    def read(inputs: Inputs) -> Iterator[T]:
+        checksum = 0
+        for frame in inputs.frames(0):
+            checksum = zlib.crc32(frame, checksum)
+            yield from inputs.scope.decode(frame)
+        reports.add([(inputs.partition, checksum)])
+
+    return rdd._from(Head([node], rdd._partitions, read), rdd.partitioner)
+
+
 def randomSplit(self: RDD[T], weights: Sequence[float], seed: int | None = None) -> list[RDD[T]]:
     _check_fractions(*weights)
     ends, stream = list(accumulate(weights, initial=0.0)), _streams(seed)
     if ends[-1] == 0:
         raise ValueError("some weight must be positive")
+    # A record's place chooses its split, so all splits must see it in the same place.
+    source = _same_each_time(self)
 
     def between(low: float, high: float) -> RDD[T]:
         def step(inputs: Inputs, records: Iterator[T]) -> Iterator[T]:
             chance = stream(inputs).random
             return (x for x in records if low <= chance() < high)
 
-        return self._then(step, True)
+        return source._then(step, True)
 
     return [between(low / ends[-1], high / ends[-1]) for low, high in pairwise(ends)]
 

@@ -8,9 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-import cloudpickle
-
-from iskra import _engine, _writables
+from iskra import _engine, _pickling, _settings, _writables
 from iskra._engine import Compression
 
 if TYPE_CHECKING:
@@ -28,7 +26,8 @@ _CODECS = {
 _FRAME_BYTES = 1 << 16
 
 
-def _compression(codec: str | None) -> Compression:
+def _compression(rdd: RDD[Any], codec: str | None) -> Compression:
+    codec = codec or _settings.output_codec(rdd.ctx._conf)
     name = (codec or "").removeprefix("org.apache.hadoop.io.compress.")
     if codec and name not in _CODECS:
         raise ValueError(f"the codec {codec} needs Spark's JVM; use one of {', '.join(_CODECS)}")
@@ -53,14 +52,16 @@ def saveAsTextFile(self: RDD[Any], path: Path, compressionCodecClass: str | None
         lambda _, records: (x if isinstance(x, bytes) else str(x).encode() for x in records)
     )
     _written(lines, lambda run: b"\n".join(run) + b"\n").save_text(
-        os.fspath(path), _compression(compressionCodecClass)
+        os.fspath(path), _compression(self, compressionCodecClass)
     )
+    self.ctx._check_job()
 
 
 def saveAsPickleFile(self: RDD[Any], path: Path, batchSize: int = 10) -> None:
-    _written(self, lambda run: _writables.sized(cloudpickle.dumps(run, 5))).save_pickles(
+    _written(self, lambda run: _writables.sized(_pickling.dump_for_file(run))).save_pickles(
         os.fspath(path)
     )
+    self.ctx._check_job()
 
 
 def saveAsSequenceFile(
@@ -69,4 +70,5 @@ def saveAsSequenceFile(
     key, value = map(_writables.kind_of, next(iter(self.take(1)), (None, None)))
     write_key, write_value = partial(_writables.encode, key), partial(_writables.encode, value)
     node = _written(self, lambda run: b"".join(write_key(k) + write_value(v) for k, v in run))
-    node.save_sequence_file(os.fspath(path), key, value, _compression(compressionCodecClass))
+    node.save_sequence_file(os.fspath(path), key, value, _compression(self, compressionCodecClass))
+    self.ctx._check_job()

@@ -12,9 +12,10 @@ from itertools import accumulate
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from iskra import _engine, _pickling
+from iskra import _pickling
+from iskra._keys import portable_hash
 from iskra._pairs import Choose, partition_count
-from iskra._plan import Head, Inputs, portable_hash
+from iskra._plan import Head, Inputs
 
 if TYPE_CHECKING:
     from iskra.rdd import RDD
@@ -33,8 +34,8 @@ def _same(key: Any) -> Any:
     return key
 
 
-def _spilled(records: Iterable[Any], scratch: str) -> Iterator[Any]:
-    file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115
+def _spilled(records: Iterable[Any], inputs: Inputs) -> Iterator[Any]:
+    file = tempfile.TemporaryFile(dir=inputs.scratch)  # noqa: SIM115
     for frame in _pickling.frames_of(records):
         marshal.dump(frame, file)
     marshal.dump(b"", file)
@@ -43,7 +44,7 @@ def _spilled(records: Iterable[Any], scratch: str) -> Iterator[Any]:
     def read() -> Iterator[Any]:
         with file:
             while frame := marshal.load(file):
-                yield from _engine.decode(frame)
+                yield from inputs.scope.decode(frame)
 
     return read()
 
@@ -54,18 +55,18 @@ def _sorted_input(inputs: Inputs, key: Key, reverse: bool) -> Iterable[Any]:
     held: list[Any] = []
     size = 0
     for frame in inputs.frames(0):
-        held += _engine.decode(frame)
+        held += inputs.scope.decode(frame)
         size += len(frame)
         if size * _OBJECT_BYTES_PER_BYTE <= inputs.memory:
             continue
         held.sort(key=key, reverse=reverse)
-        run = _spilled(held, inputs.scratch)
+        run = _spilled(held, inputs)
         held, size = [], 0
         for runs in levels:
             runs.append(run)
             if len(runs) < _MOST_RUNS:
                 break
-            run = _spilled(heapq.merge(*runs, key=key, reverse=reverse), inputs.scratch)
+            run = _spilled(heapq.merge(*runs, key=key, reverse=reverse), inputs)
             runs.clear()
         else:
             levels.append([run])
@@ -75,9 +76,9 @@ def _sorted_input(inputs: Inputs, key: Key, reverse: bool) -> Iterable[Any]:
 
 
 def _sorted_within(rdd: RDD[T], keyfunc: Key, ascending: bool) -> RDD[T]:
-    source = rdd._source
-    is_shuffle = isinstance(source, Head) and source.read is Inputs.records
-    parents = source.parents if isinstance(source, Head) and is_shuffle else [rdd._node()]
+    source, steps = rdd._pipeline()
+    is_stored = source.read is Inputs.records and not steps
+    parents = source.parents if is_stored else [rdd._present_node()]
     head = Head(
         parents,
         rdd._partitions,

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from iskra import _engine, _pickling, _writables
-from iskra._plan import Head, checked_partitions, needs_jvm, origin
+from iskra import _engine, _pickling, _settings, _writables
+from iskra._plan import Head, Inputs, checked_partitions, needs_jvm, origin
 from iskra._saves import Path
 from iskra.rdd import RDD
 
@@ -31,8 +31,14 @@ def parallelize(self: SparkContext, c: Iterable[T], numSlices: int | None = None
     if isinstance(items, range):
         splits = [pickle.dumps(part) for part in parts]
         return RDD(self, Head([], slices, lambda inputs: pickle.loads(inputs.split), splits))
-    splits = [b"".join(_pickling.frames_of(part)) for part in parts]
-    return RDD(self, Head([], slices, lambda inputs: _engine.decode(inputs.split), splits))
+    with _pickling.noting_classes() as classes:
+        splits = [b"".join(_pickling.frames_of(part)) for part in parts]
+    self._definitions.refresh(classes)
+    return RDD(self, Head([], slices, _records_of_split, splits, classes=frozenset(classes)))
+
+
+def _records_of_split(inputs: Inputs) -> list[Any]:
+    return inputs.scope.decode(inputs.split)
 
 
 def range_(
@@ -58,7 +64,10 @@ def _where(ctx: SparkContext, path: Path, least: int | None) -> tuple[tuple[str,
 def textFile(
     self: SparkContext, name: Path, minPartitions: int | None = None, use_unicode: bool = True
 ) -> RDD[str]:
-    return RDD(self, self._application.text_file(*_where(self, name, minPartitions), use_unicode))
+    where = _where(self, name, minPartitions)
+    if delimiter := _settings.record_delimiter(self._conf):
+        return RDD(self, self._application.delimited_file(*where, use_unicode, delimiter))
+    return RDD(self, self._application.text_file(*where, use_unicode))
 
 
 def wholeTextFiles(
@@ -83,15 +92,12 @@ def binaryRecords(self: SparkContext, path: Path, recordLength: int) -> RDD[byte
 
 def pickleFile(self: SparkContext, name: Path, minPartitions: int | None = None) -> RDD[Any]:
     node = self._application.pickle_file(*_where(self, name, minPartitions))
-    runs: RDD[Any] = RDD(
-        self,
-        Head(
-            [node],
-            node.partitions(),
-            lambda inputs: _writables.decode(inputs.frames(0), [_engine.Kind.BYTES]),
-        ),
-    )
-    return runs.flatMap(lambda run: list(pickle.loads(run[0])))
+    return RDD(self, Head([node], node.partitions(), _records_of_pickles))
+
+
+def _records_of_pickles(inputs: Inputs) -> Iterator[Any]:
+    runs = _writables.decode(inputs.frames(0), [_engine.Kind.BYTES])
+    return chain.from_iterable(inputs.scope.loads(run) for (run,) in runs)
 
 
 def sequenceFile(

@@ -8,10 +8,12 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import IntEnum
 
-from iskra import _engine, _pickling, accumulators, broadcast, files
+from iskra import _definitions, _engine, _pickling, _scope, accumulators, broadcast, files
 from iskra._plan import PYTHON_VERSION, Inputs
+from iskra._scope import Pickled, Scope
 from iskra.taskcontext import TaskContext
 
 _HEADER = struct.Struct("<IB")
@@ -31,7 +33,8 @@ class _Word(IntEnum):
 
 
 class _Stream:
-    def __init__(self) -> None:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
         self.frames: Iterator[bytes] = iter(())
         # Free only while the executor waits for this stream, since a user's thread may read too.
         self.turn = threading.Lock()
@@ -49,6 +52,11 @@ class _Worker:
         self._out = os.fdopen(_DESCRIPTOR, "wb", 1 << 17, closefd=False)
         self._streams: dict[int, _Stream] = {}
         self._pulled: list[tuple[int, _Stream]] = []  # With the thread; the innermost is last.
+        # Streams that run at once have a scope each, as they have a process each in PySpark.
+        self._scopes: list[Scope] = []
+        self._busy_scopes: dict[Scope, _Stream] = {}
+        self._is_reused = True
+        _pickling.is_driver = False
         broadcast.fetch = self.fetch
         # A child that kept it open would hide this process's death.
         os.register_at_fork(after_in_child=_let_go_of_socket)
@@ -73,6 +81,8 @@ class _Worker:
                 self.send(_Word.DATA, self.pull(content) if word == _Word.PULL else self.end_task())
             except BaseException as error:
                 accumulators.take_terms()
+                with suppress(Exception):  # The executor ends this process, with its buffers.
+                    _flush_output()
                 self.send(_Word.FAILED, _describe(error).encode(errors="backslashreplace"))
         os._exit(0)
 
@@ -87,7 +97,7 @@ class _Worker:
         return self.ask((own or pulled)[-1][1], _Word.BROADCAST, number)
 
     def pull(self, request: bytes) -> bytes:
-        number, *description = _engine.decode(request)
+        number, *description = _engine.decode(request, pickle.loads)
         if description:
             self._streams[number] = self.open(*description)
         stream = self._streams[number]
@@ -95,10 +105,24 @@ class _Worker:
             stream.turn.release()
         self._pulled.append((threading.get_ident(), stream))
         try:
-            return next(stream.frames, b"")
+            if not (frame := next(stream.frames, b"")):
+                self.release_scope(stream)
+            return frame
         finally:
             stream.turn.acquire()
             self._pulled.pop()
+
+    def new_stream(self) -> _Stream:
+        if len(self._busy_scopes) == len(self._scopes):
+            self._scopes.append(Scope())
+        scope = next(scope for scope in self._scopes if scope not in self._busy_scopes)
+        self._busy_scopes[scope] = _Stream(scope)
+        return self._busy_scopes[scope]
+
+    def release_scope(self, stream: _Stream) -> None:
+        if self._busy_scopes.get(stream.scope) is stream:
+            del self._busy_scopes[stream.scope]
+            stream.scope.reset()
 
     def open(
         self,
@@ -112,18 +136,19 @@ class _Worker:
         split: bytes,
         code: bytes,
     ) -> _Stream:
-        version, surroundings, program = _engine.decode(code)
+        version, surroundings, program, table = _engine.decode(code, pickle.loads)
         if version != PYTHON_VERSION:
             raise _engine.ConfigError(
                 f"the driver has Python {version} and this executor {PYTHON_VERSION}, and functions"
                 " cannot travel between them; run the driver with the executors' version"
             )
-        stream = _Stream()
+        stream = self.new_stream()
         # The first stream is the stage's end. The programs of the others may be older.
         is_first = not self._streams
         os.environ.update(surroundings["variables"])
-        sys.path += [folder for folder in surroundings["path"] if folder not in sys.path]
+        _adopt_path(surroundings["path"], is_first)
         if is_first:
+            self._is_reused = surroundings["reuse"]
             TaskContext._current = TaskContext(
                 stage, task_partition, attempt, attempt_id, surroundings["properties"]
             )
@@ -134,20 +159,42 @@ class _Worker:
 
         def run() -> Iterator[bytes]:
             files.receive(surroundings["files"], scratch)
-            _pickling.adopt_classes(surroundings["classes"], self.fetch, is_first)
-            function = pickle.loads(program)
-            yield from function(Inputs(partition, split, memory, scratch, frames))
+            definitions = _definitions.fetchers(table, self.fetch)
+            function = stream.scope.load_program(Pickled(*program), definitions)
+            yield from function(Inputs(partition, split, memory, scratch, frames, stream.scope))
 
         stream.frames = run()
         return stream
 
     def end_task(self) -> bytes:
+        """Returns nothing if this process is fit for another task."""
+        for stream in self._streams.values():
+            self.release_scope(stream)
         self._streams.clear()
         broadcast.forget_unused()
+        _scope.forget_sentinels()
         accumulators.take_terms()
-        sys.stdout.flush()
-        sys.stderr.flush()
-        return b""
+        return b"" if _flush_output() and self._is_reused else b"retire"
+
+
+def _flush_output() -> bool:
+    """Returns False if a task has closed or replaced an output, which the next task would miss."""
+    outputs = [sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__]
+    usable = [out for out in outputs if out and not getattr(out, "closed", False)]
+    for out in usable:
+        out.flush()
+    return usable == outputs[2:] * 2
+
+
+def _adopt_path(drivers: list[str], takes_order: bool) -> None:
+    """Makes an import find the module that it finds on the driver, where several have its name."""
+    if takes_order:
+        root = files.SparkFiles.getRootDirectory()
+        sys.path[:0] = [
+            *(folder for folder in sys.path if root and folder.startswith(root)),
+            *drivers,
+        ]
+    sys.path[:] = dict.fromkeys([*sys.path, *drivers])
 
 
 def _describe(error: BaseException) -> str:

@@ -1,56 +1,91 @@
-import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 from weakref import WeakValueDictionary
 
-from iskra import _engine
+from iskra import _engine, _pickling
+from iskra._scope import DRIVER, Loader, Scope, takes_loader
 
 T = TypeVar("T")
 
 fetch: Callable[[int], bytes] | None = None  # Set in a worker.
-_known: WeakValueDictionary[int, "Broadcast[Any]"] = WeakValueDictionary()
+
+
+class _Content:
+    """A broadcast's value in this process. The driver starts with its pickle."""
+
+    def __init__(self, number: int, scope: Scope, pickled: bytes | None = None) -> None:
+        self.number = number
+        self.scope = scope
+        self.pickled = pickled
+        self.is_destroyed = False
+
+    @cached_property
+    def value(self) -> Any:
+        pickled = fetch(self.number) if fetch else self.pickled
+        if pickled is None:
+            raise _engine.UsageError("this broadcast was destroyed")
+        value = self.scope.load_lasting(pickled)
+        self.pickled = None
+        return value
+
+
+# A value that holds classes of the main script is loaded once for each scope, to have its classes.
+_known: WeakValueDictionary[tuple[int, Scope], _Content] = WeakValueDictionary()
 # A worker holds those of this task, and of the one before.
-_held: list[set["Broadcast[Any]"]] = [set(), set()]
+_held: list[set[_Content]] = [set(), set()]
 
 
 class Broadcast(Generic[T]):
     """A value that each worker fetches once, when it is first read."""
 
-    def __init__(self, number: int, pickled: bytes | None = None) -> None:
-        self._number = number
-        self._pickled = pickled
-        self._destroyed = False
-        _known[number] = self
+    def __init__(self, content: _Content, classes: Iterable[str]) -> None:
+        self._content = content
+        self._classes = sorted(classes)
 
     @cached_property
     def value(self) -> T:
-        pickled = fetch(self._number) if fetch else self._pickled
-        if pickled is None:
-            raise _engine.UsageError("this broadcast was destroyed")
-        value: T = pickle.loads(pickled)
-        self._pickled = None
+        # The value may be left from an earlier task, whose classes this one must replace.
+        for name in self._classes:
+            self._content.scope.named_class(name)
+        value: T = self._content.value
         return value
 
     def unpersist(self, blocking: bool = False) -> None:
-        _engine.release_broadcast(self._number, False)
+        _engine.release_broadcast(self._content.number, False)
 
     def destroy(self, blocking: bool = False) -> None:
-        self._destroyed = True
-        self._pickled = None
-        _engine.release_broadcast(self._number, True)
+        self._content.is_destroyed = True
+        self._content.pickled = None
+        _engine.release_broadcast(self._content.number, True)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._destroyed:
+        if self._content.is_destroyed:
             raise _engine.UsageError("this broadcast was destroyed")
-        return _numbered, (self._number,)
+        _pickling.note_classes(self._classes)
+        return _numbered, (self._content.number, self._classes)
 
 
-def _numbered(number: int) -> Broadcast[Any]:
-    broadcast: Broadcast[Any] = _known.get(number) or Broadcast(number)
+def create(value: T, send: Callable[[bytes], int]) -> Broadcast[T]:
+    """Makes a broadcast on the driver. `send` gives its pickle to the engine, for a number."""
+    pickled, classes = _pickling.dump_value(value)
+    content = _Content(send(pickled), DRIVER, pickled)
+    _known[content.number, DRIVER] = content
+    return Broadcast(content, classes)
+
+
+@takes_loader
+def _numbered(
+    number: int, classes: Iterable[str] = (), *, loader: Loader | None = None
+) -> Broadcast[Any]:
+    scope = loader.scope if loader and classes else DRIVER
+    content = _known.setdefault((number, scope), _Content(number, scope))
     if fetch:
-        _held[-1].add(broadcast)
-    return broadcast
+        _held[-1].add(content)
+    return Broadcast(content, classes)
 
 
 def forget_unused() -> None:

@@ -13,9 +13,10 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Self, TypeVar
 
-from iskra import _engine, _pickling, _sources, files
+from iskra import _engine, _settings, _sources, broadcast, files
+from iskra._definitions import Definitions
 from iskra._narrow import union_of
-from iskra._plan import needs_jvm
+from iskra._plan import Program, needs_jvm
 from iskra.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
 from iskra.broadcast import Broadcast
 from iskra.conf import SparkConf
@@ -96,13 +97,28 @@ class SparkContext:
         }
         self._files: list[tuple[str, int, bool]] = []
         self._thread = _ThreadState()
-        self._shipped_classes: dict[int, tuple[bytes, int]] = {}
+        # With the driver's seed, a string has one hash in the driver and in every worker.
+        seed = _settings.hash_seed() or "0"
+        asked_seed, self.environment["PYTHONHASHSEED"] = (
+            self.environment.get("PYTHONHASHSEED"),
+            seed,
+        )
+        self._worker_environment = dict(self.environment)
+        self._job_checks: list[Callable[[], None]] = []
+        _settings.refuse_unmet(self._conf)
         self._start()
+        _settings.warn_of_unused(self._application.settings())
+        if asked_seed not in (None, seed):
+            _engine.warn(f"{prefix}PYTHONHASHSEED has no effect; set that variable for the driver")
+        self._definitions: Definitions = Definitions(self._application.broadcast)
         self.applicationId = self._application.id()
         self.uiWebUrl = self._application.ui_url()
-        for path in [*self._conf.get("spark.submit.pyFiles", "").split(","), *(pyFiles or ())]:
-            if path:
-                self.addPyFile(path)
+        for path in filter(
+            None, [*self._conf.get("spark.submit.pyFiles", "").split(","), *(pyFiles or ())]
+        ):
+            self.addPyFile(path)
+        for path in _settings.paths_in(self._conf, "spark.files"):
+            self.addFile(path)
 
     def _start(self) -> None:
         with self._lock:
@@ -122,26 +138,24 @@ class SparkContext:
         ):
             signal.signal(signal.SIGTERM, _terminate)
 
-    def _classes(self) -> dict[int, int]:
-        """The broadcast that has the present state of each numbered class."""
-        shipped = self._shipped_classes
-        for number, content in list(_pickling.pickled_classes.items()):
-            if number not in shipped or shipped[number][0] != content:
-                shipped[number] = content, self._application.broadcast(content)
-        return {number: broadcast for number, (_, broadcast) in list(shipped.items())}
-
-    def _surroundings(self) -> dict[str, Any]:
-        """What a worker takes over before it runs a program."""
+    def _ready(self, program: Program) -> _engine.Program:
+        """The program, with what a worker takes over from the driver before it runs one."""
         path = [
             os.path.abspath(folder) for folder in sys.path if not folder.startswith(self._folder)
         ]
-        return {
+        surroundings = {
             "variables": self.environment,
             "path": path,
-            "classes": self._classes(),
             "files": self._files,
             "properties": self._thread.properties,
+            "reuse": _settings.reuses_workers(self._conf),
         }
+        return program.for_engine(self._worker_environment, surroundings)
+
+    def _check_job(self) -> None:
+        """Raises an error if the job that has just ended must not count."""
+        for check in self._job_checks:
+            check()
 
     @classmethod
     def getOrCreate(cls, conf: SparkConf | None = None) -> SparkContext:
@@ -217,8 +231,9 @@ class SparkContext:
         return union_of(rdds) if rdds else self.emptyRDD()
 
     def broadcast(self, value: T) -> Broadcast[T]:
-        pickled = _pickling.dumps(value)
-        return Broadcast(self._application.broadcast(pickled), pickled)
+        made = broadcast.create(value, self._application.broadcast)
+        self._definitions.refresh(made._classes)
+        return made
 
     def accumulator(
         self, value: T, accum_param: AccumulatorParam[T] | None = None

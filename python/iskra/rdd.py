@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from iskra import _actions, _engine, _narrow, _numbers, _pairs, _plan, _sampling, _saves, _sorting
-from iskra._plan import Head, Partitioner, Step, needs_jvm, portable_hash
+from iskra._keys import portable_hash
+from iskra._plan import Head, Partitioner, Program, Step, needs_jvm
+from iskra._scope import DRIVER
 from iskra.storagelevel import StorageLevel
 
 if TYPE_CHECKING:
@@ -18,8 +20,10 @@ T_co = TypeVar("T_co", covariant=True)
 class RDD(Generic[T_co]):
     """An immutable, lazy collection in partitions, with PySpark's methods.
 
-    It gets a node of the lineage only when something needs one. Until then, what reads it takes
-    over its steps.
+    Its functions are pickled at the same moments as in PySpark. The RDD itself is fixed the first
+    time that it is needed as it stands, as by `collect`, `cache` or `union`. An operation that adds
+    a step, as `map` and `count` do, takes over its steps and pickles them anew, unless it is cached
+    or checkpointed.
     """
 
     def __init__(
@@ -32,6 +36,8 @@ class RDD(Generic[T_co]):
         self.partitioner = partitioner
         self.is_cached = False
         self._source = source
+        self._fixed: Program | None = None
+        self._own_node = source if isinstance(source, _engine.Node) else None
         self._origin = _plan.origin()
         self._name: str | None = None
         self._level = StorageLevel.NONE
@@ -49,38 +55,83 @@ class RDD(Generic[T_co]):
         return RDD(self.ctx, source, partitioner)
 
     def _then(self, step: Step, keeps_partitioner: bool = False) -> RDD[Any]:
-        return RDD(self.ctx, (self, step), self.partitioner if keeps_partitioner else None)
+        # What is made from a cached RDD keeps its records, even after unpersist.
+        parent = self._from(self._node()) if self.is_cached else self
+        return RDD(self.ctx, (parent, step), self.partitioner if keeps_partitioner else None)
 
-    def _program(self, *last: Step) -> _engine.Program:
-        steps, source = list(reversed(last)), self._source
+    def _start(self) -> _engine.Node | Head | tuple[RDD[Any], Step]:
+        return self._node() if self.is_cached else self._source
+
+    def _pipeline(self) -> tuple[Head, list[Step]]:
+        """The nearest point where records are stored or shuffled, and the steps from there."""
+        steps, source = [], self._start()
         while isinstance(source, tuple):
             steps.append(source[1])
-            source = source[0]._source
-        head = source if isinstance(source, Head) else Head([source], self._partitions)
-        return _plan.program(head, steps[::-1], self.ctx._surroundings)
+            source = source[0]._start()
+        return source if isinstance(source, Head) else Head([source], self._partitions), steps[::-1]
+
+    def _program(self, *last: Step) -> Program:
+        head, steps = self._pipeline()
+        return Program(head, [*steps, *last], self.ctx._definitions)
+
+    def _fixed_program(self) -> Program:
+        if not self._fixed:
+            self._fixed = self._program(_plan.encode)
+        return self._fixed
+
+    def _map_node(self, origin: _plan.Origin, program: Program) -> _engine.Node:
+        return program.writing(self.ctx._application.map_node(origin, self.ctx._ready(program)))
 
     def _node(self) -> _engine.Node:
-        if not isinstance(self._source, _engine.Node):
-            self._source = self.ctx._application.map_node(self._origin, self._program(_plan.encode))
-        return self._source
+        """The node of this RDD itself, which fixes it."""
+        if not self._own_node:
+            self._own_node = self._map_node(self._origin, self._fixed_program())
+        return self._own_node
+
+    def _present_node(self) -> _engine.Node:
+        """A node of the records that its functions give now, which leaves the RDD unfixed."""
+        start = self._start()
+        return start if isinstance(start, _engine.Node) else self._framed(_plan.encode)
 
     def _framed(self, *steps: Step) -> _engine.Node:
         """A node of the frames that the last step gives."""
-        return self.ctx._application.map_node(_plan.origin(), self._program(*steps))
+        return self._map_node(_plan.origin(), self._program(*steps))
 
     def _shuffled(self, partitions: int, *steps: Step) -> _engine.Node:
         """The writer of a shuffle. The last step deals."""
         if partitions or self._partitions:
             _plan.checked_partitions(partitions)
-        return self.ctx._application.shuffle_node(_plan.origin(), self._program(*steps), partitions)
+        program, ctx = self._program(*steps), self.ctx
+        return program.writing(
+            ctx._application.shuffle_node(_plan.origin(), ctx._ready(program), partitions)
+        )
 
-    def _action(self, f: Callable[[Any], Iterable[Any]], has_effects: bool = False) -> _engine.Node:
-        program = self._program(lambda _, records: f(records), _plan.encode)
-        return self.ctx._application.action_node(_plan.origin(), program, has_effects)
+    def _action(
+        self, f: Callable[[Any], Iterable[Any]] | None, has_effects: bool = False
+    ) -> Callable[[Sequence[int]], list[list[Any]]]:
+        """A function that runs a job, and returns what `f` gives for each partition that it names.
+
+        Without `f`, it returns the records, and the RDD is fixed.
+        """
+        if f:
+            program = self._program(_plan.over_records(f), _plan.encode)
+        elif isinstance(self._start(), _engine.Node):
+            program = self._program(_plan.encode)
+        else:
+            program = self._fixed_program()
+        ctx = self.ctx
+        node = ctx._application.action_node(_plan.origin(), ctx._ready(program), has_effects)
+
+        def run(partitions: Sequence[int]) -> list[list[Any]]:
+            results = node.run(partitions)
+            ctx._check_job()
+            return [DRIVER.decode(result) for result in results]
+
+        return run
 
     def _run(
         self,
-        f: Callable[[Any], Iterable[Any]],
+        f: Callable[[Any], Iterable[Any]] | None,
         partitions: Sequence[int] | None = None,
         has_effects: bool = False,
     ) -> list[list[Any]]:
@@ -88,7 +139,7 @@ class RDD(Generic[T_co]):
         chosen = range(self._partitions) if partitions is None else list(partitions)
         if not all(0 <= partition < self._partitions for partition in chosen):
             raise ValueError(f"the RDD has {self._partitions} partitions, so not all of {chosen}")
-        return [_engine.decode(result) for result in self._action(f, has_effects).run(chosen)]
+        return self._action(f, has_effects)(chosen)
 
     def __reduce__(self) -> Any:
         raise RuntimeError(
@@ -134,14 +185,19 @@ class RDD(Generic[T_co]):
         return self._level
 
     def checkpoint(self) -> None:
-        self._node().checkpoint(False)
+        self._checkpoint(False)
 
     def localCheckpoint(self) -> None:
-        self._node().checkpoint(True)
+        self._checkpoint(True)
         self._local_checkpoint = True
 
+    def _checkpoint(self, is_local: bool) -> None:
+        self._node().checkpoint(is_local)
+        # Nothing here may keep the lineage that the checkpoint drops.
+        self._source, self._fixed = self._node(), None
+
     def isCheckpointed(self) -> bool:
-        return isinstance(self._source, _engine.Node) and self._source.is_checkpointed()
+        return self._own_node is not None and self._own_node.is_checkpointed()
 
     def isLocallyCheckpointed(self) -> bool:
         return self._local_checkpoint

@@ -10,4 +10,4 @@ class ResultIterable(list[T]):
 
     @property
     def data(self) -> list[T]:
-        return list(self)
+        return self

@@ -14,22 +14,48 @@ class StatCounter:
         for value in () if values is None else values:
             self.merge(value)
 
-    def _add(
-        self, count: int, mean: float, squares: float, least: float, most: float
-    ) -> "StatCounter":
-        if count:
-            distance, share = mean - self.mu, count / (self.n + count)
-            self.m2 += squares + distance * distance * self.n * share
-            self.mu += distance * share
-            self.n += count
-            self.minValue, self.maxValue = min(self.minValue, least), max(self.maxValue, most)
+    def merge(self, value: float) -> "StatCounter":
+        distance = value - self.mu
+        self.n += 1
+        if math.isfinite(distance):
+            self.mu += distance / self.n
+        else:
+            self.mu = self._weighted_mean(value, 1 / self.n)
+        self.m2 += distance * (value - self.mu)
+        self._widen(value, value)
         return self
 
-    def merge(self, value: float) -> "StatCounter":
-        return self._add(1, value, 0, value, value)
-
     def mergeStats(self, other: "StatCounter") -> "StatCounter":
-        return self._add(other.n, other.mu, other.m2, other.minValue, other.maxValue)
+        if not self.n:
+            vars(self).update(vars(other))
+        elif other.n:
+            count, distance = self.n + other.n, other.mu - self.mu
+            self.m2 += other.m2 + distance * distance * self.n * other.n / count
+            self.mu = self._merged_mean(other) if distance else self.mu
+            self.n = count
+            self._widen(other.minValue, other.maxValue)
+        return self
+
+    def _merged_mean(self, other: "StatCounter") -> float:
+        """Rounds as Spark does, which moves the mean of a much larger side by a small step."""
+        smaller, larger = sorted((self, other), key=StatCounter.count)
+        count = self.n + other.n
+        if smaller.n * 10 < larger.n:
+            mean = larger.mu + (smaller.mu - larger.mu) * smaller.n / count
+        else:
+            mean = (self.mu * self.n + other.mu * other.n) / count
+        return mean if math.isfinite(mean) else self._weighted_mean(other.mu, other.n / count)
+
+    def _weighted_mean(self, value: float, share: float) -> float:
+        """It is less exact than the usual forms, but cannot overflow, and keeps an infinity."""
+        return self.mu * (1 - share) + value * share
+
+    def _widen(self, least: float, most: float) -> None:
+        """A NaN replaces both ends, and nothing replaces a NaN."""
+        if least < self.minValue or least != least:
+            self.minValue = least
+        if most > self.maxValue or most != most:
+            self.maxValue = most
 
     def copy(self) -> "StatCounter":
         return copy.copy(self)

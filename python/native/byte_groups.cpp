@@ -47,6 +47,7 @@ class ByteGroups final : public Table {
     frame_.clear();
     for (; emitted_ < keys() && frame_.size() < kBatchBytes; ++emitted_) {
       const std::span<const std::uint32_t> positions = layout_.positions(emitted_);
+      write_packed_key<std::uint64_t>(frame_, index_.key(emitted_));
       frame_.write_size(positions.size());
       for (const std::uint32_t& position : positions) {
         __builtin_prefetch(starts_.data() + (&position)[KeyBatch::kLookAhead]);

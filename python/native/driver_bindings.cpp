@@ -112,13 +112,14 @@ struct Program {
   Strings splits;
   bool grouped;
   bool crossed;  // It reads each pair of its two parents' partitions.
+  std::map<std::string, std::string> environment;
   std::string code;
 };
 
 Handle program_node(Session& session, const Origin& origin, const Program& program,
                     FunctionId function, int blocks, bool has_effects) {
-  NodeDefinition definition{
-      {}, {}, function, encoded(program.grouped) + program.code, program.partitions};
+  const WorkerOptions options{program.grouped, program.environment};
+  NodeDefinition definition{{}, {}, function, encoded(options) + program.code, program.partitions};
   if (program.crossed) {
     const NodePtr crossed = cartesian_node(
         program.parents.at(0).node(), program.parents.at(1).node(), step_of(origin), function, {});
@@ -202,6 +203,17 @@ void bind_sources(Application& application) {
           },
           Unlocked())
       .def(
+          "delimited_file",
+          [](Session& self, const Origin& origin, const std::string& path, int least, bool is_text,
+             const std::string& delimiter) {
+            const std::vector<FileInfo> files = input_files(path);
+            return Handle(file_node(self, step_of(origin), operators().delimited,
+                                    kTag(is_text) + encoded(delimiter), files,
+                                    input_splits(self, files, least)),
+                          origin);
+          },
+          Unlocked())
+      .def(
           "whole_files",
           [](Session& self, const Origin& origin, const std::string& path, int least, bool is_text,
              bool binary) {
@@ -275,7 +287,8 @@ void bind_driver(py::module_& module) {
       .value("BYTES", ColumnKind::kBytes)
       .value("NOTHING", ColumnKind::kNothing);
   py::class_<Program>(module, "Program")
-      .def(py::init<std::vector<Handle>, int, Strings, bool, bool, std::string>());
+      .def(py::init<std::vector<Handle>, int, Strings, bool, bool,
+                    std::map<std::string, std::string>, std::string>());
   bind_handle(module);
 
   Application application(module, "Application");
@@ -293,6 +306,7 @@ void bind_driver(py::module_& module) {
       .def("ui_url", &Session::ui_url)
       .def("default_parallelism", &Session::default_parallelism)
       .def("chosen_parallelism", [](Session& self) { return self.settings().default_parallelism; })
+      .def("settings", [](Session& self) { return self.settings().conf.get_all(); })
       .def("set_checkpoint_dir", &Session::set_checkpoint_dir)
       .def("checkpoint_dir", &Session::checkpoint_dir)
       .def("cancel_group", &Session::cancel_group, Unlocked());

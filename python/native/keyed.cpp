@@ -8,20 +8,32 @@
 namespace iskra::detail::python {
 namespace {
 
-// PySpark's portable_hash, so that a key lands in the partition that it has there. Python's own
-// hash of None and of NaN comes from an address.
-Py_hash_t portable_hash(py::handle key) {
+// Whether Python's own hash of the object is the same in every process.
+bool is_plain_atom(PyObject* object) {
+  const PyTypeObject* const type = Py_TYPE(object);
+  return type == &PyUnicode_Type || type == &PyLong_Type || type == &PyBytes_Type ||
+         type == &PyBool_Type || (type == &PyFloat_Type && !std::isnan(PyFloat_AS_DOUBLE(object)));
+}
+
+bool is_plain(PyObject* key) {
+  if (!PyTuple_CheckExact(key)) return is_plain_atom(key);
+  return std::ranges::all_of(std::span(PySequence_Fast_ITEMS(key), Py_SIZE(key)), &is_plain);
+}
+
+// PySpark's portable_hash, so that a key lands in the partition that it has there. `hash_other`,
+// from _keys.py, hashes the parts whose hash may come from an address.
+Py_hash_t portable_hash(py::handle key, py::handle hash_other) {
   PyObject* const object = key.ptr();
-  if (object == Py_None || (PyFloat_CheckExact(object) && std::isnan(PyFloat_AS_DOUBLE(object))))
-    return 0;
-  if (PyTuple_Check(object)) {
-    std::uint64_t hash = 0x345678;
-    for (Py_ssize_t i = 0; i < Py_SIZE(object); ++i) {
-      hash = (hash ^ portable_hash(PyTuple_GET_ITEM(object, i))) * 1'000'003 & INT64_MAX;
-    }
-    return static_cast<Py_hash_t>(hash ^ Py_SIZE(object));
+  if (is_plain_atom(object)) return py::hash(key);
+  if (object == Py_None) return 0;
+  if (Py_TYPE(object)->tp_hash != PyTuple_Type.tp_hash || !PyTuple_Check(object)) {
+    return call(hash_other, key).cast<Py_hash_t>();
   }
-  return py::hash(key);
+  std::uint64_t hash = 0x345678;
+  for (Py_ssize_t i = 0; i < Py_SIZE(object); ++i) {
+    hash = (hash ^ portable_hash(PyTuple_GET_ITEM(object, i), hash_other)) * 1'000'003 & INT64_MAX;
+  }
+  return static_cast<Py_hash_t>(hash ^ Py_SIZE(object));
 }
 
 bool are_equal(py::handle a, py::handle b) { return a.is(b) || a.equal(b); }
@@ -41,11 +53,13 @@ class Dealer {
  public:
   // With no partitions, nothing is dealt, and a frame is the records alone. Without `choose`, the
   // hash decides. With a side, each is a HashedRecord of the side, the key as a string, and the
-  // value.
-  Dealer(std::int64_t partitions, py::object choose, std::optional<std::uint8_t> side,
-         bool keeps_key, bool trims)
+  // value. `hasher` is a KeyHasher of _keys.py.
+  Dealer(std::int64_t partitions, py::object choose, const py::object& hasher,
+         std::optional<std::uint8_t> side, bool keeps_key, bool trims)
       : partitions_(partitions),
         choose_(std::move(choose)),
+        hash_other_(hasher.attr("hash_other")),
+        hasher_(hasher),
         side_(side),
         keeps_key_(keeps_key),
         trims_(trims) {}
@@ -63,7 +77,7 @@ class Dealer {
  private:
   void add(const py::object& pair) {
     const py::handle key = first_of(pair);
-    const Py_hash_t hash = side_ || choose_.is_none() ? portable_hash(key) : 0;
+    const Py_hash_t hash = side_ || choose_.is_none() ? portable_hash(key, hash_other_) : 0;
     record_.clear();
     if (side_) {
       key_.clear();
@@ -80,14 +94,27 @@ class Dealer {
     frame_.write(record_.bytes());
   }
 
-  [[nodiscard]] std::int64_t partition_of(py::handle key, Py_hash_t hash) const {
+  std::int64_t partition_of(py::handle key, Py_hash_t hash) {
     if (choose_.is_none()) return (hash % partitions_ + partitions_) % partitions_;
-    return take(PyNumber_Remainder(call(choose_, key).ptr(), py::int_(partitions_).ptr()))
+    return take(PyNumber_Remainder(choice_for(key).ptr(), py::int_(partitions_).ptr()))
         .cast<std::int64_t>();
+  }
+
+  // The user's function may call `hash`, which the hasher then answers. Plain keys skip that cost
+  // once one has shown that the function hashes nothing else with them, such as a None.
+  py::object choice_for(py::handle key) {
+    const bool is_plain_key = is_plain(key.ptr());
+    if (is_plain_key && calls_choose_directly_) return call(choose_, key);
+    py::object choice = call(hasher_.attr("choose"), choose_, key);
+    if (is_plain_key) calls_choose_directly_ = !hasher_.attr("has_changed_hashes").cast<bool>();
+    return choice;
   }
 
   std::int64_t partitions_;
   py::object choose_;
+  py::object hash_other_;
+  py::object hasher_;
+  bool calls_choose_directly_ = false;
   std::optional<std::uint8_t> side_;
   bool keeps_key_;
   bool trims_;
@@ -144,8 +171,9 @@ class Combiner {
       py::object record = next_of(pairs);
       if (!record) break;
       py::object pair = pair_from(std::move(record));
+      // The table stays in this process, so Python's own hash will do.
       const auto hash =
-          static_cast<std::uint32_t>(portable_hash(first_of(pair)) * 0x9E3779B97F4A7C15 >> 32);
+          static_cast<std::uint32_t>(py::hash(first_of(pair)) * 0x9E3779B97F4A7C15 >> 32);
       __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]);
       PyObject* const value = second_of(pair).ptr();
       batch_.emplace_back(std::move(pair), hash);
@@ -224,64 +252,111 @@ class Combiner {
   std::array<std::size_t, kSamples> recent_{};
 };
 
-// Calls `add(total, side, value)` for each record of a frame of group_by_hash, where `total` starts
-// as null for each key. Returns the pairs of a key and its total.
-template <class Add>
-py::list read_groups(const py::bytes& frame, Add add) {
+// The keys of the records that have one hash, told apart by Python's equality.
+class KeysOfHash {
+ public:
   struct Key {
     std::string_view bytes;
     py::object object;
     py::object total;
   };
+
+  // `hasher` is a KeyHasher of _keys.py.
+  KeysOfHash(const Decoder& decoder, const py::object& hasher)
+      : decoder_(decoder), check_(hasher.attr("check")), hash_other_(hasher.attr("hash_other")) {}
+
+  void start(Py_hash_t hash) {
+    hash_ = hash;
+    keys_.clear();
+  }
+
+  // The same bytes are the same key. That holds for a NaN too, because a key that equals nothing
+  // but itself has a hash of its own.
+  Key& find_or_add(std::string_view bytes) {
+    if (const auto same = std::ranges::find(keys_, bytes, &Key::bytes); same != keys_.end()) {
+      return *same;
+    }
+    py::object object = decoded(bytes);
+    const auto equal = std::ranges::find_if(
+        keys_, [&](const Key& known) { return are_equal(known.object, object); });
+    if (equal != keys_.end()) return *equal;
+    // If two writers gave one key two hashes, then at least one of them differs from the reader's.
+    if (Reader(bytes).read<Tag>() == Tag::kPickle && portable_hash(object, hash_other_) != hash_) {
+      call(check_, object, decoded(bytes));
+    }
+    return keys_.emplace_back(Key{bytes, std::move(object), {}});
+  }
+
+  [[nodiscard]] const std::vector<Key>& all() const { return keys_; }
+
+ private:
+  [[nodiscard]] py::object decoded(std::string_view bytes) const {
+    Reader in(bytes);
+    return decoder_.read(in);
+  }
+
+  const Decoder& decoder_;
+  py::object check_;
+  py::object hash_other_;
+  Py_hash_t hash_ = 0;
+  std::vector<Key> keys_;
+};
+
+// Calls `add(total, side, value)` for each record of a frame of group_by_hash, where `total` starts
+// as null for each key. Returns the pairs of a key and its total.
+template <class Add>
+py::list read_groups(const py::bytes& frame, const py::object& loads, const py::object& hasher,
+                     Add add) {
+  const Decoder decoder(loads);
+  KeysOfHash keys(decoder, hasher);
   py::list result;
-  std::vector<Key> keys;  // Those of one hash.
-  for (Reader in(frame); !in.empty(); keys.clear()) {
+  for (Reader in(frame); !in.empty();) {
+    keys.start(static_cast<Py_hash_t>(in.read<std::uint64_t>()));
     for (std::uint64_t left = in.read_size(); left > 0; --left) {
       Reader record(in.read<std::string_view>());
       const auto [side, bytes] = record.read<std::pair<std::uint8_t, std::string_view>>();
-      auto key = std::ranges::find(keys, bytes, &Key::bytes);
-      if (key == keys.end()) {
-        Reader encoded_key(bytes);
-        py::object object = decode(encoded_key);
-        key = std::ranges::find_if(
-            keys, [&](const Key& known) { return are_equal(known.object, object); });
-        if (key == keys.end()) key = keys.insert(key, {bytes, std::move(object), {}});
-      }
-      add(key->total, side, decode(record));
+      py::object& total = keys.find_or_add(bytes).total;
+      add(total, side, decoder.read(record));
     }
-    for (const Key& key : keys) result.append(pair_of(key.object, key.total));
+    for (const auto& key : keys.all()) result.append(pair_of(key.object, key.total));
   }
   return result;
 }
 
-py::list merge_groups(const py::bytes& frame, const py::object& merge) {
-  return read_groups(frame, [&](py::object& total, std::size_t /*side*/, py::object value) {
-    total = total ? call(merge, total, value) : std::move(value);
-  });
+py::list merge_groups(const py::bytes& frame, const py::object& loads, const py::object& hasher,
+                      const py::object& merge) {
+  return read_groups(frame, loads, hasher,
+                     [&](py::object& total, std::size_t /*side*/, py::object value) {
+                       total = total ? call(merge, total, value) : std::move(value);
+                     });
 }
 
 // With no sides, a key has one group; else a tuple of them.
-py::list list_groups(const py::bytes& frame, Py_ssize_t sides) {
-  return read_groups(frame, [&](py::object& total, Py_ssize_t side, const py::object& value) {
-    if (!total) {
-      total = sides == 0 ? new_group() : take(PyTuple_New(sides));
-      for (Py_ssize_t i = 0; i < sides; ++i)
-        PyTuple_SET_ITEM(total.ptr(), i, new_group().release().ptr());
-    }
-    if (side >= std::max<Py_ssize_t>(sides, 1)) throw_malformed();
-    PyObject* const group = sides == 0 ? total.ptr() : PyTuple_GET_ITEM(total.ptr(), side);
-    if (PyList_Append(group, value.ptr()) != 0) throw py::error_already_set();
-  });
+py::list list_groups(const py::bytes& frame, const py::object& loads, const py::object& hasher,
+                     Py_ssize_t sides) {
+  return read_groups(
+      frame, loads, hasher, [&](py::object& total, Py_ssize_t side, const py::object& value) {
+        if (!total) {
+          total = sides == 0 ? new_group() : take(PyTuple_New(sides));
+          for (Py_ssize_t i = 0; i < sides; ++i)
+            PyTuple_SET_ITEM(total.ptr(), i, new_group().release().ptr());
+        }
+        if (side >= std::max<Py_ssize_t>(sides, 1)) throw_malformed();
+        PyObject* const group = sides == 0 ? total.ptr() : PyTuple_GET_ITEM(total.ptr(), side);
+        if (PyList_Append(group, value.ptr()) != 0) throw py::error_already_set();
+      });
 }
 
 }  // namespace
 
 void bind_keyed(py::module_& module) {
   module.def("portable_hash", &portable_hash);
+  module.def("is_plain", [](py::handle key) { return is_plain(key.ptr()); });
   module.def("merge_groups", &merge_groups);
   module.def("list_groups", &list_groups);
   py::class_<Dealer>(module, "Dealer")
-      .def(py::init<std::int64_t, py::object, std::optional<std::uint8_t>, bool, bool>())
+      .def(py::init<std::int64_t, py::object, const py::object&, std::optional<std::uint8_t>, bool,
+                    bool>())
       .def("next_frame", &Dealer::next_frame);
   py::class_<Combiner>(module, "Combiner")
       .def(py::init<py::object, py::object, std::size_t>())

@@ -63,6 +63,7 @@ void bind_processes(py::module_& module) {
     executor_main(static_cast<int>(arguments.size()), pointers.data());
   });
   module.def("die_with_parent", [] { prctl(PR_SET_PDEATHSIG, SIGKILL); });
+  module.def("warn", [](const std::string& text) { log(LogLevel::kWarn, "{}", text); });
   module.def("set_log_level", [](std::uint8_t level) { set_log_level(LogLevel{level}); });
 }
 

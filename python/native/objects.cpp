@@ -2,41 +2,56 @@
 
 #include <iskra/detail/batch.h>
 
+#include <unordered_set>
+
 namespace iskra::detail::python {
 namespace {
 
 // From _pickling.py. They are never released.
 struct Hooks {
   py::handle dumps;
-  py::handle loads;
   py::handle group_type;
 } hooks;
 
 PyTypeObject* group_type() { return reinterpret_cast<PyTypeObject*>(hooks.group_type.ptr()); }
 
-// Only exact types are encoded here, since a subclass must come back as itself.
+// Writes a record that is a tree of built-in values. Only exact types count, since a subclass must
+// come back as itself. No code of the user's runs meanwhile.
 class Encoding {
  public:
   explicit Encoding(Writer& out) : out_(out) {}
 
-  // Returns false for what may hold itself, which only pickle can follow.
-  bool write(PyObject* object, int depth = 0) {
+  // Returns false for any other record. Only one pickle of all of it keeps which of its parts are
+  // the same object. An object `is_shared` if the record may reach it in another way too.
+  bool write(PyObject* object, int depth = 0, bool is_shared = false) {
     constexpr int kDeepest = 48;
     const PyTypeObject* const type = Py_TYPE(object);
     if (depth > kDeepest) return false;
-    if (type == &PyTuple_Type) return write_elements(Tag::kTuple, object, depth);
-    if (type == &PyList_Type) return write_elements(Tag::kList, object, depth);
-    if (type == group_type()) return write_elements(Tag::kGroup, object, depth);
-    if (type == &PyDict_Type) return write_dict(object, depth);
-    if (!write_atom(object)) write_pickle(object);
-    return true;
-  }
-
-  void write_pickle(PyObject* object) {
-    write_tagged(out_, Tag::kPickle, py::bytes(call(hooks.dumps, py::handle(object))));
+    if (type == &PyTuple_Type) return write_elements(Tag::kTuple, object, depth, is_shared);
+    if (type != &PyList_Type && type != &PyDict_Type && type != group_type()) {
+      return write_atom(object);
+    }
+    if (is_shared && !is_first_visit(object)) return false;
+    if (type == &PyDict_Type) return write_dict(object, depth, is_shared);
+    return write_elements(type == &PyList_Type ? Tag::kList : Tag::kGroup, object, depth,
+                          is_shared);
   }
 
  private:
+  // Most records have one shared container at most, and so need no set.
+  bool is_first_visit(PyObject* container) {
+    if (first_visited_ == nullptr) {
+      first_visited_ = container;
+      return true;
+    }
+    if (!visited_) visited_ = std::make_unique<std::unordered_set<PyObject*>>();
+    return container != first_visited_ && visited_->insert(container).second;
+  }
+
+  bool write_part(PyObject* part, int depth, bool is_shared) {
+    return write(part, depth + 1, is_shared || Py_REFCNT(part) > 1);
+  }
+
   bool write_atom(PyObject* object) {
     const PyTypeObject* const type = Py_TYPE(object);
     if (type == &PyLong_Type) {
@@ -62,32 +77,29 @@ class Encoding {
     return true;
   }
 
-  // Pickling an element runs the user's code, which could change the container.
-  bool write_elements(Tag tag, PyObject* sequence, int depth) {
-    const Py_ssize_t size = Py_SIZE(sequence);
+  bool write_elements(Tag tag, PyObject* sequence, int depth, bool is_shared) {
     out_.write(tag);
-    out_.write_size(size);
-    for (Py_ssize_t i = 0; i < size; ++i) {
-      const auto element =
-          py::reinterpret_borrow<py::object>(PySequence_Fast_GET_ITEM(sequence, i));
-      if (!write(element.ptr(), depth + 1) || Py_SIZE(sequence) != size) return false;
+    out_.write_size(Py_SIZE(sequence));
+    for (Py_ssize_t i = 0; i < Py_SIZE(sequence); ++i) {
+      if (!write_part(PySequence_Fast_GET_ITEM(sequence, i), depth, is_shared)) return false;
     }
     return true;
   }
 
-  bool write_dict(PyObject* dict, int depth) {
-    const py::object copy = take(PyDict_Copy(dict));
+  bool write_dict(PyObject* dict, int depth, bool is_shared) {
     out_.write(Tag::kDict);
-    out_.write_size(PyDict_GET_SIZE(copy.ptr()));
+    out_.write_size(PyDict_GET_SIZE(dict));
     PyObject* key = nullptr;
     PyObject* value = nullptr;
-    for (Py_ssize_t at = 0; PyDict_Next(copy.ptr(), &at, &key, &value) != 0;) {
-      if (!write(key, depth + 1) || !write(value, depth + 1)) return false;
+    for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, &value) != 0;) {
+      if (!write_part(key, depth, is_shared) || !write_part(value, depth, is_shared)) return false;
     }
     return true;
   }
 
   Writer& out_;
+  PyObject* first_visited_ = nullptr;
+  std::unique_ptr<std::unordered_set<PyObject*>> visited_;
 };
 
 Py_ssize_t read_count(Reader& in) {
@@ -96,45 +108,24 @@ Py_ssize_t read_count(Reader& in) {
   return static_cast<Py_ssize_t>(count);
 }
 
-py::object decode_sequence(Reader& in, PyObject* (*make)(Py_ssize_t)) {
-  const Py_ssize_t size = read_count(in);
-  py::object sequence = take(make(size));
-  for (Py_ssize_t i = 0; i < size; ++i)
-    PySequence_Fast_ITEMS(sequence.ptr())[i] = decode(in).release().ptr();
-  return sequence;
-}
-
-py::object decode_group(Reader& in) {
-  py::object group = new_group();
-  if (PyList_SetSlice(group.ptr(), 0, 0, decode_sequence(in, &PyList_New).ptr()) != 0) {
-    throw py::error_already_set();
-  }
-  return group;
-}
-
-py::object decode_dict(Reader& in) {
-  py::dict dict;
-  for (Py_ssize_t left = read_count(in); left > 0; --left) {
-    const py::object key = decode(in);
-    dict[key] = decode(in);
-  }
-  return dict;
-}
-
 // The next records of an iterator as a frame, which is empty at the end.
 py::bytes next_frame(const py::iterator& records) {
   Writer frame;
+  Writer encoded_record;
   while (frame.size() < kBatchBytes) {
     const py::object record = next_of(records);
     if (!record) break;
-    encode(record, frame);
+    encoded_record.clear();
+    encode(record, encoded_record);
+    frame.write_bytes(encoded_record.bytes());
   }
   return bytes_of(frame.bytes());
 }
 
-py::list decode_frame(const py::bytes& frame) {
+py::list decode_frame(const py::bytes& frame, const py::object& loads) {
+  const Decoder decoder(loads);
   py::list records;
-  for (Reader in(frame); !in.empty();) records.append(decode(in));
+  for (Reader in(frame); !in.empty();) records.append(decoder.read(in));
   return records;
 }
 
@@ -142,15 +133,39 @@ py::list decode_frame(const py::bytes& frame) {
 
 void encode(py::handle object, Writer& out) {
   const std::size_t start = out.size();
-  Encoding encoding(out);
-  if (encoding.write(object.ptr())) return;
+  if (Encoding(out).write(object.ptr())) return;
   const std::string earlier(out.bytes().substr(0, start));
   out.clear();
   out.write_bytes(earlier);
-  encoding.write_pickle(object.ptr());
+  write_tagged(out, Tag::kPickle, py::bytes(call(hooks.dumps, object)));
 }
 
-py::object decode(Reader& in) {
+py::object Decoder::read_sequence(Reader& in, PyObject* (*make)(Py_ssize_t)) const {
+  const Py_ssize_t size = read_count(in);
+  py::object sequence = take(make(size));
+  for (Py_ssize_t i = 0; i < size; ++i)
+    PySequence_Fast_ITEMS(sequence.ptr())[i] = read(in).release().ptr();
+  return sequence;
+}
+
+py::object Decoder::read_group(Reader& in) const {
+  py::object group = new_group();
+  if (PyList_SetSlice(group.ptr(), 0, 0, read_sequence(in, &PyList_New).ptr()) != 0) {
+    throw py::error_already_set();
+  }
+  return group;
+}
+
+py::object Decoder::read_dict(Reader& in) const {
+  py::dict dict;
+  for (Py_ssize_t left = read_count(in); left > 0; --left) {
+    const py::object key = read(in);
+    dict[key] = read(in);
+  }
+  return dict;
+}
+
+py::object Decoder::read(Reader& in) const {
   const auto tag = in.read<Tag>();
   switch (tag) {
       // clang-format off
@@ -160,11 +175,11 @@ py::object decode(Reader& in) {
     case Tag::kInt64: return take(PyLong_FromLongLong(in.read<std::int64_t>()));
     case Tag::kFloat: return take(PyFloat_FromDouble(in.read<double>()));
     case Tag::kBytes: return bytes_of(in.read<std::string_view>());
-    case Tag::kTuple: return decode_sequence(in, &PyTuple_New);
-    case Tag::kList: return decode_sequence(in, &PyList_New);
-    case Tag::kGroup: return decode_group(in);
-    case Tag::kDict: return decode_dict(in);
-    case Tag::kPickle: return call(hooks.loads, bytes_of(in.read<std::string_view>()));
+    case Tag::kTuple: return read_sequence(in, &PyTuple_New);
+    case Tag::kList: return read_sequence(in, &PyList_New);
+    case Tag::kGroup: return read_group(in);
+    case Tag::kDict: return read_dict(in);
+    case Tag::kPickle: return call(loads_, bytes_of(in.read<std::string_view>()));
       // clang-format on
     case Tag::kString: {
       // A file's text may be no UTF-8, and Spark replaces that too.
@@ -178,9 +193,8 @@ py::object decode(Reader& in) {
 py::object new_group() { return take(group_type()->tp_alloc(group_type(), 0)); }
 
 void bind_objects(py::module_& module) {
-  module.def("set_hooks", [](py::object dumps, py::object loads, py::type group) {
-    hooks = {dumps.release(), loads.release(), group.release()};
-  });
+  module.def("set_hooks",
+             [](py::object dumps, py::type group) { hooks = {dumps.release(), group.release()}; });
   module.def("next_frame", &next_frame);
   module.def("decode", &decode_frame);
 }

@@ -35,8 +35,23 @@ inline py::object pair_of(py::handle first, py::handle second) {
 
 inline py::bytes bytes_of(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 
+// Appends one record. It may have to copy what `out` holds already, so that should be little.
 void encode(py::handle object, Writer& out);
-py::object decode(Reader& in);
+
+// Reads objects for one stream, or for the driver. `loads` is theirs, since it chooses the classes.
+class Decoder {
+ public:
+  explicit Decoder(py::handle loads) : loads_(loads) {}
+
+  py::object read(Reader& in) const;
+
+ private:
+  py::object read_sequence(Reader& in, PyObject* (*make)(Py_ssize_t)) const;
+  py::object read_group(Reader& in) const;
+  py::object read_dict(Reader& in) const;
+
+  py::handle loads_;
+};
 
 // An empty ResultIterable.
 py::object new_group();

@@ -5,6 +5,7 @@
 #include <iskra/detail/sources.h>
 
 #include "core/plan.h"
+#include "python/native/delimited_records.h"
 #include "python/native/tags.h"
 #include "python/native/worker_process.h"
 #include "storage/open_split.h"
@@ -105,6 +106,7 @@ const Operators& operators() {
       add<Operator>("python action", &give_result),
       add<Operator>("python lines",
                     [](const Compute& c) -> StreamPtr { return std::make_unique<Lines>(c); }),
+      add<Operator>("python delimited records", &read_delimited_records),
       add<Operator>("python whole files",
                     [](const Compute& c) -> StreamPtr {
                       return std::make_unique<Whole>(c, &read_whole_files);

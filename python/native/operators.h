@@ -14,6 +14,7 @@ struct Operators {
 
   // The argument of these is the tag of the strings: kString or kBytes.
   FunctionId lines;        // Of its parent, a text_node.
+  FunctionId delimited;    // It is followed by the delimiter that ends each.
   FunctionId whole_files;  // It is followed by whether they are binary.
   FunctionId records;      // It is followed by their length.
 

@@ -19,7 +19,7 @@ enum class Tag : std::uint8_t {
   kList,
   kGroup,   // The same, for a ResultIterable.
   kDict,    // A count, and each key with its value.
-  kPickle,  // Any other object.
+  kPickle,  // A whole record that holds any other object, or one list or dict twice.
 };
 
 inline void write_tagged(Writer& out, Tag tag, std::string_view bytes) {

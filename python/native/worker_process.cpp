@@ -40,24 +40,28 @@ class Terms final : public AccumulatorCell {
 class Worker {
  public:
   // That of this thread, which is made if need be.
-  static Worker& for_task(TaskAttempt& task) {
+  static Worker& for_task(TaskAttempt& task, const WorkerOptions& options) {
     thread_local std::unique_ptr<Worker> worker;
     if (worker && worker->task_ != nullptr) return *worker;
-    if (!worker || has_exited(worker->id_)) worker = std::make_unique<Worker>(socket_pair());
+    if (!worker || has_exited(worker->id_)) {
+      worker = std::make_unique<Worker>(socket_pair(), options.environment);
+    }
     worker->task_ = &task;
     task.add_task_completion_listener([] {
-      if (!worker->end_task()) worker.reset();
+      // It leaves the slot first, so that it is gone even if ending the task throws.
+      std::unique_ptr<Worker> ending = std::move(worker);
+      if (ending->end_task()) worker = std::move(ending);
     });
     return *worker;
   }
 
-  explicit Worker(std::pair<Descriptor, Descriptor> ends)
+  Worker(std::pair<Descriptor, Descriptor> ends,
+         const std::map<std::string, std::string>& environment)
       : socket_(std::move(ends.first), [this] { task_->check_cancelled(); }) {
     const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
-    // With one seed, a string has one hash in every worker.
     id_ = spawn({worker_command().front(),
                  worker_command(),
-                 {{"PYTHONHASHSEED", "0"}},
+                 environment,
                  {{STDIN_FILENO, nothing.get()}, {kWorkerDescriptor, ends.second.get()}}});
   }
   Worker(const Worker&) = delete;
@@ -75,7 +79,10 @@ class Worker {
       const auto [word, content] = socket_.receive();
       if (word == Word::kData || word == Word::kFailed) --unanswered_;
       if (word == Word::kData) return content;
-      if (word == Word::kFailed) throw Error(std::string(content));
+      if (word == Word::kFailed) {
+        has_failed_ = true;
+        throw Error(std::string(content));
+      }
       Reader in(content);
       const auto number = in.read<std::int64_t>();
       if (word == Word::kAdd) {
@@ -98,13 +105,14 @@ class Worker {
     return *static_cast<const std::string*>(broadcast_value(BroadcastId{id}, keep));
   }
 
-  // Returns whether it can serve another. One that was left in the middle of a request cannot.
+  // Returns whether it can serve another task. One that has failed cannot, nor one that was left in
+  // the middle of a request, nor one whose last answer is not empty.
   bool end_task() {
     if (unanswered_ != 0) return false;
-    exchange(Word::kEnd, {}, {});
+    const bool is_willing = exchange(Word::kEnd, {}, {}).empty();
     task_ = nullptr;
     streams_ = 0;
-    return true;
+    return is_willing && !has_failed_;
   }
 
   // With whatever it has started.
@@ -119,6 +127,7 @@ class Worker {
   TaskAttempt* task_ = nullptr;
   int streams_ = 0;
   int unanswered_ = 0;
+  bool has_failed_ = false;
 };
 
 class WorkerStream final : public Stream {
@@ -126,7 +135,9 @@ class WorkerStream final : public Stream {
   explicit WorkerStream(const Compute& compute)
       : compute_(compute),
         task_(static_cast<TaskAttempt&>(compute.task())),
-        worker_(Worker::for_task(task_)),
+        program_(compute.arguments()),
+        options_(program_.read<WorkerOptions>()),
+        worker_(Worker::for_task(task_, options_)),
         number_(worker_.next_stream()) {}
 
   RawBatch next() override {
@@ -149,7 +160,7 @@ class WorkerStream final : public Stream {
     }
     write_tagged(out, Tag::kString, task_.services().scratch.path());
     write_tagged(out, Tag::kBytes, compute_.split());
-    write_tagged(out, Tag::kBytes, compute_.arguments().rest().substr(1));
+    write_tagged(out, Tag::kBytes, program_.rest());
   }
 
   // After its end, an input starts again.
@@ -162,7 +173,7 @@ class WorkerStream final : public Stream {
   }
 
   [[nodiscard]] StreamPtr open(int index) const {
-    if (!compute_.arguments().read<bool>()) return compute_.open(index);
+    if (!options_.grouped) return compute_.open(index);
     return group_by_hash(compute_, std::make_unique<AllDependencies>(compute_));
   }
 
@@ -186,6 +197,8 @@ class WorkerStream final : public Stream {
 
   Compute compute_;
   TaskAttempt& task_;
+  Reader program_;
+  WorkerOptions options_;
   Worker& worker_;
   int number_;
   bool started_ = false;

@@ -6,14 +6,24 @@
 
 #include <iskra/accumulator.h>
 #include <iskra/detail/task.h>
+#include <iskra/record.h>
+
+#include <map>
 
 namespace iskra::detail::python {
 
 // Before any task runs.
 void set_worker_command(std::vector<std::string> command);
 
-// The frames that the node's program gives. The arguments are whether its input is all of its
-// dependencies grouped by hash, and then the program.
+// What the arguments of a Python node start with. Its program follows.
+struct WorkerOptions {
+  bool grouped = false;  // Its one input is all of its dependencies, grouped by hash.
+  // The variables that a worker starts with. They are the same throughout an application.
+  std::map<std::string, std::string> environment;
+};
+ISKRA_RECORD(WorkerOptions, grouped, environment)
+
+// The frames that the node's program gives.
 StreamPtr run_in_worker(const Compute& compute);
 
 // An accumulator's terms, as a frame of objects.

@@ -1,11 +1,20 @@
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
 function(iskra_python_test name)
-  add_test(NAME Python.${name} COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  add_test(NAME Python.${name} COMMAND ${ARGN})
   set_tests_properties(Python.${name} PROPERTIES
-    ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python" TIMEOUT 600)
+    ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python"
+    SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-foreach(name IN ITEMS differential engine running wheel)
-  iskra_python_test(${name})
+foreach(name IN ITEMS classes differential engine keys running settings wheel)
+  iskra_python_test(${name} Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
 endforeach()
+
+# The extension module suits any Python of the minor version that it was built for.
+if(Python_VERSION_MINOR EQUAL 11)
+  foreach(name IN ITEMS classes keys)
+    iskra_python_test(${name}_on_conda
+      ${CMAKE_CURRENT_SOURCE_DIR}/on-conda-python ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  endforeach()
+endif()

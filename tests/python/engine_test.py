@@ -1,10 +1,13 @@
 """What Python gets from the engine: recovery, spilling, cancellation and named errors."""
 
+import contextlib
 import importlib
+import math
 import os
 import random
 import signal
-import tempfile
+import subprocess
+import sys
 import threading
 import time
 import unittest
@@ -13,8 +16,10 @@ from operator import add
 from pathlib import Path
 from unittest import mock
 
+from support import Case
+
 import iskra
-from iskra import JobError, SparkConf, SparkContext, TaskContext, _plan
+from iskra import JobError, TaskContext, _plan
 
 Point = namedtuple("Point", "x y")
 
@@ -28,14 +33,7 @@ def wait_for(path):
         time.sleep(0.01)
 
 
-class Engine(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
-    def context(self, master="local[2]", **settings):
-        conf = SparkConf().setAll({"iskra.log.level": "off", **settings}.items())
-        return self.enterContext(SparkContext(master, conf=conf))
-
+class Engine(Case):
     def test_an_exception_comes_with_its_traceback_and_the_context_goes_on(self):
         def halve(x):
             return 1 // x
@@ -92,6 +90,14 @@ class Engine(unittest.TestCase):
         keys = [1, 1.0, True, "a", ("a", None), ("a", 1), ("a", 1.0), Point("a", True), None] * 12
         counts = sc.parallelize(keys, 36).map(lambda key: (key, 1)).reduceByKey(add, 5)
         self.assertCountEqual(counts.collect(), Counter(keys).items())
+
+    def test_a_driver_with_a_random_seed_does_not_guess_the_partition_of_a_string(self):
+        program = "from iskra.rdd import portable_hash as h; print(h((1, None))); h('a')"
+        variables = os.environ | {"PYTHONHASHSEED": "random"}
+        done = subprocess.run(
+            [sys.executable, "-c", program], env=variables, capture_output=True, text=True
+        )
+        self.assertRegex(done.stdout + done.stderr, r"(?s)^\d+\n.*UsageError.*PYTHONHASHSEED=0")
 
     def test_every_operation_spills_and_stays_right(self):
         sc = self.context("local[1]", **{"spark.executor.memory": "1m"})
@@ -162,17 +168,72 @@ class Engine(unittest.TestCase):
             sc.range(2).foreach(lambda _: os._exit(1))
         self.assertEqual(sc.range(4).sum(), 6)
 
-    def test_a_task_has_one_state_of_a_class_whatever_is_cached(self):
+    def test_a_worker_that_failed_in_any_way_is_not_used_again(self):
+        class Unpicklable:
+            def __reduce__(self):
+                raise KeyError
+
+        class FullDisk:
+            def flush(self):
+                raise OSError
+
+        sc = self.context("local[1]")
+        one, total = sc.range(1, numSlices=1), sc.accumulator(0)
+        for place, spoiled in enumerate(
+            [
+                one.map(lambda _: 1 / 0),
+                one.map(lambda _: 1 / 0).cache().map(str),
+                one.map(lambda _: sys.exit(0)),
+                one.map(lambda _: Unpicklable()),
+                one.map(lambda _: total.add("text")),
+                one.map(lambda _: sys.stdout.close()),
+                one.map(lambda _: setattr(sys, "stdout", None)),
+                one.map(lambda _: setattr(sys, "stderr", FullDisk())),
+                one.map(lambda _: os.close(3)),
+            ]
+        ):
+            with self.subTest(place):
+                before = one.map(lambda _: os.getpid()).first()
+                with contextlib.suppress(JobError):
+                    spoiled.collect()
+                tasks = sc.range(3, numSlices=3)
+                after = tasks.map(
+                    lambda _: (TaskContext.get().partitionId(), os.getpid())
+                ).collect()
+                self.assertEqual(after, [(i, after[0][1]) for i in range(3)])
+                self.assertNotEqual(after[0][1], before)
+
+    def test_splits_do_not_overlap_though_their_input_changes_its_order(self):
+        numbers = self.context().range(2000, numSlices=2)
+        mixed = numbers.mapPartitions(lambda xs: sorted(xs, key=lambda _: random.random()))
+        train, test = mixed.randomSplit([7, 3], 1)
+        self.assertEqual(sorted(train.collect() + test.collect()), list(range(2000)))
+
+    def test_splits_are_refused_only_if_a_lost_input_comes_out_differently(self):
         sc = self.context()
+        for step, is_refused in ((lambda x: x, False), (lambda _: random.random(), True)):
+            source = sc.range(100).map(step).cache()
+            train, test = source.randomSplit([1, 1])
+            count = train.count()
+            source.unpersist()
+            if is_refused:
+                with self.assertRaisesRegex(iskra.UsageError, "randomSplit at engine_test.py"):
+                    test.count()
+            else:
+                self.assertEqual(count + test.count(), 100)
+        self.assertEqual(sc.range(4).sum(), 6)
 
-        class Scale:
-            factor = 1
-
-        cached = sc.range(1).map(lambda _: Scale.factor).cache()
-        Scale.factor = 100
-        sc.setLocalProperty("p", "q")
-        seen = cached.map(lambda _: (Scale.factor, TaskContext.get().getLocalProperty("p")))
-        self.assertEqual([seen.collect(), seen.collect()], [[(100, "q")]] * 2)
+    def test_statistics_hold_at_the_edges_in_any_partitions(self):
+        sc = self.context()
+        for slices in (1, 3, 7):
+            for place in range(3):
+                stats = sc.parallelize([1.0] * place + [math.nan, 2.0], slices).stats()
+                self.assertTrue(all(map(math.isnan, (stats.min(), stats.max(), stats.mean()))))
+            for value in (1e160, 1.7e308, 0.1):
+                stats = sc.parallelize([value] * 7, slices).stats()
+                self.assertEqual((stats.mean(), stats.variance()), (value, 0))
+            self.assertEqual(sc.parallelize([1, math.inf, 2], slices).mean(), math.inf)
+            self.assertEqual(sc.parallelize([1.7e308, -1.7e308], slices).mean(), 0)
 
     def test_a_crash_is_seen_while_a_fork_lives(self):
         with self.assertRaisesRegex(JobError, "exited with code 9"):

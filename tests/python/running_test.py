@@ -54,6 +54,37 @@ class Running(unittest.TestCase):
             self.assertEqual(done.stdout, "[0, -2, -4, -6] ['--flag'] y\n", done.stderr)
             self.assertEqual(list((self.folder / "tmp").iterdir()), [])
 
+    def test_the_driver_and_its_tasks_agree_on_the_hash_of_a_string(self):
+        (self.folder / "job.py").write_text(
+            "import iskra, os\n"
+            "os.environ['PYTHONHASHSEED'] = '99'\n"
+            "print(iskra.SparkContext().parallelize('a').map(hash).first() == hash('a'))"
+        )
+        for command, variables in (
+            (("iskra", "submit", "--master=local-cluster[1,1,128]"), {}),
+            (("iskra", "submit"), {"PYTHONHASHSEED": "7"}),
+            (("iskra", "submit"), {"PYTHONHASHSEED": "random"}),
+            (("iskra-python",), {}),
+        ):
+            done = self.run_program(*command, "job.py", **variables)
+            self.assertEqual(done.stdout, "True\n", done.stderr)
+
+    def test_a_task_imports_the_module_that_the_driver_does(self):
+        (self.folder / "colorsys.py").write_text("OWN = 1")
+        (self.folder / "job.py").write_text(
+            "import colorsys, iskra\n"
+            "print(iskra.SparkContext().range(1).map(lambda _: colorsys.OWN).collect())"
+        )
+        done = self.run_program("iskra", "submit", "job.py")
+        self.assertEqual(done.stdout, "[1]\n", done.stderr)
+
+    def test_what_a_task_printed_before_it_failed_is_shown(self):
+        (self.folder / "job.py").write_text(
+            "import iskra\n"
+            "iskra.SparkContext().range(1).map(lambda x: print('seen') or 1 / x).cache().count()"
+        )
+        self.assertEqual(self.run_program("iskra", "submit", "job.py").stdout, "seen\n")
+
     def test_the_event_log_says_how_the_program_ended(self):
         start = "import os, sys, time\nfrom iskra import SparkContext\nsc = SparkContext()\n"
         endings = {

@@ -1,0 +1,76 @@
+"""The definitions of classes that a program does not mention, and the records that it reads may.
+
+Each is a broadcast, so that a worker fetches only those that it meets, and so that a class which
+has not changed is sent once however many programs may need it.
+"""
+
+import pickle
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+
+from iskra import _pickling
+from iskra._scope import DRIVER, Pickled
+
+# For each class's name, the number of the broadcast that defines it, or else why there is none.
+Table = dict[str, int | str]
+
+
+class Definitions:
+    """The driver's side. It belongs to a SparkContext, and any thread may call it."""
+
+    def __init__(self, broadcast: Callable[[bytes], int]) -> None:
+        self._broadcast = broadcast
+        self._latest: dict[str, tuple[Pickled, set[str]]] = {}
+        self._failures: dict[str, str] = {}
+        self._sent: dict[str, tuple[Pickled, int]] = {}
+        self._lock = threading.RLock()
+
+    def refresh(self, names: Iterable[str]) -> None:
+        """Pickles classes as they are now.
+
+        One may no longer allow that, as when a method reads a broadcast that has been destroyed.
+        Its records still need it, so its last definition stands.
+        """
+        with self._lock:
+            for name in names:
+                cls = DRIVER.named_class(name)
+                try:
+                    self._latest[name] = _pickling.dump_whole(cls)
+                except Exception as error:
+                    self._failures[name] = f"the class {cls.__name__} cannot be pickled: {error}"
+
+    def table(self, needed: set[str], included: Iterable[str]) -> Table:
+        """Defines what is needed and not included, and what those definitions need in turn."""
+        table: Table = {}
+        known = set(included)
+        waiting = sorted(needed - known)
+        known |= needed
+        with self._lock:
+            for name in waiting:
+                self.refresh([name])
+                if name not in self._latest:
+                    table[name] = self._failures[name]
+                    continue
+                definition, also_needed = self._latest[name]
+                table[name] = self._send(name, definition)
+                waiting += sorted(also_needed - known)
+                known |= also_needed
+        return table
+
+    def _send(self, name: str, definition: Pickled) -> int:
+        if name not in self._sent or self._sent[name][0] != definition:
+            self._sent[name] = definition, self._broadcast(pickle.dumps(definition))
+        return self._sent[name][1]
+
+
+def fetchers(table: Table, fetch: Callable[[int], bytes]) -> Mapping[str, Callable[[], Pickled]]:
+    """The worker's side: a function for each class, which fetches its definition."""
+
+    def fetched(entry: int | str) -> Pickled:
+        if isinstance(entry, str):
+            raise pickle.PicklingError(entry)
+        definition: Pickled = pickle.loads(fetch(entry))
+        return definition
+
+    return {name: partial(fetched, entry) for name, entry in table.items()}
