@@ -15,6 +15,7 @@ import sys
 import threading
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from iskra import _engine, _pickling, _settings
@@ -86,7 +87,8 @@ class KeyHasher:
         if key == its_copy:
             raise _engine.UsageError(
                 f"the hash of the key {key!r:.200} differs between processes, so equal keys would"
-                " not meet; make its __hash__ call hash() on a tuple of its fields, and not id()"
+                " not meet; make its __hash__ call hash() on a tuple of its fields each time, and"
+                " not id()"
             )
 
     def _stable_hash(self, thing: Any) -> int:
@@ -104,7 +106,9 @@ class KeyHasher:
         if kind.__eq__ is object.__eq__ and not isinstance(thing, enum.Enum):
             return self._hash_of_identity(thing)
         if type(method) is not types.WrapperDescriptorType:
-            return self._call(_python_hash, thing, self._hash_for_hash_method)
+            result = self._call(_python_hash, thing, self._hash_for_hash_method)
+            source = _source_of_stored_hash(thing, own) if result == own else ()
+            return self._stable_hash(source[0]) if source else result
         if (parts := _parts_of(thing)) is not None:
             return self._stable_hash(parts)
         return own if thing == thing else self._unique_hash(thing)
@@ -169,13 +173,29 @@ class KeyHasher:
 
 
 def _is_inside_hash_method() -> bool:
-    """If so, a partition function may be looking its key up in a dict, which needs the real hash."""
+    """If so, a partition function may be looking its key up in a dict, by the real hash."""
     frame: types.FrameType | None = sys._getframe()
     while frame and frame.f_code is not KeyHasher._call.__code__:
         if frame.f_code.co_name == "__hash__":
             return True
         frame = frame.f_back
     return False
+
+
+def _source_of_stored_hash(thing: object, own: int) -> tuple[object, ...]:
+    """What an object has hashed earlier, if it keeps its hash in an attribute; else nothing.
+
+    A stored hash that holds an address has no source in another process. The key's reader then
+    computes another hash than its writer, and refuses it.
+    """
+    values = getattr(thing, "__dict__", {}).values()
+    fields = tuple([value for value in values if type(value) is not int or value != own])
+    if len(fields) < len(values):
+        for source in (fields, (type(thing), *fields), *fields):
+            with suppress(TypeError):
+                if _python_hash(source) == own:
+                    return (source,)
+    return ()
 
 
 def _is_equal(key: object, twin: tuple[Any, ...]) -> bool:

@@ -204,6 +204,19 @@ class Keys(Case):
         ):
             pairs.reduceByKey(add).collect()
 
+    def test_a_stored_hash_is_refused_only_if_it_holds_an_address(self):
+        class Stored(Custom):
+            def __init__(self, a):
+                self.a, self.b, self.hash = a, "b", hash((a, "b"))
+
+            def __hash__(self):
+                return self.hash
+
+        numbers = self.context(**FRESH_WORKERS).range(2, numSlices=2)
+        self.assertEqual(numbers.map(lambda _: Stored(1)).distinct().count(), 1)
+        with self.assertRaisesRegex(JobError, "differs between processes"):
+            numbers.map(lambda _: Stored(Pair)).distinct().count()
+
     def test_a_hash_by_id_is_fine_where_equality_is_identity(self):
         class Node:
             def __eq__(self, other):
