@@ -43,10 +43,10 @@ test-cluster: with-tests ## Run the Kubernetes tests on a cluster of their own
 test-large: with-tests ## Shuffle blocks of more than 4 GiB
 	@"$(BUILD)/tests/large/large_test"
 
-test-spark: with-tests ## Compare the examples' answers with Spark's, and exchange files with it
+test-spark: with-tests ## Compare answers with Spark's, on SEEDS= (100) new Python programs too, and exchange files
 	@scripts/bench --scale 0.01 --tables answers $(BENCH_OPTIONS)
 	@"$$(scripts/conda-tool spark)/bin/python" -B tests/storage/spark_rows.py
-	@"$$(scripts/conda-tool spark)/bin/python" -B tests/python/on_pyspark.py
+	@SEED=$(SEED) SEEDS=$(SEEDS) "$$(scripts/conda-tool spark)/bin/python" -B tests/python/on_pyspark.py
 
 test-simulation: with-tests ## Simulate 100,000 seeds, and then without each safeguard in turn
 	@ISKRA_SIMULATION_SEEDS=100000 "$(BUILD)/tests/simulation/simulation_test"

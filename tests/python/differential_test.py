@@ -1,10 +1,12 @@
 """Holds Iskra to what on_pyspark.py has recorded from real PySpark."""
 
 import json
+import os
 import re
 import unittest
 from pathlib import Path
 
+import generated
 import programs
 
 import iskra
@@ -34,6 +36,19 @@ class Differential(unittest.TestCase):
                         continue
                     self.assertEqual(ours.get(member), parameters)
                     self.assertIn(name, tried | {"stop"})
+
+
+class Generated(unittest.TestCase):
+    def test_each_seeds_program_gives_pysparks_result(self):
+        """on_pyspark.py names a file with the results of other seeds than the recorded ones."""
+        live = os.environ.get("PYSPARK_RESULTS")
+        expected = json.loads(Path(live).read_text()) if live else RECORDED["generated"]
+        conf = programs.quiet_conf(iskra).set("iskra.log.level", "off")
+        for half, master in enumerate(("local[2]", "local-cluster[2,1,128]")):
+            with iskra.SparkContext(master, conf=conf) as sc:
+                for seed, result in list(expected.items())[half::2]:
+                    with self.subTest(f"tests/python/generated.py {seed} prints the program"):
+                        self.assertEqual(generated.result(int(seed), sc), result)
 
 
 if __name__ == "__main__":

@@ -101,6 +101,10 @@ empty.first()
 n.top(3), n.top(2, str), n.takeOrdered(3), n.takeOrdered(2, lambda x: -x), empty.top(1), n.max(), n.min(), n.max(str), n.min(key=lambda x: -x)
 n.sum(), empty.sum(), P([0.5, 2]).sum(), [near(x) for x in (n.mean(), n.variance(), n.stdev(), n.sampleVariance(), n.sampleStdev())]
 s = n.stats(); s.count(), near(s.min()), near(s.max()), near(s.sum()), [{k: near(v) for k, v in s.asDict(flag).items()} for flag in (False, True)]
+[[float(f(P([x / 7 for x in range(size)], slices))) for f in (api.RDD.mean, api.RDD.variance)] for size, slices in ((10, 3), (100, 15))]
+s = P([1.0, float("nan"), 3.0], 2).stats(); float(s.min()), float(s.max()), P([1e160] * 3, 1).variance()
+k = 1; r = n.map(lambda x: x * k); a = r.sum(); k = 2; b = r.sum(), r.collect(); k = 3; a, b, r.collect(), r.sum(), r.union(r).sum(), r.zip(r).first()
+kv.groupByKey(1).mapValues(lambda group: group.data.reverse() or list(group)).collect(), P([0], 1).map(lambda _: [[0]] * 2).cache().map(lambda rows: rows[0].append(1) or rows).collect()
 n.countApprox(10000, 1.0), near(n.sumApprox(10000)), near(n.meanApprox(10000)), n.countApproxDistinct()
 n.histogram(3), n.histogram(2), n.histogram(1), n.histogram([0, 5, 9]), P([2, 2, None]).histogram(4), words.histogram(("a", "b", "c")), empty.histogram([0, 1])
 n.histogram([3, 1])
@@ -164,16 +168,14 @@ def result_of(program, sc, api, folder):
         )
 
 
+def quiet_conf(api):
+    return api.SparkConf().set("spark.ui.enabled", False).set("spark.ui.showConsoleProgress", False)
+
+
 def results(api, master="local[2]"):
     warnings.simplefilter("ignore")
-    conf = api.SparkConf().setMaster(master).setAppName("programs").setExecutorEnv("OWN", "value")
-    conf.setAll(
-        [
-            ("spark.own.setting", 7),
-            ("spark.ui.enabled", False),
-            ("spark.ui.showConsoleProgress", False),
-        ]
-    )
+    conf = quiet_conf(api).setMaster(master).setAppName("programs").setExecutorEnv("OWN", "value")
+    conf.set("spark.own.setting", 7)
     with tempfile.TemporaryDirectory() as root, api.SparkContext(conf=conf) as sc:
         sc.setLogLevel("OFF")
         return {
