@@ -16,7 +16,8 @@ configure_file(assets.cpp.in assets.cpp @ONLY)
 
 target_sources(iskra_driver PRIVATE
   application.cpp findings.cpp history.cpp log_reader.cpp log_writer.cpp metrics.cpp monitor.cpp
-  page.cpp records.cpp secrets.cpp shapes.cpp site.cpp translator.cpp views.cpp
+  page.cpp records.cpp secret_patterns.cpp secrets.cpp shapes.cpp site.cpp translator.cpp
+  views.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
 target_link_libraries(iskra_driver PRIVATE iskra_http_server OpenSSL::Crypto PkgConfig::PROMETHEUS)
 

@@ -16,7 +16,7 @@ constexpr std::size_t kLongestError = std::size_t{16} << 10;
 
 }  // namespace
 
-Monitor::Monitor(const Settings& settings, const std::string& id) : secrets_(settings.conf) {
+Monitor::Monitor(const Settings& settings, const std::string& id) : secrets_(settings) {
   const auto date = std::chrono::system_clock::now().time_since_epoch();
   const Record first{0, record::ApplicationStarted{
                             kLogVersion, id, secrets_.hidden_in(settings.app_name),

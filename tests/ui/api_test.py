@@ -103,6 +103,7 @@ class Api(UiTest):
             "app.link": "https://example.com/a?sig=signed-by-us&x=1",
             "app.message": "refused hunter2hunter2, s3cr/et-word, signed-by-us and from-a-secret",
             "app.plain": "visible",
+            "iskra.ui.showAppSettings": "true",
         }
         self.run_job("fail", code=1, conf=conf, API_TOKEN="from-a-secret")
         (log,) = self.logs.glob("*/*")
@@ -111,6 +112,32 @@ class Api(UiTest):
         site = self.history()
         self.assertIn("refused ***, ***, *** and ***", site.get()["error"])
         self.assertEqual(site.get("/settings")["app.plain"], "visible")
+
+    def test_a_programs_own_settings_are_in_no_log_or_report_but_its_errors_are_readable(self):
+        conf = {
+            "app.login": "known-by-no-rule",
+            "app.partitionKey": "customer_id",
+            "app.message": "KeyError: 'customer_id' for from-an-argument",
+        }
+        self.run_job("fail", "--db-pass", "from-an-argument", code=1, conf=conf)
+        self.iskra("report", self.logs, "-o", "report.html")
+        for file in (*self.logs.glob("*/*"), self.folder / "report.html"):
+            self.assertNotIn("known-by-no-rule", file.read_text())
+            self.assertNotIn("from-an-argument", file.read_text())
+        site = self.history()
+        self.assertIn("KeyError: 'customer_id' for ***", site.get()["error"])
+        self.assertEqual(site.get("/settings")["app.login"], "***")
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can act as another user")
+    def test_on_loopback_it_answers_no_other_user_of_the_machine(self):
+        site = self.site_of(self.start_job("wait"))
+        self.assertEqual(request(site.url, "/api/v1/applications")[0], 200)
+        os.seteuid(4321)
+        try:
+            status = request(site.url, "/api/v1/applications")[0]
+        finally:
+            os.seteuid(0)
+        self.assertEqual(status, 403)
 
     def test_it_is_read_only_and_refuses_bad_requests(self):
         site = self.site_of(self.start_job("even", "wait"))

@@ -115,6 +115,7 @@ class Browser(UiTest):
 
     def test_a_failed_job_shows_its_cause_as_text_on_the_server_and_in_a_report(self):
         conf = PROCESSES | dict.fromkeys(("iskra.app.name", "app.message", "app.rdd"), MARKUP)
+        conf["iskra.ui.showAppSettings"] = "true"
         self.run_job("join", "fail", code=1, conf=conf)
         self.iskra("report", self.logs, "-o", "report.html")
         for address in (self.history().url, (self.folder / "report.html").as_uri()):
