@@ -8,7 +8,7 @@ iskra_library(http SOURCES cpprest_client.cpp
 # Without this, cpprestsdk defines a macro U, which breaks other libraries' templates.
 target_compile_definitions(iskra_http PRIVATE _TURN_OFF_PLATFORM_STRING)
 
-iskra_library(http_server SOURCES http_server.cpp
+iskra_library(http_server SOURCES http_server.cpp socket_owner.cpp
   LINKS iskra_base Boost::headers fmt::fmt Threads::Threads)
 # Beast compiles much faster like this, and it only waits for the network.
 target_compile_options(iskra_http_server PRIVATE -Og)

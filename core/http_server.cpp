@@ -20,6 +20,8 @@
 #include <chrono>
 #include <thread>
 
+#include "core/socket_owner.h"
+
 namespace iskra::detail {
 namespace {
 
@@ -132,7 +134,7 @@ class HttpServer::Listener {
   }
 
   void respond(const std::shared_ptr<Connection>& connection) {
-    HttpAnswer answer = answer_to(connection->request);
+    HttpAnswer answer = answer_to(*connection);
     auto& response = connection->response;
     response.result(answer.status);
     response.keep_alive(false);
@@ -147,11 +149,16 @@ class HttpServer::Listener {
                       [connection](beast::error_code /*error*/, std::size_t /*bytes*/) {});
   }
 
-  [[nodiscard]] HttpAnswer answer_to(const http::request<http::empty_body>& request) const {
+  [[nodiscard]] HttpAnswer answer_to(Connection& connection) const {
+    const auto& request = connection.request;
     if (request.method() != http::verb::get) return {405, "This server only answers GET.\n"};
     if (bound_.address().is_loopback() &&
         !names_loopback(std::string(request[http::field::host]))) {
       return {403, "This server listens on loopback, and answers only to localhost.\n"};
+    }
+    if (bound_.address().is_loopback() &&
+        peer_is_another_user(connection.stream.socket().native_handle())) {
+      return {403, "This server listens on loopback, and answers only the user who started it.\n"};
     }
     try {
       return handler_(query_of(std::string(request.target())));
