@@ -7,6 +7,7 @@
 //
 // It connects to the driver by itself, and exits when that connection closes. Without --memory
 // it takes its container's limit. The driver decides when to launch and to replace executors.
+// program_start.h says how a C++ program's main gets the user's arguments in place of these.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +25,7 @@ struct ClusterShape {
   int most_executors = 0;  // If it is more than `executors`, a backlog adds some up to it.
 };
 
-// Whose doing an executor's end is. The cluster's, such as an eviction, spends no budget.
+// Whose doing an executor's end is. The cluster's, such as a node's drain, spends no budget.
 enum class Blame : std::uint8_t { kApplication, kCluster };
 
 struct Progress {
@@ -50,8 +51,8 @@ class BackendObserver {
   virtual void backend_failed(const std::string& reason) = 0;
 };
 
-// The driver calls launch, remove and report while it holds its lock, so they must neither block
-// nor call the observer.
+// The driver calls launch, remove, release and report while it holds its lock, so they must neither
+// block nor call the observer.
 class ExecutorBackend {
  public:
   virtual ~ExecutorBackend() = default;
@@ -59,6 +60,10 @@ class ExecutorBackend {
   [[nodiscard]] virtual ClusterShape shape() const = 0;
   virtual void launch(ExecutorId id, std::uint16_t driver_port) = 0;
   virtual void remove(ExecutorId id) = 0;
+
+  // Like remove, for an executor that got SIGTERM and is ending by itself. The backend may first
+  // wait to learn why the signal was sent.
+  virtual void release(ExecutorId id) { remove(id); }
 
   // Called when the progress has changed, at most once a second and once more before stop().
   virtual void report(const Progress& /*progress*/) {}

@@ -30,6 +30,10 @@ constexpr auto kUnseenLimit = 5s;
 // A pod that still counts as running this long after its grace period is on a node that is lost.
 constexpr auto kOverdueLimit = 30s;
 
+// The kubelet says that it has evicted a pod only after the pod's containers have ended. The pod of
+// an executor that got SIGTERM is kept for at most this long, so that the driver can read that.
+constexpr auto kEvictionNewsLimit = 30s;
+
 // A quota may have room later; a policy or a missing permission will not change its mind.
 bool is_final(const kube::ApiError& error) {
   const std::string_view text = error.what();
@@ -44,6 +48,14 @@ bool is_handing_off(const kube::Pod& pod) {
   const bool overdue =
       pod.grace_ends && std::chrono::system_clock::now() > *pod.grace_ends + kOverdueLimit;
   return (pod.running || (pod.grace_ends && !pod.exit_code)) && !pod.over && !overdue;
+}
+
+// An eviction that is the cluster's doing has the condition DisruptionTarget, whose reason the
+// pod's disruption then has. One without it is for the pod's own limit on an emptyDir or on
+// ephemeral storage, unless a node under pressure has refused to start the pod at all.
+bool has_passed_storage_limit(const kube::Pod& pod) {
+  return pod.disruption && pod.disruption->reason == "Evicted" &&
+         pod.disruption->message.find("The node ") == std::string::npos;
 }
 
 Blame blame_for(const kube::Pod& pod, const kube::Cause& ending) {
@@ -83,6 +95,13 @@ class PodBackend final : public ExecutorBackend {
     request([&] { wanted_.executors.erase(id); });
   }
 
+  void release(ExecutorId id) override {
+    request([&] {
+      if (wanted_.executors.erase(id) != 0)
+        wanted_.released[id] = Clock::now() + kEvictionNewsLimit;
+    });
+  }
+
   void report(const Progress& now) override {
     request([&] {
       wanted_.progress = {now.stages_done, now.stages, now.tasks_done, now.tasks, now.executors};
@@ -98,7 +117,8 @@ class PodBackend final : public ExecutorBackend {
 
  private:
   struct Wanted {
-    std::map<ExecutorId, std::uint16_t> executors;  // With the driver's port.
+    std::map<ExecutorId, std::uint16_t> executors;     // With the driver's port.
+    std::map<ExecutorId, Clock::time_point> released;  // With the time to delete the pod anyway.
     kube::JobProgress progress;
   };
 
@@ -156,18 +176,44 @@ class PodBackend final : public ExecutorBackend {
     for (kube::Pod& pod : cache_.of_job(setup_.job.job_uid)) pods[pod.name] = std::move(pod);
     for (auto at = launched_.begin(); at != launched_.end() && !stop.stop_requested();) {
       const auto& [id, launched] = *at;
-      const auto pod = pods.find(setup_.pod_name(id));
+      const auto found = pods.find(setup_.pod_name(id));
+      const kube::Pod* const pod = found == pods.end() ? nullptr : &found->second;
+      if (pod != nullptr) fail_if_over_storage_limit(*pod);
       if (wanted.executors.contains(id)) {
-        if (launched.created) inspect(id, pod == pods.end() ? nullptr : &pod->second);
+        if (launched.created) inspect(id, pod);
+        ++at;
+      } else if (awaits_eviction_news(wanted, id, pod)) {
         ++at;
       } else {
         setup_.api.remove(path_of(id));
+        forget_release(id);
         at = launched_.erase(at);
       }
     }
     create_missing(wanted.executors, stop);
     wanted.progress.waiting = waiting_for();
     publish(wanted.progress);
+  }
+
+  // Another executor would get the same limit and the same files, and be evicted in its turn.
+  void fail_if_over_storage_limit(const kube::Pod& pod) {
+    if (!has_passed_storage_limit(pod) || std::exchange(has_reported_limit_, true)) return;
+    observer_.backend_failed(fmt::format(
+        "Kubernetes evicted the executor's pod {} for passing a limit on its storage: {} Raise "
+        "that limit (the sizeLimit of executors.shuffleVolume.emptyDir, or ephemeral-storage in "
+        "executors.resources), or spread the shuffle over more executors",
+        pod.name, pod.disruption->message));
+  }
+
+  static bool awaits_eviction_news(const Wanted& wanted, ExecutorId id, const kube::Pod* pod) {
+    const auto released = wanted.released.find(id);
+    return released != wanted.released.end() && Clock::now() < released->second && pod != nullptr &&
+           !pod->over && !pod->deleting;
+  }
+
+  void forget_release(ExecutorId id) {
+    const std::lock_guard lock(mutex_);
+    wanted_.released.erase(id);
   }
 
   // It has its own pauses, so that a full quota holds up nothing else.
@@ -290,11 +336,12 @@ class PodBackend final : public ExecutorBackend {
   Wanted wanted_;
   bool changed_ = false;
 
-  // Only the thread touches these four.
+  // Only the thread touches these five.
   std::map<ExecutorId, Launched> launched_;
   Retry creation_;
   std::string refusal_;  // Why a pod that is wanted has not been created.
   kube::JobProgress published_;
+  bool has_reported_limit_ = false;
 
   std::once_flag stopped_;
   kube::WatchCache<kube::Pod> cache_;

@@ -82,6 +82,7 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
   struct Member {
     bool joined = false;
     bool leaving = false;
+    bool got_sigterm = false;
     std::int64_t silent_ticks = 0;
     std::shared_ptr<Channel> channel;  // Null before it joins, and once that has closed.
     std::optional<ExecutorLost> exit;  // As the backend tells it.
@@ -156,7 +157,7 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
       member.crash = message.crash();
       driver_.handle(ExecutorUnreachable{id});
     } else if (message.has_leaving()) {
-      member.leaving = true;
+      member.leaving = member.got_sigterm = true;
       driver_.handle(ExecutorLeaving{id, "got SIGTERM"});
       meet_target();
     } else {
@@ -193,7 +194,11 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
   void lose(ExecutorLost loss) {
     const Member member = members_.extract(loss.executor).mapped();
     if (member.channel) member.channel->close();
-    backend_->remove(loss.executor);
+    if (member.got_sigterm) {
+      backend_->release(loss.executor);
+    } else {
+      backend_->remove(loss.executor);
+    }
     if (member.crash) {
       const std::size_t first_line = std::min(loss.reason.find('\n'), loss.reason.size());
       loss.reason.insert(first_line, "\n" + member.crash->report());

@@ -62,10 +62,10 @@ std::optional<std::string> find_failed_init(const Json& status) {
 
 std::optional<Cause> find_disruption(const Json& status, bool deleting) {
   const bool failed = text_at(status, {"phase"}) == "Failed";
-  if (failed && !text_at(status, {"reason"}).empty()) return cause_in(status);
   const Json& target = element(field(status, {"conditions"}), "type", "DisruptionTarget");
   // The condition alone is only an intention, which Kubernetes may give up.
   if (text_at(target, {"status"}) == "True" && (failed || deleting)) return cause_in(target);
+  if (failed && !text_at(status, {"reason"}).empty()) return cause_in(status);
   return std::nullopt;
 }
 

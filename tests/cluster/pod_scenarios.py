@@ -217,6 +217,21 @@ def shuffle_files_go_to_an_empty_dir_in_memory() -> None:
 
 
 @thorough
+def a_shuffle_that_outgrows_its_empty_dir_fails_the_job_and_names_the_limit() -> None:
+    # The one executor holds its map output while the driver waits, so the kubelet has time to
+    # measure it. The second action then finds the job failed.
+    volume = {"emptyDir": {"sizeLimit": "6Ki"}}
+    job = StagedJob.start("outgrown", 8, executors={"shuffleVolume": volume})
+    job.finish_maps()
+    (first,) = {f"pod/{pod}" for pod in job.map_runs()}
+    wait_until("the executor is evicted", lambda: first not in job.executors())
+    job.signal("again")
+    message = job.wait_for("Failed")["message"]
+    assert '"6Ki"' in message and "sizeLimit" in message, message
+    assert len(job.map_runs()) == 8, job.map_runs()
+
+
+@thorough
 def shuffle_files_go_to_a_host_path_where_the_namespace_allows_one() -> None:
     folder = host_folder("node-disk")
     volume = {"hostPath": {"path": str(folder)}}

@@ -127,12 +127,52 @@ TEST_F(PodBackendTest, ACrashCountsAndEndsWithThePodsLastWords) {
   EXPECT_THAT(observer.await(), testing::EndsWith("exited with code 139: no model [counts]\n"));
 }
 
-TEST_F(PodBackendTest, AnEvictionIsFree) {
+constexpr const char* kOverSizeLimit =
+    R"(Usage of EmptyDir volume "shuffle" exceeds the limit "1Gi". )";
+
+Json evicted(const std::string& message) {
+  Json pod = pod_object(kFirstPod, kExecutorRole, R"({"terminated": {"exitCode": 143}})");
+  pod["status"].update({{"phase", "Failed"}, {"reason", "Evicted"}, {"message", message}});
+  return pod;
+}
+
+TEST_F(PodBackendTest, AnEvictionForTheNodesSakeIsFree) {
   launch_first_and_see_it();
-  Json evicted = first_pod(R"({"terminated": {"exitCode": 137, "reason": "Error"}})");
-  evicted["status"].update({{"phase", "Failed"}, {"reason", "Evicted"}, {"message", "low disk"}});
-  server->put(pods, evicted);
-  EXPECT_THAT(observer.await(), testing::EndsWith("(Evicted): low disk [free]\n"));
+  Json pod = evicted("low disk");
+  pod["status"]["conditions"].push_back({{"type", "DisruptionTarget"},
+                                         {"status", "True"},
+                                         {"reason", "TerminationByKubelet"},
+                                         {"message", "low disk"}});
+  server->put(pods, pod);
+  server->await("DELETE", kFirstPod);
+  EXPECT_EQ(observer.heard(),
+            "executor 1 (pod wordcount-3f2a9c1e-exec-1) was ended by Kubernetes "
+            "(TerminationByKubelet): low disk [free]\n");
+}
+
+TEST_F(PodBackendTest, APodThatANodeUnderPressureRejectsIsFree) {
+  launch_first_and_see_it();
+  server->put(pods, evicted("Pod was rejected: The node had condition: [DiskPressure]. "));
+  server->await("DELETE", kFirstPod);
+  EXPECT_THAT(observer.heard(),
+              testing::AllOf(testing::StartsWith("executor 1"), testing::EndsWith("[free]\n")));
+}
+
+TEST_F(PodBackendTest, AnEvictionForThePodsOwnLimitFailsTheJob) {
+  launch_first_and_see_it();
+  server->put(pods, evicted("Pod ephemeral local storage usage exceeds the total limit of 2Gi. "));
+  EXPECT_THAT(observer.await(), testing::ContainsRegex("^failed: .*exec-1.*limit of 2Gi"));
+}
+
+TEST_F(PodBackendTest, KeepsThePodOfAnExecutorThatGotSigtermUntilItSaysWhy) {
+  launch_first_and_see_it();
+  backend->release(ExecutorId{1});
+  backend->report({.tasks = 77});
+  ASSERT_TRUE(publishes("77"));
+  EXPECT_THAT(server->requests("DELETE"), testing::IsEmpty());
+  server->put(pods, evicted(kOverSizeLimit));
+  EXPECT_THAT(observer.await(), testing::ContainsRegex("^failed: .*1Gi.*sizeLimit"));
+  server->await("DELETE", kFirstPod);
 }
 
 Json being_deleted(Json pod, std::chrono::seconds grace_left) {
