@@ -29,6 +29,7 @@ function(iskra_install_library target)
 endfunction()
 
 iskra_install_library(iskra)
+install(TARGETS iskra_marker EXPORT IskraTargets OBJECTS DESTINATION ${CMAKE_INSTALL_LIBDIR}/iskra)
 install(TARGETS iskra_cli iskra_history iskra_kube_cli iskra_launcher)
 if(TARGET iskra_connector)
   install(TARGETS iskra_connector COMPONENT connector)

@@ -21,10 +21,11 @@ add_custom_command(
 add_custom_target(iskra_protocol DEPENDS protocol.pb.h)
 
 iskra_library(core
-  SOURCES base64.cpp byte_scan.cpp bytes.cpp conversation.cpp engine_id.cpp environment.cpp file.cpp frame.cpp
-          message_header.cpp net.cpp partitioner.cpp plan.cpp process.cpp random.cpp registry.cpp
-          running_task.cpp settings.cpp signals.cpp text.cpp
-          folding.cpp held_blocks.cpp key_audit.cpp view_guard.cpp
+  SOURCES base64.cpp byte_scan.cpp bytes.cpp conversation.cpp engine_id.cpp environment.cpp file.cpp
+          folding.cpp frame.cpp global_guard.cpp global_snapshot.cpp global_symbols.cpp
+          held_blocks.cpp key_audit.cpp message_header.cpp net.cpp partitioner.cpp plan.cpp
+          process.cpp random.cpp registry.cpp running_task.cpp scratch_space.cpp settings.cpp
+          signals.cpp text.cpp view_guard.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/protocol.pb.cc
   LINKS iskra_base Boost::headers OpenSSL::Crypto PkgConfig::LZ4 PkgConfig::XXHASH Threads::Threads
         fmt::fmt nlohmann_json::nlohmann_json protobuf::libprotobuf-lite)

@@ -5,7 +5,7 @@ iskra_library(driver
           process_backend.cpp remote_cluster.cpp reporter.cpp sampling.cpp scheduler.cpp
           scheduler_executors.cpp scheduler_rollback.cpp scheduler_stragglers.cpp scheduler_tasks.cpp
           scheduler_slots.cpp scheduler_stages.cpp session.cpp sources.cpp statistics.cpp
-          task_queue.cpp pod_backend.cpp pod_setup.cpp
+          task_queue.cpp pod_backend.cpp pod_setup.cpp program_start.cpp
   LINKS iskra_bundle iskra_access iskra_kube iskra_storage iskra_core iskra_base Threads::Threads
         fmt::fmt nlohmann_json::nlohmann_json protobuf::libprotobuf-lite)
 add_dependencies(iskra_driver iskra_protocol)

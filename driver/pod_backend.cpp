@@ -11,6 +11,7 @@
 
 #include "core/log.h"
 #include "driver/pod_setup.h"
+#include "driver/program_start.h"
 #include "kube/http_status.h"
 #include "kube/objects.h"
 #include "kube/watch_cache.h"
@@ -63,13 +64,19 @@ Blame blame_for(const kube::Pod& pod, const kube::Cause& ending) {
   return taken_away && ending.reason != "OOMKilled" ? Blame::kCluster : Blame::kApplication;
 }
 
+PodSetup served_by(PodSetup setup, const Server* arguments_server) {
+  if (arguments_server != nullptr) setup.arguments_port = arguments_server->port();
+  return setup;
+}
+
 // The driver's calls only record what it wants. One thread compares that with the pods that exist,
 // and is the only one to make requests and to call the observer.
 class PodBackend final : public ExecutorBackend {
  public:
   PodBackend(BackendObserver& observer, PodSetup setup)
       : observer_(observer),
-        setup_(std::move(setup)),
+        arguments_server_(serve_program_arguments(setup.host, setup.secret)),
+        setup_(served_by(std::move(setup), arguments_server_.get())),
         pods_(kube::pods_in(setup_.job.name_space, setup_.job.executor_selector)),
         bundle_server_(setup_.bundle ? serve_bundle(setup_.bundle, setup_.host, setup_.secret)
                                      : nullptr),
@@ -327,6 +334,7 @@ class PodBackend final : public ExecutorBackend {
   }
 
   BackendObserver& observer_;
+  const std::unique_ptr<Server> arguments_server_;
   const PodSetup setup_;
   const kube::Collection pods_;
   const std::unique_ptr<Server> bundle_server_;

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "driver/pod_backend.h"
+#include "driver/program_start.h"
 #include "kube/access.h"
 #include "kube/objects.h"
 #include "launcher/source.h"
@@ -76,7 +77,7 @@ Json PodSetup::pod(ExecutorId id, std::uint16_t driver_port, std::uint16_t bundl
     if (!is_main(container)) continue;
     // clang-format off
     container["args"] = std::vector<std::string>{
-        "--iskra-executor",
+        kExecutorFlag,
         "--driver-host", host,
         "--driver-port", std::to_string(driver_port),
         "--id", number,
@@ -86,8 +87,12 @@ Json PodSetup::pod(ExecutorId id, std::uint16_t driver_port, std::uint16_t bundl
         "--scratch", kube::escape_variables(job.scratch_folder),
         "--secret-file", secret_file};
     // clang-format on
-    if (!bundle) continue;
     Json& variables = container["env"];
+    if (arguments_port != 0) {
+      variables.push_back(
+          {{"name", kArgumentsPortVariable}, {"value", std::to_string(arguments_port)}});
+    }
+    if (!bundle) continue;
     variables.push_back({{"name", kSourceHostVariable}, {"value", host}});
     variables.push_back({{"name", kSourcePortVariable}, {"value", std::to_string(bundle_port)}});
     variables.push_back({{"name", kSecretFileVariable}, {"value", secret_file}});

@@ -19,6 +19,7 @@ struct PodSetup {
   std::string host;  // The driver's address.
   std::string secret;
   std::shared_ptr<const BundleSource> bundle;  // Null unless the program is sent along.
+  std::uint16_t arguments_port = 0;  // Where the driver serves main's arguments, if it does.
 
   // Throws ConfigError if this process is no job's driver.
   static PodSetup from_environment();

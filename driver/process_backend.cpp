@@ -16,6 +16,8 @@
 
 #include "core/file.h"
 #include "core/process.h"
+#include "core/scratch_space.h"
+#include "driver/program_start.h"
 
 namespace iskra::detail {
 namespace {
@@ -61,7 +63,8 @@ class ProcessBackend final : public ExecutorBackend {
         master_(settings.master),
         most_executors_(settings.most_executors),
         local_dir_(settings.local_dir) {
-    const ScratchFolder check(local_dir_);  // Fails here once, and not in each executor.
+    remove_abandoned_scratch(local_dir_);
+    const ScratchSpace check(local_dir_);  // Fails here once, and not in each executor.
   }
   ~ProcessBackend() override { stop(); }
 
@@ -115,7 +118,7 @@ class ProcessBackend final : public ExecutorBackend {
   void keep(Child& child, std::uint16_t driver_port) {
     std::string reason;
     try {
-      const ScratchFolder scratch(local_dir_);
+      const ScratchSpace scratch(local_dir_);
       reason = run(child, driver_port, scratch.path());
     } catch (const Error& error) {
       reason = std::string("could not start: ") + error.what();
@@ -126,18 +129,35 @@ class ProcessBackend final : public ExecutorBackend {
     changed_.notify_all();
   }
 
+  [[nodiscard]] std::vector<std::string> command_for(ExecutorId id, std::uint16_t driver_port,
+                                                     const std::string& scratch) const {
+    // clang-format off
+    std::vector<std::string> options{
+        kExecutorFlag,
+        "--driver-host", kLoopback,
+        "--driver-port", std::to_string(driver_port),
+        "--id", std::to_string(raw(id)),
+        "--host", kLoopback,
+        "--slots", std::to_string(master_.slots),
+        "--memory", std::to_string(master_.memory),
+        "--scratch", scratch,
+        "--secret-file", fmt::format("/proc/self/fd/{}", kSecretDescriptor)};
+    // clang-format on
+    if (const std::optional<ProgramStart>& start = program_start()) {
+      options.insert(options.end(), {kMainFolderOption, start->folder});
+      return start->executor_command(options);
+    }
+    options.insert(options.begin(), leading_.begin(), leading_.end());
+    return options;
+  }
+
   std::string run(Child& child, std::uint16_t driver_port, const std::string& scratch) {
     const Descriptor secret = pipe_with(secret_);
     Pipe errors = make_pipe();
-    Spawn request{
-        "/proc/self/exe",
-        {"--iskra-executor", "--driver-host", kLoopback, "--driver-port",
-         std::to_string(driver_port), "--id", std::to_string(raw(child.id)), "--host", kLoopback,
-         "--slots", std::to_string(master_.slots), "--memory", std::to_string(master_.memory),
-         "--scratch", scratch, "--secret-file", fmt::format("/proc/self/fd/{}", kSecretDescriptor)},
-        {},
-        {{STDERR_FILENO, errors.writing.get()}, {kSecretDescriptor, secret.get()}}};
-    request.arguments.insert(request.arguments.begin(), leading_.begin(), leading_.end());
+    const Spawn request{"/proc/self/exe",
+                        command_for(child.id, driver_port, scratch),
+                        {},
+                        {{STDERR_FILENO, errors.writing.get()}, {kSecretDescriptor, secret.get()}}};
     std::unique_lock lock(mutex_);
     if (stopping_ || child.unwanted) return {};
     const pid_t process = child.process = spawn(request);

@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "core/file.h"
+#include "core/global_guard.h"
 #include "driver/driver.h"
 #include "driver/job_scope.h"
 #include "driver/reporter.h"
@@ -45,6 +46,11 @@ std::string new_application_id() {
 
 JobAborted cancellation(JobId job, const std::string& reason) {
   return {job, fmt::format("job {} was cancelled{}", raw(job), reason)};
+}
+
+void refuse_changed_globals(const NodeDefinition& action) {
+  if (const std::optional<std::string> refusal = check_globals())
+    throw JobError(fmt::format("{} was refused: {}", describe(action), *refusal));
 }
 
 }  // namespace
@@ -114,6 +120,8 @@ int Session::default_parallelism() const {
 }
 
 std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions) {
+  const std::shared_ptr<const NodeDefinition> action = plan.nodes.back().definition;
+  refuse_changed_globals(*action);
   std::call_once(executors_awaited_,
                  [&] { driver_->await_executors(cluster_->executors(), kExecutorWait); });
   std::unique_lock lock(mutex_);
@@ -134,6 +142,8 @@ std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions) {
   if (outcome.error && outcome.cancelled) throw JobCancelled(*outcome.error);
   if (outcome.error && outcome.input_changed) throw InputChanged(*outcome.error);
   if (outcome.error) throw JobError(*outcome.error);
+  // Another thread may have changed one meanwhile. Executors check for what their tasks change.
+  refuse_changed_globals(*action);
   return std::move(outcome.results);
 }
 

@@ -7,8 +7,10 @@
 
 #include <condition_variable>
 #include <deque>
+#include <filesystem>
 #include <thread>
 
+#include "core/global_guard.h"
 #include "executor/crash_reporter.h"
 #include "executor/output_mover.h"
 #include "executor/task_attempt.h"
@@ -45,6 +47,13 @@ pthread_t start_thread(std::size_t stack_bytes, std::function<void()> work) {
   return thread;
 }
 
+wire::TaskEnd failure_of(const TaskAttempt& task, const std::string& cause) {
+  wire::TaskEnd end;
+  end.set_attempt(raw(task.id()));
+  end.set_failure(cause);
+  return end;
+}
+
 wire::TaskEnd run_on_deep_enough_stack(TaskAttempt& task) {
   if (task.depth() <= kDepthOfSlotStack) return task.run();
   wire::TaskEnd end;
@@ -52,8 +61,7 @@ wire::TaskEnd run_on_deep_enough_stack(TaskAttempt& task) {
     const std::size_t bytes = kBaseStackBytes + task.depth() * kStackBytesPerOperator;
     pthread_join(start_thread(bytes, [&] { end = task.run(); }), nullptr);
   } catch (const IoError& error) {
-    end.set_attempt(raw(task.id()));
-    end.set_failure(error.what());
+    return failure_of(task, error.what());
   }
   return end;
 }
@@ -80,13 +88,14 @@ class Executor::State {
   State(const ExecutorOptions& options, const Settings& settings, Send send)
       : slots_(options.slots),
         send_(std::move(send)),
+        shared_folder_(options.shared_folder),
         // NOLINTBEGIN(clang-diagnostic-uninitialized): each field uses only those before it.
         services_{
             peer_of(options),
             MemoryBudget(options.memory, options.slots, settings.storage_fraction),
             settings.compress,
             fetch_timeout(settings),
-            ScratchFolder(options.scratch_parent),
+            ScratchSpace(options.scratch_parent),
             ShuffleStore(
                 options.shared_folder.empty() ? services_.scratch.path() : options.shared_folder,
                 services_.budget.read_ahead_bytes()),
@@ -95,6 +104,7 @@ class Executor::State {
             SharedObjects([this](BroadcastId id) { ask_for(id); })},
         // NOLINTEND(clang-diagnostic-uninitialized)
         mover_(services_, [this](wire::Move move) { report(std::move(move)); }) {
+    remove_abandoned_scratch(options.scratch_parent);
     if (options.host.empty()) return;
     server_ = serve_blocks(options.host, options.secret, services_.shuffles, services_.cache);
     services_.self.set_port(server_->port());
@@ -165,7 +175,7 @@ class Executor::State {
       lock.unlock();
       keep_freed_blocks(services_.budget.reuse_bytes());
       wire::ToDriver report;
-      *report.mutable_task_end() = run_on_deep_enough_stack(task);
+      *report.mutable_task_end() = run_task(task);
       lock.lock();
       auto ended = tasks_.extract(task.id());
       const bool counts = !stopping_;  // The executor's end is not the task's failure.
@@ -193,13 +203,39 @@ class Executor::State {
     const std::unique_ptr<Server> server = std::move(server_);
     lock.unlock();
     mover_.stop();
-    remove_tree(services_.scratch.path());
+    services_.scratch.remove();
     return ended;
   }
 
   std::vector<pthread_t> threads;
 
  private:
+  wire::TaskEnd run_task(TaskAttempt& task) {
+    try {
+      restore_folders();
+    } catch (const IoError& error) {
+      return failure_of(task, error.what());
+    }
+    // A retry would fail in the same way, so it is spared the effects of running the task again.
+    if (has_changed_globals_) {
+      if (const auto refusal = check_globals()) return failure_of(task, *refusal);
+    }
+    const TaskInProgress in_progress;
+    wire::TaskEnd end = run_on_deep_enough_stack(task);
+    const std::optional<std::string> refusal = check_globals_after_task();
+    has_changed_globals_ = refusal.has_value();
+    if (refusal && end.has_success()) end.set_failure(*refusal);
+    return end;
+  }
+
+  // A cleaner of /tmp, or a person, may have removed them. The driver learns of the files that went
+  // with them when a task fails to read one, and has those computed again.
+  void restore_folders() {
+    services_.scratch.restore();
+    std::error_code ignored;  // Writing the map output reports it.
+    if (!shared_folder_.empty()) std::filesystem::create_directory(shared_folder_, ignored);
+  }
+
   void locate(const std::string& bytes) {
     wire::Locations locations;
     if (!locations.ParseFromString(bytes) ||
@@ -242,9 +278,11 @@ class Executor::State {
 
   int slots_;
   Send send_;
+  std::string shared_folder_;
   Services services_;
   OutputMover mover_;
   std::unique_ptr<Server> server_;
+  std::atomic<bool> has_changed_globals_{false};  // As the latest task to end found them.
 
   std::mutex mutex_;
   std::condition_variable wake_;

@@ -33,7 +33,7 @@ class Arguments {
   Arguments(int argc, char** argv) {
     std::vector<option> known{{"iskra-executor", no_argument, nullptr, 0}};
     for (const char* name : {"driver-host", "driver-port", "id", "host", "slots", "scratch",
-                             "secret-file", "memory", "node"}) {
+                             "secret-file", "memory", "node", "main-folder"}) {
       known.push_back({name, required_argument, nullptr, 0});
     }
     known.emplace_back();

@@ -6,6 +6,7 @@
 
 #include "core/file.h"
 #include "core/protocol.pb.h"
+#include "core/scratch_space.h"
 #include "executor/block_cache.h"
 #include "executor/block_transfer.h"
 #include "executor/memory_budget.h"
@@ -19,7 +20,7 @@ struct Services {
   MemoryBudget budget;
   bool compress;
   std::chrono::milliseconds network_timeout;
-  ScratchFolder scratch;
+  ScratchSpace scratch;
   ShuffleStore shuffles;
   BlockCache cache;
   PeerPool peers;

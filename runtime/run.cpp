@@ -7,17 +7,21 @@
 #include <cstdio>
 #include <cstring>
 
+#include "core/global_guard.h"
 #include "core/signals.h"
 #include "driver/pod_backend.h"
 #include "driver/session.h"
-#include "executor/executor_main.h"
 #include "runtime/clusters.h"
+#include "runtime/role.h"
 
 namespace iskra {
 
-void serve_if_executor(int argc, char** argv) {
-  if (argc > 1 && std::string_view(argv[1]) == "--iskra-executor")
-    detail::executor_main(argc, argv);
+// The arguments are not looked at, since main may have changed them. role.cpp has seen the real
+// ones.
+void serve_if_executor(int /*argc*/, char** /*argv*/) {
+  // From here on an executor runs no more of main, so its globals stay as they are now.
+  detail::watch_globals(is_executor());
+  if (is_executor()) detail::serve_as_executor();
   detail::allow_executor_processes({program_invocation_name});
 }
 

@@ -14,12 +14,15 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import api
+
 from harness import (
     BUILD,
     LAKE,
     NAMESPACE,
     PATIENCE,
     ROOT,
+    VOLUMES,
     CommandError,
     Job,
     Object,
@@ -33,6 +36,7 @@ from harness import (
 
 HOME = LAKE.parent / "submitter"
 SCRIPTED_JOB = str(BUILD / "tests/cli/scripted_job")
+GLOBALS_JOB = str(BUILD / "tests/runtime/globals_job")
 CONTROL_PLANE = "10.200.0.100"
 # In client mode the driver is on the host, so the pods get the lake at the host's path.
 VOLUME = f"--volume=lake:{LAKE}"
@@ -203,6 +207,26 @@ def submit_runs_an_outside_program_in_client_mode() -> None:
     progress = Job("client").status()["progress"]
     assert progress["tasksDone"] == progress["tasks"] > 0, progress
     await_no_pod("client")
+
+
+@quick
+def flags_that_main_parses_reach_executor_pods_but_not_their_specs() -> None:
+    shutil.copy(GLOBALS_JOB, LAKE)
+    events = api.watch(api.pods_of(NAMESPACE), "labelSelector=iskra.dev/role=executor")
+    args = ["--least", "90", "least", "$(HOME)", "for no pod to show"]
+    job = Job.apply("flags", program="/data/globals_job", args=args, volumes=VOLUMES)
+    job.wait_for("Complete")
+    assert "10" in job.log().splitlines(), job.log()
+    for mode in ("cluster", "client"):
+        run = submit(mode, f"flags-{mode}", GLOBALS_JOB, *args).ends()
+        assert "10" in run.out.splitlines(), run.out
+    submit("cluster", "counter", GLOBALS_JOB, "count").ends(1, "variable g_counter changed")
+
+    unseen = {"flags", "flags-cluster", "flags-client"}
+    while unseen:
+        pod = next(events)["object"]
+        assert args[-1] not in json.dumps(pod), pod
+        unseen.discard(pod["metadata"]["labels"]["iskra.dev/job-name"])
 
 
 @quick

@@ -9,3 +9,13 @@ add_dependencies(runtime_test commit_job scripted_job)
 target_compile_definitions(runtime_test PRIVATE
   ISKRA_COMMIT_JOB="$<TARGET_FILE:commit_job>"
   ISKRA_OTHER_PROGRAM="$<TARGET_FILE:scripted_job>")
+
+# The cluster tests run this program too.
+add_executable(globals_job globals_job.cpp)
+target_link_libraries(globals_job PRIVATE Iskra::iskra)
+target_compile_options(globals_job PRIVATE -O0)
+set_target_properties(globals_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+target_sources(runtime_test PRIVATE globals_test.cpp scratch_test.cpp)
+add_dependencies(runtime_test globals_job)
+target_compile_definitions(runtime_test PRIVATE ISKRA_GLOBALS_JOB="$<TARGET_FILE:globals_job>")

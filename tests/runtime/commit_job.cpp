@@ -18,11 +18,12 @@
 namespace {
 
 std::atomic<int> calls_left{-1};
-const char* mark = nullptr;
+ISKRA_PER_PROCESS(calls_left);
+std::string mark;
 
 void count_call(std::string_view path) {
   if (path.find(".iskra-staging") == std::string_view::npos || --calls_left != 0) return;
-  if (mkdir(mark, 0700) == 0) (void)std::raise(SIGKILL);
+  if (mkdir(mark.c_str(), 0700) == 0) (void)std::raise(SIGKILL);
 }
 
 void count_call(int descriptor) {
@@ -53,18 +54,11 @@ extern "C" int rename(const char* from, const char* to) noexcept {
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
-// NOLINTBEGIN(concurrency-mt-unsafe): no thread has started. Executors inherit the variables.
 int main(int argc, char** argv) {
-  const bool is_driver = argc == 4;
-  if (is_driver) {
-    setenv("MARK", (std::string(argv[1]) + ".killed").c_str(), 1);
-    setenv(argv[2], argv[3], 1);
-  }
-  mark = std::getenv("MARK");
-  if (const char* const count = std::getenv(is_driver ? "driver" : "executor"))
-    calls_left = iskra::parse<int>(count);
+  mark = std::string(argv[1]) + ".killed";
+  if (iskra::is_executor() == (std::string_view(argv[2]) == "executor"))
+    calls_left = iskra::parse<int>(argv[3]);
   return iskra::run(argc, argv, [](iskra::Context& ctx) {
     ctx.range(0, 300'000, 1, 2).save_as_text_file(ctx.args().at(0), iskra::SaveMode::kOverwrite);
   });
 }
-// NOLINTEND(concurrency-mt-unsafe)
