@@ -75,6 +75,8 @@ class Guard final : public SynchronizationObserver {
     if (found.sections.empty()) return;
     sections_ = std::move(found.sections);
     for (GlobalSymbol& symbol : found.symbols) {
+      // Each operation of a program adds a few of these, which would make every check longer.
+      if (symbol.mangled_name.starts_with("_ZN5iskra")) continue;
       GlobalSnapshot snapshot(symbol.bytes, most_bytes);
       for (const auto& [start, size] : exempt_ranges_) snapshot.ignore({start, size});
       globals_.push_back({std::move(symbol), std::move(snapshot)});

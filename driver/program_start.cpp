@@ -3,6 +3,7 @@
 
 #include <iskra/codec.h>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -15,11 +16,17 @@ namespace {
 constexpr std::chrono::seconds kFetchLimit{30};
 constexpr std::string_view kRequest = "arguments";
 
-// The loader hides its own words from main, but the kernel still has them.
-std::vector<std::string> loader_words(int argc, char** argv) {
+// The kernel's copy of argv, which still has the title, and the words that a loader hides from
+// main.
+std::vector<std::string> original_argv() {
   std::vector<std::string> words;
   std::ifstream file("/proc/self/cmdline");
   for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
+  return words;
+}
+
+std::vector<std::string> loader_words(int argc, char** argv) {
+  std::vector<std::string> words = original_argv();
   const auto count = std::ssize(words) - argc;
   words.resize(count > 0 && words[count] == argv[0] ? count : 0);
   return words;
@@ -89,6 +96,13 @@ std::vector<std::string> words_of_title(const char* title) {
   for (std::string word; text >> std::quoted(word);) words.push_back(word);
   if (words.size() < 2 || words[1] != kExecutorFlag) words.clear();
   return words;
+}
+
+std::vector<std::string> words_of_own_title(int argc) {
+  const std::vector<std::string> words = original_argv();
+  // Under a loader, the title is the last word before the program's path.
+  const auto place = std::max<std::ptrdiff_t>(std::ssize(words) - argc - 1, 0);
+  return words.empty() ? words : words_of_title(words[place].c_str());
 }
 
 std::unique_ptr<Server> serve_program_arguments(const std::string& host,

@@ -50,6 +50,9 @@ std::optional<ProgramStart>& program_start();
 // The program's name and the executor's options in a title, or nothing for any other argv[0].
 std::vector<std::string> words_of_title(const char* title);
 
+// The same for the title with which this process was started, even if argv[0] has been replaced.
+std::vector<std::string> words_of_own_title(int argc);
+
 // Gives the arguments of program_start() to each peer that proves the secret. Returns null if there
 // are none to give.
 std::unique_ptr<Server> serve_program_arguments(const std::string& host, const std::string& secret);

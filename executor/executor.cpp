@@ -18,6 +18,11 @@
 namespace iskra::detail {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+// Looking at the folders takes longer than a short task. So that is done for a job's first task,
+// after a failure, and otherwise this often.
+constexpr std::chrono::milliseconds kFolderCheckPeriod{10};
 constexpr std::chrono::milliseconds kStopGrace{1000};
 // A slot that has waited this long gives its memory back.
 constexpr std::chrono::milliseconds kIdleAfter{1000};
@@ -123,6 +128,7 @@ class Executor::State {
     switch (message.kind_case()) {
       case wire::ToExecutor::kPlan:
         plans_[message.plan().id()] = std::make_shared<Plan>(decode_plan(message.plan()));
+        folders_due_ = Clock::time_point();
         break;
       case wire::ToExecutor::kLocations:
         locate(message.locations());
@@ -225,15 +231,20 @@ class Executor::State {
     const std::optional<std::string> refusal = check_globals_after_task();
     has_changed_globals_ = refusal.has_value();
     if (refusal && end.has_success()) end.set_failure(*refusal);
+    if (!end.has_success()) folders_due_ = Clock::time_point();
     return end;
   }
 
   // A cleaner of /tmp, or a person, may have removed them. The driver learns of the files that went
   // with them when a task fails to read one, and has those computed again.
   void restore_folders() {
+    Clock::time_point due = folders_due_;
+    const Clock::time_point now = Clock::now();
+    if (now < due) return;
     services_.scratch.restore();
     std::error_code ignored;  // Writing the map output reports it.
     if (!shared_folder_.empty()) std::filesystem::create_directory(shared_folder_, ignored);
+    folders_due_.compare_exchange_strong(due, now + kFolderCheckPeriod);
   }
 
   void locate(const std::string& bytes) {
@@ -282,6 +293,7 @@ class Executor::State {
   Services services_;
   OutputMover mover_;
   std::unique_ptr<Server> server_;
+  std::atomic<Clock::time_point> folders_due_{};
   std::atomic<bool> has_changed_globals_{false};  // As the latest task to end found them.
 
   std::mutex mutex_;

@@ -98,12 +98,14 @@ void become_executor(Words title, char** argv) {
 // glibc calls this with main's arguments. The priority is the earliest that a program may use.
 [[gnu::constructor(101)]] void settle_role(int argc, char** argv, char** /*environment*/) {
   if (argc < 1) return;
-  if (Words title = words_of_title(argv[0]); !title.empty())
-    return become_executor(std::move(title), argv);
+  Words title = words_of_title(argv[0]);
+  // A shared library of the program may hold Iskra too, and its copy has then taken the title.
+  if (title.empty()) title = words_of_own_title(argc);
+  if (!title.empty()) return become_executor(std::move(title), argv);
   ProgramStart start = ProgramStart::of_this_process(argc, argv);
   if (argc > 1 && start.arguments.front() == kExecutorFlag)
     restart_with_arguments_of_driver(std::move(start));
-  program_start() = std::move(start);
+  if (!program_start()) program_start() = std::move(start);
 }
 
 }  // namespace

@@ -16,6 +16,11 @@ target_link_libraries(globals_job PRIVATE Iskra::iskra)
 target_compile_options(globals_job PRIVATE -O0)
 set_target_properties(globals_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_library(second_copy MODULE second_copy.cpp)
+target_link_libraries(second_copy PRIVATE Iskra::iskra)
+target_link_options(second_copy PRIVATE -Wl,--exclude-libs,ALL)
+
 target_sources(runtime_test PRIVATE globals_test.cpp scratch_test.cpp)
-add_dependencies(runtime_test globals_job)
-target_compile_definitions(runtime_test PRIVATE ISKRA_GLOBALS_JOB="$<TARGET_FILE:globals_job>")
+add_dependencies(runtime_test globals_job second_copy)
+set_source_files_properties(globals_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "ISKRA_GLOBALS_JOB=\"$<TARGET_FILE:globals_job>\";ISKRA_SECOND_COPY=\"$<TARGET_FILE:second_copy>\"")

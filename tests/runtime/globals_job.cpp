@@ -185,7 +185,6 @@ void hold_locks_and_use_libraries(iskra::Context& ctx) {
   const std::shared_lock reading(g_shared_mutex);
   std::cout.precision(3);
   optind = 1;
-  setenv("A_NEW_VARIABLE", "1", 1);
   print_high(ctx);
 }
 

@@ -120,6 +120,13 @@ TEST_P(Globals, AProgramThatIsStartedThroughItsLoaderBehavesTheSame) {
   expect_refusal(run({"count"}, program), "variable g_counter");
 }
 
+TEST_P(Globals, ASharedLibraryWithItsOwnCopyOfIskraChangesNoProcessesRole) {
+  // The flag makes an executor that takes itself for a driver end, before it starts others.
+  const Words program{"LD_PRELOAD=" ISKRA_SECOND_COPY, "ASAN_OPTIONS=verify_asan_link_order=0",
+                      ISKRA_GLOBALS_JOB};
+  EXPECT_EQ(run({"--once=made", "--least=90", "least"}, program).out, "10\n");
+}
+
 TEST_P(Globals, AStrippedProgramStillRunsAndGetsItsFlags) {
   ASSERT_EQ(Process({"/usr/bin/strip", "-o", folder_ / "stripped", ISKRA_GLOBALS_JOB}).wait().code,
             0);
