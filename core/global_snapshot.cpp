@@ -12,12 +12,12 @@ using Word [[gnu::may_alias, gnu::aligned(1)]] = std::uint64_t;
 // The reads of a global race with the program's writes on purpose, and may touch a sanitizer's
 // padding. So they are volatile, and call no memcmp or memcpy, which a sanitizer would intercept.
 
-[[gnu::no_sanitize("address", "thread")]] std::uint8_t byte_at(std::uintptr_t address) {
+__attribute__((no_sanitize("address", "thread"))) std::uint8_t byte_at(std::uintptr_t address) {
   return *reinterpret_cast<const volatile std::uint8_t*>(address);
 }
 
 // The first offset from `at` on at which the global and its copy differ, or else `end`.
-[[gnu::no_sanitize("address", "thread", "alignment")]] std::size_t next_difference(
+__attribute__((no_sanitize("address", "thread", "alignment"))) std::size_t next_difference(
     std::uintptr_t global, const std::uint8_t* copy, std::size_t at, std::size_t end) {
   while (at + sizeof(Word) <= end && *reinterpret_cast<const volatile Word*>(global + at) ==
                                          *reinterpret_cast<const Word*>(copy + at)) {
