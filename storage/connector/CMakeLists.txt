@@ -2,8 +2,8 @@ find_library(ARROW_LIBRARY arrow HINTS ${ISKRA_ARROW_PREFIX}/lib NO_CACHE REQUIR
 find_library(PARQUET_LIBRARY parquet HINTS ${ISKRA_ARROW_PREFIX}/lib NO_CACHE REQUIRED)
 cmake_path(GET ARROW_LIBRARY PARENT_PATH arrow_folder)
 
-add_executable(iskra_connector main.cpp parquet_columns.cpp parquet_reader.cpp parquet_writer.cpp
-                               stores.cpp)
+add_executable(iskra_connector hybrid_calendar.cpp main.cpp parquet_columns.cpp parquet_reader.cpp
+                               parquet_writer.cpp spark_times.cpp stores.cpp)
 target_include_directories(iskra_connector PRIVATE ${PROJECT_SOURCE_DIR}
                                                    ${PROJECT_SOURCE_DIR}/include)
 # After the system's, so that Arrow's copies of other libraries' headers are not used.

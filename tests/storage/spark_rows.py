@@ -57,14 +57,19 @@ def rows(make):
     return [make(i) for i in range(COUNT)]
 
 
+def start_spark():
+    builder = SparkSession.builder.master("local[2]")
+    builder.config("spark.ui.enabled", "false").config("spark.ui.showConsoleProgress", "false")
+    builder.config("spark.driver.host", "127.0.0.1").config("spark.sql.session.timeZone", "UTC")
+    spark = builder.getOrCreate()
+    spark.sparkContext.setLogLevel("ERROR")
+    return spark
+
+
 class SparkAndIskra(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        builder = SparkSession.builder.master("local[2]")
-        builder.config("spark.ui.enabled", "false").config("spark.ui.showConsoleProgress", "false")
-        builder.config("spark.driver.host", "127.0.0.1").config("spark.sql.session.timeZone", "UTC")
-        cls.spark = builder.getOrCreate()
-        cls.spark.sparkContext.setLogLevel("ERROR")
+        cls.spark = start_spark()
         cls.addClassCleanup(cls.spark.stop)
 
     def fresh(self):
