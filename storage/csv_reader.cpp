@@ -88,10 +88,14 @@ class CsvReader final : public RecordReader {
     return {};
   }
 
-  // A row of nothing but separators is a record only if every field may be null.
+  // A row of nothing but separators is a record only if every field may be null. In a file of one
+  // column such a row is a blank line, which is how DuckDB and PostgreSQL write a null. A file that
+  // has a text for its nulls has no such meaning for a blank line.
   [[nodiscard]] bool is_skipped() const {
-    return rows_.is_blank() && (width_ == 1 || rows_.fields().size() != width_ ||
-                                !std::ranges::all_of(row_.children, &Column::nullable));
+    if (!rows_.is_blank()) return false;
+    if (width_ == 1 && (rows_.is_inside_line_end() || !options_.null_value.empty())) return true;
+    return rows_.fields().size() != width_ ||
+           !std::ranges::all_of(row_.children, &Column::nullable);
   }
 
   bool read_record(Writer& out) override {

@@ -23,7 +23,13 @@ CsvRows::CsvRows(const OpenSplit& split, const CsvOptions& options, std::size_t 
 }
 
 void CsvRows::skip_to(std::int64_t offset) {
-  cursor_.seek(find_csv_row(*split_.file, options_, cursor_.offset(), offset));
+  const std::int64_t row = find_csv_row(*split_.file, options_, cursor_.offset(), offset);
+  if (row != cursor_.offset()) {
+    cursor_.seek(row - 1);
+    const std::string_view before = cursor_.peek(1).substr(0, 1);
+    previous_ = before.empty() ? '\0' : before.front();
+    cursor_.skip(before.size());
+  }
   while (next(offset)) {
   }
 }
@@ -42,6 +48,7 @@ bool CsvRows::next(std::int64_t end) {
   if (!simdjson::validate_utf8(text.data(), size)) {
     fail("this is not UTF-8; save the file as UTF-8, or convert it with iconv");
   }
+  is_inside_line_end_ = std::exchange(previous_, text[size - 1]) == '\r' && text[0] == '\n';
   cursor_.skip(size);
   return true;
 }

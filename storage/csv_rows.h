@@ -38,6 +38,8 @@ class CsvRows {
   }
   [[nodiscard]] std::int64_t offset() const { return offset_; }
   [[nodiscard]] bool is_blank() const;
+  // Whether this is the empty row between the two bytes of \r\n, and so no line of the file.
+  [[nodiscard]] bool is_inside_line_end() const { return is_inside_line_end_; }
   std::string_view text(const CsvField& field) {
     return field.has_escapes ? unescaped(field.raw) : field.raw;
   }
@@ -62,6 +64,8 @@ class CsvRows {
   std::size_t longest_row_;
   FileCursor cursor_;
   std::int64_t offset_ = 0;
+  char previous_ = 0;  // The byte before the cursor.
+  bool is_inside_line_end_ = false;
   Buffer<CsvField> fields_;
   std::string scratch_;
 };

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 #include <simdjson.h>
 
+#include <boost/container/small_vector.hpp>
 #include <cmath>
 
 #include "core/quote.h"
@@ -61,16 +62,22 @@ void convert_text(const Column& column, std::string_view text, Writer& out) {
 void convert(const Column& column, std::optional<dom::element> value, Writer& out);
 
 void convert_fields(const Column& column, dom::object object, Writer& out) {
-  auto next = object.begin();  // Members mostly come in the order of the fields.
-  for (const Column& field : column.children) {
-    std::optional<dom::element> member;
-    if (next != object.end() && next.key_equals(field.name)) {
-      member = (next++).value();
-    } else if (dom::element found; object.at_key(field.name).get(found) == simdjson::SUCCESS) {
-      member = found;
+  // Of members with one name the last counts, as in Spark, Python and jq.
+  const std::vector<Column>& fields = column.children;
+  boost::container::small_vector<std::optional<dom::element>, 32> members(fields.size());
+  std::size_t expected = 0;  // Members mostly come in the order of the fields.
+  for (const dom::key_value_pair member : object) {
+    std::size_t index = expected;
+    if (index == fields.size() || fields[index].name != member.key) {
+      index = std::ranges::find(fields, member.key, &Column::name) - fields.begin();
+      if (index == fields.size()) continue;
     }
+    members[index] = member.value;
+    expected = index + 1;
+  }
+  for (const Column& field : fields) {
     try {
-      convert(field, member, out);
+      convert(field, members[&field - fields.data()], out);
     } catch (const ParseError& error) {
       throw ParseError(fmt::format("column {}: {}", field.name, error.what()));
     }

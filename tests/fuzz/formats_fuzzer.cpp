@@ -36,6 +36,13 @@ void csv(std::string_view bytes) {
   });
 }
 
+void csv_of_one_column(std::string_view bytes) {
+  compare_splits(bytes, [](const std::string& path, int splits) {
+    using Row = std::tuple<std::optional<std::string>>;
+    return context().csv_file<Row>(path, {.max_field_bytes = 50}, splits);
+  });
+}
+
 void json(std::string_view bytes) {
   const std::string line = R"({"id": 1, "blob": "AA==", "list": [], "counts": {)";
   compare_splits(line + std::string(bytes), [](const std::string& path, int splits) {
@@ -64,7 +71,8 @@ void object(std::string_view bytes) {
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  return iskra::test::fuzz(data, size,
-                           {csv<'"'>, csv<'\\'>, json, sequence<false, false>,
-                            sequence<true, false>, sequence<true, true>, object});
+  return iskra::test::fuzz(
+      data, size,
+      {csv<'"'>, csv<'\\'>, json, sequence<false, false>, sequence<true, false>,
+       sequence<true, true>, object, csv_of_one_column});
 }

@@ -84,6 +84,26 @@ TEST_F(Csv, WhatSpreadsheetsSaveGivesTheCleanResult) {
               ElementsAre(Keyed{1, "a,b"}));
 }
 
+TEST_F(Csv, ABlankLineInTheOnlyColumnIsANullAtEverySplit) {
+  using Row = std::tuple<std::optional<int>>;
+  const std::vector<Row> cycle{{}, {1}, {}, {}, {3}, {}};
+  for (const std::string end : {"\n", "\r\n", "\r"}) {
+    std::string text = end + "v" + end;
+    std::vector<Row> expected;
+    for (int turn = 0; turn < 20; ++turn) {
+      for (const auto& [value] : cycle) text += (value ? std::to_string(*value) : "") + end;
+      expected.insert(expected.end(), cycle.begin(), cycle.end());
+    }
+    const CsvOptions options{.header = true, .max_field_bytes = 4};
+    for (const int splits : {1, 7, static_cast<int>(text.size())}) {
+      ASSERT_EQ(ctx_.csv_file<Row>(file(text), options, splits).collect(), expected) << splits;
+    }
+  }
+  // It is no null where nulls have a text, or where the field cannot hold one.
+  EXPECT_EQ(ctx_.csv_file<Row>(file("1\n\nNA\n"), {.null_value = "NA"}).count(), 2);
+  EXPECT_EQ(ctx_.csv_file<std::tuple<int>>(file("1\n\n3\n")).count(), 2);
+}
+
 TEST_F(Csv, WhatCannotBeReadNamesTheFileTheLineAndTheRemedy) {
   const std::string path = folder_ / "in";
   EXPECT_THAT(refusal("id;name\n1;a\n"), says({path, "line 1", "\";\"", "separator"}));

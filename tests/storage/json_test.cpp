@@ -28,6 +28,13 @@ TEST_F(JsonLines, MembersComeInAnyOrderAmongOthers) {
               testing::ElementsAre(Keyed{1, "и\n"}, Keyed{2, "b"}));
 }
 
+TEST_F(JsonLines, OfMembersWithOneNameTheLastCounts) {
+  EXPECT_THAT(read(R"({"id": 1, "name": "a", "id": 2})"
+                   "\n"
+                   R"({"name": "b", "id": 3, "name": "c"})"),
+              testing::ElementsAre(Keyed{2, "a"}, Keyed{3, "c"}));
+}
+
 TEST_F(JsonLines, ABadRowNamesTheFileTheLineAndTheColumn) {
   const std::string place = folder_ / "in, line 3";
   EXPECT_THAT(refusal(R"({"id": 2, "name": "b")"), says({place, "one JSON object"}));
