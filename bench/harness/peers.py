@@ -42,7 +42,12 @@ class Iskra(Peer):
 
     def submit(self, workload: str) -> list[str]:
         command = [str(iskra_build() / "bin" / "iskra"), "submit", "--master", self.master]
-        for setting in (f"iskra.hadoop.fs.local.block.size={BLOCK_MIB}m", *self.settings):
+        # Neither Spark nor DuckDB syncs its output. A later setting overrides an earlier one.
+        like_the_peers = (
+            f"iskra.hadoop.fs.local.block.size={BLOCK_MIB}m",
+            "iskra.output.sync=false",
+        )
+        for setting in (*like_the_peers, *self.settings):
             command += ["--conf", setting]
         return [*command, str(example(workload))]
 

@@ -12,6 +12,7 @@ from harness.python_jobs import python
 from harness.readers import readers
 from harness.recovery import recovery
 from harness.scaling import scaling, width
+from harness.sync import sync
 from harness.trials import Trials
 
 
@@ -68,6 +69,7 @@ TABLES: dict[str, Callable[[Trials], Table]] = {
     "memory": memory,
     "recovery": recovery,
     "logging": event_log,
+    "sync": sync,
     "readers": readers,
     "python": python,
     "answers": answers,
