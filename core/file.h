@@ -35,6 +35,7 @@ class File {
   static File create(const std::string& path);  // It must not exist.
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   [[nodiscard]] std::uint64_t size() const;
 
   // Returns less than was asked for only at the end of the file.

@@ -3,6 +3,7 @@
 #include "driver/driver.h"
 #include "driver/lineage.h"
 #include "driver/session.h"
+#include "storage/overwrite_guard.h"
 
 namespace iskra::detail {
 namespace {
@@ -51,8 +52,10 @@ void write_checkpoint(const NodePtr& node, const PlanNode& entry) {
   for (int part = 0; part < node->partitions; ++part) {
     source.splits.push_back(folder + "/" + part_name(part));
   }
-  cut_lineage(*node, origin, FunctionId::kConcatenate, {make_node(session, std::move(source))},
-              folder);
+  NodePtr parts = make_node(session, std::move(source));
+  // A later save must not delete the checkpoint along with a folder around it.
+  parts->input = std::make_shared<Listing>(Listing{{}, {}, {{folder, true}}});
+  cut_lineage(*node, origin, FunctionId::kConcatenate, {std::move(parts)}, folder);
 }
 
 void keep_local_checkpoint(const NodePtr& node, const PlanNode& entry) {
@@ -93,6 +96,15 @@ void run_checkpoints(const Snapshot& lineage) {
   }
 }
 
+void check_overwrite_of_inputs(const Sink& sink) {
+  const Snapshot lineage = snapshot(sink.node);
+  std::vector<const Listing*> inputs;
+  for (const NodePtr& node : lineage.nodes) {
+    if (node->input) inputs.push_back(node->input.get());
+  }
+  check_overwrite(sink.folder, inputs);
+}
+
 }  // namespace
 
 std::vector<std::string> run_action(const NodePtr& node, const Step& step, FunctionId function,
@@ -114,6 +126,7 @@ std::vector<std::string> run_part(const NodePtr& action, const std::vector<int>&
 
 void run_save(const Sink& sink, const std::string& ending, const std::string& arguments) {
   check_on_driver("an RDD was used");
+  if (sink.mode == SaveMode::kOverwrite) check_overwrite_of_inputs(sink);
   sink.node->session->save(sink.folder, sink.mode, ending, [&](const std::string& staging) {
     return run_action(sink.node, sink.step, sink.function, encoded(staging) + arguments,
                       all_partitions(sink.node));

@@ -94,11 +94,12 @@ void check_not_snappy(const Step& step, Compression compression) {
 NodePtr cut_node(const Source& source, std::string arguments, Cutting cutting,
                  std::int64_t least_bytes = 1) {
   const int least = checked_min_partitions(source.session, source.step, source.min_partitions);
-  const std::vector<FileInfo> files = list_input(source.path);
+  const ListingPtr input = input_files(source.path);
+  const std::vector<FileInfo>& files = files_of(input);
   if (cutting == Cutting::kEveryFile) std::ranges::for_each(files, check_not_empty);
   const auto block_size = static_cast<std::int64_t>(source.session.settings().local_block_size);
   const std::int64_t size = std::max(split_size(files, least, block_size), least_bytes);
-  return file_node(source.session, source.step, source.function, std::move(arguments), files,
+  return file_node(source.session, source.step, source.function, std::move(arguments), input,
                    cut_files(files, size, cutting));
 }
 
@@ -123,9 +124,9 @@ NodePtr json_node(const Source& source, Column row, const JsonOptions& options) 
 
 NodePtr parquet_node(const Source& source, Column row, const ParquetOptions& options) {
   row = with_names(source.step, std::move(row), options.columns);
-  const std::vector<FileInfo> files = list_input(source.path);
-  return file_node(source.session, source.step, source.function, encoded(row), files,
-                   row_group_splits(files, row));
+  const ListingPtr input = input_files(source.path);
+  return file_node(source.session, source.step, source.function, encoded(row), input,
+                   row_group_splits(files_of(input), row));
 }
 
 NodePtr sequence_file_node(const Source& source, const Column& pair) {

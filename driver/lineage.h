@@ -11,6 +11,8 @@
 
 namespace iskra::detail {
 
+struct Listing;
+
 class Node {
  public:
   enum class Checkpoint : std::uint8_t {
@@ -38,6 +40,7 @@ class Node {
   const RddId id;
   const int partitions;
   const PartitionerPtr partitioner;
+  std::shared_ptr<const Listing> input;  // What a source reads. It is set as the node is made.
 
   // Guarded by the session's `lineage`. A checkpoint replaces the first two.
   std::shared_ptr<const NodeDefinition> definition;

@@ -2,7 +2,10 @@
 #include <iskra/detail/sources.h>
 #include <iskra/error.h>
 
+#include "driver/lineage.h"
 #include "driver/session.h"
+#include "storage/listed_input.h"
+#include "storage/listing.h"
 #include "storage/splits.h"
 
 namespace iskra::detail {
@@ -15,21 +18,29 @@ NodePtr source_node(Session& session, const Step& step, FunctionId function, std
   return make_node(session, std::move(definition));
 }
 
+ListingPtr input_files(const std::string& paths) {
+  return std::make_shared<Listing>(list_input(paths));
+}
+
+const std::vector<FileInfo>& files_of(const ListingPtr& input) { return input->files; }
+
 NodePtr file_node(Session& session, const Step& step, FunctionId function, std::string arguments,
-                  const std::vector<FileInfo>& files, std::vector<FileSplit> splits) {
-  std::map<std::string_view, std::optional<std::int64_t>> sizes;
-  for (const FileInfo& file : files) sizes[file.path] = file.size;
+                  const ListingPtr& input, std::vector<FileSplit> splits) {
+  std::map<std::string_view, std::optional<FileVersion>> versions;
+  for (std::size_t i = 0; i < input->files.size(); ++i) {
+    versions[input->files[i].path] = input->versions[i];
+  }
   NodeDefinition definition =
       define(step, function, std::move(arguments), static_cast<int>(splits.size()));
   locate(splits);
   for (const FileSplit& split : splits) {
-    definition.splits.push_back(encoded(std::pair(split, sizes[split.path])));
+    definition.splits.push_back(encoded(ListedSplit{split, versions[split.path]}));
     definition.hosts.push_back(split.locations);
   }
-  return make_node(session, std::move(definition));
+  NodePtr node = make_node(session, std::move(definition));
+  node->input = input;
+  return node;
 }
-
-std::vector<FileInfo> input_files(const std::string& paths) { return list_input(paths); }
 
 std::vector<FileSplit> input_splits(const Session& session, const std::vector<FileInfo>& files,
                                     int min_partitions) {
@@ -47,9 +58,9 @@ int checked_min_partitions(const Session& session, const Step& step, std::option
 NodePtr text_node(Session& session, const Step& step, const std::string& paths,
                   std::optional<int> min_partitions) {
   const int least = checked_min_partitions(session, step, min_partitions);
-  const std::vector<FileInfo> files = list_input(paths);
-  return file_node(session, step, FunctionId::kTextFile, {}, files,
-                   input_splits(session, files, least));
+  const ListingPtr input = input_files(paths);
+  return file_node(session, step, FunctionId::kTextFile, {}, input,
+                   input_splits(session, input->files, least));
 }
 
 std::vector<std::string> range_splits(const Step& step, std::int64_t start, std::int64_t end,
@@ -77,11 +88,13 @@ std::vector<std::string> range_splits(const Step& step, std::int64_t start, std:
   return splits;
 }
 
-std::vector<std::string> file_groups(const Session& session, const std::string& paths,
-                                     int min_partitions, bool binary) {
+NodePtr whole_files_node(Session& session, const Step& step, FunctionId function,
+                         std::string arguments, const std::string& paths, int min_partitions,
+                         bool binary) {
   constexpr std::int64_t kOpenCost = std::int64_t{4} << 20;
   constexpr std::int64_t kLargestGroup = std::int64_t{128} << 20;
-  const std::vector<FileInfo> files = list_input(paths);
+  const ListingPtr input = input_files(paths);
+  const std::vector<FileInfo>& files = input->files;
   std::int64_t size = (total_size(files) + min_partitions - 1) / min_partitions;
   if (binary) {
     const std::int64_t cost = total_size(files) + std::ssize(files) * kOpenCost;
@@ -89,9 +102,15 @@ std::vector<std::string> file_groups(const Session& session, const std::string& 
                       kLargestGroup);
   }
   std::vector<std::string> splits;
-  for (const std::vector<std::string>& group : group_files(files, size))
+  for (const std::vector<std::size_t>& indexes : group_files(files, size)) {
+    std::vector<ListedFile> group;
+    group.reserve(indexes.size());
+    for (const std::size_t i : indexes) group.emplace_back(files[i].path, input->versions[i]);
     splits.push_back(encoded(group));
-  return splits;
+  }
+  NodePtr node = source_node(session, step, function, std::move(arguments), std::move(splits));
+  node->input = input;
+  return node;
 }
 
 std::vector<FileSplit> record_splits(const Session& session, const Step& step,

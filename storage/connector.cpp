@@ -82,7 +82,9 @@ Current& current() {
 
 ConnectorRequest::ConnectorRequest(std::string what) : what_(std::move(what)) {
   auto [ours, theirs] = socket_pair();
-  conversation_.emplace(std::move(ours), &throw_if_interrupted);
+  conversation_.emplace(std::move(ours), [this] {
+    if (std::chrono::steady_clock::now() >= cancellable_from_) throw_if_interrupted();
+  });
   auto& [mutex, process] = current();
   const std::lock_guard lock(mutex);
   if (!process || !process->take(theirs)) {

@@ -4,6 +4,7 @@
 
 #include <iskra/error.h>
 
+#include <chrono>
 #include <memory>
 
 #include "storage/conversation.h"
@@ -26,15 +27,23 @@ class ConnectorRequest {
       : ConnectorRequest(std::move(what)) {
     send(request, encoded(std::tie(kConnectorVersion, arguments...)));
   }
+  ConnectorRequest(const ConnectorRequest&) = delete;
+  ConnectorRequest& operator=(const ConnectorRequest&) = delete;
 
   void send(Say say, std::string_view bytes = {});
   Conversation::Message receive();
+
+  // For so long from now, a wait goes on even if this thread's task is cancelled.
+  void defer_cancellation(std::chrono::seconds grace) {
+    cancellable_from_ = std::chrono::steady_clock::now() + grace;
+  }
 
  private:
   explicit ConnectorRequest(std::string what);
 
   std::string what_;
   std::shared_ptr<ConnectorProcess> process_;
+  std::chrono::steady_clock::time_point cancellable_from_;
   std::optional<Conversation> conversation_;
 };
 

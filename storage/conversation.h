@@ -10,7 +10,7 @@
 namespace iskra::detail {
 
 // Programs and images are built apart, so a connector goes on serving every earlier version.
-inline constexpr std::uint32_t kConnectorVersion = 1;
+inline constexpr std::uint32_t kConnectorVersion = 2;
 
 // The connector's descriptor on which the sockets arrive. It exits when the engine's end closes.
 inline constexpr int kControlDescriptor = 3;
@@ -24,7 +24,7 @@ enum class Say : std::uint8_t {
   kCreate,        // url. The engine goes on with kData, and then kDone.
   kCopy,          // url, size, url, the largest size that the server copies
   kRemove,        // url, whether it is a folder
-  kRowGroups,     // size, Column -> vector<ByteRange>
+  kRowGroups,     // size, Column -> vector<ByteRange>, and then vector<TimeUnitOf>
   kReadParquet,   // size, Column, the row group's start, buffer bytes. kData holds frames.
   kWriteParquet,  // Column, Compression, row group bytes. kData holds the file.
 
@@ -34,10 +34,16 @@ enum class Say : std::uint8_t {
   kData,
   kDone,
   kFailed,  // With the cause.
+
+  // A request since version 2.
+  kVersion,  // url -> optional<FileVersion>
 };
 
 using ByteRange = std::pair<std::int64_t, std::int64_t>;  // An offset and a length.
 ISKRA_RECORD(Entry, path, size, is_folder)
+
+// For each int64 field that reads a timestamp: the field's name, and the timestamp's unit.
+using TimeUnitOf = std::pair<std::string, std::string>;
 
 using Conversation = MessageSocket<Say>;
 

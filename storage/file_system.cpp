@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <iskra/error.h>
 
+#include <algorithm>
+
 #include "storage/address.h"
 
 namespace iskra::detail {
@@ -31,6 +33,35 @@ std::unique_ptr<ReadableFile> open_file(const std::string& path) {
 bool is_hidden(const std::string& path) {
   const char first = path[path.rfind('/') + 1];
   return first == '.' || first == '_';
+}
+
+std::vector<Entry> visible_in_order(std::vector<Entry> entries) {
+  std::erase_if(entries, [](const Entry& entry) { return is_hidden(entry.path); });
+  std::ranges::sort(entries, {}, &Entry::path);
+  entries.erase(std::ranges::unique(entries, {}, &Entry::path).begin(), entries.end());
+  return entries;
+}
+
+std::string child_path(const std::string& folder, std::string_view name) {
+  return fmt::format("{}/{}", folder == "/" ? "" : folder, name);
+}
+
+std::string parent_path(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  if (slash == 0) return "/";
+  return path[slash - 1] == '/' ? path : path.substr(0, slash);
+}
+
+bool lies_below(std::string_view path, std::string_view folder) {
+  return path.size() > folder.size() && path.starts_with(folder) &&
+         (path[folder.size()] == '/' || folder == "/");
+}
+
+void throw_saved_meanwhile(const std::string& folder) {
+  throw IoError(fmt::format(
+      "another job has saved into {} since this save began; two jobs cannot save into one folder "
+      "at once",
+      folder));
 }
 
 std::string part_name(int partition) { return fmt::format("part-{:05}", partition); }

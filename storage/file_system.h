@@ -12,13 +12,26 @@
 #include <string>
 #include <vector>
 
+#include "storage/file_version.h"
+
 namespace iskra::detail {
 
 struct Entry {
   std::string path;
-  std::int64_t size = 0;
+  std::int64_t size = 0;  // From children(), it may be kUnknownSize.
   bool is_folder = false;
 };
+inline constexpr std::int64_t kUnknownSize = -1;
+
+inline constexpr std::string_view kTemporaryName = "_temporary";
+inline constexpr std::string_view kSuccessName = "_SUCCESS";
+
+inline std::string_view name_of(const Entry& entry) {
+  return std::string_view(entry.path).substr(entry.path.rfind('/') + 1);
+}
+
+// Whether a save to a disk is on that disk before it is published. A store's always is.
+enum class Sync : bool { kOff, kOn };
 
 class ReadableFile {
  public:
@@ -27,6 +40,9 @@ class ReadableFile {
   virtual std::size_t read_at(std::int64_t offset, std::span<char> into) const = 0;
   // A hint for reading ahead: little past this offset will be read.
   virtual void expect_end(std::int64_t /*offset*/) {}
+  // Returns the version that was opened. From now on, a read throws rather than give a byte of
+  // another one.
+  virtual FileVersion pin_version() { return {size()}; }
 };
 
 // A run of a file's bytes, and the hosts that hold it.
@@ -64,16 +80,25 @@ class FileSystem {
   // The form that users see as a file's name, with its scheme.
   [[nodiscard]] virtual std::string uri(const std::string& resolved) const = 0;
 
-  // Takes the user's pattern, since the folder that it is relative to may look like one too.
-  [[nodiscard]] virtual std::vector<Entry> glob(const std::string& pattern) const = 0;
+  // Whether each look at a file is a request to a server.
+  [[nodiscard]] virtual bool is_remote() const = 0;
 
-  // These take resolved paths, and list what is not hidden, in order of name.
+  // All of the following take resolved paths.
+
+  // One spelling for all the paths that lead to one place, for comparing them.
+  [[nodiscard]] virtual std::string canonical(const std::string& path) const = 0;
   [[nodiscard]] virtual std::optional<Entry> find(const std::string& path) const = 0;
+  // Nothing if there is no such file.
+  [[nodiscard]] virtual std::optional<FileVersion> version(const std::string& path) const = 0;
+  // All that lies directly in a folder, in any order; nothing if there is no such folder.
+  [[nodiscard]] virtual std::vector<Entry> children(const std::string& folder) const = 0;
+  // The children that are not hidden, in order of name, each with its size.
   [[nodiscard]] virtual std::vector<Entry> list(const std::string& folder) const = 0;
   [[nodiscard]] virtual std::unique_ptr<ReadableFile> open(const std::string& path) const = 0;
   [[nodiscard]] virtual std::unique_ptr<PartFile> create(const std::string& path) const = 0;
   [[nodiscard]] virtual std::unique_ptr<StagedOutput> stage_output(const std::string& path,
-                                                                   SaveMode mode) const = 0;
+                                                                   SaveMode mode,
+                                                                   Sync sync) const = 0;
 
   [[nodiscard]] virtual bool has_blocks() const { return false; }
   [[nodiscard]] virtual std::vector<FileBlock> blocks(const std::string& /*path*/) const {
@@ -90,6 +115,17 @@ std::unique_ptr<ReadableFile> open_file(const std::string& path);
 
 // Whether the name starts with "." or "_". Such files are never input.
 bool is_hidden(const std::string& path);
+
+// Leaves out hidden entries and repeated ones, and sorts the rest by path.
+std::vector<Entry> visible_in_order(std::vector<Entry> entries);
+
+// These go by spelling alone, and follow no link. The root is its own parent.
+std::string child_path(const std::string& folder, std::string_view name);
+std::string parent_path(const std::string& path);
+bool lies_below(std::string_view path, std::string_view folder);
+
+// For a save that finds that another has committed into its folder since it began.
+[[noreturn]] void throw_saved_meanwhile(const std::string& folder);
 
 // "part-00007"
 std::string part_name(int partition);

@@ -31,8 +31,8 @@ class Object final : public RemoteFile {
   void prefetch(std::int64_t offset, std::int64_t length) const override {
     asked_ = {offset, length};
     next_ = std::make_unique<ConnectorRequest>(
-        fmt::format("cannot read {} at offset {}", entry().path, offset), Say::kRead, entry().path,
-        entry().size, asked_);
+        fmt::format("cannot read {} at offset {}", path(), offset), Say::kRead, path(), size(),
+        asked_);
   }
 
   mutable std::unique_ptr<ConnectorRequest> current_;
@@ -47,6 +47,9 @@ class Upload final : public PartFile {
   void write(std::string_view bytes) override { request_.send(Say::kData, bytes); }
   void close() override {
     request_.send(Say::kDone);
+    // The upload can no longer be called off. If a cancelled task ended before it, the object
+    // would appear after the driver has cleaned up.
+    request_.defer_cancellation(std::chrono::seconds(3));
     request_.receive();
   }
 
@@ -58,6 +61,9 @@ class ObjectStore final : public RemoteFileSystem {
  public:
   [[nodiscard]] std::optional<Entry> find(const std::string& path) const override {
     return decoded<std::optional<Entry>>(ask("cannot reach " + path, Say::kFind, path));
+  }
+  [[nodiscard]] std::optional<FileVersion> version(const std::string& path) const override {
+    return decoded<std::optional<FileVersion>>(ask("cannot reach " + path, Say::kVersion, path));
   }
   [[nodiscard]] std::vector<Entry> children(const std::string& folder) const override {
     return decoded<std::vector<Entry>>(ask("cannot list " + folder, Say::kList, folder));
@@ -73,8 +79,9 @@ class ObjectStore final : public RemoteFileSystem {
   }
 
  private:
-  [[nodiscard]] std::unique_ptr<ReadableFile> open_found(const Entry& file) const override {
-    return std::make_unique<Object>(file);
+  [[nodiscard]] std::unique_ptr<ReadableFile> open_found(const std::string& path,
+                                                         FileVersion version) const override {
+    return std::make_unique<Object>(*this, path, std::move(version));
   }
 };
 

@@ -19,7 +19,8 @@ struct OpenSplit {
   std::unique_ptr<ReadableFile> file;
 };
 
-// The task's split. Throws IoError if its file no longer has the size that was listed.
+// The task's split. Throws IoError if its file is not the one that was listed, as does a read
+// during which the file changes.
 OpenSplit open_split(const Compute& compute);
 
 // If the name shows a compressed file, its first split stands for all of its text, and any other

@@ -5,6 +5,8 @@
 #include <future>
 #include <vector>
 
+#include "storage/file_system.h"
+
 namespace iskra::detail {
 
 // Calls `work` with each index below `count`, several at once, for work that waits on a store.
@@ -24,6 +26,14 @@ void in_parallel(std::size_t count, const Work& work) {
   std::vector<std::future<void>> threads(std::min(count, kMostThreads));
   for (auto& thread : threads) thread = std::async(std::launch::async, take_turns);
   for (auto& thread : threads) thread.get();
+}
+
+// Calls `look` with each index below `count`: in parallel on a store, and in turn on a disk, where
+// a look costs less than a thread.
+template <class Look>
+void for_each_look(const FileSystem& files, std::size_t count, const Look& look) {
+  if (files.is_remote() && count > 1) return in_parallel(count, look);
+  for (std::size_t index = 0; index < count; ++index) look(index);
 }
 
 }  // namespace iskra::detail

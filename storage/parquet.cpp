@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <iskra/detail/file_formats.h>
 
+#include <map>
+
 #include "storage/connector.h"
 #include "storage/open_split.h"
 #include "storage/parallel.h"
@@ -43,19 +45,39 @@ class RowGroup final : public Stream {
   Buffer<char> bytes_;
 };
 
+// An int64 field gets a timestamp in the file's own unit, so the files must agree on that.
+void check_one_unit(const std::vector<FileInfo>& files,
+                    const std::vector<std::vector<TimeUnitOf>>& units) {
+  std::map<std::string, std::pair<std::string, std::string>> first;  // A unit and its file.
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    for (const auto& [field, unit] : units[index]) {
+      const auto& [known, path] = first.try_emplace(field, unit, files[index].path).first->second;
+      if (known == unit) continue;
+      throw IoError(
+          fmt::format("column {} counts {} in {} and {} in {}, so as an integer it would mix those "
+                      "units; read it as iskra::Timestamp",
+                      field, known, path, unit, files[index].path));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<FileSplit> row_group_splits(const std::vector<FileInfo>& files, const Column& row) {
   std::vector<std::vector<ByteRange>> groups(files.size());
+  std::vector<std::vector<TimeUnitOf>> units(files.size());
   in_parallel(files.size(), [&](std::size_t index) {
     surviving_connector([&] {
       const std::string& path = files[index].path;
       const std::unique_ptr<ReadableFile> file = open_file(path);
       ConnectorRequest request("cannot read " + path, Say::kRowGroups, file->size(), row);
       Buffer<char> bytes;
-      groups[index] = decoded<std::vector<ByteRange>>(serve_file(request, *file, bytes).bytes);
+      Reader answer(serve_file(request, *file, bytes).bytes);
+      groups[index] = answer.read<std::vector<ByteRange>>();
+      if (!groups[index].empty()) units[index] = answer.read<std::vector<TimeUnitOf>>();
     });
   });
+  check_one_unit(files, units);
   std::vector<FileSplit> splits;
   for (std::size_t index = 0; index < files.size(); ++index) {
     for (const auto& [start, length] : groups[index])

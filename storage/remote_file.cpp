@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "storage/connector.h"
 #include "storage/remote_file_system.h"
 
 namespace iskra::detail {
@@ -35,15 +36,31 @@ void RemoteFile::load(std::int64_t offset, std::int64_t wanted) const {
               : std::min(std::clamp(wanted, kLeastRequest, kLargestRequest), size() - offset);
   start_ = -1;
   window_ = {};
-  const std::string_view bytes = fetch(offset, length);
+  std::string_view bytes;
+  try {
+    bytes = fetch(offset, length);
+  } catch (const ConnectorLost&) {
+    throw;
+  } catch (const IoError&) {
+    check_version();  // A store refuses a range that a shorter file no longer has.
+    throw;
+  }
+  // The next request runs during the check, which then adds no wait of its own.
+  const std::int64_t next = offset + length;
+  if (follows && next < std::min(end_, size())) prefetch(next, length_after(next, length));
+  check_version();
   if (std::ssize(bytes) != length) {
-    throw IoError(fmt::format("{} gave {} bytes for the {} at offset {}; has it changed?",
-                              entry_.path, bytes.size(), length, offset));
+    throw IoError(fmt::format("{} gave {} bytes for the {} at offset {}; has it changed?", path_,
+                              bytes.size(), length, offset));
   }
   start_ = offset;
   window_ = bytes;
-  const std::int64_t next = offset + length;
-  if (follows && next < std::min(end_, size())) prefetch(next, length_after(next, length));
+}
+
+void RemoteFile::check_version() const {
+  const std::optional<FileVersion> now = files_.version(path_);
+  if (!now) throw IoError(path_ + " has changed: it was removed while it was read");
+  check_same_version(path_, version_, *now, "it was opened");
 }
 
 std::int64_t RemoteFile::length_after(std::int64_t offset, std::int64_t previous) const {

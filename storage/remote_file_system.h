@@ -1,4 +1,4 @@
-// What object stores and HDFS share: patterns, reading ahead, and saving without renaming a folder.
+// What object stores and HDFS share: reading ahead, and saving without renaming a folder.
 #pragma once
 
 #include <mutex>
@@ -11,14 +11,15 @@ class RemoteFileSystem : public FileSystem {
  public:
   [[nodiscard]] std::string resolve(const std::string& path) const final;
   [[nodiscard]] std::string uri(const std::string& resolved) const final { return resolved; }
-  [[nodiscard]] std::vector<Entry> glob(const std::string& pattern) const final;
+  [[nodiscard]] bool is_remote() const final { return true; }
+  [[nodiscard]] std::string canonical(const std::string& path) const final;
   [[nodiscard]] std::vector<Entry> list(const std::string& folder) const final;
   [[nodiscard]] std::unique_ptr<ReadableFile> open(const std::string& path) const final;
-  [[nodiscard]] std::unique_ptr<StagedOutput> stage_output(const std::string& path,
-                                                           SaveMode mode) const final;
+  [[nodiscard]] std::unique_ptr<StagedOutput> stage_output(const std::string& path, SaveMode mode,
+                                                           Sync sync) const final;
 
-  // All that lies directly in a folder, in any order; nothing if there is no such folder.
-  [[nodiscard]] virtual std::vector<Entry> children(const std::string& folder) const = 0;
+  // Creates or replaces a file.
+  void write_small(const std::string& path, std::string_view bytes) const;
   // Gives `to` the content of the file `from`, which may go. Only a store on which `from` stays
   // can replace a file at `to`.
   virtual void transfer(const Entry& from, const std::string& to) const = 0;
@@ -26,20 +27,24 @@ class RemoteFileSystem : public FileSystem {
   virtual void remove(const Entry& entry) const = 0;
 
  private:
-  [[nodiscard]] virtual std::unique_ptr<ReadableFile> open_found(const Entry& file) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<ReadableFile> open_found(const std::string& path,
+                                                                 FileVersion version) const = 0;
 };
 
-// Turns small reads into few requests, which grow while the reads follow each other.
+// Turns small reads into few requests, which grow while the reads follow each other. The
+// file's version is checked after each request, so the reads never mix two versions.
 class RemoteFile : public ReadableFile {
  public:
-  explicit RemoteFile(Entry entry) : entry_(std::move(entry)), end_(entry_.size) {}
+  RemoteFile(const RemoteFileSystem& files, std::string path, FileVersion version)
+      : files_(files), path_(std::move(path)), version_(std::move(version)), end_(version_.size) {}
 
-  [[nodiscard]] std::int64_t size() const final { return entry_.size; }
+  [[nodiscard]] std::int64_t size() const final { return version_.size; }
   std::size_t read_at(std::int64_t offset, std::span<char> into) const final;
   void expect_end(std::int64_t offset) final { end_ = offset; }
+  FileVersion pin_version() final { return version_; }
 
  protected:
-  [[nodiscard]] const Entry& entry() const { return entry_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
   // One thread at a time calls these. What fetch returns lives until its next call.
@@ -47,21 +52,17 @@ class RemoteFile : public ReadableFile {
   virtual void prefetch(std::int64_t /*offset*/, std::int64_t /*length*/) const {}
 
   void load(std::int64_t offset, std::int64_t wanted) const;
+  void check_version() const;
   [[nodiscard]] std::int64_t length_after(std::int64_t offset, std::int64_t previous) const;
 
-  Entry entry_;
+  const RemoteFileSystem& files_;
+  std::string path_;
+  FileVersion version_;
   std::int64_t end_;
   mutable std::mutex mutex_;
   mutable std::int64_t start_ = -1;
   mutable std::string_view window_;
 };
-
-inline constexpr std::string_view kTemporaryName = "_temporary";
-inline constexpr std::string_view kSuccessName = "_SUCCESS";
-
-inline std::string_view name_of(const Entry& entry) {
-  return std::string_view(entry.path).substr(entry.path.rfind('/') + 1);
-}
 
 // Ends a wait for a store if this thread's task was cancelled.
 void throw_if_interrupted();

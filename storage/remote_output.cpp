@@ -1,5 +1,5 @@
-// Saving without an atomic rename. Tasks write under _temporary. The driver takes _SUCCESS away,
-// brings the winners' files into the folder, and writes _SUCCESS last.
+// Saving without an atomic rename. Tasks write under _temporary. The driver locks the folder, takes
+// _SUCCESS away, brings the winners' files into the folder, and writes _SUCCESS last.
 #include <fmt/core.h>
 #include <iskra/error.h>
 
@@ -9,7 +9,7 @@
 #include "core/file.h"
 #include "core/log.h"
 #include "storage/address.h"
-#include "storage/connector.h"
+#include "storage/commit_lock.h"
 #include "storage/parallel.h"
 #include "storage/remote_file_system.h"
 
@@ -33,11 +33,13 @@ class RemoteOutput final : public StagedOutput {
     }
     existed_ = found.has_value();
     if (existed_) old_entries();
+    lock_.emplace(files_, folder_, staging_);
   }
 
   ~RemoteOutput() override {
     try {
-      if (!keep_) discard();
+      if (state_ == State::kStaged || state_ == State::kCommitted) discard();
+      if (state_ == State::kReplacing || state_ == State::kOvertaken) lock_->release();
     } catch (const std::exception& error) {
       log(LogLevel::kWarn, "{} may be left behind: {}", staging_, error.what());
     }
@@ -46,47 +48,64 @@ class RemoteOutput final : public StagedOutput {
   [[nodiscard]] std::string staging_folder() const override { return staging_; }
 
   void commit(const std::vector<StagedPart>& parts) override {
-    claim();
+    // A finished output is a clearer cause than the lock that its job took.
+    if (mode_ == SaveMode::kErrorIfExists) old_entries();
+    lock_->acquire(mode_);
     std::vector<Entry> old = old_entries();
     const std::vector<Entry> winners = staged(parts);
     try {
       if (!old.empty()) make_room(parts, old);
       for (const StagedPart& part : parts) placed_.push_back({inside(part.final_name)});
-      in_parallel(parts.size(),
-                  [&](std::size_t i) { files_.transfer(winners[i], placed_[i].path); });
+      in_parallel(parts.size(), [&](std::size_t i) {
+        while_locked([&] { files_.transfer(winners[i], placed_[i].path); });
+      });
     } catch (const IoError& error) {
-      if (!keep_) throw;
+      if (state_ != State::kReplacing) throw;
       throw IoError(fmt::format("{}. The files that were replaced are in {}, named old-*",
                                 error.what(), staging_));
     }
-    keep_ = true;
+    state_ = State::kReplacing;
     remove_all(old);
-    // Until now it has told readers that the output is not whole.
-    files_.remove({temporary_, 0, true});
-    write_mark(inside(kSuccessName));
+    remove_all(lock_->other_saves());
+    while_locked([&] { files_.write_small(inside(kSuccessName), {}); });
+    state_ = State::kCommitted;
   }
 
  private:
+  enum class State : std::uint8_t {
+    kStaged,     // The save can be taken back.
+    kReplacing,  // Taking it back would lose data. _temporary stays, so readers refuse the folder.
+    kOvertaken,  // Another job took the lock in the middle of a step. _temporary stays too.
+    kCommitted
+  };
+
   [[nodiscard]] std::string inside(std::string_view name) const {
     return fmt::format("{}/{}", folder_, name);
   }
 
-  void write_mark(const std::string& path) const {
-    surviving_connector([&] { files_.create(path)->close(); });
-  }
-
-  // Of two saves that commit at once, at least one sees the other's mark or its parts.
-  void claim() const {
-    constexpr const char* kClaim = "/_committing";
-    write_mark(staging_ + kClaim);
-    if (mode_ == SaveMode::kOverwrite) return;
-    for (const Entry& other : files_.children(temporary_)) {
-      if (other.path == staging_ || !other.is_folder || !files_.find(other.path + kClaim)) continue;
-      throw IoError(
-          fmt::format("another job has begun to commit into {}; if it was killed, remove "
-                      "the folder or overwrite it",
-                      folder_));
+  // Runs a step that changes the folder. A store cannot refuse the request of a job that has lost
+  // the lock. So if that happened during the step, the request may have landed in the output of
+  // the job that took over, and that output must no longer pass for whole.
+  void while_locked(const std::function<void()>& step) {
+    if (!lock_->is_held()) throw_saved_meanwhile(folder_);
+    std::exception_ptr failure;
+    try {
+      step();
+    } catch (const IoError&) {
+      failure = std::current_exception();
     }
+    if (lock_->is_held()) {
+      if (failure) std::rethrow_exception(failure);
+      return;
+    }
+    state_ = State::kOvertaken;
+    files_.write_small(staging_ + "/_overtaken", {});
+    lock_->remove_other_tickets();
+    files_.remove({inside(kSuccessName)});
+    throw IoError(
+        fmt::format("this job stalled while it committed into {}, and another job took over; the "
+                    "folder may hold files of both, so overwrite it again",
+                    folder_));
   }
 
   // What a save that was killed has left under _temporary is in nobody's way.
@@ -118,26 +137,30 @@ class RemoteOutput final : public StagedOutput {
   // Sets aside the files whose names the parts will take, so that no old data goes before all the
   // new is there. Leaves in `old` what is still to be removed.
   void make_room(const std::vector<StagedPart>& parts, std::vector<Entry>& old) {
-    files_.remove({inside(kSuccessName)});
-    keep_ = true;
+    while_locked([&] { files_.remove({inside(kSuccessName)}); });
+    state_ = State::kReplacing;
     std::set<std::string_view> names;
     for (const StagedPart& part : parts) names.insert(part.final_name);
     in_parallel(old.size(), [&](std::size_t i) {
       if (!names.contains(name_of(old[i]))) return;
-      if (old[i].is_folder) return files_.remove(old[i]);
-      files_.transfer(old[i], fmt::format("{}/old-{}", staging_, name_of(old[i])));
+      while_locked([&] {
+        if (old[i].is_folder) return files_.remove(old[i]);
+        files_.transfer(old[i], fmt::format("{}/old-{}", staging_, name_of(old[i])));
+      });
     });
     names.insert(kSuccessName);
     std::erase_if(old, [&](const Entry& entry) { return names.contains(name_of(entry)); });
   }
 
-  void remove_all(const std::vector<Entry>& entries) const {
-    in_parallel(entries.size(), [&](std::size_t i) { files_.remove(entries[i]); });
+  void remove_all(const std::vector<Entry>& entries) {
+    in_parallel(entries.size(),
+                [&](std::size_t i) { while_locked([&] { files_.remove(entries[i]); }); });
   }
 
   // Another job may be saving here too, so a folder goes only if it is empty.
-  void discard() const {
-    if (!placed_.empty() && !files_.find(inside(kSuccessName))) remove_all(placed_);
+  void discard() {
+    if (state_ == State::kStaged && !placed_.empty() && lock_->is_held()) remove_all(placed_);
+    lock_.reset();
     files_.remove({staging_, 0, true});
     if (!files_.children(temporary_).empty()) return;
     files_.remove({temporary_, 0, true});
@@ -150,14 +173,15 @@ class RemoteOutput final : public StagedOutput {
   std::string staging_;
   SaveMode mode_;
   bool existed_ = false;
-  bool keep_ = false;  // Whether taking the save back would now lose data.
+  std::optional<CommitLock> lock_;
+  std::atomic<State> state_ = State::kStaged;
   std::vector<Entry> placed_;
 };
 
 }  // namespace
 
-std::unique_ptr<StagedOutput> RemoteFileSystem::stage_output(const std::string& path,
-                                                             SaveMode mode) const {
+std::unique_ptr<StagedOutput> RemoteFileSystem::stage_output(const std::string& path, SaveMode mode,
+                                                             Sync /*sync*/) const {
   return std::make_unique<RemoteOutput>(*this, path, mode);
 }
 

@@ -1,5 +1,6 @@
 #include "storage/retries.h"
 
+#include <fmt/core.h>
 #include <iskra/error.h>
 
 #include <algorithm>
@@ -10,18 +11,26 @@
 #include "core/variables.h"
 
 namespace iskra::detail {
+namespace {
 
-int store_attempts() {
-  constexpr int kDefault = 8;
-  constexpr int kMost = 100;
-  const std::string text = environment_variable("ISKRA_STORE_ATTEMPTS");
-  if (text.empty()) return kDefault;
-  int attempts = 0;
+int number_in_variable(const char* name, int by_default, int least, int most) {
+  const std::string text = environment_variable(name);
+  if (text.empty()) return by_default;
+  int number = 0;
   const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, attempts).ptr != end || attempts < 1 || attempts > kMost) {
-    throw ConfigError("ISKRA_STORE_ATTEMPTS must be a number from 1 to 100, not " + quote(text));
+  if (std::from_chars(text.data(), end, number).ptr != end || number < least || number > most) {
+    throw ConfigError(
+        fmt::format("{} must be a number from {} to {}, not {}", name, least, most, quote(text)));
   }
-  return attempts;
+  return number;
+}
+
+}  // namespace
+
+int store_attempts() { return number_in_variable("ISKRA_STORE_ATTEMPTS", 8, 1, 100); }
+
+std::chrono::seconds commit_lease() {
+  return std::chrono::seconds(number_in_variable("ISKRA_STORE_LEASE_SECONDS", 15, 2, 3600));
 }
 
 std::chrono::milliseconds back_off(int failures) {

@@ -4,6 +4,7 @@
 #include <iskra/error.h>
 
 #include "storage/compression.h"
+#include "storage/listed_input.h"
 #include "storage/open_split.h"
 
 namespace iskra::detail {
@@ -26,7 +27,8 @@ std::string read_piece(const ReadableFile& file, const std::string& path, std::i
   return bytes;
 }
 
-std::string read_whole(const std::string& path, Compression compression, std::size_t most) {
+std::string read_whole(std::unique_ptr<ReadableFile> file, const std::string& path,
+                       Compression compression, std::size_t most) {
   const auto check_size = [&](std::size_t size) {
     if (size <= most) return;
     throw IoError(fmt::format(
@@ -34,7 +36,6 @@ std::string read_whole(const std::string& path, Compression compression, std::si
         "binary_records, or give each executor more memory",
         path, most >> 20));
   };
-  std::unique_ptr<ReadableFile> file = open_file(path);
   check_size(static_cast<std::size_t>(file->size()));
   if (compression == Compression::kNone) return read_piece(*file, path, 0, file->size());
   file = decompressed(std::move(file), path, compression);
@@ -47,9 +48,6 @@ std::string read_whole(const std::string& path, Compression compression, std::si
   return text;
 }
 
-// With the size that the driver found its file to have.
-using ListedSplit = std::pair<FileSplit, std::optional<std::int64_t>>;
-
 }  // namespace
 
 StreamPtr split_frame(const Compute& compute) {
@@ -57,28 +55,18 @@ StreamPtr split_frame(const Compute& compute) {
 }
 
 OpenSplit open_split(const Compute& compute) {
-  auto [split, listed] = decoded<ListedSplit>(compute.split());
-  std::unique_ptr<ReadableFile> file = open_file(split.path);
-  if (listed && file->size() != *listed) {
-    throw IoError(fmt::format("{} had {} bytes when its RDD was defined, and has {} now",
-                              split.path, *listed, file->size()));
-  }
-  return {split, std::move(file)};
-}
-
-FileSplit checked_split(const Compute& compute) {
-  auto [split, listed] = decoded<ListedSplit>(compute.split());
-  if (listed) open_split(compute);
-  return std::move(split);
+  const auto [split, listed] = decoded<ListedSplit>(compute.split());
+  return {split, open_listed(compute, split.path, listed)};
 }
 
 Generator<std::pair<std::string, std::string>> read_whole_files(bool binary,
                                                                 const Compute& compute) {
-  const auto paths = decoded<std::vector<std::string>>(compute.split());
+  const auto files = decoded<std::vector<ListedFile>>(compute.split());
   const std::size_t most = compute.task().slot_bytes() / 2;
-  for (const std::string& path : paths) {
+  for (const auto& [path, version] : files) {
     const Compression compression = binary ? Compression::kNone : compression_of(path);
-    std::pair whole(file_system_for(path).uri(path), read_whole(path, compression, most));
+    std::pair whole(file_system_for(path).uri(path),
+                    read_whole(open_listed(compute, path, version), path, compression, most));
     co_yield std::move(whole);
   }
 }

@@ -12,59 +12,6 @@
 #include "storage/parallel.h"
 
 namespace iskra::detail {
-namespace {
-
-// A comma between braces belongs to a glob, and a backslash takes a comma literally.
-std::vector<std::string> split_list(const std::string& paths) {
-  std::vector<std::string> parts(1);
-  int braces = 0;
-  for (const char c : paths) {
-    braces += static_cast<int>(c == '{') - static_cast<int>(c == '}');
-    if (c == ',' && braces <= 0 && !parts.back().ends_with('\\')) {
-      parts.emplace_back();
-    } else {
-      parts.back() += c;
-    }
-  }
-  return parts;
-}
-
-std::vector<Entry> match(const FileSystem& files, const std::string& given) {
-  const std::string path = files.resolve(given);
-  if (const std::optional<Entry> entry = files.find(path)) {
-    if (entry->is_folder || !is_hidden(path)) return {*entry};
-    throw IoError(fmt::format(
-        "input path {} is skipped, like every file whose name starts with _ or .; rename it",
-        path));
-  }
-  if (given.find_first_of("*?[{\\") == std::string::npos) {
-    throw IoError("input path does not exist: " + path);
-  }
-  std::vector<Entry> matches = files.glob(given);
-  if (matches.empty()) throw IoError(fmt::format("input pattern {} matches no file", path));
-  return matches;
-}
-
-}  // namespace
-
-std::vector<FileInfo> list_input(const std::string& paths) {
-  std::vector<FileInfo> result;
-  for (const std::string& given : split_list(paths)) {
-    const FileSystem& files = file_system_for(given);
-    for (const Entry& found : match(files, given)) {
-      for (const Entry& entry : found.is_folder ? files.list(found.path) : std::vector{found}) {
-        if (entry.is_folder) {
-          throw IoError(fmt::format(
-              "input {0} holds the folder {1}; name its files with a pattern, such as {0}/*",
-              found.path, entry.path));
-        }
-        result.push_back({entry.path, entry.size});
-      }
-    }
-  }
-  return result;
-}
-
 std::int64_t total_size(const std::vector<FileInfo>& files) {
   std::int64_t total = 0;
   for (const FileInfo& file : files) total += file.size;
@@ -103,17 +50,17 @@ std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_
   return splits;
 }
 
-std::vector<std::vector<std::string>> group_files(const std::vector<FileInfo>& files,
+std::vector<std::vector<std::size_t>> group_files(const std::vector<FileInfo>& files,
                                                   std::int64_t size) {
-  std::vector<std::vector<std::string>> groups;
+  std::vector<std::vector<std::size_t>> groups;
   std::int64_t held = 0;
-  for (const FileInfo& file : files) {
+  for (std::size_t index = 0; index < files.size(); ++index) {
     if (groups.empty() || (size > 0 && held >= size)) {
       groups.emplace_back();
       held = 0;
     }
-    groups.back().push_back(file.path);
-    held += file.size;
+    groups.back().push_back(index);
+    held += files[index].size;
   }
   return groups;
 }

@@ -1,4 +1,4 @@
-// From a user's paths to partitions, by Hadoop's rules, so that they match Spark's.
+// From files to partitions, by Hadoop's rules, so that they match Spark's.
 #pragma once
 
 #include <iskra/input_format.h>
@@ -7,10 +7,6 @@
 #include <vector>
 
 namespace iskra::detail {
-
-// The files that a comma-separated list of files, folders and globs names. Throws IoError if one
-// of them names nothing.
-std::vector<FileInfo> list_input(const std::string& paths);
 
 enum class Cutting : std::uint8_t { kEveryFile, kUncompressedFiles };
 
@@ -25,8 +21,8 @@ void locate(std::vector<FileSplit>& splits);
 std::int64_t split_size(const std::vector<FileInfo>& files, int min_partitions,
                         std::int64_t block_size);
 
-// Groups whole files, closing a group once it has `size` bytes.
-std::vector<std::vector<std::string>> group_files(const std::vector<FileInfo>& files,
+// Groups whole files by their indexes, closing a group once it has `size` bytes.
+std::vector<std::vector<std::size_t>> group_files(const std::vector<FileInfo>& files,
                                                   std::int64_t size);
 
 std::int64_t total_size(const std::vector<FileInfo>& files);

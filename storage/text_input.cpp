@@ -4,6 +4,7 @@
 #include <iskra/input_format.h>
 
 #include "storage/line_scanner.h"
+#include "storage/listed_input.h"
 
 namespace iskra {
 namespace detail {
@@ -40,7 +41,7 @@ StreamPtr open_text_file(const Compute& compute) { return std::make_unique<LineS
 
 }  // namespace detail
 
-InputFile::InputFile(const std::string& path) : file_(detail::open_file(path)) {}
+InputFile::InputFile(const std::string& path) : file_(detail::open_for_format(path)) {}
 
 std::int64_t InputFile::size() const { return file_->size(); }
 
@@ -50,7 +51,7 @@ std::size_t InputFile::read_at(std::int64_t offset, std::span<char> into) const 
 
 LineReader::LineReader(const FileSplit& split)
     : scanner_(std::make_shared<detail::LineScanner>(
-          detail::text_of({split, detail::open_file(split.path)}), detail::kMaxFrameBytes)) {}
+          detail::text_of({split, detail::open_for_format(split.path)}), detail::kMaxFrameBytes)) {}
 
 std::optional<std::string_view> LineReader::next() {
   offset_ = scanner_->next_offset();

@@ -41,9 +41,8 @@ class HdfsFile final : public RemoteFile {
 
  private:
   std::string_view fetch(std::int64_t offset, std::int64_t length) const override {
-    bytes_ =
-        call({"GET", entry().path, "OPEN", fmt::format("&offset={}&length={}", offset, length)})
-            .value_or("");
+    bytes_ = call({"GET", path(), "OPEN", fmt::format("&offset={}&length={}", offset, length)})
+                 .value_or("");
     return bytes_;
   }
 
@@ -103,6 +102,19 @@ class WebHdfs final : public RemoteFileSystem {
     return found;
   }
 
+  [[nodiscard]] std::optional<FileVersion> version(const std::string& path) const override {
+    std::optional<FileVersion> found;
+    query({"GET", path, "GETFILESTATUS"}, [&](const Json& answer) {
+      const Json& status = answer.at("FileStatus");
+      const Entry entry = entry_of(path, status);
+      if (entry.is_folder) return;
+      // The id is HDFS's inode. Some gateways leave it out.
+      found = {entry.size, fmt::format("{} {}", status.value("modificationTime", std::int64_t{0}),
+                                       status.value("fileId", std::int64_t{0}))};
+    });
+    return found;
+  }
+
   [[nodiscard]] std::vector<Entry> children(const std::string& folder) const override {
     std::vector<Entry> entries;
     for (bool more = true; std::exchange(more, false);) {
@@ -159,8 +171,9 @@ class WebHdfs final : public RemoteFileSystem {
   }
 
  private:
-  [[nodiscard]] std::unique_ptr<ReadableFile> open_found(const Entry& file) const override {
-    return std::make_unique<HdfsFile>(file);
+  [[nodiscard]] std::unique_ptr<ReadableFile> open_found(const std::string& path,
+                                                         FileVersion version) const override {
+    return std::make_unique<HdfsFile>(*this, path, std::move(version));
   }
 };
 

@@ -24,6 +24,7 @@ void answer(Conversation& engine) {
   switch (request) {
       // clang-format off
     case Say::kFind: result = find(arguments); break;
+    case Say::kVersion: result = version(arguments); break;
     case Say::kList: result = list(arguments); break;
     case Say::kRead: return read(arguments, engine);
     case Say::kCreate: create(arguments, engine); break;

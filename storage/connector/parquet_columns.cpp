@@ -138,6 +138,10 @@ void Cells::take_list() {
 void Cells::take_values() {
   const Kind kind = column_->kind;
   if (!can_become(*array_->type(), kind)) throw_mismatch();
+  if (kind == Kind::kInt64 && array_->type_id() == arrow::Type::TIMESTAMP) {
+    constexpr std::array kUnits{"seconds", "milliseconds", "microseconds", "nanoseconds"};
+    time_unit_ = kUnits.at(static_cast<const arrow::TimestampType&>(*array_->type()).unit());
+  }
   arrow::compute::CastOptions options = arrow::compute::CastOptions::Safe();
   options.allow_invalid_utf8 = true;
   auto cast = arrow::compute::Cast(*array_, arrow_type(*column_), options);
@@ -153,6 +157,14 @@ void Cells::take_values() {
   } else if (kind != Kind::kBool) {
     width_ = data.type->byte_width();
     values_ = data.GetValues<char>(1, data.offset * data.type->byte_width());
+  }
+}
+
+void Cells::list_time_units(const std::string& field, std::vector<TimeUnitOf>& units) const {
+  if (time_unit_ != nullptr) units.emplace_back(field, time_unit_);
+  for (std::size_t i = 0; i < children_.size(); ++i) {
+    children_[i].list_time_units((field.empty() ? "" : field + ".") + field_name(*column_, i),
+                                 units);
   }
 }
 

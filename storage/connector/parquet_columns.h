@@ -4,6 +4,8 @@
 #include <arrow/type_fwd.h>
 #include <iskra/detail/schema.h>
 
+#include "storage/conversation.h"
+
 namespace iskra::detail::connector {
 
 std::shared_ptr<arrow::DataType> arrow_type(const Column& column);
@@ -21,6 +23,9 @@ class Cells {
   // Throws ParseError for a null that the column cannot hold.
   void encode(std::int64_t row, Writer& out) const;
 
+  // Adds each int64 field that holds a timestamp. `field` is this one's name in the record.
+  void list_time_units(const std::string& field, std::vector<TimeUnitOf>& units) const;
+
  private:
   void take_struct();
   void take_list();
@@ -31,6 +36,7 @@ class Cells {
   std::shared_ptr<arrow::Array> array_;
   std::string name_;
   std::vector<Cells> children_;
+  const char* time_unit_ = nullptr;
   bool has_nulls_ = false;
   const char* values_ = nullptr;
   const std::int32_t* offsets_ = nullptr;

@@ -11,6 +11,7 @@
 
 #include "storage/connector/parquet_columns.h"
 #include "storage/connector/requests.h"
+#include "storage/connector/spark_times.h"
 
 namespace iskra::detail::connector {
 namespace {
@@ -78,9 +79,11 @@ class Selection {
     for (const int index : std::set(chosen.begin(), chosen.end()))
       add_leaves(columns[index], leaves_);
     // A mismatch of types shows before any task runs.
-    Cells(row_, checked(arrow::MakeEmptyArray(arrow::struct_(fields))), "");
+    Cells(row_, checked(arrow::MakeEmptyArray(arrow::struct_(fields))), "")
+        .list_time_units("", time_units_);
   }
 
+  [[nodiscard]] const std::vector<TimeUnitOf>& time_units() const { return time_units_; }
   [[nodiscard]] int groups() const { return reader_->num_row_groups(); }
   [[nodiscard]] std::int64_t rows(int group) const {
     return metadata()->RowGroup(group)->num_rows();
@@ -104,10 +107,11 @@ class Selection {
 
   void send_rows(int group, std::size_t buffer_bytes, Conversation& engine) {
     const auto batches = read(group, buffer_bytes);
+    SparkTimes times(*reader_->parquet_reader(), group, leaves_);
     Writer frame;
     std::int64_t done = 0;
     while (const std::shared_ptr<arrow::RecordBatch> batch = checked(batches->Next())) {
-      const Cells cells(row_, checked(batch->ToStructArray()), "");
+      const Cells cells(row_, times.corrected(checked(batch->ToStructArray())), "");
       for (std::int64_t row = 0; row < batch->num_rows(); ++row, ++done) {
         try {
           cells.encode(row, frame);
@@ -160,6 +164,7 @@ class Selection {
   Column row_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::vector<int> leaves_;
+  std::vector<TimeUnitOf> time_units_;
 };
 
 Selection selection_of(Reader& arguments, Conversation& engine) {
@@ -175,7 +180,7 @@ std::string row_groups(Reader arguments, Conversation& engine) {
   for (int group = 0; group < file.groups(); ++group) {
     if (file.rows(group) > 0) extents.push_back(file.extent(group));
   }
-  return encoded(extents);
+  return encoded(std::pair(extents, file.time_units()));
 }
 
 void read_parquet(Reader arguments, Conversation& engine) {

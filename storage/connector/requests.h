@@ -10,6 +10,7 @@
 namespace iskra::detail::connector {
 
 std::string find(Reader arguments);
+std::string version(Reader arguments);
 std::string list(Reader arguments);
 void read(Reader arguments, Conversation& engine);  // It sends kDone itself, to spare a copy.
 void create(Reader arguments, Conversation& engine);

@@ -4,6 +4,8 @@
 #include <arrow/filesystem/gcsfs.h>
 #include <arrow/filesystem/s3fs.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/util/io_util.h>
+#include <arrow/util/key_value_metadata.h>
 #include <fmt/core.h>
 
 #include <map>
@@ -100,6 +102,12 @@ Entry entry_of(std::string url, const fs::FileInfo& info) {
   return {std::move(url), info.IsFile() ? info.size() : 0, info.IsDirectory()};
 }
 
+// The answer to a request for an object's properties has no body, so the store cannot say more.
+void check_access(const arrow::Status& status) {
+  if (status.message().find("ACCESS_DENIED") == std::string::npos) return;
+  throw IoError("the store refused access; check the credentials, and what they may do");
+}
+
 // The object appears only if `fill` returns.
 void upload(const Place& place, const std::function<void(arrow::io::OutputStream&)>& fill) {
   const auto stream = checked(place.store->OpenOutputStream(place.path()));
@@ -117,10 +125,7 @@ void upload(const Place& place, const std::function<void(arrow::io::OutputStream
 std::string find(Reader arguments) {
   const Place place(arguments.read<std::string>());
   const arrow::Result<fs::FileInfo> info = place.store->GetFileInfo(place.path());
-  // The answer to this request has no body, so the store cannot say more.
-  if (info.status().message().find("ACCESS_DENIED") != std::string::npos) {
-    throw IoError("the store refused access; check the credentials, and what they may do");
-  }
+  check_access(info.status());
   if (checked(info).type() != fs::FileType::NotFound) {
     return encoded(std::optional(entry_of(place.address.url(), *info)));
   }
@@ -130,6 +135,23 @@ std::string find(Reader arguments) {
     throw IoError(fmt::format("the bucket {} does not exist", place.bucket()));
   }
   return encoded(std::optional<Entry>());
+}
+
+// Arrow shows an object's ETag or generation only when it opens the object without a known size.
+std::string version(Reader arguments) {
+  const Place place(arguments.read<std::string>());
+  const auto opened = place.store->OpenInputFile(place.path());
+  if (arrow::internal::ErrnoFromStatus(opened.status()) == ENOENT) {
+    return encoded(std::optional<FileVersion>());
+  }
+  check_access(opened.status());
+  const auto file = checked(opened);
+  FileVersion found{checked(file->GetSize())};
+  const auto properties = checked(file->ReadMetadata());
+  for (const char* name : {"generation", "ETag", "Last-Modified"}) {
+    if (found.tag.empty() && properties) found.tag = properties->Get(name).ValueOr("");
+  }
+  return encoded(std::optional(found));
 }
 
 std::string list(Reader arguments) {

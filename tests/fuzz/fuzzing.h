@@ -3,8 +3,10 @@
 
 #include <iskra/error.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <initializer_list>
@@ -39,6 +41,9 @@ inline std::string file_of(std::string_view bytes) {
   static const detail::Descriptor kFile(memfd_create("input", 0));
   require(ftruncate(kFile.get(), 0) == 0 &&
           pwrite(kFile.get(), bytes.data(), bytes.size(), 0) == std::ssize(bytes));
+  // A listing waits a moment for a file that was written just now.
+  const std::array<timespec, 2> long_ago{};
+  require(futimens(kFile.get(), long_ago.data()) == 0);
   return "/proc/self/fd/" + std::to_string(kFile.get());
 }
 

@@ -1,7 +1,9 @@
 iskra_suite(storage_test
-  SOURCES address_test.cpp binary_formats_test.cpp compression_test.cpp csv_test.cpp input_test.cpp
-          json_test.cpp output_test.cpp)
+  SOURCES address_test.cpp binary_formats_test.cpp changing_input_test.cpp compression_test.cpp
+          csv_test.cpp input_test.cpp json_test.cpp output_test.cpp)
 target_compile_definitions(storage_test PRIVATE ISKRA_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+set_source_files_properties(changing_input_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS ISKRA_BUILT_CONNECTOR="${PROJECT_BINARY_DIR}/bin/iskra-connector")
 
 add_executable(storage_job storage_job.cpp)
 target_include_directories(storage_job PRIVATE ${PROJECT_SOURCE_DIR})
@@ -13,6 +15,11 @@ function(iskra_store_test name)
   add_test(NAME Store.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/stores_test.py ${name})
   set_tests_properties(Store.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600)
 endfunction()
+
+foreach(name Sync Mounts)
+  add_test(NAME Disk.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/disk_test.py ${name})
+  set_tests_properties(Disk.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 300)
+endforeach()
 
 iskra_store_test(Hdfs)
 if(TARGET iskra_connector)

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "storage/file_system.h"
+#include "storage/listing.h"
 #include "storage/splits.h"
 #include "tests/support/files.h"
 #include "tests/support/matchers.h"
@@ -29,7 +30,7 @@ class Paths : public testing::Test {
     std::string whole;
     for (const char c : paths) whole += c == '@' ? folder_.path() : std::string(1, c);
     std::string names;
-    for (const FileInfo& file : detail::list_input(whole)) {
+    for (const FileInfo& file : detail::list_input(whole).files) {
       names += file.path.substr(folder_.path().size() + 1) + ";";
     }
     return names;
@@ -52,7 +53,49 @@ TEST_F(Paths, GlobsAndLists) {
   EXPECT_EQ(listed("@/in/[bc].???"), "in/b.txt;in/c.log;");
   EXPECT_EQ(listed("@/in/{c,a}.*"), "in/a.txt;in/c.log;");
   EXPECT_EQ(listed("@/days/*"), "days/1/x;days/2/x;");
+  EXPECT_EQ(listed("@/[ai]*/"), "in/a.txt;in/b.txt;in/c.log;");
   EXPECT_EQ(listed("@/in/c.log,@/days/{1,2},@/in/c.log"), "in/c.log;days/1/x;days/2/x;in/c.log;");
+}
+
+TEST_F(Paths, TwoStarsMatchAnyDepthAndEachFileOnce) {
+  for (const char* name : {"t/a.txt", "t/1/b.txt", "t/1/1/c.txt", "t/1/1/d.log", "t/_tmp/e.txt",
+                           "t/.git/f.txt", "t/_day=1/g.txt"}) {
+    write_file(folder_ / name, "text");
+  }
+  std::filesystem::create_directory_symlink("1", folder_ / "t/latest");
+  std::filesystem::create_directory_symlink("..", folder_ / "t/1/up");
+  for (const char* pattern : {"@/t/**/*.txt", "@/t/**/**/*.txt", "@/t/{**,1/**}/*.txt"}) {
+    EXPECT_EQ(listed(pattern), "t/1/1/c.txt;t/1/b.txt;t/_day=1/g.txt;t/a.txt;") << pattern;
+  }
+  for (const char* pattern : {"@/t/**", "@/t/**/*"}) {
+    EXPECT_EQ(listed(pattern), "t/1/1/c.txt;t/1/1/d.log;t/1/b.txt;t/_day=1/g.txt;t/a.txt;");
+  }
+  EXPECT_EQ(listed("@/t/**/1/*.txt"), "t/1/1/c.txt;t/1/b.txt;");
+  EXPECT_EQ(listed("@/**/x"), "days/1/x;days/2/x;");
+  EXPECT_THAT(refusal("@/t/**/*.csv"), says({"matches no file"}));
+}
+
+TEST_F(Paths, AFolderWhoseFilesAreNotItsDataIsRefusedHoweverItIsReached) {
+  for (const std::string mark : {"_delta_log", "_spark_metadata", ".hoodie", "_temporary"}) {
+    std::filesystem::remove_all(folder_ / "lake");
+    for (const char* table : {"lake/flat/", "lake/parted/"}) {
+      write_file(folder_ / table + mark + "/0.json", "{}");
+    }
+    for (const char* name : {"flat/part-0", "parted/day=1/h=2/part-0", "plain/part-0"}) {
+      write_file(folder_ / "lake/" + name, "text");
+    }
+    for (const std::string path :
+         {"flat", "flat/*", "flat/part-*", "f*", "*/part-0", "flat/{part-0,part-1}", "**", "parted",
+          "parted/*/*", "parted/**/part-0", "parted/day=1/h=2", "parted/day=1/*/part-*"}) {
+      EXPECT_THAT(refusal("@/lake/" + path), says({"holds " + mark})) << path;
+    }
+    // One file, the log itself, and a folder beside the table are what they are.
+    EXPECT_EQ(listed("@/lake/flat/part-0"), "lake/flat/part-0;");
+    EXPECT_EQ(listed("@/lake/flat/" + mark + "/*.json"), "lake/flat/" + mark + "/0.json;");
+    EXPECT_EQ(listed("@/lake/p*/part-0"), "lake/plain/part-0;");
+  }
+  write_file(folder_ / "lake/flat/_SUCCESS", "");
+  EXPECT_EQ(listed("@/lake/flat/*"), "lake/flat/part-0;");
 }
 
 TEST_F(Paths, ANameMayLookLikeAPatternOrAList) {

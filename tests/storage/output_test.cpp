@@ -1,8 +1,12 @@
 // What Iskra writes to keep: committed outputs and checkpoint files.
 #include <iskra/detail/batch.h>
 #include <iskra/error.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include <barrier>
 #include <filesystem>
+#include <future>
 
 #include "storage/checkpoint_file.h"
 #include "storage/file_system.h"
@@ -15,11 +19,14 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
+namespace fs = std::filesystem;
+constexpr auto kSync = detail::Sync::kOn;
+
 class Commit : public testing::Test {
  protected:
   // Two attempts have written the first partition, and one the second.
   [[nodiscard]] std::unique_ptr<detail::StagedOutput> staged(SaveMode mode) const {
-    auto output = detail::local_file_system().stage_output(out_, mode);
+    auto output = detail::local_file_system().stage_output(out_, mode, kSync);
     for (const std::string name : {"loser", "winner", "second"}) {
       const auto file = detail::local_file_system().create(output->staging_folder() + "/" + name);
       file->write(name + "\n");
@@ -79,6 +86,59 @@ TEST_F(Commit, OverwritesOnlyOnceTheNewOutputIsWhole) {
   EXPECT_THAT(names_in(folder_.path()), ElementsAre("out"));
 }
 
+TEST_F(Commit, OverwritesTheTargetOfALinkAndKeepsTheLink) {
+  fs::create_symlink("middle", out_);
+  fs::create_symlink("volume/data/", folder_ / "middle");
+  for (int turn = 0; turn < 2; ++turn) {  // The target is missing at first.
+    staged(SaveMode::kOverwrite)->commit(parts_);
+    EXPECT_TRUE(fs::is_symlink(out_) && fs::is_symlink(folder_ / "middle"));
+    EXPECT_THAT(saved_lines(folder_ / "volume/data"), ElementsAre("winner", "second"));
+    write_file(folder_ / "volume/data/part-00007", "old\n");
+  }
+  EXPECT_THAT(names_in(folder_ / "volume"), ElementsAre("data"));
+}
+
+TEST_F(Commit, KeepsWhoMayReadTheFolderEvenWhileItIsWritten) {
+  const auto access_of = [](const std::string& path) {
+    struct stat status{};
+    EXPECT_EQ(stat(path.c_str(), &status), 0);
+    return std::tuple(status.st_mode, status.st_uid, status.st_gid);
+  };
+  fs::create_directory(out_);
+  ASSERT_TRUE(geteuid() != 0 || chown(out_.c_str(), 1234, 5678) == 0);
+  for (const mode_t mode : {0700, 02770, 01777}) {
+    ASSERT_EQ(chmod(out_.c_str(), mode), 0);
+    const auto before = access_of(out_);
+    const auto output = staged(SaveMode::kOverwrite);
+    EXPECT_EQ(access_of(output->staging_folder()), before);
+    output->commit(parts_);
+    EXPECT_EQ(access_of(out_), before);
+  }
+}
+
+TEST_F(Commit, OfOverwritesThatOverlapExactlyOneSucceeds) {
+  constexpr int kRivals = 2;
+  for (int turn = 0; turn < 40; ++turn) {
+    if (turn % 4 == 0) fs::remove_all(out_);
+    std::barrier all_staged(kRivals);
+    const auto save = [&](int rival) {
+      const auto output = staged(SaveMode::kOverwrite);
+      all_staged.arrive_and_wait();
+      try {
+        output->commit({{"winner", detail::part_name(rival)}});
+        return true;
+      } catch (const IoError& error) {
+        EXPECT_THAT(error.what(), says({out_, "another job"}));
+        return false;
+      }
+    };
+    auto second = std::async(std::launch::async, save, 1);
+    const bool first_won = save(0);
+    ASSERT_NE(first_won, second.get());
+    EXPECT_THAT(names_in(out_), ElementsAre("_SUCCESS", detail::part_name(first_won ? 0 : 1)));
+  }
+}
+
 TEST_F(Commit, OverwritesNeitherAFileNorWhereTheProgramRuns) {
   write_file(out_, "a file");
   EXPECT_THAT(thrown<IoError>([&] { (void)staged(SaveMode::kOverwrite); }),
@@ -89,8 +149,9 @@ TEST_F(Commit, OverwritesNeitherAFileNorWhereTheProgramRuns) {
   std::filesystem::current_path(folder_ / "a/b");
   const detail::FileSystem& files = detail::local_file_system();
   for (const char* path : {".", "..", "../b/"}) {
-    EXPECT_THAT(thrown<IoError>(
-                    [&] { (void)files.stage_output(files.resolve(path), SaveMode::kOverwrite); }),
+    EXPECT_THAT(thrown<IoError>([&] {
+                  (void)files.stage_output(files.resolve(path), SaveMode::kOverwrite, kSync);
+                }),
                 says({"running in it"}));
   }
   std::filesystem::current_path(before);
@@ -99,7 +160,8 @@ TEST_F(Commit, OverwritesNeitherAFileNorWhereTheProgramRuns) {
 TEST_F(Commit, AParentThatIsAFileIsNamed) {
   write_file(out_, "a file");
   EXPECT_THAT(thrown<IoError>([&] {
-                (void)detail::local_file_system().stage_output(out_ + "/sub", SaveMode::kOverwrite);
+                (void)detail::local_file_system().stage_output(out_ + "/sub", SaveMode::kOverwrite,
+                                                               kSync);
               }),
               says({"cannot write sub into " + out_}));
   EXPECT_EQ(read_file(out_), "a file");

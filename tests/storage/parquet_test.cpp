@@ -61,6 +61,46 @@ TEST_F(Parquet, AMismatchNamesTheFileAndTheColumn) {
   EXPECT_THAT(refusal<Keyed>(file("id,name\n1,a\n"), {}), says({folder_ / "in", "magic"}));
 }
 
+// `spark_times.py samples` has Spark write these, in the time zone of Paris.
+std::string sample(const std::string& name) { return ISKRA_SAMPLES "/spark-" + name + ".parquet"; }
+
+Timestamp noon_of(int year, unsigned month, unsigned day) {
+  return Date(std::chrono::year(year) / month / day) + std::chrono::hours(12);
+}
+
+TEST_F(Parquet, OldDatesAndTimesMeanTheSameInBothOfSparksCalendars) {
+  using Row = std::tuple<Date, Timestamp, std::vector<std::optional<Timestamp>>>;
+  const auto row_of = [](Timestamp time) {
+    return Row{std::chrono::floor<std::chrono::days>(time), time, {std::nullopt, time}};
+  };
+  for (const char* name : {"legacy-int96", "legacy-micros", "legacy-millis", "corrected-int96"}) {
+    EXPECT_THAT(ctx_.parquet_file<Row>(sample(name), {{"day", "at", "more"}}).collect(),
+                testing::ElementsAre(row_of(noon_of(-5000, 3, 1)), row_of(noon_of(1, 1, 1)),
+                                     row_of(noon_of(1500, 6, 15)), row_of(noon_of(1850, 1, 1)),
+                                     row_of(noon_of(2024, 2, 29))))
+        << name;
+  }
+}
+
+TEST_F(Parquet, AnInt96BeyondItsRangeIsReadAsSparkReadsIt) {
+  using Row = std::tuple<std::int64_t>;
+  EXPECT_THAT(ctx_.parquet_file<Row>(sample("far-int96"), {{"at"}}).collect(),
+              testing::ElementsAre(Row{-9'000'000'000'000'000'001}, Row{1'900'000'000'000'000'000},
+                                   Row{9'100'000'000'123'456'789}));
+}
+
+TEST_F(Parquet, AnIntegerNeverMixesTheUnitsOfTimestamps) {
+  const std::string both = sample("legacy-millis") + "," + sample("legacy-micros");
+  const auto words = says({"milliseconds in " + sample("legacy-millis"), "iskra::Timestamp"});
+  EXPECT_THAT(refusal<std::tuple<std::int64_t>>(both, {"at"}), words);
+  EXPECT_THAT(refusal<std::tuple<std::vector<std::optional<std::int64_t>>>>(both, {"more"}), words);
+  EXPECT_EQ(ctx_.parquet_file<std::tuple<Timestamp>>(both, {{"at"}}).count(), 10);
+  const auto millis =
+      ctx_.parquet_file<std::tuple<std::int64_t>>(sample("legacy-millis"), {{"at"}});
+  EXPECT_EQ(std::get<0>(millis.collect().at(1)) * 1000,
+            noon_of(1, 1, 1).time_since_epoch().count());
+}
+
 TEST_F(Parquet, ACutOrAFlippedBitIsAnErrorThatNamesTheFile) {
   const std::string out = fresh();
   ctx_.parallelize(rows<keyed_row>(200), 1).save_as_parquet_file(out);

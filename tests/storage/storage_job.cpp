@@ -3,6 +3,10 @@
 //   storage_job save FORMAT PATH COUNT PARTITIONS [COMPRESSION]    with app.overwrite, over PATH
 //   storage_job check FORMAT PATH COUNT         fails unless PATH holds exactly those records
 //   storage_job lines PATH                      prints them
+//   storage_job reread PATH COMMAND...          lists PATH once, and prints it after each command
+//   storage_job copy PATH PATH                  saves the lines of the first as the second
+//   storage_job times PATH                      prints Parquet's columns id, day, at and more, in
+//                                               days and microseconds
 //   storage_job hosts PATH                      prints each partition's preferred locations
 //   storage_job checkpoint FOLDER COUNT
 //   storage_job stream FILE FILE                copies an object as one above 5 GB is copied
@@ -25,6 +29,10 @@ std::int64_t number(const Context& ctx, std::size_t index) {
   return parse<std::int64_t>(ctx.args().at(index));
 }
 
+SaveMode save_mode(const Context& ctx) {
+  return ctx.get_conf().get("app.overwrite") ? SaveMode::kOverwrite : SaveMode::kErrorIfExists;
+}
+
 void save(const Context& ctx) {
   const std::map<std::string, Compression> compressions{
       {"none", Compression::kNone},       {"gzip", Compression::kGzip},
@@ -35,8 +43,7 @@ void save(const Context& ctx) {
   const std::string& path = ctx.args().at(2);
   const std::string how = ctx.args().size() > 5 ? ctx.args()[5] : "none";
   const Compression compression = compressions.at(how);
-  const SaveMode mode =
-      ctx.get_conf().get("app.overwrite") ? SaveMode::kOverwrite : SaveMode::kErrorIfExists;
+  const SaveMode mode = save_mode(ctx);
   const auto ids = ctx.range(0, number(ctx, 3), 1, static_cast<int>(number(ctx, 4)));
   const auto nested = ids.map(fn<nested_row>);
   if (format == "text") ids.map(fn<text_row>).save_as_text_file(path, compression, mode);
@@ -79,6 +86,32 @@ void lines(const Context& ctx) {
     std::cout << line << '\n';
 }
 
+void reread(const Context& ctx) {
+  const auto text = ctx.text_file(ctx.args().at(1));
+  for (std::size_t index = 2; index < ctx.args().size(); ++index) {
+    if (std::system(ctx.args()[index].c_str()) != 0) throw Error("a command failed");
+    for (const std::string& line : text.collect()) std::cout << line << '\n';
+  }
+}
+
+void copy_lines(const Context& ctx) {
+  ctx.text_file(ctx.args().at(1)).save_as_text_file(ctx.args().at(2), save_mode(ctx));
+}
+
+void times(const Context& ctx) {
+  using Row = std::tuple<std::int64_t, Date, Timestamp, std::vector<std::optional<Timestamp>>>;
+  const ParquetOptions options{{"id", "day", "at", "more"}};
+  for (const auto& [id, day, at, more] :
+       ctx.parquet_file<Row>(ctx.args().at(1), options).collect()) {
+    std::cout << id << ' ' << day.time_since_epoch().count() << ' '
+              << at.time_since_epoch().count();
+    for (const std::optional<Timestamp>& time : more) {
+      if (time) std::cout << ' ' << time->time_since_epoch().count();
+    }
+    std::cout << '\n';
+  }
+}
+
 void hosts(const Context& ctx) {
   const auto text = ctx.text_file(ctx.args().at(1), 3);
   for (int partition = 0; partition < text.get_num_partitions(); ++partition) {
@@ -100,7 +133,7 @@ void checkpoint(const Context& ctx) {
 void spoil(const Context& ctx) {
   ctx.range(0, 20'000, 1, 2)
       .map([](std::int64_t id) { return id < 19'999 ? text_row(id) : throw Error("a bad row"); })
-      .save_as_text_file(ctx.args().at(1));
+      .save_as_text_file(ctx.args().at(1), save_mode(ctx));
 }
 
 void stream(const Context& ctx) {
@@ -128,14 +161,10 @@ void reorder(const Context& ctx) {
 
 int main(int argc, char** argv) {
   return run(argc, argv, [](Context& ctx) {
-    const std::map<std::string, void (*)(const Context&)> commands{{"save", save},
-                                                                   {"check", check},
-                                                                   {"lines", lines},
-                                                                   {"hosts", hosts},
-                                                                   {"checkpoint", checkpoint},
-                                                                   {"stream", stream},
-                                                                   {"reorder", reorder},
-                                                                   {"spoil", spoil}};
+    const std::map<std::string, void (*)(const Context&)> commands{
+        {"save", save},       {"check", check},     {"lines", lines}, {"reread", reread},
+        {"copy", copy_lines}, {"times", times},     {"hosts", hosts}, {"checkpoint", checkpoint},
+        {"stream", stream},   {"reorder", reorder}, {"spoil", spoil}};
     commands.at(ctx.args().at(0))(ctx);
   });
 }

@@ -10,6 +10,7 @@ import tempfile
 import threading
 import unittest
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,7 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 JOB = BUILD / "tests/storage/storage_job"
 PROCESS = {"iskra.master": "local-cluster[1,1,256]"}
 OVERWRITE = {"app.overwrite": "true"}
+SHORT_LEASE = {"ISKRA_STORE_LEASE_SECONDS": "2"}
 LARGE = 180_000  # Lines that take several requests to write.
 
 
@@ -135,11 +137,55 @@ class EveryStore:
             "*/1": ["a/1", "b/1", "c/1"],
             "{b,{a,c}/2}": ["a/2", "b/1"],
             "[b-c]/?": ["b/1", "c/1", "c/d/1"],
+            "**/1": ["a/1", "b/1", "c/1", "c/d/1"],
+            "c/**": ["c/1", "c/d/1"],
             f"b/1,{self.url}/a/2": ["b/1", "a/2"],
         }.items():
             self.assertEqual(self.succeeds("lines", f"{self.url}/{pattern}"), expected, pattern)
         self.fails([f"{self.url}/x", "does not exist"], "lines", f"{self.url}/x")
         self.fails(["matches no file"], "lines", f"{self.url}/x*")
+
+    def test_a_table_with_a_log_is_refused(self):
+        for name in ("_delta_log/0.json", "day=1/part-0"):
+            self.store.put(f"{self.folder}/table/{name}", b"line")
+        for path in ("table", "table/day=1", "table/*/part-*", "**"):
+            self.fails(["_delta_log", "Delta table"], "lines", f"{self.url}/{path}")
+
+    def test_an_object_that_is_replaced_at_any_step_is_never_mixed(self):
+        old = b"old\n" * 300_000
+        for name, new in (("same size", b"new\n" * 300_000), ("shorter", b"new\n")):
+            outcomes = set()
+            for step in itertools.count(1):
+                path = f"{self.folder}/{name}/{step}"
+                self.store.put(path, old)
+
+                def replace_object(request, answer, path=path, new=new):
+                    self.store.put(path, new)
+                    return answer(request)
+
+                reached = self.at_request(step, lambda _: True, replace_object)
+                url = f"{self.store.root}/{path}"
+                if self.attempt("lines", url, conf={"iskra.master": "local[1]"}) == 0:
+                    self.assertTrue(self.out.encode() in (old, new), step)
+                    outcomes.add(self.out[:3])
+                else:
+                    self.assertIn(f"{url} has changed", self.err)
+                    outcomes.add("refused")
+                if not reached.is_set():
+                    break
+            self.assertEqual(outcomes, {"new", "refused", "old"})
+
+    def test_only_exactly_the_input_may_be_overwritten(self):
+        files = {"raw/part-0": b"a\n", "other/part-0": b"b\n"}
+        for name, content in files.items():
+            self.store.put(f"{self.folder}/{name}", content)
+        alias = self.url.replace("s3:", "s3a:").replace(":8020", ":9000")
+        for path in (f"{self.url}/raw", f"{self.url}/r*/*", f"{alias}/raw/part-0"):
+            self.fails(["delete this job's input"], "copy", path, self.url, conf=OVERWRITE)
+        self.assertEqual(self.store.files(self.folder), files)
+        self.succeeds("copy", f"{self.url}/raw", f"{self.url}/raw", conf=OVERWRITE)
+        self.succeeds("copy", f"{self.url}/**", self.url, conf=OVERWRITE)
+        self.assertEqual(self.succeeds("lines", self.url), ["b", "a"])
 
     def test_a_listing_has_many_pages(self):
         for number in range(1100):
@@ -274,7 +320,8 @@ class EveryStore:
                 has_new = all(found.get(name, b"") == new[name] for name in new)
                 self.assertTrue(has_new or set(old.values()) <= {b"", *found.values()}, step)
                 self.fails(["has not finished"], "lines", url)
-                self.succeeds("save", "text", url, 8, 2, conf=OVERWRITE)
+                self.fails(["has not finished"], "lines", f"{url}/part-*")
+                self.succeeds("save", "text", url, 8, 2, conf=OVERWRITE, **SHORT_LEASE)
                 self.assert_holds(self.store.files(folder), new)
                 states.add("between")
             if not reached.is_set():
@@ -310,6 +357,84 @@ class EveryStore:
             found = visible(self.store.files(f"{self.folder}/{step}"))
             self.assert_holds(found, text_output(8, 2) if code == 0 else text_output(30, 3))
         self.assertGreater(step, 6)
+
+    def old_output(self, name):
+        for file, content in text_output(40, 4).items():
+            self.store.put(f"{self.folder}/{name}/{file}", content)
+        return f"{self.url}/{name}"
+
+    def test_of_two_overwrites_that_overlap_one_succeeds_and_is_whole(self):
+        def is_step(request):
+            """A write of the first job, after its ticket and up to its _SUCCESS."""
+            began, ended = "ticket" in seen, "success" in seen
+            if request.method in ("GET", "HEAD"):
+                return False
+            is_redirected = "op" in request.query and "namenoderpcaddress" not in request.query
+            if request.method == "PUT" and not is_redirected:
+                seen.add(request.path.rpartition("/_")[2].lower())
+            return began and not ended
+
+        winners = set()
+        for step in itertools.count(1):
+            url, rival, seen = self.old_output(step), copy.copy(self), set()
+
+            def run_rival(request, answer, url=url, rival=rival):
+                self.store.heal()
+                rival.attempt("save", "text", url, 30, 3, conf=OVERWRITE)
+                return answer(request)
+
+            reached = self.at_request(step, is_step, run_rival)
+            code = self.attempt("save", "text", url, 8, 2, conf=OVERWRITE)
+            if not reached.is_set():
+                break
+            self.assertEqual(sorted((code, rival.job.returncode)), [0, 1], self.err + rival.err)
+            self.assertIn("another job", self.err if code else rival.err)
+            found = visible(self.store.files(f"{self.folder}/{step}"))
+            self.assert_holds(found, text_output(30, 3) if code else text_output(8, 2))
+            winners.add(code)
+        self.assertEqual(winners, {0, 1})
+
+    def test_overwrites_that_commit_at_the_same_moment_leave_one_whole_output(self):
+        url, together, arrived = self.old_output("out"), threading.Barrier(2), set()
+
+        def meet_before_committing(request, answer):
+            if request.path.endswith("/_committing") and request.path not in arrived:
+                arrived.add(request.path)
+                response = answer(request)
+                together.wait(60)
+                return response
+            return answer(request)
+
+        self.store.fault = meet_before_committing
+        shapes = ((30, 15), (18, 9))
+
+        def save(shape):
+            return copy.copy(self).attempt("save", "text", url, *shape, conf=OVERWRITE)
+
+        with ThreadPoolExecutor(2) as pool:
+            codes = list(pool.map(save, shapes))
+        self.assertEqual(sorted(codes), [0, 1])
+        found = visible(self.store.files(f"{self.folder}/out"))
+        self.assert_holds(found, text_output(*shapes[codes.index(0)]))
+
+    def test_a_request_that_lands_after_its_job_was_overtaken_unpublishes_the_output(self):
+        url, rival = self.old_output("out"), copy.copy(self)
+
+        def freeze_and_run_rival(request, answer):
+            self.store.heal()
+            self.job.send_signal(signal.SIGSTOP)
+            rival.attempt("save", "text", url, 30, 3, conf=OVERWRITE, **SHORT_LEASE)
+            response = answer(request)
+            self.job.send_signal(signal.SIGCONT)
+            return response
+
+        def removes_third_part(request):
+            return request.method == "DELETE" and request.path.endswith("out/part-00002")
+
+        self.at_request(1, removes_third_part, freeze_and_run_rival)
+        self.fails(["took over"], "save", "text", url, 8, 2, conf=OVERWRITE, **SHORT_LEASE)
+        self.assertEqual(rival.job.returncode, 0, rival.err)
+        self.fails(["has not finished"], "lines", url)
 
     def test_the_launcher_runs_a_program_from_a_url(self):
         self.store.put(f"{self.folder}/echo", Path("/bin/echo").read_bytes())

@@ -1,5 +1,6 @@
 """A stand-in for a NameNode and its DataNodes, written from Hadoop's "WebHDFS REST API"."""
 
+import itertools
 import json
 import threading
 from posixpath import dirname
@@ -28,12 +29,13 @@ class WebHdfs(Store):
         self.token = "test-token-Zm9v"
         self.environment = {"ISKRA_WEBHDFS_PORT": str(self.port), "ISKRA_WEBHDFS_TOKEN": self.token}
         self.tree = {"/": None}  # A folder is None.
+        self.ids, self.next_id = {}, itertools.count(16_385)
         self.lock = threading.RLock()
 
     def put(self, path, content):
         with self.lock:
             path = "/" + path.lstrip("/")
-            self.tree[path] = content
+            self.tree[path], self.ids[path] = content, next(self.next_id)
             while (path := dirname(path)) not in self.tree:
                 self.tree[path] = None
 
@@ -47,7 +49,8 @@ class WebHdfs(Store):
 
     def status(self, path, suffix=""):
         kind = "DIRECTORY" if self.tree[path] is None else "FILE"
-        return {"pathSuffix": suffix, "type": kind, "length": len(self.tree[path] or b"")}
+        length, file_id = len(self.tree[path] or b""), self.ids.get(path, 0)
+        return {"pathSuffix": suffix, "type": kind, "length": length, "fileId": file_id}
 
     def answer(self, request):
         path, query = request.path.removeprefix("/webhdfs/v1"), request.query
@@ -106,6 +109,7 @@ class WebHdfs(Store):
         possible = path in self.tree and to not in self.tree and dirname(to) in self.tree
         for old in [path, *self.below(path)] if possible else []:
             self.tree[to + old.removeprefix(path)] = self.tree.pop(old)
+            self.ids[to + old.removeprefix(path)] = self.ids.pop(old, 0)
         return as_json({"boolean": possible})
 
     def delete_delete(self, path, query, _):

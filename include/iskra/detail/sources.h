@@ -10,12 +10,19 @@ namespace iskra::detail {
 // A source with a partition for each split.
 NodePtr source_node(Session& session, const Step& step, FunctionId function, std::string arguments,
                     std::vector<std::string> splits);
+
+// The files that a user's paths name, each with the version that it has now.
+struct Listing;
+using ListingPtr = std::shared_ptr<const Listing>;
+ListingPtr input_files(const std::string& paths);
+const std::vector<FileInfo>& files_of(const ListingPtr& input);
+
 NodePtr file_node(Session& session, const Step& step, FunctionId function, std::string arguments,
-                  const std::vector<FileInfo>& files, std::vector<FileSplit> splits);
-// The split of such a node. Throws IoError if its file no longer has the size that was listed.
+                  const ListingPtr& input, std::vector<FileSplit> splits);
+// The split of such a node, for a user's format. Throws IoError if its file has changed since it
+// was listed, and fails the task if the file changes while the format reads it.
 FileSplit checked_split(const Compute& compute);
 
-std::vector<FileInfo> input_files(const std::string& paths);
 // By Hadoop's rule, which leaves compressed files whole.
 std::vector<FileSplit> input_splits(const Session& session, const std::vector<FileInfo>& files,
                                     int min_partitions);
@@ -43,9 +50,10 @@ std::vector<std::string> range_splits(const Step& step, std::int64_t start, std:
                                       std::int64_t stride, int slices,
                                       std::pair<std::int64_t, std::int64_t> fits);
 
-// The splits of whole_text_files and binary_files: each is a list of paths.
-std::vector<std::string> file_groups(const Session& session, const std::string& paths,
-                                     int min_partitions, bool binary);
+// The source of whole_text_files and binary_files: each partition is a group of files.
+NodePtr whole_files_node(Session& session, const Step& step, FunctionId function,
+                         std::string arguments, const std::string& paths, int min_partitions,
+                         bool binary);
 Generator<std::pair<std::string, std::string>> read_whole_files(bool binary,
                                                                 const Compute& compute);
 

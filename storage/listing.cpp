@@ -1,0 +1,196 @@
+#include "storage/listing.h"
+
+#include <fmt/core.h>
+#include <iskra/error.h>
+
+#include <algorithm>
+#include <set>
+
+#include "storage/parallel.h"
+#include "storage/patterns.h"
+
+namespace iskra::detail {
+namespace {
+
+// The folders in which tables keep the list of the files that count, and what such a table is.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kTableLogs{{
+    {"_delta_log", "a Delta table"},
+    {"_spark_metadata", "the output of a Spark streaming query"},
+    {".hoodie", "a Hudi table"},
+}};
+
+// A comma between braces belongs to a glob, and a backslash takes a comma literally.
+std::vector<std::string> split_list(const std::string& paths) {
+  std::vector<std::string> parts(1);
+  int braces = 0;
+  for (const char c : paths) {
+    braces += static_cast<int>(c == '{') - static_cast<int>(c == '}');
+    if (c == ',' && braces <= 0 && !parts.back().ends_with('\\')) {
+      parts.emplace_back();
+    } else {
+      parts.back() += c;
+    }
+  }
+  return parts;
+}
+
+void check_files_are_its_data(const std::string& folder, const std::vector<Entry>& children) {
+  const auto holds = [&](std::string_view name) {
+    return std::ranges::binary_search(children, name, {}, &name_of);
+  };
+  for (const auto& [log, kind] : kTableLogs) {
+    if (!holds(log)) continue;
+    throw IoError(fmt::format(
+        "input {} holds {}, so it is {}, and only its log tells its data from replaced or "
+        "abandoned files. Iskra does not read that log; export the table to plain files, or name "
+        "each file to read",
+        folder, log, kind));
+  }
+  if (holds(kTemporaryName) && !holds(kSuccessName)) {
+    throw IoError(fmt::format(
+        "input {0} holds _temporary and no _SUCCESS, so a save into it has not finished; run that "
+        "save again, or to read what is there, remove {0}/_temporary",
+        folder));
+  }
+}
+
+// Lists one of the user's paths.
+class PathLister {
+ public:
+  PathLister(const FileSystem& files, const std::string& given)
+      : files_(files), folders_(files), given_(given), path_(files.resolve(given)) {}
+
+  void add_to(Listing& listing) {
+    const std::optional<Entry> named = files_.find(path_);
+    std::vector<Entry> found;
+    if (named && !named->is_folder) {
+      if (is_hidden(path_)) throw_hidden();
+      root_ = parent_path(path_);
+      found = {*named};
+    } else {
+      root_ = named ? path_ : pattern_root(files_, given_);
+      found = files_of(named ? std::vector{*named} : matches());
+    }
+    listing.roots.push_back({root_, named && named->is_folder});
+
+    std::vector<FileVersion> versions(found.size());
+    for_each_look(files_, found.size(), [&](std::size_t i) { versions[i] = version_of(found[i]); });
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      listing.files.push_back({std::move(found[i].path), versions[i].size});
+      listing.versions.push_back(std::move(versions[i]));
+    }
+  }
+
+ private:
+  [[noreturn]] void throw_hidden() const {
+    throw IoError(fmt::format(
+        "input path {} is skipped, like every file whose name starts with _ or .; rename it",
+        path_));
+  }
+
+  std::vector<Entry> matches() {
+    if (given_.find_first_of(kPatternMarks) == std::string::npos) {
+      throw IoError("input path does not exist: " + path_);
+    }
+    std::vector<Entry> found = match_pattern(folders_, given_);
+    if (!found.empty()) return found;
+    check_folder(root_);
+    throw IoError(fmt::format("input pattern {} matches no file", path_));
+  }
+
+  // Puts each folder's files in its place. A folder inside it must be a match too.
+  std::vector<Entry> files_of(const std::vector<Entry>& matches) {
+    folders_.load(matches);
+    std::set<std::string> matched;
+    std::vector<Entry> parents;
+    for (const Entry& match : matches) {
+      if (match.is_folder) {
+        matched.insert(files_.canonical(match.path));
+      } else {
+        parents.push_back({parent_path(match.path), 0, true});
+      }
+    }
+    load_if_allowed(parents);
+    std::vector<Entry> found;
+    for (const Entry& match : matches) {
+      check_folder(match.is_folder ? match.path : parent_path(match.path));
+      if (!match.is_folder) {
+        found.push_back(match);
+        continue;
+      }
+      for (const Entry& child : folders_.children(match.path)) {
+        if (is_hidden(child.path)) continue;
+        if (!child.is_folder) {
+          found.push_back(child);
+        } else if (!matched.contains(files_.canonical(child.path))) {
+          throw IoError(fmt::format(
+              "input {0} holds the folder {1}; name its files with a pattern, such as {0}/* or "
+              "{0}/**",
+              match.path, child.path));
+        }
+      }
+    }
+    return given_.find("**") == std::string::npos ? found : each_once(std::move(found));
+  }
+
+  // A pattern with ** can reach a file by itself, through its folder, and through links. The file
+  // keeps the shortest of those paths.
+  [[nodiscard]] std::vector<Entry> each_once(std::vector<Entry> found) const {
+    std::ranges::stable_sort(found, {}, [](const Entry& file) { return file.path.size(); });
+    std::set<std::string> seen;
+    std::erase_if(
+        found, [&](const Entry& file) { return !seen.insert(files_.canonical(file.path)).second; });
+    return visible_in_order(std::move(found));
+  }
+
+  // Checks a folder that gives files, and those above it that could be its table: all that the
+  // pattern passes through, and the parent of each partition folder, such as day=1.
+  void check_folder(std::string folder) {
+    while (checked_.insert(folder).second) {
+      if (load_if_allowed({{folder, 0, true}})) {
+        check_files_are_its_data(folder, folders_.children(folder));
+      }
+      if (!lies_below(folder, root_)) {
+        folder = files_.is_remote() ? folder : files_.canonical(folder);
+        if (folder.find('=', folder.rfind('/')) == std::string::npos) return;
+      }
+      folder = parent_path(folder);
+    }
+  }
+
+  // A user may have the right to read a partition, and not to list the table around it.
+  bool load_if_allowed(const std::vector<Entry>& folders) {
+    try {
+      folders_.load(folders);
+      return true;
+    } catch (const IoError&) {
+      return false;
+    }
+  }
+
+  [[nodiscard]] FileVersion version_of(const Entry& file) const {
+    if (file.size == 0) return {};
+    std::optional<FileVersion> version = files_.version(file.path);
+    if (!version) throw IoError(file.path + " is a broken link, or has just been removed");
+    return std::move(*version);
+  }
+
+  const FileSystem& files_;
+  FolderCache folders_;
+  const std::string& given_;
+  std::string path_;
+  std::string root_;
+  std::set<std::string> checked_;
+};
+
+}  // namespace
+
+Listing list_input(const std::string& paths) {
+  Listing listing;
+  for (const std::string& given : split_list(paths)) {
+    PathLister(file_system_for(given), given).add_to(listing);
+  }
+  return listing;
+}
+
+}  // namespace iskra::detail

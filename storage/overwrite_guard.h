@@ -1,0 +1,12 @@
+// Keeps a job from deleting more than its own input when it overwrites a folder that it reads from.
+#pragma once
+
+#include "storage/listing.h"
+
+namespace iskra::detail {
+
+// A job may overwrite a folder that holds none of its input, or one that is exactly an input.
+// Throws IoError if it reads only a part of `destination`, a user's path.
+void check_overwrite(const std::string& destination, const std::vector<const Listing*>& inputs);
+
+}  // namespace iskra::detail
