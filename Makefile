@@ -46,6 +46,7 @@ test-large: with-tests ## Shuffle blocks of more than 4 GiB
 test-spark: with-tests ## Compare answers with Spark's, on SEEDS= (100) new Python programs too, and exchange files
 	@scripts/bench --scale 0.01 --tables answers $(BENCH_OPTIONS)
 	@"$$(scripts/conda-tool spark)/bin/python" -B tests/storage/spark_rows.py
+	@"$$(scripts/conda-tool spark)/bin/python" -B tests/storage/spark_times.py
 	@SEED=$(SEED) SEEDS=$(SEEDS) "$$(scripts/conda-tool spark)/bin/python" -B tests/python/on_pyspark.py
 
 test-simulation: with-tests ## Simulate 100,000 seeds, and then without each safeguard in turn

@@ -170,7 +170,8 @@ std::vector<int> Session::active_jobs() {
 void Session::save(const std::string& path, SaveMode mode, const std::string& ending,
                    const std::function<std::vector<std::string>(const std::string&)>& write) {
   const FileSystem& files = file_system_for(path);
-  std::unique_ptr<StagedOutput> staged = files.stage_output(files.resolve(path), mode);
+  const Sync sync = settings_.sync_output ? Sync::kOn : Sync::kOff;
+  std::unique_ptr<StagedOutput> staged = files.stage_output(files.resolve(path), mode, sync);
   const std::string staging = staged->staging_folder();
   std::shared_lock lock(committing_);
   const auto output = [&] {

@@ -123,12 +123,12 @@ class Context {
     const auto read = [record_length](const detail::Compute& compute) {
       return detail::read_fixed_records(record_length, compute);
     };
-    const std::vector<FileInfo> files = detail::input_files(path);
+    const detail::ListingPtr input = detail::input_files(path);
     return detail::Access::rdd<T>(detail::file_node(
         *session_, step,
         detail::stream_id<detail::PartitionsStream<std::remove_const_t<decltype(read)>>>(),
-        detail::shipped(read), files,
-        detail::record_splits(*session_, step, files, record_length)));
+        detail::shipped(read), input,
+        detail::record_splits(*session_, step, detail::files_of(input), record_length)));
   }
 
   template <class T>
@@ -182,7 +182,8 @@ class Context {
                   CallSite site = CallSite::current()) const {
     const detail::Step step{"input_file", site};
     const int least = detail::checked_min_partitions(*session_, step, min_partitions);
-    const std::vector<FileInfo> files = detail::input_files(path);
+    const detail::ListingPtr input = detail::input_files(path);
+    const std::vector<FileInfo>& files = detail::files_of(input);
     std::vector<FileSplit> splits;
     if constexpr (requires { format.splits(std::vector<FileInfo>(), least); }) {
       splits = format.splits(std::vector(files), least);
@@ -198,7 +199,7 @@ class Context {
     auto read = iskra::bind(read_split, format, FileSplit{});
     using Stream = detail::PartitionsStream<decltype(read)>;
     return detail::Access::rdd<typename Stream::Out>(detail::file_node(
-        *session_, step, detail::stream_id<Stream>(), detail::shipped(read), files, splits));
+        *session_, step, detail::stream_id<Stream>(), detail::shipped(read), input, splits));
   }
 
   // See iskra/custom_rdd.h. Several dependencies go in a std::tuple.
@@ -314,8 +315,10 @@ class Context {
     const auto read = [binary](const detail::Compute& compute) {
       return detail::read_whole_files(binary, compute);
     };
-    return from_splits<std::pair<T, T>>(step, read,
-                                        detail::file_groups(*session_, path, least, binary));
+    return detail::Access::rdd<std::pair<T, T>>(detail::whole_files_node(
+        *session_, step,
+        detail::stream_id<detail::PartitionsStream<std::remove_const_t<decltype(read)>>>(),
+        detail::shipped(read), path, least, binary));
   }
 
   [[nodiscard]] detail::BroadcastId add_broadcast(std::string bytes) const;

@@ -206,10 +206,10 @@ void bind_sources(Application& application) {
           "delimited_file",
           [](Session& self, const Origin& origin, const std::string& path, int least, bool is_text,
              const std::string& delimiter) {
-            const std::vector<FileInfo> files = input_files(path);
+            const ListingPtr input = input_files(path);
             return Handle(file_node(self, step_of(origin), operators().delimited,
-                                    kTag(is_text) + encoded(delimiter), files,
-                                    input_splits(self, files, least)),
+                                    kTag(is_text) + encoded(delimiter), input,
+                                    input_splits(self, files_of(input), least)),
                           origin);
           },
           Unlocked())
@@ -217,19 +217,18 @@ void bind_sources(Application& application) {
           "whole_files",
           [](Session& self, const Origin& origin, const std::string& path, int least, bool is_text,
              bool binary) {
-            return Handle(source_node(self, step_of(origin), operators().whole_files,
-                                      kTag(is_text) + encoded(binary),
-                                      file_groups(self, path, least, binary)),
+            return Handle(whole_files_node(self, step_of(origin), operators().whole_files,
+                                           kTag(is_text) + encoded(binary), path, least, binary),
                           origin);
           },
           Unlocked())
       .def(
           "binary_records",
           [](Session& self, const Origin& origin, const std::string& path, std::int64_t length) {
-            const std::vector<FileInfo> files = input_files(path);
+            const ListingPtr input = input_files(path);
             return Handle(
                 file_node(self, step_of(origin), operators().records, kTag(false) + encoded(length),
-                          files, record_splits(self, step_of(origin), files, length)),
+                          input, record_splits(self, step_of(origin), files_of(input), length)),
                 origin);
           },
           Unlocked())

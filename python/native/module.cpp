@@ -13,7 +13,7 @@
 #include "python/native/operators.h"
 #include "python/native/worker_process.h"
 #include "runtime/clusters.h"
-#include "storage/splits.h"
+#include "storage/listing.h"
 
 namespace iskra::detail::python {
 namespace {
@@ -70,7 +70,7 @@ void bind_processes(py::module_& module) {
 void bind_files(py::module_& module) {
   module.def("list_files", [](const std::string& paths) {
     std::vector<std::pair<std::string, std::int64_t>> files;
-    for (FileInfo& file : list_input(paths)) files.emplace_back(std::move(file.path), file.size);
+    for (const FileInfo& file : list_input(paths).files) files.emplace_back(file.path, file.size);
     return files;
   });
   module.def("read_file", [](const std::string& path, std::optional<std::int64_t> most) {
