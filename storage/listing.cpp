@@ -34,19 +34,21 @@ std::vector<std::string> split_list(const std::string& paths) {
   return parts;
 }
 
+// `children` are in order of name.
+bool holds(const std::vector<Entry>& children, std::string_view name) {
+  return std::ranges::binary_search(children, name, {}, &name_of);
+}
+
 void check_files_are_its_data(const std::string& folder, const std::vector<Entry>& children) {
-  const auto holds = [&](std::string_view name) {
-    return std::ranges::binary_search(children, name, {}, &name_of);
-  };
   for (const auto& [log, kind] : kTableLogs) {
-    if (!holds(log)) continue;
+    if (!holds(children, log)) continue;
     throw IoError(fmt::format(
         "input {} holds {}, so it is {}, and only its log tells its data from replaced or "
         "abandoned files. Iskra does not read that log; export the table to plain files, or name "
         "each file to read",
         folder, log, kind));
   }
-  if (holds(kTemporaryName) && !holds(kSuccessName)) {
+  if (holds(children, kTemporaryName) && !holds(children, kSuccessName)) {
     throw IoError(fmt::format(
         "input {0} holds _temporary and no _SUCCESS, so a save into it has not finished; run that "
         "save again, or to read what is there, remove {0}/_temporary",
@@ -60,7 +62,8 @@ class PathLister {
   PathLister(const FileSystem& files, const std::string& given)
       : files_(files), folders_(files), given_(given), path_(files.resolve(given)) {}
 
-  void add_to(Listing& listing) {
+  // Adds nothing, and returns false, if a save has committed into one of its folders meanwhile.
+  bool add_to(Listing& listing) {
     const std::optional<Entry> named = files_.find(path_);
     std::vector<Entry> found;
     if (named && !named->is_folder) {
@@ -71,14 +74,16 @@ class PathLister {
       root_ = named ? path_ : pattern_root(files_, given_);
       found = files_of(named ? std::vector{*named} : matches());
     }
-    listing.roots.push_back({root_, named && named->is_folder});
-
     std::vector<FileVersion> versions(found.size());
     for_each_look(files_, found.size(), [&](std::size_t i) { versions[i] = version_of(found[i]); });
+    if (has_a_save_committed()) return false;
+
+    listing.roots.push_back({root_, named && named->is_folder});
     for (std::size_t i = 0; i < found.size(); ++i) {
       listing.files.push_back({std::move(found[i].path), versions[i].size});
       listing.versions.push_back(std::move(versions[i]));
     }
+    return true;
   }
 
  private:
@@ -148,7 +153,9 @@ class PathLister {
   void check_folder(std::string folder) {
     while (checked_.insert(folder).second) {
       if (load_if_allowed({{folder, 0, true}})) {
-        check_files_are_its_data(folder, folders_.children(folder));
+        const std::vector<Entry>& children = folders_.children(folder);
+        check_files_are_its_data(folder, children);
+        if (holds(children, kSuccessName)) outputs_.push_back({folder, 0, true});
       }
       if (!lies_below(folder, root_)) {
         folder = files_.is_remote() ? folder : files_.canonical(folder);
@@ -156,6 +163,20 @@ class PathLister {
       }
       folder = parent_path(folder);
     }
+  }
+
+  // The names were listed before the versions were taken. If a save came between the two, the old
+  // names would pick from the new files, and no later check of a version would notice.
+  bool has_a_save_committed() {
+    FolderCache again(files_);
+    again.load(outputs_);
+    return std::ranges::any_of(outputs_, [&](const Entry& output) {
+      const std::vector<Entry>& now = again.children(output.path);
+      return !holds(now, kSuccessName) ||
+             !std::ranges::equal(visible_in_order(now),
+                                 visible_in_order(folders_.children(output.path)), {}, &Entry::path,
+                                 &Entry::path);
+    });
   }
 
   // A user may have the right to read a partition, and not to list the table around it.
@@ -181,14 +202,22 @@ class PathLister {
   std::string path_;
   std::string root_;
   std::set<std::string> checked_;
+  std::vector<Entry> outputs_;  // The checked folders that have _SUCCESS.
 };
 
 }  // namespace
 
 Listing list_input(const std::string& paths) {
+  constexpr int kMostTries = 5;
   Listing listing;
   for (const std::string& given : split_list(paths)) {
-    PathLister(file_system_for(given), given).add_to(listing);
+    const FileSystem& files = file_system_for(given);
+    for (int tries = 1; !PathLister(files, given).add_to(listing); ++tries) {
+      if (tries < kMostTries) continue;
+      throw IoError(
+          fmt::format("input {} has changed each time that it was listed; is a job saving into it?",
+                      files.resolve(given)));
+    }
   }
   return listing;
 }

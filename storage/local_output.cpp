@@ -175,7 +175,7 @@ class LocalOutput final : public StagedOutput {
   void commit(const std::vector<StagedPart>& parts) override {
     const fs::path whole = staging_ / "whole";
     make_folder(whole);
-    File::create(attempts_ / kSuccessName).close();
+    LocalPart(attempts_ / kSuccessName).close();
     for (const StagedPart& part : parts) {
       move(attempts_ / fs::path(part.staged_name).filename(), whole / part.final_name);
     }

@@ -61,7 +61,9 @@ class Sync(OnDisk):
         for number, master in enumerate(MASTERS):
             out = f"{number}/deep/out"
             calls = self.trace("save", "text", out, 100, 2, conf={"iskra.master": master})
-            self.assert_in_order(calls, r"rename.*/whole/_SUCCESS", r"fsync\(.*/whole>")
+            self.assert_in_order(
+                calls, r"fsync.*/_SUCCESS", r"rename.*/whole/_SUCCESS", r"fsync\(.*/whole>"
+            )
             for parent in (f"/{number}/deep", f"/{number}", ""):
                 self.assert_parts_precede(calls, rf'rename.*"/{out}"', rf"fsync\(\d+<{parent}>")
 
@@ -75,8 +77,8 @@ class Sync(OnDisk):
             self.assert_parts_precede(calls, publish, r"fsync\(\d+<>", "unlink.*precious")
 
     def test_a_sync_that_fails_fails_the_save_and_keeps_the_old_output(self):
-        # The driver's thread syncs the gathered folder and then the parent; a task's, its part.
-        for call in (1, 2):
+        # Each thread counts for itself. The driver's syncs _SUCCESS, its folder and the parent.
+        for call in (1, 2, 3):
             (self.folder / "out").mkdir(exist_ok=True)
             (self.folder / "out/precious").touch()
             fault = ("-e", f"inject=fsync:error=EIO:when={call}")

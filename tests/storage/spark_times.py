@@ -1,4 +1,4 @@
-"""Iskra reads the old and far times that real Spark saves as Spark does. `make test-spark` runs this.
+"""Iskra reads old and far times that real Spark saves as Spark does. `make test-spark` runs this.
 
 `spark_times.py samples` writes the files of samples/ that parquet_test.cpp reads.
 """

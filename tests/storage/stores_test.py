@@ -175,6 +175,24 @@ class EveryStore:
                     break
             self.assertEqual(outcomes, {"new", "refused", "old"})
 
+    def test_a_folder_that_is_overwritten_while_it_is_listed_is_never_read_in_part(self):
+        old, new = {"part-0": b"a\n", "_SUCCESS": b""}, {"part-0": b"b\n", "part-1": b"c\n"}
+        outcomes = set()
+        for step in itertools.count(1):
+            folder = f"{self.folder}/{step}"
+
+            def put(files, folder=folder):
+                for name, content in files.items():
+                    self.store.put(f"{folder}/{name}", content)
+
+            put(old)
+            reached = self.at_request(step, lambda _: True, lambda r, answer: put(new) or answer(r))
+            code = self.attempt("lines", f"{self.url}/{step}", conf={"iskra.master": "local[1]"})
+            outcomes.add(self.out if code == 0 else "has changed" in self.err)
+            if not reached.is_set():
+                break
+        self.assertEqual(outcomes, {"b\nc\n", True, "a\n"})
+
     def test_only_exactly_the_input_may_be_overwritten(self):
         files = {"raw/part-0": b"a\n", "other/part-0": b"b\n"}
         for name, content in files.items():
