@@ -170,14 +170,8 @@ constinit thread_local ViewGuard* ViewGuard::active = nullptr;
 ViewGuard::ViewGuard(const PlanNode* node, Mode mode)
     : node_(node),
       stack_start_(this_threads_stack().start),
-      stack_size_(this_threads_stack().size),
+      whole_stack_size_(this_threads_stack().size),
       mode_(mode) {}
-
-// The canonical frame address is where the caller's frame ends.
-[[gnu::noinline]] ViewGuard::ViewGuard(Mode mode) : ViewGuard(nullptr, mode) {
-  const std::uintptr_t beyond_caller = address_of(__builtin_dwarf_cfa()) - stack_start_;
-  stack_size_ = beyond_caller < stack_size_ ? beyond_caller : 0;
-}
 
 ViewGuard::~ViewGuard() = default;
 

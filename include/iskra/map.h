@@ -90,6 +90,11 @@ class KeyMap : public std::map<K, V, KeyOrder<K>, Allocator> {
         "this std::map would lose keys, because their operator< calls different keys equivalent. "
         "Keep the result as auto, or as iskra::Map");
   }
+
+  template <class Order>
+  bool operator==(const std::map<K, V, Order>& other) const {
+    return std::ranges::equal(*this, other);
+  }
 };
 
 template <class T>

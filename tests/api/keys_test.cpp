@@ -49,9 +49,10 @@ ISKRA_PARTIAL_RECORD(Flawed, flaw, id, extra)
 struct ById {
   int id;
   std::string name;
+  std::map<int, std::vector<bool>> more{};
 };
 bool operator==(const ById& a, const ById& b) { return a.id == b.id; }
-ISKRA_RECORD(ById, id, name)
+ISKRA_RECORD(ById, id, name, more)
 
 struct Fraction {
   int above;
@@ -142,6 +143,7 @@ TEST_F(Keys, AnOrderThatLooksAtOneFieldMergesNoKeys) {
   EXPECT_TRUE(fails_with<UsageError>("would lose keys", [&] { const Plain plain = counts; }));
   const Plain plain = ctx_.parallelize(std::vector<Scored>{{"y", 1}, {"z", 2}}).count_by_value();
   EXPECT_EQ(plain.size(), 2U);
+  EXPECT_FALSE(counts == plain);
 }
 
 TEST(KeysOnDisk, EqualKeysMeetThoughTablesSpill) {

@@ -148,11 +148,12 @@ TEST_P(ViewLifetimes, InsideTheFunctionPiecesPointIntoTheirText) {
 TEST_P(ViewLifetimes, ViewsOfWhatLastsAreRight) {
   const auto shared = ctx_.broadcast(firsts_);
   const auto pick = [shared](const std::string& bound, const std::string& line) -> View {
+    thread_local const std::string kOfThread = "a literal";  // It lies beside the stack.
     static const Strings kStatic{"a static's text, which is on the heap"};
     const std::string scratch = lower(line) + " makes the function delete something";
     switch (scratch[line.size() - 1]) {
       case '0':
-        return "a literal";
+        return line.size() % 2 == 0 ? View("a literal") : kOfThread;
       case '1':
         return shared->at(1);
       case '2':

@@ -31,12 +31,10 @@ enum class KeyFault : std::uint8_t {
 // Calls `check()` once with each of a few small changes to the value, and undoes them.
 template <class T, class Check>
 void for_each_change(T& value, Check& check) {
-  const auto check_with = [&](std::remove_const_t<T> changed) {
-    if constexpr (!std::is_const_v<T>) {
-      std::swap(value, changed);
-      check();
-      std::swap(value, changed);
-    }
+  [[maybe_unused]] const auto check_with = [&](auto changed) {
+    std::swap(value, changed);
+    check();
+    std::swap(value, changed);
   };
   if constexpr (std::is_same_v<T, bool>) {
     check_with(!value);
@@ -70,8 +68,13 @@ class KeyAudit {
   template <class K>
   void see([[maybe_unused]] const K& key) {
     if constexpr (kApplies<K>) {
-      if (!is_done()) [[unlikely]]
-        examine<Owned<K>>(own(key));
+      if (is_done()) [[likely]]
+        return;
+      if constexpr (kHasView<K>) {
+        examine(own(key));
+      } else {
+        examine(key);
+      }
     }
   }
 

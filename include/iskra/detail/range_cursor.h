@@ -46,7 +46,7 @@ concept IsStored = IsSequence<Plain<Range>> || kIsInstance<Range, Maybe>;
 template <class F, class T, class Range>
 constexpr void check_range_function() {
   check_shippable<F>();
-  if constexpr (reads_elsewhere<Range>() && !reads_pieces<Range>()) {
+  if constexpr (ReadsElsewhere<Range> && !ReadsPieces<Range>) {
     static_assert(!kCopiesRecord<F, T, CallResult<F, T>>,
                   "Iskra: this function takes its record by value and returns a view, which would "
                   "point into a destroyed copy. Take the record by const reference, or return "
@@ -66,7 +66,7 @@ class RangeCursor {
   using Mode = ViewGuard::Mode;
 
   static constexpr bool kHasViews = kBorrows<RangeElement<Result>>;
-  static constexpr bool kGuardsCall = kHasViews || reads_elsewhere<Range>();
+  static constexpr bool kGuardsCall = kHasViews || ReadsElsewhere<Range>;
   static constexpr bool kGuardsElements = kHasViews && !IsStored<Range> && !IsPieces<Range>;
   // Views that stay in a batch can be overwritten by the next call; strings cannot.
   static constexpr bool kSamples = kBorrows<Element> && CallMode == Mode::kOneRecord;
@@ -165,7 +165,7 @@ class RangeCursor {
       settle_views(call_guard_, range.value);
     } else if constexpr (IsStored<Range> || IsPieces<Range>) {
       settle_views(call_guard_, range);
-    } else if constexpr (reads_pieces<Range>()) {
+    } else if constexpr (ReadsPieces<Range>) {
       // Adaptors hide the pieces, which therefore ask the active guard for their text.
       const ViewGuard::Active active(&call_guard_);
       call_guard_.set_mode(Mode::kReturned);

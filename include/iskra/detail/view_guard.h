@@ -16,6 +16,7 @@
 // Only the thread that made a guard may use it. detail/views.h finds the views in a record.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -49,10 +50,17 @@ class ViewGuard {
     kReturned,
   };
 
-  // Makes a guard the thread's active one, or none if it is null, until it is destroyed.
+  // Makes a guard the thread's active one, or none if it is null, until it is destroyed. The
+  // frame of the function that makes this, and all beyond it, hold only locals of the guarded call.
   class Active {
    public:
-    explicit Active(ViewGuard* guard) : before_(std::exchange(active, guard)) {}
+    explicit Active(std::nullptr_t /*none*/) : before_(std::exchange(active, nullptr)) {}
+    explicit Active(ViewGuard* guard, const void* frame_start = __builtin_dwarf_cfa())
+        : before_(std::exchange(active, guard)) {
+      guard->stack_size_ =
+          std::min(reinterpret_cast<std::uintptr_t>(frame_start) - guard->stack_start_,
+                   guard->whole_stack_size_);
+    }
     Active(const Active&) = delete;
     Active& operator=(const Active&) = delete;
     ~Active() { active = before_; }
@@ -79,10 +87,8 @@ class ViewGuard {
     Mode before_;
   };
 
-  // For an operator, which `node` names in errors. All of the thread's stack counts as gone.
+  // `node` is the operator that errors name, or null.
   ViewGuard(const PlanNode* node, Mode mode);
-  // For one call that is not inlined. Only the stack beyond the caller's frame counts as gone.
-  explicit ViewGuard(Mode mode);
   ViewGuard(const ViewGuard&) = delete;
   ViewGuard& operator=(const ViewGuard&) = delete;
   ~ViewGuard();
@@ -177,7 +183,8 @@ class ViewGuard {
   const void* input_ = nullptr;
   Holds holds_ = nullptr;
   std::uintptr_t stack_start_;
-  std::uintptr_t stack_size_;
+  std::uintptr_t whole_stack_size_;
+  std::uintptr_t stack_size_ = 0;  // Of the part that the guarded call has used.
   std::size_t kept_bytes_ = 0;
   Mode mode_;
   bool busy_ = false;

@@ -117,28 +117,26 @@ constexpr ViewGuard::Holds input_type() {
   }
 }
 
-// Whether the range, or the one under its adaptors, reads what it does not own.
+// The range that lies under all of a range's adaptors.
 template <class Range>
-constexpr bool reads_elsewhere() {
+constexpr auto source_of() {
   if constexpr (std::ranges::view<Range> && requires(Range range) { std::move(range).base(); } &&
                 !kIsInstance<Range, std::ranges::ref_view>) {
-    return reads_elsewhere<std::remove_cvref_t<decltype(std::declval<Range>().base())>>();
+    return source_of<std::remove_cvref_t<decltype(std::declval<Range>().base())>>();
   } else {
-    return IsPieces<Range> ||
-           (std::ranges::borrowed_range<Range> && !kIsInstance<Range, std::ranges::iota_view>);
+    return std::type_identity<Range>{};
   }
 }
+template <class Range>
+using SourceOf = typename decltype(source_of<Range>())::type;
 
-// Whether the range is pieces of a text, with or without adaptors.
 template <class Range>
-constexpr bool reads_pieces() {
-  if constexpr (std::ranges::view<Range> && requires(Range range) { std::move(range).base(); } &&
-                !kIsInstance<Range, std::ranges::ref_view>) {
-    return reads_pieces<std::remove_cvref_t<decltype(std::declval<Range>().base())>>();
-  } else {
-    return IsPieces<Range>;
-  }
-}
+concept ReadsPieces = IsPieces<SourceOf<Range>>;
+// Whether the range reads what it does not own.
+template <class Range>
+concept ReadsElsewhere =
+    ReadsPieces<Range> || (std::ranges::borrowed_range<SourceOf<Range>> &&
+                           !kIsInstance<SourceOf<Range>, std::ranges::iota_view>);
 
 // Throws UsageError if what a returned range reads is gone. Pieces check themselves as they start.
 template <class Range>
@@ -161,6 +159,7 @@ struct NoGuard {
 template <bool Needed>
 using GuardIf = std::conditional_t<Needed, ViewGuard, NoGuard>;
 
+// A frame of its own keeps the call's locals apart from its caller's, which may hold its arguments.
 template <class Call>
 [[gnu::noinline]] Plain<std::invoke_result_t<Call&>> call_apart(ViewGuard& guard, Call& call) {
   const ViewGuard::Active active(&guard);
@@ -171,7 +170,7 @@ template <class Call>
 template <class Call>
 decltype(auto) owned_result(Call&& call, ViewGuard::Mode mode = ViewGuard::Mode::kOneRecord) {
   if constexpr (kHasView<Plain<std::invoke_result_t<Call&>>>) {
-    ViewGuard guard(mode);
+    ViewGuard guard(nullptr, mode);
     auto result = call_apart(guard, call);
     settle_views(guard, result);
     return own(std::move(result));
