@@ -51,6 +51,31 @@ class RemoteOutput final : public StagedOutput {
     // A finished output is a clearer cause than the lock that its job took.
     if (mode_ == SaveMode::kErrorIfExists) old_entries();
     lock_->acquire(mode_);
+    try {
+      publish(parts);
+    } catch (const IoError&) {
+      // Of steps that ran side by side, another one's failure may have come first.
+      if (state_ != State::kOvertaken) throw;
+      throw IoError(fmt::format(
+          "this job stalled while it committed into {}, and another job took over; the folder may "
+          "hold files of both, so overwrite it again",
+          folder_));
+    }
+  }
+
+ private:
+  enum class State : std::uint8_t {
+    kStaged,     // The save can be taken back.
+    kReplacing,  // Taking it back would lose data. _temporary stays, so readers refuse the folder.
+    kOvertaken,  // Another job took the lock in the middle of a step. _temporary stays too.
+    kCommitted
+  };
+
+  [[nodiscard]] std::string inside(std::string_view name) const {
+    return fmt::format("{}/{}", folder_, name);
+  }
+
+  void publish(const std::vector<StagedPart>& parts) {
     std::vector<Entry> old = old_entries();
     const std::vector<Entry> winners = staged(parts);
     try {
@@ -69,18 +94,6 @@ class RemoteOutput final : public StagedOutput {
     remove_all(lock_->other_saves());
     while_locked([&] { files_.write_small(inside(kSuccessName), {}); });
     state_ = State::kCommitted;
-  }
-
- private:
-  enum class State : std::uint8_t {
-    kStaged,     // The save can be taken back.
-    kReplacing,  // Taking it back would lose data. _temporary stays, so readers refuse the folder.
-    kOvertaken,  // Another job took the lock in the middle of a step. _temporary stays too.
-    kCommitted
-  };
-
-  [[nodiscard]] std::string inside(std::string_view name) const {
-    return fmt::format("{}/{}", folder_, name);
   }
 
   // Runs a step that changes the folder. A store cannot refuse the request of a job that has lost
@@ -102,10 +115,7 @@ class RemoteOutput final : public StagedOutput {
     files_.write_small(staging_ + "/_overtaken", {});
     lock_->remove_other_tickets();
     files_.remove({inside(kSuccessName)});
-    throw IoError(
-        fmt::format("this job stalled while it committed into {}, and another job took over; the "
-                    "folder may hold files of both, so overwrite it again",
-                    folder_));
+    throw_saved_meanwhile(folder_);
   }
 
   // What a save that was killed has left under _temporary is in nobody's way.
