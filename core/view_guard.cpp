@@ -15,6 +15,7 @@
 // Standard strings and containers free their memory through this operator, and its standard form
 // only calls the one without a size. So replacing it shows a guard what a function deletes, and
 // leaves any allocator that the program links in charge. It is weak, so a program's own wins.
+// Through it, every program that links this library gets this file, which must need no protobuf.
 #pragma GCC diagnostic push
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wsized-deallocation"
@@ -182,7 +183,9 @@ ViewGuard::State& ViewGuard::state() {
 
 void ViewGuard::refuse(const char* problem) const {
   const std::string subject =
-      node_ != nullptr ? "the function of " + describe(*node_->definition) : "a function";
+      node_ == nullptr ? "a function"
+                       : fmt::format("the function of {} at {}", node_->definition->operation,
+                                     node_->definition->site);
   throw UsageError(fmt::format("{} {}", subject, problem));
 }
 

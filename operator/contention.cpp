@@ -1,9 +1,8 @@
 #include "operator/contention.h"
 
-#include <iskra/text.h>
-
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <tuple>
 
 #include "kube/quantity.h"
@@ -25,7 +24,8 @@ std::map<std::string_view, double> amounts(std::string_view message, std::string
   if (start == std::string_view::npos) return {};
   message.remove_prefix(start + heading.size());
   std::map<std::string_view, double> found;
-  for (const std::string_view entry : split(message.substr(0, message.find(' ')), ',')) {
+  for (const auto piece : std::views::split(message.substr(0, message.find(' ')), ',')) {
+    const std::string_view entry(piece.begin(), piece.end());
     const std::size_t sign = entry.find('=');
     if (sign == std::string_view::npos) continue;
     found[entry.substr(0, sign)] = value_of_quantity(entry.substr(sign + 1));
