@@ -357,6 +357,15 @@ const std::map<std::string, void (*)(Json&)> kDifferences{
     {"save-gzip-file-names", drop_crc_files},
     // Strings sort as bytes.
     {"sortByKey-strings-utf16-order", [](Json& result) { result = sorted(result.get<Strings>()); }},
+    // The two zeros tie, so they keep their order, and fall into one bucket.
+    {"histogram-given-negative-zero",
+     [](Json& result) { result["search"] = result["evenBuckets"]; }},
+    {"doubles-ordering",
+     [](Json& result) {
+       for (const char* name : {"takeOrdered", "sortBy"})
+         std::swap(result[name][2], result[name][3]);
+       result["top"][2] = "-0.0";
+     }},
     // Each partition adds once, even if the attempt that cached it then failed.
     {"accumulator-in-cached-parent-of-retried-task", [](Json& result) { result[1] = result[0]; }},
 };

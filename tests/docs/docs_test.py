@@ -103,7 +103,7 @@ class Docs(unittest.TestCase):
     def test_the_table_of_settings_is_complete(self):
         known = re.findall(r'\{"(iskra\.[\w.]+)",', (ROOT / "core/settings.cpp").read_text())
         listed = re.findall(r"^\| `(iskra\.[\w.]+)`", (ROOT / "docs/settings.md").read_text(), re.M)
-        self.assertCountEqual(listed, [*known, "iskra.master"])
+        self.assertCountEqual(listed, {*known, "iskra.master"})
 
 
 if __name__ == "__main__":
