@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -67,6 +68,22 @@ class Head:
     grouped: bool = False
     crossed: bool = False
     classes: frozenset[str] = frozenset()  # Those that the records in its splits name.
+
+
+class LateHead:
+    """A head whose parents are made, and so fixed, only when the first program needs them."""
+
+    def __init__(self, partitions: int, make: Callable[[], Head]) -> None:
+        self.partitions = partitions
+        self._make = make
+        self._head: Head | None = None
+        self._lock = threading.Lock()
+
+    def get(self) -> Head:
+        """Gives every thread the same head."""
+        with self._lock:
+            self._head = self._head or self._make()
+            return self._head
 
 
 def _run(read: Read, steps: list[Step], inputs: Inputs) -> Iterable[Any]:

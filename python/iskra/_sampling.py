@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import heapq
+import pickle
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, pairwise, repeat
 from operator import itemgetter
 from random import Random, SystemRandom
+from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from iskra import _engine, _plan
-from iskra._plan import Head, Inputs
+from iskra import _engine, _pickling, _plan
+from iskra._plan import Head, Inputs, LateHead
 from iskra.accumulators import Accumulator, AddingAccumulatorParam
 
 if TYPE_CHECKING:
@@ -20,6 +23,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 K = TypeVar("K")
 V = TypeVar("V")
+
+# Other data may hold these bytes too, which costs only time.
+_PICKLE_START = pickle.PROTO + bytes([pickle.HIGHEST_PROTOCOL])
+_NEW_SET = pickle.EMPTY_SET + pickle.MEMOIZE
+_NEW_FROZENSET = pickle.FROZENSET + pickle.MEMOIZE
+_DIGEST_DEPTH = 12
 
 
 def _streams(seed: int | None) -> Callable[[Inputs], Random]:
@@ -90,28 +99,83 @@ class _Readings:
             )
 
 
+def _digest(thing: Any, depth: int, known: dict[tuple[int, int], tuple[Any, int]]) -> int:
+    """A hash of an object's first `depth` levels, for which the order in a set does not count.
+
+    `known` holds the parts that have been seen, since a graph reaches each in many ways.
+    """
+    if _engine.is_plain(thing):
+        return hash(thing)
+    if thing is None or depth == 0 or isinstance(thing, float):
+        return 0
+    if isinstance(thing, type | FunctionType | ModuleType):
+        return hash(thing.__name__)
+    if (id(thing), depth) not in known:
+        parts = _parts_of(thing)
+        digests = (
+            map(hash, parts)
+            if all(map(_engine.is_plain, parts))
+            else (_digest(part, depth - 1, known) for part in parts)
+        )
+        is_unordered = isinstance(thing, set | frozenset | dict)
+        known[id(thing), depth] = thing, hash(tuple(sorted(digests) if is_unordered else digests))
+    return known[id(thing), depth][1]
+
+
+def _parts_of(thing: Any) -> Collection[Any]:
+    if isinstance(thing, dict):
+        return thing.items()
+    if isinstance(thing, tuple | list | set | frozenset | deque):
+        return thing
+    try:
+        reduced: tuple[Any, ...] = thing.__reduce_ex__(2)[1:3]
+    except Exception:  # Only cloudpickle knows how to take it apart.
+        return ()
+    return reduced
+
+
+def _comparable(frame: bytes, loads: Callable[[bytes], Any]) -> bytes:
+    """The frame with a checksum for each pickle, which is the same if it is computed again.
+
+    A pickle lists a set in an order that may follow from its elements' addresses.
+    """
+    if _PICKLE_START not in frame:
+        return frame
+
+    def checksum(pickled: bytes) -> int:
+        if _NEW_SET in pickled or _NEW_FROZENSET in pickled:
+            return _digest(loads(pickled), _DIGEST_DEPTH, {})
+        return zlib.crc32(pickled)
+
+    return b"".join(_pickling.frames_of(_engine.decode(frame, checksum)))
+
+
 def _same_each_time(rdd: RDD[T]) -> RDD[T]:
     """The RDD's records, in one order for every job that reads them.
 
     They are kept on disk, unless they are cached already. If a partition is lost all the same, and
     comes out differently, then the job that read it fails.
     """
-    if rdd.is_cached:
-        node = rdd._node()
-    else:
-        node = rdd._framed(_plan.encode)
-        node.persist(False, True)
+    origin, cached = _plan.origin(), rdd._node() if rdd.is_cached else None
     reports: Accumulator[Any] = rdd.ctx.accumulator([], AddingAccumulatorParam([]))
     rdd.ctx._job_checks.append(_Readings(reports).check)
 
     def read(inputs: Inputs) -> Iterator[T]:
         checksum = 0
         for frame in inputs.frames(0):
-            checksum = zlib.crc32(frame, checksum)
+            checksum = zlib.crc32(_comparable(frame, inputs.scope.loads), checksum)
             yield from inputs.scope.decode(frame)
         reports.add([(inputs.partition, checksum)])
 
-    return rdd._from(Head([node], rdd._partitions, read), rdd.partitioner)
+    def head() -> Head:
+        if cached or rdd.is_cached:
+            node = cached or rdd._node()
+        else:
+            node = rdd._map_node(origin, rdd._program(_plan.encode))
+            node.persist(False, True)
+        return Head([node], rdd._partitions, read)
+
+    return rdd._from(LateHead(rdd._partitions, head), rdd.partitioner)
 
 
 def randomSplit(self: RDD[T], weights: Sequence[float], seed: int | None = None) -> list[RDD[T]]:
@@ -148,10 +212,13 @@ def takeSample(self: RDD[T], withReplacement: bool, num: int, seed: int | None =
     parts = self._then(lowest).collect()
     drawn = heapq.nsmallest(num, (each for _, part in parts for each in part), key=itemgetter(0))
     distinct: list[T] = [x for _, x in drawn]
+    total = sum(seen for seen, _ in parts)
+    if not withReplacement and 0 < total <= num:
+        self._fix()  # PySpark collects the RDD itself in this case.
     if not withReplacement or not distinct:
         return distinct
     # Draws places among all records. Each place that is new gets the next of those.
-    random, total, fresh = Random(seed), sum(seen for seen, _ in parts), iter(distinct)
+    random, fresh = Random(seed), iter(distinct)
     places = [random.randrange(total) for _ in range(num)]
     records = {place: next(fresh) for place in dict.fromkeys(places)}
     return [records[place] for place in places]

@@ -32,13 +32,18 @@ def parallelize(self: SparkContext, c: Iterable[T], numSlices: int | None = None
         splits = [pickle.dumps(part) for part in parts]
         return RDD(self, Head([], slices, lambda inputs: pickle.loads(inputs.split), splits))
     with _pickling.noting_classes() as classes:
-        splits = [b"".join(_pickling.frames_of(part)) for part in parts]
+        splits = [b"".join(_pickling.frames_of(_batches(part, batch))) for part in parts]
     self._definitions.refresh(classes)
     return RDD(self, Head([], slices, _records_of_split, splits, classes=frozenset(classes)))
 
 
-def _records_of_split(inputs: Inputs) -> list[Any]:
-    return inputs.scope.decode(inputs.split)
+def _batches(records: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    """Each is encoded as one value, so that what its records share stays shared, as in PySpark."""
+    return (records[start : start + size] for start in range(0, len(records), size))
+
+
+def _records_of_split(inputs: Inputs) -> Iterator[Any]:
+    return chain.from_iterable(inputs.scope.decode(inputs.split))
 
 
 def range_(

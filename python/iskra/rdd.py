@@ -1,11 +1,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from iskra import _actions, _engine, _narrow, _numbers, _pairs, _plan, _sampling, _saves, _sorting
 from iskra._keys import portable_hash
-from iskra._plan import Head, Partitioner, Program, Step, needs_jvm
+from iskra._plan import Head, LateHead, Partitioner, Program, Step, needs_jvm
 from iskra._scope import DRIVER
 from iskra.storagelevel import StorageLevel
 
@@ -29,7 +30,7 @@ class RDD(Generic[T_co]):
     def __init__(
         self,
         ctx: SparkContext,
-        source: _engine.Node | Head | tuple[RDD[Any], Step],
+        source: _engine.Node | Head | LateHead | tuple[RDD[Any], Step],
         partitioner: Partitioner | None = None,
     ) -> None:
         self.ctx = self.context = ctx
@@ -46,11 +47,11 @@ class RDD(Generic[T_co]):
             self._partitions: int = source[0]._partitions
         else:
             self._partitions = (
-                source.partitions if isinstance(source, Head) else source.partitions()
+                source.partitions() if isinstance(source, _engine.Node) else source.partitions
             )
 
     def _from(
-        self, source: _engine.Node | Head, partitioner: Partitioner | None = None
+        self, source: _engine.Node | Head | LateHead, partitioner: Partitioner | None = None
     ) -> RDD[Any]:
         return RDD(self.ctx, source, partitioner)
 
@@ -60,7 +61,9 @@ class RDD(Generic[T_co]):
         return RDD(self.ctx, (parent, step), self.partitioner if keeps_partitioner else None)
 
     def _start(self) -> _engine.Node | Head | tuple[RDD[Any], Step]:
-        return self._node() if self.is_cached else self._source
+        if self.is_cached:
+            return self._node()
+        return self._source.get() if isinstance(self._source, LateHead) else self._source
 
     def _pipeline(self) -> tuple[Head, list[Step]]:
         """The nearest point where records are stored or shuffled, and the steps from there."""
@@ -78,6 +81,11 @@ class RDD(Generic[T_co]):
         if not self._fixed:
             self._fixed = self._program(_plan.encode)
         return self._fixed
+
+    def _fix(self) -> None:
+        """Fixes the RDD where PySpark does so only because it asks its JVM about the RDD."""
+        if not self._own_node:
+            self._fixed_program()
 
     def _map_node(self, origin: _plan.Origin, program: Program) -> _engine.Node:
         return program.writing(self.ctx._application.map_node(origin, self.ctx._ready(program)))
@@ -147,12 +155,15 @@ class RDD(Generic[T_co]):
         )
 
     def __repr__(self) -> str:
+        with suppress(Exception):  # An action reports it, if the functions cannot be pickled.
+            self._fix()
         return f"{self._name or 'RDD'} of {self._origin[0]} at {self._origin[1]}"
 
     def id(self) -> int:
         return self._node().id()
 
     def name(self) -> str | None:
+        self._fix()
         return self._name
 
     def setName(self, name: str) -> Self:
@@ -176,12 +187,14 @@ class RDD(Generic[T_co]):
         return self.persist()
 
     def unpersist(self, blocking: bool = False) -> Self:
+        self._fix()
         if self.is_cached:
             self._node().unpersist()
         self._level, self.is_cached = StorageLevel.NONE, False
         return self
 
     def getStorageLevel(self) -> StorageLevel:
+        self._fix()
         return self._level
 
     def checkpoint(self) -> None:
@@ -197,9 +210,11 @@ class RDD(Generic[T_co]):
         self._source, self._fixed = self._node(), None
 
     def isCheckpointed(self) -> bool:
+        self._fix()
         return self._own_node is not None and self._own_node.is_checkpointed()
 
     def isLocallyCheckpointed(self) -> bool:
+        self._fix()
         return self._local_checkpoint
 
     def getCheckpointFile(self) -> str | None:

@@ -223,6 +223,26 @@ class Engine(Case):
                 self.assertEqual(count + test.count(), 100)
         self.assertEqual(sc.range(4).sum(), 6)
 
+    def test_the_order_inside_a_set_does_not_count_as_a_change_to_a_splits_input(self):
+        def shuffled_set(x):
+            # These collide in a small table, so the set keeps the order in which they come.
+            return {"tags": set(random.sample([(x + i) << 20 for i in range(4)], 4))}
+
+        sc = self.context()
+        for step, is_refused in (
+            (shuffled_set, False),
+            (lambda x: frozenset(shuffled_set(x)["tags"]), False),
+            (lambda _: {"tags": {random.random()}}, True),
+        ):
+            source = sc.range(100).map(step).cache()
+            train, test = source.randomSplit([1, 1])
+            count = train.count()
+            source.unpersist()
+            if is_refused:
+                self.assertRaisesRegex(iskra.UsageError, "randomSplit", test.count)
+            else:
+                self.assertEqual(count + test.count(), 100)
+
     def test_statistics_hold_at_the_edges_in_any_partitions(self):
         sc = self.context()
         for slices in (1, 3, 7):
