@@ -15,16 +15,19 @@ import sys
 import threading
 import types
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from iskra import _engine, _pickling, _settings
-from iskra._scope import name_of
+from iskra._scope import key_functions, name_of
+from iskra._stored_hashes import StoredHash, finder_for
 
 _Hash = Callable[[object], int]
 
 _python_hash = hash
+_is_plain = _engine.is_plain
 _HASH_OF_NONE = 0xFCA86420  # Python's own, from 3.12 on.
+# A Python that is not position-independent, such as Debian's, has None at one low address.
+_NONE_MOVES = hash(None) != _HASH_OF_NONE and id(None) >= 1 << 32
 _FEWEST_TO_PRUNE = 1024
 # Their own hash holds an address, and their name tells most of them apart.
 _HASHED_BY_NAME = (types.ModuleType, types.BuiltinFunctionType, types.MethodType)
@@ -58,6 +61,7 @@ class KeyHasher:
         self._prune_at = _FEWEST_TO_PRUNE
         self._last_hashed: object = None
         self._thread = 0
+        self._storing_addresses: set[type] = set()  # Classes whose stored hashes have held one.
         # Whether `hash` gave the last partition function another answer than Python's own would.
         self.has_changed_hashes = False
 
@@ -85,21 +89,18 @@ class KeyHasher:
     def check(self, key: object, its_copy: object) -> None:
         """Is called for a key that arrived under another hash than it has here."""
         if key == its_copy:
-            raise _engine.UsageError(
-                f"the hash of the key {key!r:.200} differs between processes, so equal keys would"
-                " not meet; make its __hash__ call hash() on a tuple of its fields each time, and"
-                " not id()"
-            )
+            raise _differing_hash(key)
 
     def _stable_hash(self, thing: Any) -> int:
-        if _engine.is_plain(thing):
+        if _is_plain(thing):
             return _python_hash(thing)
         if thing is None:
             return _HASH_OF_NONE
         kind: Any = type(thing)
         method = kind.__hash__
         if method is tuple.__hash__:
-            return _python_hash(tuple([_Hashed(self._stable_hash(part)) for part in thing]))
+            parts: Any = [x if _is_plain(x) else _Hashed(self._stable_hash(x)) for x in thing]
+            return _python_hash(tuple(parts))
         if method is frozenset.__hash__:
             return _python_hash(frozenset([_Hashed(self._stable_hash(part)) for part in thing]))
         own = _python_hash(thing)  # An object that remembers its hash must remember this one.
@@ -107,16 +108,35 @@ class KeyHasher:
             return self._hash_of_identity(thing)
         if type(method) is not types.WrapperDescriptorType:
             result = self._call(_python_hash, thing, self._hash_for_hash_method)
-            source = _source_of_stored_hash(thing, own) if result == own else ()
-            return self._stable_hash(source[0]) if source else result
+            if result == own and (finder := finder_for(kind)):
+                return self._hash_from_stored(thing, own, finder.find(thing))
+            return result
         if (parts := _parts_of(thing)) is not None:
             return self._stable_hash(parts)
         return own if thing == thing else self._unique_hash(thing)
+
+    def _hash_from_stored(self, thing: object, own: int, stored: StoredHash | None) -> int:
+        """The hash of an object that may have stored `own`.
+
+        It stays `own` unless that differs between processes, since the source may be found for one
+        key and not for an equal one, as with `hash((name.lower(), None))`.
+        """
+        kind = type(thing)
+        if stored and stored.value == own:
+            result = self._stable_hash(stored.source) if _may_move(stored.source) else own
+            if result != own:
+                self._storing_addresses.add(kind)
+            return result
+        if kind in self._storing_addresses:
+            raise _differing_hash(thing)
+        return own
 
     def _hash_of_identity(self, thing: Any) -> int:
         if isinstance(thing, type | types.ModuleType):
             return _python_hash(thing.__name__)
         if name := name_of(thing):
+            if isinstance(thing, types.FunctionType) and not _pickling.is_driver:
+                key_functions.add(thing)
             return _python_hash(name)
         if isinstance(thing, types.FunctionType):
             is_importable = "<" not in thing.__qualname__
@@ -126,7 +146,7 @@ class KeyHasher:
         # It is a singleton, such as a time zone, which a pickle finds again by these arguments.
         reduced = thing.__reduce_ex__(2)
         arguments = (reduced,) if isinstance(reduced, str) else reduced[1]
-        return _python_hash((type(thing).__name__, *filter(_engine.is_plain, arguments)))
+        return _python_hash((type(thing).__name__, *filter(_is_plain, arguments)))
 
     def _unique_hash(self, thing: object) -> int:
         if id(thing) not in self._unique:
@@ -159,43 +179,68 @@ class KeyHasher:
     def _hash_for_hash_method(self, thing: object, /) -> int:
         if threading.get_ident() != self._thread:
             return _python_hash(thing)
-        result = self._stable_hash(thing)
+        if _is_plain(thing):
+            result = _python_hash(thing)
+        elif sys._getframe(2).f_code is not _CALL and _is_for_lookup(sys._getframe(1), False):
+            return _python_hash(thing)
+        else:
+            result = self._stable_hash(thing)
         self._last_hashed = thing
         return result
 
     def _hash_for_partition_function(self, thing: object, /) -> int:
         own = _python_hash(thing)
-        if threading.get_ident() != self._thread or _is_inside_hash_method():
+        if threading.get_ident() != self._thread or _is_for_lookup(sys._getframe(1), True):
             return own
         result = self._stable_hash(thing)
         self.has_changed_hashes = self.has_changed_hashes or result != own
         return result
 
 
-def _is_inside_hash_method() -> bool:
-    """If so, a partition function may be looking its key up in a dict, by the real hash."""
-    frame: types.FrameType | None = sys._getframe()
-    while frame and frame.f_code is not KeyHasher._call.__code__:
-        if frame.f_code.co_name == "__hash__":
+_CALL = KeyHasher._call.__code__
+
+
+def _differing_hash(key: object) -> Exception:
+    return _engine.UsageError(
+        f"the hash of the key {key!r:.200} differs between processes, so equal keys would not meet;"
+        " make its __hash__ call hash() on a tuple of its fields each time, and not id()"
+    )
+
+
+def _is_for_lookup(frame: types.FrameType, is_in_partition_function: bool) -> bool:
+    """Whether the frame calls `hash` for a dict or a set, which needs Python's own answer.
+
+    The user's function may look a part of its key up. The dict then calls that part's `__hash__`,
+    though no code on the way names that method, as `super().__hash__()` would.
+    """
+    while (caller := frame.f_back) is not None:
+        if caller.f_code is _CALL:
+            return False
+        if caller.f_globals is globals():  # `KeyHasher` itself wants the object's own hash.
             return True
-        frame = frame.f_back
+        if _is_hash_method(frame) and (
+            is_in_partition_function or "__hash__" not in caller.f_code.co_names
+        ):
+            return True
+        frame = caller
     return False
 
 
-def _source_of_stored_hash(thing: object, own: int) -> tuple[object, ...]:
-    """What an object has hashed earlier, if it keeps its hash in an attribute; else nothing.
+def _is_hash_method(frame: types.FrameType) -> bool:
+    code = frame.f_code
+    if code.co_name == "__hash__" or code.co_argcount != 1:
+        return code.co_name == "__hash__"
+    # It may be a function of another name, as in `__hash__ = lambda self: ...`. The class's own
+    # helpers do not count, since they are not its `__hash__`.
+    method = type(frame.f_locals.get(code.co_varnames[0])).__hash__
+    return getattr(method, "__code__", None) is code
 
-    A stored hash that holds an address has no source in another process. The key's reader then
-    computes another hash than its writer, and refuses it.
-    """
-    values = getattr(thing, "__dict__", {}).values()
-    fields = tuple([value for value in values if type(value) is not int or value != own])
-    if len(fields) < len(values):
-        for source in (fields, (type(thing), *fields), *fields):
-            with suppress(TypeError):
-                if _python_hash(source) == own:
-                    return (source,)
-    return ()
+
+def _may_move(source: object) -> bool:
+    """Whether Python's hash of it may differ between the workers."""
+    if isinstance(source, tuple | frozenset):
+        return any(map(_may_move, source))
+    return _NONE_MOVES if source is None else not _is_plain(source)
 
 
 def _is_equal(key: object, twin: tuple[Any, ...]) -> bool:

@@ -19,7 +19,8 @@ from typing import Any
 
 import cloudpickle
 
-from iskra import _engine, _scope
+from iskra import _engine, _scope, _stored_hashes
+from iskra._functions import constants_of
 from iskra._scope import DRIVER, Pickled, brief_classes, give_name, name_of
 from iskra.resultiterable import ResultIterable
 
@@ -133,7 +134,7 @@ def _enum_members(cls: Any, attributes: dict[str, Any]) -> tuple[Any, Any]:
     built_in_arguments = getattr(cls._member_type_, "__getnewargs__", None)
     for name, member in cls.__members__.items():
         attributes.pop(name, None)
-        own[name] = {k: v for k, v in vars(member).items() if k[0] != "_" or k[-1] != "_"}
+        own[name] = {k: v for k, v in vars(member).items() if _scope.is_own_attribute(k)}
         own[name]["_value_"] = arguments[name] = member.value
         if built_in_arguments and cls._member_type_ in (int, float, str, bytes):
             (arguments[name],) = built_in_arguments(member)
@@ -141,14 +142,15 @@ def _enum_members(cls: Any, attributes: dict[str, Any]) -> tuple[Any, Any]:
 
 
 class _NamingPickler(_FilePickler):
-    """Names what is equal only to itself, so that its copies still meet as keys."""
+    """Names what is equal only to itself, so that its copies still meet as keys.
+
+    For the same reason, it has the reader compute again a hash that an object has stored.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.is_nameable: dict[Any, bool] = {}
-
-    def namespace_of(self, function: FunctionType) -> int | None:
-        return None
+        # For each type that it has met, the function that reduces its instances, if they need one.
+        self.reducers: dict[Any, Callable[[Any], Any] | None] = {}
 
     def reduce_class(self, cls: type) -> Any:
         reduced = super().reduce_class(cls)
@@ -164,27 +166,46 @@ class _NamingPickler(_FilePickler):
             return reduced
         if is_driver:
             DRIVER.adopt(function, name)
-        make, arguments, state, _, _, fill = reduced
-        making = (name, self.namespace_of(function), make, arguments)
-        return _scope.make_function, making, (name, fill, state), None, None, _scope.fill_function
+        return self.reduce_named_function(function, name, reduced)
+
+    def reduce_named_function(self, function: FunctionType, name: str, reduced: Any) -> Any:
+        """`reduced` is what cloudpickle would write."""
+        raise NotImplementedError
 
     def reduce_instance(self, thing: Any) -> Any:
         kind = type(thing)
-        if (is_nameable := self.is_nameable.get(kind)) is None:
-            is_nameable = self.is_nameable[kind] = self._is_nameable(kind)
-        if not is_nameable or not (name := _name_for(thing)):
-            return NotImplemented
-        make, arguments, *rest = thing.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
-        return _scope.named_object, (name, make, arguments), *rest
+        try:
+            reducer = self.reducers[kind]
+        except KeyError:
+            reducer = self.reducers[kind] = self._reducer_for(kind)
+        return reducer(thing) if reducer else NotImplemented
 
-    def _is_nameable(self, kind: type) -> bool:
-        inherited = ("__eq__", "__hash__", "__reduce__", "__reduce_ex__")
-        return kind is object or bool(
-            kind.__flags__ & _HEAP_TYPE
-            and kind.__weakrefoffset__
-            and all(getattr(kind, name) is getattr(object, name) for name in inherited)
-            and kind not in self.dispatch_table
-        )
+    def _reducer_for(self, kind: Any) -> Callable[[Any], Any] | None:
+        if kind in self.dispatch_table or not _inherits(kind, "__reduce__", "__reduce_ex__"):
+            return None
+        allows_name = kind is object or (kind.__flags__ & _HEAP_TYPE and kind.__weakrefoffset__)
+        if allows_name and _inherits(kind, "__eq__", "__hash__"):
+            return _reduce_with_name
+        finder = _stored_hashes.finder_for(kind)
+        return functools.partial(_reduce_with_hash, finder) if finder else None
+
+
+def _reduce_with_name(thing: Any) -> Any:
+    if not (name := _name_for(thing)):
+        return NotImplemented
+    make, arguments, *rest = thing.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+    return _scope.named_object, (name, make, arguments), *rest
+
+
+def _reduce_with_hash(finder: _stored_hashes.Finder, thing: Any) -> Any:
+    if not (stored := finder.find(thing)) or _engine.is_plain(stored.source):
+        return NotImplemented
+    make, arguments, state, *rest = thing.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+    return make, arguments, _stored_hashes.with_rehashing(state, stored), *rest
+
+
+def _inherits(kind: type, *methods: str) -> bool:
+    return all(getattr(kind, name) is getattr(object, name) for name in methods)
 
 
 def _name_for(thing: object) -> str | None:
@@ -197,8 +218,10 @@ class _ProgramPickler(_NamingPickler):
         super().__init__()
         self.classes: list[str] = []
 
-    def namespace_of(self, function: FunctionType) -> int:
-        return id(function.__globals__)
+    def reduce_named_function(self, function: FunctionType, name: str, reduced: Any) -> Any:
+        make, arguments, state, _, _, fill = reduced
+        making = (name, id(function.__globals__), make, arguments)
+        return _scope.make_function, making, (name, fill, state), None, None, _scope.fill_function
 
     def reduce_class(self, cls: type) -> Any:
         reduced = super().reduce_class(cls)
@@ -221,6 +244,12 @@ class _RecordPickler(_NamingPickler):
             return _scope.named_class, (name,)
         return reduced
 
+    def reduce_named_function(self, function: FunctionType, name: str, reduced: Any) -> Any:
+        make, arguments, state, _, _, fill = reduced
+        sharing = (name, constants_of(function), function in _scope.key_functions)
+        making, filling = (*sharing, make, arguments), (*sharing, fill, state)
+        return _scope.make_record_function, making, filling, None, None, _scope.fill_record_function
+
 
 @contextmanager
 def _explaining_failure() -> Iterator[None]:
@@ -235,7 +264,7 @@ def dump_whole(thing: Any) -> tuple[Pickled, set[str]]:
     pickler = _ProgramPickler()
     with noting_classes() as needed, _explaining_failure():
         content = pickler.dumps(thing)
-    hashed = [kind for kind in pickler.is_nameable if kind.__hash__ not in (None, object.__hash__)]
+    hashed = [kind for kind in pickler.reducers if kind.__hash__ not in (None, object.__hash__)]
     hooked = filter(_runs_code_when_made, map(DRIVER.named_class, pickler.classes))
     rehearsed = [name for cls in (*hashed, *hooked) if (name := name_of(cls))]
     return Pickled(content, pickler.classes, rehearsed), needed
@@ -261,9 +290,14 @@ def _dump_record(record: Any) -> bytes:
     # It is taken out while in use, since a record's `__reduce__` may come here again.
     pickler: _RecordPickler = vars(_local).pop("pickler", None) or _RecordPickler()
     content = pickler.dumps(record)
-    if len(pickler.is_nameable) < most_remembered_types:
+    if len(pickler.reducers) < most_remembered_types:
         _local.pickler = pickler
     return content
+
+
+def forget_types() -> None:
+    """Lets go of the classes whose instances this thread has written as records."""
+    vars(_local).pop("pickler", None)
 
 
 def until_empty(

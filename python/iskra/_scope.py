@@ -4,6 +4,8 @@ What the main script defines cannot be imported by a worker, so it travels by va
 functions, classes and globals are one pickle, which a task loads anew. A record only names its
 class. The reader's `Scope` resolves the name: to the class in its program, or else to a definition
 that the driver made at the same moment, which is fetched on first use and joins the same globals.
+A function in a record travels whole, with its own cells and globals; _functions.py says when the
+reader uses one that it has already.
 
 _pickling.py is the writing side.
 """
@@ -11,9 +13,11 @@ _pickling.py is the writing side.
 from __future__ import annotations
 
 import dataclasses
+import gc
 import io
 import pickle
 import threading
+from abc import ABCMeta
 from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from contextlib import suppress
 from functools import partial
@@ -22,6 +26,7 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 from iskra import _engine
+from iskra._functions import Constants, constants_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,6 +39,9 @@ _sentinel_names: dict[object, str] = {}  # An `object()` allows no weak referenc
 
 # The classes that records may name, because whoever reads those records will have a definition.
 brief_classes: dict[type, str] = {}
+
+# The functions that a task has hashed as keys. Their copies must be equal, whatever they hold.
+key_functions: WeakSet[FunctionType] = WeakSet()
 
 _loader_hooks: set[Callable[..., Any]] = set()
 
@@ -91,6 +99,8 @@ class Scope:
         """Forgets the program, if there is one."""
         for cls in self._named.values():
             brief_classes.pop(cls, None)
+            if cls in self.skeletons:
+                _forget_registrations(cls)
         self._named = {}
         self._definitions: Mapping[str, Callable[[], Pickled]] = {}
         self._loader = Loader(self, WeakSet())
@@ -104,7 +114,12 @@ class Scope:
     ) -> Any:
         """`definitions` fetches each class that the program lacks and its input may name."""
         self._definitions = definitions
-        return self._load_whole(program)
+        thing = self._load_whole(program)
+        # A class lists the subclasses of earlier tasks until they are collected. That takes long
+        # beside a large broadcast, so it is done only for a program that may ask.
+        if b"__subclasses__" in program.content:
+            gc.collect()
+        return thing
 
     def load_lasting(self, content: bytes) -> Any:
         """Loads a value that outlives the task, and so must not hold the task's functions."""
@@ -149,6 +164,19 @@ class Scope:
         return thing
 
 
+def _forget_registrations(cls: Any) -> None:
+    """Undoes `register` on an abstract class. The next pickle brings the driver's own again."""
+    if isinstance(cls, ABCMeta):
+        abstract: Any = cls
+        abstract._abc_registry_clear()
+        abstract._abc_caches_clear()
+
+
+def is_own_attribute(name: str) -> bool:
+    """Whether an attribute of an enum's member is the user's, and not the enum module's."""
+    return name[0] != "_" or name[-1] != "_"
+
+
 class Loader:
     """Loads pickles that share their functions and globals. The first to define a thing counts."""
 
@@ -156,6 +184,10 @@ class Loader:
         self.scope = scope
         self.filled = filled
         self.functions: MutableMapping[str, FunctionType] = WeakValueDictionary()
+        # These came in records, and later records with the same name and constants share them.
+        self.shared: MutableMapping[tuple[str, Constants | None], FunctionType]
+        self.shared = WeakValueDictionary()
+        self.unfilled: WeakSet[FunctionType] = WeakSet()
         self.namespaces: dict[int, dict[str, Any]] = {}
         self.hooks: dict[tuple[str, str], Any] = {}
 
@@ -182,6 +214,11 @@ class Loader:
         for name in vars(cls).keys() - self.scope.skeletons[cls] - attributes.keys():
             type.__delattr__(cls, name)
         fill(cls, state)
+        if "members" in extras:
+            # The map also holds the combinations of a Flag, which are made on demand.
+            for member in (*cls.__members__.values(), *cls._value2member_map_.values()):
+                for name in list(filter(is_own_attribute, vars(member))):
+                    del vars(member)[name]
         for name, member_attributes in extras.get("members", {}).items():
             vars(member := cls[name]).update(member_attributes)
             with suppress(TypeError):  # A value that has no hash is found by a search.
@@ -230,7 +267,7 @@ def named_object(
 @takes_loader
 def make_function(
     name: str,
-    namespace: int | None,
+    namespace: int,
     make: Callable[..., FunctionType],
     arguments: tuple[Any, ...],
     *,
@@ -240,9 +277,7 @@ def make_function(
     if function := loader.functions.get(name):
         return function
     code, own_globals, *rest = arguments
-    if namespace is not None:
-        own_globals = loader.namespaces.setdefault(namespace, own_globals)
-    function = make(code, own_globals, *rest)
+    function = make(code, loader.namespaces.setdefault(namespace, own_globals), *rest)
     give_name(function, name)
     return function
 
@@ -257,6 +292,42 @@ def fill_function(function: FunctionType, filling: tuple[Any, ...], *, loader: L
         del slots["__globals__"][known]
     fill(function, (attributes, slots))
     loader.functions[name] = function
+
+
+@takes_loader
+def make_record_function(
+    name: str,
+    constants: Constants | None,
+    is_key: bool,
+    make: Callable[..., FunctionType],
+    arguments: tuple[Any, ...],
+    *,
+    loader: Loader,
+) -> FunctionType:
+    """Makes a copy, unless the function is a key or the reader has it with the same constants."""
+    if is_key or constants is not None:
+        if function := loader.shared.get((name, constants)):
+            return function
+        function = loader.functions.get(name)
+        if function and (is_key or constants_of(function) == constants):
+            return function
+    function = make(*arguments)
+    loader.unfilled.add(function)
+    if loader.scope is not DRIVER:  # There, a program may hold both the copy and its original.
+        give_name(function, name)
+    return function
+
+
+@takes_loader
+def fill_record_function(
+    function: FunctionType, filling: tuple[Any, ...], *, loader: Loader
+) -> None:
+    name, constants, is_key, fill, state = filling
+    if function in loader.unfilled:
+        loader.unfilled.remove(function)
+        fill(function, state)
+        if is_key or constants is not None:
+            loader.shared[name, constants] = function
 
 
 DRIVER = Scope()

@@ -173,6 +173,7 @@ class _Worker:
         self._streams.clear()
         broadcast.forget_unused()
         _scope.forget_sentinels()
+        _pickling.forget_types()
         accumulators.take_terms()
         return b"" if _flush_output() and self._is_reused else b"retire"
 

@@ -5,6 +5,7 @@ import collections
 import dataclasses
 import enum
 import functools
+import math
 import os
 import pickle
 import subprocess
@@ -152,6 +153,93 @@ class Square(Shape):
         return 2 * self.area()
 
 
+class Model:
+    """Its function reaches the weight through a cell, a default, an attribute or a global."""
+
+    def __init__(self, way):
+        self.weights = weights = [0]
+
+        def by_attribute(x):
+            return by_attribute.weights[0] * x
+
+        by_attribute.weights = weights
+        names = {"__name__": "__main__", "weights": weights}
+        self.predict = {
+            "self": lambda x: self.weights[0] * x,
+            "cell": lambda x: weights[0] * x,
+            "default": lambda x, weights=weights: weights[0] * x,
+            "attribute": by_attribute,
+            "method": lambda x, get=weights.__getitem__: get(0) * x,
+            "global": eval("lambda x: weights[0] * x", names),
+        }[way]
+
+    def fit(self, weight):
+        self.weights[0] = weight
+        return self
+
+
+class FunctionsInRecords(Case):
+    def test_each_record_keeps_the_state_of_its_function(self):
+        sc = self.context()
+        for way in ("self", "cell", "default", "attribute", "method", "global"):
+            with self.subTest(way):
+                model = Model(way)
+                fitted = sc.parallelize([1, 2, 3], 3).map(model.fit)
+                self.assertEqual([each.predict(10) for each in fitted.collect()], [10, 20, 30])
+                given = sc.union([sc.parallelize([model.fit(w)], 1) for w in (1, 2, 3)])
+                for rdd in (fitted.repartition(1), fitted.cache().coalesce(1), given.coalesce(1)):
+                    found = rdd.map(lambda each, own=model: each.predict(10)).collect()
+                    self.assertCountEqual(found, [10, 20, 30])
+
+    def test_a_program_holds_a_function_and_the_copies_that_came_back(self):
+        sc, models = self.context(), [Model("self")]
+        for _ in range(3):
+            step = sc.range(1).map(lambda _: models[-1].fit(models[-1].weights[0] + 1))
+            models.append(step.first())
+        found = sc.range(1).flatMap(lambda _: [each.predict(10) for each in models])
+        self.assertEqual(found.collect(), [0, 10, 20, 30])
+
+    def test_a_function_that_assigns_to_its_cell_is_copied(self):
+        count = 0
+
+        def counted():
+            nonlocal count
+            count += 1
+            return count
+
+        copies = self.context().range(2, numSlices=2).map(lambda _: counted).collect()
+        self.assertEqual([each() for each in copies] + [count], [1, 1, 0])
+
+    def test_a_function_is_the_readers_own_only_while_its_constants_are(self):
+        sc, rate = self.context(), 1
+
+        def scaled(x):
+            return x * rate
+
+        before = sc.parallelize([scaled], 1)
+        self.assertIs(before.first(), scaled)
+        rate = 2
+        both = (before + sc.parallelize([scaled], 1)).coalesce(1)
+        self.assertEqual(both.map(lambda f: (f(1), f is scaled)).collect(), [(1, False), (2, True)])
+
+    def test_a_function_keeps_the_helper_that_it_had(self):
+        def run(x):
+            return helper(x)
+
+        sc, parts = self.context(), []
+        for helper in (lambda x: x + 1, lambda x: x + 2, abs, math.sqrt):  # noqa: B007
+            parts.append(sc.parallelize([run], 1))
+        found = sc.union(parts).coalesce(1).map(lambda f: f(4)).collect()
+        self.assertEqual(found, [5, 6, 4, 2])
+
+    def test_a_function_with_state_is_still_one_key(self):
+        sc, functions = self.context(), [Model("cell").predict, Model("self").predict]
+        made = sc.range(8, numSlices=2).map(lambda i: functions[i % 2])
+        pairs = (made + sc.parallelize(functions, 2)).map(lambda function: (function, 1))
+        self.assertEqual(pairs.reduceByKey(add).values().collect(), [5, 5])
+        self.assertEqual(pairs.groupByKey().values().map(len).collect(), [5, 5])
+
+
 class Classes(Case):
     def test_methods_and_functions_share_globals_wherever_the_instances_come_from(self):
         sc = self.context()
@@ -195,6 +283,37 @@ class Classes(Case):
             sc.parallelize([Tally()] * 3, 3).map(lambda each: each.note()),
         ):
             self.assertEqual(rdd.collect() + rdd.collect(), [(1, False)] * 6)
+
+    def test_what_a_task_does_to_an_enums_members_ends_with_the_task(self):
+        def visit(_):
+            for member in (Planet.MARS, Access(0)):
+                member.visits = getattr(member, "visits", 0) + 1
+            Planet.MARS.moons += 1
+            return Planet.MARS.visits, Access(0).visits, Planet.MARS.moons
+
+        found = self.context("local[1]").range(3, numSlices=3).map(visit).collect()
+        self.assertEqual(found, [(1, 1, 3)] * 3)
+
+    def test_a_task_sees_the_drivers_virtual_subclasses_and_no_earlier_tasks(self):
+        class Known:
+            pass
+
+        class Abstract(abc.ABC):  # noqa: B024
+            pass
+
+        def look(_):
+            found = issubclass(Known, Abstract), issubclass(Order, Abstract)
+            Abstract.register(Order)
+            return *found, issubclass(Order, Abstract)
+
+        Abstract.register(Known)
+        found = self.context("local[1]").range(3, numSlices=3).map(look).collect()
+        self.assertEqual(found, [(True, False, True)] * 3)
+
+    def test_a_class_does_not_list_the_subclasses_of_earlier_tasks(self):
+        numbers = self.context("local[1]").range(1)
+        numbers.map(lambda _: (Square(), type("Made", (Shape,), {}).__name__)).collect()
+        self.assertEqual(numbers.map(lambda _: len(Shape.__subclasses__())).collect(), [0])
 
     def test_collecting_instances_leaves_the_drivers_class_alone(self):
         sc, method = self.context(), Order.dollars
@@ -337,12 +456,37 @@ class Classes(Case):
             lambda rdd: rdd.cache(),
             lambda rdd: rdd.union(rdd),
             lambda rdd: rdd.coalesce(1),
+            lambda rdd: rdd.getStorageLevel(),
+            lambda rdd: rdd.isCheckpointed(),
+            lambda rdd: rdd.unpersist(),
+            lambda rdd: rdd.name(),
+            lambda rdd: rdd.takeSample(False, 1),
+            repr,
         ):
             value = ["first"]
             rdd = sc.range(1).map(lambda _, value=value: value[0])
             use(rdd)
             value[0] = "second"
             self.assertEqual(rdd.collect(), ["first"])
+
+    def test_the_input_of_splits_is_fixed_when_the_first_of_them_is_used(self):
+        factor = 1
+        left, right = self.context().range(1, 9).map(lambda x: x * factor).randomSplit([1, 1])
+        factor = 2
+        first = left.collect()
+        factor = 3
+        self.assertCountEqual(first + right.collect(), range(2, 18, 2))
+
+    def test_an_rdd_whose_function_cannot_be_pickled_has_a_repr(self):
+        lock = threading.Lock()
+        self.assertIn("RDD of map", repr(self.context().range(1).map(lambda _: lock)))
+
+    def test_records_of_parallelize_that_share_an_object_still_share_it(self):
+        sc, shared = self.context(), []
+        orders = sc.parallelize([Order(1), Order(2)] * 20, 1)
+        self.assertEqual(orders.mapPartitions(lambda xs: [len(set(xs))]).collect(), [2])
+        rows = sc.parallelize([(i, shared) for i in range(3)], 1)
+        self.assertEqual(rows.map(lambda row: row[1].append(0) or len(row[1])).collect(), [1, 2, 3])
 
     def test_a_fixed_rdd_gets_the_properties_of_each_job(self):
         sc = self.context()

@@ -73,6 +73,50 @@ class Version:
         return hash(self.parts)
 
 
+class Stored:
+    def __init__(self, a, b):
+        self.a, self.b, self.hash = a, b, hash((a, b))
+
+    def __eq__(self, other):
+        return hash(self) == hash(other) and (self.a, self.b) == (other.a, other.b)
+
+    def __hash__(self):
+        return self.hash
+
+
+class StoredInSlots:
+    __slots__ = ("a", "b", "hash")
+    __eq__, __hash__ = Stored.__eq__, Stored.__hash__
+
+    def __init__(self, a, b):
+        self.a, self.b, self.hash = a, b, hash((b, StoredInSlots, a))
+
+
+class StoredLazily:
+    __eq__ = Stored.__eq__
+
+    def __init__(self, a, b):
+        self.a, self.b, self.known = a, b, None
+
+    def __hash__(self):
+        if self.known is None:
+            self.known = hash((type(self), self.a, self.b))
+        return self.known
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class StoredInDataclass:
+    a: object
+    b: object
+    known: int = dataclasses.field(init=False)
+
+    def __post_init__(self):
+        object.__setattr__(self, "known", hash((self.a, self.b)))
+
+    def __hash__(self):
+        return self.known
+
+
 class Color(enum.Enum):
     RED = None
     BLUE = 1
@@ -204,18 +248,76 @@ class Keys(Case):
         ):
             pairs.reduceByKey(add).collect()
 
-    def test_a_stored_hash_is_refused_only_if_it_holds_an_address(self):
-        class Stored(Custom):
+    def test_equal_keys_with_a_stored_hash_meet_wherever_they_were_made(self):
+        sc = self.context(**FRESH_WORKERS)
+        for kind in (Stored, StoredInSlots, StoredLazily, StoredInDataclass):
+            with self.subTest(kind.__name__):
+
+                def make(i, kind=kind):
+                    key = kind(("a", None, Pair, kind("b", None))[i % 4], None)
+                    if i % 3 and hasattr(key, "__dict__"):
+                        key.note = i
+                    hash(key)
+                    return key
+
+                made = sc.range(12, numSlices=2).map(make)
+                keys = (
+                    made + made.map(lambda key: key).cache() + sc.parallelize(map(make, range(4)))
+                )
+                pairs = keys.coalesce(3).map(lambda key: (key, 1))
+                self.assertEqual(pairs.groupByKey(3).values().map(len).collect(), [7] * 4)
+                counts = pairs.reduceByKey(add, 3).collectAsMap()
+                self.assertEqual(counts, {make(i): 7 for i in range(4)})
+
+    def test_a_stored_hash_of_computed_values_needs_no_source(self):
+        class Folded(Stored):
             def __init__(self, a):
-                self.a, self.b, self.hash = a, "b", hash((a, "b"))
+                self.a, self.b, self.hash = a, 1, hash((a.lower(), 1))
 
-            def __hash__(self):
-                return self.hash
+            def __eq__(self, other):
+                return self.a.lower() == other.a.lower()
 
-        numbers = self.context(**FRESH_WORKERS).range(2, numSlices=2)
-        self.assertEqual(numbers.map(lambda _: Stored(1)).distinct().count(), 1)
+            __hash__ = Stored.__hash__
+
+        words = self.context(**FRESH_WORKERS).parallelize(["oslo", "Oslo", "OSLO", "rome"], 2)
+        self.assertEqual(words.map(Folded).distinct(3).count(), 2)
+
+    def test_a_stored_address_is_refused_if_its_source_is_found_for_only_some_keys(self):
+        class Folded(Stored):
+            def __init__(self, a):
+                self.a, self.b, self.hash = a, 1, hash((Folded, a.lower()))
+
+        words = self.context().parallelize(["oslo", "Oslo"], 1)
         with self.assertRaisesRegex(JobError, "differs between processes"):
-            numbers.map(lambda _: Stored(Pair)).distinct().count()
+            words.map(Folded).distinct().count()
+
+    def test_a_hash_method_can_look_a_part_of_its_key_up(self):
+        class ByLambda(Custom):
+            __hash__ = lambda self: hash((self.a, None))  # noqa: E731
+
+        class Inheriting(Custom):
+            def __hash__(self):
+                return super().__hash__()
+
+        sc = self.context(**FRESH_WORKERS)
+        for unit in (Pair, ByLambda, Inheriting):
+
+            class Quantity:
+                def __init__(self, name, unit=unit):
+                    self.unit, self.aliases = unit(name), {unit("metre"): unit("m")}
+
+                def usual(self):
+                    return self.aliases.get(self.unit, self.unit)
+
+                def __eq__(self, other):
+                    return self.usual() == other.usual()
+
+                def __hash__(self):
+                    return hash(self.usual())
+
+            with self.subTest(unit.__name__):
+                quantities = sc.parallelize(["m", "metre"], 2).map(Quantity)
+                self.assertEqual(quantities.distinct(3).count(), 1)
 
     def test_a_hash_by_id_is_fine_where_equality_is_identity(self):
         class Node:

@@ -1,0 +1,82 @@
+"""Tells whether one copy of a function can stand in for another.
+
+A function in a record is data, so its reader normally gets a copy with the state that its writer
+saw. But copies are not equal to each other, and a program may compare a function, count it or look
+it up. So the reader uses a function that it already has, if nothing else could tell the two apart.
+"""
+
+import dis
+import functools
+import sys
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+from iskra import _engine
+
+Constants = tuple[Any, ...]
+
+
+def constants_of(function: FunctionType) -> Constants | None:
+    """Describes the values in its cells, defaults, attributes and globals, and in its helpers'.
+
+    Returns None if one of them is mutable, or if the function may assign to one.
+    """
+    described: list[Any] = []
+    functions = [function]
+    for each in functions:
+        if (values := _values_in(each)) is None:
+            return None
+        for value in values:
+            if value is None or _engine.is_plain(value):
+                described.append(repr(value))
+            elif isinstance(value, type | ModuleType) or _is_imported(value):
+                described.append(value)
+            elif isinstance(value, FunctionType):
+                described.append(value.__code__)
+                if value not in functions:
+                    functions.append(value)
+            else:
+                return None
+    return tuple(described)
+
+
+def _is_imported(value: object) -> bool:
+    """Whether it is a function that every process finds in a module, unlike `seen.append`."""
+    if not isinstance(value, FunctionType | BuiltinFunctionType) or value.__module__ == "__main__":
+        return False
+    return getattr(sys.modules.get(value.__module__), value.__name__, None) is value
+
+
+def _values_in(function: FunctionType) -> list[Any] | None:
+    read, assigned = _variables_of(function.__code__)
+    # An attribute may be a counter, as in `visit.calls += 1`.
+    if assigned or vars(function).keys() - {"__wrapped__"}:
+        return None
+    try:
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    except ValueError:  # A cell is still empty.
+        return None
+    return [
+        *cells,
+        *(function.__defaults__ or ()),
+        *(function.__kwdefaults__ or {}).values(),
+        *vars(function).values(),
+        *(function.__globals__[name] for name in read if name in function.__globals__),
+    ]
+
+
+@functools.lru_cache(maxsize=1024)
+def _variables_of(code: CodeType) -> tuple[tuple[str, ...], frozenset[str]]:
+    """The globals that the code reads, and the globals and outer variables that it assigns to."""
+    read: list[str] = []
+    assigned: set[str] = set()
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "LOAD_GLOBAL":
+            read.append(instruction.argval)
+        elif instruction.opname in ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_DEREF", "DELETE_DEREF"):
+            assigned.add(instruction.argval)
+        elif isinstance(instruction.argval, CodeType):
+            inner_read, inner_assigned = _variables_of(instruction.argval)
+            read += inner_read
+            assigned |= inner_assigned
+    return tuple(read), frozenset(assigned.difference(code.co_cellvars))
