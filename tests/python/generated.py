@@ -13,7 +13,7 @@ import sys
 import zlib
 
 IMPORTS = """\
-import collections, dataclasses, datetime, enum, typing
+import abc, collections, dataclasses, datetime, enum, typing
 from decimal import Decimal
 from fractions import Fraction
 from operator import add
@@ -30,6 +30,11 @@ KEY_CLASSES = [
     "class Key:\n    def __init__(self, a, b): self.a, self.b = a, b\n"
     "    def __eq__(self, o): return isinstance(o, Key) and (self.a, self.b) == (o.a, o.b)\n"
     "    def __hash__(self): return hash((self.a, self.b))",
+    "class Key:\n    def __init__(self, a, b):\n"
+    "        self.a, self.b, self.stored = a, b, hash((a, b))\n"
+    "        if type(a) is int: self.note = 'whole'\n"
+    "    def __eq__(self, o): return isinstance(o, Key) and (self.a, self.b) == (o.a, o.b)\n"
+    "    def __hash__(self): return self.stored",
 ]
 
 DEFINITIONS = """
@@ -66,6 +71,20 @@ class Seen:
     def numbered(self, x):
         Seen.count += 1
         return x + Seen.count
+class Model:
+    def __init__(self):
+        self.weight = 0
+        self.predict = lambda x: self.weight * x
+    def fit(self, xs):
+        self.weight += sum(xs) % 11
+        return [self]
+model = Model()
+class Sink(abc.ABC): pass
+def marked(x):
+    was_known = issubclass(Seen, Sink)
+    Sink.register(Seen)
+    Color.RED.visits = getattr(Color.RED, "visits", 0) + 1
+    return x + was_known + Color.RED.visits
 def counted(x):
     global calls
     calls += 1
@@ -100,6 +119,8 @@ STEPS = [
     "filter(Seen().first)",
     "map(lambda x: Seen().numbered(x))",
     "map(counted)",
+    "mapPartitions(model.fit).cache().coalesce(1).map(lambda m: m.predict(3))"
+    ".mapPartitions(sorted)",
     "mapPartitions(with_rates)",
     "map(adder(k))",
     "map(running())",
@@ -120,6 +141,9 @@ CHANGES = [
     "rates['rate'] = k",
     "Seen.values.add(k % 7)",
     "calls += 10",
+    "model = r0.mapPartitions(model.fit).collect()[-1]; out.append(model.predict(2))",
+    "out.append(r0.map(marked).collect())",
+    "out.append(sc.parallelize([[]] * 4, 2).map(lambda xs: xs.append(k) or sum(xs)).collect())",
     "table = sc.broadcast({0: k, 1: -k})",
     "Scale.plain = classmethod(lambda cls, x: x - k)",
 ]
@@ -158,6 +182,8 @@ ACTIONS = [
     "out.append({0}.take(3))",
     "out.append(list({0}.toLocalIterator()))",
     "out.append({0}.aggregate(0, lambda a, x: a + Scale().of(x), add))",
+    "{0}.getStorageLevel()",
+    "out.append({0}.name())",
     "{0}.foreach(lambda x: total.add(x + k)); out.append(total.value)",
 ]
 
@@ -167,6 +193,7 @@ class Writer:
         self.random = random.Random(seed)
         self.choice = self.random.choice
         self.names = []
+        self.key_class = self.choice(KEY_CLASSES)
 
     def rdd(self):
         return self.choice(self.names[-3:])
@@ -178,7 +205,10 @@ class Writer:
             return f"({key})", key in PLACED_KEYS
         form = self.choice(["({}, {})", "Key({}, {})", "Key({}, None)", "frozenset([{}, {}])"])
         (a, is_a_placed), (b, is_b_placed) = self.key(depth - 1), self.key(depth - 1)
-        return form.format(a, b), is_a_placed and is_b_placed
+        key = form.format(a, b)
+        # A stored hash of None depends on the version of Python, which the engines need not share.
+        has_stored_none = "stored" in self.key_class and "Key" in key and "None" in key
+        return key, is_a_placed and is_b_placed and not has_stored_none
 
     def steps(self, rdd):
         return ".".join([rdd, *(self.choice(STEPS) for _ in range(self.choice([1, 1, 2, 3])))])
@@ -239,7 +269,7 @@ class Writer:
         for _ in range(10):
             lines += self.statement()
         lines += [f"out.append({name}.collect())" for name in self.names[-2:]]
-        return IMPORTS + self.choice(KEY_CLASSES) + DEFINITIONS + "\n".join(lines) + "\n"
+        return IMPORTS + self.key_class + DEFINITIONS + "\n".join(lines) + "\n"
 
 
 def program(seed):
