@@ -1,4 +1,5 @@
-// `iskra-history`: what `iskra` becomes, with the same arguments, to show event logs.
+// `iskra-history`: what `iskra` becomes, with the same arguments, for the commands that work on
+// stored files: to show event logs, and to finish a save.
 #include <iskra/error.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "cli/options.h"
 #include "core/log.h"
 #include "driver/ui/history.h"
+#include "storage/remote_file_system.h"
 
 namespace iskra::detail {
 namespace {
@@ -44,6 +46,11 @@ int main(int argc, char** argv) try {
   using iskra::detail::Invocation;
   const std::optional<Invocation> call = iskra::detail::parse_command_line(argc, argv);
   if (!call) return 0;
+  if (call->verb == Invocation::Verb::kFinishSave) {
+    std::puts(iskra::detail::finish_save(call->folder) ? "The save is complete."
+                                                       : "The output is whole already.");
+    return 0;
+  }
   iskra::detail::ui::History history(call->view.log);
   if (call->verb == Invocation::Verb::kHistory) iskra::detail::serve(history, call->view);
   iskra::detail::write_report(history, call->view);

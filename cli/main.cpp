@@ -33,9 +33,10 @@ void run(const Invocation& call, const std::vector<std::string>& words) {
       become(find_program(command.front()), command);
     }
   }
-  const bool reads_logs =
-      call.verb == Invocation::Verb::kHistory || call.verb == Invocation::Verb::kReport;
-  become(folder / (reads_logs ? "iskra-history" : "iskra-kube"), words);
+  using enum Invocation::Verb;
+  const bool needs_files =
+      call.verb == kHistory || call.verb == kReport || call.verb == kFinishSave;
+  become(folder / (needs_files ? "iskra-history" : "iskra-kube"), words);
 }
 
 }  // namespace

@@ -110,6 +110,10 @@ void add_options(CLI::App& command, Invocation& call) {
   if (call.verb == Verb::kSubmit) return add_submit_options(command, call);
   if (call.verb == Verb::kHistory) return add_history_options(command, call.view);
   if (call.verb == Verb::kReport) return add_report_options(command, call.view);
+  if (call.verb == Verb::kFinishSave) {
+    command.add_option("FOLDER", call.folder, "The save's destination")->required();
+    return;
+  }
   add_cluster_options(command, call.cluster);
   if (call.verb == Verb::kList) {
     command.add_flag("-A,--all-namespaces", call.all_namespaces, "Those of every namespace");
@@ -145,6 +149,8 @@ CLI::App* add_commands(CLI::App& app, Invocation& call, std::string_view named) 
   add(Verb::kUi, "ui", "Reach the web UI of a job on Kubernetes.");
   add(Verb::kHistory, "history", "Serve the web UI from event logs.");
   add(Verb::kReport, "report", "Write an event log as one HTML file.");
+  add(Verb::kFinishSave, "finish-save",
+      "Complete a save to a store that was cut off in its commit.");
   return chosen;
 }
 

@@ -67,7 +67,17 @@ struct ViewOptions {
 };
 
 struct Invocation {
-  enum class Verb : std::uint8_t { kSubmit, kList, kStatus, kLogs, kKill, kUi, kHistory, kReport };
+  enum class Verb : std::uint8_t {
+    kSubmit,
+    kList,
+    kStatus,
+    kLogs,
+    kKill,
+    kUi,
+    kHistory,
+    kReport,
+    kFinishSave
+  };
 
   Verb verb = Verb::kSubmit;
   ClusterOptions cluster;
@@ -75,6 +85,7 @@ struct Invocation {
   std::vector<std::string> jobs;
   LogOptions logs;
   ViewOptions view;
+  std::string folder;  // Of `iskra finish-save`.
   bool all_namespaces = false;
 };
 

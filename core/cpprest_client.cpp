@@ -12,6 +12,7 @@
 #include <mutex>
 
 #include "core/http_client.h"
+#include "core/proxy.h"
 #include "iskra/error.h"
 
 namespace iskra::detail {
@@ -51,12 +52,36 @@ void set_up_tls(boost::asio::ssl::context& context, const std::string& ca_file,
   context.use_private_key(buffer(options.key), boost::asio::ssl::context::pem);
 }
 
-http::client::http_client_config configure(const std::string& ca_file, const HttpOptions& options) {
+// No message shows the address, which may hold a password.
+web::web_proxy proxy_at(const std::string& url) {
+  if (!url.starts_with("http://") || !web::uri::validate(url)) {
+    throw ConfigError(
+        "the proxy in HTTPS_PROXY or HTTP_PROXY must be http://[USER:PASSWORD@]HOST:PORT");
+  }
+  const web::uri address(url);
+  constexpr int kHttpPort = 80;
+  web::web_proxy proxy(web::uri_builder(address)
+                           .set_user_info("")
+                           .set_port(address.is_port_default() ? kHttpPort : address.port())
+                           .to_uri());
+  if (const std::string& login = address.user_info(); !login.empty()) {
+    const std::size_t colon = std::min(login.find(':'), login.size());
+    proxy.set_credentials({web::uri::decode(login.substr(0, colon)),
+                           web::uri::decode(login.substr(std::min(colon + 1, login.size())))});
+  }
+  return proxy;
+}
+
+http::client::http_client_config configure(const web::uri& url, const std::string& ca_file,
+                                           const HttpOptions& options) {
   http::client::http_client_config config;
   config.set_timeout(kIdleTimeout);
   config.set_max_redirects(0);
   config.set_validate_certificates(!options.insecure);
-  if (!options.proxy_url.empty()) config.set_proxy(web::web_proxy(web::uri(options.proxy_url)));
+  const std::string proxy = options.proxy_url.empty()
+                                ? proxy_for(url.scheme(), url.host(), url.port())
+                                : options.proxy_url;
+  if (!proxy.empty()) config.set_proxy(proxy_at(proxy));
   if (!options.authorities.empty() || !options.certificate.empty()) {
     // A bad certificate or key must throw here, and not later on a thread of the pool.
     boost::asio::ssl::context trial(boost::asio::ssl::context::tls_client);
@@ -150,7 +175,9 @@ class Exchange {
 class CpprestClient final : public HttpClient {
  public:
   CpprestClient(const std::string& url, const std::string& ca_file, const HttpOptions& options)
-      : url_(url), server_name_(options.server_name), client_(url, configure(ca_file, options)) {}
+      : url_(url),
+        server_name_(options.server_name),
+        client_(url, configure(url, ca_file, options)) {}
 
   HttpResponse send(const HttpRequest& request) override {
     try {
@@ -176,6 +203,8 @@ std::unique_ptr<HttpClient> make_http_client(const std::string& url, const std::
   size_thread_pool();
   try {
     return std::make_unique<CpprestClient>(url, ca_file, options);
+  } catch (const ConfigError&) {
+    throw;
   } catch (const boost::system::system_error& error) {
     throw ConfigError(fmt::format("a certificate or key for {} is bad: {}", url, error.what()));
   } catch (const std::exception& error) {

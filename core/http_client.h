@@ -45,8 +45,8 @@ struct HttpOptions {
   std::string certificate;  // The client's, followed by its chain.
   std::string key;
   std::string server_name;  // What the server's certificate must name, if not the address's host.
-  std::string proxy_url;
-  bool insecure = false;  // Any certificate will do.
+  std::string proxy_url;    // Without one, the environment chooses.
+  bool insecure = false;    // Any certificate will do.
 };
 
 // An https server's certificate must be signed by one in `ca_file`, or without it, the system's.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/ids.h"
+#include "core/log.h"
 #include "core/quote.h"
 #include "core/variables.h"
 
@@ -220,6 +221,15 @@ std::string with_sparks_unit(std::string_view name, const std::string& value) {
   return unit != kUnits.end() && is_number && value != "0" ? value + unit->second : value;
 }
 
+// Spark spreads its scratch files over a list of folders.
+std::string first_folder(const std::string& folders) {
+  const std::string first = folders.substr(0, folders.find(','));
+  if (first != folders) {
+    log(LogLevel::kWarn, "spark.local.dir lists several folders, and Iskra uses only {}", first);
+  }
+  return first;
+}
+
 }  // namespace
 
 Master parse_master(const std::string& text) {
@@ -237,7 +247,9 @@ Conf from_spark_names(const Conf& conf) {
     if (!key.starts_with("spark.")) {
       result.set(key, value);
     } else if (own == "iskra.master" || std::ranges::count(kSettings, own, &Setting::name) != 0) {
-      if (!conf.get(own)) result.set(own, with_sparks_unit(own, value));
+      if (conf.get(own)) continue;
+      result.set(own,
+                 own == "iskra.local.dir" ? first_folder(value) : with_sparks_unit(own, value));
     } else {
       result.set("app." + key, value);
     }

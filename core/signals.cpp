@@ -14,6 +14,7 @@ namespace {
 constexpr std::array kSignals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
 std::atomic<int> received{0};
+std::atomic<std::chrono::steady_clock::time_point> received_at{};
 sem_t wake;
 
 // Process 1 of a container is not ended by a signal's default action.
@@ -30,6 +31,7 @@ sem_t wake;
 void handle(int signal) {
   int earlier = 0;
   if (received.compare_exchange_strong(earlier, signal)) {
+    note_told_to_end();
     sem_post(&wake);
   } else if (signal == SIGINT && earlier == SIGINT) {
     end_by(signal);
@@ -37,6 +39,15 @@ void handle(int signal) {
 }
 
 }  // namespace
+
+std::optional<std::chrono::steady_clock::time_point> told_to_end() {
+  const auto when = received_at.load();
+  return when == decltype(when){} ? std::nullopt : std::optional(when);
+}
+
+void note_told_to_end() {
+  if (!told_to_end()) received_at = std::chrono::steady_clock::now();
+}
 
 struct EndSignals::State {
   std::array<struct sigaction, kSignals.size()> before{};

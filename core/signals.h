@@ -1,8 +1,10 @@
 // Lets a process clean up when it is told to end.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 
 namespace iskra::detail {
 
@@ -24,5 +26,11 @@ class EndSignals {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// When one of those signals first came. Long waits look at it, so that the cleanup ends in time.
+std::optional<std::chrono::steady_clock::time_point> told_to_end();
+
+// For a program that handles the signal by itself, as a Python driver does.
+void note_told_to_end();
 
 }  // namespace iskra::detail

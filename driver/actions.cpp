@@ -8,6 +8,8 @@
 namespace iskra::detail {
 namespace {
 
+using ListingPtr = std::shared_ptr<const Listing>;
+
 using Checkpoint = Node::Checkpoint;
 
 std::vector<std::string> run_plan(const Snapshot& lineage, std::vector<int> partitions) {
@@ -24,9 +26,25 @@ std::vector<std::string> run_for_checkpoint(const NodePtr& node, const NodeDefin
                   std::move(partitions));
 }
 
+// All that the records of an RDD were read from.
+std::set<ListingPtr> inputs_of(const NodePtr& rdd) {
+  const Snapshot lineage = snapshot(rdd);
+  std::set<ListingPtr> inputs;
+  const std::lock_guard lock(rdd->session->lineage);
+  for (const NodePtr& node : lineage.nodes) {
+    if (node->input) inputs.insert(node->input);
+    inputs.insert(node->former_inputs.begin(), node->former_inputs.end());
+  }
+  return inputs;
+}
+
 // Gives the node a new definition and parents. The old ones are freed after the lock is.
-void cut_lineage(Node& node, const NodeDefinition& origin, FunctionId function,
+void cut_lineage(const NodePtr& rdd, const NodeDefinition& origin, FunctionId function,
                  std::vector<NodePtr> parents, std::optional<std::string> folder) {
+  Node& node = *rdd;
+  std::set<ListingPtr> inputs = inputs_of(rdd);
+  // Those are the folders of earlier checkpoints, which this one makes needless.
+  std::erase_if(inputs, [](const ListingPtr& input) { return input->files.empty(); });
   auto definition = std::make_shared<NodeDefinition>(
       NodeDefinition{origin.operation, origin.site, function, {}, node.partitions});
   definition->edges.resize(parents.size());
@@ -34,6 +52,7 @@ void cut_lineage(Node& node, const NodeDefinition& origin, FunctionId function,
   const std::lock_guard lock(node.session->lineage);
   node.definition = std::move(definition);
   node.parents.swap(parents);
+  node.former_inputs = std::move(inputs);
   node.checkpoint = folder ? Checkpoint::kDone : Checkpoint::kDoneLocal;
   node.checkpoint_folder = std::move(folder);
 }
@@ -55,7 +74,7 @@ void write_checkpoint(const NodePtr& node, const PlanNode& entry) {
   NodePtr parts = make_node(session, std::move(source));
   // A later save must not delete the checkpoint along with a folder around it.
   parts->input = std::make_shared<Listing>(Listing{{}, {}, {{folder, true}}});
-  cut_lineage(*node, origin, FunctionId::kConcatenate, {std::move(parts)}, folder);
+  cut_lineage(node, origin, FunctionId::kConcatenate, {std::move(parts)}, folder);
 }
 
 void keep_local_checkpoint(const NodePtr& node, const PlanNode& entry) {
@@ -66,7 +85,7 @@ void keep_local_checkpoint(const NodePtr& node, const PlanNode& entry) {
   });
   // Opening a cached partition stores all of it, so a task needs to do nothing else.
   if (!missing.empty()) run_for_checkpoint(node, *entry.definition, FunctionId::kOpen, {}, missing);
-  cut_lineage(*node, *entry.definition, FunctionId::kLostCheckpoint, {}, std::nullopt);
+  cut_lineage(node, *entry.definition, FunctionId::kLostCheckpoint, {}, std::nullopt);
 }
 
 // As in Spark, only the marked RDDs nearest to the action are checkpointed.
@@ -96,15 +115,6 @@ void run_checkpoints(const Snapshot& lineage) {
   }
 }
 
-void check_overwrite_of_inputs(const Sink& sink) {
-  const Snapshot lineage = snapshot(sink.node);
-  std::vector<const Listing*> inputs;
-  for (const NodePtr& node : lineage.nodes) {
-    if (node->input) inputs.push_back(node->input.get());
-  }
-  check_overwrite(sink.folder, inputs);
-}
-
 }  // namespace
 
 std::vector<std::string> run_action(const NodePtr& node, const Step& step, FunctionId function,
@@ -126,10 +136,19 @@ std::vector<std::string> run_part(const NodePtr& action, const std::vector<int>&
 
 void run_save(const Sink& sink, const std::string& ending, const std::string& arguments) {
   check_on_driver("an RDD was used");
-  if (sink.mode == SaveMode::kOverwrite) check_overwrite_of_inputs(sink);
-  sink.node->session->save(sink.folder, sink.mode, ending, [&](const std::string& staging) {
-    return run_action(sink.node, sink.step, sink.function, encoded(staging) + arguments,
-                      all_partitions(sink.node));
+  Session& session = *sink.node->session;
+  const std::set<ListingPtr> kept =
+      sink.mode == SaveMode::kOverwrite ? inputs_of(sink.node) : std::set<ListingPtr>();
+  std::vector<const Listing*> inputs(kept.size());
+  std::ranges::transform(kept, inputs.begin(), &ListingPtr::get);
+  const bool has_saved_there = !inputs.empty() && session.has_saved(sink.folder);
+  check_overwrite(sink.folder, inputs, has_saved_there);
+  session.save(sink.folder, sink.mode, ending, [&](const std::string& staging) {
+    std::vector<std::string> parts =
+        run_action(sink.node, sink.step, sink.function, encoded(staging) + arguments,
+                   all_partitions(sink.node));
+    check_overwrite(sink.folder, inputs, has_saved_there);  // A file may have come meanwhile.
+    return parts;
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/running_task.h"
 #include "driver/job_scope.h"
+#include "storage/store_wait.h"
 
 namespace iskra::detail {
 
@@ -21,6 +22,7 @@ AsyncAction::AsyncAction(std::function<void()> action) : state_(std::make_unique
       std::jthread([state = state_.get(), group = job_group(), action = std::move(action)] {
         job_group() = group;
         JobScope::current() = &state->scope;
+        Cancellation::current().stop = state->scope.stop_token();
         try {
           action();
         } catch (...) {

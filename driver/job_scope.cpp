@@ -15,14 +15,14 @@ JobScope*& JobScope::current() {
 void JobScope::set_running(std::function<void()> abort) {
   const std::lock_guard lock(mutex_);
   abort_ = std::move(abort);
-  if (cancelled_ && abort_) abort_();
+  if (cancelled_.stop_requested() && abort_) abort_();
   started_ = true;
   changed_.notify_all();
 }
 
 void JobScope::cancel() {
   const std::lock_guard lock(mutex_);
-  cancelled_ = true;
+  cancelled_.request_stop();
   if (abort_) abort_();
 }
 

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <functional>
 #include <mutex>
+#include <stop_token>
 #include <string>
 
 namespace iskra::detail {
@@ -20,6 +21,8 @@ class JobScope {
   // A job has been submitted, and `abort` cancels it. Null means that it has ended.
   void set_running(std::function<void()> abort);
   void cancel();
+  // It is stopped by cancel(), for waits that belong to no job.
+  [[nodiscard]] std::stop_token stop_token() const { return cancelled_.get_token(); }
 
   void finish();
   [[nodiscard]] bool is_finished();
@@ -31,7 +34,7 @@ class JobScope {
   std::condition_variable changed_;
   std::function<void()> abort_;
   bool started_ = false;
-  bool cancelled_ = false;
+  std::stop_source cancelled_;
   bool finished_ = false;
 };
 

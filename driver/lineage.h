@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "core/plan.h"
 
@@ -45,6 +46,8 @@ class Node {
   // Guarded by the session's `lineage`. A checkpoint replaces the first two.
   std::shared_ptr<const NodeDefinition> definition;
   std::vector<NodePtr> parents;
+  // What the sources read that a checkpoint has cut off.
+  std::set<std::shared_ptr<const Listing>> former_inputs;
   std::string name;
   StorageLevel level = StorageLevel::kNone;
   RecordFormat format;

@@ -172,7 +172,7 @@ void Session::save(const std::string& path, SaveMode mode, const std::string& en
   const FileSystem& files = file_system_for(path);
   const Sync sync = settings_.sync_output ? Sync::kOn : Sync::kOff;
   std::unique_ptr<StagedOutput> staged = files.stage_output(files.resolve(path), mode, sync);
-  const std::string staging = staged->staging_folder();
+  const std::string staging = encoded(Staging{staged->staging_folder(), ending});
   std::shared_lock lock(committing_);
   const auto output = [&] {
     const std::lock_guard listing(mutex_);
@@ -186,12 +186,13 @@ void Session::save(const std::string& path, SaveMode mode, const std::string& en
   try {
     lock.unlock();
     std::vector<StagedPart> parts;
-    for (std::string& name : write(staging)) {
-      parts.push_back({std::move(name), part_name(static_cast<int>(parts.size())) + ending});
-    }
+    for (const std::string& result : write(staging)) parts.push_back(decoded<StagedPart>(result));
     lock.lock();
     if (!*output) throw JobCancelled("the save was cancelled: the Context has ended");
+    const std::string place = files.canonical(files.resolve(path));
     (*output)->commit(parts);
+    const std::lock_guard noting(mutex_);
+    saved_.insert(place);
   } catch (...) {
     // On a store, nothing keeps a task from finishing its file after the folder has gone.
     if (&files != &local_file_system()) driver_->await_killed(kKilledWait);
@@ -200,6 +201,13 @@ void Session::save(const std::string& path, SaveMode mode, const std::string& en
     throw;
   }
   forget();
+}
+
+bool Session::has_saved(const std::string& path) {
+  const FileSystem& files = file_system_for(path);
+  const std::string place = files.canonical(files.resolve(path));
+  const std::lock_guard lock(mutex_);
+  return saved_.contains(place);
 }
 
 void Session::set_checkpoint_dir(const std::string& folder) {

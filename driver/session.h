@@ -6,6 +6,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <shared_mutex>
 #include <thread>
 
@@ -51,10 +52,14 @@ class Session : public std::enable_shared_from_this<Session> {
   void cancel_group(const std::optional<std::string>& group);  // Without one, every job.
   [[nodiscard]] std::vector<int> active_jobs();
 
-  // Stages an output, has `write` run the job that fills its staging folder, and commits the
-  // files that the job names. Nothing is left if that fails, or if the session stops meanwhile.
+  // Stages an output, has `write` run the job that passes `staging` to Task::create_part, and
+  // commits the parts that its results name. Nothing is left if the job fails, or if the session
+  // stops meanwhile.
   void save(const std::string& path, SaveMode mode, const std::string& ending,
             const std::function<std::vector<std::string>(const std::string& staging)>& write);
+
+  // Whether one of its saves has committed into this folder.
+  [[nodiscard]] bool has_saved(const std::string& path);
 
   void set_checkpoint_dir(const std::string& folder);
   [[nodiscard]] std::optional<std::string> checkpoint_dir();
@@ -85,6 +90,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::string failure_;
   std::map<JobId, std::string> groups_;
   std::optional<std::string> checkpoint_dir_;
+  std::set<std::string> saved_;  // Canonical paths.
 
   std::shared_mutex committing_;  // Saves share it, and change the list under mutex_ too.
   std::list<std::unique_ptr<StagedOutput>> outputs_;

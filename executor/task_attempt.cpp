@@ -184,10 +184,12 @@ void TaskAttempt::check_result() {
   throw JobError("the result is too large");
 }
 
-std::unique_ptr<PartFile> TaskAttempt::create_part(const std::string& folder) {
-  const std::string name = fmt::format("{}-{}", part_name(partition_id()), raw(id()));
-  result_.write_bytes(name);
-  return file_system_for(folder).create(folder + "/" + name);
+std::unique_ptr<PartFile> TaskAttempt::create_part(const std::string& staging) {
+  const auto [folder, ending] = decoded<Staging>(staging);
+  const std::string name = part_name(partition_id());
+  return file_system_for(folder).create_part(
+      folder, {fmt::format("{}-{}", name, raw(id())), name + ending},
+      [this](const StagedPart& part) { result_.write_bytes(encoded(part)); });
 }
 
 void TaskAttempt::add_task_completion_listener(std::function<void()> listener) {

@@ -54,7 +54,7 @@ class TaskAttempt final : public Task, public RunningTask {
   BlockWriter& map_output() override;
   Writer& result() override { return result_; }
   void check_result() override;
-  std::unique_ptr<PartFile> create_part(const std::string& folder) override;
+  std::unique_ptr<PartFile> create_part(const std::string& staging) override;
 
   [[nodiscard]] int stage_id() const override { return launch_.stage(); }
   [[nodiscard]] int partition_id() const override { return launch_.partition(); }

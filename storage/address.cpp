@@ -5,7 +5,6 @@
 #include <iskra/text.h>
 
 #include "core/quote.h"
-#include "core/variables.h"
 
 namespace iskra::detail {
 namespace {
@@ -53,21 +52,6 @@ Address::Address(const std::string& url) : scheme(scheme_of(url)) {
     if (name == "..") throw IoError(url + " holds .., which a store does not follow");
     if (!name.empty() && name != ".") path.append("/").append(name);
   }
-}
-
-std::string without_secrets(std::string message) {
-  constexpr std::string_view kMark = "***";
-  for (const char* name :
-       {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AZURE_CLIENT_SECRET",
-        "AZURE_STORAGE_KEY", "AZURE_STORAGE_SAS_TOKEN", "ISKRA_WEBHDFS_TOKEN"}) {
-    const std::string secret = environment_variable(name);
-    for (std::size_t at = 0;
-         !secret.empty() && (at = message.find(secret, at)) != std::string::npos;
-         at += kMark.size()) {
-      message.replace(at, secret.size(), kMark);
-    }
-  }
-  return message;
 }
 
 }  // namespace iskra::detail

@@ -20,7 +20,4 @@ struct Address {
   std::string path;       // Each name follows a slash. Nothing in it is percent-encoded.
 };
 
-// A store's message, which may repeat what it was sent, without the secrets of the environment.
-std::string without_secrets(std::string message);
-
 }  // namespace iskra::detail

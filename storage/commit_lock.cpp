@@ -5,6 +5,7 @@
 
 #include "core/log.h"
 #include "storage/retries.h"
+#include "storage/store_wait.h"
 
 namespace iskra::detail {
 namespace {
@@ -38,7 +39,7 @@ void CommitLock::acquire(SaveMode mode) {
     }
   }
   // A rival that has finished meanwhile has removed this save's ticket.
-  if (!files_.version(staging_ + kTicket)) throw_saved_meanwhile(folder_);
+  if (!has_ticket(files_, staging_)) throw_saved_meanwhile(folder_);
   remove_other_tickets();
   for (const auto& [other, mark] : silent) {
     if (mark_of(other) != mark) throw_busy();
@@ -60,6 +61,10 @@ void CommitLock::remove_other_tickets() const {
   for (const Entry& other : other_saves()) files_.remove({other.path + kTicket});
 }
 
+bool CommitLock::has_ticket(const RemoteFileSystem& files, const std::string& staging) {
+  return files.version(staging + kTicket).has_value();
+}
+
 std::vector<Entry> CommitLock::other_saves() const {
   std::vector<Entry> saves = files_.children(staging_.substr(0, staging_.rfind('/')));
   std::erase_if(saves, [&](const Entry& save) { return save.path == staging_ || !save.is_folder; });
@@ -67,17 +72,31 @@ std::vector<Entry> CommitLock::other_saves() const {
 }
 
 bool CommitLock::renew() {
-  const std::lock_guard lock(renewing_);
+  // The thread that renews may be waiting for the store, and this one's wait must have an end too.
+  const Clock::time_point asked = Clock::now();
+  StoreWait wait("renew the lock on " + folder_);
+  std::unique_lock lock(renewing_, std::try_to_lock);
+  for (; !lock; (void)lock.try_lock()) wait.pause(std::chrono::milliseconds(5));
   if (is_lost_) return false;
   const Clock::time_point start = Clock::now();
+  if (start - renewed_.load() < kRenewalPeriod / 2)
+    return true;  // Another thread has just done it.
+  if (failure_ && failed_ > asked) std::rethrow_exception(failure_);
   // An ETag may follow from the content alone, so the content must change.
-  files_.write_small(staging_ + kCommitting, std::to_string(++renewals_));
-  is_lost_ = !files_.version(staging_ + kTicket);
+  try {
+    files_.write_small(staging_ + kCommitting, std::to_string(++renewals_));
+    is_lost_ = !has_ticket(files_, staging_);
+  } catch (const IoError&) {
+    failure_ = std::current_exception();
+    failed_ = Clock::now();
+    throw;
+  }
   if (!is_lost_) renewed_ = start;
   return !is_lost_;
 }
 
 void CommitLock::renew_until_stopped(const std::stop_token& stop) {
+  Cancellation::current() = {stop, true};
   std::mutex mutex;
   std::condition_variable_any stopped;
   std::unique_lock lock(mutex);

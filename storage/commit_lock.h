@@ -41,6 +41,9 @@ class CommitLock {
   // Makes every other save that is under way fail.
   void remove_other_tickets() const;
 
+  // Whether no other save has taken the lock since the one with this staging folder began.
+  static bool has_ticket(const RemoteFileSystem& files, const std::string& staging);
+
   // The folders of other saves, running or killed.
   [[nodiscard]] std::vector<Entry> other_saves() const;
 
@@ -60,6 +63,10 @@ class CommitLock {
 
   std::mutex renewing_;
   int renewals_ = 0;
+  // The last renewal that failed. The threads that waited for it share its failure, since each
+  // would else wait out the request's limit in turn.
+  std::exception_ptr failure_;
+  Clock::time_point failed_;
   std::atomic<Clock::time_point> renewed_{};  // When the last renewal that succeeded began.
   std::atomic<bool> is_lost_ = false;
   std::jthread renewer_;

@@ -9,8 +9,7 @@
 
 #include "core/process.h"
 #include "core/variables.h"
-#include "storage/address.h"
-#include "storage/remote_file_system.h"
+#include "storage/store_error.h"
 
 namespace iskra::detail {
 namespace {
@@ -28,7 +27,7 @@ std::string connector_program() {
 
 class ConnectorProcess {
  public:
-  explicit ConnectorProcess(const std::string& what) {
+  explicit ConnectorProcess(const std::string& action) {
     auto [ours, theirs] = socket_pair();
     control_ = std::move(ours);
     const std::string program = connector_program();
@@ -40,20 +39,22 @@ class ConnectorProcess {
                    {{kControlDescriptor, theirs.get()}}});
     } catch (const IoError& error) {
       throw IoError(fmt::format(
-          "{}: Parquet and object stores need iskra-connector ({}). On Kubernetes, use the image "
+          "cannot {}: Parquet and object stores need iskra-connector ({}). On Kubernetes, use the "
+          "image "
           "iskra-executor with -full after its tag. Elsewhere, build it with `make connector`, and "
           "put it on PATH or name it in ISKRA_CONNECTOR",
-          what, error.what()));
+          action, error.what()));
     }
   }
 
   bool take(const Descriptor& socket) { return send_descriptor(control_.get(), socket); }
 
-  // Returns how it ended.
-  std::string end() {
+  // Returns how it ended, or else the reason that its first caller gave for killing it.
+  std::string end(const std::string& reason = {}) {
     std::call_once(ended_, [&] {
       kill(id_, SIGKILL);
       ending_ = reap(id_);
+      if (!reason.empty()) ending_ = reason;
     });
     return ending_;
   }
@@ -80,22 +81,32 @@ Current& current() {
 
 }  // namespace
 
-ConnectorRequest::ConnectorRequest(std::string what) : what_(std::move(what)) {
+ConnectorRequest::ConnectorRequest(Purpose purpose)
+    : purpose_(std::move(purpose)), wait_(purpose_.action) {
   auto [ours, theirs] = socket_pair();
-  conversation_.emplace(std::move(ours), [this] {
-    if (std::chrono::steady_clock::now() >= cancellable_from_) throw_if_interrupted();
-  });
+  conversation_.emplace(std::move(ours), [this] { while_waiting(); });
   auto& [mutex, process] = current();
   const std::lock_guard lock(mutex);
   if (!process || !process->take(theirs)) {
     if (process) process->end();
-    process = std::make_shared<ConnectorProcess>(what_);
+    process = std::make_shared<ConnectorProcess>(purpose_.action);
     process->take(theirs);  // If it has died already, the conversation shows that.
   }
   process_ = process;
 }
 
+void ConnectorRequest::while_waiting() {
+  wait_.check();
+  const auto limit = purpose_.limits.total + purpose_.limits.stall() + std::chrono::seconds(2);
+  if (wait_.silence() < limit) return;
+  // The conversation is then cut.
+  process_->end(fmt::format(
+      "was ended, since it gave no answer for {} s; ISKRA_STORE_TIMEOUT_SECONDS sets that limit",
+      limit.count()));
+}
+
 void ConnectorRequest::send(Say say, std::string_view bytes) {
+  wait_.begin();
   try {
     conversation_->send(say, bytes);
   } catch (const Conversation::Cut&) {
@@ -103,14 +114,24 @@ void ConnectorRequest::send(Say say, std::string_view bytes) {
   }
 }
 
-Conversation::Message ConnectorRequest::receive() {
-  try {
+Conversation::Message ConnectorRequest::receive() try {
+  for (wait_.begin();; wait_.note_progress()) {
     const Conversation::Message message = conversation_->receive();
-    if (message.say != Say::kFailed) return message;
-    throw IoError(fmt::format("{}: {}", what_, without_secrets(std::string(message.bytes))));
-  } catch (const Conversation::Cut&) {
-    throw ConnectorLost(fmt::format("{}: iskra-connector {}", what_, process_->end()));
+    if (message.say == Say::kFailed) {
+      const std::string said(message.bytes);
+      throw IoError(fmt::format("cannot {}: {}", purpose_.action,
+                                purpose_.scheme.empty() ? said : without_secrets(said)));
+    }
+    if (message.say == Say::kStoreFailed) {
+      const auto [cause, said] = decoded<std::pair<StoreError::Cause, std::string>>(message.bytes);
+      throw StoreError(cause, said).explained(purpose_.action, purpose_.scheme);
+    }
+    if (message.say != Say::kAlive) return message;
+    wait_.check();
   }
+} catch (const Conversation::Cut&) {
+  throw ConnectorLost(
+      fmt::format("cannot {}: iskra-connector {}", purpose_.action, process_->end()));
 }
 
 void surviving_connector(const std::function<void()>& work) {

@@ -8,6 +8,8 @@
 #include <memory>
 
 #include "storage/conversation.h"
+#include "storage/retries.h"
+#include "storage/store_wait.h"
 
 namespace iskra::detail {
 
@@ -18,13 +20,21 @@ class ConnectorLost : public IoError {
   using IoError::IoError;
 };
 
-// One thread uses it. Destroying it before its end abandons the work.
+// One thread at a time uses it. Destroying it before its end abandons the work.
+//
+// The connector gives up on a store within the request's limits. So one that stays silent for
+// longer is itself stuck: it is killed, and its requests fail with ConnectorLost.
 class ConnectorRequest {
  public:
-  // Every failure is an IoError that starts with `what`, such as "cannot read s3://a/b".
+  struct Purpose {
+    std::string action;    // Such as "read s3://a/b". Every failure starts with "cannot" and this.
+    std::string scheme{};  // Of the store that it goes to, if any.
+    RequestLimits limits = RequestLimits::ordinary();
+  };
+
   template <class... Arguments>
-  ConnectorRequest(std::string what, Say request, const Arguments&... arguments)
-      : ConnectorRequest(std::move(what)) {
+  ConnectorRequest(Purpose purpose, Say request, const Arguments&... arguments)
+      : ConnectorRequest(std::move(purpose)) {
     send(request, encoded(std::tie(kConnectorVersion, arguments...)));
   }
   ConnectorRequest(const ConnectorRequest&) = delete;
@@ -33,17 +43,15 @@ class ConnectorRequest {
   void send(Say say, std::string_view bytes = {});
   Conversation::Message receive();
 
-  // For so long from now, a wait goes on even if this thread's task is cancelled.
-  void defer_cancellation(std::chrono::seconds grace) {
-    cancellable_from_ = std::chrono::steady_clock::now() + grace;
-  }
+  void defer_cancellation(std::chrono::seconds grace) { wait_.defer_cancellation(grace); }
 
  private:
-  explicit ConnectorRequest(std::string what);
+  explicit ConnectorRequest(Purpose purpose);
+  void while_waiting();
 
-  std::string what_;
+  Purpose purpose_;
+  StoreWait wait_;
   std::shared_ptr<ConnectorProcess> process_;
-  std::chrono::steady_clock::time_point cancellable_from_;
   std::optional<Conversation> conversation_;
 };
 

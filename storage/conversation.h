@@ -9,8 +9,9 @@
 
 namespace iskra::detail {
 
-// Programs and images are built apart, so a connector goes on serving every earlier version.
-inline constexpr std::uint32_t kConnectorVersion = 2;
+// A connector serves only programs of its own version. Whatever the version, a request starts with
+// this number, and kFailed keeps its value and its form.
+inline constexpr std::uint32_t kConnectorVersion = 3;
 
 // The connector's descriptor on which the sockets arrive. It exits when the engine's end closes.
 inline constexpr int kControlDescriptor = 3;
@@ -20,23 +21,30 @@ enum class Say : std::uint8_t {
   // holds.
   kFind,          // url -> optional<Entry>
   kList,          // url -> vector<Entry>
-  kRead,          // url, size, ByteRange -> the bytes
+  kOpen,          // url, FileVersion. The engine goes on with kWant, as often as it likes.
   kCreate,        // url. The engine goes on with kData, and then kDone.
-  kCopy,          // url, size, url, the largest size that the server copies
+  kCopy,          // url, url
   kRemove,        // url, whether it is a folder
   kRowGroups,     // size, Column -> vector<ByteRange>, and then vector<TimeUnitOf>
   kReadParquet,   // size, Column, the row group's start, buffer bytes. kData holds frames.
   kWriteParquet,  // Column, Compression, row group bytes. kData holds the file.
 
-  // From the connector, for a ByteRange of the Parquet file, or for a frame to save. The engine
-  // answers with kData, which is empty after the last frame.
+  // Asks for a ByteRange of a file, or for a frame to save. The answer is kData, which is empty
+  // after the last frame.
   kWant,
   kData,
   kDone,
-  kFailed,  // With the cause.
+  kFailed,  // With the cause, as text.
 
-  // A request since version 2.
-  kVersion,  // url -> optional<FileVersion>
+  // More requests.
+  kVersion,      // url -> optional<FileVersion>
+  kHoldUpload,   // url, a mark that no other upload has. As kCreate -> StagedPart::upload
+  kPlaceUpload,  // url, StagedPart::upload
+  kAbortUpload,  // url, StagedPart::upload
+  kHeldUploads,  // the url of a folder -> vector<StagedPart>
+
+  kStoreFailed,  // StoreError::Cause, and what the store has said
+  kAlive,        // From the connector, while it works through many requests to a store.
 };
 
 using ByteRange = std::pair<std::int64_t, std::int64_t>;  // An offset and a length.

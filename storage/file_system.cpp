@@ -37,8 +37,9 @@ bool is_hidden(const std::string& path) {
 
 std::vector<Entry> visible_in_order(std::vector<Entry> entries) {
   std::erase_if(entries, [](const Entry& entry) { return is_hidden(entry.path); });
-  std::ranges::sort(entries, {}, &Entry::path);
-  entries.erase(std::ranges::unique(entries, {}, &Entry::path).begin(), entries.end());
+  const auto identity = [](const Entry& entry) { return std::tie(entry.path, entry.is_folder); };
+  std::ranges::sort(entries, {}, identity);
+  entries.erase(std::ranges::unique(entries, {}, identity).begin(), entries.end());
   return entries;
 }
 

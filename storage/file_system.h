@@ -6,6 +6,7 @@
 #include <iskra/plan_types.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -52,11 +53,23 @@ struct FileBlock {
   std::vector<std::string> hosts;
 };
 
-// A file that a task wrote into the staging folder, and the name that it gets in the output.
-struct StagedPart {
-  std::string staged_name;
-  std::string final_name;
+// What the tasks of a save are told.
+struct Staging {
+  std::string folder;  // StagedOutput::staging_folder()
+  std::string ending;  // Of each part's name, such as ".csv.gz".
 };
+ISKRA_RECORD(Staging, folder, ending)
+
+// What one attempt of a task has written. It is the task's result.
+struct StagedPart {
+  std::string staged_name;  // Of its file in the staging folder, and of no other attempt's.
+  std::string final_name;   // In the output.
+  std::int64_t size = 0;    // Only stores give it. They stage no file for an empty part.
+  // If it is set, there is no staged file either. The store holds the bytes as an unfinished
+  // upload to the final name, and this is what it needs to finish that.
+  std::string upload{};
+};
+ISKRA_RECORD(StagedPart, staged_name, final_name, size, upload)
 
 // An output while it is written. Until commit, its destination is untouched. Destroying it
 // removes whatever is still staged.
@@ -96,6 +109,11 @@ class FileSystem {
   [[nodiscard]] virtual std::vector<Entry> list(const std::string& folder) const = 0;
   [[nodiscard]] virtual std::unique_ptr<ReadableFile> open(const std::string& path) const = 0;
   [[nodiscard]] virtual std::unique_ptr<PartFile> create(const std::string& path) const = 0;
+  // Where an attempt writes the part with these names. By the time that the file has been closed,
+  // `report` has got what the commit needs.
+  [[nodiscard]] virtual std::unique_ptr<PartFile> create_part(
+      const std::string& staging_folder, StagedPart part,
+      std::function<void(const StagedPart&)> report) const = 0;
   [[nodiscard]] virtual std::unique_ptr<StagedOutput> stage_output(const std::string& path,
                                                                    SaveMode mode,
                                                                    Sync sync) const = 0;
@@ -116,7 +134,8 @@ std::unique_ptr<ReadableFile> open_file(const std::string& path);
 // Whether the name starts with "." or "_". Such files are never input.
 bool is_hidden(const std::string& path);
 
-// Leaves out hidden entries and repeated ones, and sorts the rest by path.
+// Leaves out hidden entries and repeated ones, and sorts the rest by path. On a store, a file and a
+// folder can have one path, and both stay.
 std::vector<Entry> visible_in_order(std::vector<Entry> entries);
 
 // These go by spelling alone, and follow no link. The root is its own parent.

@@ -8,6 +8,7 @@
 
 #include "storage/parallel.h"
 #include "storage/patterns.h"
+#include "storage/store_error.h"
 
 namespace iskra::detail {
 namespace {
@@ -39,28 +40,53 @@ bool holds(const std::vector<Entry>& children, std::string_view name) {
   return std::ranges::binary_search(children, name, {}, &name_of);
 }
 
+[[noreturn]] void throw_table(const std::string& folder, std::string_view log,
+                              std::string_view kind) {
+  throw IoError(fmt::format(
+      "input {} holds {}, so it is {}, and only its log tells its data from replaced or "
+      "abandoned files. Iskra does not read that log; export the table to plain files, or name "
+      "each file to read",
+      folder, log, kind));
+}
+
+// A user may have the right to read a partition, and not to look at the table around it.
+bool if_allowed(const FileSystem& files, const std::function<void()>& look) {
+  try {
+    look();
+    return true;
+  } catch (const StoreError& error) {
+    if (error.cause() != StoreError::Cause::kRefused) throw;
+  } catch (const IoError&) {
+    if (files.is_remote()) throw;
+  }
+  return false;
+}
+
 void check_files_are_its_data(const std::string& folder, const std::vector<Entry>& children) {
   for (const auto& [log, kind] : kTableLogs) {
-    if (!holds(children, log)) continue;
-    throw IoError(fmt::format(
-        "input {} holds {}, so it is {}, and only its log tells its data from replaced or "
-        "abandoned files. Iskra does not read that log; export the table to plain files, or name "
-        "each file to read",
-        folder, log, kind));
+    if (holds(children, log)) throw_table(folder, log, kind);
   }
   if (holds(children, kTemporaryName) && !holds(children, kSuccessName)) {
     throw IoError(fmt::format(
-        "input {0} holds _temporary and no _SUCCESS, so a save into it has not finished; run that "
-        "save again, or to read what is there, remove {0}/_temporary",
-        folder));
+        "input {0} holds _temporary and no _SUCCESS, so a save into it has not finished; {1}run "
+        "that save again, or to read what is there, remove {0}/_temporary",
+        folder,
+        file_system_for(folder).is_remote()
+            ? "if it was cut off while it committed, give the folder to `iskra finish-save`; else "
+            : ""));
   }
 }
 
 // Lists one of the user's paths.
 class PathLister {
  public:
-  PathLister(const FileSystem& files, const std::string& given)
-      : files_(files), folders_(files), given_(given), path_(files.resolve(given)) {}
+  // `probed` has the folders that the listing of another path has found to be no tables.
+  PathLister(const FileSystem& files, const std::string& given, std::set<std::string>& probed)
+      : files_(files),
+        folders_(files),
+        given_(given),
+        path_(files.resolve(given)),
+        probed_(probed) {}
 
   // Adds nothing, and returns false, if a save has committed into one of its folders meanwhile.
   bool add_to(Listing& listing) {
@@ -73,6 +99,8 @@ class PathLister {
     } else {
       root_ = named ? path_ : pattern_root(files_, given_);
       found = files_of(named ? std::vector{*named} : matches());
+      const auto is_parquet = [](const Entry& file) { return file.path.ends_with(".parquet"); };
+      if (std::ranges::any_of(found, is_parquet)) check_no_table_is_above();
     }
     std::vector<FileVersion> versions(found.size());
     for_each_look(files_, found.size(), [&](std::size_t i) { versions[i] = version_of(found[i]); });
@@ -179,14 +207,27 @@ class PathLister {
     });
   }
 
-  // A user may have the right to read a partition, and not to list the table around it.
   bool load_if_allowed(const std::vector<Entry>& folders) {
-    try {
-      folders_.load(folders);
-      return true;
-    } catch (const IoError&) {
-      return false;
+    return if_allowed(files_, [&] { folders_.load(folders); });
+  }
+
+  // Tables keep Parquet files in folders of any name, such as Hudi's 2020/01 and Delta's random
+  // prefixes. The folders that far up may be large, so they are not listed.
+  void check_no_table_is_above() {
+    std::vector<std::string> above;
+    for (std::string folder = files_.is_remote() ? root_ : files_.canonical(root_);
+         parent_path(folder) != folder && !is_hidden(folder);) {
+      folder = parent_path(folder);
+      if (!checked_.contains(folder) && probed_.insert(folder).second) above.push_back(folder);
     }
+    for_each_look(files_, above.size() * kTableLogs.size(), [&](std::size_t index) {
+      const std::string& folder = above[index / kTableLogs.size()];
+      const auto& [log, kind] = kTableLogs.at(index % kTableLogs.size());
+      const std::string path = child_path(folder, log);
+      bool is_there = false;
+      if_allowed(files_, [&] { is_there = files_.find(path).has_value(); });
+      if (is_there) throw_table(folder, log, kind);
+    });
   }
 
   [[nodiscard]] FileVersion version_of(const Entry& file) const {
@@ -200,6 +241,7 @@ class PathLister {
   FolderCache folders_;
   const std::string& given_;
   std::string path_;
+  std::set<std::string>& probed_;
   std::string root_;
   std::set<std::string> checked_;
   std::vector<Entry> outputs_;  // The checked folders that have _SUCCESS.
@@ -210,9 +252,10 @@ class PathLister {
 Listing list_input(const std::string& paths) {
   constexpr int kMostTries = 5;
   Listing listing;
+  std::set<std::string> probed;
   for (const std::string& given : split_list(paths)) {
     const FileSystem& files = file_system_for(given);
-    for (int tries = 1; !PathLister(files, given).add_to(listing); ++tries) {
+    for (int tries = 1; !PathLister(files, given, probed).add_to(listing); ++tries) {
       if (tries < kMostTries) continue;
       throw IoError(
           fmt::format("input {} has changed each time that it was listed; is a job saving into it?",

@@ -116,6 +116,13 @@ class LocalFileSystem final : public FileSystem {
     return create_local_part(path);
   }
 
+  [[nodiscard]] std::unique_ptr<PartFile> create_part(
+      const std::string& staging_folder, StagedPart part,
+      std::function<void(const StagedPart&)> report) const override {
+    report(part);
+    return create(child_path(staging_folder, part.staged_name));
+  }
+
   [[nodiscard]] std::unique_ptr<StagedOutput> stage_output(const std::string& path, SaveMode mode,
                                                            Sync sync) const override {
     return stage_local_output(path, mode, sync);

@@ -23,7 +23,8 @@ namespace {
 namespace fs = std::filesystem;
 using Status = struct statx;
 
-constexpr unsigned kWanted = STATX_TYPE | STATX_SIZE | STATX_MTIME | STATX_INO | STATX_MNT_ID;
+constexpr unsigned kWanted =
+    STATX_TYPE | STATX_SIZE | STATX_MTIME | STATX_BTIME | STATX_INO | STATX_MNT_ID;
 
 struct Mount {
   // Equal in two processes only if both see the same folder of the same file system on the same
@@ -78,10 +79,14 @@ Mount mount_of(const std::string& path, const Status& file) {
 
 FileVersion version_from(const std::string& path, const Status& status) {
   const Mount mount = mount_of(path, status);
-  return {static_cast<std::int64_t>(status.stx_size),
-          fmt::format("{}.{} {}", status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec,
-                      mount.keeps_inodes ? status.stx_ino : 0),
-          mount.id};
+  std::string tag = fmt::format("{}.{}", status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec);
+  if (mount.keeps_inodes) tag += fmt::format(" {}", status.stx_ino);
+  // A new file may get the inode of one that was just removed, and a tool may give it the same
+  // time.
+  if (mount.keeps_inodes && (status.stx_mask & STATX_BTIME) != 0) {
+    tag += fmt::format(" {}.{}", status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+  }
+  return {static_cast<std::int64_t>(status.stx_size), std::move(tag), mount.id};
 }
 
 // Linux stamps files by a clock that ticks every few milliseconds. A second write within the tick
@@ -107,6 +112,7 @@ std::optional<FileVersion> local_version(const std::string& path) {
     throw IoError(path + " is a pipe, a socket or a device; save its content to a file first");
   }
   await_next_tick(status.stx_mtime);
+  await_next_tick(status.stx_btime);
   return version_from(path, status);
 }
 

@@ -1,84 +1,143 @@
 // S3, Google Cloud Storage and Azure's blobs, through the connector.
-#include "storage/object_store.h"
-
 #include <fmt/core.h>
 
+#include "storage/address.h"
 #include "storage/connector.h"
 #include "storage/remote_file_system.h"
 
 namespace iskra::detail {
 namespace {
 
+using Purpose = ConnectorRequest::Purpose;
+
+Purpose to(const char* verb, const std::string& path) {
+  return {fmt::format("{} {}", verb, path), Address::scheme_of(path)};
+}
+
 template <class... Arguments>
-std::string ask(const std::string& what, Say request, const Arguments&... arguments) {
+std::string ask(const Purpose& purpose, Say request, const Arguments&... arguments) {
   std::string answer;
   surviving_connector(
-      [&] { answer = ConnectorRequest(what, request, arguments...).receive().bytes; });
+      [&] { answer = ConnectorRequest(purpose, request, arguments...).receive().bytes; });
   return answer;
 }
 
+// The connector keeps the object open for as long as the request lives.
 class Object final : public RemoteFile {
  public:
   using RemoteFile::RemoteFile;
 
  private:
-  std::string_view fetch(std::int64_t offset, std::int64_t length) const override {
-    if (!next_ || asked_ != ByteRange(offset, length)) prefetch(offset, length);
-    current_ = std::move(next_);
-    return current_->receive().bytes;
+  std::string_view fetch(std::int64_t offset, std::int64_t length) const override try {
+    if (asked_ && *asked_ != ByteRange(offset, length)) take_answer();
+    if (!asked_) prefetch(offset, length);
+    return take_answer();
+  } catch (...) {
+    request_.reset();
+    asked_.reset();
+    throw;
   }
 
   void prefetch(std::int64_t offset, std::int64_t length) const override {
+    if (!request_) request_.emplace(to("read", path()), Say::kOpen, path(), version());
     asked_ = {offset, length};
-    next_ = std::make_unique<ConnectorRequest>(
-        fmt::format("cannot read {} at offset {}", path(), offset), Say::kRead, path(), size(),
-        asked_);
+    request_->send(Say::kWant, encoded(*asked_));
   }
 
-  mutable std::unique_ptr<ConnectorRequest> current_;
-  mutable std::unique_ptr<ConnectorRequest> next_;
-  mutable ByteRange asked_;
+  std::string_view take_answer() const {  // NOLINT(modernize-use-nodiscard): it also waits.
+    asked_.reset();
+    return request_->receive().bytes;
+  }
+
+  mutable std::optional<ConnectorRequest> request_;
+  mutable std::optional<ByteRange> asked_;  // The range whose answer is still to be taken.
 };
 
 class Upload final : public PartFile {
  public:
-  explicit Upload(const std::string& path) : request_("cannot write " + path, Say::kCreate, path) {}
+  explicit Upload(const std::string& path) : request_(to("write", path), Say::kCreate, path) {}
 
-  void write(std::string_view bytes) override { request_.send(Say::kData, bytes); }
+  // Leaves the upload unfinished, and has close() put what finishes it into `held`.
+  Upload(const std::string& path, const std::string& mark, std::string& held)
+      : request_(to("write", path), Say::kHoldUpload, path, mark), held_(&held) {}
+
+  // In pieces, so that a request's limit never has to cover more than one request to the store.
+  void write(std::string_view bytes) override {
+    constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
+    for (std::size_t at = 0; at < bytes.size(); at += kPieceBytes) {
+      request_.send(Say::kData, bytes.substr(at, kPieceBytes));
+    }
+  }
+
   void close() override {
     request_.send(Say::kDone);
     // The upload can no longer be called off. If a cancelled task ended before it, the object
     // would appear after the driver has cleaned up.
     request_.defer_cancellation(std::chrono::seconds(3));
-    request_.receive();
+    const std::string_view answer = request_.receive().bytes;
+    if (held_ != nullptr) *held_ = answer;
   }
 
  private:
   ConnectorRequest request_;
+  std::string* held_ = nullptr;
 };
+
+// S3 copies an object byte by byte, so there a part goes straight to its final name. Google and
+// Azure copy within a bucket by reference, and hide no upload that has all its bytes.
+bool holds_uploads(const std::string& path) { return path.starts_with("s3"); }
 
 class ObjectStore final : public RemoteFileSystem {
  public:
   [[nodiscard]] std::optional<Entry> find(const std::string& path) const override {
-    return decoded<std::optional<Entry>>(ask("cannot reach " + path, Say::kFind, path));
+    return decoded<std::optional<Entry>>(ask(to("reach", path), Say::kFind, path));
   }
   [[nodiscard]] std::optional<FileVersion> version(const std::string& path) const override {
-    return decoded<std::optional<FileVersion>>(ask("cannot reach " + path, Say::kVersion, path));
+    return decoded<std::optional<FileVersion>>(ask(to("open", path), Say::kVersion, path));
   }
   [[nodiscard]] std::vector<Entry> children(const std::string& folder) const override {
-    return decoded<std::vector<Entry>>(ask("cannot list " + folder, Say::kList, folder));
+    return decoded<std::vector<Entry>>(ask(to("list", folder), Say::kList, folder));
   }
   [[nodiscard]] std::unique_ptr<PartFile> create(const std::string& path) const override {
     return std::make_unique<Upload>(path);
   }
-  void transfer(const Entry& from, const std::string& to) const override {
-    copy_object(from, to, kLargestServerCopy);
+
+  void place(const std::string& staging_folder, const StagedPart& part,
+             const std::string& path) const override {
+    Purpose purpose = to("commit", path);
+    purpose.limits = RequestLimits::for_copy();
+    if (part.upload.empty()) {
+      ask(purpose, Say::kCopy, child_path(staging_folder, part.staged_name), path);
+    } else {
+      ask(purpose, Say::kPlaceUpload, path, part.upload);
+    }
   }
+
   void remove(const Entry& entry) const override {
-    ask("cannot remove " + entry.path, Say::kRemove, entry.path, entry.is_folder);
+    ask(to("remove", entry.path), Say::kRemove, entry.path, entry.is_folder);
+  }
+
+  [[nodiscard]] std::vector<StagedPart> held_uploads(const std::string& folder) const override {
+    if (!holds_uploads(folder)) return {};
+    return decoded<std::vector<StagedPart>>(
+        ask(to("list the unfinished uploads in", folder), Say::kHeldUploads, folder));
+  }
+
+  void abort_upload(const std::string& folder, const StagedPart& part) const override {
+    const std::string path = child_path(folder, part.final_name);
+    ask(to("abort an upload to", path), Say::kAbortUpload, path, part.upload);
   }
 
  private:
+  [[nodiscard]] std::unique_ptr<PartFile> begin_part(const std::string& staging_folder,
+                                                     StagedPart& part) const override {
+    if (!holds_uploads(staging_folder)) return RemoteFileSystem::begin_part(staging_folder, part);
+    // The staging folder is FOLDER/_temporary/TOKEN.
+    const std::string folder = parent_path(parent_path(staging_folder));
+    const std::string mark = fmt::format("{}-{}", name_of({staging_folder}), part.staged_name);
+    return std::make_unique<Upload>(child_path(folder, part.final_name), mark, part.upload);
+  }
+
   [[nodiscard]] std::unique_ptr<ReadableFile> open_found(const std::string& path,
                                                          FileVersion version) const override {
     return std::make_unique<Object>(*this, path, std::move(version));
@@ -86,11 +145,6 @@ class ObjectStore final : public RemoteFileSystem {
 };
 
 }  // namespace
-
-void copy_object(const Entry& from, const std::string& to, std::int64_t largest_on_server) {
-  ask(fmt::format("cannot copy {} to {}", from.path, to), Say::kCopy, from.path, from.size, to,
-      largest_on_server);
-}
 
 const FileSystem& object_store() {
   static const auto* const kInstance = new ObjectStore;

@@ -36,7 +36,8 @@ std::optional<std::string> unread_file(const FileSystem& files, const std::strin
 
 }  // namespace
 
-void check_overwrite(const std::string& destination, const std::vector<const Listing*>& inputs) {
+void check_overwrite(const std::string& destination, const std::vector<const Listing*>& inputs,
+                     bool has_saved_there) {
   constexpr const char* kRemedy =
       "Save into another folder; a job may overwrite what it reads only if it reads all of it";
   if (inputs.empty()) return;
@@ -60,7 +61,7 @@ void check_overwrite(const std::string& destination, const std::vector<const Lis
       }
     }
   }
-  if (is_an_input) return;
+  if (is_an_input && has_saved_there) return;
 
   std::set<std::string> read;
   for (const Listing* input : inputs) {

@@ -7,6 +7,9 @@ namespace iskra::detail {
 
 // A job may overwrite a folder that holds none of its input, or one that is exactly an input.
 // Throws IoError if it reads only a part of `destination`, a user's path.
-void check_overwrite(const std::string& destination, const std::vector<const Listing*>& inputs);
+// `has_saved_there` says that the application has replaced that input before, so that the files
+// which it has not read may be its own.
+void check_overwrite(const std::string& destination, const std::vector<const Listing*>& inputs,
+                     bool has_saved_there);
 
 }  // namespace iskra::detail

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "storage/file_system.h"
+#include "storage/store_wait.h"
 
 namespace iskra::detail {
 
@@ -15,7 +16,8 @@ template <class Work>
 void in_parallel(std::size_t count, const Work& work) {
   constexpr std::size_t kMostThreads = 16;
   std::atomic<std::size_t> next = 0;
-  const auto take_turns = [&] {
+  const auto take_turns = [&, cancellation = Cancellation::current()] {
+    Cancellation::current() = cancellation;
     try {
       for (std::size_t index = 0; (index = next++) < count;) work(index);
     } catch (...) {

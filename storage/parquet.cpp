@@ -32,10 +32,9 @@ class RowGroup final : public Stream {
  public:
   explicit RowGroup(const Compute& compute)
       : split_(open_split(compute)),
-        request_(
-            fmt::format("cannot read the row group at offset {} of {}", split_.start, split_.path),
-            Say::kReadParquet, split_.file->size(), compute.arguments().read<Column>(),
-            split_.start, buffer_bytes(compute.task())) {}
+        request_({fmt::format("read the row group at offset {} of {}", split_.start, split_.path)},
+                 Say::kReadParquet, split_.file->size(), compute.arguments().read<Column>(),
+                 split_.start, buffer_bytes(compute.task())) {}
 
   RawBatch next() override { return as_frame(serve_file(request_, *split_.file, bytes_).bytes); }
 
@@ -70,7 +69,7 @@ std::vector<FileSplit> row_group_splits(const std::vector<FileInfo>& files, cons
     surviving_connector([&] {
       const std::string& path = files[index].path;
       const std::unique_ptr<ReadableFile> file = open_file(path);
-      ConnectorRequest request("cannot read " + path, Say::kRowGroups, file->size(), row);
+      ConnectorRequest request({"read " + path}, Say::kRowGroups, file->size(), row);
       Buffer<char> bytes;
       Reader answer(serve_file(request, *file, bytes).bytes);
       groups[index] = answer.read<std::vector<ByteRange>>();
@@ -91,7 +90,7 @@ StreamPtr read_parquet(const Compute& compute) { return std::make_unique<RowGrou
 void write_parquet(Saving saving) {
   const auto [row, compression, row_group_bytes] =
       saving.arguments.read<std::tuple<Column, Compression, std::size_t>>();
-  ConnectorRequest request("cannot write Parquet", Say::kWriteParquet, row, compression,
+  ConnectorRequest request({"write Parquet"}, Say::kWriteParquet, row, compression,
                            std::min(row_group_bytes, buffer_bytes(saving.task)));
   const auto take_output = [&] {
     for (Conversation::Message message; (message = request.receive()).say == Say::kData;) {

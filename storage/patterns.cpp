@@ -92,7 +92,8 @@ std::vector<Entry> match_without_braces(FolderCache& folders, const std::string&
   for (const std::string_view name : split(rest, '/')) {
     if (!name.empty() && name != ".") names.emplace_back(name);
   }
-  if (!names.empty() && names.back() == kAnyDepth) names.emplace_back("*");
+  const bool ends_at_any_depth = !names.empty() && names.back() == kAnyDepth;
+  if (ends_at_any_depth) names.emplace_back("*");
   std::vector<Entry> found{{pattern_root(folders.files(), pattern), 0, true}};
   if (names.empty() && !folders.files().find(found.front().path)) return {};
   const auto is_file = [](const Entry& entry) { return !entry.is_folder; };
@@ -107,7 +108,8 @@ std::vector<Entry> match_without_braces(FolderCache& folders, const std::string&
     }
   }
   // On a disk, as in the shell, a slash at the end asks for folders.
-  if (pattern.ends_with('/') && !folders.files().is_remote()) std::erase_if(found, is_file);
+  if (pattern.ends_with('/') && !ends_at_any_depth && !folders.files().is_remote())
+    std::erase_if(found, is_file);
   return found;
 }
 

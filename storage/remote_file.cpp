@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "storage/connector.h"
 #include "storage/remote_file_system.h"
+#include "storage/store_error.h"
 
 namespace iskra::detail {
 namespace {
@@ -39,20 +39,18 @@ void RemoteFile::load(std::int64_t offset, std::int64_t wanted) const {
   std::string_view bytes;
   try {
     bytes = fetch(offset, length);
-  } catch (const ConnectorLost&) {
-    throw;
-  } catch (const IoError&) {
-    check_version();  // A store refuses a range that a shorter file no longer has.
+  } catch (const StoreError& error) {
+    // A store refuses a range that a shorter file no longer has, or a version that has gone.
+    if (!error.may_pass()) check_version();
     throw;
   }
-  // The next request runs during the check, which then adds no wait of its own.
+  if (std::ssize(bytes) != length) {
+    check_version();
+    throw IoError(fmt::format("{} gave {} bytes for the {} at offset {}", path_, bytes.size(),
+                              length, offset));
+  }
   const std::int64_t next = offset + length;
   if (follows && next < std::min(end_, size())) prefetch(next, length_after(next, length));
-  check_version();
-  if (std::ssize(bytes) != length) {
-    throw IoError(fmt::format("{} gave {} bytes for the {} at offset {}; has it changed?", path_,
-                              bytes.size(), length, offset));
-  }
   start_ = offset;
   window_ = bytes;
 }

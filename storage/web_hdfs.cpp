@@ -1,5 +1,6 @@
 // HDFS, through WebHDFS.
 #include <fmt/core.h>
+#include <iskra/error.h>
 
 #include <nlohmann/json.hpp>
 
@@ -14,20 +15,13 @@ namespace {
 
 using Json = nlohmann::json;
 
-// For a call that may be repeated.
-std::optional<std::string> call(const HdfsCall& what) {
-  std::optional<std::string> body;
-  with_retries([&](bool /*again*/) { body = call_once(what); });
-  return body;
-}
-
 // Has `read` look at the answer, unless there is no such file.
 void query(const HdfsCall& what, const std::function<void(const Json&)>& read) {
   try {
-    if (const auto body = call(what)) read(Json::parse(*body));
+    if (const auto body = HdfsRequest(what).run()) read(Json::parse(*body));
   } catch (const Json::exception&) {
-    throw IoError(fmt::format("{} of {} failed: the answer is not that of WebHDFS", what.operation,
-                              what.url));
+    throw IoError(fmt::format("cannot {} {}: the answer is not that of WebHDFS; check the port",
+                              what.verb, what.url));
   }
 }
 
@@ -41,70 +35,53 @@ class HdfsFile final : public RemoteFile {
 
  private:
   std::string_view fetch(std::int64_t offset, std::int64_t length) const override {
-    bytes_ = call({"GET", path(), "OPEN", fmt::format("&offset={}&length={}", offset, length)})
-                 .value_or("");
+    const std::string range = fmt::format("&offset={}&length={}", offset, length);
+    bytes_ = HdfsRequest({"read", "GET", path(), "OPEN", range}).run().value_or("");
+    check_version();  // A read cannot be given a condition.
     return bytes_;
   }
 
   mutable std::string bytes_;
 };
 
+// A file goes up in one request, since a folder with erasure coding refuses to append. A small
+// one is kept until it is whole, so that its request can be repeated.
 class HdfsPart final : public PartFile {
  public:
-  explicit HdfsPart(std::string path) : path_(std::move(path)) {}
+  explicit HdfsPart(const std::string& path)
+      : call_{"write", "PUT", path, "CREATE", "&overwrite=true"} {}
 
   void write(std::string_view bytes) override {
-    constexpr std::size_t kPieceBytes = std::size_t{8} << 20;
-    piece_ += bytes;
-    if (piece_.size() >= kPieceBytes) flush();
+    constexpr std::size_t kLargestKept = std::size_t{8} << 20;
+    if (stream_) return stream_->stream(bytes);
+    kept_ += bytes;
+    if (kept_.size() > kLargestKept) stream_.emplace(call_).stream(std::exchange(kept_, {}));
   }
 
   void close() override {
-    if (written_ == 0 || !piece_.empty()) flush();
-    // The HTTP library repeats a request by itself when a pooled connection closes.
-    if (stored() != written_) throw_wrong_size();
+    if (stream_) return stream_->end_stream();
+    call_.data = kept_;
+    HdfsRequest(call_).run();
   }
 
  private:
-  void flush() {
-    with_retries([&](bool again) {
-      if (written_ == 0) return send({"PUT", path_, "CREATE", "&overwrite=true", piece_});
-      // An append that failed may have left some or all of its bytes.
-      const std::int64_t arrived = again ? stored() - written_ : 0;
-      if (arrived < 0 || arrived > std::ssize(piece_)) throw_wrong_size();
-      send({"POST", path_, "APPEND", "", std::string_view(piece_).substr(arrived)});
-    });
-    written_ += std::ssize(piece_);
-    piece_.clear();
-  }
-
-  void send(const HdfsCall& what) const {
-    if (!call_once(what)) throw_wrong_size();
-  }
-  [[nodiscard]] std::int64_t stored() const {
-    return web_hdfs().find(path_).value_or(Entry{{}, -1}).size;
-  }
-  [[noreturn]] void throw_wrong_size() const {
-    throw IoError(fmt::format("cannot write {}: it does not hold what was sent", path_));
-  }
-
-  std::string path_;
-  std::string piece_;
-  std::int64_t written_ = 0;
+  HdfsCall call_;
+  std::string kept_;
+  std::optional<HdfsRequest> stream_;
 };
 
 class WebHdfs final : public RemoteFileSystem {
  public:
   [[nodiscard]] std::optional<Entry> find(const std::string& path) const override {
     std::optional<Entry> found;
-    query({"GET", path, "GETFILESTATUS"},
+    query({"reach", "GET", path, "GETFILESTATUS"},
           [&](const Json& answer) { found = entry_of(path, answer.at("FileStatus")); });
     return found;
   }
 
   [[nodiscard]] std::optional<FileVersion> version(const std::string& path) const override {
     std::optional<FileVersion> found;
-    query({"GET", path, "GETFILESTATUS"}, [&](const Json& answer) {
+    query({"open", "GET", path, "GETFILESTATUS"}, [&](const Json& answer) {
       const Json& status = answer.at("FileStatus");
       const Entry entry = entry_of(path, status);
       if (entry.is_folder) return;
@@ -121,7 +98,7 @@ class WebHdfs final : public RemoteFileSystem {
       const std::size_t before = entries.size();
       const std::string after =
           before == 0 ? "" : "&startAfter=" + url_encode(std::string(name_of(entries.back())));
-      query({"GET", folder, "LISTSTATUS_BATCH", after}, [&](const Json& answer) {
+      query({"list", "GET", folder, "LISTSTATUS_BATCH", after}, [&](const Json& answer) {
         const Json& page = answer.at("DirectoryListing");
         for (const Json& status : page.at("partialListing").at("FileStatuses").at("FileStatus")) {
           const std::string name = status.at("pathSuffix");  // Empty for a file itself.
@@ -138,7 +115,7 @@ class WebHdfs final : public RemoteFileSystem {
   [[nodiscard]] std::vector<FileBlock> blocks(const std::string& path) const override {
     std::vector<FileBlock> blocks;
     try {
-      query({"GET", path, "GETFILEBLOCKLOCATIONS"}, [&](const Json& answer) {
+      query({"locate", "GET", path, "GETFILEBLOCKLOCATIONS"}, [&](const Json& answer) {
         for (const Json& block : answer.at("BlockLocations").at("BlockLocation")) {
           blocks.push_back({block.at("offset"), block.at("length"), block.at("hosts")});
         }
@@ -154,23 +131,32 @@ class WebHdfs final : public RemoteFileSystem {
     return std::make_unique<HdfsPart>(path);
   }
 
-  void transfer(const Entry& from, const std::string& to) const override {
-    bool renamed = false;
-    query({"PUT", from.path, "RENAME", "&destination=" + url_encode(Address(to).path)},
-          [&](const Json& answer) { renamed = answer.at("boolean"); });
+  void place(const std::string& staging_folder, const StagedPart& part,
+             const std::string& to) const override {
+    const std::string from = child_path(staging_folder, part.staged_name);
     // It may have been renamed by a request whose answer was lost.
-    if (renamed || (!find(from.path) && find(to).value_or(Entry{{}, -1}).size == from.size)) return;
-    throw IoError(fmt::format("cannot rename {} to {}", from.path, to));
+    if (rename(from, to) || !find(from)) return;
+    remove({to});
+    if (rename(from, to) || !find(from)) return;
+    throw IoError(fmt::format("cannot rename {} to {}", from, to));
   }
 
   void remove(const Entry& entry) const override {
     bool removed = false;
-    query({"DELETE", entry.path, "DELETE", "&recursive=true"},
+    query({"remove", "DELETE", entry.path, "DELETE", "&recursive=true"},
           [&](const Json& answer) { removed = answer.at("boolean"); });
     if (!removed && find(entry.path)) throw IoError("cannot remove " + entry.path);
   }
 
  private:
+  // Returns false, with no cause, if there is a file at `to` or none at `from`.
+  static bool rename(const std::string& from, const std::string& to) {
+    bool renamed = false;
+    query({"rename", "PUT", from, "RENAME", "&destination=" + url_encode(Address(to).path)},
+          [&](const Json& answer) { renamed = answer.at("boolean"); });
+    return renamed;
+  }
+
   [[nodiscard]] std::unique_ptr<ReadableFile> open_found(const std::string& path,
                                                          FileVersion version) const override {
     return std::make_unique<HdfsFile>(*this, path, std::move(version));

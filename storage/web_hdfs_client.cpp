@@ -3,26 +3,20 @@
 #include <fmt/core.h>
 #include <iskra/text.h>
 
-#include <map>
-#include <mutex>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "core/http_client.h"
 #include "core/quote.h"
 #include "core/variables.h"
 #include "storage/address.h"
-#include "storage/remote_file_system.h"
-#include "storage/retries.h"
+#include "storage/store_error.h"
 
 namespace iskra::detail {
 namespace {
 
+using Cause = StoreError::Cause;
+
 constexpr int kRedirect = 307;
-constexpr int kUnauthorized = 401;
-constexpr int kTooManyRequests = 429;
-constexpr int kServerErrors = 500;
-constexpr std::chrono::minutes kTimeout{1};
 
 // An hdfs:// path has the port of Hadoop's own protocol, which says nothing of WebHDFS.
 std::string name_node_of(const Address& address) {
@@ -49,83 +43,136 @@ std::string target_of(const HdfsCall& call, const Address& address) {
   return user.empty() ? target : target + "&user.name=" + url_encode(user);
 }
 
-HttpClient& client_for(const std::string& origin) {
-  static auto* const kMutex = new std::mutex;
-  static auto* const kClients = new std::map<std::string, std::unique_ptr<HttpClient>>;
-  const std::lock_guard lock(*kMutex);
-  std::unique_ptr<HttpClient>& client = (*kClients)[origin];
-  if (!client) client = make_http_client(origin, "");
-  return *client;
-}
-
-HttpResponse send(const std::string& what, const std::string& origin, const HttpRequest& request) {
-  try {
-    return client_for(origin).send(request);
-  } catch (const IoError& error) {
-    throw HdfsHiccup(fmt::format("{}: {}", what, without_secrets(error.what())));
+// Hadoop answers 403 for every IOException, so only the exception's name tells the cause.
+Cause cause_of(int status, const std::string& exception) {
+  const auto is_one_of = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::find(names, exception) != names.end();
+  };
+  if (exception == "FileNotFoundException") return Cause::kNoObject;
+  if (is_one_of({"RetriableException", "StandbyException", "SafeModeException",
+                 "RecoveryInProgressException", "AlreadyBeingCreatedException"})) {
+    return Cause::kBusy;
   }
+  if (is_one_of({"AccessControlException", "AuthorizationException", "InvalidToken",
+                 "SecurityException"})) {
+    return Cause::kRefused;
+  }
+  const Cause usual = StoreError::cause_of_status(status);
+  return usual == Cause::kRefused && !exception.empty() ? Cause::kOther : usual;
 }
 
-// Returns if the answer says that there is no such file.
-void throw_refusal(const std::string& what, const HttpResponse& response) {
-  const auto body = nlohmann::json::parse(response.body, nullptr, false);
+// Returns the body of a success.
+std::string accepted(HttpAnswer answer) {
+  if (answer.status / 100 == 2) return std::move(answer.body);
+  const auto body = nlohmann::json::parse(answer.body, nullptr, false);
   const auto text = [&](const char* key) {
     const nlohmann::json::json_pointer place(std::string("/RemoteException/") + key);
     return body.contains(place) && body[place].is_string() ? body[place].get<std::string>() : "";
   };
   const std::string exception = text("exception");
-  if (exception == "FileNotFoundException") return;
-  std::string message = fmt::format("{}: HTTP {}", what, response.status);
-  if (!exception.empty())
-    message += fmt::format(", {} {}", exception, quote(without_secrets(text("message"))));
-  if (response.status == kUnauthorized) message += "; set HADOOP_USER_NAME or ISKRA_WEBHDFS_TOKEN";
-  if (response.status == kTooManyRequests || response.status >= kServerErrors ||
-      exception == "RetriableException" || exception == "StandbyException" ||
-      exception == "SafeModeException" || exception == "RecoveryInProgressException") {
-    throw HdfsHiccup(message);
+  std::string message = fmt::format("HTTP {}", answer.status);
+  if (!exception.empty()) {
+    // A stack trace follows the first line.
+    message += fmt::format(", {}: {}", exception, text("message"));
+    message = message.substr(0, message.find('\n'));
   }
-  throw IoError(message);
+  throw StoreError(cause_of(answer.status, exception), message);
 }
 
 }  // namespace
 
-std::optional<std::string> call_once(const HdfsCall& call) {
-  const Address address(call.url);
-  const std::string what = fmt::format("{} of {} failed", call.operation, call.url);
-  const std::string name_node = name_node_of(address);
-  HttpRequest request{
-      .method = call.method, .target = target_of(call, address), .timeout = kTimeout};
-  HttpResponse response = send(what, name_node, request);
-  if (response.status == kRedirect) {
-    // The address holds the token, so it is neither shown nor followed out of TLS.
-    const std::string location = response.location;
-    const std::size_t path = location.find('/', std::string_view("https://").size());
-    const bool plain = location.starts_with("http://") && name_node.starts_with("http://");
-    if (path == std::string::npos || !(plain || location.starts_with("https://"))) {
-      throw IoError(what + ": the NameNode redirects to an address that is malformed or not TLS");
+HdfsRequest::HdfsRequest(HdfsCall call)
+    : call_(std::move(call)),
+      name_node_{name_node_of(Address(call_.url)), target_of(call_, Address(call_.url))},
+      wait_(fmt::format("{} {}", call_.verb, call_.url)) {}
+
+std::optional<std::string> HdfsRequest::run() try {
+  std::string body;
+  retrying([&] {
+    HttpAnswer answer = ask_name_node();
+    if (answer.status == kRedirect || call_.data) {
+      begin(data_node_of(answer), call_.data.value_or("").size());
+      connection_->write(call_.data.value_or(""));
+      answer = connection_->finish();
     }
-    request.target = location.substr(path);
-    request.body = call.data.value_or("");
-    if (call.data) request.headers["Content-Type"] = "application/octet-stream";
-    response = send(what, location.substr(0, path), request);
-  } else if (call.data && response.status / 100 == 2) {
-    throw IoError(what + ": the NameNode named no DataNode");
-  }
-  if (response.status / 100 == 2) return std::move(response.body);
-  throw_refusal(what, response);
+    body = accepted(std::move(answer));
+  });
+  return body;
+} catch (const StoreError& error) {
+  if (error.cause() != Cause::kNoObject || call_.data) throw;
   return std::nullopt;
 }
 
-void with_retries(const std::function<void(bool again)>& attempt) {
-  const int attempts = store_attempts();
-  for (int failures = 0;;) {
-    try {
-      return attempt(failures > 0);
-    } catch (const HdfsHiccup&) {
-      if (++failures == attempts) throw;
-    }
-    throw_if_interrupted();
-    std::this_thread::sleep_for(back_off(failures));
+void HdfsRequest::stream(std::string_view piece) {
+  if (!is_streaming_) retrying([&] { begin(data_node_of(ask_name_node()), std::nullopt); });
+  is_streaming_ = true;
+  wait_.begin();
+  explaining([&] {
+    if (!connection_->write(piece)) accepted(connection_->finish());
+  });
+}
+
+void HdfsRequest::end_stream() {
+  wait_.begin();
+  explaining([&] { accepted(connection_->finish()); });
+}
+
+void HdfsRequest::retrying(const std::function<void()>& attempt) {
+  wait_.begin();
+  explaining([&] {
+    with_retries(limits_, attempt, [&](std::chrono::milliseconds pause) {
+      wait_.pause(pause);
+      wait_.note_progress();
+    });
+  });
+}
+
+void HdfsRequest::explaining(const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const StoreError& error) {
+    throw error.explained(wait_.action(), "hdfs");
+  }
+}
+
+void HdfsRequest::begin(const Location& location, std::optional<std::size_t> length) {
+  connection_.emplace(location.origin, [this](bool has_moved) { on_wait(has_moved); });
+  connection_->begin(call_.method, location.target, length);
+}
+
+HttpAnswer HdfsRequest::ask_name_node() {
+  begin(name_node_, 0);
+  return connection_->finish();
+}
+
+// The address holds the token, so it is neither shown nor followed out of TLS.
+HdfsRequest::Location HdfsRequest::data_node_of(const HttpAnswer& answer) const {
+  if (answer.status != kRedirect) {
+    accepted(answer);
+    throw StoreError(Cause::kOther, "the NameNode named no DataNode");
+  }
+  const std::string& url = answer.location;
+  const std::size_t path = url.find('/', std::string_view("https://").size());
+  const bool plain = url.starts_with("http://") && name_node_.origin.starts_with("http://");
+  if (path == std::string::npos || !(plain || url.starts_with("https://"))) {
+    throw StoreError(Cause::kOther,
+                     "the NameNode redirects to an address that is malformed or not TLS");
+  }
+  // The NameNode leaves a + in the path as it is, and some DataNodes read that as a space.
+  std::string target = url.substr(path);
+  for (std::size_t at = 0; (at = target.find('+', at)) < target.find('?');) {
+    target.replace(at, 1, "%2B");
+  }
+  return {url.substr(0, path), target};
+}
+
+void HdfsRequest::on_wait(bool has_moved) {
+  wait_.check();
+  if (has_moved) wait_.note_progress();
+  // A stream cannot be tried again, so it gets all of the time at once.
+  if (wait_.silence() >= (is_streaming_ ? limits_.total : limits_.stall()) ||
+      wait_.waited() >= limits_.total + limits_.stall()) {
+    throw StoreError(Cause::kUnreachable, "the request timed out");
   }
 }
 

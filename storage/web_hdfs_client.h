@@ -1,15 +1,17 @@
 // The calls of WebHDFS, Hadoop's REST protocol. Any thread may make them.
 #pragma once
 
-#include <iskra/error.h>
-
-#include <functional>
 #include <optional>
 #include <string>
+
+#include "storage/http_connection.h"
+#include "storage/retries.h"
+#include "storage/store_wait.h"
 
 namespace iskra::detail {
 
 struct HdfsCall {
+  const char* verb;  // For messages, such as "read".
   const char* method;
   std::string url;                         // Of the file, as Iskra resolved it.
   const char* operation;                   // Such as OPEN.
@@ -17,16 +19,40 @@ struct HdfsCall {
   std::optional<std::string_view> data{};  // For the DataNode to which the NameNode redirects.
 };
 
-// A failure that may pass: a lost connection, or a server that is busy or starting.
-class HdfsHiccup : public IoError {
+// One call. One thread uses it. Its failures are StoreErrors that name the file.
+class HdfsRequest {
  public:
-  using IoError::IoError;
+  explicit HdfsRequest(HdfsCall call);
+  HdfsRequest(const HdfsRequest&) = delete;
+  HdfsRequest& operator=(const HdfsRequest&) = delete;
+
+  // Makes the call, again if need be. Returns the answer's body, or nothing if there is no such
+  // file.
+  std::optional<std::string> run();
+
+  // Or else: sends the call's data in pieces, and cannot try again once they have begun.
+  void stream(std::string_view piece);
+  void end_stream();
+
+ private:
+  struct Location {
+    std::string origin;
+    std::string target;
+  };
+
+  void retrying(const std::function<void()>& attempt);
+  void explaining(const std::function<void()>& work) const;
+  void begin(const Location& location, std::optional<std::size_t> length);
+  HttpAnswer ask_name_node();
+  [[nodiscard]] Location data_node_of(const HttpAnswer& answer) const;
+  void on_wait(bool has_moved);
+
+  HdfsCall call_;
+  Location name_node_;
+  RequestLimits limits_ = RequestLimits::ordinary();
+  StoreWait wait_;
+  std::optional<HttpConnection> connection_;
+  bool is_streaming_ = false;
 };
-
-// The body of the answer, or nothing if there is no such file. Tries once, and throws IoError.
-std::optional<std::string> call_once(const HdfsCall& call);
-
-// Runs `attempt` until it throws no HdfsHiccup, telling it whether it has run before.
-void with_retries(const std::function<void(bool again)>& attempt);
 
 }  // namespace iskra::detail

@@ -48,6 +48,7 @@ _engine.set_commands(_command("_main"), _command("_worker"))
 
 
 def _terminate(number: int, _: object) -> None:
+    _engine.note_told_to_end()
     if SparkContext._active and SparkContext._active._process == os.getpid():
         SparkContext._active._application.note_failure(b"the driver got SIGTERM")
     sys.exit(128 + number)

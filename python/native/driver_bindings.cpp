@@ -2,14 +2,13 @@
 #include <iskra/any_rdd.h>
 #include <iskra/detail/file_formats.h>
 #include <iskra/detail/sources.h>
-#include <iskra/future.h>
 #include <iskra/rdd/narrow.h>
 
-#include <future>
-
+#include "core/signals.h"
 #include "driver/job_scope.h"
 #include "driver/lineage.h"
 #include "driver/session.h"
+#include "python/native/interruptibly.h"
 #include "python/native/objects.h"
 #include "python/native/operators.h"
 #include "python/native/worker_process.h"
@@ -27,19 +26,12 @@ using Strings = std::vector<std::string>;
 
 Step step_of(const Origin& origin) { return {origin.first.c_str(), {}}; }
 
-// Runs the jobs of `work` on another thread, so that Ctrl-C can cancel them.
-template <class Work>
-auto interruptibly(Work work) {
-  constexpr std::chrono::milliseconds kSignalCheck{50};
-  std::packaged_task<decltype(work())()> task(std::move(work));
-  auto result = task.get_future();
-  const py::gil_scoped_release unlocked;
-  const AsyncAction action([&] { task(); });  // An exception that passes it cancels it.
-  while (result.wait_for(kSignalCheck) != std::future_status::ready) {
-    const py::gil_scoped_acquire locked;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  }
-  return result.get();
+// A source, which lists its input, as a function that does so interruptibly.
+template <class Result, class... Arguments>
+auto source(Result (*make)(Session&, Arguments...)) {
+  return [make](Session& self, Arguments... arguments) {
+    return interruptibly([&] { return make(self, arguments...); });
+  };
 }
 
 class Handle : public AnyRdd {
@@ -192,65 +184,50 @@ void bind_sources(Application& application) {
     return encoded(is_text ? Tag::kString : Tag::kBytes);
   };
   application
-      .def(
-          "text_file",
-          [](Session& self, const Origin& origin, const std::string& path, int least,
-             bool is_text) {
-            const Handle lines(text_node(self, step_of(origin), path, least), origin);
-            return Handle(
-                narrow_node(lines.node(), step_of(origin), operators().lines, kTag(is_text), false),
-                origin);
-          },
-          Unlocked())
-      .def(
-          "delimited_file",
-          [](Session& self, const Origin& origin, const std::string& path, int least, bool is_text,
-             const std::string& delimiter) {
-            const ListingPtr input = input_files(path);
-            return Handle(file_node(self, step_of(origin), operators().delimited,
-                                    kTag(is_text) + encoded(delimiter), input,
-                                    input_splits(self, files_of(input), least)),
-                          origin);
-          },
-          Unlocked())
-      .def(
-          "whole_files",
-          [](Session& self, const Origin& origin, const std::string& path, int least, bool is_text,
-             bool binary) {
-            return Handle(whole_files_node(self, step_of(origin), operators().whole_files,
-                                           kTag(is_text) + encoded(binary), path, least, binary),
-                          origin);
-          },
-          Unlocked())
-      .def(
-          "binary_records",
-          [](Session& self, const Origin& origin, const std::string& path, std::int64_t length) {
-            const ListingPtr input = input_files(path);
-            return Handle(
-                file_node(self, step_of(origin), operators().records, kTag(false) + encoded(length),
-                          input, record_splits(self, step_of(origin), files_of(input), length)),
-                origin);
-          },
-          Unlocked())
-      .def(
-          "pickle_file",
-          [](Session& self, const Origin& origin, const std::string& path, int least) {
-            return Handle(
-                object_file_node({self, step_of(origin), operators().read_object_file, path, least},
-                                 kPickleType),
-                origin);
-          },
-          Unlocked())
-      .def(
-          "sequence_file",
-          [](Session& self, const Origin& origin, const std::string& path, int least,
-             ColumnKind key, ColumnKind value) {
-            return Handle(sequence_file_node(
-                              {self, step_of(origin), operators().read_sequence_file, path, least},
-                              pair_column(key, value)),
-                          origin);
-          },
-          Unlocked());
+      .def("text_file", source(+[](Session& self, const Origin& origin, const std::string& path,
+                                   int least, bool is_text) {
+             const Handle lines(text_node(self, step_of(origin), path, least), origin);
+             return Handle(narrow_node(lines.node(), step_of(origin), operators().lines,
+                                       kTag(is_text), false),
+                           origin);
+           }))
+      .def("delimited_file",
+           source(+[](Session& self, const Origin& origin, const std::string& path, int least,
+                      bool is_text, const std::string& delimiter) {
+             const ListingPtr input = input_files(path);
+             return Handle(file_node(self, step_of(origin), operators().delimited,
+                                     kTag(is_text) + encoded(delimiter), input,
+                                     input_splits(self, files_of(input), least)),
+                           origin);
+           }))
+      .def("whole_files", source(+[](Session& self, const Origin& origin, const std::string& path,
+                                     int least, bool is_text, bool binary) {
+             return Handle(whole_files_node(self, step_of(origin), operators().whole_files,
+                                            kTag(is_text) + encoded(binary), path, least, binary),
+                           origin);
+           }))
+      .def("binary_records", source(+[](Session& self, const Origin& origin,
+                                        const std::string& path, std::int64_t length) {
+             const ListingPtr input = input_files(path);
+             return Handle(file_node(self, step_of(origin), operators().records,
+                                     kTag(false) + encoded(length), input,
+                                     record_splits(self, step_of(origin), files_of(input), length)),
+                           origin);
+           }))
+      .def("pickle_file",
+           source(+[](Session& self, const Origin& origin, const std::string& path, int least) {
+             return Handle(object_file_node(
+                               {self, step_of(origin), operators().read_object_file, path, least},
+                               kPickleType),
+                           origin);
+           }))
+      .def("sequence_file", source(+[](Session& self, const Origin& origin, const std::string& path,
+                                       int least, ColumnKind key, ColumnKind value) {
+             return Handle(sequence_file_node(
+                               {self, step_of(origin), operators().read_sequence_file, path, least},
+                               pair_column(key, value)),
+                           origin);
+           }));
 }
 
 void bind_variables(py::module_& module, Application& application) {
@@ -298,8 +275,8 @@ void bind_driver(py::module_& module) {
         const py::gil_scoped_release unlocked;
         return std::make_shared<Session>(Settings(from_spark_names(conf)), &make_cluster);
       }))
-      .def(
-          "stop", [](Session& self) { self.stop("the SparkContext was stopped"); }, Unlocked())
+      .def("stop",
+           [](Session& self) { interruptibly([&] { self.stop("the SparkContext was stopped"); }); })
       .def("note_failure", &Session::note_failure)
       .def("id", &Session::id)
       .def("ui_url", &Session::ui_url)
@@ -312,6 +289,7 @@ void bind_driver(py::module_& module) {
   bind_nodes(application);
   bind_sources(application);
   bind_variables(module, application);
+  module.def("note_told_to_end", &note_told_to_end);
   module.def("set_job_group", [](std::string group) { job_group() = std::move(group); });
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/log.h"
 #include "executor/executor_main.h"
+#include "python/native/interruptibly.h"
 #include "python/native/objects.h"
 #include "python/native/operators.h"
 #include "python/native/worker_process.h"
@@ -70,14 +71,17 @@ void bind_processes(py::module_& module) {
 void bind_files(py::module_& module) {
   module.def("list_files", [](const std::string& paths) {
     std::vector<std::pair<std::string, std::int64_t>> files;
-    for (const FileInfo& file : list_input(paths).files) files.emplace_back(file.path, file.size);
+    const Listing listing = interruptibly([&] { return list_input(paths); });
+    for (const FileInfo& file : listing.files) files.emplace_back(file.path, file.size);
     return files;
   });
   module.def("read_file", [](const std::string& path, std::optional<std::int64_t> most) {
-    const InputFile file(path);
-    std::string bytes(std::min(file.size(), most.value_or(file.size())), 0);
-    bytes.resize(file.read_at(0, bytes));
-    return bytes_of(bytes);
+    return bytes_of(interruptibly([&] {
+      const InputFile file(path);
+      std::string bytes(std::min(file.size(), most.value_or(file.size())), 0);
+      bytes.resize(file.read_at(0, bytes));
+      return bytes;
+    }));
   });
 }
 

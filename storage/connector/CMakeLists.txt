@@ -1,9 +1,15 @@
-find_library(ARROW_LIBRARY arrow HINTS ${ISKRA_ARROW_PREFIX}/lib NO_CACHE REQUIRED)
-find_library(PARQUET_LIBRARY parquet HINTS ${ISKRA_ARROW_PREFIX}/lib NO_CACHE REQUIRED)
-cmake_path(GET ARROW_LIBRARY PARENT_PATH arrow_folder)
+# Arrow, and the stores' own libraries that it is built on.
+foreach(name IN ITEMS parquet aws-cpp-sdk-s3 aws-cpp-sdk-core aws-crt-cpp azure-storage-blobs
+                      azure-storage-common azure-identity azure-core curl arrow)
+  unset(library)
+  find_library(library ${name} PATHS ${ISKRA_ARROW_PREFIX}/lib NO_DEFAULT_PATH NO_CACHE REQUIRED)
+  list(APPEND libraries ${library})
+endforeach()
+cmake_path(GET library PARENT_PATH arrow_folder)
 
-add_executable(iskra_connector hybrid_calendar.cpp main.cpp parquet_columns.cpp parquet_reader.cpp
-                               parquet_writer.cpp spark_times.cpp stores.cpp)
+add_executable(iskra_connector
+  azure_bucket.cpp errand.cpp gcs_bucket.cpp hybrid_calendar.cpp main.cpp objects.cpp
+  parquet_columns.cpp parquet_reader.cpp parquet_writer.cpp s3_bucket.cpp spark_times.cpp)
 target_include_directories(iskra_connector PRIVATE ${PROJECT_SOURCE_DIR}
                                                    ${PROJECT_SOURCE_DIR}/include)
 # After the system's, so that Arrow's copies of other libraries' headers are not used.
@@ -13,9 +19,10 @@ target_compile_options(iskra_connector PRIVATE -idirafter${ISKRA_ARROW_PREFIX}/i
 # without what they link, and only the few objects that are needed come out of them.
 target_link_libraries(iskra_connector PRIVATE
   $<TARGET_FILE:iskra_storage> $<TARGET_FILE:iskra_core> $<TARGET_FILE:iskra_base>
-  ${PARQUET_LIBRARY} ${ARROW_LIBRARY} PkgConfig::XXHASH Threads::Threads fmt::fmt)
+  ${libraries} PkgConfig::XXHASH Threads::Threads fmt::fmt)
 add_dependencies(iskra_connector iskra_storage)
-target_link_options(iskra_connector PRIVATE -Wl,--allow-shlib-undefined)
+target_link_options(iskra_connector PRIVATE -Wl,--allow-shlib-undefined
+  -Wl,--export-dynamic-symbol=curl_easy_perform,--export-dynamic-symbol=curl_multi_add_handle)
 # The first folder is where an image has Arrow.
 set_target_properties(iskra_connector PROPERTIES
   OUTPUT_NAME iskra-connector
@@ -23,3 +30,6 @@ set_target_properties(iskra_connector PROPERTIES
   INSTALL_RPATH "$ORIGIN/../lib/iskra;${arrow_folder}")
 # Most of the time that one of these files takes is Arrow's headers, so they compile as one.
 set_target_properties(iskra_connector PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# These have headers of their own, and only wait for the network.
+set_source_files_properties(azure_bucket.cpp s3_bucket.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Og)

@@ -8,28 +8,37 @@
 #include <csignal>
 #include <thread>
 
+#include "storage/connector/errand.h"
 #include "storage/connector/requests.h"
 
 namespace iskra::detail::connector {
 namespace {
 
-void answer(Conversation& engine) {
+void answer(Conversation& engine, int socket) {
   const auto [request, bytes] = engine.receive();
   const std::string held(bytes);
   Reader arguments(held);
-  if (arguments.read<std::uint32_t>() > kConnectorVersion) {
-    throw IoError("iskra-connector is older than this program; use a later image or build");
+  if (arguments.read<std::uint32_t>() != kConnectorVersion) {
+    throw IoError(
+        "iskra-connector is of another release than this program; use the image or the "
+        "installation of the program's release, or build the program again");
   }
+  Errand::current().socket = socket;
+  Errand::current().listener = &engine;
   std::string result;
   switch (request) {
       // clang-format off
     case Say::kFind: result = find(arguments); break;
     case Say::kVersion: result = version(arguments); break;
     case Say::kList: result = list(arguments); break;
-    case Say::kRead: return read(arguments, engine);
+    case Say::kOpen: read(arguments, engine);
     case Say::kCreate: create(arguments, engine); break;
     case Say::kCopy: copy(arguments); break;
     case Say::kRemove: remove(arguments); break;
+    case Say::kHoldUpload: result = hold_upload(arguments, engine); break;
+    case Say::kPlaceUpload: place_upload(arguments); break;
+    case Say::kAbortUpload: abort_upload(arguments); break;
+    case Say::kHeldUploads: result = held_uploads(arguments); break;
     case Say::kRowGroups: result = row_groups(arguments, engine); break;
     case Say::kReadParquet: read_parquet(arguments, engine); break;
     case Say::kWriteParquet: write_parquet(arguments, engine); break;
@@ -40,9 +49,12 @@ void answer(Conversation& engine) {
 }
 
 void serve(Descriptor socket) try {
+  const int number = socket.get();
   Conversation engine(std::move(socket));
   try {
-    answer(engine);
+    answer(engine, number);
+  } catch (const StoreError& error) {
+    engine.send(Say::kStoreFailed, encoded(std::pair(error.cause(), std::string(error.what()))));
   } catch (const std::exception&) {
     engine.send(Say::kFailed, describe_current_exception());
   }

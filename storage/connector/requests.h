@@ -12,10 +12,14 @@ namespace iskra::detail::connector {
 std::string find(Reader arguments);
 std::string version(Reader arguments);
 std::string list(Reader arguments);
-void read(Reader arguments, Conversation& engine);  // It sends kDone itself, to spare a copy.
+[[noreturn]] void read(Reader arguments, Conversation& engine);  // Until the engine closes.
 void create(Reader arguments, Conversation& engine);
 void copy(Reader arguments);
 void remove(Reader arguments);
+std::string hold_upload(Reader arguments, Conversation& engine);
+void place_upload(Reader arguments);
+void abort_upload(Reader arguments);
+std::string held_uploads(Reader arguments);
 
 std::string row_groups(Reader arguments, Conversation& engine);
 void read_parquet(Reader arguments, Conversation& engine);

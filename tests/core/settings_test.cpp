@@ -107,5 +107,9 @@ TEST_F(Environment, AMalformedVariableIsNamed) {
   }
 }
 
+TEST(Settings, OfSparksListOfScratchFoldersTheFirstIsUsed) {
+  EXPECT_EQ(Settings(from_spark_names(Conf().set("spark.local.dir", "/a,/b"))).local_dir, "/a");
+}
+
 }  // namespace
 }  // namespace iskra::detail

@@ -18,6 +18,7 @@ endfunction()
 
 iskra_kube_suite(kube_test
   SOURCES api_client_test.cpp http_client_test.cpp objects_test.cpp pod_backend_test.cpp
+          proxy_test.cpp
   LINKS iskra_driver)
 
 iskra_suite(kubeconfig_test SOURCES kubeconfig_test.cpp

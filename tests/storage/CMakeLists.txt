@@ -1,6 +1,6 @@
 iskra_suite(storage_test
   SOURCES address_test.cpp binary_formats_test.cpp changing_input_test.cpp compression_test.cpp
-          csv_test.cpp input_test.cpp json_test.cpp output_test.cpp)
+          csv_test.cpp input_test.cpp json_test.cpp output_test.cpp store_text_test.cpp)
 target_compile_definitions(storage_test PRIVATE ISKRA_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 set_source_files_properties(changing_input_test.cpp PROPERTIES
   COMPILE_DEFINITIONS ISKRA_BUILT_CONNECTOR="${PROJECT_BINARY_DIR}/bin/iskra-connector")
@@ -11,19 +11,20 @@ target_link_libraries(storage_job PRIVATE Iskra::iskra)
 target_compile_options(storage_job PRIVATE -O0)
 set_target_properties(storage_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-function(iskra_store_test name)
-  add_test(NAME Store.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/stores_test.py ${name})
-  set_tests_properties(Store.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600)
-endfunction()
-
 foreach(name Sync Mounts)
   add_test(NAME Disk.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/disk_test.py ${name})
   set_tests_properties(Disk.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 300)
 endforeach()
 
-iskra_store_test(Hdfs)
+# The sanitizers' and the fuzzers' builds may lack the connector. scripts/configure --tests has it.
 if(TARGET iskra_connector)
-  iskra_store_test(S3)
   target_sources(storage_test PRIVATE parquet_test.cpp)
   add_dependencies(storage_test iskra_connector)
+  # `make test-stores` runs the other classes.
+  foreach(name Disk S3 Azure Gcs Hdfs Signals S3Steps HdfsSteps)
+    add_test(NAME Store.${name}
+             COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/stores_test.py ${name})
+    set_tests_properties(Store.${name} PROPERTIES
+      ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600 COST 100)
+  endforeach()
 endif()

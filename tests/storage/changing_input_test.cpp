@@ -99,6 +99,17 @@ TEST_P(ChangingInput, AChangeAfterTheRddWasDefinedFailsTheJob) {
   }
 }
 
+TEST_P(ChangingInput, ANewFileWithTheOldInodeAndTimeFailsTheJob) {
+  const std::string path = saved(fresh());
+  const Rdd<int> records = source(path);
+  const std::string content = read_file(path);
+  const auto time = fs::last_write_time(path);
+  fs::remove(path);
+  write_file(path, content);
+  fs::last_write_time(path, time);
+  EXPECT_THAT(thrown<JobError>([&] { records.first(); }), says({path, "has changed"}));
+}
+
 TEST_P(ChangingInput, AWriteWhileATaskReadsFailsTheJob) {
   for (const int change : {0, 1}) {
     const std::string path = saved(fresh());
@@ -203,6 +214,45 @@ TEST_F(Overwrite, OfMoreThanTheInputIsRefusedHoweverItIsNamed) {
     }
   }
   EXPECT_EQ(files_under(folder_ / "lake").size(), 3);
+}
+
+TEST_F(Overwrite, OfMoreThanTheInputIsRefusedAfterCheckpointsToo) {
+  file("3\n", "lake/raw/part-0");
+  ctx_.set_checkpoint_dir(folder_ / "checkpoints");
+  Rdd<std::string> lines = ctx_.text_file(folder_ / "lake/raw");
+  for (const bool is_local : {false, true, false}) {
+    lines = lines.map([](const std::string& line) { return line; });
+    is_local ? void(lines.local_checkpoint()) : void(lines.checkpoint());
+    lines.count();
+    EXPECT_THAT(
+        thrown<IoError>([&] { lines.save_as_text_file(folder_ / "lake", SaveMode::kOverwrite); }),
+        says({"delete this job's input"}));
+  }
+}
+
+TEST_F(Overwrite, NeverDeletesAFileOfItsInputFolderThatItHasNotRead) {
+  const std::string lake = folder_ / "lake";
+  const auto refusal_of = [&](const Rdd<std::string>& lines) {
+    return thrown<IoError>([&] { lines.save_as_text_file(lake, SaveMode::kOverwrite); });
+  };
+  const auto lines = ctx_.text_file(lake);
+  const auto arriving = [](const std::string& path, const std::string& line) {
+    write_file(path, "3\n");
+    return line;
+  };
+  EXPECT_THAT(refusal_of(lines.map(iskra::bind(arriving, lake + "/late"))), says({"lake/late"}));
+  EXPECT_THAT(refusal_of(lines), says({"lake/late"}));
+  file("4\n", "lake/_day=1/part-0");
+  EXPECT_THAT(refusal("lake"), says({"_day=1"}));
+  EXPECT_EQ(files_under(lake).size(), 4);
+}
+
+TEST_F(Overwrite, OfTheInputMayBeRepeatedWithWhatWasKeptOfIt) {
+  const auto lines = ctx_.text_file(folder_ / "lake").cache();
+  for (const int partitions : {3, 1, 4}) {
+    lines.repartition(partitions).save_as_text_file(folder_ / "lake", SaveMode::kOverwrite);
+    EXPECT_THAT(saved_lines(folder_ / "lake"), testing::UnorderedElementsAre("1", "2"));
+  }
 }
 
 TEST_F(Overwrite, OfAFolderAroundTheJobsCheckpointIsRefused) {

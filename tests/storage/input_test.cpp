@@ -67,7 +67,7 @@ TEST_F(Paths, TwoStarsMatchAnyDepthAndEachFileOnce) {
   for (const char* pattern : {"@/t/**/*.txt", "@/t/**/**/*.txt", "@/t/{**,1/**}/*.txt"}) {
     EXPECT_EQ(listed(pattern), "t/1/1/c.txt;t/1/b.txt;t/_day=1/g.txt;t/a.txt;") << pattern;
   }
-  for (const char* pattern : {"@/t/**", "@/t/**/*"}) {
+  for (const char* pattern : {"@/t/**", "@/t/**/", "@/t/**/*"}) {
     EXPECT_EQ(listed(pattern), "t/1/1/c.txt;t/1/1/d.log;t/1/b.txt;t/_day=1/g.txt;t/a.txt;");
   }
   EXPECT_EQ(listed("@/t/**/1/*.txt"), "t/1/1/c.txt;t/1/b.txt;");
@@ -96,6 +96,21 @@ TEST_F(Paths, AFolderWhoseFilesAreNotItsDataIsRefusedHoweverItIsReached) {
   }
   write_file(folder_ / "lake/flat/_SUCCESS", "");
   EXPECT_EQ(listed("@/lake/flat/*"), "lake/flat/part-0;");
+}
+
+TEST_F(Paths, ATablesParquetFilesAreRefusedInFoldersOfAnyName) {
+  for (const std::string log : {"_delta_log", ".hoodie"}) {
+    std::filesystem::remove_all(folder_ / "table");
+    for (const std::string& name :
+         {log + "/0.parquet", std::string("2020/01/a.parquet"), std::string("notes/a.txt")}) {
+      write_file(folder_ / "table/" + name, "text");
+    }
+    for (const std::string path : {"2020/*", "2020/01", "2020/01/*.parquet", "2020/**"}) {
+      EXPECT_THAT(refusal("@/table/" + path), says({"table holds " + log})) << path;
+    }
+    EXPECT_EQ(listed("@/table/notes"), "table/notes/a.txt;");
+    EXPECT_EQ(listed("@/table/" + log + "/*.parquet"), "table/" + log + "/0.parquet;");
+  }
 }
 
 TEST_F(Paths, ANameMayLookLikeAPatternOrAList) {

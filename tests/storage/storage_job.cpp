@@ -9,7 +9,7 @@
 //                                               days and microseconds
 //   storage_job hosts PATH                      prints each partition's preferred locations
 //   storage_job checkpoint FOLDER COUNT
-//   storage_job stream FILE FILE                copies an object as one above 5 GB is copied
+//   storage_job spoil PATH COUNT                fails at the end of a save of two such parts
 //   storage_job reorder PATH PATH GATE          shuffles Parquet. Tasks that save wait for the file
 //                                               GATE, and each leaves GATE.ID behind first.
 #include <filesystem>
@@ -17,7 +17,6 @@
 #include <iostream>
 #include <thread>
 
-#include "storage/object_store.h"
 #include "tests/storage/rows.h"
 
 namespace {
@@ -131,14 +130,11 @@ void checkpoint(const Context& ctx) {
 
 // The second of two tasks fails just as the first is done.
 void spoil(const Context& ctx) {
-  ctx.range(0, 20'000, 1, 2)
-      .map([](std::int64_t id) { return id < 19'999 ? text_row(id) : throw Error("a bad row"); })
+  const std::int64_t count = 2 * number(ctx, 2);
+  ctx.range(0, count, 1, 2)
+      .map(
+          [=](std::int64_t id) { return id < count - 1 ? text_row(id) : throw Error("a bad row"); })
       .save_as_text_file(ctx.args().at(1), save_mode(ctx));
-}
-
-void stream(const Context& ctx) {
-  const std::string& from = ctx.args().at(1);
-  detail::copy_object({from, InputFile(from).size()}, ctx.args().at(2), 0);
 }
 
 void reorder(const Context& ctx) {
@@ -162,9 +158,9 @@ void reorder(const Context& ctx) {
 int main(int argc, char** argv) {
   return run(argc, argv, [](Context& ctx) {
     const std::map<std::string, void (*)(const Context&)> commands{
-        {"save", save},       {"check", check},     {"lines", lines}, {"reread", reread},
-        {"copy", copy_lines}, {"times", times},     {"hosts", hosts}, {"checkpoint", checkpoint},
-        {"stream", stream},   {"reorder", reorder}, {"spoil", spoil}};
+        {"save", save},       {"check", check}, {"lines", lines}, {"reread", reread},
+        {"copy", copy_lines}, {"times", times}, {"hosts", hosts}, {"checkpoint", checkpoint},
+        {"reorder", reorder}, {"spoil", spoil}};
     commands.at(ctx.args().at(0))(ctx);
   });
 }

@@ -1,533 +1,393 @@
-"""Runs storage_job against a real S3 server and a stand-in for WebHDFS, with faults between."""
+"""Runs one suite on every file system, and on each what is particular to it.
 
-import copy
-import itertools
+    stores_test.py CLASS...
+
+S3 and Azure are real servers; Google's store and HDFS are stand-ins. All have TLS, and all run in
+a network namespace of their own, so that no client can reach anything else.
+"""
+
+import base64
+import fcntl
+import gzip
 import json
 import os
 import signal
-import subprocess
-import tempfile
-import threading
+import socket
+import struct
+import sys
+import time
 import unittest
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
+from contextlib import closing
 
-from servers import ROOT, Response, SeaweedFs
-from web_hdfs import WebHdfs
-
-BUILD = ROOT / os.environ.get("BUILD", "build")
-JOB = BUILD / "tests/storage/storage_job"
-PROCESS = {"iskra.master": "local-cluster[1,1,256]"}
-OVERWRITE = {"app.overwrite": "true"}
-SHORT_LEASE = {"ISKRA_STORE_LEASE_SECONDS": "2"}
-LARGE = 180_000  # Lines that take several requests to write.
-
-
-def text_output(count, partitions):
-    lines = [f"{i} искра{'.' * (i % 100)}\n".encode() for i in range(count)]
-    ends = [count * i // partitions for i in range(partitions + 1)]
-    parts = {f"part-{i:05}": b"".join(lines[ends[i] : ends[i + 1]]) for i in range(partitions)}
-    return parts | {"_SUCCESS": b""}
-
-
-def descendants(pid):
-    found = []
-    for file in Path(f"/proc/{pid}/task").glob("*/children"):
-        with suppress(OSError):
-            found += map(int, file.read_text().split())
-    return [each for child in found for each in (child, *descendants(child))]
+import azure_server
+import gcs_server
+import s3_server
+from file_checks import FileChecks
+from hdfs_server import WebHdfs
+from server_checks import MARK, ServerChecks
+from servers import ROOT, Proxy, Response, as_json, certificates, tool
+from step_checks import StepChecks
+from store_case import (
+    BUILD,
+    IMPATIENT,
+    ISKRA,
+    LARGE,
+    ONE_THREAD,
+    OVERWRITE,
+    PROCESS,
+    Folder,
+    StoreCase,
+    descendants,
+    kill,
+    text_output,
+)
 
 
-def kill(pids):
-    for pid in pids:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+def kept(name, text):
+    path = certificates() / name
+    path.write_text(text)
+    return str(path)
 
 
-def visible(files):
-    return {name: data for name, data in files.items() if not name.startswith("_temporary/")}
+class Disk(FileChecks, unittest.TestCase):
+    kind = Folder
 
 
-class EveryStore:
-    folders = itertools.count()
+class BucketChecks(FileChecks, ServerChecks):
+    def test_a_missing_bucket_is_named(self):
+        url = self.store.missing_bucket + "/x"
+        words = [url, "pond does not exist", self.store.endpoint_variable]
+        self.fails(words, "lines", url)
+        self.fails(words, "save", "text", url, 1, 1)
 
-    @classmethod
-    def setUpClass(cls):
-        cls.store = cls.make_store()
-        cls.addClassCleanup(cls.store.close)
+    def test_a_slow_commit_has_a_limit_of_its_own(self):
+        def places(request):
+            return self.store.lands(request) and request.names(f"{self.folder}/part-00000")
 
-    def setUp(self):
-        self.store.heal()
-        self.folder = f"test {next(self.folders)}/искра+&%41"
-        self.url = f"{self.store.root}/{self.folder}"
-
-    def attempt(self, *arguments, conf=None, **variables):
-        # Nothing of the caller's environment may lead to another store.
-        environment = {
-            name: os.environ[name] for name in os.environ if name.endswith("SAN_OPTIONS")
-        }
-        environment |= self.store.environment | variables
-        environment["ISKRA_CONNECTOR"] = str(BUILD / "bin/iskra-connector")
-        environment["ISKRA_CONF"] = json.dumps({"iskra.master": "local[2]"} | (conf or {}))
-        command = [JOB, *map(str, arguments)]
-        with subprocess.Popen(
-            command, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-        ) as self.job:
-            self.out, self.err = self.job.communicate()
-        return self.job.returncode
-
-    def succeeds(self, *arguments, **options):
-        self.assertEqual(self.attempt(*arguments, **options), 0, self.err)
-        return self.out.splitlines()
-
-    def fails(self, words, *arguments, **options):
-        self.assertEqual(self.attempt(*arguments, **options), 1, self.err)
-        for word in words:
-            self.assertIn(word, self.err)
-
-    def assert_holds(self, found, expected):
-        self.assertEqual(sorted(found), sorted(expected))
-        self.assertTrue(found == expected, "the files' bytes differ")
-
-    def at_request(self, step, counts, act):
-        """Has `act` answer the request with this number among those that count."""
-        numbers, reached = itertools.count(1), threading.Event()
-
-        def fault(request, answer):
-            if not counts(request) or next(numbers) != step:
-                return answer(request)
-            reached.set()
-            return act(request, answer)
-
-        self.store.fault = fault
-        return reached
-
-    def test_each_format_comes_back(self):
-        for name in self.formats:
-            self.succeeds("save", name, f"{self.url}/{name}", 20_000, 3)
-            self.succeeds("check", name, f"{self.url}/{name}", 20_000)
-        self.assert_holds(self.store.files(f"{self.folder}/text"), text_output(20_000, 3))
-
-    def test_a_checkpoint_comes_back(self):
-        self.succeeds("checkpoint", self.url, 1000)
-        self.assertEqual(len(self.store.files(self.folder)), 4)
-
-    def test_an_event_log_comes_back(self):
+        self.at_request(1, places, lambda request, answer: time.sleep(5) or answer(request))
         self.succeeds(
             "save",
             "text",
-            f"{self.url}/out",
-            10,
-            3,
-            conf={"iskra.eventLog.dir": self.url + "/logs"},
+            self.url,
+            8,
+            1,
+            ISKRA_STORE_ATTEMPTS="1",
+            ISKRA_STORE_TIMEOUT_SECONDS="8",
         )
-        self.assertGreater(len(self.store.files(f"{self.folder}/logs")), 1)
-        command = [BUILD / "bin/iskra", "report", f"{self.url}/logs", "-o", "/dev/stdout"]
-        report = subprocess.check_output(command, env=self.store.environment, text=True)
-        self.assertRegex(report, r'{"":{[^}]*"state":"complete","totals":{[^}]*"complete":3,')
+        self.assert_holds(self.store.files(self.folder), text_output(8, 1))
 
-    def test_patterns_and_lists_choose_files_as_on_a_disk(self):
-        for name in ("a/1", "a/2", "a/_3", "b/1", "c/1", "c/d/1", ".e/1"):
-            self.store.put(f"{self.folder}/{name}", name.encode())
-        for pattern, expected in {
-            "a": ["a/1", "a/2"],
-            "*/1": ["a/1", "b/1", "c/1"],
-            "{b,{a,c}/2}": ["a/2", "b/1"],
-            "[b-c]/?": ["b/1", "c/1", "c/d/1"],
-            "**/1": ["a/1", "b/1", "c/1", "c/d/1"],
-            "c/**": ["c/1", "c/d/1"],
-            f"b/1,{self.url}/a/2": ["b/1", "a/2"],
-        }.items():
-            self.assertEqual(self.succeeds("lines", f"{self.url}/{pattern}"), expected, pattern)
-        self.fails([f"{self.url}/x", "does not exist"], "lines", f"{self.url}/x")
-        self.fails(["matches no file"], "lines", f"{self.url}/x*")
-
-    def test_a_table_with_a_log_is_refused(self):
-        for name in ("_delta_log/0.json", "day=1/part-0"):
-            self.store.put(f"{self.folder}/table/{name}", b"line")
-        for path in ("table", "table/day=1", "table/*/part-*", "**"):
-            self.fails(["_delta_log", "Delta table"], "lines", f"{self.url}/{path}")
-
-    def test_an_object_that_is_replaced_at_any_step_is_never_mixed(self):
-        old = b"old\n" * 300_000
-        for name, new in (("same size", b"new\n" * 300_000), ("shorter", b"new\n")):
-            outcomes = set()
-            for step in itertools.count(1):
-                path = f"{self.folder}/{name}/{step}"
-                self.store.put(path, old)
-
-                def replace_object(request, answer, path=path, new=new):
-                    self.store.put(path, new)
-                    return answer(request)
-
-                reached = self.at_request(step, lambda _: True, replace_object)
-                url = f"{self.store.root}/{path}"
-                if self.attempt("lines", url, conf={"iskra.master": "local[1]"}) == 0:
-                    self.assertTrue(self.out.encode() in (old, new), step)
-                    outcomes.add(self.out[:3])
-                else:
-                    self.assertIn(f"{url} has changed", self.err)
-                    outcomes.add("refused")
-                if not reached.is_set():
-                    break
-            self.assertEqual(outcomes, {"new", "refused", "old"})
-
-    def test_a_folder_that_is_overwritten_while_it_is_listed_is_never_read_in_part(self):
-        old, new = {"part-0": b"a\n", "_SUCCESS": b""}, {"part-0": b"b\n", "part-1": b"c\n"}
-        outcomes = set()
-        for step in itertools.count(1):
-            folder = f"{self.folder}/{step}"
-
-            def put(files, folder=folder):
-                for name, content in files.items():
-                    self.store.put(f"{folder}/{name}", content)
-
-            put(old)
-            reached = self.at_request(step, lambda _: True, lambda r, answer: put(new) or answer(r))
-            code = self.attempt("lines", f"{self.url}/{step}", conf={"iskra.master": "local[1]"})
-            outcomes.add(self.out if code == 0 else "has changed" in self.err)
-            if not reached.is_set():
-                break
-        self.assertEqual(outcomes, {"b\nc\n", True, "a\n"})
-
-    def test_only_exactly_the_input_may_be_overwritten(self):
-        files = {"raw/part-0": b"a\n", "other/part-0": b"b\n"}
-        for name, content in files.items():
-            self.store.put(f"{self.folder}/{name}", content)
-        alias = self.url.replace("s3:", "s3a:").replace(":8020", ":9000")
-        for path in (f"{self.url}/raw", f"{self.url}/r*/*", f"{alias}/raw/part-0"):
-            self.fails(["delete this job's input"], "copy", path, self.url, conf=OVERWRITE)
-        self.assertEqual(self.store.files(self.folder), files)
-        self.succeeds("copy", f"{self.url}/raw", f"{self.url}/raw", conf=OVERWRITE)
-        self.succeeds("copy", f"{self.url}/**", self.url, conf=OVERWRITE)
-        self.assertEqual(self.succeeds("lines", self.url), ["b", "a"])
-
-    def test_a_listing_has_many_pages(self):
-        for number in range(1100):
-            self.store.put(f"{self.folder}/{number:04}", b"line" if number % 100 == 99 else b"")
-        self.assertEqual(self.succeeds("lines", self.url), ["line"] * 11)
-
-    def test_old_data_is_replaced_only_when_asked(self):
-        self.succeeds("save", "text", self.url, 30, 3)
-        self.store.put(f"{self.folder}/deep/er", b"old")
-        self.store.put(f"{self.folder}-beside", b"kept")
-        self.fails([self.url, "already exists"], "save", "text", self.url, 8, 2)
-        self.fails(["is a file"], "save", "text", f"{self.url}-beside", 8, 2, conf=OVERWRITE)
-        self.fails(["name a folder"], "save", "text", self.store.root, 8, 2, conf=OVERWRITE)
-        self.succeeds("save", "text", self.url, 8, 2, conf=OVERWRITE)
-        self.assert_holds(self.store.files(self.folder), text_output(8, 2))
-        self.assertEqual(self.succeeds("lines", f"{self.url}-beside"), ["kept"])
-
-    def test_a_save_that_is_refused_at_any_file_leaves_nothing(self):
-        for name in ("part-00001-", f"{self.folder}/part-00001"):
-
-            def fault(request, answer, name=name):
-                named = name in request.path + request.query.get("destination", "")
-                return Response(400) if named and request.method == "PUT" else answer(request)
-
-            self.store.fault = fault
-            self.fails(
-                ["part-00001"], "save", "text", self.url, 8, 2, conf={"iskra.master": "local[1]"}
-            )
-            self.assertEqual(self.store.files(self.folder), {})
-
-    def test_a_save_that_fails_beside_other_tasks_leaves_nothing(self):
-        for turn in range(8):
-            self.fails(["a bad row"], "spoil", f"{self.url}/{turn}")
-            self.assertNotIn("left behind", self.err)
-        self.assertEqual(self.store.files(self.folder), {})
-
-    def test_throttling_and_dropped_connections_fail_no_task(self):
-        for index, spoil in enumerate(
-            (
-                lambda *_: self.store.busy,
-                lambda *_: None,
-                lambda request, answer: answer(request) and None,
-                lambda request, answer: replace(answer(request), cut=True),
-            )
-        ):
-            seen = Counter()
-
-            def first_of_each_kind(request, answer, spoil=spoil, seen=seen):
-                kind = (request.method, request.query.get("op"), *request.query)
-                seen[kind] += 1
-                return spoil(request, answer) if seen[kind] == 1 else answer(request)
-
-            self.store.fault = first_of_each_kind
-            with self.subTest(index):
-                url = f"{self.url}/{index}"
-                # A step that is lost after it took effect may not be possible twice.
-                conf = {"iskra.task.maxFailures": "1" if index < 2 else "4"}
-                self.succeeds("save", "text", url, LARGE, 1, conf=conf)
-                self.succeeds("check", "text", url, LARGE)
-                self.assert_holds(self.store.files(f"{self.folder}/{index}"), text_output(LARGE, 1))
-
-    def test_a_store_that_stays_away_is_an_error(self):
-        requests = []
-        self.store.fault = lambda request, _: requests.append(request) or self.store.busy
-        self.fails([self.url], "lines", self.url, ISKRA_STORE_ATTEMPTS="3")
-        self.assertEqual(len(requests), 3)
-        self.fails(["ISKRA_STORE_ATTEMPTS"], "lines", self.url, ISKRA_STORE_ATTEMPTS="many")
-
-    # E6.
-    def test_an_executor_that_dies_at_any_step_leaves_one_whole_file(self):
-        def by_task(request):
-            return "/part-00000-" in request.path and request.query.get("op") != "RENAME"
-
-        def kill_executor(request, answer):
-            response = answer(request)
-            for pid in descendants(self.job.pid):
-                with suppress(OSError):
-                    if b"--iskra-executor" in Path(f"/proc/{pid}/cmdline").read_bytes():
-                        kill([*descendants(pid), pid])
-            return response
-
-        for step in itertools.count(1):
-            reached = self.at_request(step, by_task, kill_executor)
-            self.succeeds("save", "text", f"{self.url}/{step}", LARGE, 1, conf=PROCESS)
-            self.assert_holds(self.store.files(f"{self.folder}/{step}"), text_output(LARGE, 1))
-            if not reached.is_set():
-                break
-            self.assertIn("killed by signal 9", self.err)
-        self.assertGreater(step, 3)
-
-    def test_a_frozen_task_that_wakes_after_its_retry_won_changes_nothing(self):
-        wake, done = threading.Event(), threading.Event()
-
-        def freeze(request, answer):
-            wake.wait()
-            answer(request)
-            done.set()
-
-        self.at_request(
-            1, lambda request: request.body.startswith(b"0 ") or b"\n0 " in request.body, freeze
-        )
-        conf = {"iskra.master": "local-cluster[2,1,128]", "iskra.speculation": "true"}
-        self.succeeds(
-            "save", "text", self.url, 40, 4, conf=conf | {"iskra.speculation.quantile": "0.5"}
-        )
-        wake.set()
-        self.assertTrue(done.wait(60))
-        self.assert_holds(visible(self.store.files(self.folder)), text_output(40, 4))
-        self.succeeds("check", "text", self.url, 40)
-
-    def test_a_driver_that_dies_at_any_step_loses_nothing_and_shows_no_partial_output(self):
-        old, new = text_output(30, 3), text_output(8, 2)
-
-        def kill_driver(request, answer):
-            kill([*descendants(self.job.pid), self.job.pid])
-            return answer(request)
-
-        states = set()
-        for step in itertools.count(1):
-            folder, url = f"{self.folder}/{step}", f"{self.url}/{step}"
-            for name, content in old.items():
-                self.store.put(f"{folder}/{name}", content)
-            reached = self.at_request(step, lambda r: r.method not in ("GET", "HEAD"), kill_driver)
-            self.attempt("save", "text", url, 8, 2, conf=OVERWRITE)
-            self.store.cut_off()
-            found = self.store.files(folder)
-            self.store.heal()
-            if "_SUCCESS" in found:
-                self.assertIn(visible(found), (old, new), step)
-                states.add("old" if visible(found) == old else "new")
-            elif visible(found) | {"_SUCCESS": b""} != new:
-                has_new = all(found.get(name, b"") == new[name] for name in new)
-                self.assertTrue(has_new or set(old.values()) <= {b"", *found.values()}, step)
-                self.fails(["has not finished"], "lines", url)
-                self.fails(["has not finished"], "lines", f"{url}/part-*")
-                self.succeeds("save", "text", url, 8, 2, conf=OVERWRITE, **SHORT_LEASE)
-                self.assert_holds(self.store.files(folder), new)
-                states.add("between")
-            if not reached.is_set():
-                break
-        self.assertEqual(states, {"old", "between", "new"})
-
-    def test_an_old_file_that_will_not_go_keeps_the_output_unfinished(self):
-        for index, refusal in enumerate((Response(400), self.store.not_removed)):
-            self.store.heal()
-            self.succeeds("save", "text", url := f"{self.url}/{index}", 30, 3)
-            self.store.fault = lambda request, answer, refusal=refusal: (
-                refusal
-                if request.method == "DELETE" and request.path.endswith("part-00002")
-                else answer(request)
-            )
-            self.fails(["part-00002"], "save", "text", url, 8, 2, conf=OVERWRITE)
-            self.fails(["has not finished"], "lines", url)
-
-    def test_of_two_saves_into_one_folder_at_most_one_succeeds_and_is_whole(self):
-        for step in itertools.count(1):
-            url, rival = f"{self.url}/{step}", copy.copy(self)
-
-            def run_rival(request, answer, url=url, rival=rival):
-                self.store.heal()
-                rival.attempt("save", "text", url, 30, 3)
-                return answer(request)
-
-            reached = self.at_request(step, lambda r: r.method not in ("GET", "HEAD"), run_rival)
-            code = self.attempt("save", "text", url, 8, 2)
-            if not reached.is_set():
-                break
-            self.assertEqual(sorted((code, rival.job.returncode)), [0, 1], self.err + rival.err)
-            found = visible(self.store.files(f"{self.folder}/{step}"))
-            self.assert_holds(found, text_output(8, 2) if code == 0 else text_output(30, 3))
-        self.assertGreater(step, 6)
-
-    def old_output(self, name):
-        for file, content in text_output(40, 4).items():
-            self.store.put(f"{self.folder}/{name}/{file}", content)
-        return f"{self.url}/{name}"
-
-    def test_of_two_overwrites_that_overlap_one_succeeds_and_is_whole(self):
-        def is_step(request):
-            """A write of the first job, after its ticket and up to its _SUCCESS."""
-            began, ended = "ticket" in seen, "success" in seen
-            if request.method in ("GET", "HEAD"):
-                return False
-            is_redirected = "op" in request.query and "namenoderpcaddress" not in request.query
-            if request.method == "PUT" and not is_redirected:
-                seen.add(request.path.rpartition("/_")[2].lower())
-            return began and not ended
-
-        winners = set()
-        for step in itertools.count(1):
-            url, rival, seen = self.old_output(step), copy.copy(self), set()
-
-            def run_rival(request, answer, url=url, rival=rival):
-                self.store.heal()
-                rival.attempt("save", "text", url, 30, 3, conf=OVERWRITE)
-                return answer(request)
-
-            reached = self.at_request(step, is_step, run_rival)
-            code = self.attempt("save", "text", url, 8, 2, conf=OVERWRITE)
-            if not reached.is_set():
-                break
-            self.assertEqual(sorted((code, rival.job.returncode)), [0, 1], self.err + rival.err)
-            self.assertIn("another job", self.err if code else rival.err)
-            found = visible(self.store.files(f"{self.folder}/{step}"))
-            self.assert_holds(found, text_output(30, 3) if code else text_output(8, 2))
-            winners.add(code)
-        self.assertEqual(winners, {0, 1})
-
-    def test_overwrites_that_commit_at_the_same_moment_leave_one_whole_output(self):
-        url, together, arrived = self.old_output("out"), threading.Barrier(2), set()
-
-        def meet_before_committing(request, answer):
-            if request.path.endswith("/_committing") and request.path not in arrived:
-                arrived.add(request.path)
-                response = answer(request)
-                together.wait(60)
-                return response
-            return answer(request)
-
-        self.store.fault = meet_before_committing
-        shapes = ((30, 15), (18, 9))
-
-        def save(shape):
-            return copy.copy(self).attempt("save", "text", url, *shape, conf=OVERWRITE)
-
-        with ThreadPoolExecutor(2) as pool:
-            codes = list(pool.map(save, shapes))
-        self.assertEqual(sorted(codes), [0, 1])
-        found = visible(self.store.files(f"{self.folder}/out"))
-        self.assert_holds(found, text_output(*shapes[codes.index(0)]))
-
-    def test_a_request_that_lands_after_its_job_was_overtaken_unpublishes_the_output(self):
-        url, rival = self.old_output("out"), copy.copy(self)
-
-        def freeze_and_run_rival(request, answer):
-            self.store.heal()
-            self.job.send_signal(signal.SIGSTOP)
-            rival.attempt("save", "text", url, 30, 3, conf=OVERWRITE, **SHORT_LEASE)
-            response = answer(request)
-            self.job.send_signal(signal.SIGCONT)
-            return response
-
-        def removes_third_part(request):
-            return request.method == "DELETE" and request.path.endswith("out/part-00002")
-
-        self.at_request(1, removes_third_part, freeze_and_run_rival)
-        self.fails(["took over"], "save", "text", url, 8, 2, conf=OVERWRITE, **SHORT_LEASE)
-        self.assertEqual(rival.job.returncode, 0, rival.err)
-        self.fails(["has not finished"], "lines", url)
-
-    def test_the_launcher_runs_a_program_from_a_url(self):
-        self.store.put(f"{self.folder}/echo", Path("/bin/echo").read_bytes())
-
-        def launch(url):
-            with tempfile.TemporaryDirectory() as scratch:
-                variables = self.store.environment | {
-                    "ISKRA_PROGRAM": url,
-                    "ISKRA_SCRATCH": scratch,
-                }
-                command = [BUILD / "bin/iskra-launcher", "it", "runs"]
-                return subprocess.run(command, env=variables, capture_output=True, text=True)
-
-        self.assertEqual(launch(f"{self.url}/echo").stdout, "it runs\n")
-        self.assertIn(
-            f"{self.url}/absent: there is no such file", launch(f"{self.url}/absent").stderr
-        )
-        self.assertNotIn("hush", launch(f"{self.url}/echo?signature=hush").stderr)
-
-
-class S3(EveryStore, unittest.TestCase):
-    make_store = SeaweedFs
-    formats = ("text", "csv", "json", "parquet", "sequence", "object")
-
-    def test_s3a_is_s3(self):
+    def through_a_proxy(self, url, **variables):
+        """Reads a file, and returns the hosts that the proxy was asked for."""
         self.store.put(f"{self.folder}/in", b"line")
-        self.assertEqual(self.succeeds("lines", self.url.replace("s3:", "s3a:")), ["line"])
+        with closing(Proxy(self.store)) as proxy:
+            found = self.succeeds("lines", url, HTTPS_PROXY=proxy.url, **variables)
+            self.assertEqual(found, ["line"])
+            hosts = set(proxy.hosts)
+            variables |= {"HTTPS_PROXY": proxy.url, "NO_PROXY": ",".join(hosts)} | IMPATIENT
+            self.fails(["does not answer", "resolve"], "lines", url, **variables)
+        return hosts
 
-    def test_a_missing_bucket_is_named(self):
-        words = ["s3://pond/x", "the bucket pond does not exist"]
-        self.fails(words, "lines", "s3://pond/x")
-        self.fails(words, "save", "text", "s3://pond/x", 1, 1)
 
-    def test_refused_credentials_are_named_but_not_shown(self):
-        for variable in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
-            self.fails([self.url, "credentials"], "lines", self.url, **{variable: "hush-hush"})
-            self.assertNotIn("hush", self.err)
-        key = self.store.environment["AWS_ACCESS_KEY_ID"]
-        echo = Response(
-            403, f"<Error><Code>Odd</Code><Message>not {key}</Message></Error>".encode()
+class S3(BucketChecks, unittest.TestCase):
+    kind = s3_server.SeaweedFs
+
+    def wrong_credentials(self):
+        return [{name: "wrong"} for name in self.store.credential_variables]
+
+    def without_keys(self):
+        return dict.fromkeys(self.store.credential_variables)
+
+    def pod_identity(self, key, secret):
+        """As on EKS, where an agent on the node trades the pod's token for keys."""
+        answer = self.store.answer
+        keys = {"AccessKeyId": key, "SecretAccessKey": secret, "Expiration": "2099-01-01T00:00:00Z"}
+        self.store.answer = lambda r: as_json(keys) if self.gives_credentials(r) else answer(r)
+        self.addCleanup(delattr, self.store, "answer")
+        return self.without_keys() | {
+            "AWS_CONTAINER_CREDENTIALS_FULL_URI": f"http://127.0.0.1:{self.store.plain_port}/keys",
+            "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": kept("pod-token", MARK),
+        }
+
+    def gives_credentials(self, request):
+        return request.path == "/keys"
+
+    def marked_credentials(self):
+        names = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
+        profile = "[default]\n" + "".join(f"{name} = {MARK}\n" for name in names)
+        return {
+            "variables": {name.upper(): MARK for name in names},
+            "profile": self.without_keys() | {"AWS_SHARED_CREDENTIALS_FILE": kept("keys", profile)},
+            "pod identity": self.pod_identity(MARK, MARK),
+        }
+
+    def test_a_pods_identity_logs_in(self):
+        keys = [self.store.environment[name] for name in self.store.credential_variables]
+        self.succeeds("save", "text", self.url, 8, 2, **self.pod_identity(*keys))
+
+    def test_the_servers_own_tls_is_trusted_through_amazons_variable(self):
+        variables = {"AWS_ENDPOINT_URL": self.store.own_endpoint, "SSL_CERT_FILE": None}
+        self.fails(["not trusted", "AWS_CA_BUNDLE"], "lines", self.url, **variables)
+        variables["AWS_CA_BUNDLE"] = str(certificates() / "authority.pem")
+        self.succeeds("save", "text", self.url, LARGE, 1, **variables)
+        self.succeeds("check", "text", self.url, LARGE, **variables)
+
+    def test_a_proxy_is_used_unless_the_host_is_exempt(self):
+        hosts = self.through_a_proxy(self.url, AWS_ENDPOINT_URL="https://store.test")
+        self.assertEqual(hosts, {"store.test"})
+
+    def test_a_bucket_is_followed_to_its_region(self):
+        moved = s3_server.refusal(
+            301, "PermanentRedirect", "", (("x-amz-bucket-region", "eu-west-3"),)
         )
-        self.store.fault = lambda request, answer: echo if request.body else answer(request)
-        self.fails([self.url, "not ***"], "save", "text", self.url, 1, 1)
-        self.assertNotIn(key, self.err)
+        self.store.fault = lambda request, answer: (
+            answer(request) if "/eu-west-3/" in request.headers["authorization"] else moved
+        )
+        self.succeeds("save", "text", self.url, 8, 2, AWS_REGION=None)
 
-    def test_an_object_that_is_too_large_for_the_server_to_copy_is_streamed(self):
-        content = os.urandom(1000) * 25_000
-        self.store.put(f"{self.folder}/from", content)
-        copied = self.at_request(1, lambda r: "x-amz-copy-source" in r.headers, lambda *_: None)
-        self.succeeds("stream", f"{self.url}/from", f"{self.url}/to")
-        self.assert_holds(self.store.files(self.folder), {"from": content, "to": content})
-        self.assertFalse(copied.is_set())
+    def test_a_commit_copies_nothing(self):
+        self.store.requests.clear()
+        for conf in ({}, OVERWRITE):
+            self.succeeds("save", "text", self.url, 30, 3, conf=conf)
+        self.assertEqual([r for r in self.store.requests if "x-amz-copy-source" in r.headers], [])
+        self.assertEqual(sum(r.names("/part-0") for r in self.store.requests), 2 * 3 * 3)
+
+    def test_an_aborted_upload_is_not_taken_for_the_old_file_of_its_name(self):
+        self.succeeds("save", "text", self.url, 8, 1)
+        gone = s3_server.refusal(404, "NoSuchUpload", "")
+        self.at_request(1, lambda r: r.method == "POST" and "uploadId" in r.query, lambda *_: gone)
+        self.fails(["has been aborted"], "save", "text", self.url, 8, 1, conf=OVERWRITE)
+
+    def test_a_connector_that_is_stopped_is_replaced(self):
+        def stop_connector(request, answer):
+            kill(descendants(self.job.pid), signal.SIGSTOP)
+            return answer(request)
+
+        self.store.put(f"{self.folder}/in", b"line")
+        self.at_request(1, lambda _: True, stop_connector)
+        self.assertEqual(self.succeeds("lines", self.url, **IMPATIENT), ["line"])
+        self.assertIn("still waiting", self.err)
 
 
-class Hdfs(EveryStore, unittest.TestCase):
-    make_store = WebHdfs
-    formats = ("text", "csv", "json", "sequence", "object") + ("parquet",) * (
-        BUILD / "bin/iskra-connector"
-    ).exists()
+class Signals(StoreCase, unittest.TestCase):
+    """SIGTERM ends a driver wherever it waits. Each store's class has the wait for a task."""
+
+    kind = s3_server.SeaweedFs
+    terminate_when_frozen = ServerChecks.terminate_when_frozen
+
+    def test_at_its_start(self):
+        conf = {"iskra.eventLog.dir": self.url}
+        self.terminate_when_frozen(lambda _: True, "lines", self.url, conf=conf)
+
+    def test_in_a_commit_which_can_then_be_finished(self):
+        self.put_all(self.folder, text_output(30, 3))
+        command = ("save", "text", self.url, 80, 20)
+        self.terminate_when_frozen(
+            lambda r: r.method == "POST" and "uploadId" in r.query, *command, conf=OVERWRITE
+        )
+        self.assertEqual(self.finish_save(self.url), 0, self.err)
+        self.assert_holds(self.store.files(self.folder), text_output(80, 20))
+
+    def test_in_python(self):
+        start = "import sys, iskra\nsc = iskra.SparkContext()\n"
+        for begins, line in (
+            (lambda _: True, "sc.textFile(sys.argv[1])"),
+            (lambda _: True, "sc.addFile(sys.argv[1])"),
+            (lambda r: r.names("part-0"), "sc.range(9).saveAsTextFile(sys.argv[1])"),
+        ):
+            with self.subTest(line):
+                script = kept("job.py", start + line)
+                self.terminate_when_frozen(begins, "submit", script, self.url, program=ISKRA)
+
+
+class Azure(BucketChecks, unittest.TestCase):
+    kind = azure_server.Azurite
+
+    def wrong_credentials(self):
+        return [{"AZURE_STORAGE_KEY": key} for key in ("d3Jvbmc=", "not base64")]
+
+    def identity(self, **variables):
+        """Microsoft's login answers with a token that Azurite takes without checking its signature."""
+        claims = {"aud": "https://storage.azure.com", "iss": "https://sts.windows.net/tests/"}
+        claims |= {"iat": 1, "nbf": 1, "exp": 4_000_000_000}
+        pieces = (json.dumps(piece).encode() for piece in ({"typ": "JWT", "alg": "RS256"}, claims))
+        token = ".".join(base64.urlsafe_b64encode(piece).decode().rstrip("=") for piece in pieces)
+        issued = as_json({"access_token": f"{token}.hushhush", "expires_in": 3600})
+        self.store.answer = lambda request: (
+            issued if self.gives_credentials(request) else self.store.blobs.exchange(request)
+        )
+        self.addCleanup(vars(self.store).pop, "answer", None)
+        who = {"AZURE_TENANT_ID": "tests", "AZURE_CLIENT_ID": "job", "AZURE_STORAGE_KEY": None}
+        return who | {"AZURE_AUTHORITY_HOST": self.store.origin} | variables
+
+    def workload_identity(self):
+        return self.identity(
+            AZURE_FEDERATED_TOKEN_FILE=kept("pod-token", MARK),
+            AZURE_TOKEN_CREDENTIALS="WorkloadIdentityCredential",
+        )
+
+    def gives_credentials(self, request):
+        return request.path.endswith("/token")
+
+    def marked_credentials(self):
+        token = "sv=2019-12-12&sig=hush%2BZq7%2Fhush&sp=rw"
+        return {
+            "key": {"AZURE_STORAGE_KEY": "hushhush"},
+            "shared token": {"AZURE_STORAGE_KEY": None, "AZURE_STORAGE_SAS_TOKEN": token},
+            "workload identity": self.workload_identity(),
+            "client secret": self.identity(
+                AZURE_CLIENT_SECRET=MARK, AZURE_TOKEN_CREDENTIALS="EnvironmentCredential"
+            ),
+        }
+
+    def downloads(self, request):
+        return "x-ms-range" in request.headers
+
+    def test_a_shared_token_and_a_workload_identity_log_in(self):
+        token = {"AZURE_STORAGE_SAS_TOKEN": azure_server.shared_access_token()}
+        self.succeeds("save", "text", self.url, 8, 2, AZURE_STORAGE_KEY=None, **token)
+        self.succeeds("check", "text", self.url, 8, **self.workload_identity())
+
+    def test_the_servers_own_tls_is_trusted(self):
+        self.succeeds(
+            "save", "text", self.url, LARGE, 1, AZURE_STORAGE_ENDPOINT=self.store.own_endpoint
+        )
+        self.succeeds(
+            "check", "text", self.url, LARGE, AZURE_STORAGE_ENDPOINT=self.store.own_endpoint
+        )
+
+    def test_the_host_of_a_path_chooses_the_cloud(self):
+        for suffix in ("windows.net", "usgovcloudapi.net", "chinacloudapi.cn"):
+            hosts = self.through_a_proxy(
+                self.url.replace("windows.net", suffix), AZURE_STORAGE_ENDPOINT=None
+            )
+            self.assertEqual(hosts, {f"lakes.blob.core.{suffix}"})
+
+
+class Gcs(BucketChecks, unittest.TestCase):
+    kind = gcs_server.Gcs
+
+    def wrong_credentials(self):
+        return [
+            {"GOOGLE_APPLICATION_CREDENTIALS": name}
+            for name in (gcs_server.key_file("unknown"), "/absent")
+        ]
+
+    def workload_identity(self):
+        """As on GKE, where the node's metadata server gives tokens."""
+        server = f"127.0.0.1:{self.store.plain_port}"
+        return {"GOOGLE_APPLICATION_CREDENTIALS": None, "GCE_METADATA_ROOT": server}
+
+    def gives_credentials(self, request):
+        return request.path.startswith("/computeMetadata/")
+
+    def marked_credentials(self):
+        user = {"type": "authorized_user", "client_id": "job", "token_uri": self.store.origin}
+        user |= {"client_secret": MARK, "refresh_token": MARK}
+        return {
+            "key": {"GOOGLE_APPLICATION_CREDENTIALS": gcs_server.key_file("hush")},
+            "user": {"GOOGLE_APPLICATION_CREDENTIALS": kept("user.json", json.dumps(user))},
+            "workload identity": self.workload_identity(),
+        }
+
+    def downloads(self, request):
+        return request.query.get("alt") == "media"
+
+    def test_a_workload_identity_logs_in(self):
+        self.succeeds("save", "text", self.url, 8, 2, **self.workload_identity())
+
+    def test_googles_own_host_is_reached_through_a_proxy(self):
+        hosts = self.through_a_proxy(self.url, ISKRA_GCS_ENDPOINT=None)
+        self.assertEqual(hosts, {"storage.googleapis.com"})
+
+    def test_an_object_that_google_would_decompress_is_refused(self):
+        packed = gzip.compress(b"line\n" * 100_000)
+        self.store.put(f"{self.folder}/a", packed, contentEncoding="gzip")
+        self.fails([f"{self.url}/a", "Content-Encoding"], "lines", self.url)
+        self.store.put(
+            f"{self.folder}/b.gz", packed, contentEncoding="gzip", cacheControl="no-transform"
+        )
+        self.assertEqual(len(self.succeeds("lines", f"{self.url}/b.gz")), 100_000)
+
+    def test_a_split_starts_one_download_however_many_ranges_it_reads(self):
+        self.put_all(self.folder, text_output(LARGE, 1))
+        self.store.requests.clear()
+        self.succeeds("check", "text", self.url, LARGE)
+        ranged = [("range" in r.headers) for r in self.store.requests if self.downloads(r)]
+        self.assertEqual(ranged.count(False), 5)
+        self.assertGreater(ranged.count(True), 10)
+
+
+class Hdfs(FileChecks, ServerChecks, unittest.TestCase):
+    kind = WebHdfs
+    # A part above 8 MiB is sent once, so it is its task that is tried again.
+    upload_failures = 4
+
+    def wrong_credentials(self):
+        return [{"ISKRA_WEBHDFS_TOKEN": "wrong"}]
+
+    def marked_credentials(self):
+        return {"token": {"ISKRA_WEBHDFS_TOKEN": MARK}}
+
+    def downloads(self, request):
+        return request.query["op"] == "OPEN"
+
+    def test_hadoops_own_scheme_leads_to_the_port_of_webhdfs(self):
+        url, port = f"hdfs://127.0.0.1:8020/{self.folder}", str(self.store.plain_port)
+        self.succeeds("save", "text", url, LARGE, 1, ISKRA_WEBHDFS_PORT=port)
+        self.succeeds("check", "text", url, LARGE, ISKRA_WEBHDFS_PORT=port)
+
+    def test_a_certificate_for_another_host_is_refused(self):
+        # It is another spelling of 127.0.0.1.
+        self.fails(["not trusted", "mismatch"], "lines", "swebhdfs://2130706433/x")
 
     def test_a_split_prefers_the_hosts_of_its_block(self):
         self.store.put(f"{self.folder}/in", b"123456789\n" * 300)
-        url = f"webhdfs://127.0.0.1:{self.store.port}/{self.folder}"
-        found = self.succeeds("hosts", url, ISKRA_WEBHDFS_PORT="")
+        found = self.succeeds("hosts", f"{self.store.alias}/{self.folder}")
         self.assertEqual(found, ["node0 spare ", "node1 spare ", "node2 spare "])
-
-    def test_a_refused_token_is_named_but_not_shown(self):
-        self.fails([self.url, "InvalidToken"], "lines", self.url, ISKRA_WEBHDFS_TOKEN="hush-hush")
-        self.assertNotIn("hush", self.err)
 
     def test_a_server_of_another_kind_is_an_error(self):
         for response in (Response(200, b"<html>"), Response(200, b"{}"), Response(404, b"no")):
             self.store.fault = lambda *_, response=response: response
-            self.fails([self.url, "failed"], "lines", self.url)
+            self.fails([self.url, "cannot reach"], "lines", self.url)
+
+    def test_a_commit_record_of_version_1_is_finished(self):
+        record = (ROOT / "tests/storage/samples/commit-1.json").read_bytes()
+        staged = {"_ticket": b"", "_commit.json": record, "part-00000-3": b"new\n"}
+        self.put_all(f"{self.folder}/_temporary/5f2c9a71d04be368", staged)
+        self.put_all(self.folder, text_output(30, 3))
+        self.assertEqual(self.finish_save(self.url), 0, self.err)
+        whole = {"part-00000": b"new\n", "part-00001": b"", "_SUCCESS": b""}
+        self.assert_holds(self.store.files(self.folder), whole)
+
+
+class S3Steps(StepChecks, unittest.TestCase):
+    kind = S3.kind
+
+
+class AzureSteps(StepChecks, unittest.TestCase):
+    kind = Azure.kind
+
+
+class GcsSteps(StepChecks, unittest.TestCase):
+    kind = Gcs.kind
+
+
+class HdfsSteps(StepChecks, unittest.TestCase):
+    kind = Hdfs.kind
+
+
+def enter_own_network():
+    if "IN_OWN_NETWORK" not in os.environ:
+        for name in ("seaweedfs", "azurite"):
+            tool(name)  # They are installed while there is still a network.
+        user = ["--map-root-user"] if os.getuid() else []
+        command = ["unshare", "--net", *user, sys.executable, "-B", *sys.argv]
+        os.execvpe("unshare", command, os.environ | {"IN_OWN_NETWORK": "1"})
+    set_flags, is_up = 0x8914, 1  # SIOCSIFFLAGS and IFF_UP.
+    with socket.socket() as any_socket:
+        fcntl.ioctl(any_socket, set_flags, struct.pack("16sH22x", b"lo", is_up))
 
 
 if __name__ == "__main__":
+    enter_own_network()
     unittest.main()

@@ -45,7 +45,7 @@ properties:
 type: object
 required: [name]
 x-kubernetes-validations:
-  - rule: "!self.name.startsWith('ISKRA_')"
+  - rule: "!self.name.startsWith('ISKRA_') || self.name.matches('^ISKRA_(STORE|GCS|WEBHDFS)_')"
     message: names that start with ISKRA_ are reserved; settings belong in conf
   - rule: "!has(self.value) || !has(self.valueFrom)"
     message: needs value or valueFrom, not both

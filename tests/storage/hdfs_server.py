@@ -1,36 +1,70 @@
-"""A stand-in for a NameNode and its DataNodes, written from Hadoop's "WebHDFS REST API"."""
+"""A stand-in for a NameNode and its DataNodes, since no Hadoop can be installed.
+
+It follows these files of apache/hadoop, under hadoop-hdfs's org/apache/hadoop/hdfs/server/:
+namenode/web/resources/NamenodeWebHdfsMethods.java, and in datanode/web/webhdfs/,
+WebHdfsHandler.java, HdfsWriter.java and ExceptionHandler.java.
+"""
 
 import itertools
-import json
 import threading
+from dataclasses import replace
 from posixpath import dirname
+from urllib.parse import quote, unquote_plus, urlsplit
 
-from servers import Response, Store
+from servers import Response, Store, as_json
 
 BLOCK_BYTES = 1000
 PAGE = 100  # dfs.ls.limit
 
 
-def as_json(value, status=200):
-    return Response(status, json.dumps(value).encode(), (("Content-Type", "application/json"),))
-
-
 def refusal(status, exception, message):
+    """Every IOException but a missing file is a 403: ExceptionHandler.java."""
     return as_json({"RemoteException": {"exception": exception, "message": message}}, status)
 
 
+def is_for_data_node(request):
+    return "namenoderpcaddress" in request.query
+
+
 class WebHdfs(Store):
+    missing_bucket = None
+    endpoint_variable = "ISKRA_WEBHDFS_PORT"
+    credential_variables = ("ISKRA_WEBHDFS_TOKEN",)
     not_removed = as_json({"boolean": False})
     busy = refusal(403, "RetriableException", "NameNode still not started")
 
     def __init__(self):
         super().__init__()
-        self.root = "hdfs://127.0.0.1:8020"
+        self.root = "swebhdfs://127.0.0.1"
+        self.alias = f"webhdfs://127.0.0.1:{self.plain_port}"
         self.token = "test-token-Zm9v"
         self.environment = {"ISKRA_WEBHDFS_PORT": str(self.port), "ISKRA_WEBHDFS_TOKEN": self.token}
         self.tree = {"/": None}  # A folder is None.
         self.ids, self.next_id = {}, itertools.count(16_385)
         self.lock = threading.RLock()
+
+    @staticmethod
+    def refusal(status, message):
+        return refusal(status, "IOException", message)
+
+    def lands(self, request):
+        return request.query["op"] == "RENAME" or (request.writes and is_for_data_node(request))
+
+    def interim(self, request):
+        """It comes unasked, and before the file is created: onCreate in WebHdfsHandler.java."""
+        is_upload = request.writes and is_for_data_node(request)
+        return b"HTTP/1.1 100 Continue\r\n\r\n" if is_upload else b""
+
+    def abandoned(self, request, received):
+        """The file is closed with what has come: channelInactive in HdfsWriter.java."""
+        path = request.path.removeprefix("/webhdfs/v1")
+        with self.lock:
+            # It was created at the start, so it has gone if its folder has.
+            if is_for_data_node(request) and dirname(path) in self.tree:
+                self.put(path, received)
+
+    def mark_folder(self, path):
+        self.put(path, None)
 
     def put(self, path, content):
         with self.lock:
@@ -59,14 +93,33 @@ class WebHdfs(Store):
         operation = getattr(self, f"{request.method}_{query['op']}".lower(), None)
         if not operation:
             return refusal(400, "IllegalArgumentException", 'Invalid value for parameter "op"')
+        if is_for_data_node(request):
+            # Netty's QueryStringDecoder, from which the path comes, has read a + as a space.
+            path = unquote_plus(urlsplit(request.target).path).removeprefix("/webhdfs/v1")
         with self.lock:
             if path not in self.tree and query["op"] not in ("CREATE", "DELETE", "RENAME"):
                 return refusal(404, "FileNotFoundException", f"File does not exist: {path}")
-            if query["op"] in ("OPEN", "CREATE", "APPEND") and "namenoderpcaddress" not in query:
-                assert not request.body, "data goes to a DataNode"
-                data_node = f"http://localhost:{self.port}{request.target}&namenoderpcaddress=nn"
-                return Response(307, headers=(("Location", data_node),))
-            return operation(path, query, request.body)
+            if query["op"] in ("OPEN", "CREATE", "APPEND") and not is_for_data_node(request):
+                return self.redirect(request, path)
+            response = operation(path, query, request.body)
+        # A DataNode serves one request on a connection: WebHdfsHandler.java and HdfsWriter.java.
+        closing = (("Connection", "close"),) * is_for_data_node(request)
+        return replace(response, headers=response.headers + closing)
+
+    def redirect(self, request, path):
+        """chooseDatanode and redirectURI in NamenodeWebHdfsMethods.java."""
+        assert not request.body, "data goes to a DataNode"
+        if (
+            (offset := int(request.query.get("offset", 0)))
+            >= (size := len(self.tree.get(path) or b""))
+            > 0
+        ):
+            return refusal(403, "IOException", f"Offset={offset} out of the range [0, {size})")
+        port = int(request.headers["host"].rpartition(":")[2])
+        origin = f"{'https' if port == self.port else 'http'}://localhost:{port}"
+        # java.net.URI leaves these characters of a path as they are.
+        target = quote(request.path, safe="/+&=$,;:@!'()*") + "?" + urlsplit(request.target).query
+        return Response(307, headers=(("Location", f"{origin}{target}&namenoderpcaddress=nn"),))
 
     def get_getfilestatus(self, path, *_):
         return as_json({"FileStatus": self.status(path)})
@@ -100,9 +153,9 @@ class WebHdfs(Store):
         self.put(path, body)
         return Response(201)
 
-    def post_append(self, path, _, body):
-        self.tree[path] += body
-        return Response(200)
+    def post_append(self, path, *_):
+        """As in a folder with erasure coding: the NameNode's FSDirAppendOp.java."""
+        return refusal(400, "UnsupportedOperationException", f"Append on EC file {path}")
 
     def put_rename(self, path, query, _):
         to = query["destination"]

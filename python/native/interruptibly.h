@@ -1,0 +1,32 @@
+// Long calls into the engine, during which Python must go on handling its signals.
+#pragma once
+
+#include <iskra/future.h>
+
+#include <future>
+
+#include "driver/job_scope.h"
+#include "python/native/objects.h"
+
+namespace iskra::detail::python {
+
+// Runs `work` on another thread, so that a signal can cancel its jobs and its waits for stores.
+template <class Work>
+auto interruptibly(Work work) {
+  constexpr std::chrono::milliseconds kSignalCheck{50};
+  std::packaged_task<decltype(work())()> task(std::move(work));
+  auto result = task.get_future();
+  const py::gil_scoped_release unlocked;
+  // An exception that passes it cancels it.
+  const AsyncAction action([&] {
+    JobScope::current()->set_running(nullptr);  // The work may wait for a store before any job.
+    task();
+  });
+  while (result.wait_for(kSignalCheck) != std::future_status::ready) {
+    const py::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  }
+  return result.get();
+}
+
+}  // namespace iskra::detail::python

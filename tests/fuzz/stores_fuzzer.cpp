@@ -1,0 +1,45 @@
+// The readers of what a store or the environment says, and the search for secrets in a message.
+#include "core/proxy.h"
+#include "driver/ui/secret_patterns.h"
+#include "storage/commit_record.h"
+#include "storage/store_error.h"
+#include "tests/fuzz/fuzzing.h"
+
+namespace {
+
+using iskra::detail::CommitRecord;
+using iskra::test::require;
+
+void commit_record(std::string_view text) {
+  const std::string again = CommitRecord::parse(text, "record").text();
+  require(CommitRecord::parse(again, "record").text() == again);
+}
+
+void store_message(std::string_view text) {
+  require(iskra::detail::without_secrets(std::string(text)).find('\n') == std::string::npos);
+}
+
+void proxy_exemptions(std::string_view text) {
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  setenv("HTTPS_PROXY", "proxy.test:1", 1);
+  setenv("NO_PROXY", std::string(text.substr(text.size() / 2)).c_str(), 1);
+  // NOLINTEND(concurrency-mt-unsafe)
+  iskra::detail::proxy_for("https", std::string(text.substr(0, text.size() / 2)), 0);
+  require(iskra::detail::proxy_for("https", "127.0.0.1", 0).empty());
+}
+
+void secrets(std::string_view text) {
+  std::size_t end = 0;
+  for (const std::string_view secret : iskra::detail::ui::secrets_inside(text)) {
+    const auto start = static_cast<std::size_t>(secret.data() - text.data());
+    require(start >= end && start + secret.size() <= text.size());
+    end = start + secret.size();
+  }
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  return iskra::test::fuzz(data, size, {commit_record, store_message, proxy_exemptions, secrets});
+}
