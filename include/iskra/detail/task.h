@@ -105,7 +105,8 @@ class Task {
   virtual void check_result() = 0;
 
   // Creates this attempt's file in a staging folder, and makes its name the task's result.
-  virtual std::unique_ptr<PartFile> create_part(const std::string& folder) = 0;
+  // `staging` is what the driver's save gave its job.
+  virtual std::unique_ptr<PartFile> create_part(const std::string& staging) = 0;
 
  protected:
   [[noreturn]] static void throw_cancelled();
