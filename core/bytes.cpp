@@ -93,7 +93,7 @@ void* resize_block(void* block, std::size_t used_bytes, std::size_t old_bytes,
 void free_block(void* block, std::size_t bytes) noexcept {
   if (bytes < kMappedBytes) {
     // A batch's short strings lie in its block, and a function may have returned a view of one.
-    if (!ViewGuard::hold(block, bytes, true)) std::free(block);
+    if (!ViewGuard::hold(block, bytes, Deallocator::kFree)) std::free(block);
     return;
   }
   Mapping* const mapping = Mapping::of(block);

@@ -32,11 +32,11 @@ void discard_pages(void* start, std::size_t size) {
 
 }  // namespace
 
-void HeldBlocks::add(void* start, std::size_t size, bool from_malloc) {
+void HeldBlocks::add(void* start, std::size_t size, Deallocator deallocator) {
   if (size >= kLargeBytes) discard_pages(start, size);
   while (cost_ > kMostCost) free_first();
   is_sorted_ = blocks_.empty();
-  blocks_.push_back({static_cast<char*>(start), size, from_malloc});
+  blocks_.push_back({static_cast<char*>(start), size, deallocator});
   cost_ += cost_of(size);
 }
 
@@ -60,10 +60,15 @@ void HeldBlocks::free_first() noexcept {
   const Block block = blocks_.front();
   blocks_.pop_front();
   cost_ -= cost_of(block.size);
-  if (block.from_malloc) {
-    std::free(block.start);
-  } else {
-    ::operator delete(block.start);
+  // The operators would hand the block back to the active guard.
+  const ViewGuard::Active inactive(nullptr);
+  switch (block.deallocator) {
+    case Deallocator::kFree:
+      return std::free(block.start);
+    case Deallocator::kDelete:
+      return ::operator delete(block.start);
+    case Deallocator::kDeleteArray:
+      return ::operator delete[](block.start);
   }
 }
 

@@ -2,6 +2,8 @@
 // It keeps only the latest, which bounds its memory however long a function runs.
 #pragma once
 
+#include <iskra/detail/view_guard.h>
+
 #include <cstddef>
 #include <deque>
 
@@ -14,8 +16,7 @@ class HeldBlocks {
   HeldBlocks& operator=(const HeldBlocks&) = delete;
   ~HeldBlocks() { free_all(); }
 
-  // The block is from operator new, or from malloc.
-  void add(void* start, std::size_t size, bool from_malloc);
+  void add(void* start, std::size_t size, Deallocator deallocator);
   bool contains(const void* address);
   void free_all() noexcept;
 
@@ -23,7 +24,7 @@ class HeldBlocks {
   struct Block {
     char* start;
     std::size_t size;
-    bool from_malloc;
+    Deallocator deallocator;
   };
 
   void free_first() noexcept;

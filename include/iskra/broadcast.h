@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iskra/codec.h>
+#include <iskra/detail/views.h>
 
 #include <cstdint>
 #include <memory>
@@ -25,7 +26,7 @@ template <class T>
 class Broadcast {
  public:
   [[nodiscard]] const T& value() const {
-    return *static_cast<const T*>(detail::broadcast_value(id_, &decode));
+    return detail::lasting(*static_cast<const T*>(detail::broadcast_value(id_, &decode)));
   }
   const T& operator*() const { return value(); }
   const T* operator->() const { return &value(); }

@@ -39,6 +39,21 @@ struct WithText : Pieces {
   std::shared_ptr<const std::string> whole;
 };
 
+template <class Text>
+[[gnu::always_inline]] inline TextOwner text_owner([[maybe_unused]] const Text& text) {
+#ifdef __cpp_sized_deallocation
+  constexpr auto kKind =
+      std::is_same_v<Text, std::string> ? TextOwner::Kind::kString : TextOwner::Kind::kOther;
+#else
+  constexpr auto kKind = TextOwner::Kind::kHidden;
+#endif
+  if constexpr (std::is_trivially_destructible_v<Text>) {
+    return {nullptr, kKind};
+  } else {
+    return {std::addressof(text), kKind};
+  }
+}
+
 // What `cut` makes of the text, in a form that is safe to use and to return.
 template <class Text, class Cut>
 [[gnu::always_inline]] inline auto pieces_of(Text&& text, Cut cut) {
@@ -48,7 +63,7 @@ template <class Text, class Cut>
         keep_temporary(std::string(std::forward<Text>(text)));
     return WithText<Pieces>{cut(*whole), std::move(whole)};
   } else {
-    return cut(ViewGuard::text_to_split(text));
+    return cut(ViewGuard::text_to_split(text, text_owner(text)));
   }
 }
 
@@ -245,7 +260,8 @@ template <std::size_t N, std::convertible_to<std::string_view> Text>
       return detail::cut_fields<N>(whole, separator);
     });
   } else {
-    return detail::cut_fields<N>(detail::ViewGuard::text_to_split(text), separator);
+    return detail::cut_fields<N>(detail::ViewGuard::text_to_split(text, detail::text_owner(text)),
+                                 separator);
   }
 }
 

@@ -1,7 +1,9 @@
 // Views whose text ends too soon. Pieces of a split are made right, and any other such view is
 // refused. The input fills many batches, and has texts both short enough to lie inside a string
 // object and long enough for the heap.
+#include <deque>
 #include <set>
+#include <span>
 
 #include "tests/api/common.h"
 
@@ -27,6 +29,23 @@ View first_word_in_lower_case(View text) {
 
 // Hides from the compiler that the view dangles.
 [[gnu::noinline]] View view_of(const std::string& text) { return text; }
+[[gnu::noinline]] View view_of(const char* text, std::size_t size) {
+  const char* volatile const hidden = text;
+  return {hidden, size};
+}
+
+// It stores pieces of its own text, which it has edited since it first split it.
+struct Table {
+  explicit Table(std::string raw) : text(std::move(raw)) {
+    names.reserve(split(text, ',').size());
+    for (char& c : text) c = static_cast<char>(std::tolower(c));
+    for (const View name : split(text, ',')) names.push_back(name);
+  }
+  Table(const Table&) = delete;
+
+  std::string text;
+  Views names;
+};
 
 // The parameter is what each line starts with.
 class ViewLifetimes : public ::testing::TestWithParam<const char*> {
@@ -135,6 +154,83 @@ TEST_P(ViewLifetimes, PiecesAreRightWhereverAFunctionReturnsThem) {
   }));
 }
 
+TEST_P(ViewLifetimes, PiecesAreRightInAClassWithAConstructorOrABase) {
+  struct Token {
+    explicit Token(View given) : text(given) {}
+    View text;
+  };
+  struct Base {
+    View text;
+  };
+  struct Derived : Base {
+    std::string whole;
+  };
+  const auto text_of = [](const auto& holder) { return std::string(holder.text); };
+  EXPECT_GIVES(
+      firsts_,
+      lines_.map([](View line) { return Token(first_word_in_lower_case(line)); }).map(text_of));
+  EXPECT_GIVES(
+      firsts_,
+      lines_.flat_map([](View line) { return std::vector{Token(first_word_in_lower_case(line))}; })
+          .map(text_of));
+  EXPECT_GIVES(
+      firsts_,
+      lines_.map([](View line) { return Derived{{first_word_in_lower_case(line)}, lower(line)}; })
+          .map(text_of));
+}
+
+TEST_P(ViewLifetimes, PiecesThatALastingObjectStoresStayRight) {
+  const Map<std::string, Long> expected{{"norway", 25'000}, {"sweden-and-finland", 25'000}};
+  const auto ids = ctx_.range(0, 50'000, 1, 4);
+  const auto name_of = [](Long id) {
+    static const Table kTable("NORWAY,SWEDEN-AND-FINLAND");
+    return kTable.names[id % 2];
+  };
+  EXPECT_EQ(ids.map(name_of).count_by_value(), expected);
+  const auto names_of = [](Records<Long>& all) {
+    static const Table kTable("NORWAY,SWEDEN-AND-FINLAND");
+    Views names;
+    for (const Long id : all) names.push_back(kTable.names[id % 2]);
+    return names;
+  };
+  EXPECT_EQ(ids.map_partitions(names_of).count_by_value(), expected);
+}
+
+TEST_P(ViewLifetimes, PiecesOfALiveStringShowItsEdits) {
+  EXPECT_GIVES(words_, lines_.flat_map([](View line) {
+    thread_local std::deque<std::string> pool;
+    std::string& text = pool.emplace_back(line);
+    const Words words = split_words(text);
+    for (char& c : text) c = static_cast<char>(std::tolower(c));
+    return words;
+  }));
+  EXPECT_GIVES(words_, lines_.flat_map([](View line) {
+    thread_local std::string buffer;
+    const Words words = split_words(buffer.assign(lower(line)));
+    buffer.clear();
+    return words;
+  }));
+}
+
+TEST_P(ViewLifetimes, PiecesOfALargeTextAreRight) {
+  constexpr std::size_t kLarge = 10'000;
+  EXPECT_GIVES(firsts_, lines_.map([](View line) {
+    const Strings locals{lower(line) + std::string(kLarge, 'x')};
+    return split<2>(View(locals[0]), ' ')[0];
+  }));
+  EXPECT_GIVES(firsts_, lines_.map([](View line) {
+    thread_local std::string buffer;
+    return split<2>(buffer.assign(lower(line)).append(kLarge, 'x'), ' ')[0];
+  }));
+}
+
+TEST_P(ViewLifetimes, APieceOfABroadcastIsNotCopied) {
+  const auto shared = ctx_.broadcast(std::string("first,second"));
+  const auto pieces = lines_.map([shared](View) { return split<2>(*shared, ',')[0]; });
+  EXPECT_EQ(pieces.filter([shared](View piece) { return piece.data() == shared->data(); }).count(),
+            kLines);
+}
+
 TEST_P(ViewLifetimes, InsideTheFunctionPiecesPointIntoTheirText) {
   const auto offsets = lines_.map([](const std::string& line) {
     const std::string local = lower(line);
@@ -215,6 +311,28 @@ TEST_P(ViewLifetimes, AViewOfALocalOrATemporaryIsRefused) {
       "returned a view", [&] { lines_.reduce([](View a, View) { return view_of(lower(a)); }); }));
 }
 
+TEST_P(ViewLifetimes, AViewOfADeletedArrayIsRefused) {
+  EXPECT_TRUE(is_refused(lines_.map([](View line) {
+    const auto letters = std::make_unique<char[]>(line.size());
+    line.copy(letters.get(), line.size());
+    return view_of(letters.get() + 1, line.size() - 1);
+  })));
+  EXPECT_TRUE(is_refused(lines_.map([](View line) {
+    const auto texts = std::make_unique<std::string[]>(2);
+    return view_of(texts[1].assign(line));
+  })));
+}
+
+TEST_P(ViewLifetimes, ASpanOrACStringIsRefusedOnlyIfItDangles) {
+  EXPECT_TRUE(is_refused(lines_.map([](View line) { return view_of(lower(line)).data(); })));
+  EXPECT_TRUE(is_refused(lines_.map([](View line) { return std::span(view_of(lower(line))); })));
+  const auto sound = lines_.map([](const std::string& line) {
+    const char* const text = lower(line).ends_with('0') ? nullptr : line.c_str();
+    return std::pair(std::span(line), text);
+  });
+  EXPECT_EQ(sound.count(), kLines);
+}
+
 TEST_P(ViewLifetimes, ARangeOverALocalIsRefused) {
   EXPECT_TRUE(is_refused(lines_.flat_map([](View line) {
     const std::string local = lower(line);
@@ -234,6 +352,10 @@ TEST_P(ViewLifetimes, AViewOfABufferThatTheNextCallOverwritesIsRefused) {
     return View(buffer.assign(line));
   };
   EXPECT_TRUE(is_refused(lines_.map(iskra::bind(through_buffer, "")), "its next call overwrites"));
+  const auto now_and_then = [](std::string& buffer, View line) {
+    return line.find("37 ") == View::npos ? View("other") : View(buffer.assign(line));
+  };
+  EXPECT_TRUE(is_refused(lines_.map(iskra::bind(now_and_then, "")), "its next call overwrites"));
 }
 
 TEST_P(ViewLifetimes, ViewsOfRecordsThatALoopHasLeftAreRefused) {

@@ -100,12 +100,25 @@ constexpr bool has_field_that() {
   }
 }
 
-// Calls `visit` once, with all the fields of such a struct.
-template <class T, class Visit>
-void tie_fields(const T& value, Visit&& visit) {
-  constexpr std::size_t kCount = count_initialisers<T>();
+// Whether T is a plain struct with a base, and one of its bases or fields passes the test.
+template <class T, template <class...> class Test>
+constexpr bool has_base_and_element_that() {
+  if constexpr (std::is_class_v<T> && std::is_aggregate_v<T>) {
+    if constexpr (count_bases<T>() != 0) {
+      return []<std::size_t... Index>(std::index_sequence<Index...>) {
+        return (element_passes<T, Index, Test>() || ...);
+      }(std::make_index_sequence<count_initialisers<T>()>{});
+    }
+  }
+  return false;
+}
+
+// Calls `visit` once, with all the fields of a struct. It does not compile unless they are `Count`.
+// The result is deduced, so that naming a call in decltype checks that too.
+template <std::size_t Count, class T, class Visit>
+auto tie_counted_fields(const T& value, Visit&& visit) {
 #define ISKRA_DETAIL_TIE(count, ...)   \
-  if constexpr (kCount == (count)) {   \
+  if constexpr (Count == (count)) {    \
     const auto& [__VA_ARGS__] = value; \
     visit(__VA_ARGS__);                \
   }
@@ -126,6 +139,12 @@ void tie_fields(const T& value, Visit&& visit) {
   ISKRA_DETAIL_TIE(15, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o)
   ISKRA_DETAIL_TIE(16, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p)
 #undef ISKRA_DETAIL_TIE
+}
+
+// Calls `visit` once, with all the fields of a struct for which `has_field_that` holds.
+template <class T, class Visit>
+void tie_fields(const T& value, Visit&& visit) {
+  tie_counted_fields<count_initialisers<T>()>(value, visit);
 }
 
 }  // namespace iskra::detail

@@ -84,7 +84,7 @@ auto keyed_by(const Rdd<T>& rdd, const Step& step, const F& f) {
   check_shippable<F>();
   const auto add_key = [](F& key_of, T& record) {
     using K = Plain<decltype(key_of(std::as_const(record)))>;
-    if constexpr (kBorrows<K>) {
+    if constexpr (kBorrows<K> && (std::is_copy_constructible_v<T> || !may_hide_views<K>())) {
       return std::pair<K, T>(key_of(std::as_const(record)), record);
     } else {
       K key = key_of(std::as_const(record));

@@ -3,8 +3,10 @@
 // An operator whose function can return views owns a ViewGuard, and makes it the thread's active
 // one while the function runs. The guard then learns two things:
 //
-//   - Each text that the function splits and that is not in its input record. The guard copies it.
-//     The pieces still point into the original, and those that are returned are moved to the copy.
+//   - Each text that the function splits and that is not in its input record. The pieces point
+//     into the original, and those that are returned are moved to a copy. A local's text is copied
+//     as it is split, since it will be gone. A text that may outlive the call is copied as its
+//     pieces are returned, so they show the function's edits, and a large one is not copied whole.
 //   - Each block that the function deletes. The block is held back until the result is checked, so
 //     that nothing else can get its address.
 //
@@ -20,6 +22,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -34,6 +38,21 @@ inline bool lies_in(std::string_view part, std::string_view whole) {
   return offset <= whole.size() && part.size() <= whole.size() - offset;
 }
 
+// What a function that splits knows of the object that holds its text.
+struct TextOwner {
+  enum class Kind : std::uint8_t {
+    kString,  // It is a std::string, so a guard sees its text deleted.
+    kOther,   // It is a view, a pointer or another kind of string.
+    kHidden,  // The program is compiled without the sized operator delete, so a guard sees nothing.
+  };
+
+  const void* object;  // It is null for a view or a pointer.
+  Kind kind;
+};
+
+// The function that a block of memory is to be freed with.
+enum class Deallocator : std::uint8_t { kFree, kDelete, kDeleteArray };
+
 class ViewGuard {
  public:
   // What becomes of a text that is split while the guard is active.
@@ -43,8 +62,8 @@ class ViewGuard {
     // It is copied. If the call has already split another text at its address, a piece could belong
     // to either, so the later pieces point straight into their copy.
     kOneRecord,
-    // It is copied, but the copy goes when another text is split at its address, so a long loop
-    // piles up nothing. A returned piece from such an address is refused.
+    // The same, but after a few such texts the copy goes when another text is split at its address,
+    // so a long loop piles up nothing. A returned piece from such an address is refused.
     kWholePartition,
     // The function has returned a range of pieces, which now starts to read the copy.
     kReturned,
@@ -96,11 +115,18 @@ class ViewGuard {
   // ---- For the functions that split
 
   // The text that the pieces of `text` are to point into.
-  static std::string_view text_to_split(std::string_view text) {
+  static std::string_view text_to_split(std::string_view text, TextOwner owner) {
     ViewGuard* const guard = active;
     if (guard == nullptr || guard->is_in_input(text)) [[likely]]
       return text;
-    return guard->note_split(text);
+    return guard->note_split(text, owner);
+  }
+
+  // Names an object that outlives the task and does not change, such as a broadcast's value.
+  // Splitting its strings needs no copy. `holds` says whether a text lies in one of them.
+  using Holds = bool (*)(const void* object, std::string_view text);
+  static void note_lasting(const void* object, Holds holds) {
+    if (ViewGuard* const guard = active) guard->lasting_ = {object, holds};
   }
 
   // Where a range of pieces finds its text now.
@@ -118,7 +144,6 @@ class ViewGuard {
 
   // Names the record that the next call gets. Splitting its strings needs no copy. `holds` says
   // whether a text lies in one of them, and is null if the record is a std::string.
-  using Holds = bool (*)(const void* record, std::string_view text);
   void set_input(const void* record) { input_ = record; }
   void set_input_type(Holds holds) { holds_ = holds; }
   [[nodiscard]] bool is_in_input(std::string_view text) const {
@@ -137,6 +162,10 @@ class ViewGuard {
   // The same text at a place that lasts until `release_copies`. Throws UsageError if it is gone.
   // `outer` guards the call that returned the range which this call reads an element of.
   std::string_view rescue(std::string_view view, ViewGuard* outer = nullptr);
+  // Rescues the pieces that it recognises among the bytes of an object whose fields are unknown.
+  // It refuses nothing, since padding may hold a stale pointer. If the object `owns_memory`, a
+  // pointer may be that of a string, so it moves only the pieces of a text that is gone.
+  void rescue_hidden(std::span<char> object, bool owns_memory, ViewGuard* outer);
   // Throws UsageError if the object at this address is gone.
   void check_alive(const void* address);
   // Declares a text gone that the guard has not seen deleted.
@@ -146,7 +175,8 @@ class ViewGuard {
 
   // A function may return a view of a static buffer that its next call overwrites. So the views of
   // the first call after `start_sample` are copied, and `check_sample` throws UsageError if their
-  // text has changed since.
+  // text has changed since. The first calls of a task are all sampled, for a function that returns
+  // such a view only now and then.
   void start_sample();
   void check_sample();
 
@@ -157,31 +187,43 @@ class ViewGuard {
 
   // ---- For the allocators
 
-  // Takes over a block from operator new, or from malloc. Returns false if no guard is active.
-  static bool hold(void* block, std::size_t size, bool from_malloc) noexcept {
+  // Takes over a block that is being freed. Returns false if no guard is active. A size of 0 stands
+  // for that of the last `note_array` of the block.
+  static bool hold(void* block, std::size_t size, Deallocator deallocator) noexcept {
     ViewGuard* const guard = active;
     if (guard == nullptr) [[likely]]
       return false;
-    guard->note_deleted(block, size, from_malloc);
+    guard->note_deleted(block, size, deallocator);
     return true;
   }
+  // Remembers the size of a block from operator new[], which its operator delete[] is not told.
+  static void note_array(const void* block, std::size_t size);
 
  private:
   friend std::shared_ptr<const std::string> keep_temporary(std::string text);
   struct State;
+  struct Lasting {
+    const void* object = nullptr;
+    Holds holds = nullptr;
+  };
 
   static constexpr std::size_t kMostKeptBytes = std::size_t{256} << 10;
   static constinit thread_local ViewGuard* active;
 
-  std::string_view note_split(std::string_view text);
-  void note_deleted(void* block, std::size_t size, bool from_malloc) noexcept;
+  std::string_view note_split(std::string_view text, TextOwner owner);
+  void note_deleted(void* block, std::size_t size, Deallocator deallocator) noexcept;
   void keep(std::shared_ptr<const void> text, std::size_t size);
+  std::string_view keep_copy(std::string_view text);
+  std::optional<std::string_view> rescue_piece(std::string_view piece);
+  void sample(std::string_view view);
+  static bool sees_deletions();
   State& state();
   [[noreturn]] void refuse(const char* problem) const;
 
   const PlanNode* node_;
   const void* input_ = nullptr;
   Holds holds_ = nullptr;
+  Lasting lasting_;
   std::uintptr_t stack_start_;
   std::uintptr_t whole_stack_size_;
   std::uintptr_t stack_size_ = 0;  // Of the part that the guarded call has used.

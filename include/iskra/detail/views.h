@@ -5,14 +5,24 @@
 #include <iskra/detail/aggregate.h>
 #include <iskra/detail/footprint.h>
 #include <iskra/detail/view_guard.h>
+#include <iskra/function.h>
 #include <iskra/text.h>
 
 #include <ranges>
+#include <span>
 
 namespace iskra::detail {
 
 template <class T>
 concept IsPieces = std::is_base_of_v<Words, T> || std::is_base_of_v<Fields, T>;
+
+template <class T>
+inline constexpr bool kIsSpan = false;
+template <class T, std::size_t Extent>
+inline constexpr bool kIsSpan<std::span<T, Extent>> = true;
+
+template <class T>
+concept IsCString = std::is_same_v<T, const char*> || std::is_same_v<T, char*>;
 
 template <class T>
 struct BorrowsTest;
@@ -28,8 +38,30 @@ constexpr bool is_struct_of_views() {
 }
 
 template <class T>
-using DirectlyBorrowsTest = std::bool_constant<std::is_same_v<T, std::string_view> || IsPieces<T> ||
-                                               is_struct_of_views<T>()>;
+using ViewOrStructOfViewsTest =
+    std::bool_constant<BorrowsTest<T>::value || is_struct_of_views<T>()>;
+
+// Whether T is a class that cannot be taken apart, and that may hold views: a plain struct with a
+// base that is seen to, or a class without a destructor that holds a pointer.
+template <class T>
+constexpr bool may_hide_views() {
+  constexpr std::size_t kMostSearchedBytes = 1024;
+  if constexpr (!std::is_class_v<T> || HasCodec<T> || IsPieces<T> || kIsSpan<T>) {
+    return false;
+  } else if constexpr (sizeof(T) < sizeof(std::string_view) || sizeof(T) > kMostSearchedBytes ||
+                       alignof(T) < alignof(std::string_view) || is_struct_of_views<T>()) {
+    return false;
+  } else if constexpr (std::is_trivially_copyable_v<T>) {
+    return !PlainData<T>;
+  } else {
+    return has_base_and_element_that<T, ViewOrStructOfViewsTest>();
+  }
+}
+
+template <class T>
+using DirectlyBorrowsTest =
+    std::bool_constant<std::is_same_v<T, std::string_view> || IsPieces<T> || kIsSpan<T> ||
+                       IsCString<T> || is_struct_of_views<T>() || may_hide_views<T>()>;
 
 // Whether a T holds views, in any form that `for_each_view` finds.
 template <class T>
@@ -38,10 +70,21 @@ inline constexpr bool kBorrows = contains<DirectlyBorrowsTest, Plain<T>>();
 // It looks one struct deep, which ends the question for a struct that holds a vector of its own
 // kind.
 template <class T>
-struct BorrowsTest : std::bool_constant<kHasView<T> || IsPieces<T>> {};
+struct BorrowsTest : std::bool_constant<kHasView<T> || IsPieces<T> || kIsSpan<T>> {};
+
+// Where a span or a C string starts. It can be checked, but not moved to a copy.
+struct BorrowedAddress {
+  const void* address;
+};
+
+// The bytes of an object for which `may_hide_views` holds.
+struct HiddenViews {
+  std::span<char> bytes;
+  bool owns_memory;
+};
 
 // Calls `visit` with each view in the value. It may point the view at an equal text, which
-// disturbs not even the keys of a set.
+// disturbs not even the keys of a set. What is no std::string_view comes as one of the two above.
 template <class T, class Visit>
 void for_each_view(const T& value, Visit&& visit) {
   if constexpr (std::is_same_v<T, std::string_view>) {
@@ -52,6 +95,13 @@ void for_each_view(const T& value, Visit&& visit) {
     for (const std::string_view& piece : value) for_each_view(piece, visit);
   } else if constexpr (is_struct_of_views<T>()) {
     tie_fields(value, [&](const auto&... field) { (for_each_view(field, visit), ...); });
+  } else if constexpr (kIsSpan<T>) {
+    if (!value.empty()) visit(BorrowedAddress{value.data()});
+  } else if constexpr (IsCString<T>) {
+    if (value != nullptr) visit(BorrowedAddress{value});
+  } else if constexpr (may_hide_views<T>()) {
+    auto* const bytes = reinterpret_cast<char*>(const_cast<T*>(std::addressof(value)));
+    visit(HiddenViews{{bytes, sizeof value}, !std::is_trivially_copyable_v<T>});
   } else if constexpr (kBorrows<T>) {
     for_each_part(value, [&](const auto& part) { for_each_view(part, visit); });
   }
@@ -67,12 +117,29 @@ void for_each_text(const T& value, Visit&& visit) {
   }
 }
 
+inline void rescue_view(ViewGuard& guard, std::string_view& view, ViewGuard* outer) {
+  if (!guard.is_in_input(view)) view = guard.rescue(view, outer);
+}
+inline void rescue_view(ViewGuard& guard, BorrowedAddress view, ViewGuard* outer) {
+  if (outer != nullptr) outer->check_alive(view.address);
+  guard.check_alive(view.address);
+}
+inline void rescue_view(ViewGuard& guard, HiddenViews object, ViewGuard* outer) {
+  guard.rescue_hidden(object.bytes, object.owns_memory, outer);
+}
+
 template <class T>
 [[gnu::noinline]] void rescue_views(ViewGuard& guard, const T& result, ViewGuard* outer) {
-  for_each_view(result, [&](std::string_view& view) {
-    if (!guard.is_in_input(view)) view = guard.rescue(view, outer);
-  });
+  for_each_view(result, [&](auto&& view) { rescue_view(guard, view, outer); });
 }
+
+inline bool is_on_stack(const ViewGuard& guard, std::string_view view) {
+  return guard.is_on_stack(view.data());
+}
+inline bool is_on_stack(const ViewGuard& guard, BorrowedAddress view) {
+  return guard.is_on_stack(view.address);
+}
+inline bool is_on_stack(const ViewGuard& /*guard*/, HiddenViews /*object*/) { return false; }
 
 // Points the pieces in a call's result at their copies, or throws UsageError for a view whose text
 // is gone. Returns false if the guard has nothing to do for this call.
@@ -80,7 +147,7 @@ template <class T>
 [[gnu::always_inline]] inline bool settle_views(ViewGuard& guard, T& result,
                                                 ViewGuard* outer = nullptr) {
   bool needed = guard.is_busy() || (outer != nullptr && outer->is_busy());
-  for_each_view(result, [&](std::string_view& view) { needed |= guard.is_on_stack(view.data()); });
+  for_each_view(result, [&](const auto& view) { needed |= is_on_stack(guard, view); });
   if (needed) [[unlikely]]
     rescue_views(guard, result, outer);
   return needed;
@@ -105,6 +172,9 @@ bool record_holds(const T& record, std::string_view text) {
   }
 }
 
+template <class T>
+using TextTest = std::bool_constant<IsText<T>>;
+
 // For ViewGuard::set_input_type.
 template <class T>
 constexpr ViewGuard::Holds input_type() {
@@ -115,6 +185,17 @@ constexpr ViewGuard::Holds input_type() {
       return record_holds(*static_cast<const T*>(record), text);
     };
   }
+}
+
+// Tells the active guard that the strings of this object last, and returns the object.
+template <class T>
+const T& lasting(const T& object) {
+  if constexpr (contains<TextTest, T>()) {
+    ViewGuard::note_lasting(std::addressof(object), [](const void* held, std::string_view text) {
+      return record_holds(*static_cast<const T*>(held), text);
+    });
+  }
+  return object;
 }
 
 // The range that lies under all of a range's adaptors.
