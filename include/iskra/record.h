@@ -64,10 +64,17 @@
   }
 
 #define ISKRA_DETAIL_MEMBER(Type, field) &Type::field
-#define ISKRA_DETAIL_PLACE(Type, field)                                  \
-  ::iskra::detail::FieldPlace {                                          \
-    offsetof(Type, field), sizeof(Type::field), __alignof__(Type::field) \
-  }
+// A field of a virtual base has no offset, and gets an empty place.
+#define ISKRA_DETAIL_PLACE(Type, field)                                                          \
+  []<class IskraWhole>(IskraWhole*) {                                                            \
+    using IskraOwner = ::iskra::detail::Owner<decltype(&IskraWhole::field)>;                     \
+    if constexpr (::iskra::detail::HasFixedPlaceIn<IskraOwner, IskraWhole>) {                    \
+      return ::iskra::detail::FieldPlace{offsetof(IskraWhole, field), sizeof(IskraWhole::field), \
+                                         __alignof__(IskraWhole::field)};                        \
+    } else {                                                                                     \
+      return ::iskra::detail::FieldPlace{0, 0, 1};                                               \
+    }                                                                                            \
+  }(static_cast<Type*>(nullptr))
 
 // `each(Type, field)` for each field, with commas between them.
 #define ISKRA_DETAIL_LIST(each, Type, ...) \

@@ -39,6 +39,18 @@ struct Aligned { Aligned() {} char a; alignas(64) int b; };
 ISKRA_RECORD(Aligned, a, b)
 struct Shared : virtual Base { int more; };
 ISKRA_RECORD(Shared, id, grade, more)
+struct Printable { virtual void print() const {} };
+struct Priced : Shape { std::string name; char grade; };
+struct TwoTables : Priced, Printable { int count; };
+ISKRA_RECORD(TwoTables, name, grade, count)
+struct Sealed final : Base { Sealed() {} char more; };
+ISKRA_RECORD(Sealed, id, grade, more)
+struct Left : virtual Built { char left; };
+struct Right : virtual Built { char right; };
+struct Diamond : Left, Right { char own; double more; char last; };
+ISKRA_RECORD(Diamond, number, left, right, own, more, last)
+struct OnShared : virtual Other {};
+ISKRA_RECORD(OnShared, weight)
 template <class T> struct Box { T held; };
 ISKRA_RECORD(Box<int>, held)
 struct Meant : Base { int kept; std::any cache; };
@@ -91,6 +103,16 @@ ISKRA_RECORD(ConstructedOnBase, a)
 struct Virtual : Shape { double a; double b; };
 // Iskra: leaves out a field
 ISKRA_RECORD(Virtual, a)
+struct InTail : Other { InTail() {} int a; int b; };
+// Iskra: leaves out a field
+ISKRA_RECORD(InTail, weight, a)
+struct BesideVirtualBase : virtual Built { int a; std::string b; };
+// Iskra: leaves out a field
+ISKRA_RECORD(BesideVirtualBase, number, a)
+struct VirtualWithFields : Shape { std::string name; double price; };
+struct OfVirtual : VirtualWithFields { int count; };
+// Compiler: only 1 name provided for structured binding
+ISKRA_RECORD(OfVirtual, name, count)
 struct Twice { int a; int b; };
 // Iskra: lists a field of Twice twice
 ISKRA_RECORD(Twice, a, a)
