@@ -92,6 +92,8 @@ class Accumulator {
   void operator+=(V value) const {
     add(std::move(value));
   }
+  void add(detail::BracedFields<T> fields) const { add(std::move(fields.value)); }
+  void operator+=(detail::BracedFields<T> fields) const { add(std::move(fields.value)); }
 
   // On the driver only.
   [[nodiscard]] T value() const { return detail::decoded<T>(detail::accumulator_value(id_)); }
@@ -112,7 +114,7 @@ class NumberAccumulator {
  public:
   template <std::convertible_to<T> V = T>
   void add(const V& value) const {
-    total_.add({detail::converted<T>(value), 1});
+    total_.add(std::pair(detail::converted<T>(value), std::int64_t{1}));
   }
   template <std::convertible_to<T> V = T>
   void operator+=(const V& value) const {
@@ -149,6 +151,7 @@ class CollectionAccumulator {
     one.push_back(detail::converted<T>(std::move(value)));
     all_.add(std::move(one));
   }
+  void add(detail::BracedFields<T> fields) const { add(std::move(fields.value)); }
   [[nodiscard]] std::vector<T> value() const { return all_.value(); }
   void reset() const { all_.reset(); }
 

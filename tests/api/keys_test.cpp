@@ -54,6 +54,50 @@ struct ById {
 bool operator==(const ById& a, const ById& b) { return a.id == b.id; }
 ISKRA_RECORD(ById, id, name, more)
 
+struct Cached {
+  Cached() = default;
+  explicit Cached(std::string given)
+      : text(std::move(given)), hash(std::hash<std::string>{}(text)) {}
+  bool operator==(const Cached& other) const { return text == other.text; }
+
+  std::string text;
+  std::size_t hash = 0;
+};
+ISKRA_RECORD(Cached, text, hash)
+
+struct Cell {
+  int x;
+  int y;
+  bool operator==(const Cell&) const = default;
+};
+ISKRA_RECORD(Cell, x, y)
+
+struct City : NoCase {};
+ISKRA_RECORD(City, text)
+
+// The == of its base knows nothing of the new field.
+struct Voxel : Cell {
+  int z;
+};
+ISKRA_RECORD(Voxel, x, y, z)
+static_assert(!detail::HasOwnEquality<Voxel>);
+
+struct LacksConst {
+  int id;
+  std::string note;
+  bool operator==(const LacksConst& other) { return id == other.id; }  // NOLINT
+};
+ISKRA_RECORD(LacksConst, id, note)
+
+struct Edge {
+  int a;
+  int b;
+  bool operator==(const Edge& other) const {
+    return std::minmax(a, b) == std::minmax(other.a, other.b);
+  }
+};
+ISKRA_RECORD(Edge, a, b)
+
 struct Fraction {
   int above;
   int below;
@@ -70,6 +114,19 @@ struct std::hash<iskra::test::NoCase> {
   std::size_t operator()(const iskra::test::NoCase& key) const {
     return std::hash<std::string>{}(iskra::test::folded(key.text)) % 10'007;
   }
+};
+
+template <>
+struct std::hash<iskra::test::City> : std::hash<iskra::test::NoCase> {};
+
+template <>
+struct std::hash<iskra::test::Cached> {
+  std::size_t operator()(const iskra::test::Cached& key) const { return key.hash; }
+};
+
+template <>
+struct std::hash<iskra::test::Cell> {
+  std::size_t operator()(const iskra::test::Cell& key) const { return key.x ^ (key.y << 1); }
 };
 
 template <>
@@ -120,6 +177,26 @@ TEST_F(Keys, ATypeWithItsOwnEqualityAndHashIsComparedByThem) {
   check_one_rule(NoCase{"A"}, NoCase{"a"}, NoCase{"B"});
 }
 
+TEST_F(Keys, AnInheritedEqualityCounts) {
+  const std::vector<City> cities{{{"Oslo"}}, {{"Bergen"}}, {{"OSLO"}}};
+  EXPECT_EQ(ctx_.parallelize(cities, 3).distinct().count(), 2);
+}
+
+TEST_F(Keys, AKeyMayCacheItsHash) {
+  EXPECT_EQ(ctx_.parallelize({Cached("a"), Cached("b"), Cached("a")}, 2).distinct().count(), 2);
+}
+
+TEST_F(Keys, EstimatesDoNotDependOnTheQualityOfAHash) {
+  const auto cells =
+      ctx_.range<int>(0, 20'000).map([](int i) { return Cell{i / 100 % 100, i % 100}; });
+  EXPECT_NEAR(cells.count_approx_distinct(), 10'000, 1500);
+  const auto names =
+      ctx_.parallelize(std::vector<std::pair<Long, NoCase>>{{1, {"a"}}, {1, {"A"}}, {1, {"b"}}}, 3);
+  EXPECT_EQ(names.values().count_approx_distinct(), 2);
+  EXPECT_EQ(names.count_approx_distinct_by_key().collect(), (Pairs{{1, 2}}));
+  EXPECT_EQ(ctx_.empty_rdd<Cell>().count_approx_distinct(), 0);
+}
+
 TEST_F(Keys, OwnEqualityAndNumbersCountAtAnyDepth) {
   using Nested = std::tuple<std::optional<NoCase>, std::pair<double, double>, long double>;
   const double nan = std::nan("1");
@@ -164,7 +241,9 @@ TEST_F(Keys, AHashThatCannotBringEqualKeysTogetherIsRefused) {
   };
   EXPECT_TRUE(is_refused({Flaw::kHashOfProcess, 1}, "between processes"));
   EXPECT_TRUE(is_refused({Flaw::kHashOfAddress, 1}, "no address"));
-  EXPECT_TRUE(is_refused({Flaw::kHashOfMoreFields, 1}, "Hash only what operator== compares"));
+  const std::vector<Flawed> alike{{Flaw::kHashOfMoreFields, 1, 1}, {Flaw::kHashOfMoreFields, 1, 2}};
+  EXPECT_TRUE(fails_with<Error>("Hash only what operator== compares",
+                                [&] { ctx_.parallelize(alike, 1).distinct().count(); }));
   const auto with_unlisted =
       numbers(ctx_, 1, 2, 1).map([](Long n) { return Flawed{Flaw::kLostField, 1, 0, int(n)}; });
   EXPECT_TRUE(fails_with<Error>("encoded and decoded", [&] { with_unlisted.distinct().count(); }));
@@ -179,6 +258,11 @@ TEST_F(Keys, EqualityThatDisagreesWithTheEncodingNeedsAHash) {
   EXPECT_TRUE(fails_with<Error>("no std::hash", [&] { numbered.lookup({1, "Ada"}); }));
   EXPECT_TRUE(fails_with<Error>("no std::hash", [&] {
     ctx_.parallelize(std::vector<Fraction>{{1, 2}, {2, 4}}, 1).distinct().count();
+  }));
+  EXPECT_TRUE(fails_with<Error>(
+      "no std::hash", [&] { ctx_.parallelize({Edge{1, 5}, Edge{5, 1}}, 2).distinct().count(); }));
+  EXPECT_TRUE(fails_with<Error>("no std::hash", [&] {
+    ctx_.parallelize({LacksConst{1, "x"}, LacksConst{1, "y"}}, 2).distinct().count();
   }));
   EXPECT_EQ(people.repartition(1).count(), 2);
 }

@@ -38,6 +38,43 @@ TEST_F(Totals, ASignedOverflowOfPlusIsAnError) {
                  ctx_.parallelize(std::vector<std::int8_t>{100, 100}).fold(0, std::plus<>{}));
 }
 
+TEST_F(Totals, ASumOfDurationsIsChecked) {
+  using Seconds = std::chrono::duration<int>;
+  const auto times = ctx_.parallelize({Seconds(2'000'000'000), Seconds(2'000'000'000)});
+  EXPECT_REFUSED("overflow", times.reduce(std::plus<>{}));
+  EXPECT_EQ(ctx_.parallelize({Seconds(1), Seconds(2)}).reduce(std::plus<>{}).count(), 3);
+}
+
+TEST_F(Totals, ANegativeNumberMayNotTakeAnUnsignedTotalBelowZero) {
+  const auto total_of = [&](std::vector<int> values) {
+    return ctx_.parallelize(values, 1).aggregate(std::size_t{0}, std::plus<>{}, std::plus<>{});
+  };
+  EXPECT_EQ(total_of({10, -5}), 5U);
+  EXPECT_REFUSED("-5 is out of range", total_of({1, -5}));
+}
+
+TEST_F(Totals, AZeroMustFitTheTotal) {
+  const auto small = ctx_.parallelize({1, 2, 3});
+  EXPECT_REFUSED("out of range", small.fold(kLarge, std::plus<>{}));
+  EXPECT_EQ(small.fold({}, std::plus<>{}), 6);
+  const auto pairs = small.key_by([](int) { return 0; });
+  EXPECT_REFUSED("out of range", pairs.fold_by_key(kLarge, std::plus<>{}));
+  EXPECT_EQ(pairs.fold_by_key(Long{0}, 1, std::plus<>{}).first().second, 6);
+}
+
+TEST_F(Totals, NumbersInOptionalsAndInBracesAreChecked) {
+  using Small = std::optional<int>;
+  const auto add = [](Small a, Small b) { return Small(a.value_or(0) + b.value_or(0)); };
+  using Optionals = std::vector<std::optional<Long>>;
+  EXPECT_EQ(ctx_.parallelize(Optionals{1, {}, 2}).reduce(add), 3);
+  EXPECT_REFUSED("out of range", ctx_.parallelize(Optionals{1, kLarge}).reduce(add));
+  const auto list = ctx_.collection_accumulator<std::pair<int, Longs>>();
+  list.add({1, {2, 3}});
+  list.add({Long{4}, Longs{}});
+  EXPECT_REFUSED("out of range", list.add({kLarge, Longs{}}));
+  EXPECT_EQ(list.value().size(), 2U);
+}
+
 TEST_F(Totals, UnsignedSumsWrap) {
   const auto bytes = ctx_.parallelize(std::vector<std::uint8_t>{200, 100});
   EXPECT_EQ(bytes.reduce(std::plus<>{}), 44);

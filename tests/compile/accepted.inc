@@ -31,6 +31,7 @@ void views(const iskra::Rdd<std::string>& lines) {
 void totals(iskra::Context& ctx, const iskra::Rdd<double>& doubles) {
   doubles.aggregate(0, [](int count, double x) { return count + (x > 0); }, std::plus<>{});
   doubles.reduce([](auto a, float b) { return std::max<double>(a, b); });
+  doubles.fold(0, std::plus<>{});
   ctx.double_accumulator().add(1);
   ctx.collection_accumulator<std::pair<int, std::string>>().add({1, "one"});
 }

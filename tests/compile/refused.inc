@@ -57,6 +57,12 @@ void totals(iskra::Context& ctx, const Numbers& numbers, const iskra::Rdd<float>
   ctx.long_accumulator().add(0.5L);
   // Iskra: would convert floating point to an integer
   ctx.accumulator(short{0}) += 0.5F;
+  // Iskra: would convert floating point to an integer
+  numbers.fold(0.5L, std::plus<>{});
+  // Iskra: would convert floating point to an integer
+  ctx.collection_accumulator<std::pair<char, int>>().add({0.5, 1});
+  // Iskra: would convert floating point to an integer
+  ctx.empty_rdd<std::optional<float>>().reduce([](std::optional<char> a, auto) { return a; });
   // Iskra: a sum of bools
   flags.reduce(std::plus<>{});
 }

@@ -14,11 +14,19 @@ struct DistinctCounter {
   // Throws UsageError if no counter can be that accurate.
   static DistinctCounter with_accuracy(const Step& step, double relative_sd);
 
+  // A key's own std::hash may have far fewer values than there are keys, so such a key counts by
+  // its encoding. Of equal keys of that kind, the caller must add only one.
   template <class K>
   void add(const K& key) {
     check_hashable<K>();
     Writer scratch;
-    const std::uint64_t hash = mix(hash_key(key, scratch), 0x9E3779B97F4A7C15);
+    std::uint64_t hash = 0;
+    if constexpr (kUsesOwnHash<K>) {
+      hash = hash_bytes(canonical_encoding(key, scratch));
+    } else {
+      hash = hash_key(key, scratch);
+    }
+    hash = mix(hash, 0x9E3779B97F4A7C15);
     const int bits = std::countr_zero(ranks.size());
     std::uint8_t& rank = ranks[hash >> (64 - bits)];
     rank = std::max(

@@ -32,9 +32,12 @@ concept IsProduct = IsPair<T> || IsTuple<T>;
 
 // Whether making a To of a From converts numbers, or may do so in its fields.
 template <class From, class To>
-concept ConvertsNumbers = (std::is_arithmetic_v<From> && std::is_arithmetic_v<To>) ||
-                          (IsProduct<From> && IsProduct<To> && std::is_convertible_v<From, To> &&
-                           std::tuple_size<From>::value == std::tuple_size<To>::value);
+concept ConvertsNumbers =
+    (std::is_arithmetic_v<From> && std::is_arithmetic_v<To>) ||
+    (IsOptional<From> && IsOptional<To> && std::is_convertible_v<From, To> &&
+     std::is_convertible_v<typename From::value_type, typename To::value_type>) ||
+    (IsProduct<From> && IsProduct<To> && std::is_convertible_v<From, To> &&
+     std::tuple_size<From>::value == std::tuple_size<To>::value);
 
 // The value as a To. Throws UsageError for an integer that does not fit.
 template <class To, class Value>
@@ -43,6 +46,9 @@ To converted(Value&& value) {
   if constexpr (std::is_same_v<From, To> || !ConvertsNumbers<From, To> ||
                 std::is_floating_point_v<To>) {
     return static_cast<To>(std::forward<Value>(value));
+  } else if constexpr (IsOptional<To>) {
+    if (!value) return std::nullopt;
+    return To(converted<typename To::value_type>(*std::forward<Value>(value)));
   } else if constexpr (IsProduct<To>) {
     return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
       return To(converted<std::tuple_element_t<Index, To>>(
@@ -61,6 +67,21 @@ To converted(Value&& value) {
     return result;
   }
 }
+
+// A parameter that takes the fields of a pair or a tuple in braces, and checks their conversions.
+// The constructors of T itself would convert them unseen.
+template <class T>
+struct BracedFields {
+  template <class... Field>
+    requires(sizeof...(Field) > 1 && IsProduct<T> &&
+             std::tuple_size<T>::value == sizeof...(Field) && std::is_constructible_v<T, Field...>)
+  BracedFields(Field&&... field)
+      : value([&]<std::size_t... Index>(std::index_sequence<Index...>) {
+          return T(converted<std::tuple_element_t<Index, T>>(std::forward<Field>(field))...);
+        }(std::index_sequence_for<Field...>{})) {}
+
+  T value;
+};
 
 // ---- Arguments
 
@@ -106,7 +127,7 @@ struct Parameter<Named<Function>, TypeList<Before...>, TypeList<After...>>
 template <class F, class V, class... Before, class... After>
 constexpr bool converts_argument(TypeList<Before...> /*before*/, TypeList<After...> /*after*/) {
   using Bare = std::remove_cvref_t<V>;
-  if constexpr (std::is_arithmetic_v<Bare> || IsProduct<Bare>) {
+  if constexpr (std::is_arithmetic_v<Bare> || IsProduct<Bare> || IsOptional<Bare>) {
     using Asked = Parameter<std::remove_const_t<F>, TypeList<Before...>, TypeList<After...>>;
     if constexpr (Asked::template has_other_type_than<Bare>())
       return std::is_invocable_v<F&, Before..., CheckedArgument<V>, After...>;
@@ -151,6 +172,7 @@ C first_total(Create& create, V& value) {
 // ---- Results
 
 // `total + value` for integers. A signed sum that overflows is an error, and an unsigned one wraps.
+// A negative value may lower an unsigned total, but not to below zero.
 template <class C, class V>
 C add_integers(C total, V value) {
   static_assert(!std::is_same_v<C, bool>,
@@ -166,6 +188,10 @@ C add_integers(C total, V value) {
   } else if constexpr (sizeof(V) > std::max(sizeof(C), sizeof(int))) {
     return static_cast<C>(total + converted<C>(value));
   } else {
+    if constexpr (std::is_signed_v<V>) {
+      if (value < 0 && std::uint64_t{0} - static_cast<std::uint64_t>(value) > total) [[unlikely]]
+        throw_does_not_fit(static_cast<std::uint64_t>(value), true, IntegerKind::of<C>());
+    }
     return static_cast<C>(total + value);
   }
 }
@@ -178,6 +204,12 @@ struct IntegerSum<std::plus<>, C, V> : std::type_identity<C> {};
 template <std::integral Sum, class C, class V>
   requires std::is_arithmetic_v<C> && std::is_arithmetic_v<V>
 struct IntegerSum<std::plus<Sum>, C, V> : std::type_identity<Sum> {};
+
+// Whether F is std::plus, and adds a V to a C that is a duration in whole units.
+template <class F, class C, class V>
+concept AddsDurations =
+    kIsInstance<C, std::chrono::duration> && std::integral<typename C::rep> && std::same_as<C, V> &&
+    (std::same_as<F, std::plus<>> || std::same_as<F, std::plus<C>>);
 
 // A function's result as the total. Arithmetic on small unsigned integers gives an int, which wraps
 // as the wider ones do.
@@ -202,6 +234,8 @@ void fold_into(F& f, C& total, V&& value) {
     total = add_integers(total, value);
   } else if constexpr (!std::is_void_v<Sum>) {
     total = converted<C>(add_integers(converted<Sum>(total), converted<Sum>(value)));
+  } else if constexpr (AddsDurations<std::remove_const_t<F>, C, Value>) {
+    total = C(add_integers(total.count(), value.count()));
   } else if constexpr (std::is_invocable_v<F&, C&&, V&&>) {
     static_assert(!std::is_void_v<std::invoke_result_t<F&, C&&, V&&>>,
                   "Iskra: a function that combines two values must return the result, or take its "

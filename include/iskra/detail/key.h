@@ -91,7 +91,7 @@ std::uint64_t hash_with_own(const K& key, Writer& scratch) {
   if constexpr (HasOwnHash<Bare>) {
     // Keys that hold a NaN are equal by their encodings alone.
     constexpr bool kMayHoldNan = !IsRecord<Bare> || contains<FloatTest, Bare>();
-    if (!kMayHoldNan || key == key) return std::hash<Bare>{}(key);
+    if (!kMayHoldNan || equal_by_own_operator(key, key)) return std::hash<Bare>{}(key);
   }
   if constexpr (HasOwnHash<Bare> || !kUsesOwnHash<Bare>) {
     return hash_bytes(canonical_encoding(key, scratch));

@@ -28,6 +28,34 @@ enum class KeyFault : std::uint8_t {
 // Throws UsageError, with the remedy.
 [[noreturn]] void refuse_key(const std::type_info& key, KeyFault fault);
 
+// Calls `check()` once with each two fields of one type exchanged, and puts them back.
+template <class T, class Check>
+void for_each_exchange(T& value, Check& check) {
+  const auto exchange = [&]<class A, class B>(A& a, B& b) {
+    if constexpr (std::is_same_v<A, B> && std::is_swappable_v<A>) {
+      if (std::addressof(a) >= std::addressof(b)) return;
+      if constexpr (std::is_integral_v<A>) {
+        if (a == 0 || b == 0) return;  // The other field may be a divisor.
+      }
+      std::ranges::swap(a, b);
+      check();
+      std::ranges::swap(a, b);
+    }
+  };
+  for_each_part(value, [&](auto& a) { for_each_part(value, [&](auto& b) { exchange(a, b); }); });
+}
+
+// Whether a field of T may hold what its std::hash reads in the place of another field, as a cached
+// hash does. Changing one field alone would then make a value that the program never has.
+template <class T>
+constexpr bool may_cache_hash() {
+  if constexpr (IsRecord<T> && HasOwnHash<T>) {
+    return std::tuple_size_v<Members<T>> > 1;
+  } else {
+    return false;
+  }
+}
+
 // Calls `check()` once with each of a few small changes to the value, and undoes them.
 template <class T, class Check>
 void for_each_change(T& value, Check& check) {
@@ -38,7 +66,7 @@ void for_each_change(T& value, Check& check) {
   };
   if constexpr (std::is_same_v<T, bool>) {
     check_with(!value);
-  } else if constexpr (std::is_const_v<T>) {
+  } else if constexpr (std::is_const_v<T> || may_cache_hash<T>()) {
     return;
   } else if constexpr (std::is_integral_v<T>) {
     // The number may be an index or a divisor, so it moves towards zero and never reaches it.
@@ -54,6 +82,7 @@ void for_each_change(T& value, Check& check) {
     check_with(value + ' ');
   } else {
     for_each_part(value, [&](auto& part) { for_each_change(part, check); });
+    if constexpr (HasFields<T>) for_each_exchange(value, check);
   }
 }
 

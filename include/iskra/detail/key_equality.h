@@ -8,6 +8,7 @@
 #pragma once
 
 #include <iskra/codec.h>
+#include <iskra/detail/record_check.h>
 
 #include <algorithm>
 #include <functional>
@@ -37,8 +38,47 @@ concept IsUsersType = !IsStandardValue<T> && (IsRecord<T> || requires {
   typename T::traits_type;
 } || !(HasFields<T> || IsOptional<T> || IsVariant<T> || IsSequence<T>));
 
+// A member == that lacks its `const`.
 template <class T>
-concept HasOwnEquality = IsUsersType<T> && equality_probe::Compares<T>;
+concept HasMutableEquality = requires { static_cast<bool (T::*)(const T&)>(&T::operator==); } ||
+                             requires { static_cast<bool (T::*)(T&)>(&T::operator==); } ||
+                             requires { static_cast<bool (T::*)(T)>(&T::operator==); };
+
+// Of the classes that declare a record's fields, the one that has them all, or else T.
+template <class T, class... Member>
+auto class_with_all_fields(std::tuple<Member...> /*members*/) {
+  constexpr auto kHasAll = []<class Class>(Class*) {
+    return (std::is_base_of_v<Owner<Member>, Class> && ...);
+  };
+  constexpr std::array kFound{kHasAll(static_cast<Owner<Member>*>(nullptr))..., true};
+  constexpr auto kIndex =
+      static_cast<std::size_t>(std::ranges::find(kFound, true) - kFound.begin());
+  return std::type_identity<std::tuple_element_t<kIndex, std::tuple<Owner<Member>..., T>>>{};
+}
+template <IsRecord T>
+using ClassWithAllFields = typename decltype(class_with_all_fields<T>(Members<T>{}))::type;
+
+// The == of ISKRA_RECORD hides that of a base. The base's still counts if the record adds no field
+// to it. If the record does, the base's == may well be a defaulted one that knows nothing of them.
+template <class T>
+concept InheritsEquality = IsRecord<T> && std::is_convertible_v<T*, ClassWithAllFields<T>*> &&
+                           equality_probe::Compares<ClassWithAllFields<T>>;
+
+template <class T>
+concept HasOwnEquality =
+    IsUsersType<T> && (equality_probe::Compares<T> || HasMutableEquality<T> || InheritsEquality<T>);
+
+template <class T>
+bool equal_by_own_operator(const T& a, const T& b) {
+  if constexpr (equality_probe::Compares<T>) {
+    return static_cast<bool>(a == b);
+  } else if constexpr (HasMutableEquality<T>) {
+    return const_cast<T&>(a).operator==(const_cast<T&>(b));
+  } else {
+    return equal_by_own_operator<ClassWithAllFields<T>>(a, b);
+  }
+}
+
 template <class T>
 concept HasOwnHash = HasOwnEquality<T> && requires(const T& a) { std::size_t{std::hash<T>{}(a)}; };
 
@@ -68,7 +108,7 @@ bool equal_by(const T& a, const T& b) {
     return a == b;
   } else if constexpr (ByOperator<Bare>::value || !contains<ByOperator, Bare>()) {
     if constexpr (ByOperator<Bare>::value) {
-      if (const bool equal = static_cast<bool>(a == b); equal || !OrByEncoding) return equal;
+      if (const bool equal = equal_by_own_operator(a, b); equal || !OrByEncoding) return equal;
     }
     Writer first;
     Writer second;

@@ -91,9 +91,9 @@ class Actions : public ShuffleOperations<T> {
     return reduce_all(this->self(), {"reduce", site}, f);
   }
 
-  template <class F>
-  Record fold(Record zero, F f, CallSite site = CallSite::current()) const {
-    return aggregate_all(this->self(), {"fold", site}, std::move(zero), f, f);
+  template <class F, std::convertible_to<Record> Zero = Record>
+  Record fold(Zero zero, F f, CallSite site = CallSite::current()) const {
+    return aggregate_all(this->self(), {"fold", site}, converted<Record>(std::move(zero)), f, f);
   }
 
   template <class Zero, class Add, class Merge>
@@ -140,9 +140,15 @@ class Actions : public ShuffleOperations<T> {
   std::int64_t count_approx_distinct(double relative_sd = 0.05,
                                      CallSite site = CallSite::current()) const {
     const Step step{"count_approx_distinct", site};
-    return aggregate_all(this->self(), step, DistinctCounter::with_accuracy(step, relative_sd),
-                         CountDistinct{}, MergeCounters{})
-        .estimate();
+    const DistinctCounter zero = DistinctCounter::with_accuracy(step, relative_sd);
+    const auto estimate = [&](const auto& rdd) {
+      return aggregate_all(rdd, step, zero, CountDistinct{}, MergeCounters{}).estimate();
+    };
+    if constexpr (kUsesOwnHash<T>) {
+      return this->partitions() == 0 ? 0 : estimate(this->self().distinct({}, site));
+    } else {
+      return estimate(this->self());
+    }
   }
 
   template <class F>

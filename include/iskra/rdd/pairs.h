@@ -81,14 +81,15 @@ class PairOperations : public Actions<T> {
     return reduce_by_key(f, By(std::move(partitioner)), site);
   }
 
-  template <class F>
-  Rdd<Owned<T>> fold_by_key(V zero, const By& by, F f, CallSite site = CallSite::current()) const
+  template <class F, std::convertible_to<V> Zero = V>
+  Rdd<Owned<T>> fold_by_key(Zero zero, const By& by, F f, CallSite site = CallSite::current()) const
     requires(!std::same_as<F, CallSite>)
   {
-    return aggregated(this->self(), {"fold_by_key", site}, zero, f, f, chosen(by));
+    return aggregated(this->self(), {"fold_by_key", site}, converted<V>(std::move(zero)), f, f,
+                      chosen(by));
   }
-  template <class F>
-  Rdd<Owned<T>> fold_by_key(V zero, F f, CallSite site = CallSite::current()) const {
+  template <class F, std::convertible_to<V> Zero = V>
+  Rdd<Owned<T>> fold_by_key(Zero zero, F f, CallSite site = CallSite::current()) const {
     return fold_by_key(std::move(zero), By(), f, site);
   }
 
@@ -111,9 +112,16 @@ class PairOperations : public Actions<T> {
   auto count_approx_distinct_by_key(double relative_sd = 0.05, const By& by = {},
                                     CallSite site = CallSite::current()) const {
     const Step step{"count_approx_distinct_by_key", site};
-    return aggregated(this->self(), step, DistinctCounter::with_accuracy(step, relative_sd),
-                      CountDistinct{}, MergeCounters{}, chosen(by))
-        .map_values(fn<&DistinctCounter::estimate>, site);
+    const DistinctCounter zero = DistinctCounter::with_accuracy(step, relative_sd);
+    const auto estimates = [&](const auto& rdd) {
+      return aggregated(rdd, step, zero, CountDistinct{}, MergeCounters{}, chosen(by))
+          .map_values(fn<&DistinctCounter::estimate>, site);
+    };
+    if constexpr (kUsesOwnHash<V>) {
+      return estimates(this->self().distinct(std::max(this->partitions(), 1), site));
+    } else {
+      return estimates(this->self());
+    }
   }
 
   // ---- Partitioning and order
