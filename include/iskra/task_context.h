@@ -1,6 +1,7 @@
 // What a function can learn, and keep, while it runs in a task.
 #pragma once
 
+#include <iskra/detail/views.h>
 #include <iskra/function.h>
 
 #include <cstdint>
@@ -45,6 +46,25 @@ void* executor_object(const std::type_info& maker, std::string_view key,
 template <class Make>
 inline constexpr bool kShowsParameters = kSerializable<Make> || PlainData<Make>;
 
+// A std::function has one type whatever it holds, so this writes which function that is. The bytes
+// are addresses, and mean something only within the process.
+template <class Result>
+void write_target(Writer& out, const std::function<Result()>& make) {
+  out.write(reinterpret_cast<std::uintptr_t>(&make.target_type()));
+  const auto write_pointer = [&](auto* const* pointer) {
+    if (pointer != nullptr) out.write(reinterpret_cast<std::uintptr_t>(*pointer));
+  };
+  write_pointer(make.template target<Result (*)()>());
+  write_pointer(make.template target<Result (*)() noexcept>());
+}
+
+template <class T>
+T& shared_object(void* object) {
+  if constexpr (std::is_same_v<std::remove_const_t<T>, std::string>)
+    lasting(*static_cast<T*>(object));
+  return *static_cast<T*>(object);
+}
+
 }  // namespace detail
 
 // Inside a task: the object that `make` returns, built once in each executor for each place in the
@@ -58,13 +78,18 @@ auto& per_executor(std::string_view key, Make make) {
   static_assert(std::is_class_v<Make>, "Iskra: give per_executor a lambda, or iskra::fn<f>.");
   using T = decltype(make());
   const auto build = [&] { return std::shared_ptr<void>(new T(make())); };
-  if constexpr (detail::kShowsParameters<Make> && !std::is_empty_v<Make>) {
+  constexpr bool kHidesTarget = detail::kIsInstance<Make, std::function>;
+  if constexpr (kHidesTarget || (detail::kShowsParameters<Make> && !std::is_empty_v<Make>)) {
     Writer identity;
-    detail::ship(identity, make);
+    if constexpr (kHidesTarget) {
+      detail::write_target(identity, make);
+    } else {
+      detail::ship(identity, make);
+    }
     identity.write_bytes(key);
-    return *static_cast<T*>(detail::executor_object(typeid(Make), identity.bytes(), build));
+    return detail::shared_object<T>(detail::executor_object(typeid(Make), identity.bytes(), build));
   } else {
-    return *static_cast<T*>(detail::executor_object(typeid(Make), key, build));
+    return detail::shared_object<T>(detail::executor_object(typeid(Make), key, build));
   }
 }
 

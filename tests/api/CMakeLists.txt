@@ -10,5 +10,6 @@ iskra_suite(api_test
 
 # The guards against silent wrong answers. An optimiser moves and reuses the places of locals, so
 # the views are also tested as users compile them.
-iskra_suite(guards_test SOURCES keys_test.cpp totals_test.cpp view_lifetimes_test.cpp)
+iskra_suite(guards_test
+  SOURCES keys_test.cpp per_executor_test.cpp totals_test.cpp view_lifetimes_test.cpp)
 set_source_files_properties(view_lifetimes_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
