@@ -324,7 +324,7 @@ bool ViewGuard::sees_deletions() {
 std::string_view ViewGuard::note_split(std::string_view text, TextOwner owner) {
   constexpr std::size_t kMostStandInsOfPartition = 16;
   if (text.empty() || mode_ == Mode::kIgnoresSplits || mode_ == Mode::kReturned) return text;
-  if (lasting_.object != nullptr && lasting_.holds(lasting_.object, text)) return text;
+  if (lasting_.has(text) || function_.has(text)) return text;
   const Active inactive(nullptr);
   State& now = state();
   busy_ = true;

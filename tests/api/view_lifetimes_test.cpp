@@ -231,6 +231,20 @@ TEST_P(ViewLifetimes, APieceOfABroadcastIsNotCopied) {
             kLines);
 }
 
+TEST_P(ViewLifetimes, APieceOfABoundValueIsCopiedOnlyIfTheFunctionCanChangeIt) {
+  const auto with_address = [](const std::string& bound, View) {
+    return std::pair(split<2>(bound, ',')[0], reinterpret_cast<std::uintptr_t>(bound.data()));
+  };
+  const auto is_in_place = [](const std::pair<View, std::uintptr_t>& piece) {
+    return reinterpret_cast<std::uintptr_t>(piece.first.data()) == piece.second;
+  };
+  EXPECT_EQ(lines_.map(iskra::bind(with_address, "a,b")).filter(is_in_place).count(), kLines);
+  const auto through_buffer = [](std::string& buffer, View line) {
+    return split_words(buffer.assign(lower(line)));
+  };
+  EXPECT_GIVES(words_, lines_.flat_map(iskra::bind(through_buffer, "")));
+}
+
 TEST_P(ViewLifetimes, InsideTheFunctionPiecesPointIntoTheirText) {
   const auto offsets = lines_.map([](const std::string& line) {
     const std::string local = lower(line);

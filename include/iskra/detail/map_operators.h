@@ -40,7 +40,10 @@ class MapStream final : public Stream {
         f_(std::move(f)),
         output_(compute.task()),
         guard_(&compute.node(), ViewGuard::Mode::kOneRecord) {
-    if constexpr (kBorrows<Out>) guard_.set_input_type(input_type<T>());
+    if constexpr (kBorrows<Out>) {
+      guard_.set_input_type(input_type<T>());
+      note_function(guard_, f_);
+    }
   }
   explicit MapStream(const Compute& compute) : MapStream(compute, unship_arguments<F>(compute)) {}
 
@@ -161,7 +164,9 @@ class FlatMapStream final : public Stream {
       : input_(open_narrow<T>(compute)),
         f_(unship_arguments<F>(compute)),
         cursor_(compute.node(), input_type<T>()),
-        output_(compute.task()) {}
+        output_(compute.task()) {
+    cursor_.set_function(f_);
+  }
 
   RawBatch next() override {
     auto out = output_.fill();
@@ -231,6 +236,7 @@ class PartitionsStream final : public Stream {
         compute_(compute),
         cursor_(compute.node(), &inputs_hold),
         output_(compute.task()) {
+    cursor_.set_function(f_);
     cursor_.start(
         &inputs_,
         [&]() -> decltype(auto) {

@@ -77,6 +77,12 @@ class RangeCursor {
     for_each_guard([&](ViewGuard& guard) { guard.set_input_type(input_type); });
   }
 
+  // Names the function whose ranges this reads. It must stay where it is.
+  template <class F>
+  void set_function(const F& function) {
+    for_each_guard([&](ViewGuard& guard) { note_function(guard, function); });
+  }
+
   [[nodiscard]] bool active() const { return at_.has_value(); }
 
   // The views of the last batch are no longer in use.

@@ -142,6 +142,10 @@ class ViewGuard {
 
   void set_mode(Mode mode) { mode_ = mode; }
 
+  // Names the operator's function. `holds` says whether a text lies in a bound value that the
+  // function cannot change. Splitting such a text needs no copy.
+  void set_function(const void* function, Holds holds) { function_ = {function, holds}; }
+
   // Names the record that the next call gets. Splitting its strings needs no copy. `holds` says
   // whether a text lies in one of them, and is null if the record is a std::string.
   void set_input(const void* record) { input_ = record; }
@@ -203,6 +207,10 @@ class ViewGuard {
   friend std::shared_ptr<const std::string> keep_temporary(std::string text);
   struct State;
   struct Lasting {
+    [[nodiscard]] bool has(std::string_view text) const {
+      return object != nullptr && holds(object, text);
+    }
+
     const void* object = nullptr;
     Holds holds = nullptr;
   };
@@ -224,6 +232,7 @@ class ViewGuard {
   const void* input_ = nullptr;
   Holds holds_ = nullptr;
   Lasting lasting_;
+  Lasting function_;
   std::uintptr_t stack_start_;
   std::uintptr_t whole_stack_size_;
   std::uintptr_t stack_size_ = 0;  // Of the part that the guarded call has used.

@@ -198,6 +198,61 @@ const T& lasting(const T& object) {
   return object;
 }
 
+// The parameters of a function, or none if it is generic or overloaded.
+template <class F>
+constexpr auto known_parameters(const F* /*function*/) {
+  if constexpr (requires { parameters_of(&F::operator()); }) {
+    return decltype(parameters_of(&F::operator())){};
+  } else {
+    return TypeList<>{};
+  }
+}
+template <auto Function>
+  requires std::is_pointer_v<decltype(Function)>
+constexpr auto known_parameters(const Named<Function>* /*function*/) {
+  return decltype(parameters_of(Function)){};
+}
+
+// Whether there is a parameter at this place, and it cannot change its argument.
+template <class... A>
+constexpr bool only_reads(TypeList<A...> /*parameters*/, std::size_t index) {
+  constexpr std::array kReads{
+      (std::is_const_v<std::remove_reference_t<A>> || std::is_same_v<A, std::string_view>)...,
+      false};
+  return kReads[std::min(index, sizeof...(A))];
+}
+
+// Whether the text lies in a value that is bound to the function, and that it only reads. An
+// operation may bind the user's function to one of its own, so that one is searched too.
+template <class F>
+bool function_holds(const F& /*function*/, std::string_view /*text*/) {
+  return false;
+}
+template <class F, class... Values>
+bool function_holds(const Bound<F, Values...>& bound, [[maybe_unused]] std::string_view text) {
+  [[maybe_unused]] const auto holds = [&]<class Value>(const Value& value, bool is_only_read) {
+    if constexpr (kIsInstance<Value, Bound>) {
+      return function_holds(value, text);
+    } else {
+      return is_only_read && record_holds(value, text);
+    }
+  };
+  using Parameters = decltype(known_parameters(static_cast<const F*>(nullptr)));
+  return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    return (holds(std::get<Index>(bound.values).value, only_reads(Parameters{}, Index)) || ...);
+  }(std::index_sequence_for<Values...>{});
+}
+
+// Tells the guard of the function's bound values. The function must stay where it is.
+template <class F>
+void note_function([[maybe_unused]] ViewGuard& guard, [[maybe_unused]] const F& function) {
+  if constexpr (kIsInstance<F, Bound>) {
+    guard.set_function(std::addressof(function), [](const void* held, std::string_view text) {
+      return function_holds(*static_cast<const F*>(held), text);
+    });
+  }
+}
+
 // The range that lies under all of a range's adaptors.
 template <class Range>
 constexpr auto source_of() {
