@@ -13,7 +13,7 @@ MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all demo test test-cluster test-large test-spark test-all lint format images push bench \
         bench-cluster install help with-tests sdk-image package test-packages
-.PHONY: connector chaos fuzz test-asan test-tsan test-simulation bench-scheduler
+.PHONY: connector test-stores chaos fuzz test-asan test-tsan test-simulation bench-scheduler
 
 all: ## Build everything, optimised, in build/ (BUILD= names another folder)
 	@scripts/configure
@@ -39,6 +39,9 @@ test: with-tests ## Run the test suites (TESTS= is a regular expression for thei
 
 test-cluster: with-tests ## Run the Kubernetes tests on a cluster of their own
 	@tests/cluster/run
+
+test-stores: with-tests ## Interrupt reads and commits on Azure and Google's store at each request
+	@python3 -B tests/storage/stores_test.py AzureSteps GcsSteps
 
 test-large: with-tests ## Shuffle blocks of more than 4 GiB
 	@"$(BUILD)/tests/large/large_test"
@@ -70,7 +73,7 @@ fuzz: ## Run each fuzzer for FUZZ_SECONDS= (600)
 test-packages: ## Try the README, the .deb, FetchContent and pip in clean Debian roots
 	@tests/package/clean-roots
 
-test-all: test test-cluster test-packages test-large test-spark test-simulation test-asan test-tsan chaos fuzz ## All of the above
+test-all: test test-stores test-cluster test-packages test-large test-spark test-simulation test-asan test-tsan chaos fuzz ## All of the above
 
 lint: ## Check format, static analysis and includes (FILES= names the files)
 	@scripts/lint $(FILES)

@@ -13,7 +13,7 @@ set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++, make")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, cmake, g++, make")
 # What find_package(Iskra) looks for.
 set(depends libbz2-dev libcpprest-dev libfmt-dev liblz4-dev libprotobuf-dev libsimdjson-dev
             libspdlog-dev libssl-dev libxxhash-dev libzstd-dev pkg-config prometheus-cpp-dev

@@ -2,7 +2,7 @@
 # with its standard library, and the package.
 FROM scratch
 COPY . /
-ENV PATH=/usr/local/bin:/usr/bin:/bin LANG=C.UTF-8 SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt
+ENV PATH=/usr/local/bin:/usr/bin:/bin LANG=C.UTF-8
 USER 65532:65532
 WORKDIR /tmp
 CMD ["iskra", "--help"]

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness.answers import compare
-from harness.kit import KIT, BenchError, parts
+from harness.kit import parts
 from harness.markdown import Table, seconds
 from harness.measure import Measurement, measure
 from harness.peers import ISKRA, THREADS
+from harness.s3 import s3_server
 from harness.spark import spark_jar, spark_submit
 from harness.trials import ISKRA_PROCESSES, PEER_JOBS, Trials
 
@@ -44,17 +45,10 @@ def events(data: Path, name: str, scale: float) -> Path:
 @contextmanager
 def on_s3(folder: Path) -> Iterator[list[str]]:
     """Serves the files as s3://lake/events, and gives the variables that lead there."""
-    script = KIT.parent / "scripts" / "s3-server"
-    with subprocess.Popen(
-        [script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as server:
-        variables = server.stdout.readline().split() if server.stdout else []
-        if not variables:
-            raise BenchError("the S3 server did not start")
-        filer = variables.pop().removeprefix("FILER=")
+    with s3_server() as (variables, bucket):
         for part in parts(folder):
             upload = ["curl", "-sfo", "/dev/null", "--noproxy", "*", "--upload-file", str(part)]
-            subprocess.run([*upload, f"{filer}/buckets/lake/events/{part.name}"], check=True)
+            subprocess.run([*upload, f"{bucket}/events/{part.name}"], check=True)
         yield variables
 
 

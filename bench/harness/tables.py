@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from statistics import geometric_mean
 
+from harness.commits import commits
 from harness.event_log import event_log
 from harness.kit import INPUTS
 from harness.markdown import Table, seconds
@@ -71,6 +72,7 @@ TABLES: dict[str, Callable[[Trials], Table]] = {
     "logging": event_log,
     "sync": sync,
     "readers": readers,
+    "commits": commits,
     "python": python,
     "answers": answers,
 }

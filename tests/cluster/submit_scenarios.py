@@ -441,8 +441,17 @@ def submit_reaches_the_cluster_through_a_proxy() -> None:
         address = {"proxy-url": f"http://127.0.0.1:{proxy.server_port}"}
         config = kubeconfig("proxied", admin("user"), **address)
         assert "listed" in command(program, "list", "--kubeconfig", config)
+        assert tunnels == [server], tunnels
+
+        # Loopback is never proxied, so the server gets a name that only the proxy knows.
+        named = {"server": "https://api.test", "tls-server-name": server.partition(":")[0]}
+        listing = (program, "list", "--kubeconfig", kubeconfig("named", admin("user"), **named))
+        variable = f"HTTPS_PROXY=me:pass@127.0.0.1:{proxy.server_port}"
+        assert "listed" in command(
+            "env", "-u", "no_proxy", "NO_PROXY=other.test", variable, *listing
+        )
         proxy.shutdown()
-    assert tunnels == [server], tunnels
+    assert tunnels == [server, "api.test:443"], tunnels
 
 
 @thorough

@@ -16,15 +16,15 @@ foreach(name Sync Mounts)
   set_tests_properties(Disk.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 300)
 endforeach()
 
-# The sanitizers' and the fuzzers' builds may lack the connector. scripts/configure --tests has it.
+# `make test-stores` runs the other classes. The sanitizers' builds lack the connector, which
+# scripts/configure --tests always adds.
+set(store_tests HdfsSteps)
 if(TARGET iskra_connector)
   target_sources(storage_test PRIVATE parquet_test.cpp)
   add_dependencies(storage_test iskra_connector)
-  # `make test-stores` runs the other classes.
-  foreach(name Disk S3 Azure Gcs Hdfs Signals S3Steps HdfsSteps)
-    add_test(NAME Store.${name}
-             COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/stores_test.py ${name})
-    set_tests_properties(Store.${name} PROPERTIES
-      ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600 COST 100)
-  endforeach()
+  list(APPEND store_tests Disk S3 Azure Gcs Hdfs Signals S3Steps)
 endif()
+foreach(name IN LISTS store_tests)
+  add_test(NAME Store.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/stores_test.py ${name})
+  set_tests_properties(Store.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600)
+endforeach()
