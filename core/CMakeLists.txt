@@ -4,7 +4,7 @@ set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS ISKRA_VERSION="${PROJECT_VERSION}")
 
 iskra_library(http SOURCES cpprest_client.cpp proxy.cpp
-  LINKS iskra_base cpprestsdk::cpprest fmt::fmt OpenSSL::SSL Threads::Threads)
+  LINKS iskra_base Boost::headers cpprestsdk::cpprest fmt::fmt OpenSSL::SSL Threads::Threads)
 # Without this, cpprestsdk defines a macro U, which breaks other libraries' templates.
 target_compile_definitions(iskra_http PRIVATE _TURN_OFF_PLATFORM_STRING)
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <charconv>
 #include <optional>
 #include <sstream>
 
-#include "core/quote.h"
 #include "core/variables.h"
 
 namespace iskra::detail {
@@ -19,7 +19,8 @@ using IpAddress = std::array<unsigned char, sizeof(in6_addr)>;
 
 std::string either_case(const char* name) {
   const std::string value = environment_variable(name);
-  return value.empty() ? environment_variable(lower_case(name).c_str()) : value;
+  return value.empty() ? environment_variable(boost::to_lower_copy(std::string(name)).c_str())
+                       : value;
 }
 
 bool is_ipv4(const std::string& text) { return text.find(':') == std::string::npos; }
@@ -70,11 +71,12 @@ std::string proxy_for(const std::string& scheme, const std::string& host, int po
   const std::string proxy = either_case(is_secure ? "HTTPS_PROXY" : "HTTP_PROXY");
   if (proxy.empty()) return {};
   if (port <= 0) port = is_secure ? kHttpsPort : kHttpPort;
-  std::string entries = "localhost 127.0.0.0/8 ::1 " + lower_case(either_case("NO_PROXY"));
+  std::string entries =
+      "localhost 127.0.0.0/8 ::1 " + boost::to_lower_copy(either_case("NO_PROXY"));
   std::ranges::replace(entries, ',', ' ');
   std::istringstream words(entries);
   for (std::string entry; words >> entry;) {
-    if (exempts(entry, lower_case(host), port)) return {};
+    if (exempts(entry, boost::to_lower_copy(host), port)) return {};
   }
   return proxy.find("://") == std::string::npos ? "http://" + proxy : proxy;
 }
