@@ -40,6 +40,7 @@ void CommitLock::acquire(SaveMode mode) {
   }
   // A rival that has finished meanwhile has removed this save's ticket.
   if (!has_ticket(files_, staging_)) throw_saved_meanwhile(folder_);
+  has_voided_others_ = true;
   remove_other_tickets();
   for (const auto& [other, mark] : silent) {
     if (mark_of(other) != mark) throw_busy();

@@ -32,6 +32,9 @@ class CommitLock {
   // Only an overwrite waits for another job's mark to expire; any other save fails at once.
   void acquire(SaveMode mode);
 
+  // Whether acquire(), even if it then failed, may have removed the ticket of another save.
+  [[nodiscard]] bool has_voided_others() const { return has_voided_others_; }
+
   // Whether no other job can have taken over yet. It asks the store only after a long silence.
   [[nodiscard]] bool is_held();
 
@@ -60,6 +63,7 @@ class CommitLock {
   std::string folder_;
   std::string staging_;
   Clock::duration lease_;
+  bool has_voided_others_ = false;
 
   std::mutex renewing_;
   int renewals_ = 0;

@@ -117,6 +117,10 @@ class ObjectStore final : public RemoteFileSystem {
     ask(to("remove", entry.path), Say::kRemove, entry.path, entry.is_folder);
   }
 
+  void remove_if_empty(const std::string& folder) const override {
+    ask(to("remove", folder), Say::kRemoveIfEmpty, folder);
+  }
+
   [[nodiscard]] std::vector<StagedPart> held_uploads(const std::string& folder) const override {
     if (!holds_uploads(folder)) return {};
     return decoded<std::vector<StagedPart>>(

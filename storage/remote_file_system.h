@@ -29,6 +29,8 @@ class RemoteFileSystem : public FileSystem {
                      const std::string& to) const = 0;
   // With all that it holds. It may be gone already.
   virtual void remove(const Entry& entry) const = 0;
+  // However late the request lands, it takes nothing with it that has come into the folder.
+  virtual void remove_if_empty(const std::string& folder) const = 0;
 
   // The unfinished uploads to the names of parts in a folder, on a store that keeps such uploads.
   [[nodiscard]] virtual std::vector<StagedPart> held_uploads(const std::string& /*folder*/) const {

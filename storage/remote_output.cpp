@@ -98,13 +98,18 @@ class RemoteOutput final : public StagedOutput {
   }
 
   void lock_and_publish(const CommitRecord& record, bool has_old) {
-    // Taking the lock voids the records of other saves, so this one's must be there by then.
+    source_ = child_path(temporary_, record.token);
+    // Taking the lock voids the records of other saves, so this one's must be there by then, and
+    // must stay from then on.
     files_.write_small(child_path(staging_, CommitRecord::kName), record.text());
-    lock_->acquire(mode_);
-    if (has_old) state_ = State::kReplacing;
     try {
+      lock_->acquire(mode_);
+      if (has_old) state_ = State::kReplacing;
       publish(record);
     } catch (const Error& error) {
+      if (has_old && state_ == State::kStaged && lock_->has_voided_others()) {
+        state_ = State::kReplacing;
+      }
       // Of steps that ran side by side, another one's failure may have come first.
       if (state_ == State::kOvertaken) {
         throw IoError(fmt::format(
@@ -112,7 +117,7 @@ class RemoteOutput final : public StagedOutput {
             "may hold files of both, so overwrite it again",
             folder_));
       }
-      if (state_ != State::kReplacing) throw;
+      if (state_ != State::kReplacing || is_source_gone_) throw;
       throw IoError(
           fmt::format("{}. The new output is stored, and `iskra finish-save` on {} "
                       "completes this save",
@@ -123,12 +128,15 @@ class RemoteOutput final : public StagedOutput {
   void publish(const CommitRecord& record) {
     make_room(record);
     place_parts(record);
+    check_source_is_intact();
     const std::vector<Entry> surplus = check_placed(record);
     state_ = State::kReplacing;
     remove_all(surplus);
     // Those of attempts that lost or died, and of other saves, which can no longer commit.
     abort_uploads([&] { return lock_->is_held(); });
-    remove_all(lock_->other_saves());
+    std::vector<Entry> others = lock_->other_saves();
+    std::erase_if(others, [&](const Entry& save) { return save.path == source_; });
+    remove_all(others);
     while_locked([&] { files_.write_small(inside(kSuccessName), {}); });
     state_ = State::kCommitted;
   }
@@ -205,9 +213,18 @@ class RemoteOutput final : public StagedOutput {
       if (moved.contains(part.final_name)) return;
       while_locked([&] {
         if (part.size == 0) return files_.write_small(placed_[i].path, {});
-        files_.place(child_path(temporary_, record.token), part, placed_[i].path);
+        files_.place(source_, part, placed_[i].path);
       });
     });
+  }
+
+  // A staged file that is missing counts as placed. That is true unless its folder was removed, and
+  // then an old file of the same size would pass for it.
+  void check_source_is_intact() {
+    is_source_gone_ = !files_.version(child_path(source_, CommitRecord::kName));
+    if (!is_source_gone_) return;
+    throw IoError(fmt::format(
+        "{} was removed, by another job or by hand, before its files were committed", source_));
   }
 
   // Throws unless the folder shows each part at its size. Returns what else it holds.
@@ -253,14 +270,13 @@ class RemoteOutput final : public StagedOutput {
     }
     lock_.reset();
     files_.remove({staging_, 0, true});
+    if (state_ == State::kCommitted && source_ != staging_) files_.remove({source_, 0, true});
     // A save writes its ticket before it uploads. If there is none, each upload is a dead save's.
     const auto is_last = [&] { return files_.children(temporary_).empty(); };
     if (!is_last()) return;
     if (state_ == State::kStaged) abort_uploads(is_last);
-    files_.remove({temporary_, 0, true});
-    if (!existed_ && state_ == State::kStaged && files_.children(folder_).empty()) {
-      files_.remove({folder_, 0, true});
-    }
+    files_.remove_if_empty(temporary_);
+    if (!existed_ && state_ == State::kStaged) files_.remove_if_empty(folder_);
   }
 
   const RemoteFileSystem& files_;
@@ -268,8 +284,10 @@ class RemoteOutput final : public StagedOutput {
   std::string temporary_;
   std::string token_;
   std::string staging_;
+  std::string source_;  // The folder with the staged files. In finish(), it is another save's.
   SaveMode mode_;
   bool existed_ = false;
+  bool is_source_gone_ = false;
   std::optional<CommitLock> lock_;
   std::atomic<State> state_ = State::kStaged;
   std::vector<Entry> placed_;

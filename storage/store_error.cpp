@@ -6,6 +6,7 @@
 #include <regex>
 
 #include "core/variables.h"
+#include "storage/credentials.h"
 
 namespace iskra::detail {
 namespace {
@@ -37,7 +38,7 @@ Variables variables_of(const std::string& scheme) {
 
 // A server may repeat the signature of a shared access token alone, and decoded.
 void blank_out_signature(std::string& message) {
-  const std::string token = environment_variable("AZURE_STORAGE_SAS_TOKEN");
+  const std::string token = credential_in("AZURE_STORAGE_SAS_TOKEN");
   std::smatch found;
   if (!std::regex_search(token, found, std::regex("sig=([^&]+)"))) return;
   std::string signature = found[1];
@@ -100,10 +101,12 @@ void blank_out(std::string& message, std::string_view secret) {
 }
 
 std::string without_secrets(std::string message) {
-  for (const char* name : {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
-                           "AWS_CONTAINER_AUTHORIZATION_TOKEN", "AZURE_CLIENT_SECRET",
-                           "AZURE_STORAGE_KEY", "AZURE_STORAGE_SAS_TOKEN", "ISKRA_WEBHDFS_TOKEN"}) {
-    blank_out(message, environment_variable(name));
+  for (const char* name : kSecretVariables) blank_out(message, credential_in(name));
+  for (const char* name : {"HTTPS_PROXY", "https_proxy", "http_proxy", "ALL_PROXY", "all_proxy"}) {
+    const std::string proxy = environment_variable(name);
+    if (const std::size_t at = proxy.rfind('@'); at != std::string::npos) {
+      blank_out(message, proxy.substr(0, at));
+    }
   }
   blank_out_signature(message);
 

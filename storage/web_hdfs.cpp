@@ -134,7 +134,8 @@ class WebHdfs final : public RemoteFileSystem {
   void place(const std::string& staging_folder, const StagedPart& part,
              const std::string& to) const override {
     const std::string from = child_path(staging_folder, part.staged_name);
-    // It may have been renamed by a request whose answer was lost.
+    // It may have been renamed by a request whose answer was lost. The commit makes sure that
+    // nothing else has taken the file away.
     if (rename(from, to) || !find(from)) return;
     remove({to});
     if (rename(from, to) || !find(from)) return;
@@ -146,6 +147,14 @@ class WebHdfs final : public RemoteFileSystem {
     query({"remove", "DELETE", entry.path, "DELETE", "&recursive=true"},
           [&](const Json& answer) { removed = answer.at("boolean"); });
     if (!removed && find(entry.path)) throw IoError("cannot remove " + entry.path);
+  }
+
+  void remove_if_empty(const std::string& folder) const override {
+    try {
+      HdfsRequest({"remove", "DELETE", folder, "DELETE", "&recursive=false"}).run();
+    } catch (const IoError&) {
+      if (children(folder).empty()) throw;
+    }
   }
 
  private:

@@ -9,6 +9,7 @@
 #include "core/quote.h"
 #include "core/variables.h"
 #include "storage/address.h"
+#include "storage/credentials.h"
 #include "storage/store_error.h"
 
 namespace iskra::detail {
@@ -36,7 +37,7 @@ std::string target_of(const HdfsCall& call, const Address& address) {
     if (!name.empty()) target += "/" + url_encode(std::string(name));
   }
   target += fmt::format("{}?op={}{}", address.path.empty() ? "/" : "", call.operation, call.query);
-  if (const std::string token = environment_variable("ISKRA_WEBHDFS_TOKEN"); !token.empty()) {
+  if (const std::string token = credential_in("ISKRA_WEBHDFS_TOKEN"); !token.empty()) {
     return target + "&delegation=" + url_encode(token);
   }
   const std::string user = environment_variable("HADOOP_USER_NAME");

@@ -149,6 +149,10 @@ class AzureBucket final : public CopyingBucket {
     ignoring_absence([&] { client_.GetBlobClient(object.key).Delete(options, unless_stalled()); });
   }
 
+  void remove_empty_folder(const std::string& key) override {
+    if (const std::optional<Object> found = head(key); found && found->is_marker) remove(*found);
+  }
+
   void copy(const std::string& from, const std::string& to) override {
     using Status = blobs::Models::CopyStatus;
     const blobs::BlobClient blob = client_.GetBlobClient(to);
@@ -254,8 +258,12 @@ std::unique_ptr<Bucket> open_azure(const Address& address) {
   if (at == std::string::npos) {
     throw IoError("a path on Azure starts with abfss://CONTAINER@ACCOUNT.dfs.core.windows.net");
   }
-  return std::make_unique<AzureBucket>(address.authority.substr(0, at),
-                                       address.authority.substr(at + 1));
+  try {
+    return std::make_unique<AzureBucket>(address.authority.substr(0, at),
+                                         address.authority.substr(at + 1));
+  } catch (const std::logic_error& error) {  // The library could not parse the endpoint.
+    throw StoreError(Cause::kUnreachable, error.what());
+  }
 }
 
 }  // namespace iskra::detail::connector

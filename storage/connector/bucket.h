@@ -43,13 +43,16 @@ class Bucket {
   virtual ~Bucket() = default;
 
   virtual std::optional<Object> head(const std::string& key) = 0;
-  // The keys that start with `prefix`, which is empty or ends with a slash.
+  // The keys that start with `prefix`, which for Google's store must be empty or end with a slash.
   virtual std::vector<Object> list(const std::string& prefix, Listing listing) = 0;
   // The reader throws rather than give a byte of another version.
   virtual RangeReader open(const std::string& key, const std::string& tag) = 0;
   virtual std::unique_ptr<Upload> upload(const std::string& key) = 0;
   // It may be gone already.
   virtual void remove(const Object& object) = 0;
+  // For a store that may keep real folders, which stay when their last file goes. Such a store
+  // refuses to remove one that is not empty.
+  virtual void remove_empty_folder(const std::string& /*key*/) {}
 };
 
 // A store that commits a part by copying it, which takes no longer for a large one.

@@ -4,6 +4,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/util/io_util.h>
 #include <arrow/util/key_value_metadata.h>
+#include <unistd.h>
 
 #include "core/variables.h"
 #include "storage/connector/bucket.h"
@@ -72,6 +73,11 @@ class GcsUpload final : public Upload {
 class GcsBucket final : public CopyingBucket {
  public:
   explicit GcsBucket(std::string name) : name_(std::move(name)) {
+    // The library would repeat the value, which may be the key itself by mistake.
+    const std::string file = environment_variable("GOOGLE_APPLICATION_CREDENTIALS");
+    if (!file.empty() && access(file.c_str(), R_OK) != 0) {
+      throw StoreError(StoreError::Cause::kRefused, "the variable names no file that can be read");
+    }
     fs::GcsOptions options = fs::GcsOptions::Defaults();
     // That leaves room for its last pause and its last attempt.
     options.retry_limit_seconds = static_cast<double>(RequestLimits::ordinary().total.count()) / 2;

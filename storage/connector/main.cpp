@@ -10,6 +10,7 @@
 
 #include "storage/connector/errand.h"
 #include "storage/connector/requests.h"
+#include "storage/credentials.h"
 
 namespace iskra::detail::connector {
 namespace {
@@ -35,6 +36,7 @@ void answer(Conversation& engine, int socket) {
     case Say::kCreate: create(arguments, engine); break;
     case Say::kCopy: copy(arguments); break;
     case Say::kRemove: remove(arguments); break;
+    case Say::kRemoveIfEmpty: remove_if_empty(arguments); break;
     case Say::kHoldUpload: result = hold_upload(arguments, engine); break;
     case Say::kPlaceUpload: place_upload(arguments); break;
     case Say::kAbortUpload: abort_upload(arguments); break;
@@ -88,6 +90,10 @@ int main() {
     (void)std::fputs("iskra-connector is started by a job that needs Parquet or an object store\n",
                      stderr);
     return 2;
+  }
+  for (const char* name : iskra::detail::kSecretVariables) {
+    const std::string value = iskra::detail::credential_in(name);
+    if (!value.empty()) setenv(name, value.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
   }
   (void)std::signal(SIGPIPE, SIG_IGN);
   // It serves an engine that is shutting down to the end.

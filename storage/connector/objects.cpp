@@ -103,11 +103,32 @@ void remove_objects(Bucket& bucket, std::vector<Object> objects) {
   }
 }
 
+// Rights are often given on FOLDER/*, which leaves out the key FOLDER itself. So a refusal of that
+// key counts only if a listing shows that there is such an object.
+std::optional<Object> head_unless_only_below(const Place& place) {
+  const auto is_listed = [&] {
+    try {
+      const std::vector<Object> first = place.bucket.list(place.key, Bucket::Listing::kAny);
+      return !first.empty() && first.front().key == place.key;
+    } catch (const StoreError& error) {
+      if (error.cause() != StoreError::Cause::kRefused) throw;
+      return false;
+    }
+  };
+  try {
+    return place.head();
+  } catch (const StoreError& error) {
+    if (error.cause() != StoreError::Cause::kRefused || place.address.scheme == "gs" || is_listed())
+      throw;
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::string find(Reader arguments) {
   const Place place(arguments);
-  const std::optional<Object> object = place.head();
+  const std::optional<Object> object = head_unless_only_below(place);
   // It is the listing that tells a missing bucket from a missing object.
   const bool is_folder = (!object || object->size == 0) &&
                          (!place.bucket.list(place.prefix(), Bucket::Listing::kAny).empty() ||
@@ -180,6 +201,15 @@ void remove(Reader arguments) {
     }
   }
   remove_objects(place.bucket, std::move(objects));
+}
+
+void remove_if_empty(Reader arguments) {
+  const Place place(arguments);
+  try {
+    place.bucket.remove_empty_folder(place.key);
+  } catch (const StoreError&) {
+    if (place.bucket.list(place.prefix(), Bucket::Listing::kAny).empty()) throw;
+  }
 }
 
 std::string hold_upload(Reader arguments, Conversation& engine) {

@@ -16,6 +16,7 @@ std::string list(Reader arguments);
 void create(Reader arguments, Conversation& engine);
 void copy(Reader arguments);
 void remove(Reader arguments);
+void remove_if_empty(Reader arguments);
 std::string hold_upload(Reader arguments, Conversation& engine);
 void place_upload(Reader arguments);
 void abort_upload(Reader arguments);

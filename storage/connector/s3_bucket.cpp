@@ -34,6 +34,8 @@ using Aws::S3::S3Client;
 using Cause = StoreError::Cause;
 
 constexpr const char* kMarkName = "iskra-attempt";
+constexpr const char* kAborted =
+    "its upload has been aborted, by another job or by a rule of the bucket";
 constexpr const char* kBytes = "application/octet-stream";
 
 // A stream over memory that someone else owns.
@@ -77,6 +79,12 @@ Aws::S3::S3ClientConfiguration configuration() {
     if (std::string url = environment_variable(name); !url.empty()) config.endpointOverride = url;
   }
   config.useVirtualAddressing = config.endpointOverride.empty();
+  // Several look-alikes refuse the checksum that the library sends after a body.
+  if (!config.endpointOverride.empty() &&
+      environment_variable("AWS_REQUEST_CHECKSUM_CALCULATION").empty()) {
+    config.checksumConfig.requestChecksumCalculation =
+        Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
+  }
   config.allowSystemProxy = config.credentialProviderConfig.allowSystemProxy = true;
   config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
   config.disableExpectHeader = true;  // It costs a round trip for each piece.
@@ -171,6 +179,8 @@ class S3Bucket final : public HoldingBucket {
     });
   }
 
+  void remove_empty_folder(const std::string& key) override { remove({key + "/"}); }
+
   void place(const std::string& key, const std::string& upload) override {
     const Multipart held = Multipart::parse(upload);
     model::CompletedMultipartUpload pieces;
@@ -188,7 +198,7 @@ class S3Bucket final : public HoldingBucket {
         found->GetMetadata().at(kMarkName) == held.mark) {
       return;
     }
-    throw IoError("its upload has been aborted, by another job or by a rule of the bucket");
+    throw IoError(kAborted);
   }
 
   void abort(const std::string& key, const std::string& upload) override {
@@ -242,7 +252,9 @@ class S3Bucket final : public HoldingBucket {
         request.SetBody(std::make_shared<SpanStream>(piece));
         return s3.UploadPart(request);
       };
-      upload_.tags.push_back(bucket_.call(send).GetETag());
+      const auto answer = bucket_.ignoring_absence(send);
+      if (!answer) throw IoError(kAborted);
+      upload_.tags.push_back(answer->GetETag());
     }
 
     std::string finish(std::string_view last_piece) override {
@@ -339,6 +351,7 @@ class S3Bucket final : public HoldingBucket {
   }
 
   [[nodiscard]] StoreError failure_of(const Aws::S3::S3Error& error) const {
+    constexpr int kBadRequest = 400;
     constexpr int kNotFound = 404;
     const std::string& code = error.GetExceptionName();
     const auto status = static_cast<int>(error.GetResponseCode());
@@ -351,7 +364,11 @@ class S3Bucket final : public HoldingBucket {
     if (status < 0) text = error.GetMessage();
     Cause cause = StoreError::cause_of_status(status);
     if (status == kNotFound) cause = Cause::kNoObject;
-    if (code == "ExpiredToken" || code == "InvalidToken") cause = Cause::kRefused;
+    // The answer to a HEAD has no body, so there these two come as a bare 400.
+    if (code == "ExpiredToken" || code == "InvalidToken" ||
+        (status == kBadRequest && code.empty())) {
+      cause = Cause::kRefused;
+    }
     // That covers a failure in the body of a 200, and a clock that has now been corrected.
     if (error.ShouldRetry()) cause = Cause::kBusy;
     if (cause == Cause::kNoObject) return {cause, fmt::format("HTTP {}", status)};

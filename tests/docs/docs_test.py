@@ -22,6 +22,11 @@ class Docs(unittest.TestCase):
             "PATH": f"{self.home}/.local/bin:/usr/bin:{os.environ['PATH']}",
             "PYTHONPATH": f"{self.home}/.local/lib/iskra/python",
             "MAKEFLAGS": "",
+            # Whatever a page says, no command gets to a cloud or uses the caller's account.
+            "AWS_ENDPOINT_URL": "http://127.0.0.1:1",
+            "AWS_ACCESS_KEY_ID": "none",
+            "AWS_SECRET_ACCESS_KEY": "none",
+            "AWS_EC2_METADATA_DISABLED": "true",
         }
         self.succeeds(f"cmake --install '{BUILD}' --prefix .local")
 
@@ -56,6 +61,9 @@ class Docs(unittest.TestCase):
         elif command.startswith("iskra submit --master k8s"):
             output = self.succeeds(command.replace("submit", "submit --dry-run", 1))
             self.assertIn('"IskraJob"', output)
+        elif re.search(r"\b(s3a?|gs|abfss?|s?(web)?hdfs)://", command):  # No store may be asked.
+            if command.startswith("iskra "):
+                self.succeeds(" ".join(command.split()[:2]) + " --help")
         elif not needs_cluster(command) and not re.search(r"\[OPTIONS\]|^(sudo|pip) ", command):
             shutil.rmtree(self.home / "out", ignore_errors=True)
             self.succeeds(command)

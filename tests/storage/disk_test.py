@@ -126,7 +126,7 @@ class Mounts(OnDisk):
             ("mount --bind volume out", "it is a mount point"),
             ("mount --bind volume 'out/in ner'", "holds the mount point"),
         ):
-            done = self.in_namespace(f"{mount}; JOB spoil out", OVERWRITE)
+            done = self.in_namespace(f"{mount}; JOB spoil out 10000", OVERWRITE)
             self.assertIn(words, done.stderr)
             self.assertNotIn("a bad row", done.stderr)
         self.assertTrue((self.folder / "volume/precious").exists())

@@ -83,6 +83,11 @@ class ServerChecks(StoreCase):
             self.fails(words, "lines", self.url, **variables)
             self.fails(words, "save", "text", self.url, 1, 1, **variables)
 
+    def test_a_credential_may_end_with_a_line_end(self):
+        names = (name for name in self.store.credential_variables if "GOOGLE" not in name)
+        variables = {name: self.store.environment[name] + "\r\n" for name in names}
+        self.succeeds("save", "text", self.url, 1, 1, **variables)
+
     def test_no_message_shows_a_credential_whatever_the_store_repeats(self):
         self.store.put(f"{self.folder}/in", b"line")
         for kind, variables in self.marked_credentials().items():

@@ -173,6 +173,51 @@ class StepChecks(StoreCase):
             self.assertIn(said, self.out)
             self.assert_holds(self.store.files(f"{self.folder}/out"), text_output(8, 2))
 
+    def test_a_save_can_be_finished_whichever_request_of_an_earlier_try_has_failed(self):
+        def refuse_second_part(request, answer):
+            is_refused = self.store.lands(request) and request.names("out/part-00001")
+            return self.store.refusal(400, "no") if is_refused else answer(request)
+
+        # The mark of the lock is also written by the clock, so it is no step.
+        def is_step(request):
+            return not (request.writes and request.names("/_committing"))
+
+        for step in itertools.count(1):
+            url = self.old_output(f"{step}/out")
+            self.store.fault = refuse_second_part
+            self.fails(["finish-save"], "save", "text", url, 8, 2, conf=OVERWRITE)
+            reached = self.at_request(step, is_step, lambda *_: self.store.refusal(409, "no"))
+            code = self.finish_save(url)
+            self.store.heal()
+            self.assertEqual(code and self.finish_save(url), 0, (step, self.err))
+            found = visible(self.store.files(f"{self.folder}/{step}/out"))
+            self.assert_holds(found, text_output(8, 2))
+            if not reached.is_set():
+                break
+
+    def test_the_cleaning_up_of_a_failed_save_takes_nothing_from_a_later_one(self):
+        def cleans_up(_request):
+            return any(r.method == "DELETE" for r in self.store.requests)
+
+        for step in itertools.count(1):
+            url, rival = f"{self.url}/{step}", copy.copy(self)
+
+            def run_rival(request, answer, url=url, rival=rival):
+                self.store.heal()
+                rival.attempt("save", "text", url, 30, 3)
+                return answer(request)
+
+            self.store.requests.clear()
+            reached = self.at_request(step, cleans_up, run_rival)
+            self.fails(["a bad row"], "spoil", url, 1, conf=ONE_THREAD)
+            if not reached.is_set():
+                break
+            self.assertEqual(rival.job.returncode, 0, rival.err)
+            self.assert_holds(
+                visible(self.store.files(f"{self.folder}/{step}")), text_output(30, 3)
+            )
+        self.assertGreater(step, 3)
+
     def test_a_save_whose_tasks_had_not_ended_cannot_be_finished(self):
         self.at_request(1, lambda r: r.names("part-00001"), lambda *_: self.job.kill())
         self.attempt("save", "text", self.url, 8, 2, conf=ONE_THREAD)

@@ -144,6 +144,31 @@ class S3(BucketChecks, unittest.TestCase):
         )
         self.succeeds("save", "text", self.url, 8, 2, AWS_REGION=None)
 
+    def test_rights_that_are_limited_to_a_folder_are_enough(self):
+        def only_inside(request, answer):
+            is_inside = request.names(f"{self.folder}/")
+            return answer(request) if is_inside else s3_server.refusal(403, "AccessDenied", "")
+
+        self.store.fault = only_inside
+        self.succeeds("save", "text", self.url, 8, 2)
+        self.succeeds("check", "text", self.url, 8)
+
+    def test_an_object_that_may_be_listed_and_not_read_is_not_called_absent(self):
+        self.store.put(self.folder, b"line")
+        self.store.fault = lambda r, answer: Response(403) if r.method == "HEAD" else answer(r)
+        self.fails(["credentials were refused"], "lines", self.url)
+
+    def test_an_expired_token_is_named(self):
+        self.store.fault = lambda *_: s3_server.refusal(400, "ExpiredToken", "It has expired")
+        self.fails(["credentials were refused", "ExpiredToken"], "lines", self.url)
+
+    def test_a_malformed_proxy_is_named_without_its_password(self):
+        for proxy in ("http://me:hush/hush@127.0.0.1:1", "me:hush@127.0.0.1:x"):
+            self.fails(
+                ["HTTPS_PROXY"], "lines", self.url, HTTPS_PROXY=proxy, ISKRA_STORE_ATTEMPTS="1"
+            )
+            self.assertNotIn("hush", self.err)
+
     def test_a_commit_copies_nothing(self):
         self.store.requests.clear()
         for conf in ({}, OVERWRITE):
@@ -285,6 +310,9 @@ class Gcs(BucketChecks, unittest.TestCase):
         user |= {"client_secret": MARK, "refresh_token": MARK}
         return {
             "key": {"GOOGLE_APPLICATION_CREDENTIALS": gcs_server.key_file("hush")},
+            "key in place of its file": {
+                "GOOGLE_APPLICATION_CREDENTIALS": '{"private_key":"hush"}'
+            },
             "user": {"GOOGLE_APPLICATION_CREDENTIALS": kept("user.json", json.dumps(user))},
             "workload identity": self.workload_identity(),
         }
@@ -349,6 +377,19 @@ class Hdfs(FileChecks, ServerChecks, unittest.TestCase):
         for response in (Response(200, b"<html>"), Response(200, b"{}"), Response(404, b"no")):
             self.store.fault = lambda *_, response=response: response
             self.fails([self.url, "cannot reach"], "lines", self.url)
+
+    def test_an_old_file_never_passes_for_a_staged_one_that_was_removed(self):
+        def remove_staged(request, answer):
+            with self.store.lock:
+                self.store.delete_delete(f"/{self.folder}/_temporary", {"recursive": "true"}, b"")
+            return answer(request)
+
+        self.put_all(
+            self.folder, {name: b"x" * len(data) for name, data in text_output(8, 2).items()}
+        )
+        self.at_request(1, lambda r: r.query["op"] == "RENAME", remove_staged)
+        self.fails(["was removed"], "save", "text", self.url, 8, 2, conf=OVERWRITE)
+        self.assertNotIn("_SUCCESS", self.store.files(self.folder))
 
     def test_a_commit_record_of_version_1_is_finished(self):
         record = (ROOT / "tests/storage/samples/commit-1.json").read_bytes()
