@@ -16,14 +16,14 @@ RUNS = 3
 SMALL_BYTES = 2_000_000
 
 
-def save(command: list[str]) -> tuple[float, float]:
-    """The seconds of the stage that writes, and those from its end to the program's."""
+def save(command: list[str]) -> tuple[int, float, float]:
+    """The tasks and the seconds of the stage that writes, and the seconds from its end on."""
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as job:
         lines = [(line, time.perf_counter()) for line in job.stderr or ()]
     stages = [
-        (float(found[1]), time.perf_counter() - when)
+        (int(found[1]), float(found[2]), time.perf_counter() - when)
         for line, when in lines
-        if (found := re.search(r"finished: \d+ tasks in ([\d.]+) s", line))
+        if (found := re.search(r"finished: (\d+) tasks in ([\d.]+) s", line))
     ]
     if job.returncode != 0 or not stages:
         raise BenchError("a save on S3 failed:\n" + "".join(line for line, _ in lines[-20:]))
@@ -42,14 +42,16 @@ def commits(trials: Trials) -> Table:
     with records[0].open("rb") as first:
         small.write_bytes(first.read(SMALL_BYTES))
     for sources, count in ((records, 8), (records, 2000), ([small], 2000)):
-        peer = Iskra("iskra", settings=(f"iskra.default.parallelism={count}",))
+        size = sum(source.stat().st_size for source in sources)
+        # A sort has as many partitions as its input.
+        peer = Iskra("iskra", settings=(f"iskra.hadoop.fs.local.block.size={size // count}b",))
         arguments = [",".join(map(str, sources))]
         with s3_server() as (variables, _):
             command = ["env", *variables, *peer.submit("sort"), *arguments]
             runs = [save([*command, f"s3://lake/sorted-{run}"]) for run in range(RUNS)]
-        writing, committing = (median(column) for column in zip(*runs, strict=True))
-        size = sum(source.stat().st_size for source in sources) // 10**6
+        tasks, writing, committing = (median(column) for column in zip(*runs, strict=True))
         share = f"{committing / (writing + committing):.0%}"
-        table.rows.append([str(size), str(count), seconds(writing), seconds(committing), share])
+        row = [str(size // 10**6), f"{tasks:.0f}", seconds(writing), seconds(committing), share]
+        table.rows.append(row)
     table.notes.append(f"Each is the median of {RUNS} runs. The S3 server shares the two cores.")
     return table
