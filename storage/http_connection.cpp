@@ -35,8 +35,9 @@ asio::ssl::context& tls_context() {
   static auto* const kContext = [] {
     auto context = std::make_unique<asio::ssl::context>(asio::ssl::context::tls_client);
     context->set_verify_mode(asio::ssl::verify_peer);
-    ErrorCode no_authorities;  // Then no certificate is trusted, and the handshake says so.
-    (void)context->load_verify_file(authorities_file("swebhdfs"), no_authorities);
+    // If that fails, no certificate is trusted, and the handshake says so.
+    SSL_CTX_load_verify_locations(context->native_handle(), authorities_file("swebhdfs").c_str(),
+                                  nullptr);
     return context.release();
   }();
   return *kContext;

@@ -19,6 +19,9 @@ template <class K>
 class KeyOrder {
  public:
   KeyOrder() = default;
+  // A map copies its order even when it is moved, and goes on using the original.
+  KeyOrder(const KeyOrder&) = default;
+  KeyOrder& operator=(const KeyOrder&) = default;
 
   // Of equal keys with different encodings, the first that is named here takes the place of all.
   template <class Pairs>
@@ -51,9 +54,11 @@ class KeyOrder {
   using Known = std::unordered_set<K, Hash, Same>;
 
   [[nodiscard]] const K& representative(const K& key) const {
+    // NOLINTBEGIN(bugprone-return-const-ref-from-parameter): it is used within one comparison.
     if (!known_) return key;
     const auto found = known_->find(key);
     return found == known_->end() ? key : *found;
+    // NOLINTEND(bugprone-return-const-ref-from-parameter)
   }
 
   static bool is_before(const K& a, const K& b) {

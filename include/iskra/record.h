@@ -74,7 +74,7 @@
     } else {                                                                                     \
       return ::iskra::detail::FieldPlace{0, 0, 1};                                               \
     }                                                                                            \
-  }(static_cast<Type*>(nullptr))
+  }(std::add_pointer_t<Type>{})
 
 // `each(Type, field)` for each field, with commas between them.
 #define ISKRA_DETAIL_LIST(each, Type, ...) \

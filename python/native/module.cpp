@@ -72,6 +72,7 @@ void bind_files(py::module_& module) {
   module.def("list_files", [](const std::string& paths) {
     std::vector<std::pair<std::string, std::int64_t>> files;
     const Listing listing = interruptibly([&] { return list_input(paths); });
+    files.reserve(listing.files.size());
     for (const FileInfo& file : listing.files) files.emplace_back(file.path, file.size);
     return files;
   });

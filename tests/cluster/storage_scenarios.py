@@ -44,7 +44,7 @@ class Lake:
     def run(self, *args: str) -> None:
         """Runs storage_job beside the cluster."""
         own = [f"ISKRA_CONNECTOR={BUILD}/bin/iskra-connector", f"SSL_CERT_FILE={self.authority}"]
-        command(*IN_CLUSTER, "env", *self.variables, *own, str(LAKE / "storage_job"), *args)
+        command(*IN_CLUSTER, "env", "-i", *self.variables, *own, str(LAKE / "storage_job"), *args)
 
     def assert_no_key_is_shown(self, job: Job) -> None:
         shown = job.log() + kubectl("get", "ij,pods,events", "--output=json")

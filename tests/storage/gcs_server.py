@@ -132,7 +132,7 @@ class Gcs(Store):
         return self.download(request, blob) if is_download else as_json(blob.resource(name))
 
     def list(self, query):
-        """Folders come only as prefixes, which gcsfs.cc drops: list_object in testbench/database.py."""
+        """Folders come only as prefixes, which gcsfs.cc drops: testbench/database.py."""
         prefix, items, prefixes = query.get("prefix", ""), [], set()
         names = sorted(
             n for n in self.blobs if n.startswith(prefix) and n > query.get("pageToken", "")

@@ -1,6 +1,5 @@
 """What holds on every store that is reached over a network, when that store misbehaves."""
 
-import json
 import signal
 import socket
 import subprocess
@@ -10,21 +9,18 @@ import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from servers import certificates
 from store_case import (
     BUILD,
     IMPATIENT,
-    ISKRA,
     JOB,
     LARGE,
     ONE_THREAD,
     OVERWRITE,
     PROCESS,
     StoreCase,
-    descendants,
-    kill,
     text_output,
 )
 

@@ -250,7 +250,7 @@ class Tunnel(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def do_CONNECT(self):  # noqa: N802
+    def do_CONNECT(self):
         host = self.path.rpartition(":")[0]
         if host not in PROXIED_HOSTS:
             self.send_error(403)

@@ -1,4 +1,4 @@
-"""What holds on every store whichever request of a read or a commit something else comes between."""
+"""What holds on every store whichever request of a read or a commit is interrupted."""
 
 import copy
 import itertools

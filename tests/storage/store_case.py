@@ -1,4 +1,4 @@
-"""What the tests of file systems share: running storage_job against one, and looking at its files."""
+"""What the tests of file systems share: running storage_job on one, and reading its files."""
 
 import atexit
 import functools

@@ -28,13 +28,10 @@ from server_checks import MARK, ServerChecks
 from servers import ROOT, Proxy, Response, as_json, certificates, tool
 from step_checks import StepChecks
 from store_case import (
-    BUILD,
     IMPATIENT,
     ISKRA,
     LARGE,
-    ONE_THREAD,
     OVERWRITE,
-    PROCESS,
     Folder,
     StoreCase,
     descendants,
@@ -231,7 +228,7 @@ class Azure(BucketChecks, unittest.TestCase):
         return [{"AZURE_STORAGE_KEY": key} for key in ("d3Jvbmc=", "not base64")]
 
     def identity(self, **variables):
-        """Microsoft's login answers with a token that Azurite takes without checking its signature."""
+        """Microsoft's login answers with a token that Azurite takes whatever its signature."""
         claims = {"aud": "https://storage.azure.com", "iss": "https://sts.windows.net/tests/"}
         claims |= {"iat": 1, "nbf": 1, "exp": 4_000_000_000}
         pieces = (json.dumps(piece).encode() for piece in ({"typ": "JWT", "alg": "RS256"}, claims))

@@ -63,6 +63,7 @@ inline constexpr std::size_t kMostTiedFields = 16;
 // It counts each element of a C array, and stops just above kMostTiedFields.
 template <class T, std::size_t Found = 0>
 constexpr std::size_t count_initialisers() {
+  // NOLINTNEXTLINE(bugprone-branch-clone): a condition may be evaluated only if the earlier fail.
   if constexpr (Found > kMostTiedFields) {
     return Found;
   } else if constexpr (accepts_after<T, Found>()) {

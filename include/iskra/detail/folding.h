@@ -51,8 +51,10 @@ To converted(Value&& value) {
     return To(converted<typename To::value_type>(*std::forward<Value>(value)));
   } else if constexpr (IsProduct<To>) {
     return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      // NOLINTBEGIN(bugprone-use-after-move): each index takes another element.
       return To(converted<std::tuple_element_t<Index, To>>(
           std::get<Index>(std::forward<Value>(value)))...);
+      // NOLINTEND(bugprone-use-after-move)
     }(std::make_index_sequence<std::tuple_size_v<To>>{});
   } else {
     static_assert(std::is_integral_v<From>,

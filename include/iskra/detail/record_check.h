@@ -135,6 +135,7 @@ constexpr bool lists_every_field(Places /*places*/, Bind /*bind*/, std::tuple<Me
   using First = Owner<std::tuple_element_t<0, decltype(listed)>>;
   constexpr bool kIsCounted = std::is_aggregate_v<T> && (std::is_aggregate_v<Owner<Member>> && ...);
   constexpr std::size_t kListedBytes = (0 + ... + sizeof(std::declval<T&>().*Member{}));
+  // NOLINTNEXTLINE(bugprone-branch-clone): a condition may be evaluated only if the earlier fail.
   if constexpr (leaves_out_field<T, Member...>()) {
     return false;
   } else if constexpr (kIsCounted) {

@@ -46,6 +46,7 @@ using ViewOrStructOfViewsTest =
 template <class T>
 constexpr bool may_hide_views() {
   constexpr std::size_t kMostSearchedBytes = 1024;
+  // NOLINTNEXTLINE(bugprone-branch-clone): a condition may be evaluated only if the earlier fail.
   if constexpr (!std::is_class_v<T> || HasCodec<T> || IsPieces<T> || kIsSpan<T>) {
     return false;
   } else if constexpr (sizeof(T) < sizeof(std::string_view) || sizeof(T) > kMostSearchedBytes ||
@@ -195,7 +196,7 @@ const T& lasting(const T& object) {
       return record_holds(*static_cast<const T*>(held), text);
     });
   }
-  return object;
+  return object;  // NOLINT(bugprone-return-const-ref-from-parameter): it is no temporary.
 }
 
 // The parameters of a function, or none if it is generic or overloaded.
