@@ -434,14 +434,15 @@ void ViewGuard::rescue_hidden(std::span<char> object, bool owns_memory, ViewGuar
   if (outer != nullptr) outer->rescue_hidden(object, owns_memory, nullptr);
   if (!busy_) return;
   const Active inactive(nullptr);
+  constexpr std::size_t kViewBytes = sizeof(std::string_view);
   std::string_view view;
-  for (std::size_t at = 0; at + sizeof view <= object.size(); at += alignof(std::string_view)) {
-    std::memcpy(static_cast<void*>(&view), &object[at], sizeof view);
+  for (std::size_t at = 0; at + kViewBytes <= object.size(); at += alignof(std::string_view)) {
+    std::memcpy(static_cast<void*>(&view), &object[at], kViewBytes);
     if (view.empty() || state_->splits.find(view) == nullptr) continue;
     if (owns_memory && !is_on_stack(view.data()) && !state_->deleted.contains(view.data()))
       continue;
     if (const std::optional<std::string_view> rescued = rescue_piece(view))
-      std::memcpy(&object[at], &*rescued, sizeof view);
+      std::memcpy(&object[at], &*rescued, kViewBytes);
   }
 }
 

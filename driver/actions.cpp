@@ -27,9 +27,9 @@ std::vector<std::string> run_for_checkpoint(const NodePtr& node, const NodeDefin
 }
 
 // All that the records of an RDD were read from.
-std::set<ListingPtr> inputs_of(const NodePtr& rdd) {
+Listings inputs_of(const NodePtr& rdd) {
   const Snapshot lineage = snapshot(rdd);
-  std::set<ListingPtr> inputs;
+  Listings inputs;
   const std::lock_guard lock(rdd->session->lineage);
   for (const NodePtr& node : lineage.nodes) {
     if (node->input) inputs.insert(node->input);
@@ -42,7 +42,7 @@ std::set<ListingPtr> inputs_of(const NodePtr& rdd) {
 void cut_lineage(const NodePtr& rdd, const NodeDefinition& origin, FunctionId function,
                  std::vector<NodePtr> parents, std::optional<std::string> folder) {
   Node& node = *rdd;
-  std::set<ListingPtr> inputs = inputs_of(rdd);
+  Listings inputs = inputs_of(rdd);
   // Those are the folders of earlier checkpoints, which this one makes needless.
   std::erase_if(inputs, [](const ListingPtr& input) { return input->files.empty(); });
   auto definition = std::make_shared<NodeDefinition>(
@@ -137,8 +137,7 @@ std::vector<std::string> run_part(const NodePtr& action, const std::vector<int>&
 void run_save(const Sink& sink, const std::string& ending, const std::string& arguments) {
   check_on_driver("an RDD was used");
   Session& session = *sink.node->session;
-  const std::set<ListingPtr> kept =
-      sink.mode == SaveMode::kOverwrite ? inputs_of(sink.node) : std::set<ListingPtr>();
+  const Listings kept = sink.mode == SaveMode::kOverwrite ? inputs_of(sink.node) : Listings();
   std::vector<const Listing*> inputs(kept.size());
   std::ranges::transform(kept, inputs.begin(), &ListingPtr::get);
   const bool has_saved_there = !inputs.empty() && session.has_saved(sink.folder);

@@ -13,6 +13,7 @@
 namespace iskra::detail {
 
 struct Listing;
+using Listings = std::set<std::shared_ptr<const Listing>, std::owner_less<>>;
 
 class Node {
  public:
@@ -47,7 +48,7 @@ class Node {
   std::shared_ptr<const NodeDefinition> definition;
   std::vector<NodePtr> parents;
   // What the sources read that a checkpoint has cut off.
-  std::set<std::shared_ptr<const Listing>> former_inputs;
+  Listings former_inputs;
   std::string name;
   StorageLevel level = StorageLevel::kNone;
   RecordFormat format;
