@@ -67,7 +67,7 @@ bool CommitLock::has_ticket(const RemoteFileSystem& files, const std::string& st
 }
 
 std::vector<Entry> CommitLock::other_saves() const {
-  std::vector<Entry> saves = files_.children(staging_.substr(0, staging_.rfind('/')));
+  std::vector<Entry> saves = files_.children(parent_path(staging_));
   std::erase_if(saves, [&](const Entry& save) { return save.path == staging_ || !save.is_folder; });
   return saves;
 }

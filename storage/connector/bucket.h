@@ -37,7 +37,7 @@ class Bucket {
   enum class Listing : std::uint8_t {
     kAll,       // For removing them, so it may also name markers that do not exist.
     kChildren,  // The keys beyond the next slash may come as one, which ends with that slash.
-    kAny        // One key is enough.
+    kAny        // The listing may stop at its first key.
   };
 
   virtual ~Bucket() = default;
@@ -48,7 +48,7 @@ class Bucket {
   // The reader throws rather than give a byte of another version.
   virtual RangeReader open(const std::string& key, const std::string& tag) = 0;
   virtual std::unique_ptr<Upload> upload(const std::string& key) = 0;
-  // It may be gone already.
+  // Removing an object that does not exist is no error.
   virtual void remove(const Object& object) = 0;
   // For a store that may keep real folders, which stay when their last file goes. Such a store
   // refuses to remove one that is not empty.

@@ -27,6 +27,17 @@ from store_case import (
 
 
 class StepChecks(StoreCase):
+    def rival_save(self, url, **options):
+        """Another job, and a fault that runs its whole save before it answers the request."""
+        rival = copy.copy(self)
+
+        def run_rival(request, answer):
+            self.store.heal()
+            rival.attempt("save", "text", url, 30, 3, **options)
+            return answer(request)
+
+        return rival, run_rival
+
     def old_output(self, name):
         for file, content in text_output(40, 4).items():
             self.store.put(f"{self.folder}/{name}/{file}", content)
@@ -200,13 +211,8 @@ class StepChecks(StoreCase):
             return any(r.method == "DELETE" for r in self.store.requests)
 
         for step in itertools.count(1):
-            url, rival = f"{self.url}/{step}", copy.copy(self)
-
-            def run_rival(request, answer, url=url, rival=rival):
-                self.store.heal()
-                rival.attempt("save", "text", url, 30, 3)
-                return answer(request)
-
+            url = f"{self.url}/{step}"
+            rival, run_rival = self.rival_save(url)
             self.store.requests.clear()
             reached = self.at_request(step, cleans_up, run_rival)
             self.fails(["a bad row"], "spoil", url, 1, conf=ONE_THREAD)
@@ -241,13 +247,8 @@ class StepChecks(StoreCase):
 
     def test_of_two_saves_into_one_folder_at_most_one_succeeds_and_is_whole(self):
         for step in itertools.count(1):
-            url, rival = f"{self.url}/{step}", copy.copy(self)
-
-            def run_rival(request, answer, url=url, rival=rival):
-                self.store.heal()
-                rival.attempt("save", "text", url, 30, 3)
-                return answer(request)
-
+            url = f"{self.url}/{step}"
+            rival, run_rival = self.rival_save(url)
             reached = self.at_request(step, lambda r: r.writes, run_rival)
             code = self.attempt("save", "text", url, 8, 2)
             if not reached.is_set():
@@ -267,13 +268,8 @@ class StepChecks(StoreCase):
 
         winners = set()
         for step in itertools.count(1):
-            url, rival, seen = self.old_output(step), copy.copy(self), set()
-
-            def run_rival(request, answer, url=url, rival=rival):
-                self.store.heal()
-                rival.attempt("save", "text", url, 30, 3, conf=OVERWRITE)
-                return answer(request)
-
+            url, seen = self.old_output(step), set()
+            rival, run_rival = self.rival_save(url, conf=OVERWRITE)
             reached = self.at_request(step, is_step, run_rival)
             code = self.attempt("save", "text", url, 8, 2, conf=OVERWRITE)
             if not reached.is_set():
