@@ -7,9 +7,9 @@
 #include <fstream>
 
 #include "cli/options.h"
-#include "core/log.h"
-#include "driver/ui/history.h"
-#include "storage/remote_file_system.h"
+#include "core/base/log.h"
+#include "storage/fs/remote/remote_file_system.h"
+#include "ui/server/history.h"
 
 namespace iskra::detail {
 namespace {

@@ -7,15 +7,16 @@
 #include <filesystem>
 
 #include "cli/submit.h"
+#include "core/os/environment.h"
+#include "core/os/process.h"
 #include "core/settings.h"
-#include "kube/child.h"
 
 namespace iskra::detail {
 namespace {
 
 // Becoming the program makes its signals and its exit code the user's.
 [[noreturn]] void become(const std::string& program, const std::vector<std::string>& command) {
-  kube::execute(program, command);
+  execute(program, command);
   throw_errno("cannot run " + program);
 }
 

@@ -7,7 +7,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "core/quote.h"
+#include "core/base/quote.h"
 
 namespace iskra::detail {
 namespace {

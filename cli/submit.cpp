@@ -6,7 +6,7 @@
 
 #include <filesystem>
 
-#include "core/quote.h"
+#include "core/base/quote.h"
 #include "core/settings.h"
 #include "kube/programs.h"
 

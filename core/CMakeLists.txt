@@ -1,14 +1,15 @@
 # What the operator shares with the engine: errors, logging and the version.
-iskra_library(base SOURCES error.cpp log.cpp version.cpp LINKS fmt::fmt spdlog::spdlog)
-set_source_files_properties(version.cpp PROPERTIES
+iskra_library(base SOURCES base/error.cpp base/log.cpp base/quote.cpp base/version.cpp
+  LINKS PkgConfig::ABSL fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog)
+set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS ISKRA_VERSION="${PROJECT_VERSION}")
 
-iskra_library(http SOURCES cpprest_client.cpp proxy.cpp
+iskra_library(http SOURCES net/cpprest_client.cpp net/proxy.cpp
   LINKS iskra_base Boost::headers cpprestsdk::cpprest fmt::fmt OpenSSL::SSL Threads::Threads)
 # Without this, cpprestsdk defines a macro U, which breaks other libraries' templates.
 target_compile_definitions(iskra_http PRIVATE _TURN_OFF_PLATFORM_STRING)
 
-iskra_library(http_server SOURCES http_server.cpp socket_owner.cpp
+iskra_library(http_server SOURCES net/http_server.cpp net/socket_owner.cpp
   LINKS iskra_base Boost::headers fmt::fmt Threads::Threads)
 # Beast compiles much faster like this, and it only waits for the network.
 target_compile_options(iskra_http_server PRIVATE -Og)
@@ -21,18 +22,19 @@ add_custom_command(
 add_custom_target(iskra_protocol DEPENDS protocol.pb.h)
 
 iskra_library(core
-  SOURCES base64.cpp byte_scan.cpp bytes.cpp conversation.cpp engine_id.cpp environment.cpp file.cpp
-          folding.cpp frame.cpp global_guard.cpp global_snapshot.cpp global_symbols.cpp
-          held_blocks.cpp key_audit.cpp message_header.cpp net.cpp partitioner.cpp plan.cpp
-          process.cpp random.cpp registry.cpp running_task.cpp scratch_space.cpp settings.cpp
-          signals.cpp text.cpp view_guard.cpp
+  SOURCES globals/guard.cpp globals/snapshot.cpp globals/symbols.cpp net/connection.cpp
+          net/engine_id.cpp net/message_header.cpp os/file.cpp os/message_socket.cpp os/process.cpp
+          os/resources.cpp os/scratch_space.cpp os/signals.cpp plan/plan.cpp plan/registry.cpp
+          record/buffer.cpp record/byte_scan.cpp record/codec.cpp record/folding.cpp record/key.cpp
+          record/partitioner.cpp record/quarantine.cpp record/random.cpp record/text.cpp
+          record/view_guard.cpp settings.cpp settings_json.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/protocol.pb.cc
-  LINKS iskra_base Boost::headers OpenSSL::Crypto PkgConfig::LZ4 PkgConfig::XXHASH Threads::Threads
+  LINKS iskra_base Boost::headers OpenSSL::Crypto PkgConfig::XXHASH Threads::Threads
         fmt::fmt nlohmann_json::nlohmann_json protobuf::libprotobuf-lite)
 target_include_directories(iskra_core SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}>)
 add_dependencies(iskra_core iskra_protocol)
 
 file(SHA256 ${protocol} protocol_hash)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${protocol})
-set_source_files_properties(engine_id.cpp PROPERTIES
+set_source_files_properties(net/engine_id.cpp PROPERTIES
   COMPILE_DEFINITIONS ISKRA_PROTOCOL_HASH="${protocol_hash}")

@@ -8,10 +8,12 @@
 #include <span>
 #include <vector>
 
-#include "core/ids.h"
-#include "core/log.h"
-#include "core/quote.h"
-#include "core/variables.h"
+#include "core/base/ids.h"
+#include "core/base/log.h"
+#include "core/base/quote.h"
+#include "core/base/strings.h"
+#include "core/os/environment.h"
+#include "core/os/resources.h"
 
 namespace iskra::detail {
 namespace {

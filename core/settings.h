@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "core/log.h"
+#include "core/base/log.h"
 
 namespace iskra::detail {
 
@@ -73,17 +73,8 @@ struct Settings {
   LogLevel log_level = LogLevel::kInfo;
 };
 
-// The variable through which `iskra submit` and the operator give a program its settings.
-inline constexpr const char* kConfVariable = "ISKRA_CONF";
+// The settings in kConfVariable. Throws ConfigError.
 Conf conf_from_environment();
 std::string conf_to_json(const Conf& conf);
-
-// What this process may use: its container's limits, or else the machine's.
-int available_cores();
-std::uint64_t available_memory();
-std::string host_name();
-
-// The most bytes that this process has had resident.
-std::uint64_t peak_memory();
 
 }  // namespace iskra::detail

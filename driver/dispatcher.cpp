@@ -1,6 +1,6 @@
 #include "driver/dispatcher.h"
 
-#include "driver/planner.h"
+#include "driver/scheduler/planner.h"
 
 namespace iskra::detail {
 namespace {

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "core/protocol.pb.h"
-#include "driver/output_tracker.h"
+#include "driver/scheduler/output_tracker.h"
 
 namespace iskra::detail {
 

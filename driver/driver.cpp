@@ -1,6 +1,6 @@
 #include "driver/driver.h"
 
-#include "core/running_task.h"
+#include "engine/running_task.h"
 
 namespace iskra::detail {
 

@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "driver/dispatcher.h"
-#include "driver/scheduler.h"
+#include "driver/scheduler/scheduler.h"
 
 namespace iskra::detail {
 

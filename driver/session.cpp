@@ -1,17 +1,15 @@
 #include "driver/session.h"
 
+#include <absl/time/clock.h>
 #include <iskra/error.h>
 #include <unistd.h>
 
-#include <array>
-#include <ctime>
-
-#include "core/file.h"
-#include "core/global_guard.h"
+#include "core/globals/guard.h"
+#include "core/os/file.h"
 #include "driver/driver.h"
 #include "driver/job_scope.h"
-#include "driver/reporter.h"
-#include "driver/ui/monitor.h"
+#include "driver/report/monitor.h"
+#include "driver/report/reporter.h"
 
 namespace iskra::detail {
 namespace {
@@ -37,11 +35,9 @@ SchedulerLimits limits_of(const Settings& settings) {
 
 // Ids sort by the time of their start.
 std::string new_application_id() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> stamp{};
-  (void)std::strftime(stamp.data(), stamp.size(), "%Y%m%d%H%M%S", gmtime_r(&now, &parts));
-  return fmt::format("app-{}-{}", stamp.data(), random_token(4));
+  return fmt::format("app-{}-{}",
+                     absl::FormatTime("%Y%m%d%H%M%S", absl::Now(), absl::UTCTimeZone()),
+                     random_token(4));
 }
 
 JobAborted cancellation(JobId job, const std::string& reason) {
@@ -60,7 +56,9 @@ Session::Session(Settings settings, const MakeCluster& make_cluster)
       id_(new_application_id()),
       driver_(std::make_shared<Driver>(limits_of(settings_))),
       reporter_(std::make_shared<Reporter>(settings_, isatty(STDERR_FILENO) != 0)),
-      variables_([driver = driver_](BroadcastId id) { driver->drop_broadcast(id); }) {
+      variables_([driver = driver_](BroadcastId id) { driver->drop_broadcast(id); }),
+      saves_(settings_.sync_output ? Sync::kOn : Sync::kOff,
+             [driver = driver_] { driver->await_killed(kKilledWait); }) {
   set_log_level(settings_.log_level);
   if (!settings_.checkpoint_dir.empty()) set_checkpoint_dir(settings_.checkpoint_dir);
   driver_->add_listener(
@@ -97,10 +95,7 @@ void Session::stop(const std::string& reason) {
     driver_->refuse_jobs("the job was cancelled: " + reason, true);
     driver_->shut_down();
     cluster_->stop(reporter_->progress());
-    {
-      const std::lock_guard lock(committing_);
-      for (std::unique_ptr<StagedOutput>& output : outputs_) output.reset();
-    }
+    saves_.abandon_all();
     if (monitor_) monitor_->stop(failure_);
   });
 }
@@ -165,49 +160,6 @@ std::vector<int> Session::active_jobs() {
   jobs.reserve(groups_.size());
   for (const auto& [job, group] : groups_) jobs.push_back(raw(job));
   return jobs;
-}
-
-void Session::save(const std::string& path, SaveMode mode, const std::string& ending,
-                   const std::function<std::vector<std::string>(const std::string&)>& write) {
-  const FileSystem& files = file_system_for(path);
-  const Sync sync = settings_.sync_output ? Sync::kOn : Sync::kOff;
-  std::unique_ptr<StagedOutput> staged = files.stage_output(files.resolve(path), mode, sync);
-  const std::string staging = encoded(Staging{staged->staging_folder(), ending});
-  std::shared_lock lock(committing_);
-  const auto output = [&] {
-    const std::lock_guard listing(mutex_);
-    return outputs_.insert(outputs_.end(), std::move(staged));
-  }();
-  const auto forget = [&] {
-    output->reset();
-    const std::lock_guard listing(mutex_);
-    outputs_.erase(output);
-  };
-  try {
-    lock.unlock();
-    std::vector<StagedPart> parts;
-    for (const std::string& result : write(staging)) parts.push_back(decoded<StagedPart>(result));
-    lock.lock();
-    if (!*output) throw JobCancelled("the save was cancelled: the Context has ended");
-    const std::string place = files.canonical(files.resolve(path));
-    (*output)->commit(parts);
-    const std::lock_guard noting(mutex_);
-    saved_.insert(place);
-  } catch (...) {
-    // On a store, nothing keeps a task from finishing its file after the folder has gone.
-    if (&files != &local_file_system()) driver_->await_killed(kKilledWait);
-    if (!lock) lock.lock();
-    forget();
-    throw;
-  }
-  forget();
-}
-
-bool Session::has_saved(const std::string& path) {
-  const FileSystem& files = file_system_for(path);
-  const std::string place = files.canonical(files.resolve(path));
-  const std::lock_guard lock(mutex_);
-  return saved_.contains(place);
 }
 
 void Session::set_checkpoint_dir(const std::string& folder) {

@@ -3,18 +3,15 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <list>
 #include <memory>
 #include <mutex>
-#include <set>
-#include <shared_mutex>
 #include <thread>
 
-#include "core/plan.h"
-#include "core/running_task.h"
+#include "core/plan/plan.h"
 #include "core/settings.h"
-#include "driver/cluster.h"
-#include "storage/file_system.h"
+#include "driver/cluster/cluster.h"
+#include "driver/saves.h"
+#include "engine/running_task.h"
 
 namespace iskra::detail {
 
@@ -44,6 +41,7 @@ class Session : public std::enable_shared_from_this<Session> {
   [[nodiscard]] int default_parallelism() const;
   [[nodiscard]] int default_min_partitions() const { return std::min(default_parallelism(), 2); }
   Driver& driver() { return *driver_; }
+  Saves& saves() { return saves_; }
   SharedVariables& variables() { return variables_; }
 
   // Blocks until the job ends, and throws if it failed. It belongs to this thread's job group.
@@ -51,15 +49,6 @@ class Session : public std::enable_shared_from_this<Session> {
   void cancel(JobId job);
   void cancel_group(const std::optional<std::string>& group);  // Without one, every job.
   [[nodiscard]] std::vector<int> active_jobs();
-
-  // Stages an output, has `write` run the job that passes `staging` to Task::create_part, and
-  // commits the parts that its results name. Nothing is left if the job fails, or if the session
-  // stops meanwhile.
-  void save(const std::string& path, SaveMode mode, const std::string& ending,
-            const std::function<std::vector<std::string>(const std::string& staging)>& write);
-
-  // Whether one of its saves has committed into this folder.
-  [[nodiscard]] bool has_saved(const std::string& path);
 
   void set_checkpoint_dir(const std::string& folder);
   [[nodiscard]] std::optional<std::string> checkpoint_dir();
@@ -78,6 +67,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::shared_ptr<Reporter> reporter_;
   std::shared_ptr<ui::Monitor> monitor_;  // If there is a UI or an event log.
   SharedVariables variables_;
+  Saves saves_;
   std::unique_ptr<Cluster> cluster_;
   std::atomic<int> next_rdd_{0};
   std::atomic<std::uint64_t> next_seed_{std::uint64_t{1} << 62};  // Far from those that users pick.
@@ -90,10 +80,6 @@ class Session : public std::enable_shared_from_this<Session> {
   std::string failure_;
   std::map<JobId, std::string> groups_;
   std::optional<std::string> checkpoint_dir_;
-  std::set<std::string> saved_;  // Canonical paths.
-
-  std::shared_mutex committing_;  // Saves share it, and change the list under mutex_ too.
-  std::list<std::unique_ptr<StagedOutput>> outputs_;
 
   std::thread ticker_;
 };

@@ -1,10 +1,10 @@
 iskra_library(executor
-  SOURCES aggregator.cpp block_cache.cpp block_file.cpp block_readers.cpp block_transfer.cpp
-          command_stream.cpp crash_reporter.cpp executor.cpp executor_main.cpp key_index.cpp
-          operators.cpp output_mover.cpp shared_objects.cpp shuffle_store.cpp sorter.cpp
-          task_attempt.cpp task_blocks.cpp
-  LINKS iskra_storage iskra_core iskra_base Boost::headers PkgConfig::XXHASH Threads::Threads
-        backtrace fmt::fmt protobuf::libprotobuf-lite)
+  SOURCES block_file.cpp builtin_operators.cpp cache/block_cache.cpp cache/task_blocks.cpp
+          crash_reporter.cpp executor.cpp executor_main.cpp shared_objects.cpp
+          shuffle/block_readers.cpp shuffle/block_transfer.cpp shuffle/output_mover.cpp
+          shuffle/shuffle_store.cpp task_attempt.cpp
+  LINKS iskra_storage iskra_engine iskra_core iskra_base Boost::headers PkgConfig::XXHASH
+        Threads::Threads backtrace fmt::fmt protobuf::libprotobuf-lite)
 
 # libbacktrace comes with GCC, whose own headers other compilers do not search.
 execute_process(COMMAND gcc -print-file-name=include

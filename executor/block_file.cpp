@@ -1,7 +1,7 @@
 #include "executor/block_file.h"
 
-#include <iskra/detail/batch.h>
-#include <iskra/detail/key.h>
+#include <iskra/detail/engine/batch.h>
+#include <iskra/detail/record/key.h>
 #include <iskra/error.h>
 
 #include <algorithm>
@@ -95,7 +95,7 @@ BlockFileWriter::BlockFileWriter(File file, std::size_t blocks, std::size_t buff
     : BlockWriter(blocks, frame_bytes_for(blocks, buffer_bytes)),
       file_(std::make_shared<File>(std::move(file))),
       written_(written),
-      sealer_(compress),
+      frame_encoder_(compress),
       block_bytes_(blocks) {}
 
 void BlockFileWriter::flush(std::uint32_t block) {
@@ -107,7 +107,7 @@ void BlockFileWriter::flush(std::uint32_t block) {
 
 void BlockFileWriter::add_frame(std::uint32_t block, std::string_view frame) {
   const std::size_t start = pending_.size();
-  const std::uint32_t checksum = sealer_.seal(frame, pending_);
+  const std::uint32_t checksum = frame_encoder_.encode(frame, pending_);
   const auto size = static_cast<std::uint32_t>(pending_.size() - start);
   sealed_.emplace_back(block, Extent{size_ + start, size});
   block_bytes_[block] += size;
@@ -156,7 +156,7 @@ void BlockFileWriter::finish_with_index() {
 bool BlockFileWriter::is_empty(std::uint32_t block) const { return index_->frames(block).empty(); }
 
 StreamPtr BlockFileWriter::read(std::uint32_t block) const {
-  return unseal_stream(read_sealed(file_, index_, block), file_->path());
+  return decode_stored_frames(read_sealed(file_, index_, block), file_->path());
 }
 
 }  // namespace iskra::detail

@@ -7,14 +7,14 @@
 //   the count | u32 blocks | u32 frames | u64 checksum of the index
 #pragma once
 
-#include <iskra/detail/block_writer.h>
+#include <iskra/detail/engine/block_writer.h>
 
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "core/file.h"
-#include "core/frame.h"
+#include "core/os/file.h"
+#include "engine/frame.h"
 
 namespace iskra::detail {
 
@@ -65,7 +65,7 @@ class BlockFileWriter final : public BlockWriter {
 
   std::shared_ptr<File> file_;
   std::uint64_t& written_;
-  Sealer sealer_;
+  FrameEncoder frame_encoder_;
   Buffer<char> pending_;
   std::uint64_t size_ = 0;
   std::vector<std::pair<std::uint32_t, Extent>> sealed_;

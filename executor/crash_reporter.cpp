@@ -14,6 +14,7 @@
 #include <boost/core/demangle.hpp>
 #include <csignal>
 #include <thread>
+#include "core/os/signals.h"
 
 namespace iskra::detail {
 namespace {
@@ -51,7 +52,8 @@ void handle(int signal) {
   }
   (void)std::signal(signal, SIG_DFL);
   (void)std::raise(signal);
-  _exit(128 + signal);  // Process 1 of a container is not ended by a signal that it sends itself.
+  _exit(exit_code_for_signal(
+      signal));  // Process 1 of a container is not ended by a signal that it sends itself.
 }
 
 std::string name_of(const char* symbol) {

@@ -10,9 +10,9 @@
 #include <filesystem>
 #include <thread>
 
-#include "core/global_guard.h"
+#include "core/globals/guard.h"
 #include "executor/crash_reporter.h"
-#include "executor/output_mover.h"
+#include "executor/shuffle/output_mover.h"
 #include "executor/task_attempt.h"
 
 namespace iskra::detail {
@@ -170,7 +170,7 @@ class Executor::State {
       const auto has_work = [&] { return stopping_ || !queue_.empty(); };
       if (!wake_.wait_for(lock, kIdleAfter, has_work)) {
         lock.unlock();
-        keep_freed_blocks(0);
+        keep_freed_memory(0);
         malloc_trim(0);
         lock.lock();
         wake_.wait(lock, has_work);
@@ -179,7 +179,7 @@ class Executor::State {
       TaskAttempt& task = *queue_.front();
       queue_.pop_front();
       lock.unlock();
-      keep_freed_blocks(services_.budget.reuse_bytes());
+      keep_freed_memory(services_.budget.reuse_bytes());
       wire::ToDriver report;
       *report.mutable_task_end() = run_task(task);
       lock.lock();
@@ -195,7 +195,7 @@ class Executor::State {
     ++slots_ended_;
     wake_.notify_all();
     lock.unlock();
-    keep_freed_blocks(0);
+    keep_freed_memory(0);
   }
 
   // Returns whether every slot has ended.

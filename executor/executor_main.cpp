@@ -1,7 +1,7 @@
 #include "executor/executor_main.h"
 
 #include <getopt.h>
-#include <iskra/detail/registry.h>
+#include <iskra/detail/core/registry.h>
 #include <iskra/error.h>
 #include <iskra/text.h>
 #include <sys/prctl.h>
@@ -15,9 +15,10 @@
 #include <map>
 #include <thread>
 
-#include "core/file.h"
-#include "core/net.h"
-#include "core/signals.h"
+#include "core/net/connection.h"
+#include "core/os/file.h"
+#include "core/os/resources.h"
+#include "core/os/signals.h"
 #include "executor/crash_reporter.h"
 #include "executor/executor.h"
 
@@ -97,9 +98,9 @@ class DriverLink {
     }
   }
 
-  wire::ToExecutor receive(const Client::Patience& patience) {
+  wire::ToExecutor receive(const Client::OnWait& on_wait) {
     wire::ToExecutor message;
-    if (!message.ParseFromString(client_.receive(patience))) {
+    if (!message.ParseFromString(client_.receive(on_wait))) {
       throw ParseError("the driver sent a malformed message");
     }
     return message;
@@ -166,7 +167,7 @@ void announce(const std::shared_ptr<DriverLink>& driver, const Executor& executo
 }
 
 // Returns when the connection ends, with whether the application has.
-bool obey(DriverLink& driver, Executor& executor) {
+bool handle_message(DriverLink& driver, Executor& executor) {
   try {
     for (;;) {
       wire::ToExecutor message = driver.receive([](auto) {});
@@ -210,7 +211,7 @@ void serve(const Arguments& arguments) {
     }
     clean_up();
   });
-  const bool application_ended = obey(*driver, *executor);
+  const bool application_ended = handle_message(*driver, *executor);
   clean_up();
   if (application_ended && !options.shared_folder.empty()) remove_tree(options.shared_folder);
   ended.set_value();

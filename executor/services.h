@@ -4,14 +4,14 @@
 #include <chrono>
 #include <mutex>
 
-#include "core/file.h"
+#include "core/os/file.h"
+#include "core/os/scratch_space.h"
 #include "core/protocol.pb.h"
-#include "core/scratch_space.h"
-#include "executor/block_cache.h"
-#include "executor/block_transfer.h"
+#include "executor/cache/block_cache.h"
 #include "executor/memory_budget.h"
 #include "executor/shared_objects.h"
-#include "executor/shuffle_store.h"
+#include "executor/shuffle/block_transfer.h"
+#include "executor/shuffle/shuffle_store.h"
 
 namespace iskra::detail {
 

@@ -1,6 +1,6 @@
 #include "executor/shared_objects.h"
 
-#include "core/running_task.h"
+#include "engine/running_task.h"
 
 namespace iskra::detail {
 

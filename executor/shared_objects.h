@@ -3,7 +3,7 @@
 #pragma once
 
 #include <iskra/broadcast.h>
-#include <iskra/detail/task.h>
+#include <iskra/detail/engine/task.h>
 
 #include <condition_variable>
 #include <functional>

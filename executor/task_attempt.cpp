@@ -1,13 +1,14 @@
 #include "executor/task_attempt.h"
 
 #include <fmt/core.h>
-#include <iskra/detail/view_guard.h>
+#include <iskra/detail/record/view_guard.h>
 #include <iskra/error.h>
 #include <unistd.h>
 
+#include "core/os/resources.h"
 #include "core/settings.h"
-#include "executor/operators.h"
-#include "storage/file_system.h"
+#include "executor/builtin_operators.h"
+#include "executor/shuffle/block_readers.h"
 
 namespace iskra::detail {
 namespace {
@@ -16,6 +17,11 @@ constexpr std::size_t kMostBatchRecords = 1024;
 // Up to this depth, every operator of a stage gets full batches; beyond it they share that room.
 constexpr std::size_t kDepthOfFullBatches = 32;
 constexpr std::size_t kLongestFailure = std::size_t{16} << 10;
+
+std::size_t batch_limit_at(int depth) {
+  return std::clamp<std::size_t>(kMostBatchRecords * kDepthOfFullBatches / depth, 1,
+                                 kMostBatchRecords);
+}
 
 // Zero if this thread has just asked, since asking takes longer than a short task.
 std::uint64_t recent_peak_memory() {
@@ -40,17 +46,14 @@ google::protobuf::RepeatedPtrField<wire::AccumulatorUpdate> encode_updates(
   return updates;
 }
 
-void Task::throw_cancelled() { throw JobCancelled("the task was cancelled"); }
-
 TaskAttempt::TaskAttempt(Services& services, std::shared_ptr<const Plan> plan, wire::Launch launch,
                          Locations locations)
-    : services_(services),
+    : RunningTask(batch_limit_at(plan->nodes.at(launch.node()).depth)),
+      services_(services),
       plan_(std::move(plan)),
       launch_(std::move(launch)),
       locations_(std::move(locations)),
       blocks_(*this, launch_, end().id) {
-  batch_limit_ = std::clamp<std::size_t>(kMostBatchRecords * kDepthOfFullBatches / depth(), 1,
-                                         kMostBatchRecords);
   for (const wire::Split& split : launch_.splits()) {
     splits_[{RddId{split.rdd()}, split.partition()}] = split.data();
   }
@@ -58,21 +61,21 @@ TaskAttempt::TaskAttempt(Services& services, std::shared_ptr<const Plan> plan, w
 
 void TaskAttempt::cancel() {
   const std::lock_guard lock(services_.publishing);
-  cancelled_ = true;
+  set_cancelled();
 }
 
 wire::TaskEnd TaskAttempt::run() noexcept {
   set_running_task(this);
-  attempt([&] {
+  catching([&] {
     check_cancelled();
     compute(end(), launch_.partition());
   });
   while (!listeners_.empty()) {
     const std::function<void()> listener = std::move(listeners_.back());
     listeners_.pop_back();
-    attempt(listener);
+    catching(listener);
   }
-  if (outcome_.outcome_case() == wire::TaskEnd::OUTCOME_NOT_SET) attempt([&] { succeed(); });
+  if (outcome_.outcome_case() == wire::TaskEnd::OUTCOME_NOT_SET) catching([&] { succeed(); });
   set_running_task(nullptr);
   release_temporaries();
 
@@ -89,9 +92,9 @@ wire::TaskEnd TaskAttempt::run() noexcept {
   return std::move(outcome_);
 }
 
-void TaskAttempt::attempt(const std::function<void()>& step) {
+void TaskAttempt::catching(const std::function<void()>& work) {
   try {
-    step();
+    work();
   } catch (...) {
     if (outcome_.outcome_case() != wire::TaskEnd::OUTCOME_NOT_SET) return;
     outcome_.set_failure(describe_current_exception().substr(0, kLongestFailure));
@@ -129,12 +132,16 @@ StreamPtr TaskAttempt::open(const PlanNode& node, int partition) {
   return function_at<Adapter>(node.format.decode)(*this, blocks_.open(node, partition, encode));
 }
 
+StreamPtr TaskAttempt::open_shuffle(const PlanNode& writer, int reduce_partition) {
+  return read_shuffle_blocks(*this, writer, reduce_partition);
+}
+
 const PlanNode& TaskAttempt::parent(const PlanNode& node, int dependency) const {
   return plan_->nodes[node.parents.at(dependency)];
 }
 
-std::string_view TaskAttempt::split(RddId rdd, int partition) const {
-  const auto found = splits_.find({rdd, partition});
+std::string_view TaskAttempt::split(const PlanNode& node, int partition) const {
+  const auto found = splits_.find({node.id, partition});
   return found == splits_.end() ? std::string_view() : found->second;
 }
 
@@ -143,7 +150,7 @@ const wire::Locations* TaskAttempt::locations(ShuffleId shuffle) const {
   return found == locations_.end() ? nullptr : found->second.get();
 }
 
-Client::Patience TaskAttempt::patience() const {
+Client::OnWait TaskAttempt::on_wait() const {
   return [this, deadline = give_up_after(services_.network_timeout)](auto waited) {
     check_cancelled();
     deadline(waited);
@@ -174,7 +181,7 @@ std::shared_ptr<BlockWriter> TaskAttempt::new_spill_file(int blocks) {
 
 BlockWriter& TaskAttempt::map_output() {
   return map_output_.emplace(File::create(services_.shuffles.unpublished_path(id())),
-                             end().definition->blocks, services_.budget.buffer_bytes(),
+                             end().definition->reduce_partitions, services_.budget.buffer_bytes(),
                              services_.compress, written_bytes_);
 }
 
@@ -182,14 +189,6 @@ void TaskAttempt::check_result() {
   if (result_.size() <= launch_.result_limit()) return;
   outcome_.set_oversized_result(result_.size());
   throw JobError("the result is too large");
-}
-
-std::unique_ptr<PartFile> TaskAttempt::create_part(const std::string& staging) {
-  const auto [folder, ending] = decoded<Staging>(staging);
-  const std::string name = part_name(partition_id());
-  return file_system_for(folder).create_part(
-      folder, {fmt::format("{}-{}", name, raw(id())), name + ending},
-      [this](const StagedPart& part) { result_.write_bytes(encoded(part)); });
 }
 
 void TaskAttempt::add_task_completion_listener(std::function<void()> listener) {

@@ -1,16 +1,16 @@
 // One attempt of one task on an executor: it opens the stage's pipeline and runs it to the end.
 #pragma once
 
-#include <iskra/detail/task.h>
+#include <iskra/detail/engine/task.h>
 
 #include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "core/plan.h"
-#include "core/running_task.h"
-#include "executor/task_blocks.h"
+#include "core/plan/plan.h"
+#include "engine/running_task.h"
+#include "executor/cache/task_blocks.h"
 
 namespace iskra::detail {
 
@@ -19,7 +19,7 @@ google::protobuf::RepeatedPtrField<wire::AccumulatorUpdate> encode_updates(
     const TaskAccumulators& accumulators);
 
 // Only the thread that calls run() may use it, cancel() aside.
-class TaskAttempt final : public Task, public RunningTask {
+class TaskAttempt final : public RunningTask {
  public:
   using Locations = std::map<ShuffleId, std::shared_ptr<const wire::Locations>>;
 
@@ -31,13 +31,10 @@ class TaskAttempt final : public Task, public RunningTask {
   void cancel();
   wire::TaskEnd run() noexcept;
 
-  // For operators.
-  StreamPtr open(const PlanNode& node, int partition);
-  [[nodiscard]] const PlanNode& parent(const PlanNode& node, int dependency) const;
-  [[nodiscard]] std::string_view split(RddId rdd, int partition) const;
+  // For the readers of shuffle blocks and cached blocks.
   [[nodiscard]] const wire::Locations* locations(ShuffleId shuffle) const;
   [[nodiscard]] Services& services() const { return services_; }
-  [[nodiscard]] Client::Patience patience() const;
+  [[nodiscard]] Client::OnWait on_wait() const;
   wire::Metrics& metrics() { return *outcome_.mutable_metrics(); }
 
   // What a cached block adds is kept apart, since the next task to need it may build it or not.
@@ -49,12 +46,19 @@ class TaskAttempt final : public Task, public RunningTask {
   [[noreturn]] void fail_fetch(wire::FetchFailure failure);
   [[noreturn]] void fail_block(BlockId block, const std::string& message);
 
+  [[nodiscard]] const PlanNode& parent(const PlanNode& node, int dependency) const override;
+  StreamPtr open(const PlanNode& node, int partition) override;
+  StreamPtr open_shuffle(const PlanNode& writer, int reduce_partition) override;
+  [[nodiscard]] std::string_view split(const PlanNode& node, int partition) const override;
+  [[nodiscard]] std::size_t table_bytes(int held) const override {
+    return services_.budget.table_bytes(held);
+  }
+  [[nodiscard]] std::string scratch_folder() const override { return services_.scratch.path(); }
   [[nodiscard]] std::size_t slot_bytes() const override { return services_.budget.slot_bytes(); }
   std::shared_ptr<BlockWriter> new_spill_file(int blocks) override;
   BlockWriter& map_output() override;
   Writer& result() override { return result_; }
   void check_result() override;
-  std::unique_ptr<PartFile> create_part(const std::string& staging) override;
 
   [[nodiscard]] int stage_id() const override { return launch_.stage(); }
   [[nodiscard]] int partition_id() const override { return launch_.partition(); }
@@ -62,7 +66,6 @@ class TaskAttempt final : public Task, public RunningTask {
   [[nodiscard]] int attempt_number() const override { return launch_.attempt_number(); }
   [[nodiscard]] std::int64_t task_attempt_id() const override { return launch_.attempt(); }
   [[nodiscard]] int executor_id() const override { return services_.self.id(); }
-  [[nodiscard]] bool is_interrupted() const override { return cancelled_; }
   void add_task_completion_listener(std::function<void()> listener) override;
 
   const void* broadcast(BroadcastId id, BroadcastDecoder decode) override;
@@ -79,7 +82,8 @@ class TaskAttempt final : public Task, public RunningTask {
 
   [[nodiscard]] const PlanNode& end() const { return plan_->nodes.at(launch_.node()); }
   StreamPtr compute(const PlanNode& node, int partition);
-  void attempt(const std::function<void()>& step);
+  // Calls `work`, and makes what it throws the outcome, unless there is one already.
+  void catching(const std::function<void()>& work);
   void succeed();
 
   Services& services_;

@@ -6,12 +6,12 @@ iskra_library(kube
 set_target_properties(iskra_kube PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # A user's way into a cluster, which a driver in client mode shares.
-iskra_library(access SOURCES access.cpp child.cpp
+iskra_library(access SOURCES login/access.cpp
   LINKS iskra_kube iskra_core iskra_base fmt::fmt nlohmann_json::nlohmann_json)
 
 # Only the command reads YAML, so the installed package does not ask for yaml-cpp.
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)
-iskra_library(kubeconfig SOURCES kubeconfig.cpp yaml.cpp
+iskra_library(kubeconfig SOURCES login/kubeconfig.cpp login/yaml.cpp
   LINKS iskra_kube iskra_core iskra_base OpenSSL::Crypto PkgConfig::YAML fmt::fmt
         nlohmann_json::nlohmann_json)
 target_compile_options(iskra_kubeconfig PRIVATE -O0)

@@ -183,6 +183,11 @@ std::string ApiClient::send(HttpRequest request, int tolerated) const {
   throw ApiError(response.status, message, response.retry_after);
 }
 
+bool blames_quota(std::string_view message) {
+  return message.find("exceeded quota") != std::string_view::npos ||
+         message.find("status unknown for quota") != std::string_view::npos;
+}
+
 std::chrono::milliseconds retry_delay(int failures, const std::exception& error) {
   constexpr int kMostDoublings = 8;  // 12.8 s
   const std::chrono::milliseconds delay = 50ms * (1 << std::clamp(failures, 0, kMostDoublings));

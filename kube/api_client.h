@@ -7,7 +7,7 @@
 #include <stop_token>
 #include <string>
 
-#include "core/http_client.h"
+#include "core/net/http_client.h"
 #include "iskra/error.h"
 #include "kube/credentials.h"
 #include "kube/json.h"
@@ -92,6 +92,10 @@ class ApiClient {
   std::shared_ptr<HttpClient> http_;
   std::shared_ptr<TokenSource> tokens_;
 };
+
+// Whether the API server's message refuses an object for a quota, which may have room later: it is
+// full, or it is so new that its use has not been counted.
+bool blames_quota(std::string_view message);
 
 // How long to wait after the `failures`-th failure in a row, the last of which was `error`.
 std::chrono::milliseconds retry_delay(int failures, const std::exception& error);

@@ -16,7 +16,6 @@ namespace iskra::detail::kube {
 
 inline constexpr int kContractVersion = 1;
 
-inline constexpr const char* kConfVariable = "ISKRA_CONF";
 inline constexpr const char* kJobFileVariable = "ISKRA_JOB_FILE";
 inline constexpr const char* kTerminationFileVariable = "ISKRA_TERMINATION_FILE";
 inline constexpr const char* kPodIpVariable = "ISKRA_POD_IP";

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "core/variables.h"
+#include "core/os/environment.h"
 
 namespace iskra::detail::kube {
 

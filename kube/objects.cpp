@@ -6,6 +6,7 @@
 #include <charconv>
 #include <csignal>
 
+#include "core/os/signals.h"
 #include "kube/programs.h"
 
 namespace iskra::detail::kube {
@@ -146,10 +147,9 @@ Pod Pod::from(const Json& object) {
 
 std::optional<Cause> Pod::ending() const {
   // A program that ended by itself keeps its own outcome, whatever became of its pod later.
-  const bool stopped =
-      !exit_code ||
-      ((*exit_code == kSignalExitBase + SIGTERM || *exit_code == kSignalExitBase + SIGKILL) &&
-       exit.reason != "OOMKilled");
+  const bool stopped = !exit_code || ((*exit_code == exit_code_for_signal(SIGTERM) ||
+                                       *exit_code == exit_code_for_signal(SIGKILL)) &&
+                                      exit.reason != "OOMKilled");
   if (stopped && disruption) {
     return Cause{"Disrupted", with_details("was ended by Kubernetes (" + disruption->reason + ")",
                                            disruption->message)};

@@ -1,4 +1,4 @@
-// The kinds of a job's program, beyond a name or a path in its image, and how one ends.
+// The kinds of a job's program, beyond a name or a path in its image.
 #pragma once
 
 #include <cstddef>
@@ -13,9 +13,6 @@ inline constexpr const char* kPythonImageSuffix = "-python";
 // It holds the job's script in the driver's pod. Linux ends a variable at 128 KiB.
 inline constexpr const char* kScriptVariable = "ISKRA_SCRIPT";
 inline constexpr std::size_t kMostScriptBytes = 120'000;
-
-// A shell's exit code for a process that a signal ended is this plus the signal's number.
-inline constexpr int kSignalExitBase = 128;
 
 // Whether a program is fetched from a store.
 inline bool is_url(const std::string& program) { return program.find("://") != std::string::npos; }

@@ -1,9 +1,8 @@
 #include "kube/time.h"
 
-#include <fmt/chrono.h>
+#include <absl/time/time.h>
 
 #include <condition_variable>
-#include <ctime>
 #include <mutex>
 
 namespace iskra::detail::kube {
@@ -13,20 +12,19 @@ Time current_time() {
 }
 
 Time parse_time(const std::string& text) {
-  std::tm parts{};
-  if (strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) return {};
-  return Time(std::chrono::seconds(timegm(&parts)));
+  absl::Time time;
+  if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr)) return {};
+  return Time(std::chrono::seconds(absl::ToUnixSeconds(time)));
 }
 
 std::string format_time(Time time) {
-  return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time_t{time.time_since_epoch().count()}));
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
+                          absl::FromUnixSeconds(time.time_since_epoch().count()),
+                          absl::UTCTimeZone());
 }
 
 std::string micro_time(std::chrono::system_clock::time_point time) {
-  const Time whole = std::chrono::floor<std::chrono::seconds>(time);
-  const auto fraction = std::chrono::floor<std::chrono::microseconds>(time - whole);
-  std::string text = format_time(whole);
-  return text.insert(text.size() - 1, fmt::format(".{:06}", fraction.count()));
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::FromChrono(time), absl::UTCTimeZone());
 }
 
 void pause_until(std::chrono::steady_clock::time_point time, const std::stop_token& stop) {

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "kube/child.h"
+#include "core/os/process.h"
 
 namespace iskra::detail {
 namespace {
@@ -32,10 +32,10 @@ std::vector<BundleFile> libraries_of(const std::string& program, const std::stri
   if (access(loader.c_str(), X_OK) != 0) {
     throw UsageError(fmt::format("its loader, {}, is not on this machine", loader));
   }
-  const kube::Captured listing = kube::capture({loader,
-                                                {loader, "--list", program},
-                                                {{"LD_PRELOAD", ""}},
-                                                {{STDERR_FILENO, STDOUT_FILENO}}});
+  const Captured listing = capture({loader,
+                                    {loader, "--list", program},
+                                    {{"LD_PRELOAD", ""}},
+                                    {{STDERR_FILENO, STDOUT_FILENO}}});
   if (listing.code != 0) {
     const std::string& said = listing.output;
     throw UsageError("it does not load here either: " + said.substr(0, said.find('\n')));

@@ -9,14 +9,14 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "core/net.h"
-#include "kube/child.h"
+#include "core/net/connection.h"
+#include "core/os/process.h"
 #include "kube/contract.h"
 #include "kube/credentials.h"
 #include "launcher/assembly.h"
 #include "launcher/upload_server.h"
-#include "storage/connector.h"
-#include "storage/open_split.h"
+#include "storage/formats/open_split.h"
+#include "storage/fs/remote/connector_client.h"
 
 namespace iskra::detail {
 namespace {
@@ -37,20 +37,20 @@ std::string required(const char* variable) {
 void fetch_from_driver(Assembly& assembly, const std::string& host) {
   const auto port = parse<std::uint16_t>(required(kSourcePortVariable));
   const std::string secret = kube::read_mounted_file(required(kSecretFileVariable));
-  const Client::Patience patience = [](std::chrono::milliseconds waited) {
+  const Client::OnWait on_wait = [](std::chrono::milliseconds waited) {
     if (waited >= kDriverPatience)
       throw IoError(fmt::format("no answer for {} s", kDriverPatience.count()));
   };
   std::optional<Client> driver;
   try {
-    driver.emplace(host, port, secret, patience);
+    driver.emplace(host, port, secret, on_wait);
   } catch (const IoError& error) {
     throw IoError(
         fmt::format("cannot reach the driver at {} port {}: {}", host, port, error.what()));
   }
   while (!assembly.wanted().empty()) {
-    driver->send(assembly.wanted(), patience);
-    if (!assembly.accept(driver->receive(patience))) {
+    driver->send(assembly.wanted(), on_wait);
+    if (!assembly.accept(driver->receive(on_wait))) {
       throw IoError("what the driver sent does not have the SHA-256 that the job names");
     }
   }
@@ -87,7 +87,7 @@ std::vector<std::string> download(const std::string& url, const std::string& fol
   std::vector<std::string> command =
       kube::is_url(program) ? download(program, folder.path()) : receive(folder.path());
   command.insert(command.end(), arguments.begin(), arguments.end());
-  kube::execute(command.front(), command);
+  execute(command.front(), command);
   throw_errno("cannot run " + command.front());
 }
 

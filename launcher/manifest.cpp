@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "core/quote.h"
+#include "core/base/quote.h"
 #include "kube/json.h"
 
 namespace iskra::detail {

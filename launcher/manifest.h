@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/file.h"
+#include "core/os/file.h"
 
 namespace iskra::detail {
 

@@ -2,7 +2,7 @@
 
 #include <iskra/error.h>
 
-#include "core/quote.h"
+#include "core/base/quote.h"
 #include "kube/credentials.h"
 
 namespace iskra::detail {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/net.h"
+#include "core/net/connection.h"
 #include "launcher/manifest.h"
 
 namespace iskra::detail {

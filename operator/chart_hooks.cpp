@@ -5,7 +5,7 @@
 #include <functional>
 #include <thread>
 
-#include "core/log.h"
+#include "core/base/log.h"
 #include "kube/http_status.h"
 #include "kube/objects.h"
 #include "operator/controller.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/log.h"
+#include "core/base/log.h"
 #include "kube/http_status.h"
 
 namespace iskra::detail::kube {

@@ -12,7 +12,7 @@
 #include "operator/event_recorder.h"
 #include "operator/metrics.h"
 #include "operator/observer.h"
-#include "operator/reconciler.h"
+#include "operator/reconcile/reconciler.h"
 #include "operator/work_queue.h"
 
 namespace iskra::detail::kube {

@@ -7,9 +7,10 @@
 #include <string_view>
 #include <utility>
 
+#include "kube/api_client.h"
 #include "kube/http_status.h"
-#include "operator/attempt.h"
-#include "operator/job_objects.h"
+#include "operator/objects/job_objects.h"
+#include "operator/reconcile/attempt.h"
 
 namespace iskra::detail::kube {
 namespace {

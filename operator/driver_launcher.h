@@ -7,8 +7,8 @@
 #include <string>
 
 #include "kube/api_client.h"
-#include "operator/pod_builder.h"
-#include "operator/reconciler.h"
+#include "operator/objects/pod_builder.h"
+#include "operator/reconcile/reconciler.h"
 
 namespace iskra::detail::kube {
 

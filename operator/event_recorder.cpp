@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
-#include "core/log.h"
-#include "operator/pod_builder.h"
+#include "core/base/log.h"
+#include "operator/objects/pod_builder.h"
 
 namespace iskra::detail::kube {
 namespace {

@@ -1,7 +1,7 @@
 // What the operator answers to the kubelet and to Prometheus.
 #pragma once
 
-#include "core/http_server.h"
+#include "core/net/http_server.h"
 
 namespace iskra::detail::kube {
 

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "core/log.h"
+#include "core/base/log.h"
 #include "kube/http_status.h"
 #include "kube/time.h"
 

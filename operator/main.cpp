@@ -9,7 +9,7 @@
 #include <string>
 #include <thread>
 
-#include "core/log.h"
+#include "core/base/log.h"
 #include "iskra/version.h"
 #include "operator/chart_hooks.h"
 #include "operator/controller.h"

@@ -7,7 +7,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "kube/api_client.h"
-#include "operator/status.h"
+#include "operator/reconcile/status.h"
 
 namespace iskra::detail::kube {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "kube/watch_cache.h"
-#include "operator/pod_builder.h"
+#include "operator/objects/pod_builder.h"
 
 namespace iskra::detail::kube {
 

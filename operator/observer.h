@@ -10,7 +10,7 @@
 
 #include "kube/api_client.h"
 #include "operator/metrics.h"
-#include "operator/reconciler.h"
+#include "operator/reconcile/reconciler.h"
 
 namespace iskra::detail::kube {
 

@@ -18,7 +18,7 @@ Python_add_library(iskra_python MODULE WITH_SOABI
   native/module.cpp native/objects.cpp native/operators.cpp native/worker_process.cpp)
 target_include_directories(iskra_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(iskra_python PRIVATE
-  iskra iskra_driver iskra_executor iskra_storage iskra_core iskra_base fmt::fmt
+  iskra iskra_driver iskra_storage iskra_engine iskra_core iskra_base fmt::fmt
   protobuf::libprotobuf-lite pybind11::headers)
 target_link_options(iskra_python PRIVATE -Wl,--exclude-libs,ALL)
 set_target_properties(iskra_python PROPERTIES

@@ -5,14 +5,14 @@ target_include_directories(iskra
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_features(iskra PUBLIC cxx_std_20)
-target_link_libraries(iskra PRIVATE iskra_driver iskra_executor iskra_storage iskra_core iskra_base
-                                    fmt::fmt protobuf::libprotobuf-lite)
+target_link_libraries(iskra PRIVATE iskra_driver iskra_executor iskra_storage iskra_engine iskra_core
+                                    iskra_base fmt::fmt protobuf::libprotobuf-lite)
 add_dependencies(iskra iskra_protocol)
 
 # CMake links an object file that a library names after the program's own objects, and before every
-# library. So this one marks where the program's globals end; see core/global_marker.h. Link-time
+# library. So this one marks where the program's globals end; see core/globals/marker.h. Link-time
 # optimisation would move it.
-add_library(iskra_marker OBJECT ${PROJECT_SOURCE_DIR}/core/global_marker.cpp)
+add_library(iskra_marker OBJECT ${PROJECT_SOURCE_DIR}/core/globals/marker.cpp)
 target_include_directories(iskra_marker PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(iskra_marker PRIVATE -fno-lto)
 set_target_properties(iskra_marker PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)

@@ -3,10 +3,11 @@
 
 #include <iskra/error.h>
 
+#include "core/os/resources.h"
+#include "driver/cluster/pod_backend.h"
+#include "driver/cluster/process_backend.h"
+#include "driver/cluster/remote_cluster.h"
 #include "driver/driver.h"
-#include "driver/pod_backend.h"
-#include "driver/process_backend.h"
-#include "driver/remote_cluster.h"
 #include "executor/executor.h"
 
 namespace iskra::detail {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/settings.h"
-#include "driver/cluster.h"
+#include "driver/cluster/cluster.h"
 
 namespace iskra::detail {
 

@@ -12,8 +12,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/variables.h"
-#include "driver/program_start.h"
+#include "core/os/environment.h"
+#include "driver/cluster/program_start.h"
 #include "executor/executor_main.h"
 
 namespace iskra::detail {

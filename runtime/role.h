@@ -1,5 +1,5 @@
 // Whether this process of a C++ program is the driver or an executor. That is settled before the
-// program's static initialisers run; driver/program_start.h says how. role.cpp also defines
+// program's static initialisers run; driver/cluster/program_start.h says how. role.cpp also defines
 // iskra::is_executor().
 #pragma once
 

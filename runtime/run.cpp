@@ -7,9 +7,9 @@
 #include <cstdio>
 #include <cstring>
 
-#include "core/global_guard.h"
-#include "core/signals.h"
-#include "driver/pod_backend.h"
+#include "core/globals/guard.h"
+#include "core/os/signals.h"
+#include "driver/cluster/pod_backend.h"
 #include "driver/session.h"
 #include "runtime/clusters.h"
 #include "runtime/role.h"

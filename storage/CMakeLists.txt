@@ -1,17 +1,24 @@
 iskra_library(storage
-  SOURCES address.cpp authorities.cpp checkpoint_file.cpp coders.cpp columns.cpp commit_lock.cpp
-          commit_record.cpp compression.cpp connector.cpp csv_boundary.cpp csv_reader.cpp
-          csv_rows.cpp csv_writer.cpp file_system.cpp file_version.cpp http_connection.cpp
-          json_reader.cpp json_writer.cpp listed_input.cpp listing.cpp local_file_system.cpp
-          local_output.cpp local_version.cpp object_file.cpp object_store.cpp open_split.cpp
-          overwrite_guard.cpp parquet.cpp patterns.cpp remote_file.cpp remote_file_system.cpp
-          remote_output.cpp retries.cpp save_part.cpp sequence_reader.cpp sequence_writer.cpp
-          source_readers.cpp splits.cpp store_error.cpp store_wait.cpp text_input.cpp
-          text_values.cpp web_hdfs.cpp web_hdfs_client.cpp writables.cpp
-  LINKS iskra_http iskra_core iskra_base Boost::headers BZip2::BZip2 OpenSSL::SSL PkgConfig::ZSTD
-        Threads::Threads ZLIB::ZLIB fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson)
+  SOURCES commit/commit_lock.cpp commit/commit_record.cpp commit/local_output.cpp
+          commit/overwrite_guard.cpp commit/remote_output.cpp formats/checkpoint_file.cpp
+          formats/columns.cpp formats/compression.cpp formats/compression_libraries.cpp
+          formats/csv/boundary.cpp formats/csv/reader.cpp formats/csv/rows.cpp
+          formats/csv/writer.cpp formats/json_reader.cpp formats/json_writer.cpp
+          formats/object_file.cpp formats/open_split.cpp formats/parquet.cpp formats/save_part.cpp
+          formats/sequence/reader.cpp formats/sequence/writables.cpp formats/sequence/writer.cpp
+          formats/text_input.cpp formats/text_values.cpp formats/whole_files.cpp fs/address.cpp
+          fs/file_system.cpp fs/file_version.cpp fs/local_file_system.cpp fs/local_version.cpp
+          fs/remote/authorities.cpp fs/remote/connector_client.cpp fs/remote/http_connection.cpp
+          fs/remote/object_store.cpp fs/remote/remote_file.cpp fs/remote/remote_file_system.cpp
+          fs/remote/retries.cpp fs/remote/store_error.cpp fs/remote/store_wait.cpp
+          fs/remote/web_hdfs.cpp fs/remote/web_hdfs_client.cpp table/listed_input.cpp
+          table/listing.cpp table/patterns.cpp table/splits.cpp
+  LINKS iskra_engine iskra_http iskra_core iskra_base Boost::headers BZip2::BZip2 OpenSSL::SSL
+        PkgConfig::ZSTD Threads::Threads ZLIB::ZLIB fmt::fmt
+        nlohmann_json::nlohmann_json simdjson::simdjson)
 # Asio and regular expressions are slow to optimise, and these gain nothing by it.
-set_source_files_properties(http_connection.cpp store_error.cpp PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(fs/remote/http_connection.cpp fs/remote/store_error.cpp
+  PROPERTIES COMPILE_OPTIONS -Og)
 
 if(ISKRA_ARROW_PREFIX)
   add_subdirectory(connector)

@@ -7,8 +7,8 @@ add_library(iskra_test_settings INTERFACE)
 target_include_directories(iskra_test_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(iskra_test_settings INTERFACE -O0)
 target_link_libraries(iskra_test_settings INTERFACE
-  Iskra::iskra iskra_driver iskra_executor iskra_storage iskra_core iskra_base
-  fmt::fmt protobuf::libprotobuf-lite GTest::gmock)
+  Iskra::iskra iskra_driver iskra_scheduler iskra_ui iskra_executor iskra_storage iskra_engine
+  iskra_core iskra_base fmt::fmt protobuf::libprotobuf-lite GTest::gmock)
 
 # A GoogleTest program with the main and the helpers of support/, whose cases CTest runs one by one:
 # iskra_suite(NAME SOURCES files... [LINKS libraries...]).
@@ -22,6 +22,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(core)
+add_subdirectory(engine)
 add_subdirectory(storage)
 add_subdirectory(driver)
 add_subdirectory(executor)

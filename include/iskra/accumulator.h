@@ -3,7 +3,7 @@
 // are plain data, so a lambda can capture them by value.
 #pragma once
 
-#include <iskra/detail/folding.h>
+#include <iskra/detail/record/folding.h>
 
 #include <cstdint>
 #include <memory>

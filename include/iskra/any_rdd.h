@@ -1,7 +1,7 @@
 // What every RDD can tell of itself, whatever its records.
 #pragma once
 
-#include <iskra/detail/node.h>
+#include <iskra/detail/plan/node.h>
 #include <iskra/partitioner.h>
 #include <iskra/plan_types.h>
 
@@ -42,9 +42,9 @@ class AnyRdd {
   explicit AnyRdd(detail::NodePtr node) : node_(std::move(node)) {}
 
   void rename(std::string name) const;
-  void store(const detail::Step& step, StorageLevel level, detail::RecordFormat format) const;
+  void store(const detail::UserCall& call, StorageLevel level, detail::RecordFormat format) const;
   void unstore() const;
-  void mark_checkpoint(const detail::Step& step, bool local, detail::RecordFormat format) const;
+  void mark_checkpoint(const detail::UserCall& call, bool local, detail::RecordFormat format) const;
 
   detail::NodePtr node_;
 

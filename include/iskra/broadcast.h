@@ -1,7 +1,7 @@
 #pragma once
 
 #include <iskra/codec.h>
-#include <iskra/detail/views.h>
+#include <iskra/detail/record/views.h>
 
 #include <cstdint>
 #include <memory>

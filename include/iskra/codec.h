@@ -10,8 +10,8 @@
 // unless the type has an == and a std::hash of its own.
 #pragma once
 
-#include <iskra/detail/buffer.h>
-#include <iskra/detail/traits.h>
+#include <iskra/detail/record/buffer.h>
+#include <iskra/detail/record/traits.h>
 
 #include <bit>
 #include <chrono>

@@ -4,7 +4,7 @@
 #include <iskra/broadcast.h>
 #include <iskra/conf.h>
 #include <iskra/custom_rdd.h>
-#include <iskra/detail/sources.h>
+#include <iskra/detail/plan/sources.h>
 #include <iskra/rdd.h>
 
 namespace iskra {
@@ -48,9 +48,9 @@ class Context {
     using T = detail::KeptZero<detail::Plain<std::ranges::range_value_t<Range>>>;
     using Element =
         std::conditional_t<detail::IsText<T>, std::string_view, std::ranges::range_value_t<Range>>;
-    const detail::Step step{"parallelize", site};
+    const detail::UserCall call{"parallelize", site};
     const int count = slices.value_or(default_parallelism());
-    detail::check_partitions(step, count);
+    detail::check_partitions(call, count);
     const auto size = static_cast<std::uint64_t>(std::ranges::distance(elements));
     std::vector<std::string> splits;
     Writer slice;
@@ -61,7 +61,7 @@ class Context {
       splits.emplace_back(slice.bytes());
     }
     return detail::Access::rdd<T>(detail::source_node(
-        *session_, step, detail::Registered<&detail::read_slice<T>>::kId, {}, std::move(splits)));
+        *session_, call, detail::Registered<&detail::read_slice<T>>::kId, {}, std::move(splits)));
   }
   template <class T>
   auto parallelize(std::initializer_list<T> elements, std::optional<int> slices = {},
@@ -80,18 +80,11 @@ class Context {
   template <class T = std::int64_t>
   Rdd<T> range(std::int64_t start, std::int64_t end, std::int64_t step = 1,
                std::optional<int> slices = {}, CallSite site = CallSite::current()) const {
-    const auto numbers = [step](const detail::Compute& compute) {
-      const auto slice = detail::decoded<std::pair<std::uint64_t, std::uint64_t>>(compute.split());
-      return std::views::iota(std::uint64_t{0}, slice.second) |
-             std::views::transform([first = slice.first, step](std::uint64_t index) {
-               return static_cast<T>(first + index * static_cast<std::uint64_t>(step));
-             });
-    };
-    const detail::Step call{"range", site};
+    const detail::UserCall call{"range", site};
     using Limits = std::numeric_limits<
         std::conditional_t<std::is_integral_v<T> && sizeof(T) < 8, T, std::int64_t>>;
     return from_splits<T>(
-        call, numbers,
+        call, detail::CountUp<T>{static_cast<std::uint64_t>(step)},
         detail::range_splits(call, start, end, step, slices.value_or(default_parallelism()),
                              {std::is_unsigned_v<T> ? 0 : Limits::min(), Limits::max()}));
   }
@@ -119,16 +112,16 @@ class Context {
   template <std::same_as<std::string> T = std::string>
   Rdd<T> binary_records(const std::string& path, std::int64_t record_length,
                         CallSite site = CallSite::current()) const {
-    const detail::Step step{"binary_records", site};
+    const detail::UserCall call{"binary_records", site};
     const auto read = [record_length](const detail::Compute& compute) {
       return detail::read_fixed_records(record_length, compute);
     };
     const detail::ListingPtr input = detail::input_files(path);
     return detail::Access::rdd<T>(detail::file_node(
-        *session_, step,
+        *session_, call,
         detail::stream_id<detail::PartitionsStream<std::remove_const_t<decltype(read)>>>(),
         detail::shipped(read), input,
-        detail::record_splits(*session_, step, detail::files_of(input), record_length)));
+        detail::record_splits(*session_, call, detail::files_of(input), record_length)));
   }
 
   template <class T>
@@ -180,8 +173,8 @@ class Context {
   auto input_file(const std::string& path, const Format& format,
                   std::optional<int> min_partitions = {},
                   CallSite site = CallSite::current()) const {
-    const detail::Step step{"input_file", site};
-    const int least = detail::checked_min_partitions(*session_, step, min_partitions);
+    const detail::UserCall call{"input_file", site};
+    const int least = detail::checked_min_partitions(*session_, call, min_partitions);
     const detail::ListingPtr input = detail::input_files(path);
     const std::vector<FileInfo>& files = detail::files_of(input);
     std::vector<FileSplit> splits;
@@ -199,7 +192,7 @@ class Context {
     auto read = iskra::bind(read_split, format, FileSplit{});
     using Stream = detail::PartitionsStream<decltype(read)>;
     return detail::Access::rdd<typename Stream::Out>(detail::file_node(
-        *session_, step, detail::stream_id<Stream>(), detail::shipped(read), input, splits));
+        *session_, call, detail::stream_id<Stream>(), detail::shipped(read), input, splits));
   }
 
   // See iskra/custom_rdd.h. Several dependencies go in a std::tuple.
@@ -294,29 +287,29 @@ class Context {
   friend struct detail::Access;
 
   template <class T, detail::Operator Read>
-  [[nodiscard]] detail::Source source(const detail::Step& step, const std::string& path,
+  [[nodiscard]] detail::Source source(const detail::UserCall& call, const std::string& path,
                                       std::optional<int> min_partitions) const {
-    return {*session_, step, detail::Registered<&detail::read_records<T, Read>>::kId, path,
+    return {*session_, call, detail::Registered<&detail::read_records<T, Read>>::kId, path,
             min_partitions};
   }
 
   template <class T, class Read>
-  Rdd<T> from_splits(const detail::Step& step, const Read& read,
+  Rdd<T> from_splits(const detail::UserCall& call, const Read& read,
                      std::vector<std::string> splits) const {
     return detail::Access::rdd<T>(
-        detail::source_node(*session_, step, detail::stream_id<detail::PartitionsStream<Read>>(),
+        detail::source_node(*session_, call, detail::stream_id<detail::PartitionsStream<Read>>(),
                             detail::shipped(read), std::move(splits)));
   }
 
   template <class T>
-  Rdd<std::pair<T, T>> whole_files(const detail::Step& step, const std::string& path,
+  Rdd<std::pair<T, T>> whole_files(const detail::UserCall& call, const std::string& path,
                                    std::optional<int> min_partitions, bool binary) const {
-    const int least = detail::checked_min_partitions(*session_, step, min_partitions);
+    const int least = detail::checked_min_partitions(*session_, call, min_partitions);
     const auto read = [binary](const detail::Compute& compute) {
       return detail::read_whole_files(binary, compute);
     };
     return detail::Access::rdd<std::pair<T, T>>(detail::whole_files_node(
-        *session_, step,
+        *session_, call,
         detail::stream_id<detail::PartitionsStream<std::remove_const_t<decltype(read)>>>(),
         detail::shipped(read), path, least, binary));
   }

@@ -31,10 +31,6 @@ NarrowDependency(Rdd<T>, F) -> NarrowDependency<T>;
 
 namespace detail {
 
-// Adds an edge to the definition, after checking it. Without `parents` it is one-to-one.
-void add_edge(NodeDefinition& definition, const NodePtr& parent,
-              const std::function<std::vector<int>(int)>& parents);
-
 template <class T>
 NarrowDependency<T> as_dependency(const Rdd<T>& rdd) {
   return {rdd, nullptr};
@@ -45,7 +41,7 @@ NarrowDependency<T> as_dependency(const NarrowDependency<T>& dependency) {
 }
 
 template <class Definition, class... T>
-auto defined_rdd(Session& session, const Step& step, const Definition& rdd,
+auto defined_rdd(Session& session, const UserCall& call, const Definition& rdd,
                  const NarrowDependency<T>&... dependencies) {
   const auto splits = rdd.partitions();
   using Split = Owned<typename decltype(splits)::value_type>;
@@ -58,8 +54,8 @@ auto defined_rdd(Session& session, const Step& step, const Definition& rdd,
   };
   auto function = iskra::bind(compute_split, rdd, std::optional<Split>());
   using S = PartitionsStream<decltype(function), T...>;
-  NodeDefinition node =
-      define(step, stream_id<S>(), shipped(function), static_cast<int>(splits.size()));
+  NodeDefinition node = define(call, NodeKind::kPerPartition, stream_id<S>(), shipped(function),
+                               static_cast<int>(splits.size()));
   for (const auto& split : splits) {
     node.splits.push_back(encoded(split));
     if constexpr (requires { rdd.preferred_locations(split); }) {
@@ -71,7 +67,7 @@ auto defined_rdd(Session& session, const Step& step, const Definition& rdd,
   if constexpr (requires { rdd.partitioner(); }) {
     partitioner = Access::erased(Partitioning<typename S::Out::first_type>(rdd.partitioner()));
     if (partitioner->partitions() != node.partitions) {
-      throw_usage(step, "its partitioner has another number of partitions than it has");
+      throw_usage(call, "its partitioner has another number of partitions than it has");
     }
   }
   return Access::rdd<typename S::Out>(

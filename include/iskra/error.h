@@ -3,6 +3,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace iskra {
 
@@ -52,6 +53,9 @@ namespace detail {
 
 // Throws an IoError that reads "<what>: <the text of errno>".
 [[noreturn]] void throw_errno(const std::string& what);
+
+// Throws an IoError which says that a checksum of `source` does not match.
+[[noreturn]] void throw_damaged(std::string_view source);
 
 // Describes the exception that is being handled, whatever its type.
 std::string describe_current_exception();

@@ -86,6 +86,12 @@ std::string shipped(const F&... parts) {
   return std::string(out.bytes());
 }
 
+template <class F>
+F unshipped(std::string_view bytes) {
+  Reader in(bytes);
+  return unship<F>(in);
+}
+
 // Once anything asks whether a lambda can be assigned, as std::tuple does, GCC no longer counts it
 // as trivially copyable, and it could not travel. So this answers in its place.
 template <class T>

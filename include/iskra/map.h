@@ -1,8 +1,8 @@
 // The maps that actions return. They tell keys apart exactly as a shuffle does.
 #pragma once
 
-#include <iskra/detail/key_audit.h>
-#include <iskra/detail/order.h>
+#include <iskra/detail/engine/key_audit.h>
+#include <iskra/detail/record/order.h>
 #include <iskra/error.h>
 
 #include <map>

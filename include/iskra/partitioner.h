@@ -8,9 +8,9 @@
 // equal are joined and aggregated without a shuffle.
 #pragma once
 
-#include <iskra/detail/key.h>
-#include <iskra/detail/order.h>
-#include <iskra/detail/registry.h>
+#include <iskra/detail/core/registry.h>
+#include <iskra/detail/record/key.h>
+#include <iskra/detail/record/order.h>
 #include <iskra/function.h>
 
 #include <algorithm>
@@ -23,6 +23,8 @@
 namespace iskra {
 namespace detail {
 
+// Throws UsageError, for a partitioner that returned `partition` and has only `partitions`.
+[[noreturn]] void throw_bad_partition(int partition, std::uint32_t partitions);
 [[noreturn]] void throw_negative_partitions(int partitions);
 
 }  // namespace detail

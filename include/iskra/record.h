@@ -11,9 +11,9 @@
 // values again after a shuffle, in a cache and in a result.
 #pragma once
 
-#include <iskra/detail/order.h>
-#include <iskra/detail/record_check.h>
-#include <iskra/detail/traits.h>
+#include <iskra/detail/record/order.h>
+#include <iskra/detail/record/record_check.h>
+#include <iskra/detail/record/traits.h>
 
 #include <array>
 #include <compare>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <iskra/detail/batch.h>
-#include <iskra/detail/views.h>
+#include <iskra/detail/engine/batch.h>
+#include <iskra/detail/record/views.h>
 
 #include <cstddef>
 #include <iterator>

@@ -1,7 +1,7 @@
 // What a function can learn, and keep, while it runs in a task.
 #pragma once
 
-#include <iskra/detail/views.h>
+#include <iskra/detail/record/views.h>
 #include <iskra/function.h>
 
 #include <cstdint>

@@ -2,8 +2,8 @@
 // or a temporary, Iskra keeps that text for as long as the pieces are needed.
 #pragma once
 
-#include <iskra/detail/short_text.h>
-#include <iskra/detail/view_guard.h>
+#include <iskra/detail/record/short_text.h>
+#include <iskra/detail/record/view_guard.h>
 
 #include <array>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "python/native/byte_groups.h"
 
-#include <iskra/detail/group_table.h>
+#include <iskra/detail/engine/group_table.h>
 
 #include "python/native/tags.h"
 
@@ -13,7 +13,7 @@ class ByteGroups final : public Table {
       : input_(decode_frames<HashedRecord>(task, std::move(frames))) {}
 
   bool fill(std::size_t limit) override {
-    for (auto pairs = steps_.take(input_); !pairs.empty(); pairs = steps_.take(input_)) {
+    for (auto pairs = chunks_.take(input_); !pairs.empty(); pairs = chunks_.take(input_)) {
       keys_.pack(pairs);
       index_.insert(keys_);
       layout_.add(keys_.numbers(), pairs.size());
@@ -21,7 +21,7 @@ class ByteGroups final : public Table {
         starts_.emplace_back(records_.size());
         records_.write(pair.second);
       }
-      if (steps_.finish_step() && bytes() > limit) return false;
+      if (chunks_.finish_chunk() && bytes() > limit) return false;
     }
     return true;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <iskra/detail/task.h>
+#include <iskra/detail/engine/task.h>
 
 namespace iskra::detail::python {
 

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 #include <iskra/error.h>
 
+#include "python/native/operators.h"
 #include "python/native/tags.h"
-#include "storage/open_split.h"
+#include "storage/formats/open_split.h"
 
 namespace iskra::detail::python {
 namespace {
@@ -17,7 +18,9 @@ class DelimitedRecords final : public RecordReader {
       : split_(text_of(open_split(compute))),
         cursor_(*split_.file, 0),
         longest_record_(compute.task().slot_bytes() / 4) {
-    std::tie(tag_, delimiter_) = compute.arguments().read<std::pair<Tag, std::string>>();
+    auto arguments = compute.arguments<DelimitedArguments>();
+    tag_ = arguments.tag;
+    delimiter_ = std::move(arguments.delimiter);
     if (split_.length == 0) return;
     if (split_.start == 0) {
       constexpr std::size_t kLongestMark = 8;

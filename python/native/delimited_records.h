@@ -2,7 +2,7 @@
 // textinputformat.record.delimiter asks.
 #pragma once
 
-#include <iskra/detail/task.h>
+#include <iskra/detail/engine/task.h>
 
 namespace iskra::detail::python {
 

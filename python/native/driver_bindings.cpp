@@ -1,19 +1,18 @@
 // The driver as Python sees it: an application, and the nodes of its lineage.
 #include <iskra/any_rdd.h>
-#include <iskra/detail/file_formats.h>
-#include <iskra/detail/sources.h>
-#include <iskra/rdd/narrow.h>
+#include <iskra/detail/plan/file_formats.h>
+#include <iskra/detail/plan/narrow_nodes.h>
+#include <iskra/detail/plan/sources.h>
 
-#include "core/signals.h"
+#include "core/os/signals.h"
 #include "driver/job_scope.h"
-#include "driver/lineage.h"
+#include "driver/rdd/lineage.h"
 #include "driver/session.h"
 #include "python/native/interruptibly.h"
 #include "python/native/objects.h"
 #include "python/native/operators.h"
 #include "python/native/worker_process.h"
 #include "runtime/clusters.h"
-#include "storage/compression.h"
 
 namespace iskra::detail::python {
 namespace {
@@ -24,7 +23,8 @@ using Unlocked = py::call_guard<py::gil_scoped_release>;
 using Origin = std::pair<std::string, std::string>;
 using Strings = std::vector<std::string>;
 
-Step step_of(const Origin& origin) { return {origin.first.c_str(), {}}; }
+// It points into `origin`.
+UserCall call_of(const Origin& origin) { return {origin.first.c_str(), {}, false, origin.second}; }
 
 // A source, which lists its input, as a function that does so interruptibly.
 template <class Result, class... Arguments>
@@ -36,11 +36,7 @@ auto source(Result (*make)(Session&, Arguments...)) {
 
 class Handle : public AnyRdd {
  public:
-  Handle(NodePtr node, const Origin& origin) : AnyRdd(std::move(node)) {
-    auto definition = std::make_shared<NodeDefinition>(*node_->definition);
-    std::tie(definition->operation, definition->site) = origin;
-    node_->definition = std::move(definition);
-  }
+  explicit Handle(NodePtr node) : AnyRdd(std::move(node)) {}
 
   [[nodiscard]] const NodePtr& node() const { return node_; }
   using AnyRdd::rename;
@@ -64,20 +60,12 @@ class Handle : public AnyRdd {
     return results;
   }
 
-  // `arguments` are those of the format's writer.
-  void save(const std::string& folder, FunctionId writer, Compression compression,
-            const std::string& arguments) const {
-    interruptibly([&] {
-      node_->session->save(
-          folder, SaveMode::kErrorIfExists, ending_of(compression),
-          [&](const std::string& staging) {
-            const NodeDefinition& origin = *node_->definition;
-            NodeDefinition end{origin.operation, origin.site, writer,
-                               encoded(std::pair(staging, compression)) + arguments, partitions()};
-            return run_part(make_node(*node_->session, std::move(end), {node_}),
-                            all_partitions(node_));
-          });
-    });
+  // Calls `run` with a Sink whose job is named after this node, and ends in `writer`.
+  template <class Run>
+  void save(const std::string& folder, FunctionId writer, const Run& run) const {
+    const Origin origin(node_->definition->operation, node_->definition->site);
+    interruptibly(
+        [&] { run(Sink{node_, call_of(origin), writer, folder, SaveMode::kErrorIfExists}); });
   }
 
  private:
@@ -108,21 +96,24 @@ struct Program {
   std::string code;
 };
 
-Handle program_node(Session& session, const Origin& origin, const Program& program,
-                    FunctionId function, int blocks, bool has_effects) {
-  const WorkerOptions options{program.grouped, program.environment};
-  NodeDefinition definition{{}, {}, function, encoded(options) + program.code, program.partitions};
+// The definition of a node that runs a program and neither writes a shuffle nor ends a job.
+NodeDefinition define_program(const Origin& origin, const Program& program) {
+  const UserCall call = call_of(origin);
+  NodeDefinition definition = define(
+      call, program.grouped ? NodeKind::kAggregation : NodeKind::kPerPartition, operators().map,
+      shipped(WorkerArguments{program.grouped, program.environment, program.code}),
+      program.partitions);
   if (program.crossed) {
-    const NodePtr crossed = cartesian_node(
-        program.parents.at(0).node(), program.parents.at(1).node(), step_of(origin), function, {});
+    const NodePtr crossed = cartesian_node(program.parents.at(0).node(),
+                                           program.parents.at(1).node(), call, operators().map, {});
     definition.edges = crossed->definition->edges;
   }
   definition.splits = program.splits;
-  definition.holds = program.grouped ? Holds::kTable : Holds::kNothing;
-  definition.writes_shuffle = function == operators().shuffle;
-  definition.blocks = blocks;
-  definition.has_effects = has_effects;
-  return {make_node(session, std::move(definition), nodes_of(program.parents)), origin};
+  return definition;
+}
+
+Handle program_node(Session& session, NodeDefinition definition, const Program& program) {
+  return Handle(make_node(session, std::move(definition), nodes_of(program.parents)));
 }
 
 void bind_handle(py::module_& module) {
@@ -139,21 +130,23 @@ void bind_handle(py::module_& module) {
       .def("run", &Handle::run)
       .def("coalesced",
            [](const Handle& self, const Origin& origin, int partitions) {
-             return Handle(coalesced_node(self.node(), step_of(origin), partitions), origin);
+             return Handle(coalesced_node(self.node(), call_of(origin), partitions));
            })
       .def("save_text",
            [](const Handle& self, const std::string& folder, Compression compression) {
-             self.save(folder, operators().save_text, compression, {});
+             self.save(folder, operators().save_text,
+                       [&](const Sink& sink) { save_text_file(sink, compression); });
            })
       .def("save_pickles",
            [](const Handle& self, const std::string& folder) {
-             self.save(folder, operators().save_object_file, {},
-                       encoded(std::string_view(kPickleType)));
+             self.save(folder, operators().save_object_file,
+                       [](const Sink& sink) { save_object_file(sink, kPickleType); });
            })
       .def("save_sequence_file", [](const Handle& self, const std::string& folder, ColumnKind key,
                                     ColumnKind value, Compression compression) {
-        self.save(folder, operators().save_sequence_file, {},
-                  encoded(std::tuple(pair_column(key, value), compression, false)));
+        self.save(folder, operators().save_sequence_file, [&](const Sink& sink) {
+          save_sequence_file(sink, pair_column(key, value), {.compression = compression});
+        });
       });
 }
 
@@ -163,70 +156,73 @@ void bind_nodes(Application& application) {
   application
       .def("map_node",
            [](Session& self, const Origin& origin, const Program& program) {
-             return program_node(self, origin, program, operators().map, 0, false);
+             return program_node(self, define_program(origin, program), program);
            })
       .def("shuffle_node",
-           [](Session& self, const Origin& origin, const Program& program, int blocks) {
-             return program_node(self, origin, program, operators().shuffle, blocks, false);
+           [](Session& self, const Origin& origin, const Program& program, int reduce_partitions) {
+             NodeDefinition definition = define_program(origin, program);
+             definition.kind = NodeKind::kShuffleWriter;
+             definition.function = operators().shuffle;
+             definition.reduce_partitions = reduce_partitions;
+             return program_node(self, std::move(definition), program);
            })
       .def("action_node",
            [](Session& self, const Origin& origin, const Program& program, bool has_effects) {
-             return program_node(self, origin, program, operators().action, 0, has_effects);
+             NodeDefinition definition = define_program(origin, program);
+             definition.kind = NodeKind::kAction;
+             definition.function = operators().action;
+             definition.has_effects = has_effects;
+             return program_node(self, std::move(definition), program);
            })
       .def("union_node",
            [](Session& /*self*/, const Origin& origin, const std::vector<Handle>& parents) {
-             return Handle(union_node(nodes_of(parents), step_of(origin)), origin);
+             return Handle(union_node(nodes_of(parents), call_of(origin)));
            });
 }
 
+Tag tag_of(bool is_text) { return is_text ? Tag::kString : Tag::kBytes; }
+
 void bind_sources(Application& application) {
-  static const auto kTag = [](bool is_text) {
-    return encoded(is_text ? Tag::kString : Tag::kBytes);
-  };
   application
       .def("text_file", source(+[](Session& self, const Origin& origin, const std::string& path,
                                    int least, bool is_text) {
-             const Handle lines(text_node(self, step_of(origin), path, least), origin);
-             return Handle(narrow_node(lines.node(), step_of(origin), operators().lines,
-                                       kTag(is_text), false),
-                           origin);
+             const Handle lines(text_node(self, call_of(origin), path, least));
+             return Handle(narrow_node(lines.node(), call_of(origin), NodeKind::kPerRecord,
+                                       operators().lines, shipped(LinesArguments{tag_of(is_text)}),
+                                       false));
            }))
       .def("delimited_file",
            source(+[](Session& self, const Origin& origin, const std::string& path, int least,
                       bool is_text, const std::string& delimiter) {
              const ListingPtr input = input_files(path);
-             return Handle(file_node(self, step_of(origin), operators().delimited,
-                                     kTag(is_text) + encoded(delimiter), input,
-                                     input_splits(self, files_of(input), least)),
-                           origin);
+             return Handle(file_node(self, call_of(origin), operators().delimited,
+                                     shipped(DelimitedArguments{tag_of(is_text), delimiter}), input,
+                                     input_splits(self, files_of(input), least)));
            }))
       .def("whole_files", source(+[](Session& self, const Origin& origin, const std::string& path,
                                      int least, bool is_text, bool binary) {
-             return Handle(whole_files_node(self, step_of(origin), operators().whole_files,
-                                            kTag(is_text) + encoded(binary), path, least, binary),
-                           origin);
+             return Handle(whole_files_node(self, call_of(origin), operators().whole_files,
+                                            shipped(WholeFilesArguments{tag_of(is_text), binary}),
+                                            path, least, binary));
            }))
-      .def("binary_records", source(+[](Session& self, const Origin& origin,
-                                        const std::string& path, std::int64_t length) {
-             const ListingPtr input = input_files(path);
-             return Handle(file_node(self, step_of(origin), operators().records,
-                                     kTag(false) + encoded(length), input,
-                                     record_splits(self, step_of(origin), files_of(input), length)),
-                           origin);
-           }))
+      .def(
+          "binary_records", source(+[](Session& self, const Origin& origin, const std::string& path,
+                                       std::int64_t length) {
+            const ListingPtr input = input_files(path);
+            return Handle(file_node(self, call_of(origin), operators().fixed_records,
+                                    shipped(FixedRecordsArguments{length}), input,
+                                    record_splits(self, call_of(origin), files_of(input), length)));
+          }))
       .def("pickle_file",
            source(+[](Session& self, const Origin& origin, const std::string& path, int least) {
              return Handle(object_file_node(
-                               {self, step_of(origin), operators().read_object_file, path, least},
-                               kPickleType),
-                           origin);
+                 {self, call_of(origin), operators().read_object_file, path, least}, kPickleType));
            }))
       .def("sequence_file", source(+[](Session& self, const Origin& origin, const std::string& path,
                                        int least, ColumnKind key, ColumnKind value) {
              return Handle(sequence_file_node(
-                               {self, step_of(origin), operators().read_sequence_file, path, least},
-                               pair_column(key, value)),
-                           origin);
+                 {self, call_of(origin), operators().read_sequence_file, path, least},
+                 pair_column(key, value)));
            }));
 }
 

@@ -1,5 +1,5 @@
 // A worker's loops over pairs: hashing, dealing to partitions, combining, and reading groups.
-#include <iskra/detail/batch.h>
+#include <iskra/detail/engine/batch.h>
 
 #include <cmath>
 

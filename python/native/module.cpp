@@ -7,14 +7,14 @@
 
 #include <csignal>
 
-#include "core/log.h"
+#include "core/base/log.h"
 #include "executor/executor_main.h"
 #include "python/native/interruptibly.h"
 #include "python/native/objects.h"
 #include "python/native/operators.h"
 #include "python/native/worker_process.h"
 #include "runtime/clusters.h"
-#include "storage/listing.h"
+#include "storage/table/listing.h"
 
 namespace iskra::detail::python {
 namespace {

@@ -1,6 +1,6 @@
 #include "python/native/objects.h"
 
-#include <iskra/detail/batch.h>
+#include <iskra/detail/engine/batch.h>
 
 #include <unordered_set>
 

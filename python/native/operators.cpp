@@ -1,14 +1,13 @@
 #include "python/native/operators.h"
 
-#include <iskra/detail/block_writer.h>
-#include <iskra/detail/file_formats.h>
-#include <iskra/detail/sources.h>
+#include <iskra/detail/engine/block_writer.h>
+#include <iskra/detail/storage/operators.h>
 
-#include "core/plan.h"
+#include "core/plan/plan.h"
 #include "python/native/delimited_records.h"
 #include "python/native/tags.h"
 #include "python/native/worker_process.h"
-#include "storage/open_split.h"
+#include "storage/formats/open_split.h"
 
 namespace iskra::detail::python {
 namespace {
@@ -37,7 +36,7 @@ StreamPtr give_result(const Compute& compute) {
 class Lines final : public RecordReader {
  public:
   explicit Lines(const Compute& compute)
-      : tag_(compute.arguments().read<Tag>()), lines_(open_narrow<std::string>(compute)) {}
+      : tag_(compute.arguments<LinesArguments>().tag), lines_(open_narrow<std::string>(compute)) {}
 
  private:
   bool read_record(Writer& out) override {
@@ -54,13 +53,10 @@ class Lines final : public RecordReader {
 template <class T>
 class Generated final : public RecordReader {
  public:
-  template <class Argument>
-  Generated(const Compute& compute, Generator<T> (*read)(Argument, const Compute&))
-      : compute_(compute),
-        arguments_(compute.arguments()),
-        tag_(arguments_.read<Tag>()),
-        records_(read(arguments_.read<Argument>(), compute_)),
-        at_(records_.begin()) {}
+  template <class Option>
+  Generated(const Compute& compute, Tag tag, Generator<T> (*read)(Option, const Compute&),
+            Option option)
+      : compute_(compute), tag_(tag), records_(read(option, compute_)), at_(records_.begin()) {}
 
  private:
   bool read_record(Writer& out) override {
@@ -78,11 +74,21 @@ class Generated final : public RecordReader {
   }
 
   Compute compute_;
-  Reader arguments_;
   Tag tag_;
   Generator<T> records_;
   decltype(records_.begin()) at_;
 };
+
+StreamPtr open_whole_files(const Compute& compute) {
+  const auto [tag, binary] = compute.arguments<WholeFilesArguments>();
+  return std::make_unique<Generated<std::pair<std::string, std::string>>>(
+      compute, tag, &read_whole_files, binary);
+}
+
+StreamPtr open_fixed_records(const Compute& compute) {
+  return std::make_unique<Generated<std::string>>(
+      compute, Tag::kBytes, &read_fixed_records, compute.arguments<FixedRecordsArguments>().length);
+}
 
 template <FormatWriter Write>
 StreamPtr save(const Compute& compute) {
@@ -98,7 +104,6 @@ FunctionId add(const char* name, Pointer function) {
 }  // namespace
 
 const Operators& operators() {
-  using Whole = Generated<std::pair<std::string, std::string>>;
   ignore_program_build();
   static const Operators kOperators{
       add<Operator>("python map", &run_in_worker),
@@ -107,14 +112,8 @@ const Operators& operators() {
       add<Operator>("python lines",
                     [](const Compute& c) -> StreamPtr { return std::make_unique<Lines>(c); }),
       add<Operator>("python delimited records", &read_delimited_records),
-      add<Operator>("python whole files",
-                    [](const Compute& c) -> StreamPtr {
-                      return std::make_unique<Whole>(c, &read_whole_files);
-                    }),
-      add<Operator>("python records",
-                    [](const Compute& c) -> StreamPtr {
-                      return std::make_unique<Generated<std::string>>(c, &read_fixed_records);
-                    }),
+      add<Operator>("python whole files", &open_whole_files),
+      add<Operator>("python records", &open_fixed_records),
       add<Operator>("read sequence file", &read_sequence_file),
       add<Operator>("read object file", &read_object_file),
       add<Operator>("save text", &save<&write_unchanged>),

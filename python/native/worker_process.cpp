@@ -2,15 +2,14 @@
 
 #include <fcntl.h>
 #include <iskra/broadcast.h>
-#include <iskra/detail/batch.h>
+#include <iskra/detail/engine/batch.h>
 #include <iskra/error.h>
 #include <unistd.h>
 
 #include <csignal>
 
-#include "core/conversation.h"
-#include "core/process.h"
-#include "executor/task_attempt.h"
+#include "core/os/message_socket.h"
+#include "core/os/process.h"
 #include "python/native/byte_groups.h"
 #include "python/native/tags.h"
 
@@ -20,7 +19,7 @@ namespace {
 constexpr int kWorkerDescriptor = 3;
 
 // Those of _worker.py.
-enum class Word : std::uint8_t { kPull, kEnd, kData, kWant, kBroadcast, kAdd, kFailed };
+enum class WorkerMessage : std::uint8_t { kPull, kEnd, kData, kWant, kBroadcast, kAdd, kFailed };
 
 std::vector<std::string>& worker_command() {
   static auto* const kCommand = new std::vector<std::string>;
@@ -40,11 +39,11 @@ class Terms final : public AccumulatorCell {
 class Worker {
  public:
   // That of this thread, which is made if need be.
-  static Worker& for_task(TaskAttempt& task, const WorkerOptions& options) {
+  static Worker& for_task(Task& task, const WorkerArguments& arguments) {
     thread_local std::unique_ptr<Worker> worker;
     if (worker && worker->task_ != nullptr) return *worker;
     if (!worker || has_exited(worker->id_)) {
-      worker = std::make_unique<Worker>(socket_pair(), options.environment);
+      worker = std::make_unique<Worker>(socket_pair(), arguments.environment);
     }
     worker->task_ = &task;
     task.add_task_completion_listener([] {
@@ -71,28 +70,29 @@ class Worker {
   int next_stream() { return streams_++; }
 
   // Sends a request, and serves the worker until it answers. `input` gives a frame of a dependency.
-  std::string_view exchange(Word request, std::string_view bytes,
+  std::string_view exchange(WorkerMessage request, std::string_view bytes,
                             const std::function<std::string_view(int)>& input) try {
     ++unanswered_;
     socket_.send(request, bytes);
     for (;;) {
-      const auto [word, content] = socket_.receive();
-      if (word == Word::kData || word == Word::kFailed) --unanswered_;
-      if (word == Word::kData) return content;
-      if (word == Word::kFailed) {
+      const auto [kind, content] = socket_.receive();
+      if (kind == WorkerMessage::kData || kind == WorkerMessage::kFailed) --unanswered_;
+      if (kind == WorkerMessage::kData) return content;
+      if (kind == WorkerMessage::kFailed) {
         has_failed_ = true;
         throw Error(std::string(content));
       }
       Reader in(content);
       const auto number = in.read<std::int64_t>();
-      if (word == Word::kAdd) {
+      if (kind == WorkerMessage::kAdd) {
         task_accumulator(AccumulatorId{number}, &make_terms)->merge(in.rest());
       } else {
-        socket_.send(Word::kData,
-                     word == Word::kWant ? input(static_cast<int>(number)) : broadcast(number));
+        socket_.send(WorkerMessage::kData, kind == WorkerMessage::kWant
+                                               ? input(static_cast<int>(number))
+                                               : broadcast(number));
       }
     }
-  } catch (const ByteMessageSocket::Cut&) {
+  } catch (const ByteMessageSocket::EndOfStream&) {
     const std::string ending = end();
     throw Error("the Python process " + (ending.empty() ? "exited with code 0" : ending));
   }
@@ -109,7 +109,7 @@ class Worker {
   // the middle of a request, nor one whose last answer is not empty.
   bool end_task() {
     if (unanswered_ != 0) return false;
-    const bool is_willing = exchange(Word::kEnd, {}, {}).empty();
+    const bool is_willing = exchange(WorkerMessage::kEnd, {}, {}).empty();
     task_ = nullptr;
     streams_ = 0;
     return is_willing && !has_failed_;
@@ -122,9 +122,9 @@ class Worker {
     return reap(std::exchange(id_, 0));
   }
 
-  MessageSocket<Word> socket_;
+  MessageSocket<WorkerMessage> socket_;
   pid_t id_ = 0;
-  TaskAttempt* task_ = nullptr;
+  Task* task_ = nullptr;
   int streams_ = 0;
   int unanswered_ = 0;
   bool has_failed_ = false;
@@ -134,10 +134,9 @@ class WorkerStream final : public Stream {
  public:
   explicit WorkerStream(const Compute& compute)
       : compute_(compute),
-        task_(static_cast<TaskAttempt&>(compute.task())),
-        program_(compute.arguments()),
-        options_(program_.read<WorkerOptions>()),
-        worker_(Worker::for_task(task_, options_)),
+        task_(compute.task()),
+        arguments_(compute.arguments<WorkerArguments>()),
+        worker_(Worker::for_task(task_, arguments_)),
         number_(worker_.next_stream()) {}
 
   RawBatch next() override {
@@ -145,8 +144,8 @@ class WorkerStream final : public Stream {
     write_tagged(request, number_);
     if (!std::exchange(started_, true)) describe(request);
     // Another stream may use the socket while this frame is read.
-    frame_ =
-        worker_.exchange(Word::kPull, request.bytes(), [this](int index) { return input(index); });
+    frame_ = worker_.exchange(WorkerMessage::kPull, request.bytes(),
+                              [this](int index) { return input(index); });
     return as_frame(frame_);
   }
 
@@ -158,9 +157,9 @@ class WorkerStream final : public Stream {
              static_cast<std::int64_t>(compute_.table_bytes())}) {
       write_tagged(out, number);
     }
-    write_tagged(out, Tag::kString, task_.services().scratch.path());
+    write_tagged(out, Tag::kString, task_.scratch_folder());
     write_tagged(out, Tag::kBytes, compute_.split());
-    write_tagged(out, Tag::kBytes, program_.rest());
+    write_tagged(out, Tag::kBytes, arguments_.program);
   }
 
   // After its end, an input starts again.
@@ -173,7 +172,7 @@ class WorkerStream final : public Stream {
   }
 
   [[nodiscard]] StreamPtr open(int index) const {
-    if (!options_.grouped) return compute_.open(index);
+    if (!arguments_.grouped) return compute_.open(index);
     return group_by_hash(compute_, std::make_unique<AllDependencies>(compute_));
   }
 
@@ -183,7 +182,7 @@ class WorkerStream final : public Stream {
         : compute_(compute), frames_(compute.task(), nullptr) {}
 
     RawBatch next() override {
-      while (frames_.peek().empty() && opened_ < std::ssize(compute_.node().parents)) {
+      while (frames_.peek().empty() && opened_ < compute_.dependencies()) {
         frames_ = {compute_.task(), compute_.open(opened_++)};
       }
       return as_frame(as_text(frames_.next()));
@@ -196,9 +195,8 @@ class WorkerStream final : public Stream {
   };
 
   Compute compute_;
-  TaskAttempt& task_;
-  Reader program_;
-  WorkerOptions options_;
+  Task& task_;
+  WorkerArguments arguments_;
   Worker& worker_;
   int number_;
   bool started_ = false;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <iskra/accumulator.h>
-#include <iskra/detail/task.h>
+#include <iskra/detail/engine/task.h>
 #include <iskra/record.h>
 
 #include <map>
@@ -15,13 +15,14 @@ namespace iskra::detail::python {
 // Before any task runs.
 void set_worker_command(std::vector<std::string> command);
 
-// What the arguments of a Python node start with. Its program follows.
-struct WorkerOptions {
+// The arguments of a node that runs Python code.
+struct WorkerArguments {
   bool grouped = false;  // Its one input is all of its dependencies, grouped by hash.
   // The variables that a worker starts with. They are the same throughout an application.
   std::map<std::string, std::string> environment;
+  std::string_view program;  // The pickled functions.
 };
-ISKRA_RECORD(WorkerOptions, grouped, environment)
+ISKRA_RECORD(WorkerArguments, grouped, environment, program)
 
 // The frames that the node's program gives.
 StreamPtr run_in_worker(const Compute& compute);

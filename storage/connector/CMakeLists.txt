@@ -8,8 +8,9 @@ endforeach()
 cmake_path(GET library PARENT_PATH arrow_folder)
 
 add_executable(iskra_connector
-  azure_bucket.cpp errand.cpp gcs_bucket.cpp hybrid_calendar.cpp main.cpp objects.cpp
-  parquet_columns.cpp parquet_reader.cpp parquet_writer.cpp s3_bucket.cpp spark_times.cpp)
+  azure_bucket.cpp gcs_bucket.cpp hybrid_calendar.cpp main.cpp objects.cpp
+  parquet_columns.cpp parquet_reader.cpp parquet_writer.cpp s3_bucket.cpp spark_times.cpp
+  transfer.cpp)
 target_include_directories(iskra_connector PRIVATE ${PROJECT_SOURCE_DIR}
                                                    ${PROJECT_SOURCE_DIR}/include)
 # After the system's, so that Arrow's copies of other libraries' headers are not used.
@@ -19,7 +20,7 @@ target_compile_options(iskra_connector PRIVATE -idirafter${ISKRA_ARROW_PREFIX}/i
 # without what they link, and only the few objects that are needed come out of them.
 target_link_libraries(iskra_connector PRIVATE
   $<TARGET_FILE:iskra_storage> $<TARGET_FILE:iskra_core> $<TARGET_FILE:iskra_base>
-  ${libraries} PkgConfig::XXHASH Threads::Threads fmt::fmt)
+  ${libraries} PkgConfig::ABSL PkgConfig::XXHASH Threads::Threads fmt::fmt)
 add_dependencies(iskra_connector iskra_storage)
 target_link_options(iskra_connector PRIVATE -Wl,--allow-shlib-undefined
   -Wl,--export-dynamic-symbol=curl_easy_perform,--export-dynamic-symbol=curl_multi_add_handle)

@@ -8,8 +8,8 @@
 #include <azure/storage/blobs.hpp>
 #include <thread>
 
-#include "core/quote.h"
-#include "core/variables.h"
+#include "core/base/strings.h"
+#include "core/os/environment.h"
 #include "storage/connector/bucket.h"
 
 namespace iskra::detail::connector {
@@ -23,12 +23,12 @@ using Cause = StoreError::Cause;
 Context within(std::chrono::seconds limit) {
   return Context().WithDeadline(std::chrono::system_clock::now() + limit);
 }
-Context unless_stalled() { return within(Errand::current().limits.stall()); }
+Context unless_stalled() { return within(Transfer::current().limits.stall()); }
 
 // What is sent shows no progress, so a large body gets all the time that the request has.
 Context to_send(std::string_view body) {
   constexpr std::size_t kSmall = std::size_t{1} << 20;
-  return body.size() < kSmall ? unless_stalled() : within(Errand::current().limits.total);
+  return body.size() < kSmall ? unless_stalled() : within(Transfer::current().limits.total);
 }
 
 Azure::Core::IO::MemoryBodyStream stream_of(std::string_view bytes) {
@@ -112,7 +112,7 @@ class AzureBucket final : public CopyingBucket {
         take(page);
         for (const std::string& folder : page.BlobPrefixes) objects.push_back({folder});
       });
-      Errand::current().note_progress();
+      Transfer::current().note_progress();
     } while (!options.ContinuationToken.Value().empty() &&
              (listing != Listing::kAny || objects.empty()));
     return objects;
@@ -164,7 +164,7 @@ class AzureBucket final : public CopyingBucket {
                    .GetHeaders()
                    .at("x-ms-copy-status");
     });
-    const auto deadline = std::chrono::steady_clock::now() + Errand::current().limits.total;
+    const auto deadline = std::chrono::steady_clock::now() + Transfer::current().limits.total;
     while (status == Status::Pending.ToString() && std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(std::chrono::milliseconds(250));
       call([&] {
@@ -211,7 +211,7 @@ class AzureBucket final : public CopyingBucket {
 
   void call(const std::function<void()>& request) const {
     retrying([&] {
-      if (Errand::current().is_abandoned()) throw Conversation::Cut{};
+      if (Transfer::current().is_abandoned()) throw ConnectorSocket::EndOfStream{};
       try {
         request();
       } catch (const Azure::Core::Http::TransportException& error) {

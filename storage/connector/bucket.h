@@ -1,5 +1,5 @@
 // A bucket or a container as its store has it: a flat set of keys, without folders. Any thread may
-// call it. Each call is tried again within its errand's limits, and then throws StoreError.
+// call it. Each call is tried again within its transfer's limits, and then throws StoreError.
 #pragma once
 
 #include <functional>
@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 
-#include "storage/address.h"
-#include "storage/connector/errand.h"
+#include "storage/connector/transfer.h"
+#include "storage/fs/address.h"
 
 namespace iskra::detail::connector {
 

@@ -6,7 +6,7 @@
 #include <arrow/util/key_value_metadata.h>
 #include <unistd.h>
 
-#include "core/variables.h"
+#include "core/os/environment.h"
 #include "storage/connector/bucket.h"
 
 namespace iskra::detail::connector {
@@ -54,9 +54,9 @@ class GcsUpload final : public Upload {
   // Arrow has no way to abort: its stream finishes the object with whatever has been written. So
   // that last request is kept from being sent. Google drops the upload after a week.
   ~GcsUpload() override {
-    Errand::current().refuses_transfers = true;
+    Transfer::current().refuses_transfers = true;
     (void)stream_->Close();
-    Errand::current().refuses_transfers = false;
+    Transfer::current().refuses_transfers = false;
   }
 
   void add(std::string_view piece) override { check_gcs(stream_->Write(piece)); }

@@ -8,14 +8,14 @@
 #include <csignal>
 #include <thread>
 
-#include "storage/connector/errand.h"
 #include "storage/connector/requests.h"
-#include "storage/credentials.h"
+#include "storage/connector/transfer.h"
+#include "storage/fs/remote/credentials.h"
 
 namespace iskra::detail::connector {
 namespace {
 
-void answer(Conversation& engine, int socket) {
+void answer(ConnectorSocket& engine, int socket) {
   const auto [request, bytes] = engine.receive();
   const std::string held(bytes);
   Reader arguments(held);
@@ -24,43 +24,44 @@ void answer(Conversation& engine, int socket) {
         "iskra-connector is of another release than this program; use the image or the "
         "installation of the program's release, or build the program again");
   }
-  Errand::current().socket = socket;
-  Errand::current().listener = &engine;
+  Transfer::current().socket = socket;
+  Transfer::current().listener = &engine;
   std::string result;
   switch (request) {
       // clang-format off
-    case Say::kFind: result = find(arguments); break;
-    case Say::kVersion: result = version(arguments); break;
-    case Say::kList: result = list(arguments); break;
-    case Say::kOpen: read(arguments, engine);
-    case Say::kCreate: create(arguments, engine); break;
-    case Say::kCopy: copy(arguments); break;
-    case Say::kRemove: remove(arguments); break;
-    case Say::kRemoveIfEmpty: remove_if_empty(arguments); break;
-    case Say::kHoldUpload: result = hold_upload(arguments, engine); break;
-    case Say::kPlaceUpload: place_upload(arguments); break;
-    case Say::kAbortUpload: abort_upload(arguments); break;
-    case Say::kHeldUploads: result = held_uploads(arguments); break;
-    case Say::kRowGroups: result = row_groups(arguments, engine); break;
-    case Say::kReadParquet: read_parquet(arguments, engine); break;
-    case Say::kWriteParquet: write_parquet(arguments, engine); break;
+    case ConnectorMessage::kFind: result = find(arguments); break;
+    case ConnectorMessage::kVersion: result = version(arguments); break;
+    case ConnectorMessage::kList: result = list(arguments); break;
+    case ConnectorMessage::kOpen: read(arguments, engine);
+    case ConnectorMessage::kCreate: create(arguments, engine); break;
+    case ConnectorMessage::kCopy: copy(arguments); break;
+    case ConnectorMessage::kRemove: remove(arguments); break;
+    case ConnectorMessage::kRemoveIfEmpty: remove_if_empty(arguments); break;
+    case ConnectorMessage::kHoldUpload: result = hold_upload(arguments, engine); break;
+    case ConnectorMessage::kPlaceUpload: place_upload(arguments); break;
+    case ConnectorMessage::kAbortUpload: abort_upload(arguments); break;
+    case ConnectorMessage::kHeldUploads: result = held_uploads(arguments); break;
+    case ConnectorMessage::kRowGroups: result = row_groups(arguments, engine); break;
+    case ConnectorMessage::kReadParquet: read_parquet(arguments, engine); break;
+    case ConnectorMessage::kWriteParquet: write_parquet(arguments, engine); break;
     default: throw IoError("iskra-connector does not know this request");
       // clang-format on
   }
-  engine.send(Say::kDone, result);
+  engine.send(ConnectorMessage::kDone, result);
 }
 
 void serve(Descriptor socket) try {
   const int number = socket.get();
-  Conversation engine(std::move(socket));
+  ConnectorSocket engine(std::move(socket));
   try {
     answer(engine, number);
   } catch (const StoreError& error) {
-    engine.send(Say::kStoreFailed, encoded(std::pair(error.cause(), std::string(error.what()))));
+    engine.send(ConnectorMessage::kStoreFailed,
+                encoded(std::pair(error.cause(), std::string(error.what()))));
   } catch (const std::exception&) {
-    engine.send(Say::kFailed, describe_current_exception());
+    engine.send(ConnectorMessage::kFailed, describe_current_exception());
   }
-} catch (const Conversation::Cut&) {
+} catch (const ConnectorSocket::EndOfStream&) {
   return;  // The engine no longer wants it.
 }
 

@@ -9,9 +9,9 @@
 #include <map>
 #include <mutex>
 
-#include "storage/authorities.h"
 #include "storage/connector/bucket.h"
 #include "storage/connector/requests.h"
+#include "storage/fs/remote/authorities.h"
 
 namespace iskra::detail::connector {
 namespace {
@@ -37,7 +37,7 @@ struct Place {
       : address(arguments.read<std::string>()),
         key(address.path.substr(address.path.empty() ? 0 : 1)),
         bucket(bucket_at(address)) {
-    Errand::current().authorities = authorities_file(address.scheme);
+    Transfer::current().authorities = authorities_file(address.scheme);
   }
 
   [[nodiscard]] std::string prefix() const { return key.empty() ? "" : key + "/"; }
@@ -52,13 +52,14 @@ struct Place {
 };
 
 // Pieces are large enough for 550 GB to fit into the 10,000 that S3 allows.
-std::string fill(Upload& upload, Conversation& engine) {
+std::string fill(Upload& upload, ConnectorSocket& engine) {
   constexpr std::size_t kPieceBytes = std::size_t{10} << 20;
   constexpr int kSmallPieces = 5000;
-  Errand::current().listener = nullptr;
+  Transfer::current().listener = nullptr;
   std::string piece;
   int pieces = 0;
-  for (Conversation::Message message; (message = engine.receive()).say == Say::kData;) {
+  for (ConnectorSocket::Message message;
+       (message = engine.receive()).kind == ConnectorMessage::kData;) {
     for (std::string_view rest = message.bytes; !rest.empty();) {
       const std::size_t full = pieces < kSmallPieces ? kPieceBytes : 10 * kPieceBytes;
       if (piece.size() == full) {
@@ -83,23 +84,23 @@ void remove_objects(Bucket& bucket, std::vector<Object> objects) {
     return !object.is_marker && !object.key.ends_with('/');
   });
   const auto files = static_cast<std::size_t>(markers.begin() - objects.begin());
-  Errand& errand = Errand::current();
+  Transfer& transfer = Transfer::current();
   for (std::size_t first = 0; first < files; first += kAtOnce) {
     std::vector<std::future<void>> removals;
     for (std::size_t index = first; index < std::min(first + kAtOnce, files); ++index) {
-      removals.push_back(std::async(std::launch::async, [&, index, same = errand] {
-        Errand::current() = same;
-        Errand::current().listener = nullptr;
+      removals.push_back(std::async(std::launch::async, [&, index, same = transfer] {
+        Transfer::current() = same;
+        Transfer::current().listener = nullptr;
         bucket.remove(objects[index]);
       }));
     }
     for (std::future<void>& removal : removals) removal.get();
-    errand.note_progress();
+    transfer.note_progress();
   }
   std::ranges::sort(markers, std::greater{}, &Object::key);
   for (const Object& marker : markers) {
     bucket.remove(marker);
-    errand.note_progress();
+    transfer.note_progress();
   }
 }
 
@@ -168,26 +169,26 @@ std::string list(Reader arguments) {
   return encoded(entries);
 }
 
-void read(Reader arguments, Conversation& engine) {
+void read(Reader arguments, ConnectorSocket& engine) {
   const Place place(arguments);
-  Errand::current().listener = nullptr;  // The engine computes while a range is read ahead.
+  Transfer::current().listener = nullptr;  // The engine computes while a range is read ahead.
   const RangeReader reader = place.bucket.open(place.key, arguments.read<FileVersion>().tag);
   for (Buffer<char> bytes;;) {
     const auto [offset, length] = decoded<ByteRange>(engine.receive().bytes);
     const auto size = static_cast<std::size_t>(length);
     reader(offset, {bytes.room_for(size), size});
-    engine.send(Say::kData, {bytes.data(), size});
+    engine.send(ConnectorMessage::kData, {bytes.data(), size});
   }
 }
 
-void create(Reader arguments, Conversation& engine) {
+void create(Reader arguments, ConnectorSocket& engine) {
   const Place place(arguments);
   fill(*place.bucket.upload(place.key), engine);
 }
 
 void copy(Reader arguments) {
   const Place from(arguments);
-  Errand::current().limits = RequestLimits::for_copy();
+  Transfer::current().limits = RequestLimits::for_copy();
   dynamic_cast<CopyingBucket&>(from.bucket).copy(from.key, Place(arguments).key);
 }
 
@@ -212,14 +213,14 @@ void remove_if_empty(Reader arguments) {
   }
 }
 
-std::string hold_upload(Reader arguments, Conversation& engine) {
+std::string hold_upload(Reader arguments, ConnectorSocket& engine) {
   const Place place(arguments);
   return fill(*place.holding().hold(place.key, arguments.read<std::string>()), engine);
 }
 
 void place_upload(Reader arguments) {
   const Place place(arguments);
-  Errand::current().limits = RequestLimits::for_copy();
+  Transfer::current().limits = RequestLimits::for_copy();
   place.holding().place(place.key, arguments.read<std::string>());
 }
 

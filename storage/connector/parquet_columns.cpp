@@ -7,8 +7,8 @@
 
 #include <numeric>
 
-#include "storage/columns.h"
 #include "storage/connector/requests.h"
+#include "storage/formats/columns.h"
 
 namespace iskra::detail::connector {
 namespace {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <arrow/type_fwd.h>
-#include <iskra/detail/schema.h>
+#include <iskra/detail/storage/schema.h>
 
-#include "storage/conversation.h"
+#include "storage/connector/protocol.h"
 
 namespace iskra::detail::connector {
 

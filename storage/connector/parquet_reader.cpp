@@ -3,7 +3,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <fmt/core.h>
-#include <iskra/detail/batch.h>
+#include <iskra/detail/engine/batch.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 
@@ -19,18 +19,18 @@ namespace {
 // A file whose bytes the engine reads. The reader uses it from one thread.
 class EngineFile final : public arrow::io::RandomAccessFile {
  public:
-  EngineFile(Conversation& engine, std::int64_t size) : engine_(engine), size_(size) {}
+  EngineFile(ConnectorSocket& engine, std::int64_t size) : engine_(engine), size_(size) {}
 
   arrow::Result<std::int64_t> GetSize() override { return size_; }
 
   arrow::Result<std::int64_t> Read(std::int64_t length, void* into) override try {
     if (!holds(length)) return outside();
-    engine_.send(Say::kWant, encoded(ByteRange(offset_, length)));
+    engine_.send(ConnectorMessage::kWant, encoded(ByteRange(offset_, length)));
     const std::span room(static_cast<char*>(into), length);
     if (engine_.receive(room).bytes.size() != room.size()) return outside();
     offset_ += length;
     return length;
-  } catch (const Conversation::Cut&) {
+  } catch (const ConnectorSocket::EndOfStream&) {
     return arrow::Status::Cancelled("the engine has gone");
   }
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t length) override {
@@ -56,7 +56,7 @@ class EngineFile final : public arrow::io::RandomAccessFile {
     return offset_ >= 0 && length >= 0 && length <= size_ - offset_;
   }
 
-  Conversation& engine_;
+  ConnectorSocket& engine_;
   std::int64_t size_;
   std::int64_t offset_ = 0;
 };
@@ -105,7 +105,7 @@ class Selection {
     return {start, std::min<std::uint64_t>(length, size - start)};
   }
 
-  void send_rows(int group, std::size_t buffer_bytes, Conversation& engine) {
+  void send_rows(int group, std::size_t buffer_bytes, ConnectorSocket& engine) {
     const auto batches = read(group, buffer_bytes);
     SparkTimes times(*reader_->parquet_reader(), group, leaves_);
     Writer frame;
@@ -119,13 +119,13 @@ class Selection {
           throw ParseError(fmt::format("in its row {}, {}", done + 1, error.what()));
         }
         if (frame.size() < kBatchBytes) continue;
-        engine.send(Say::kData, frame.bytes());
+        engine.send(ConnectorMessage::kData, frame.bytes());
         frame.clear();
       }
     }
     if (done != rows(group))
       throw IoError(fmt::format("it has {} of its {} rows", done, rows(group)));
-    if (frame.size() != 0) engine.send(Say::kData, frame.bytes());
+    if (frame.size() != 0) engine.send(ConnectorMessage::kData, frame.bytes());
   }
 
  private:
@@ -167,14 +167,14 @@ class Selection {
   std::vector<TimeUnitOf> time_units_;
 };
 
-Selection selection_of(Reader& arguments, Conversation& engine) {
+Selection selection_of(Reader& arguments, ConnectorSocket& engine) {
   auto file = std::make_shared<EngineFile>(engine, arguments.read<std::int64_t>());
   return {std::move(file), arguments.read<Column>()};
 }
 
 }  // namespace
 
-std::string row_groups(Reader arguments, Conversation& engine) {
+std::string row_groups(Reader arguments, ConnectorSocket& engine) {
   const Selection file = selection_of(arguments, engine);
   std::vector<ByteRange> extents;
   for (int group = 0; group < file.groups(); ++group) {
@@ -183,7 +183,7 @@ std::string row_groups(Reader arguments, Conversation& engine) {
   return encoded(std::pair(extents, file.time_units()));
 }
 
-void read_parquet(Reader arguments, Conversation& engine) {
+void read_parquet(Reader arguments, ConnectorSocket& engine) {
   Selection file = selection_of(arguments, engine);
   const auto start = arguments.read<std::int64_t>();
   for (int group = 0; group < file.groups(); ++group) {

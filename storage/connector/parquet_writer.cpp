@@ -13,14 +13,15 @@ namespace {
 // A file whose bytes the engine writes.
 class EngineSink final : public arrow::io::OutputStream {
  public:
-  explicit EngineSink(Conversation& engine) : engine_(engine) {}
+  explicit EngineSink(ConnectorSocket& engine) : engine_(engine) {}
 
   using OutputStream::Write;
   arrow::Status Write(const void* bytes, std::int64_t size) override try {
-    engine_.send(Say::kData, {static_cast<const char*>(bytes), static_cast<std::size_t>(size)});
+    engine_.send(ConnectorMessage::kData,
+                 {static_cast<const char*>(bytes), static_cast<std::size_t>(size)});
     written_ += size;
     return {};
-  } catch (const Conversation::Cut&) {
+  } catch (const ConnectorSocket::EndOfStream&) {
     return arrow::Status::Cancelled("the engine has gone");
   }
   [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return written_; }
@@ -28,7 +29,7 @@ class EngineSink final : public arrow::io::OutputStream {
   [[nodiscard]] bool closed() const override { return false; }
 
  private:
-  Conversation& engine_;
+  ConnectorSocket& engine_;
   std::int64_t written_ = 0;
 };
 
@@ -45,7 +46,7 @@ std::shared_ptr<parquet::WriterProperties> properties_for(Compression compressio
 
 }  // namespace
 
-void write_parquet(Reader arguments, Conversation& engine) {
+void write_parquet(Reader arguments, ConnectorSocket& engine) {
   const auto [row, compression, group_bytes] =
       arguments.read<std::tuple<Column, Compression, std::size_t>>();
   const std::shared_ptr<arrow::DataType> type = arrow_type(row);
@@ -55,7 +56,7 @@ void write_parquet(Reader arguments, Conversation& engine) {
       std::make_shared<EngineSink>(engine), properties_for(compression)));
   std::size_t in_group = 0;
   for (;;) {
-    engine.send(Say::kWant);
+    engine.send(ConnectorMessage::kWant);
     Reader frame(engine.receive().bytes);
     if (frame.empty()) break;
     while (!frame.empty()) {

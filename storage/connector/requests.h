@@ -1,30 +1,30 @@
-// The requests that the connector serves. Each takes the arguments that storage/conversation.h
-// lists, returns what kDone holds, and throws its failure.
+// The requests that the connector serves. Each takes the arguments that
+// storage/connector/protocol.h lists, returns what kDone holds, and throws its failure.
 #pragma once
 
 #include <arrow/result.h>
 #include <iskra/error.h>
 
-#include "storage/conversation.h"
+#include "storage/connector/protocol.h"
 
 namespace iskra::detail::connector {
 
 std::string find(Reader arguments);
 std::string version(Reader arguments);
 std::string list(Reader arguments);
-[[noreturn]] void read(Reader arguments, Conversation& engine);  // Until the engine closes.
-void create(Reader arguments, Conversation& engine);
+[[noreturn]] void read(Reader arguments, ConnectorSocket& engine);  // Until the engine closes.
+void create(Reader arguments, ConnectorSocket& engine);
 void copy(Reader arguments);
 void remove(Reader arguments);
 void remove_if_empty(Reader arguments);
-std::string hold_upload(Reader arguments, Conversation& engine);
+std::string hold_upload(Reader arguments, ConnectorSocket& engine);
 void place_upload(Reader arguments);
 void abort_upload(Reader arguments);
 std::string held_uploads(Reader arguments);
 
-std::string row_groups(Reader arguments, Conversation& engine);
-void read_parquet(Reader arguments, Conversation& engine);
-void write_parquet(Reader arguments, Conversation& engine);
+std::string row_groups(Reader arguments, ConnectorSocket& engine);
+void read_parquet(Reader arguments, ConnectorSocket& engine);
+void write_parquet(Reader arguments, ConnectorSocket& engine);
 
 inline void check(const arrow::Status& status) {
   if (!status.ok()) throw IoError(status.message());

@@ -22,8 +22,8 @@
 #include <set>
 #include <sstream>
 
-#include "core/quote.h"
-#include "core/variables.h"
+#include "core/base/strings.h"
+#include "core/os/environment.h"
 #include "storage/connector/bucket.h"
 
 namespace iskra::detail::connector {
@@ -232,9 +232,9 @@ class S3Bucket final : public HoldingBucket {
 
     ~Pieces() override {
       if (upload_.id.empty()) return;
-      Errand& errand = Errand::current();
-      errand.socket = -1;
-      errand.limits.attempts = 1;
+      Transfer& transfer = Transfer::current();
+      transfer.socket = -1;
+      transfer.limits.attempts = 1;
       try {
         bucket_.abort(key_, upload_.id);
       } catch (const IoError&) {

@@ -8,7 +8,7 @@
 #include <parquet/metadata.h>
 #include <parquet/schema.h>
 
-#include "core/variables.h"
+#include "core/os/environment.h"
 #include "storage/connector/requests.h"
 
 namespace iskra::detail::connector {

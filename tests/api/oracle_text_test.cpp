@@ -1,4 +1,5 @@
 // Each case of spark_oracle/text.jsonl holds its files and its call, so one program runs them all.
+#include "core/base/strings.h"
 #include "tests/api/common.h"
 #include "tests/api/oracle.h"
 

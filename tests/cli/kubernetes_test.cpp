@@ -1,7 +1,7 @@
 // What `iskra` does for Kubernetes before a cluster answers. tests/cluster has the rest.
 #include <cstdlib>
 
-#include "cli/terminal.h"
+#include "cli/kube/terminal.h"
 #include "kube/json.h"
 #include "tests/cli/submitting.h"
 

@@ -1,5 +1,5 @@
 // A log is copied whole and once, wherever its connection breaks.
-#include "cli/pod_log.h"
+#include "cli/kube/pod_log.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>

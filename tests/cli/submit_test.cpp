@@ -6,7 +6,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "core/file.h"
+#include "core/os/file.h"
 #include "tests/cli/submitting.h"
 
 namespace iskra::test {

@@ -1,5 +1,5 @@
 // Bytes in flight: sealed frames, and connections on loopback.
-#include "core/net.h"
+#include "core/net/connection.h"
 
 #include <arpa/inet.h>
 #include <iskra/error.h>
@@ -9,9 +9,9 @@
 #include <random>
 #include <thread>
 
-#include "core/file.h"
-#include "core/frame.h"
-#include "core/log.h"
+#include "core/base/log.h"
+#include "core/os/file.h"
+#include "engine/frame.h"
 #include "tests/support/matchers.h"
 
 namespace iskra::detail {
@@ -22,13 +22,13 @@ using test::thrown;
 
 std::string sealed(const std::string& frame, bool compress) {
   Buffer<char> out;
-  Sealer(compress).seal(frame, out);
+  FrameEncoder(compress).encode(frame, out);
   return {out.data(), out.size()};
 }
 
 std::optional<std::string> unsealed(const std::string& bytes) {
   Buffer<char> scratch;
-  return std::optional<std::string>(try_unseal(bytes, scratch));
+  return std::optional<std::string>(try_decode_frame(bytes, scratch));
 }
 
 TEST(Frame, IsCompressedOnlyWhereThatPays) {
@@ -106,11 +106,11 @@ class Net : public testing::Test {
   Net() { set_log_level(LogLevel::kOff); }
 
   Client client(const std::string& secret = "secret") {
-    return {kLoopback, server_->port(), secret, patience_};
+    return {kLoopback, server_->port(), secret, on_wait_};
   }
   std::string ask(Client& client, const std::string& message) {
-    client.send(message, patience_);
-    return client.receive(patience_);
+    client.send(message, on_wait_);
+    return client.receive(on_wait_);
   }
   void expect_service() {
     Client next = client();
@@ -126,10 +126,10 @@ class Net : public testing::Test {
       peer.write(bytes);
       EXPECT_THAT(peer.read_until_closed(), testing::Not(testing::HasSubstr("secret")));
     });
-    return thrown<IoError>([&] { const Client refused(kLoopback, port, "secret", patience_); });
+    return thrown<IoError>([&] { const Client refused(kLoopback, port, "secret", on_wait_); });
   }
 
-  Client::Patience patience_ = give_up_after(std::chrono::seconds(60));
+  Client::OnWait on_wait_ = give_up_after(std::chrono::seconds(60));
   std::atomic<int> accepted_{0};
   std::optional<Server> server_{std::in_place, kLoopback, "secret", kLargest, [this](auto channel) {
                                   ++accepted_;
@@ -140,8 +140,8 @@ class Net : public testing::Test {
 TEST_F(Net, CarriesMessagesOfEverySizeInOrder) {
   Client peer = client();
   const std::vector<std::string> messages{"", "a", std::string(kLargest, 'b'), std::string(1, 0)};
-  for (const std::string& message : messages) peer.send(message, patience_);
-  for (const std::string& message : messages) EXPECT_TRUE(peer.receive(patience_) == message);
+  for (const std::string& message : messages) peer.send(message, on_wait_);
+  for (const std::string& message : messages) EXPECT_TRUE(peer.receive(on_wait_) == message);
 }
 
 TEST_F(Net, AClientWithAnotherSecretNeverReachesAHandler) {
@@ -179,7 +179,7 @@ TEST_F(Net, AnOversizedOrRefusedMessageClosesOnlyItsConnection) {
 TEST_F(Net, CloseWaitsForWhatWasSent) {
   Client peer = client();
   EXPECT_EQ(ask(peer, "bye"), "bye");
-  EXPECT_THAT(thrown<IoError>([&] { peer.receive(patience_); }), says({"closed"}));
+  EXPECT_THAT(thrown<IoError>([&] { peer.receive(on_wait_); }), says({"closed"}));
 }
 
 TEST_F(Net, AClientNoticesSilenceAndTheEndOfItsServer) {
@@ -187,7 +187,7 @@ TEST_F(Net, AClientNoticesSilenceAndTheEndOfItsServer) {
   EXPECT_THAT(thrown<IoError>([&] { peer.receive(give_up_after(std::chrono::milliseconds(1))); }),
               says({"no answer", "iskra.network.timeout"}));
   server_.reset();
-  EXPECT_THAT(thrown<IoError>([&] { peer.receive(patience_); }), says({"closed"}));
+  EXPECT_THAT(thrown<IoError>([&] { peer.receive(on_wait_); }), says({"closed"}));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // How records become bytes, and how they are ordered and hashed.
 #include <gtest/gtest.h>
-#include <iskra/detail/key.h>
+#include <iskra/detail/record/key.h>
 #include <iskra/error.h>
 #include <iskra/partitioner.h>
 #include <iskra/record.h>

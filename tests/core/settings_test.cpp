@@ -2,6 +2,8 @@
 
 #include <iskra/error.h>
 
+#include "core/os/environment.h"
+#include "core/os/resources.h"
 #include "tests/support/matchers.h"
 
 namespace iskra::detail {

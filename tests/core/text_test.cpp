@@ -6,7 +6,7 @@
 
 #include <random>
 
-#include "core/byte_scan.h"
+#include "core/record/byte_scan.h"
 #include "tests/support/matchers.h"
 
 namespace iskra::test {

@@ -1,4 +1,4 @@
-#include "driver/allocator.h"
+#include "driver/cluster/allocator.h"
 
 #include <gmock/gmock.h>
 

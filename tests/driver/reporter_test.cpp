@@ -1,5 +1,5 @@
 // What the user reads on stderr for a stream of notices.
-#include "driver/reporter.h"
+#include "driver/report/reporter.h"
 
 #include "tests/support/matchers.h"
 

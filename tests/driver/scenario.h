@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/scheduler.h"
+#include "driver/scheduler/scheduler.h"
 #include "tests/support/matchers.h"
 
 namespace iskra::test {
@@ -30,9 +30,9 @@ class Lineage {
   // The RDD after a shuffle. The stage that writes the shuffle is called `name`.
   int shuffle(int parent, const std::string& name, int blocks) {
     const int writer = add({.operation = name,
+                            .kind = detail::NodeKind::kShuffleWriter,
                             .partitions = partitions(parent),
-                            .writes_shuffle = true,
-                            .blocks = blocks},
+                            .reduce_partitions = blocks},
                            {parent});
     return add({.operation = "read", .partitions = blocks}, {writer});
   }
@@ -63,7 +63,7 @@ class Lineage {
   int add(detail::NodeDefinition definition, const std::vector<int>& parents) {
     definition.site = "job.cpp:1";
     for (const int parent : parents) {
-      const bool shuffled = nodes_[parent].definition->writes_shuffle;
+      const bool shuffled = nodes_[parent].definition->writes_shuffle();
       definition.edges.push_back({shuffled ? DependencyKind::kShuffle : DependencyKind::kOneToOne});
     }
     const int id = static_cast<int>(nodes_.size());

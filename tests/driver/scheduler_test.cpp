@@ -1,5 +1,5 @@
 // The planner and the scheduler, with no thread, socket or clock.
-#include "driver/planner.h"
+#include "driver/scheduler/planner.h"
 #include "tests/driver/scenario.h"
 
 namespace iskra::test {

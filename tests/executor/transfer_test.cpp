@@ -6,8 +6,8 @@
 
 #include <thread>
 
-#include "core/log.h"
-#include "executor/block_transfer.h"
+#include "core/base/log.h"
+#include "executor/shuffle/block_transfer.h"
 #include "tests/support/files.h"
 #include "tests/support/matchers.h"
 
@@ -87,7 +87,7 @@ class Transfer : public testing::Test {
     Buffer<char> scratch;
     std::string content;
     for (std::string_view sealed; !(sealed = request.next_frame(received)).empty();) {
-      const auto frame = try_unseal(sealed, scratch);
+      const auto frame = try_decode_frame(sealed, scratch);
       if (!frame) throw_damaged("a frame");
       content += *frame;
     }

@@ -7,7 +7,7 @@ function(iskra_fuzzer name)
     add_library(${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
   endif()
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name} PRIVATE ${ARGN} iskra_executor iskra_storage iskra_executor
+  target_link_libraries(${name} PRIVATE ${ARGN} iskra_executor iskra_storage iskra_engine
                         iskra_core iskra_base fmt::fmt protobuf::libprotobuf-lite)
 endfunction()
 

@@ -1,10 +1,10 @@
 // The decoders of frames, message headers, block files and checkpoints. Each gets its checksum put
 // right, since no fuzzer would guess one.
-#include <iskra/detail/key.h>
+#include <iskra/detail/record/key.h>
 
-#include "core/message_header.h"
+#include "core/net/message_header.h"
 #include "executor/block_file.h"
-#include "storage/checkpoint_file.h"
+#include "storage/formats/checkpoint_file.h"
 #include "tests/fuzz/fuzzing.h"
 
 namespace {
@@ -24,12 +24,12 @@ void drain(const StreamPtr& frames) {
 
 void frame(std::string_view bytes) {
   Buffer<char> scratch;
-  (void)try_unseal(bytes, scratch);
-  (void)try_unseal(with_checksum(bytes), scratch);
+  (void)try_decode_frame(bytes, scratch);
+  (void)try_decode_frame(with_checksum(bytes), scratch);
   if (bytes.empty()) return;
   Buffer<char> sealed;
-  Sealer(true).seal(bytes, sealed);
-  require(try_unseal({sealed.data(), sealed.size()}, scratch) == bytes);
+  FrameEncoder(true).encode(bytes, sealed);
+  require(try_decode_frame({sealed.data(), sealed.size()}, scratch) == bytes);
 }
 
 void message(std::string_view bytes) {
@@ -41,7 +41,7 @@ void read_blocks(std::string_view bytes) {
   const auto file = std::make_shared<File>(File::open(file_of(bytes)));
   const auto index = std::make_shared<BlockIndex>(BlockIndex::read_from(*file));
   for (std::size_t block = 0; block < index->blocks(); ++block) {
-    drain(unseal_stream(read_sealed(file, index, block), "it"));
+    drain(decode_stored_frames(read_sealed(file, index, block), "it"));
   }
 }
 

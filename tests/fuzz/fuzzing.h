@@ -13,7 +13,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/file.h"
+#include "core/os/file.h"
 
 namespace iskra::test {
 

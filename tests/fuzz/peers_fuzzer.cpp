@@ -1,6 +1,6 @@
 // Both ends of a transfer of blocks, over loopback, with a peer that knows the secret.
-#include "core/log.h"
-#include "executor/block_transfer.h"
+#include "core/base/log.h"
+#include "executor/shuffle/block_transfer.h"
 #include "tests/fuzz/fuzzing.h"
 
 namespace {
@@ -31,11 +31,11 @@ struct Holder {
 
 void request(std::string_view bytes) {
   const Holder holder;
-  const Client::Patience patience = give_up_after(kPatience);
-  Client client(kLoopback, holder.server->port(), kSecret, patience);
-  client.send(bytes, patience);
+  const Client::OnWait on_wait = give_up_after(kPatience);
+  Client client(kLoopback, holder.server->port(), kSecret, on_wait);
+  client.send(bytes, on_wait);
   std::array<char, 8> size{};
-  client.read(size, patience);
+  client.read(size, on_wait);
 }
 
 // Answers any request with the same bytes, and hangs up.

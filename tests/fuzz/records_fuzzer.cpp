@@ -7,7 +7,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/plan.h"
+#include "core/plan/plan.h"
 #include "core/protocol.pb.h"
 #include "tests/fuzz/fuzzing.h"
 

@@ -1,8 +1,8 @@
 // The readers of what a store or the environment says, and the search for secrets in a message.
-#include "core/proxy.h"
-#include "driver/ui/secret_patterns.h"
-#include "storage/commit_record.h"
-#include "storage/store_error.h"
+#include "core/net/proxy.h"
+#include "driver/report/secret_patterns.h"
+#include "storage/commit/commit_record.h"
+#include "storage/fs/remote/store_error.h"
 #include "tests/fuzz/fuzzing.h"
 
 namespace {

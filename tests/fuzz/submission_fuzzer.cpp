@@ -1,6 +1,6 @@
 // The readers of what a submission consists of: an executable, its manifest, and the job's files.
 #include "kube/contract.h"
-#include "kube/yaml.h"
+#include "kube/login/yaml.h"
 #include "launcher/executable.h"
 #include "tests/fuzz/fuzzing.h"
 

@@ -1,4 +1,4 @@
-#include "core/http_client.h"
+#include "core/net/http_client.h"
 
 #include <arpa/inet.h>
 #include <gmock/gmock.h>

@@ -1,5 +1,5 @@
 // Kubeconfig files and credential plugins. tests/cluster logs in to a real server with them.
-#include "kube/kubeconfig.h"
+#include "kube/login/kubeconfig.h"
 
 #include <gmock/gmock.h>
 

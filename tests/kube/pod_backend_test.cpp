@@ -1,10 +1,10 @@
-#include "driver/pod_backend.h"
+#include "driver/cluster/pod_backend.h"
 
 #include <gmock/gmock.h>
 
 #include <cstdlib>
 
-#include "driver/pod_setup.h"
+#include "driver/cluster/pod_setup.h"
 #include "kube/time.h"
 #include "tests/kube/support.h"
 

@@ -1,11 +1,11 @@
-#include "core/proxy.h"
+#include "core/net/proxy.h"
 
 #include <gmock/gmock.h>
 #include <iskra/error.h>
 
 #include <cstdlib>
 
-#include "core/http_client.h"
+#include "core/net/http_client.h"
 
 namespace iskra::detail {
 namespace {

@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/http_client.h"
+#include "core/net/http_client.h"
 #include "kube/contract.h"
 #include "launcher/executable.h"
 #include "launcher/source.h"

@@ -1,7 +1,8 @@
-#include "operator/job_objects.h"
+#include "operator/objects/job_objects.h"
 
 #include <gmock/gmock.h>
 
+#include "core/os/environment.h"
 #include "kube/objects.h"
 #include "tests/kube/support.h"
 

@@ -1,9 +1,9 @@
-#include "operator/reconciler.h"
+#include "operator/reconcile/reconciler.h"
 
 #include <gmock/gmock.h>
 
-#include "operator/job_objects.h"
-#include "operator/status.h"
+#include "operator/objects/job_objects.h"
+#include "operator/reconcile/status.h"
 #include "tests/kube/support.h"
 
 namespace iskra::detail::kube {

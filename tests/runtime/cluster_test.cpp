@@ -1,8 +1,8 @@
 // A driver with real executors, whose tasks and processes fail.
 #include <set>
 
+#include "driver/cluster/remote_cluster.h"
 #include "driver/driver.h"
-#include "driver/remote_cluster.h"
 #include "tests/runtime/faults.h"
 
 namespace iskra::test {

@@ -1,7 +1,7 @@
 // Scratch folders that are removed under an application, and those that killed processes leave.
 #include <gmock/gmock.h>
 
-#include "core/scratch_space.h"
+#include "core/os/scratch_space.h"
 #include "tests/runtime/faults.h"
 
 namespace iskra::test {

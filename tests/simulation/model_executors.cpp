@@ -1,6 +1,6 @@
 #include "tests/simulation/model_executors.h"
 
-#include <iskra/detail/key.h>
+#include <iskra/detail/record/key.h>
 
 namespace iskra::test {
 
@@ -130,10 +130,10 @@ struct ModelExecutors::Run {
       if (use.built()) self.cached[{place.first, place.second, use.block().checksum()}] = content;
       *success.add_blocks() = use;
     }
-    if (last.definition->blocks == 0) return success.set_result(detail::encoded(rows));
+    if (last.definition->reduce_partitions == 0) return success.set_result(detail::encoded(rows));
     stamp(last, task.launch.partition(), rows, world.tally_.changed_outputs);
     success.set_checksum(checksum_of(rows));
-    success.mutable_block_bytes()->Resize(last.definition->blocks, 1);
+    success.mutable_block_bytes()->Resize(last.definition->reduce_partitions, 1);
     MapOutputs& outputs = world.shared_volume_ ? world.shared_ : self.map_outputs;
     outputs[{raw(last.id), task.launch.attempt()}] = std::move(rows);
   }

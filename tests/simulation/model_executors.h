@@ -1,4 +1,4 @@
-// Executors that obey the real protocol, but compute only where each partition came from.
+// Executors that handle_message the real protocol, but compute only where each partition came from.
 #pragma once
 
 #include <deque>

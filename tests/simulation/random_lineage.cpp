@@ -22,8 +22,8 @@ int RandomLineage::add(NodeDefinition definition, std::vector<int> parents) {
 int RandomLineage::add_end(int parent, int blocks) {
   NodeDefinition end;
   end.partitions = nodes_[parent].definition->partitions;
-  end.writes_shuffle = blocks > 0;
-  end.blocks = blocks;
+  end.kind = blocks > 0 ? detail::NodeKind::kShuffleWriter : detail::NodeKind::kAction;
+  end.reduce_partitions = blocks;
   end.edges.emplace_back();
   return add(std::move(end), {parent});
 }

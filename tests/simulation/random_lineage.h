@@ -1,12 +1,12 @@
 // Random lineage graphs, and the plans of jobs on them.
 #pragma once
 
-#include <iskra/detail/random.h>
+#include <iskra/detail/record/random.h>
 
 #include <set>
 #include <vector>
 
-#include "core/plan.h"
+#include "core/plan/plan.h"
 
 namespace iskra::test {
 

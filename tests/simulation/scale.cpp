@@ -1,7 +1,7 @@
 // Measures the real scheduler and dispatcher among many simulated executors, and prints a table.
 // Tasks end in random order, one report in ten comes twice, and ten executors die.
 #include <fmt/core.h>
-#include <iskra/detail/random.h>
+#include <iskra/detail/record/random.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #include <numeric>
 
 #include "driver/dispatcher.h"
-#include "driver/scheduler.h"
+#include "driver/scheduler/scheduler.h"
 
 namespace {
 
@@ -28,8 +28,9 @@ std::shared_ptr<Plan> chain_of_shuffles(Size size) {
   auto plan = std::make_shared<Plan>();
   for (int stage = 0; stage < size.stages; ++stage) {
     const bool is_last = stage + 1 == size.stages;
-    NodeDefinition node{
-        .partitions = size.width, .writes_shuffle = !is_last, .blocks = is_last ? 0 : size.width};
+    NodeDefinition node{.kind = is_last ? NodeKind::kAction : NodeKind::kShuffleWriter,
+                        .partitions = size.width,
+                        .reduce_partitions = is_last ? 0 : size.width};
     std::vector<int> parents;
     if (stage > 0) {
       node.edges.push_back({iskra::DependencyKind::kShuffle});
@@ -88,7 +89,7 @@ class LargeRun {
 
   void end(const LaunchTask& task) {
     TaskSuccess success{std::to_string(task.partition)};
-    success.block_bytes.resize(task.plan->nodes[task.node].definition->blocks, 1);
+    success.block_bytes.resize(task.plan->nodes[task.node].definition->reduce_partitions, 1);
     if (random_.below(10) == 0) step(TaskEnded{task.attempt, success});
     step(TaskEnded{task.attempt, std::move(success)});
   }

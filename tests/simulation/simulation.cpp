@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "driver/dispatcher.h"
-#include "driver/scheduler.h"
+#include "driver/scheduler/scheduler.h"
 #include "tests/simulation/model_executors.h"
 
 namespace iskra::test {
@@ -173,10 +173,10 @@ class World {
     const auto plan = std::make_shared<Plan>(lineage_.plan_job(take_next(next_job_)));
     const NodeDefinition& last = *plan->nodes.back().definition;
     std::vector<int> partitions;
-    for (int partition = 0; !last.writes_shuffle && partition < last.partitions; ++partition) {
+    for (int partition = 0; !last.writes_shuffle() && partition < last.partitions; ++partition) {
       if (below(6) != 0) partitions.push_back(partition);
     }
-    active_[plan->id] = last.writes_shuffle ? std::nullopt : std::optional(partitions.size());
+    active_[plan->id] = last.writes_shuffle() ? std::nullopt : std::optional(partitions.size());
     step(JobSubmitted{plan, partitions});
   }
 

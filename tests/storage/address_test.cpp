@@ -1,8 +1,8 @@
 // Paths on stores. Nothing here sends a request.
-#include "storage/address.h"
+#include "storage/fs/address.h"
 
-#include "core/variables.h"
-#include "storage/connector.h"
+#include "core/os/environment.h"
+#include "storage/fs/remote/connector_client.h"
 #include "tests/storage/formats.h"
 
 namespace iskra::test {

@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-#include "storage/file_system.h"
-#include "storage/listing.h"
-#include "storage/splits.h"
+#include "storage/fs/file_system.h"
+#include "storage/table/listing.h"
+#include "storage/table/splits.h"
 #include "tests/support/files.h"
 #include "tests/support/matchers.h"
 

@@ -1,5 +1,5 @@
 // What Iskra writes to keep: committed outputs and checkpoint files.
-#include <iskra/detail/batch.h>
+#include <iskra/detail/engine/batch.h>
 #include <iskra/error.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <future>
 
-#include "storage/checkpoint_file.h"
-#include "storage/file_system.h"
+#include "storage/formats/checkpoint_file.h"
+#include "storage/fs/file_system.h"
 #include "tests/support/files.h"
 #include "tests/support/matchers.h"
 

@@ -1,6 +1,6 @@
 // Text that comes from a store: its messages, and the record of a commit.
-#include "storage/commit_record.h"
-#include "storage/store_error.h"
+#include "storage/commit/commit_record.h"
+#include "storage/fs/remote/store_error.h"
 #include "tests/support/matchers.h"
 
 namespace iskra::test {

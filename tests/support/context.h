@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/scheduler_io.h"
+#include "driver/scheduler/scheduler_io.h"
 
 namespace iskra::test {
 

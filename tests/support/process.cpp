@@ -10,7 +10,7 @@
 #include <sstream>
 #include <thread>
 
-#include "core/process.h"
+#include "core/os/process.h"
 
 namespace iskra::test {
 namespace {

@@ -1,8 +1,8 @@
-#include "driver/ui/application.h"
+#include "ui/model/application.h"
 
 #include <gmock/gmock.h>
 
-#include "driver/ui/shapes.h"
+#include "ui/server/shapes.h"
 
 namespace iskra::detail::ui {
 namespace {

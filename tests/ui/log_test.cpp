@@ -4,9 +4,9 @@
 
 #include <random>
 
-#include "driver/ui/log_reader.h"
-#include "driver/ui/site.h"
 #include "tests/support/files.h"
+#include "ui/event_log/reader.h"
+#include "ui/server/site.h"
 
 namespace iskra::detail::ui {
 namespace {

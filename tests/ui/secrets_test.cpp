@@ -1,4 +1,4 @@
-#include "driver/ui/secrets.h"
+#include "driver/report/secrets.h"
 
 #include <gmock/gmock.h>
 

@@ -1,8 +1,9 @@
 // The actions of every Rdd<T>. docs/api.md describes each.
 #pragma once
 
-#include <iskra/detail/distinct_counter.h>
-#include <iskra/detail/reductions.h>
+#include <iskra/detail/plan/file_formats.h>
+#include <iskra/detail/plan/reductions.h>
+#include <iskra/detail/plan/statistics.h>
 #include <iskra/future.h>
 #include <iskra/map.h>
 #include <iskra/rdd/shuffle.h>
@@ -10,18 +11,18 @@
 namespace iskra::detail {
 
 template <class T>
-auto counted_by_key(const Rdd<T>& rdd, const Step& step) {
+auto counted_by_key(const Rdd<T>& rdd, const UserCall& call) {
   using K = Owned<typename T::first_type>;
   const auto one = [](T& pair) { return std::pair(std::move(pair.first), std::int64_t{1}); };
-  const auto ones = mapped(rdd, step, one, kKeepsPartitioner);
-  const auto totals = combined(ones, step, Identity{}, std::plus<>{}, std::plus<>{},
+  const auto ones = mapped(rdd, call, one, kKeepsPartitioner);
+  const auto totals = combined(ones, call, Identity{}, std::plus<>{}, std::plus<>{},
                                choose(Partitioning<K>(), {Access::node(ones)}));
-  return to_map(collected(totals, step), KeepLast{});
+  return to_map(collected(totals, call), KeepLast{});
 }
 
 template <class T>
-Generator<Owned<T>> iterate_locally(Rdd<T> rdd, Step step) {
-  const Collector collector(rdd, step);
+Generator<Owned<T>> iterate_locally(Rdd<T> rdd, UserCall call) {
+  const Collector collector(rdd, call);
   for (int partition = 0; partition < rdd.partitions(); ++partition) {
     std::vector<Owned<T>> records;
     collector.append(records, std::vector(1, partition));
@@ -56,10 +57,10 @@ class Actions : public ShuffleOperations<T> {
   }
 
   bool is_empty(CallSite site = CallSite::current()) const {
-    const Step step{"is_empty", site};
+    const UserCall call{"is_empty", site};
     const auto present =
-        mapped(this->self(), step, [](const T&) { return true; }, kDropsPartitioner);
-    return taken(present, step, 1).empty();
+        mapped(this->self(), call, [](const T&) { return true; }, kDropsPartitioner);
+    return taken(present, call, 1).empty();
   }
 
   template <class Before = Less>
@@ -78,11 +79,11 @@ class Actions : public ShuffleOperations<T> {
   std::vector<Record> take_sample(Flag with_replacement, std::int64_t count,
                                   std::optional<std::uint64_t> seed = {},
                                   CallSite site = CallSite::current()) const {
-    const Step step{"take_sample", site};
-    if (count < 0) throw_usage(step, "a negative number of elements was requested");
+    const UserCall call{"take_sample", site};
+    if (count < 0) throw_usage(call, "a negative number of elements was requested");
     if (count == 0) return {};
     return restarting([&, chosen = seed_or_next(this->node_, seed)] {
-      return sample_exactly(this->self(), step, with_replacement, count, chosen);
+      return sample_exactly(this->self(), call, with_replacement, count, chosen);
     });
   }
 
@@ -103,10 +104,10 @@ class Actions : public ShuffleOperations<T> {
 
   template <class F>
   Record tree_reduce(F f, int depth = 2, CallSite site = CallSite::current()) const {
-    const Step step{"tree_reduce", site};
+    const UserCall call{"tree_reduce", site};
     const auto add = on_optionals<Record>(f);
     return value_or_throw(
-        aggregate_in_tree(this->self(), step, std::optional<Record>(), add, add, depth), step);
+        aggregate_in_tree(this->self(), call, std::optional<Record>(), add, add, depth), call);
   }
 
   template <class Zero, class Add, class Merge>
@@ -133,16 +134,16 @@ class Actions : public ShuffleOperations<T> {
   }
 
   auto count_by_value(CallSite site = CallSite::current()) const {
-    const Step step{"count_by_value", site};
-    return counted_by_key(mapped(this->self(), step, AsKey{}, kDropsPartitioner), step);
+    const UserCall call{"count_by_value", site};
+    return counted_by_key(mapped(this->self(), call, AsKey{}, kDropsPartitioner), call);
   }
 
   std::int64_t count_approx_distinct(double relative_sd = 0.05,
                                      CallSite site = CallSite::current()) const {
-    const Step step{"count_approx_distinct", site};
-    const DistinctCounter zero = DistinctCounter::with_accuracy(step, relative_sd);
+    const UserCall call{"count_approx_distinct", site};
+    const DistinctCounter zero = distinct_counter(call, relative_sd);
     const auto estimate = [&](const auto& rdd) {
-      return aggregate_all(rdd, step, zero, CountDistinct{}, MergeCounters{}).estimate();
+      return aggregate_all(rdd, call, zero, CountDistinct{}, MergeCounters{}).estimate();
     };
     if constexpr (kUsesOwnHash<T>) {
       return this->partitions() == 0 ? 0 : estimate(this->self().distinct({}, site));
@@ -264,8 +265,8 @@ class Actions : public ShuffleOperations<T> {
 
  private:
   template <FormatWriter Write>
-  [[nodiscard]] Sink sink(const Step& step, const std::string& folder, SaveMode mode) const {
-    return {this->node_, step, Registered<&save_records<T, Write>>::kId, folder, mode};
+  [[nodiscard]] Sink sink(const UserCall& call, const std::string& folder, SaveMode mode) const {
+    return {this->node_, call, Registered<&save_records<T, Write>>::kId, folder, mode};
   }
 };
 

@@ -1,76 +1,16 @@
 // The operations of every Rdd<T> that need no shuffle. docs/api.md describes each.
 #pragma once
 
-#include <iskra/detail/builders.h>
-#include <iskra/detail/sampling.h>
+#include <iskra/detail/engine/partition_operators.h>
+#include <iskra/detail/plan/builders.h>
+#include <iskra/detail/plan/narrow_nodes.h>
+#include <iskra/detail/plan/sampling.h>
+#include <iskra/detail/storage/operators.h>
 #include <iskra/error.h>
 
 #include <map>
 
 namespace iskra::detail {
-
-NodePtr union_node(const std::vector<NodePtr>& parents, const Step& step);
-NodePtr coalesced_node(const NodePtr& parent, const Step& step, int partitions);
-NodePtr pruned_node(const NodePtr& parent, const Step& step, const std::vector<int>& kept);
-NodePtr cartesian_node(const NodePtr& left, const NodePtr& right, const Step& step,
-                       FunctionId function, std::string arguments);
-std::vector<std::string> command_words(std::string_view command);
-[[noreturn]] void throw_glom_too_large(std::size_t most);
-
-// Pairs each record with a number, `step` apart. The split is the partition's first number, and
-// then its count of records if later partitions' numbers depend on that.
-struct Numbering : StartsWithPartition {
-  void start(const Compute& compute) { next = Reader(compute.split()).read<std::int64_t>(); }
-  template <class T>
-  std::pair<T, std::int64_t> operator()(T& record) {
-    return {std::move(record), std::exchange(next, next + step)};
-  }
-
-  std::int64_t step;
-  std::int64_t next;
-};
-NodePtr numbered_node(const NodePtr& parent, const Step& step, FunctionId function,
-                      std::string arguments, const std::vector<std::int64_t>& firsts, bool counted);
-StreamPtr with_checked_count(const Compute& compute, StreamPtr numbered);
-
-template <class T>
-StreamPtr open_numbered(const Compute& compute) {
-  return with_checked_count(compute, open_stream<MapStream<T, Numbering>>(compute));
-}
-
-template <class A, class B>
-Generator<std::pair<A, B>> zip_records(const Compute& /*compute*/, Records<A>& left,
-                                       Records<B>& right) {
-  auto other = right.begin();
-  for (A& record : left) {
-    if (right.empty()) break;
-    std::pair<A, B> both(std::move(record), std::move(*other));
-    ++other;
-    co_yield std::move(both);
-  }
-  if (left.empty() && right.empty()) co_return;
-  throw UsageError("can only zip RDDs with the same number of elements in each partition");
-}
-
-// It keeps what fits of the right partition, and computes the rest again for each left record.
-template <class A, class Right, class B = Owned<Right>>
-Generator<std::pair<A, B>> cross_records(const Compute& compute, Records<A>& left,
-                                         Records<B>& right) {
-  std::vector<B> kept;
-  std::size_t bytes = 0;
-  for (auto at = right.begin(); !right.empty() && bytes < compute.table_bytes(); ++at) {
-    bytes += 2 * sizeof(B) + payload_bytes(*at);
-    kept.push_back(std::move(*at));
-  }
-  for (const A& a : left) {
-    if (right.empty()) {
-      for (auto&& b : kept) co_yield std::pair<A, B>(a, b);
-    } else {
-      Records<B> again = open_owned<Right>(compute, 1);
-      for (B& b : again) co_yield std::pair<A, B>(a, std::move(b));
-    }
-  }
-}
 
 template <class T>
 class NarrowOperations : public AnyRdd {
@@ -113,18 +53,8 @@ class NarrowOperations : public AnyRdd {
   }
 
   auto glom(CallSite site = CallSite::current()) const {
-    const auto gather = [](const Compute& compute, Records<Owned<T>>& records) {
-      std::optional<std::vector<Owned<T>>> all(std::in_place);
-      const std::size_t most = compute.task().slot_bytes() / 4 * 3;
-      std::size_t bytes = 0;
-      for (Owned<T>& record : records) {
-        bytes += 2 * sizeof record + payload_bytes(record);  // The vector moves as it grows.
-        if (bytes > most) throw_glom_too_large(most);
-        all->push_back(std::move(record));
-      }
-      return all;
-    };
-    return partitions_mapped({"glom", site}, gather, kDropsPartitioner, self());
+    return partitions_mapped({"glom", site}, fn<&gather_partition<Owned<T>>>, kDropsPartitioner,
+                             self());
   }
 
   template <class F>
@@ -145,13 +75,14 @@ class NarrowOperations : public AnyRdd {
 
   Rdd<Owned<T>> coalesce(int partitions, Flag shuffle = false,
                          CallSite site = CallSite::current()) const {
-    const Step step{"coalesce", site};
+    const UserCall call{"coalesce", site};
     if constexpr (kSerializable<T>) {
-      if (shuffle) return dealt(self(), step, Registered<&write_in_turn<T>>::kId, partitions);
+      if (shuffle)
+        return redistributed(self(), call, Registered<&write_round_robin<T>>::kId, partitions);
     } else if (shuffle) {
-      throw_usage(step, "a shuffle needs records that can be serialized");
+      throw_usage(call, "a shuffle needs records that can be serialized");
     }
-    return owned(Access::rdd<T>(coalesced_node(node_, step, partitions)), site);
+    return owned(Access::rdd<T>(coalesced_node(node_, call, partitions)), site);
   }
 
   // `keep` runs on the driver, with each partition's index.
@@ -201,15 +132,15 @@ class NarrowOperations : public AnyRdd {
 
   // Runs a job to count all partitions but the last.
   auto zip_with_index(CallSite site = CallSite::current()) const {
-    const Step step{"zip_with_index", site};
+    const UserCall call{"zip_with_index", site};
     std::vector<int> counted = all_partitions(node_);
     std::vector<std::int64_t> firsts(counted.empty() ? 0 : 1);
     if (counted.size() > 1) {
       counted.pop_back();
-      for (const std::int64_t count : counts(self(), step, counted))
+      for (const std::int64_t count : counts(self(), call, counted))
         firsts.push_back(firsts.back() + count);
     }
-    return numbered(step, firsts, 1, true);
+    return numbered(call, firsts, 1, true);
   }
 
   auto zip_with_unique_id(CallSite site = CallSite::current()) const {
@@ -221,25 +152,25 @@ class NarrowOperations : public AnyRdd {
   Rdd<Owned<T>> sample(Flag with_replacement, double fraction,
                        std::optional<std::uint64_t> seed = {},
                        CallSite site = CallSite::current()) const {
-    const Step step{"sample", site};
-    check_fraction(step, with_replacement, fraction);
+    const UserCall call{"sample", site};
+    check_fraction(call, with_replacement, fraction);
     return sampled(
-        self(), step, with_replacement, [fraction](const Owned<T>&) { return fraction; },
+        self(), call, with_replacement, [fraction](const Owned<T>&) { return fraction; },
         seed_or_next(node_, seed));
   }
 
   std::vector<Rdd<T>> random_split(const std::vector<double>& weights,
                                    std::optional<std::uint64_t> seed = {},
                                    CallSite site = CallSite::current()) const {
-    const Step step{"random_split", site};
-    const std::vector<double> shares = shares_of(step, weights);
+    const UserCall call{"random_split", site};
+    const std::vector<double> shares = shares_of(call, weights);
     const std::uint64_t common = seed_or_next(node_, seed);
-    const AccumulatorId watch = new_split_watch(node_, step);
+    const AccumulatorId watch = new_split_watch(node_, call);
     std::vector<Rdd<T>> parts;
     parts.reserve(weights.size());
     for (std::size_t i = 0; i < weights.size(); ++i) {
       parts.push_back(
-          filtered(self(), step, KeepDrawn{{}, {}, shares[i], shares[i + 1], common, watch}));
+          filtered(self(), call, KeepDrawn{{}, {}, shares[i], shares[i + 1], common, watch}));
     }
     return parts;
   }
@@ -257,12 +188,12 @@ class NarrowOperations : public AnyRdd {
   auto pipe(const std::vector<std::string>& command,
             const std::map<std::string, std::string>& environment = {},
             CallSite site = CallSite::current()) const {
-    const Step step{"pipe", site};
+    const UserCall call{"pipe", site};
     check_printable<T>();
-    if (command.empty()) throw_usage(step, "the command is empty");
+    if (command.empty()) throw_usage(call, "the command is empty");
     return Access::rdd<Dependent<std::string, T>>(
-        narrow_node(node_, step, Registered<&pipe_text<T>>::kId, shipped(command, environment),
-                    kDropsPartitioner));
+        narrow_node(node_, call, NodeKind::kPerPartition, Registered<&pipe_text<T>>::kId,
+                    shipped(PipeArguments{command, environment}), kDropsPartitioner));
   }
 
  protected:
@@ -279,10 +210,10 @@ class NarrowOperations : public AnyRdd {
     return iskra::bind(drop_compute, f);
   }
 
-  auto numbered(const Step& step, const std::vector<std::int64_t>& firsts, std::int64_t apart,
+  auto numbered(const UserCall& call, const std::vector<std::int64_t>& firsts, std::int64_t apart,
                 bool counted) const {
     return Access::rdd<std::pair<T, std::int64_t>>(
-        numbered_node(node_, step, Registered<&open_numbered<T>>::kId,
+        numbered_node(node_, call, Registered<&open_numbered<T>>::kId,
                       shipped(Numbering{{}, apart, 0}), firsts, counted));
   }
 };

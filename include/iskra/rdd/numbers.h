@@ -13,26 +13,6 @@ struct Histogram {
 
 namespace detail {
 
-// The edges of `count` even buckets. Throws UsageError unless the numbers are finite, and exist.
-std::vector<double> even_buckets(const Step& step, const StatCounter& stats, std::int64_t count);
-void check_buckets(const Step& step, const std::vector<double>& edges);
-// Negative if the value is in none.
-int bucket_of(const std::vector<double>& edges, bool even, double value);
-
-struct CheckedSum {
-  template <class Total, class Value>
-  Total operator()(Total total, Value value) const {
-    if constexpr (std::is_floating_point_v<Total>) {
-      return total + value;
-    } else {
-      if (__builtin_add_overflow(total, value, &total)) {
-        throw UsageError("the sum does not fit in 64 bits; map the numbers to double first");
-      }
-      return total;
-    }
-  }
-};
-
 template <class T>
 class NumberOperations : public Actions<T> {
   using Integer = std::conditional_t<std::is_same_v<T, std::uint64_t>, T, std::int64_t>;
@@ -62,14 +42,14 @@ class NumberOperations : public Actions<T> {
 
   // Even buckets from the least number to the greatest.
   Histogram histogram(std::integral auto count, CallSite site = CallSite::current()) const {
-    const Step step{"histogram", site};
+    const UserCall call{"histogram", site};
     return restarting([&] {
-      const StatCounter stats = gather(step);
-      Histogram result{even_buckets(step, stats, static_cast<std::int64_t>(count)), {}};
+      const StatCounter stats = gather(call);
+      Histogram result{even_buckets(call, stats, static_cast<std::int64_t>(count)), {}};
       result.counts = histogram(result.buckets, true, site);
       std::int64_t counted = 0;
       for (const std::int64_t each : result.counts) counted += each;
-      if (counted != stats.count()) throw_input_changed(step);
+      if (counted != stats.count()) throw_input_changed(call);
       return result;
     });
   }
@@ -78,8 +58,8 @@ class NumberOperations : public Actions<T> {
   std::vector<std::int64_t> histogram(const std::vector<double>& buckets, bool even_buckets = false,
                                       CallSite site = CallSite::current()) const {
     using Counts = std::vector<std::int64_t>;
-    const Step step{"histogram", site};
-    check_buckets(step, buckets);
+    const UserCall call{"histogram", site};
+    check_buckets(call, buckets);
     const auto add = [even_buckets](const std::vector<double>& edges, Counts& counts, T value) {
       const int bucket = bucket_of(edges, even_buckets, static_cast<double>(value));
       if (bucket >= 0) ++counts[bucket];
@@ -87,7 +67,7 @@ class NumberOperations : public Actions<T> {
     const auto merge = [](Counts& counts, const Counts& other) {
       for (std::size_t i = 0; i < counts.size(); ++i) counts[i] += other[i];
     };
-    return aggregate_all(this->self(), step, Counts(buckets.size() - 1), iskra::bind(add, buckets),
+    return aggregate_all(this->self(), call, Counts(buckets.size() - 1), iskra::bind(add, buckets),
                          merge);
   }
 
@@ -95,11 +75,11 @@ class NumberOperations : public Actions<T> {
   using Actions<T>::Actions;
 
  private:
-  [[nodiscard]] StatCounter gather(const Step& step) const {
-    if (this->partitions() == 0) throw_empty(step);
+  [[nodiscard]] StatCounter gather(const UserCall& call) const {
+    if (this->partitions() == 0) throw_empty(call);
     const auto add = [](StatCounter& stats, T value) { stats.merge(static_cast<double>(value)); };
     const auto merge = [](StatCounter& stats, const StatCounter& other) { stats.merge(other); };
-    return aggregate_all(this->self(), step, StatCounter{}, add, merge);
+    return aggregate_all(this->self(), call, StatCounter{}, add, merge);
   }
 };
 

@@ -5,26 +5,6 @@
 
 namespace iskra::detail {
 
-// Adds a number below `salts` to each key, in turn.
-struct Salting : StartsWithPartition {
-  void start(const Compute& compute) { next = compute.partition() % salts; }
-  template <class K, class V>
-  std::pair<std::pair<K, int>, V> operator()(std::pair<K, V>& pair) {
-    return {{std::move(pair.first), std::exchange(next, (next + 1) % salts)},
-            std::move(pair.second)};
-  }
-
-  int salts;
-  int next;
-};
-
-struct Unsalting {
-  template <class K, class V>
-  std::pair<K, V> operator()(std::pair<std::pair<K, int>, V>& pair) const {
-    return {std::move(pair.first.first), std::move(pair.second)};
-  }
-};
-
 template <class T>
 class PairOperations : public Actions<T> {
   using K = Owned<typename T::first_type>;
@@ -56,8 +36,8 @@ class PairOperations : public Actions<T> {
     using Values = FlatMapStream<T, F, true>;
     check_range_function<F, typename T::second_type, typename Values::Range>();
     return Access::rdd<typename Values::Out>(narrow_node(this->node_, {"flat_map_values", site},
-                                                         stream_id<Values>(), shipped(f),
-                                                         kKeepsPartitioner));
+                                                         NodeKind::kPerRecord, stream_id<Values>(),
+                                                         shipped(f), kKeepsPartitioner));
   }
 
   // ---- Aggregation
@@ -111,10 +91,10 @@ class PairOperations : public Actions<T> {
 
   auto count_approx_distinct_by_key(double relative_sd = 0.05, const By& by = {},
                                     CallSite site = CallSite::current()) const {
-    const Step step{"count_approx_distinct_by_key", site};
-    const DistinctCounter zero = DistinctCounter::with_accuracy(step, relative_sd);
+    const UserCall call{"count_approx_distinct_by_key", site};
+    const DistinctCounter zero = distinct_counter(call, relative_sd);
     const auto estimates = [&](const auto& rdd) {
-      return aggregated(rdd, step, zero, CountDistinct{}, MergeCounters{}, chosen(by))
+      return aggregated(rdd, call, zero, CountDistinct{}, MergeCounters{}, chosen(by))
           .map_values(fn<&DistinctCounter::estimate>, site);
     };
     if constexpr (kUsesOwnHash<V>) {
@@ -127,16 +107,16 @@ class PairOperations : public Actions<T> {
   // ---- Partitioning and order
 
   Rdd<Owned<T>> partition_by(const By& by, CallSite site = CallSite::current()) const {
-    const Step step{"partition_by", site};
+    const UserCall call{"partition_by", site};
     const PartitionerPtr partitioner = chosen(by);
     if (is_partitioned_by(this->node_, partitioner)) return owned(this->self(), site);
-    return Access::rdd<Owned<T>>(keyed_node({partitioned_input(this->self(), step, partitioner)},
-                                            step, Registered<&read_shuffle<Owned<T>>>::kId, {},
-                                            partitioner, Holds::kNothing));
+    return Access::rdd<Owned<T>>(
+        keyed_node({partitioned_input(this->self(), call, partitioner)}, call, NodeKind::kPerRecord,
+                   Registered<&read_shuffle<Owned<T>>>::kId, {}, partitioner));
   }
   Rdd<Owned<T>> partition_by(RandomPartitioner random, CallSite site = CallSite::current()) const {
-    return dealt(this->self(), {"partition_by", site}, Registered<&write_at_random<T>>::kId,
-                 random.partitions(), encoded(random.seed()));
+    return redistributed(this->self(), {"partition_by", site}, Registered<&write_at_random<T>>::kId,
+                         random.partitions(), shipped(RandomShuffleArguments{random.seed()}));
   }
 
   // These run a job to sample the keys.
@@ -161,34 +141,34 @@ class PairOperations : public Actions<T> {
   // Both ends count. After a sort, it reads only the partitions that can hold such keys.
   Rdd<T> filter_by_range(const K& lower, const K& upper,
                          CallSite site = CallSite::current()) const {
-    const Step step{"filter_by_range", site};
+    const UserCall call{"filter_by_range", site};
     NodePtr candidates = this->node_;
     const std::optional<AnyPartitioner> partitioner = this->partitioner();
     if (const auto* ranges = partitioner ? partitioner->as<RangePartitioner<K>>() : nullptr) {
       const auto [first, last] = std::minmax({(*ranges)(lower), (*ranges)(upper)});
       std::vector<int> kept;
       for (int partition = first; partition <= last; ++partition) kept.push_back(partition);
-      candidates = pruned_node(candidates, step, kept);
+      candidates = pruned_node(candidates, call, kept);
     }
     const auto in_range = [](const K& least, const K& most, const T& pair) {
       const K key = own(pair.first);
       return !Less{}(key, least) && !Less{}(most, key);
     };
-    return filtered(Access::rdd<T>(candidates), step, iskra::bind(in_range, lower, upper));
+    return filtered(Access::rdd<T>(candidates), call, iskra::bind(in_range, lower, upper));
   }
 
   // Every key needs a fraction.
   Rdd<Owned<T>> sample_by_key(Flag with_replacement, const Map<K, double>& fractions,
                               std::optional<std::uint64_t> seed = {},
                               CallSite site = CallSite::current()) const {
-    const Step step{"sample_by_key", site};
-    for (const auto& [key, fraction] : fractions) check_fraction(step, with_replacement, fraction);
+    const UserCall call{"sample_by_key", site};
+    for (const auto& [key, fraction] : fractions) check_fraction(call, with_replacement, fraction);
     const auto look_up = [](const Map<K, double>& all, const Owned<T>& pair) {
       const auto found = all.find(pair.first);
       if (found == all.end()) throw UsageError("sample_by_key has no fraction for one of the keys");
       return found->second;
     };
-    return sampled(this->self(), step, with_replacement, iskra::bind(look_up, fractions),
+    return sampled(this->self(), call, with_replacement, iskra::bind(look_up, fractions),
                    seed_or_next(this->node_, seed));
   }
 
@@ -246,11 +226,11 @@ class PairOperations : public Actions<T> {
   template <class F>
   Rdd<Owned<T>> reduce_by_key_salted(F f, int salts, const By& by = {},
                                      CallSite site = CallSite::current()) const {
-    const Step step{"reduce_by_key_salted", site};
+    const UserCall call{"reduce_by_key_salted", site};
     const PartitionerPtr partitioner = chosen(by);
-    const auto partial = combined(salted(step, salts), step, Identity{}, f, f,
+    const auto partial = combined(salted(call, salts), call, Identity{}, f, f,
                                   hash_partitioner<std::pair<K, int>>(partitioner->partitions()));
-    return combined(mapped(partial, step, Unsalting{}, kDropsPartitioner), step, Identity{}, f, f,
+    return combined(mapped(partial, call, Unsalting{}, kDropsPartitioner), call, Identity{}, f, f,
                     partitioner);
   }
 
@@ -258,7 +238,7 @@ class PairOperations : public Actions<T> {
   template <class U>
   auto join_salted(const Rdd<U>& other, int salts, std::optional<int> partitions = {},
                    CallSite site = CallSite::current()) const {
-    const Step step{"join_salted", site};
+    const UserCall call{"join_salted", site};
     const auto copy = [salts](const U& pair) {
       return std::views::iota(0, salts) | std::views::transform([&pair](int salt) {
                return std::pair(std::pair(pair.first, salt), pair.second);
@@ -266,9 +246,9 @@ class PairOperations : public Actions<T> {
     };
     using Salted = Partitioning<std::pair<K, int>>;
     const auto matches = joined<JoinKind::kInner>(
-        step, partitions ? Salted(*partitions) : Salted(), salted(step, salts),
-        flat_mapped(other, step, copy, kDropsPartitioner));
-    return mapped(matches, step, Unsalting{}, kDropsPartitioner);
+        call, partitions ? Salted(*partitions) : Salted(), salted(call, salts),
+        flat_mapped(other, call, copy, kDropsPartitioner));
+    return mapped(matches, call, Unsalting{}, kDropsPartitioner);
   }
 
   // ---- Actions
@@ -285,15 +265,15 @@ class PairOperations : public Actions<T> {
   // Combines each partition, and merges on the driver, with no shuffle.
   template <class F>
   auto reduce_by_key_locally(F f, CallSite site = CallSite::current()) const {
-    const Step step{"reduce_by_key_locally", site};
-    if (this->partitions() == 0) throw_empty(step);
-    return to_map(collected(combined(this->self(), step, Identity{}, f, f, nullptr), step),
+    const UserCall call{"reduce_by_key_locally", site};
+    if (this->partitions() == 0) throw_empty(call);
+    return to_map(collected(combined(this->self(), call, Identity{}, f, f, nullptr), call),
                   [&f](V& total, V&& value) { fold_into(f, total, std::move(value)); });
   }
 
   // With a partitioner, it reads one partition.
   std::vector<V> lookup(const K& key, CallSite site = CallSite::current()) const {
-    const Step step{"lookup", site};
+    const UserCall call{"lookup", site};
     check_hashable<K>();
     std::vector<int> partitions = all_partitions(this->node_);
     KeyAudit().see(key);
@@ -305,7 +285,7 @@ class PairOperations : public Actions<T> {
       return same_key(wanted, pair.first);
     };
     std::vector<V> found;
-    Collector(filtered(this->self(), step, iskra::bind(has_key, key)).values(site), step)
+    Collector(filtered(this->self(), call, iskra::bind(has_key, key)).values(site), call)
         .append(found, partitions);
     return found;
   }
@@ -316,9 +296,9 @@ class PairOperations : public Actions<T> {
  private:
   [[nodiscard]] PartitionerPtr chosen(const By& by) const { return choose(by, {this->node_}); }
 
-  [[nodiscard]] auto salted(const Step& step, int salts) const {
-    if (salts < 1) throw_usage(step, "the number of salts must be positive");
-    return mapped(this->self(), step, Salting{{}, salts, 0}, kDropsPartitioner);
+  [[nodiscard]] auto salted(const UserCall& call, int salts) const {
+    if (salts < 1) throw_usage(call, "the number of salts must be positive");
+    return mapped(this->self(), call, Salting{{}, salts, 0}, kDropsPartitioner);
   }
 };
 

@@ -13,37 +13,37 @@ template <class T>
 class ShuffleOperations : public NarrowOperations<T> {
  public:
   Rdd<Owned<T>> repartition(int partitions, CallSite site = CallSite::current()) const {
-    return dealt(this->self(), {"repartition", site}, Registered<&write_in_turn<T>>::kId,
-                 partitions);
+    return redistributed(this->self(), {"repartition", site},
+                         Registered<&write_round_robin<T>>::kId, partitions);
   }
 
   Rdd<Owned<T>> distinct(std::optional<int> partitions = {},
                          CallSite site = CallSite::current()) const {
-    const Step step{"distinct", site};
+    const UserCall call{"distinct", site};
     const int count = partitions.value_or(this->partitions());
     // Under any partitioner, records with equal encodings already share a partition.
     const bool in_place = !kUsesOwnHash<T> && this->partitioner() && count == this->partitions();
     const auto unique =
-        combined(mapped(this->self(), step, AsKey{}, in_place), step, Identity{}, KeepFirst{},
+        combined(mapped(this->self(), call, AsKey{}, in_place), call, Identity{}, KeepFirst{},
                  KeepFirst{}, in_place ? nullptr : hash_partitioner<Owned<T>>(count));
-    return mapped(unique, step, TakeKey{}, in_place);
+    return mapped(unique, call, TakeKey{}, in_place);
   }
 
   template <class F, class K = Owned<Plain<std::invoke_result_t<F&, const T&>>>>
   auto group_by(F f, const std::type_identity_t<Partitioning<K>>& partitioning = {},
                 CallSite site = CallSite::current()) const {
-    const Step step{"group_by", site};
+    const UserCall call{"group_by", site};
     // The default follows from this RDD's partitioner, which the keyed one no longer has.
     const AnyPartitioner chosen = Access::partitioner(choose(partitioning, {this->node_}));
-    return grouped(step, Partitioning<K>(chosen), keyed_by(this->self(), step, f));
+    return grouped(call, Partitioning<K>(chosen), keyed_by(this->self(), call, f));
   }
 
   // Runs a job to sample the keys.
   template <class F>
   Rdd<Owned<T>> sort_by(F f, std::same_as<bool> auto ascending, std::optional<int> partitions = {},
                         CallSite site = CallSite::current()) const {
-    const Step step{"sort_by", site};
-    return mapped(sorted(keyed_by(this->self(), step, f), step, ascending, partitions), step,
+    const UserCall call{"sort_by", site};
+    return mapped(sorted(keyed_by(this->self(), call, f), call, ascending, partitions), call,
                   TakeValue{}, kDropsPartitioner);
   }
   template <class F>
@@ -55,27 +55,27 @@ class ShuffleOperations : public NarrowOperations<T> {
   template <class U>
   Rdd<Owned<T>> intersection(const Rdd<U>& other, const Partitioning<Owned<T>>& partitioning = {},
                              CallSite site = CallSite::current()) const {
-    const Step step{"intersection", site};
-    const auto left = as_keys(this->self(), step);
-    const auto right = as_keys(other, step);
+    const UserCall call{"intersection", site};
+    const auto left = as_keys(this->self(), call);
+    const auto right = as_keys(other, call);
     const PartitionerPtr chosen = choose(partitioning, {Access::node(left), Access::node(right)});
     const auto once = [&](const auto& keys) {
-      return combined(keys, step, Identity{}, KeepFirst{}, KeepFirst{}, chosen);
+      return combined(keys, call, Identity{}, KeepFirst{}, KeepFirst{}, chosen);
     };
     const auto both = joined<JoinKind::kInner>(
-        step, Partitioning<Owned<T>>(Access::partitioner(chosen)), once(left), once(right));
-    return mapped(both, step, TakeKey{}, kDropsPartitioner);
+        call, Partitioning<Owned<T>>(Access::partitioner(chosen)), once(left), once(right));
+    return mapped(both, call, TakeKey{}, kDropsPartitioner);
   }
 
   // The records that are not in `other`, repeats kept.
   template <class U>
   Rdd<Owned<T>> subtract(const Rdd<U>& other, Partitioning<Owned<T>> partitioning = {},
                          CallSite site = CallSite::current()) const {
-    const Step step{"subtract", site};
+    const UserCall call{"subtract", site};
     if (!Access::erased(partitioning)) partitioning = std::max(this->partitions(), 1);
-    const auto rest = joined<JoinKind::kLeftOnly>(step, partitioning, as_keys(this->self(), step),
-                                                  as_keys(other, step));
-    return mapped(rest, step, TakeKey{}, kDropsPartitioner);
+    const auto rest = joined<JoinKind::kLeftOnly>(call, partitioning, as_keys(this->self(), call),
+                                                  as_keys(other, call));
+    return mapped(rest, call, TakeKey{}, kDropsPartitioner);
   }
 
  protected:
@@ -83,9 +83,9 @@ class ShuffleOperations : public NarrowOperations<T> {
 
  private:
   template <class U>
-  static auto as_keys(const Rdd<U>& rdd, const Step& step) {
+  static auto as_keys(const Rdd<U>& rdd, const UserCall& call) {
     check_hashable<U>();
-    return mapped(rdd, step, AsKey{}, kDropsPartitioner);
+    return mapped(rdd, call, AsKey{}, kDropsPartitioner);
   }
 };
 

@@ -1,0 +1,156 @@
+// `iskra submit --deploy-mode client`: the program is this process's child and the job's driver.
+// This process does for it what a kubelet does for a driver pod: it shows that the driver lives,
+// records how it ends, and stops it when the job is over.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "cli/kube/client_lease.h"
+#include "cli/kube/commands.h"
+#include "cli/kube/driver_host.h"
+#include "cli/kube/job_watch.h"
+#include "cli/kube/terminal.h"
+#include "core/os/environment.h"
+#include "core/os/process.h"
+#include "core/os/signals.h"
+#include "core/settings.h"
+#include "kube/time.h"
+
+namespace iskra::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kTerminationGrace = 30s;  // As a pod has.
+constexpr auto kRecordPatience = 5s;
+
+// A file without a name, which a child can open by `path`.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view text = "") : file_(memfd_create("iskra", MFD_CLOEXEC)) {
+    if (file_.get() < 0 || write(file_.get(), text.data(), text.size()) != std::ssize(text)) {
+      throw_errno("cannot make a file in memory");
+    }
+  }
+
+  [[nodiscard]] std::string path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
+
+  void give(Spawn& child, const char* variable) const {
+    child.descriptors[file_.get()] = file_.get();
+    child.environment[variable] = path();
+  }
+
+ private:
+  Descriptor file_;
+};
+
+std::atomic<pid_t> driver_process{0};
+
+// The terminal sends its Ctrl-C to the driver too, and a second one would cut its cleanup short.
+void pass_on(int signal, siginfo_t* info, void* /*context*/) {
+  const pid_t driver = driver_process;
+  if (driver != 0 && (signal != SIGINT || info->si_code != SI_KERNEL)) kill(driver, signal);
+}
+
+void pass_signals_on() {
+  struct sigaction action{};
+  action.sa_sigaction = &pass_on;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
+  (void)std::signal(SIGPIPE, SIG_IGN);
+}
+
+// Gives the driver's exit code, or nothing if the job ended first.
+std::optional<int> supervise(Spawn request, JobWatch& watch) {
+  request.attached = true;
+  const pid_t driver = driver_process = spawn(request);
+  pass_signals_on();
+  bool stopped = false;
+  {
+    const std::jthread guard([&](const std::stop_token& done) {
+      while (!done.stop_requested() && !watch.now().ended()) {
+        kube::pause_until(Clock::now() + 200ms, done);
+      }
+      stopped = !done.stop_requested();
+      for (const int signal : {SIGTERM, SIGKILL}) {
+        if (!done.stop_requested()) kill(driver, signal);
+        kube::pause_until(Clock::now() + kTerminationGrace, done);
+      }
+    });
+    await_exit(driver);
+  }
+  driver_process = 0;
+  const int code = exit_code_of(driver);
+  return stopped ? std::nullopt : std::optional(code);
+}
+
+// The job's settings as the operator amended them, but for the scratch folder, which is the pods'.
+std::string conf_for(const JobRequest& request, const std::string& job_file) {
+  Conf conf = request.conf;
+  for (const auto& [key, value] : kube::JobFile::parse(job_file).conf) {
+    if (key != "iskra.local.dir") conf.set(key, value);
+  }
+  return conf_to_json(conf);
+}
+
+std::optional<kube::JobOutcome> run_driver(const JobRequest& request,
+                                           const kube::ClientFile& client, JobWatch& watch) {
+  Spawn driver{request.program, request.command, request.variables};
+  driver.environment[kConfVariable] = conf_for(request, client.job_file);
+  const MemoryFile client_file(client.to_text());
+  const MemoryFile last_words;
+  client_file.give(driver, kube::kClientFileVariable);
+  last_words.give(driver, kube::kTerminationFileVariable);
+  const std::optional<int> code = supervise(driver, watch);
+  if (!code) return std::nullopt;
+  return kube::JobOutcome{*code, kube::bounded_message(kube::read_mounted_file(last_words.path()))};
+}
+
+// So that what the user does next finds the job ended.
+void await_end(JobWatch& watch) {
+  const auto deadline = Clock::now() + kRecordPatience;
+  for (JobView job = watch.now(); !job.ended() && Clock::now() < deadline; job = watch.now()) {
+    job.wait(1s);
+  }
+}
+
+}  // namespace
+
+int run_as_client(const Remote& remote, const JobRequest& request, const JobOptions& options) {
+  kube::ClientFile client{.host = driver_host(options.driver_host, remote.access().url),
+                          .secret = random_token(32),
+                          .manifest = request.bundle ? request.bundle->manifest() : "",
+                          .access = remote.access()};
+  kube::Json job;
+  std::optional<EndSignals> signals(std::in_place);
+  job = remote.create_job(request.job);
+  signals->on_signal([&](int /*signal*/) { remote.withdraw_job(job); });
+  JobWatch watch(remote, job);
+  log(LogLevel::kInfo, "created the job {} in the namespace {}, with its driver here at {}",
+      watch.now().name, remote.name_space(), client.host);
+  std::optional<kube::JobOutcome> outcome;
+  try {
+    const kube::Json found = await_lease(remote, job, watch);
+    if (found.is_null()) return report_end(watch.now());
+    HeldLease lease(remote, found, client.secret);
+    client.job_file = kube::text_at(found, {"metadata", "annotations", kube::kJobFileAnnotation});
+    signals.reset();
+    outcome = run_driver(request, client, watch);
+    if (outcome) lease.record(*outcome);
+  } catch (const Error&) {
+    remote.withdraw_job(job);
+    throw;
+  }
+  if (!outcome) return report_end(watch.now());
+  await_end(watch);
+  if (const std::string advice = advice_for(0, outcome->message); !advice.empty()) {
+    print_error(advice);
+  }
+  return outcome->exit_code;
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,115 @@
+// `iskra submit --deploy-mode cluster`: creates the job, sends the program, and follows the log.
+#include <atomic>
+#include <csignal>
+
+#include "cli/kube/commands.h"
+#include "cli/kube/driver_log.h"
+#include "cli/kube/terminal.h"
+#include "core/base/log.h"
+#include "core/os/signals.h"
+#include "kube/http_status.h"
+
+namespace iskra::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kPieceTimeout = 30s;
+
+// Less than the launcher's own patience, so that the user is told why the program does not arrive.
+constexpr auto kSendPatience = 45s;
+constexpr auto kSendPause = 100ms;
+
+// Gives the driver's launcher each piece that it asks for.
+class Upload {
+ public:
+  Upload(const Remote& remote, const BundleSource& bundle)
+      : remote_(remote), bundle_(bundle), wanted_(bundle.id()) {}
+
+  // Returns once the launcher needs no more, or the job has ended.
+  void run(JobWatch& watch) {
+    for (JobView job = watch.now(); !wanted_.empty() && !job.ended(); job = watch.now()) {
+      if (job.status.progress) return;  // It runs, so only the last answer was lost.
+      if (job.status.phase == kube::JobPhase::kRunning && !rejected_) {
+        send_next(job);
+      } else {
+        job.wait();
+        deadline_ = Clock::now() + kSendPatience;
+      }
+    }
+    log(LogLevel::kDebug, "sent {} bytes; the image had the rest", sent_);
+  }
+
+ private:
+  void send_next(const JobView& job) {
+    const std::string piece = bundle_.piece(wanted_);
+    const std::string pod = kube::pods_in(remote_.name_space()).path_of(job.status.driver_pod);
+    try {
+      wanted_ = remote_.api().send(
+          {.method = "POST",
+           .target = fmt::format("{}:{}/proxy{}", pod, kube::kUploadPort, kPiecesPath),
+           .headers = {{"Content-Type", "application/octet-stream"}},
+           .body = piece,
+           .timeout = kPieceTimeout,
+           .stop = job.outdated});
+      sent_ += piece.size();
+      deadline_ = Clock::now() + kSendPatience;
+    } catch (const IoError& error) {
+      rejected_ = kube::is_status(error, kube::kUnprocessable);  // It cannot run there.
+      const bool refused =
+          kube::is_status(error, kube::kForbidden) || kube::is_status(error, kube::kUnauthorized);
+      if (refused || Clock::now() > deadline_) {
+        throw IoError(fmt::format(
+            "cannot send the program through the API server to port {} of the driver's pod: {}",
+            kube::kUploadPort, error.what()));
+      }
+      job.wait(kSendPause);
+    }
+  }
+
+  const Remote& remote_;
+  const BundleSource& bundle_;
+  std::string wanted_;
+  bool rejected_ = false;  // The job is about to fail, and will say why.
+  std::size_t sent_ = 0;
+  Clock::time_point deadline_ = Clock::now() + kSendPatience;
+};
+
+}  // namespace
+
+int run_in_cluster(const Remote& remote, const JobRequest& request, const JobOptions& options) {
+  kube::Json job;
+  std::atomic<bool> independent = request.bundle == nullptr;
+  EndSignals signals;
+  job = remote.create_job(request.job);
+  const std::string name = kube::text_at(job, {"metadata", "name"});
+  signals.on_signal([&, name](int signal) {
+    if (!independent) return remote.withdraw_job(job);
+    if (signal == SIGPIPE) return;
+    log(LogLevel::kWarn,
+        "job {0} goes on; see `iskra logs -f -n {1} {0}`, or `iskra kill -n {1} {0}`", name,
+        remote.name_space());
+  });
+  log(LogLevel::kInfo, "created the job {} in the namespace {}", name, remote.name_space());
+  if (options.no_wait && independent) {
+    print_out(name + "\n");
+    return 0;
+  }
+
+  JobWatch watch(remote, job);
+  try {
+    if (request.bundle) Upload(remote, *request.bundle).run(watch);
+  } catch (const Error&) {
+    signals.yield_if_signalled();
+    remote.withdraw_job(job);
+    throw;
+  }
+  independent = true;
+  if (!options.no_wait) return follow_job(remote, watch);
+  print_out(name + "\n");
+  const JobView now = watch.now();
+  return now.ended() ? report_end(now) : 0;
+}
+
+}  // namespace iskra::detail

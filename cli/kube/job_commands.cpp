@@ -1,0 +1,187 @@
+// `iskra list`, `status`, `logs`, `kill` and `ui`.
+#include <algorithm>
+
+#include "cli/kube/commands.h"
+#include "cli/kube/driver_log.h"
+#include "cli/kube/pod_log.h"
+#include "cli/kube/terminal.h"
+#include "core/os/process.h"
+#include "core/settings.h"
+#include "kube/time.h"
+
+namespace iskra::detail {
+namespace {
+
+using kube::field;
+using kube::integer_at;
+using kube::Json;
+using kube::text_at;
+using Row = std::vector<std::string>;
+
+std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
+
+// In the largest unit of which it has two, as kubectl shows it.
+std::string age_of(const Json& job) {
+  const auto created = kube::parse_time(text_at(job, {"metadata", "creationTimestamp"}));
+  const auto age = kube::current_time() - created;
+  for (const auto& [seconds, unit] : {std::pair{86400, 'd'}, {3600, 'h'}, {60, 'm'}}) {
+    if (age.count() >= 2 * seconds) return fmt::format("{}{}", age.count() / seconds, unit);
+  }
+  return fmt::format("{}s", std::max<std::int64_t>(age.count(), 0));
+}
+
+std::string done_of(const Json& job, const char* done, const char* all) {
+  const Json& progress = field(job, {"status", "progress"});
+  if (progress.is_null()) return "";
+  return fmt::format("{}/{}", integer_at<std::int64_t>(progress, {done}),
+                     integer_at<std::int64_t>(progress, {all}));
+}
+
+std::string number_at(const Json& job, kube::JsonPath path) {
+  const Json& value = field(job, path);
+  return value.is_number() ? value.dump() : "";
+}
+
+std::string executors_of(const Json& job) {
+  if (text_at(job, {"status", "phase"}) != "Running") return "";
+  return number_at(job, {"status", "progress", "executors"});
+}
+
+std::string executor_pod(const Remote& remote, const Json& job, int id) {
+  const std::string selector =
+      fmt::format("{}={},{}={}", kube::kJobUidLabel, text_at(job, {"metadata", "uid"}),
+                  kube::kExecutorIdLabel, id);
+  std::string name;
+  (void)remote.api().list(kube::pods_in(remote.name_space(), selector),
+                          [&](const Json& pod) { name = text_at(pod, {"metadata", "name"}); }, {});
+  if (name.empty()) {
+    throw UsageError(
+        fmt::format("the job has no executor {} now; one's log goes with its pod", id));
+  }
+  return name;
+}
+
+Settings ui_settings_of(const kube::JobSpec& spec) {
+  Conf conf;
+  for (const auto& [key, value] : spec.conf) {
+    if (key.find(".ui.") != std::string::npos) conf.set(key, value);
+  }
+  return Settings(from_spark_names(conf));
+}
+
+}  // namespace
+
+void list_jobs(const Remote& remote, bool all_namespaces) {
+  std::multimap<std::string, Row> by_age;
+  const auto add = [&](const Json& job) {
+    by_age.emplace(
+        text_at(job, {"metadata", "creationTimestamp"}),
+        Row{text_at(job, {"metadata", "namespace"}), text_at(job, {"metadata", "name"}),
+            or_dash(text_at(job, {"status", "phase"})), or_dash(text_at(job, {"status", "reason"})),
+            or_dash(executors_of(job)), or_dash(done_of(job, "tasksDone", "tasks")), age_of(job)});
+  };
+  try {
+    (void)remote.api().list(kube::jobs_in(all_namespaces ? "" : remote.name_space()), add, {});
+  } catch (const kube::ApiError& error) {
+    remote.explain_not_found(error);
+    throw;
+  }
+  if (by_age.empty()) {
+    return log(LogLevel::kInfo, "no jobs in {}",
+               all_namespaces ? "any namespace" : "the namespace " + remote.name_space());
+  }
+  std::vector<Row> rows{{"NAMESPACE", "NAME", "STATUS", "REASON", "EXECUTORS", "TASKS", "AGE"}};
+  for (auto& [created, row] : by_age) rows.push_back(std::move(row));
+  for (Row& row : rows) row.erase(row.begin(), row.begin() + (all_namespaces ? 0 : 1));
+  print_table(rows);
+}
+
+void print_status(const Remote& remote, const std::string& name) {
+  const Json job = remote.get_job(name);
+  const std::string phase = text_at(job, {"status", "phase"});
+  std::vector<Row> rows{{"Name:", name},
+                        {"Namespace:", remote.name_space()},
+                        {"Program:", text_at(job, {"spec", "program"})},
+                        {"Deploy mode:", text_at(job, {"spec", "deployMode"})},
+                        {"Status:", phase.empty() ? "no operator has taken it up yet" : phase},
+                        {"Reason:", text_at(job, {"status", "reason"})},
+                        {"Exit code:", number_at(job, {"status", "exitCode"})},
+                        {"Attempts:", number_at(job, {"status", "attempts"})},
+                        {"Driver pod:", text_at(job, {"status", "driverPod"})},
+                        {"Executors:", executors_of(job)},
+                        {"Stages:", done_of(job, "stagesDone", "stages")},
+                        {"Tasks:", done_of(job, "tasksDone", "tasks")},
+                        {"Started:", text_at(job, {"status", "startTime"})},
+                        {"Ended:", text_at(job, {"status", "completionTime"})},
+                        {"Message:", text_at(job, {"status", "message"})}};
+  std::erase_if(rows, [](const Row& row) { return row.back().empty(); });
+  print_table(rows);
+}
+
+int print_logs(const Remote& remote, const std::string& name, const LogOptions& options) {
+  const Json job = remote.get_job(name);
+  const std::optional<int> tail = options.tail.value_or(-1) < 0 ? std::nullopt : options.tail;
+  if (!options.executor && text_at(job, {"spec", "deployMode"}) == "client") {
+    throw UsageError("in client mode the driver's log is on the terminal that submitted the job");
+  }
+  if (!options.executor && options.follow) {
+    JobWatch watch(remote, job);
+    return follow_job(remote, watch, tail);
+  }
+  const std::string pod = options.executor ? executor_pod(remote, job, *options.executor)
+                                           : latest_driver(kube::IskraJob::from(job).status);
+  if (pod.empty())
+    throw UsageError(fmt::format("job {0} has no driver; see iskra status {0}", name));
+  const std::string path = kube::pods_in(remote.name_space()).path_of(pod);
+  PodLog log(remote.api(), path, options.executor ? kube::kExecutorRole : kube::kDriverRole, tail,
+             print_out);
+  if (options.follow) {
+    log.follow_to_end();
+  } else {
+    log.catch_up();
+  }
+  return 0;
+}
+
+int kill_jobs(const Remote& remote, const std::vector<std::string>& names) {
+  int code = 0;
+  for (const std::string& name : names) {
+    try {
+      remote.delete_job(remote.get_job(name));
+      print_out(fmt::format("job {} deleted\n", name));
+    } catch (const UsageError& error) {
+      print_error(error.what());
+      code = kCommandFailed;
+    }
+  }
+  return code;
+}
+
+void forward_ui(const Remote& remote, const Invocation& call) {
+  const std::string& name = call.jobs.at(0);
+  const kube::IskraJob job = kube::IskraJob::from(remote.get_job(name));
+  if (job.status.finished()) {
+    throw UsageError(fmt::format(
+        "job {} has ended, and its UI with it; iskra history shows one that had iskra.eventLog.dir",
+        name));
+  }
+  if (job.spec.client_mode)
+    throw UsageError("in client mode the UI is on the machine that submitted the job");
+  if (job.status.phase != kube::JobPhase::kRunning)
+    throw UsageError(fmt::format("job {0} has no running driver; see iskra status {0}", name));
+  const Settings settings = ui_settings_of(job.spec);
+  if (!settings.ui || settings.ui_port == 0)
+    throw UsageError(fmt::format("job {} has no UI, or none on a fixed iskra.ui.port", name));
+
+  std::vector<std::string> command{"kubectl", "port-forward", "--namespace=" + remote.name_space()};
+  if (!call.cluster.context.empty()) command.push_back("--context=" + call.cluster.context);
+  if (!call.cluster.kubeconfig.empty())
+    command.push_back("--kubeconfig=" + call.cluster.kubeconfig);
+  command.push_back("pod/" + latest_driver(job.status));
+  command.push_back(fmt::format("{}:{}", call.view.port, settings.ui_port));
+  log(LogLevel::kInfo, "open the address below in a browser; Ctrl-C ends this and leaves the job");
+  execute("kubectl", command);
+  throw_errno("cannot run kubectl, which forwards the port");
+}
+
+}  // namespace iskra::detail

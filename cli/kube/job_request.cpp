@@ -1,0 +1,252 @@
+#include "cli/kube/job_request.h"
+
+#include <iskra/error.h>
+#include <iskra/text.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "cli/kube/program_files.h"
+#include "cli/submit.h"
+#include "core/base/quote.h"
+#include "core/base/strings.h"
+#include "core/settings.h"
+#include "kube/contract.h"
+#include "kube/job.h"
+#include "kube/login/yaml.h"
+#include "kube/quantity.h"
+#include "launcher/executable.h"
+
+namespace iskra::detail {
+namespace {
+
+namespace fs = std::filesystem;
+using kube::field;
+using kube::Json;
+using kube::text_at;
+
+// The operator names pods after this much of a job's name, and the random ending should be in it.
+constexpr std::size_t kStemLength = 31;
+
+std::string job_name_for(const std::string& application) {
+  std::string stem;
+  for (const char c : lower_case(application)) {
+    if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9')) {
+      stem += c;
+    } else if (!stem.empty() && !stem.ends_with('-')) {
+      stem += '-';
+    }
+  }
+  stem.resize(std::min(stem.size(), kStemLength));
+  if (stem.ends_with('-')) stem.pop_back();
+  return (stem.empty() ? "job" : stem) + "-" + random_token(3);
+}
+
+std::string memory_quantity(const char* option, const std::string& text) {
+  if (const auto quantity = kube::quantity_of_size(text)) return *quantity;
+  throw ConfigError(fmt::format("{} takes a whole size with a unit, such as 512m or 2g, not {}",
+                                option, quote(text)));
+}
+
+void set_size(Json& spec, const char* pods, const std::string& option, const PodSize& size) {
+  if (size.cores) {
+    if (!(*size.cores >= 0.001 && *size.cores <= 1024)) {
+      throw ConfigError(option + "-cores takes a number from 0.001 to 1024");
+    }
+    Json& resources = spec[pods]["resources"];
+    const long milli = std::lround(*size.cores * 1000);
+    const std::string cpu =
+        milli % 1000 == 0 ? std::to_string(milli / 1000) : fmt::format("{}m", milli);
+    resources["requests"]["cpu"] = cpu;
+    if (!field(resources, {"limits", "cpu"}).is_null()) resources["limits"]["cpu"] = cpu;
+  }
+  if (!size.memory.empty()) {
+    Json& resources = spec[pods]["resources"];
+    const std::string memory = memory_quantity((option + "-memory").c_str(), size.memory);
+    resources["requests"]["memory"] = resources["limits"]["memory"] = memory;
+  }
+}
+
+Json volume_for(const std::string& text, std::size_t number) {
+  std::vector<std::string> parts;
+  for (const std::string_view part : split(text, ':')) parts.emplace_back(part);
+  const bool read_only = parts.size() == 3 && parts[2] == "ro";
+  if ((parts.size() != 2 && !read_only) || parts[0].empty() || parts[0].starts_with('.') ||
+      !parts[1].starts_with('/')) {
+    throw ConfigError(fmt::format(
+        "--volume takes CLAIM:/PATH or /NODE/FOLDER:/PATH, and then perhaps :ro, not {}",
+        quote(text)));
+  }
+  Json volume = {{"name", fmt::format("volume-{}", number)}, {"mountPath", parts[1]}};
+  if (read_only) volume["readOnly"] = true;
+  if (parts[0].starts_with('/')) {
+    volume["hostPath"]["path"] = parts[0];
+  } else {
+    volume["persistentVolumeClaim"]["claimName"] = parts[0];
+  }
+  return volume;
+}
+
+void set_variable(Json& variables, const std::string& name, const std::string& value) {
+  const Json variable = {{"name", name}, {"value", kube::escape_variables(value)}};
+  for (Json& earlier : variables) {
+    if (text_at(earlier, {"name"}) != name) continue;
+    earlier = variable;
+    return;
+  }
+  variables.push_back(variable);
+}
+
+void set_pods(JobRequest& request, const JobOptions& options) {
+  Json& spec = request.job["spec"];
+  if (!options.image.empty()) spec["image"] = options.image;
+  if (!options.service_account.empty()) spec["serviceAccountName"] = options.service_account;
+  if (options.executors) spec["executors"]["min"] = *options.executors;
+  if (options.most_executors) spec["executors"]["max"] = *options.most_executors;
+  set_size(spec, "driver", "--driver", options.driver);
+  set_size(spec, "executors", "--executor", options.executor);
+  for (const std::string& volume : options.volumes) {
+    Json& volumes = spec["volumes"];
+    volumes.push_back(volume_for(volume, volumes.size() + 1));
+  }
+  for (const Json& variable : field(spec, {"env"})) {
+    if (!variable.contains("value")) continue;
+    request.variables[text_at(variable, {"name"})] = variable["value"].get<std::string>();
+  }
+  for (const std::string& assignment : options.variables) {
+    const auto [name, value] = split_assignment("--env", assignment);
+    set_variable(spec["env"], name, value);
+    request.variables[name] = value;
+  }
+}
+
+// The name that the pods know it by, if it is not sent along.
+std::optional<std::string> name_in_image(const std::string& program, bool cluster_mode) {
+  if (kube::is_url(program) && !program.starts_with(kInImage) && !cluster_mode) {
+    throw UsageError("a program at a URL needs --deploy-mode cluster");
+  }
+  if (auto name = name_in_place(program)) return name;
+  if (!cluster_mode) return std::nullopt;
+  std::error_code ignored;
+  if (program.find('/') != std::string::npos) {
+    if (fs::exists(program, ignored)) return std::nullopt;
+    throw UsageError(fmt::format(
+        "there is no file {0} to send; if it is in the image or on a volume, write local:{0}",
+        program));
+  }
+  if (fs::is_regular_file(program, ignored)) {
+    throw UsageError(fmt::format(
+        "write ./{0} to send the file in this folder, or local:{0} for the image's", program));
+  }
+  return program;
+}
+
+void set_native_program(JobRequest& request, const Submission& submission) {
+  Json& spec = request.job["spec"];
+  std::string& program = request.command.front();
+  const auto in_image = name_in_image(program, submission.cluster_mode);
+  if (in_image) program = *in_image;
+  if (!in_image || !submission.cluster_mode) request.program = find_program(program);
+  spec["program"] = in_image ? program : fs::path(program).filename().string();
+  if (!in_image) {
+    request.bundle = std::make_shared<BundleSource>(describe_program(request.program).to_text());
+    spec["upload"]["sha256"] = request.bundle->id();
+  }
+}
+
+void set_program(JobRequest& request, const Submission& submission) {
+  Json& spec = request.job["spec"];
+  for (const char* key : {"program", "script", "upload", "args"}) spec.erase(key);
+  request.command = command_of(submission);
+  if (!submission.is_python()) {
+    set_native_program(request, submission);
+  } else if (submission.cluster_mode) {
+    set_python_program(request, submission.command.front());
+  } else {
+    request.program = find_program(request.command.front());
+    spec["program"] = kube::kPythonProgram;
+  }
+  // In client mode the arguments stay on this machine.
+  if (submission.cluster_mode && submission.command.size() > 1) {
+    spec["args"] = std::vector(submission.command.begin() + 1, submission.command.end());
+  }
+}
+
+void set_names_and_conf(JobRequest& request, const Submission& submission) {
+  Json& spec = request.job["spec"];
+  Conf given;
+  for (const auto& setting : field(spec, {"conf"}).items()) {
+    const Json& value = setting.value();
+    given.set(setting.key(), value.is_string() ? value.get<std::string>() : value.dump());
+  }
+  if (submission.is_python()) given = from_spark_names(given);
+  for (const auto& [key, value] : given.get_all()) {
+    if (!request.conf.get(key)) request.conf.set(key, value);
+  }
+  set_log_level(Settings(request.conf).log_level);
+  spec["conf"] = request.conf.get_all();
+  spec["conf"].erase("iskra.master");
+  if (spec["conf"].empty()) spec.erase("conf");
+
+  Json& name = request.job["metadata"]["name"];
+  if (!submission.job.job_name.empty()) name = submission.job.job_name;
+  if (name.is_string()) return;
+  const std::string program =
+      fs::path(name_in_place(submission.command.front()).value_or(submission.command.front()))
+          .filename();
+  name = job_name_for(request.conf.get("iskra.app.name").value_or(program));
+}
+
+void start_from_template(JobRequest& request, const std::string& path) {
+  const Json given = kube::read_yaml(path, kube::Scalars::kTyped);
+  if (text_at(given, {"kind"}) != kube::kJobKind || !field(given, {"spec"}).is_object()) {
+    throw ConfigError(fmt::format("{} must hold `kind: {}` and a spec", path, kube::kJobKind));
+  }
+  request.job["spec"] = given["spec"];
+  request.name_space = text_at(given, {"metadata", "namespace"});
+  for (const char* key : {"name", "labels", "annotations"}) {
+    const Json& value = field(given, {"metadata", key});
+    if (!value.is_null()) request.job["metadata"][key] = value;
+  }
+}
+
+void check_mode(const Submission& submission) {
+  const JobOptions& options = submission.job;
+  const auto refuse = [&](bool given, const char* option) {
+    if (!given) return;
+    throw UsageError(fmt::format("{} needs --deploy-mode {}", option,
+                                 submission.cluster_mode ? "client" : "cluster"));
+  };
+  if (submission.cluster_mode) return refuse(!options.driver_host.empty(), "--driver-host");
+  refuse(options.no_wait, "--no-wait");
+  refuse(options.driver.cores.has_value(), "--driver-cores");
+  refuse(!options.driver.memory.empty(), "--driver-memory");
+}
+
+}  // namespace
+
+JobRequest make_job_request(const Submission& submission) {
+  check_mode(submission);
+  JobRequest request{.job = {{"apiVersion", kube::kJobApiVersion}, {"kind", kube::kJobKind}},
+                     .conf = conf_of(submission)};
+  const std::string& job_template = submission.job.job_template;
+  if (!job_template.empty()) start_from_template(request, job_template);
+  try {
+    request.job["spec"]["deployMode"] = submission.cluster_mode ? "cluster" : "client";
+    set_program(request, submission);
+    set_names_and_conf(request, submission);
+    set_pods(request, submission.job);
+  } catch (const Json::type_error& error) {
+    throw ConfigError(
+        fmt::format("{} has a field of the wrong type: {}", job_template, error.what()));
+  }
+  try {
+    (void)request.job.dump();
+  } catch (const Json::type_error&) {
+    throw ConfigError("Kubernetes takes only UTF-8 in arguments, settings and variables");
+  }
+  return request;
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,46 @@
+// `iskra-kube`: what `iskra` becomes, with the same arguments, for anything on Kubernetes.
+#include "cli/kube/commands.h"
+#include "cli/kube/job_request.h"
+#include "cli/kube/terminal.h"
+#include "kube/http_status.h"
+
+namespace iskra::detail {
+namespace {
+
+int submit(const Invocation& call) {
+  const JobRequest request = make_job_request(call.submission);
+  if (call.submission.job.dry_run) {
+    print_out(request.job.dump(2) + "\n");
+    return 0;
+  }
+  ClusterOptions options = call.cluster;
+  if (options.name_space.empty()) options.name_space = request.name_space;
+  const Remote remote(options);
+  return call.submission.cluster_mode ? run_in_cluster(remote, request, call.submission.job)
+                                      : run_as_client(remote, request, call.submission.job);
+}
+
+int run(const Invocation& call) {
+  using Verb = Invocation::Verb;
+  if (call.verb == Verb::kSubmit) return submit(call);
+  const Remote remote(call.cluster);
+  if (call.verb == Verb::kLogs) return print_logs(remote, call.jobs.at(0), call.logs);
+  if (call.verb == Verb::kKill) return kill_jobs(remote, call.jobs);
+  if (call.verb == Verb::kUi) forward_ui(remote, call);
+  if (call.verb == Verb::kList) list_jobs(remote, call.all_namespaces);
+  if (call.verb == Verb::kStatus) print_status(remote, call.jobs.at(0));
+  return 0;
+}
+
+}  // namespace
+}  // namespace iskra::detail
+
+int main(int argc, char** argv) try {
+  const auto call = iskra::detail::parse_command_line(argc, argv);
+  return call ? iskra::detail::run(*call) : 0;
+} catch (const std::exception& error) {
+  const bool unknown = iskra::detail::kube::is_status(error, iskra::detail::kube::kUnauthorized);
+  iskra::detail::print_error(unknown ? "the cluster does not accept your credentials (Unauthorized)"
+                                     : error.what());
+  return iskra::detail::kCommandFailed;
+}

@@ -1,0 +1,217 @@
+// The only file that knows cpprestsdk.
+
+#include <utility>  // Before Asio, which in Boost 1.74 forgets to include it.
+
+#include <cpprest/http_client.h>
+#include <fmt/core.h>
+#include <openssl/ssl.h>
+#include <pplx/threadpool.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+
+#include "core/net/http_client.h"
+#include "core/net/proxy.h"
+#include "iskra/error.h"
+
+namespace iskra::detail {
+namespace {
+
+namespace http = web::http;
+using Clock = std::chrono::steady_clock;
+
+// The pool only moves bytes, because callers wait on their own threads. Its default is 40.
+constexpr std::size_t kPoolThreads = 2;
+constexpr std::size_t kMaxPieceBytes = std::size_t{64} << 10U;
+
+// Each request has its own deadline, so the library's idle timer must not come first.
+constexpr std::chrono::hours kIdleTimeout{1};
+
+void size_thread_pool() {
+  try {
+    crossplat::threadpool::initialize_with_threads(kPoolThreads);
+  } catch (const std::runtime_error&) {
+    return;  // An earlier client, or the user's own code, has started the pool.
+  }
+}
+
+void set_up_tls(boost::asio::ssl::context& context, const std::string& ca_file,
+                const HttpOptions& options) {
+  using boost::asio::buffer;
+  if (!ca_file.empty() || !options.authorities.empty()) {
+    SSL_CTX_set_cert_store(context.native_handle(), X509_STORE_new());
+  }
+  // A file that cannot be read leaves the store empty, so the handshake fails.
+  if (!ca_file.empty()) {
+    SSL_CTX_load_verify_locations(context.native_handle(), ca_file.c_str(), nullptr);
+  }
+  if (!options.authorities.empty()) context.add_certificate_authority(buffer(options.authorities));
+  if (options.certificate.empty()) return;
+  context.use_certificate_chain(buffer(options.certificate));
+  context.use_private_key(buffer(options.key), boost::asio::ssl::context::pem);
+}
+
+// No message shows the address, which may hold a password.
+web::web_proxy proxy_at(const std::string& url) {
+  if (!url.starts_with("http://") || !web::uri::validate(url)) {
+    throw ConfigError(
+        "the proxy in HTTPS_PROXY or HTTP_PROXY must be http://[USER:PASSWORD@]HOST:PORT");
+  }
+  const web::uri address(url);
+  constexpr int kHttpPort = 80;
+  web::web_proxy proxy(web::uri_builder(address)
+                           .set_user_info("")
+                           .set_port(address.is_port_default() ? kHttpPort : address.port())
+                           .to_uri());
+  if (const std::string& login = address.user_info(); !login.empty()) {
+    const std::size_t colon = std::min(login.find(':'), login.size());
+    proxy.set_credentials({web::uri::decode(login.substr(0, colon)),
+                           web::uri::decode(login.substr(std::min(colon + 1, login.size())))});
+  }
+  return proxy;
+}
+
+http::client::http_client_config configure(const web::uri& url, const std::string& ca_file,
+                                           const HttpOptions& options) {
+  http::client::http_client_config config;
+  config.set_timeout(kIdleTimeout);
+  config.set_max_redirects(0);
+  config.set_validate_certificates(!options.insecure);
+  const std::string proxy = options.proxy_url.empty()
+                                ? proxy_for(url.scheme(), url.host(), url.port())
+                                : options.proxy_url;
+  if (!proxy.empty()) config.set_proxy(proxy_at(proxy));
+  if (!options.authorities.empty() || !options.certificate.empty()) {
+    // A bad certificate or key must throw here, and not later on a thread of the pool.
+    boost::asio::ssl::context trial(boost::asio::ssl::context::tls_client);
+    set_up_tls(trial, ca_file, options);
+  }
+  config.set_ssl_context_callback([ca_file, options](boost::asio::ssl::context& context) {
+    set_up_tls(context, ca_file, options);
+  });
+  return config;
+}
+
+// One request and its response. Whatever is unfinished at its end is cancelled.
+class Exchange {
+ public:
+  explicit Exchange(const HttpRequest& request)
+      : request_(request), deadline_(Clock::now() + request.timeout) {}
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+  ~Exchange() { cancellation_.cancel(); }
+
+  HttpResponse run(http::client::http_client& client, const std::string& server_name) {
+    http::http_request message(request_.method);
+    message.set_request_uri(request_.target);
+    // The overload for a string reads it through a buffer of another type.
+    const std::string& body = request_.body;
+    if (!body.empty()) message.set_body(std::vector<unsigned char>(body.begin(), body.end()));
+    for (const auto& [name, value] : request_.headers) message.headers()[name] = value;
+    // The library takes the name that it asks for and verifies from this header.
+    if (!server_name.empty()) message.headers()["Host"] = server_name;
+    const http::http_response reply = await(client.request(message, cancellation_.get_token()));
+
+    HttpResponse response{.status = reply.status_code()};
+    if (int seconds = 0; reply.headers().match("Retry-After", seconds)) {
+      response.retry_after = std::chrono::seconds(seconds);
+    }
+    reply.headers().match("Location", response.location);
+    if (request_.on_data && response.status == http::status_codes::OK) {
+      read_body(reply, request_.on_data);
+    } else {
+      read_body(reply, [&](std::string_view piece) { response.body += piece; });
+    }
+    return response;
+  }
+
+ private:
+  // A longer read would wait until it is full, so this waits for one byte and takes what is there.
+  void read_body(const http::http_response& reply,
+                 const std::function<void(std::string_view)>& sink) {
+    auto body = reply.body().streambuf();
+    std::vector<std::uint8_t> piece;
+    while (await(body.getc()) != decltype(body)::traits::eof()) {
+      piece.resize(std::clamp<std::size_t>(body.in_avail(), 1, kMaxPieceBytes));
+      piece.resize(body.getn(piece.data(), piece.size()).get());
+      sink(std::string(piece.begin(), piece.end()));
+    }
+    await(reply.content_ready());  // Throws if the body was cut short.
+  }
+
+  template <class T>
+  T await(const pplx::task<T>& task) {
+    struct Signal {
+      std::mutex mutex;
+      std::condition_variable_any changed;
+      bool done = false;
+    };
+    const auto signal = std::make_shared<Signal>();
+    task.then(
+        [signal](const pplx::task<T>& finished) {
+          try {
+            finished.wait();
+          } catch (...) {
+            // Observed here, or it would end the process if the caller has given up.
+          }
+          const std::lock_guard lock(signal->mutex);
+          signal->done = true;
+          signal->changed.notify_one();
+        },
+        pplx::cancellation_token::none());
+    std::unique_lock lock(signal->mutex);
+    if (!signal->changed.wait_until(lock, request_.stop, deadline_, [&] { return signal->done; })) {
+      throw std::runtime_error(request_.stop.stop_requested() ? "stopped" : "timed out");
+    }
+    return task.get();
+  }
+
+  const HttpRequest& request_;
+  Clock::time_point deadline_;
+  pplx::cancellation_token_source cancellation_;
+};
+
+class CpprestClient final : public HttpClient {
+ public:
+  CpprestClient(const std::string& url, const std::string& ca_file, const HttpOptions& options)
+      : url_(url),
+        server_name_(options.server_name),
+        client_(url, configure(url, ca_file, options)) {}
+
+  HttpResponse send(const HttpRequest& request) override {
+    try {
+      return Exchange(request).run(client_, server_name_);
+    } catch (const Error&) {
+      throw;  // From on_data, whose caller knows the type.
+    } catch (const std::exception& error) {
+      throw IoError(fmt::format("{} {}{}: {}", request.method, url_,
+                                request.target.substr(0, request.target.find('?')), error.what()));
+    }
+  }
+
+ private:
+  std::string url_;
+  std::string server_name_;
+  http::client::http_client client_;
+};
+
+}  // namespace
+
+std::unique_ptr<HttpClient> make_http_client(const std::string& url, const std::string& ca_file,
+                                             const HttpOptions& options) {
+  size_thread_pool();
+  try {
+    return std::make_unique<CpprestClient>(url, ca_file, options);
+  } catch (const ConfigError&) {
+    throw;
+  } catch (const boost::system::system_error& error) {
+    throw ConfigError(fmt::format("a certificate or key for {} is bad: {}", url, error.what()));
+  } catch (const std::exception& error) {
+    throw ConfigError(fmt::format("'{}' is not a usable server address: {}", url, error.what()));
+  }
+}
+
+std::string url_encode(const std::string& text) { return web::uri::encode_data_string(text); }
+
+}  // namespace iskra::detail

@@ -1,0 +1,10 @@
+#include <iskra/detail/record/key.h>
+#include <iskra/version.h>
+
+#include "core/net/connection.h"
+
+namespace iskra::detail {
+
+std::uint64_t engine_id() { return hash_bytes(std::string(version()) + ISKRA_PROTOCOL_HASH); }
+
+}  // namespace iskra::detail

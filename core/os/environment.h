@@ -1,0 +1,19 @@
+// Environment variables.
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+namespace iskra::detail {
+
+// The variable through which `iskra submit` and the operator give a program its settings, as JSON.
+// Its name is part of the operator's contract.
+inline constexpr const char* kConfVariable = "ISKRA_CONF";
+
+// Empty if the variable is not set.
+inline std::string environment_variable(const char* name) {
+  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,65 @@
+// Messages between a process and a helper that it has started. A message is a u32 size, a byte for
+// its kind, and that many bytes.
+#pragma once
+
+#include <iskra/codec.h>
+
+#include <functional>
+#include <optional>
+
+#include "core/os/file.h"
+
+namespace iskra::detail {
+
+std::pair<Descriptor, Descriptor> socket_pair();
+
+// Returns false if the other end has closed.
+bool send_descriptor(int socket, const Descriptor& passed);
+std::optional<Descriptor> receive_descriptor(int socket);
+
+// One end of a socket. One thread uses it.
+class ByteMessageSocket {
+ public:
+  // The other end has closed. It is no Error, so that it is not mistaken for what that end says.
+  struct EndOfStream {};
+
+  // `on_wait` is called now and then while the other end is silent, and may throw.
+  explicit ByteMessageSocket(Descriptor socket, std::function<void()> on_wait = {})
+      : socket_(std::move(socket)), on_wait_(std::move(on_wait)) {}
+
+ protected:
+  void send_message(std::uint8_t kind, std::string_view bytes);
+  std::pair<std::uint8_t, std::string_view> receive_message(std::span<char> room);
+
+ private:
+  void write(std::string_view bytes);
+  void read(std::span<char> into);
+  void await(short events);
+
+  Descriptor socket_;
+  std::function<void()> on_wait_;
+  Buffer<char> received_;
+};
+
+template <class Kind>
+class MessageSocket : public ByteMessageSocket {
+ public:
+  struct Message {
+    Kind kind;
+    std::string_view bytes;  // They live until the next message.
+  };
+
+  using ByteMessageSocket::ByteMessageSocket;
+
+  void send(Kind kind, std::string_view bytes = {}) {
+    send_message(static_cast<std::uint8_t>(kind), bytes);
+  }
+
+  // A message of exactly that size goes into `room`.
+  Message receive(std::span<char> room = {}) {
+    const auto [kind, bytes] = receive_message(room);
+    return {static_cast<Kind>(kind), bytes};
+  }
+};
+
+}  // namespace iskra::detail

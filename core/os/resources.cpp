@@ -1,0 +1,62 @@
+#include "core/os/resources.h"
+
+#include <sched.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <vector>
+
+namespace iskra::detail {
+namespace {
+
+// The leading numbers of a cgroup file. A missing file, "max" and -1 all give none.
+std::vector<std::uint64_t> limits_in(const std::string& name) {
+  std::vector<std::uint64_t> limits;
+  std::ifstream file("/sys/fs/cgroup/" + name);
+  for (std::int64_t value = 0; file >> value && value > 0;) limits.push_back(value);
+  return limits;
+}
+
+}  // namespace
+
+int available_cores() {
+  cpu_set_t allowed;
+  std::uint64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                            ? CPU_COUNT(&allowed)
+                            : sysconf(_SC_NPROCESSORS_ONLN);
+  std::vector<std::uint64_t> quota = limits_in("cpu.max");
+  if (quota.empty()) {
+    quota = limits_in("cpu/cpu.cfs_quota_us");
+    for (const std::uint64_t period : limits_in("cpu/cpu.cfs_period_us")) quota.push_back(period);
+  }
+  if (quota.size() == 2) cores = std::min(cores, (quota[0] + quota[1] - 1) / quota[1]);
+  return static_cast<int>(cores);
+}
+
+std::uint64_t available_memory() {
+  auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  for (const char* name : {"memory.max", "memory/memory.limit_in_bytes"}) {
+    for (const std::uint64_t limit : limits_in(name)) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+// Not from getrusage, which also counts the program that this process was before it ran exec.
+std::uint64_t peak_memory() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  std::uint64_t kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes << 10;
+}
+
+std::string host_name() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,115 @@
+// The allocator behind Buffer. A large allocation is a mapping of its own, which can grow without
+// a copy, and which a thread keeps for its next table when it is freed.
+#include <iskra/detail/record/buffer.h>
+#include <iskra/detail/record/view_guard.h>
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+namespace iskra::detail {
+namespace {
+
+// From this size on, a block is a mapping of its own, which starts with its length.
+constexpr std::size_t kMappedBytes = std::size_t{512} << 10;
+constexpr std::size_t kHeaderBytes = 64;
+constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+
+// ThreadSanitizer does not see mremap, and takes another thread's reuse of the pages for a race.
+#ifdef __SANITIZE_THREAD__
+constexpr bool kMayRemap = false;
+#else
+constexpr bool kMayRemap = true;
+#endif
+
+struct Mapping {
+  static Mapping* of(void* block) {
+    return reinterpret_cast<Mapping*>(static_cast<char*>(block) - kHeaderBytes);
+  }
+  void* block() { return reinterpret_cast<char*>(this) + kHeaderBytes; }
+
+  std::size_t length;
+  Mapping* next;  // While it is kept.
+};
+
+// The mappings that this thread has freed and kept, shortest first.
+struct KeptMappings {
+  // The link to the first that has this length.
+  Mapping** link_to(std::size_t length) {
+    Mapping** link = &first;
+    while (*link != nullptr && (*link)->length < length) link = &(*link)->next;
+    return link;
+  }
+  Mapping* take(std::size_t length) {
+    Mapping** const link = link_to(length);
+    if (*link == nullptr) return nullptr;
+    bytes -= (*link)->length;
+    return std::exchange(*link, (*link)->next);
+  }
+  void add(Mapping* mapping) {
+    bytes += mapping->length;
+    mapping->next = std::exchange(*link_to(mapping->length), mapping);
+  }
+
+  Mapping* first = nullptr;
+  std::size_t bytes = 0;
+  std::size_t limit = 0;
+};
+thread_local KeptMappings kept;
+
+// The kernel aligns a mapping to huge pages only if its length is a multiple of theirs.
+Mapping* lengthen(Mapping* mapping, std::size_t length) {
+  const bool huge = length >= kHugePageBytes;
+  if (huge) length = (length + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
+  void* const start = mapping != nullptr ? mremap(mapping, mapping->length, length, MREMAP_MAYMOVE)
+                                         : mmap(nullptr, length, PROT_READ | PROT_WRITE,
+                                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  // A huge page is resident as a whole, which a tight budget cannot afford.
+  if (huge && kept.limit >= 8 * kHugePageBytes) madvise(start, length, MADV_HUGEPAGE);
+  return new (start) Mapping{length, nullptr};
+}
+
+}  // namespace
+
+void* reallocate(void* block, std::size_t used_bytes, std::size_t old_bytes,
+                 std::size_t new_bytes) {
+  if (new_bytes < kMappedBytes) {
+    void* const grown = std::realloc(block, new_bytes);
+    if (grown == nullptr) throw std::bad_alloc();
+    return grown;
+  }
+  const std::size_t length = new_bytes + kHeaderBytes;
+  Mapping* const old = old_bytes >= kMappedBytes ? Mapping::of(block) : nullptr;
+  if (old != nullptr && old->length >= length) return block;
+  Mapping* const reused = kept.take(length);
+  if (kMayRemap && old != nullptr && reused == nullptr) return lengthen(old, length)->block();
+  void* const grown = (reused != nullptr ? reused : lengthen(nullptr, length))->block();
+  if (used_bytes != 0) std::memcpy(grown, block, used_bytes);
+  deallocate(block, old_bytes);
+  return grown;
+}
+
+void deallocate(void* block, std::size_t bytes) noexcept {
+  if (bytes < kMappedBytes) {
+    // A batch's short strings lie in its block, and a function may have returned a view of one.
+    if (!ViewGuard::hold(block, bytes, Deallocator::kFree)) std::free(block);
+    return;
+  }
+  Mapping* const mapping = Mapping::of(block);
+  if (kept.bytes + mapping->length <= kept.limit) return kept.add(mapping);
+  munmap(mapping, mapping->length);
+}
+
+void keep_freed_memory(std::size_t bytes) noexcept {
+  kept.limit = bytes;
+  while (kept.bytes > bytes) {
+    Mapping* const mapping = kept.take(0);
+    munmap(mapping, mapping->length);
+  }
+}
+
+bool has_kept_memory(std::size_t bytes) noexcept {
+  return *kept.link_to(bytes + kHeaderBytes) != nullptr;
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,75 @@
+#include "core/record/quarantine.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <functional>
+#include <new>
+#include <utility>
+
+namespace iskra::detail {
+namespace {
+
+constexpr std::size_t kMostCost = std::size_t{4} << 20;
+// A block of this size gives its pages back at once, and keeps only its addresses.
+constexpr std::size_t kLargeBytes = std::size_t{1} << 20;
+
+// About the memory that holding a block takes. A large one takes none, but must count for
+// something.
+std::size_t cost_of(std::size_t size) {
+  constexpr std::size_t kOverhead = 40;
+  return size < kLargeBytes ? size + kOverhead : kMostCost / 32;
+}
+
+void discard_pages(void* start, std::size_t size) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(start) % page;
+  madvise(static_cast<char*>(start) + skipped, (size - skipped) / page * page, MADV_DONTNEED);
+}
+
+}  // namespace
+
+void Quarantine::add(void* start, std::size_t size, Deallocator deallocator) {
+  if (size >= kLargeBytes) discard_pages(start, size);
+  while (cost_ > kMostCost) free_first();
+  is_sorted_ = blocks_.empty();
+  blocks_.push_back({static_cast<char*>(start), size, deallocator});
+  cost_ += cost_of(size);
+}
+
+bool Quarantine::contains(const void* address) {
+  const auto* const byte = static_cast<const char*>(address);
+  const auto holds = [byte](const Block& block) {
+    return std::less_equal()(block.start, byte) && std::less()(byte, block.start + block.size);
+  };
+  constexpr std::size_t kFew = 16;
+  if (blocks_.size() <= kFew) return std::ranges::any_of(blocks_, holds);
+  if (!std::exchange(is_sorted_, true)) std::ranges::sort(blocks_, {}, &Block::start);
+  const auto after = std::ranges::upper_bound(blocks_, byte, {}, &Block::start);
+  return after != blocks_.begin() && holds(*std::prev(after));
+}
+
+void Quarantine::free_all() noexcept {
+  while (!blocks_.empty()) free_first();
+}
+
+void Quarantine::free_first() noexcept {
+  const Block block = blocks_.front();
+  blocks_.pop_front();
+  cost_ -= cost_of(block.size);
+  // The operators would hand the block back to the active guard.
+  const ViewGuard::Active inactive(nullptr);
+  switch (block.deallocator) {
+    case Deallocator::kFree:
+      return std::free(block.start);
+    case Deallocator::kDelete:
+      return ::operator delete(block.start);
+    case Deallocator::kDeleteArray:
+      return ::operator delete[](block.start);
+  }
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,26 @@
+#include <fmt/format.h>
+#include <iskra/error.h>
+#include <iskra/text.h>
+
+#include "core/base/quote.h"
+#include "core/record/byte_scan.h"
+
+namespace iskra::detail {
+
+std::uint64_t word_bits(const char* text, std::size_t size) {
+  static const ByteScan kScan = fastest_scans().words;
+  return kScan(text, size);
+}
+
+void throw_not_a_number(std::string_view text, bool integer, bool out_of_range) {
+  const char* const kind = integer ? "an integer" : "a number";
+  throw ParseError(out_of_range ? fmt::format("{} is out of range for its type", quote(text))
+                                : fmt::format("{} is not {}", quote(text), kind));
+}
+
+void throw_too_few_fields(std::string_view text, char separator, std::size_t wanted) {
+  throw ParseError(fmt::format("expected {} fields separated by {}, but found {} in {}", wanted,
+                               quote({&separator, 1}), split(text, separator).size(), quote(text)));
+}
+
+}  // namespace iskra::detail

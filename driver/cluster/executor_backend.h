@@ -1,0 +1,75 @@
+// Starts and ends executors that run outside the driver's process: child processes or pods.
+//
+// An executor is the driver's own program, started as
+//
+//   PROGRAM --iskra-executor --driver-host HOST --driver-port PORT --id ID --host OWN_ADDRESS
+//           --slots N --scratch FOLDER --secret-file FILE [--memory BYTES] [--node NAME]
+//
+// It connects to the driver by itself, and exits when that connection closes. Without --memory
+// it takes its container's limit. The driver decides when to launch and to replace executors.
+// program_start.h says how a C++ program's main gets the user's arguments in place of these.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/base/ids.h"
+
+namespace iskra::detail {
+
+struct ClusterShape {
+  int executors = 0;  // How many the driver keeps running.
+  int slots = 0;      // Task slots of each.
+  std::string host;   // The address on which the driver listens, and executors reach it.
+  std::string secret;
+  int most_executors = 0;  // If it is more than `executors`, a backlog adds some up to it.
+};
+
+// Whose doing an executor's end is. The cluster's, such as a node's drain, spends no budget.
+enum class Blame : std::uint8_t { kApplication, kCluster };
+
+struct Progress {
+  int stages_done = 0;
+  int stages = 0;
+  std::int64_t tasks_done = 0;
+  std::int64_t tasks = 0;
+  int executors = 0;
+
+  bool operator==(const Progress&) const = default;
+};
+
+// The driver's side. A backend calls it from a thread of its own, holding none of its own locks,
+// and never after stop() has returned.
+class BackendObserver {
+ public:
+  virtual ~BackendObserver() = default;
+
+  // The executor is gone, or could not start. `reason` completes "executor 3 ...".
+  virtual void executor_exited(ExecutorId id, const std::string& reason, Blame blame) = 0;
+
+  // No executor can be had any more, so every job fails with `reason`.
+  virtual void backend_failed(const std::string& reason) = 0;
+};
+
+// The driver calls launch, remove, release and report while it holds its lock, so they must neither
+// block nor call the observer.
+class ExecutorBackend {
+ public:
+  virtual ~ExecutorBackend() = default;
+
+  [[nodiscard]] virtual ClusterShape shape() const = 0;
+  virtual void launch(ExecutorId id, std::uint16_t driver_port) = 0;
+  virtual void remove(ExecutorId id) = 0;
+
+  // Like remove, for an executor that got SIGTERM and is ending by itself. The backend may first
+  // wait to learn why the signal was sent.
+  virtual void release(ExecutorId id) { remove(id); }
+
+  // Called when the progress has changed, at most once a second and once more before stop().
+  virtual void report(const Progress& /*progress*/) {}
+
+  // Removes every executor, and waits a bounded time for that. May be called again.
+  virtual void stop() = 0;
+};
+
+}  // namespace iskra::detail

@@ -1,0 +1,367 @@
+#include "driver/cluster/pod_backend.h"
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "core/base/log.h"
+#include "driver/cluster/pod_setup.h"
+#include "driver/cluster/program_start.h"
+#include "kube/http_status.h"
+#include "kube/objects.h"
+#include "kube/watch_cache.h"
+#include "launcher/source.h"
+
+namespace iskra::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using kube::Json;
+
+// A pod can come and go while the watch is broken, and then no event ever mentions it. So one that
+// the watch has not shown for this long is asked for by name.
+constexpr auto kUnseenLimit = 5s;
+
+// A pod that still counts as running this long after its grace period is on a node that is lost.
+constexpr auto kOverdueLimit = 30s;
+
+// The kubelet says that it has evicted a pod only after the pod's containers have ended. The pod of
+// an executor that got SIGTERM is kept for at most this long, so that the driver can read that.
+constexpr auto kEvictionNewsLimit = 30s;
+
+// A quota may have room later; a policy or a missing permission will not change its mind.
+bool is_final(const kube::ApiError& error) {
+  return error.invalid() ||
+         (error.status() == kube::kForbidden && !kube::blames_quota(error.what()));
+}
+
+// An executor that is being deleted hands its map output over first. It can have some before its
+// kubelet has reported that it runs.
+bool is_handing_off(const kube::Pod& pod) {
+  const bool overdue =
+      pod.grace_ends && std::chrono::system_clock::now() > *pod.grace_ends + kOverdueLimit;
+  return (pod.running || (pod.grace_ends && !pod.exit_code)) && !pod.over && !overdue;
+}
+
+// An eviction that is the cluster's doing has the condition DisruptionTarget, whose reason the
+// pod's disruption then has. One without it is for the pod's own limit on an emptyDir or on
+// ephemeral storage, unless a node under pressure has refused to start the pod at all.
+bool has_passed_storage_limit(const kube::Pod& pod) {
+  return pod.disruption && pod.disruption->reason == "Evicted" &&
+         pod.disruption->message.find("The node ") == std::string::npos;
+}
+
+Blame blame_for(const kube::Pod& pod, const kube::Cause& ending) {
+  const bool taken_away = pod.deleting || pod.disruption;
+  return taken_away && ending.reason != "OOMKilled" ? Blame::kCluster : Blame::kApplication;
+}
+
+PodSetup served_by(PodSetup setup, const Server* arguments_server) {
+  if (arguments_server != nullptr) setup.arguments_port = arguments_server->port();
+  return setup;
+}
+
+// The driver's calls only record what it wants. One thread compares that with the pods that exist,
+// and is the only one to make requests and to call the observer.
+class PodBackend final : public ExecutorBackend {
+ public:
+  PodBackend(BackendObserver& observer, PodSetup setup)
+      : observer_(observer),
+        arguments_server_(serve_program_arguments(setup.host, setup.secret)),
+        setup_(served_by(std::move(setup), arguments_server_.get())),
+        pods_(kube::pods_in(setup_.job.name_space, setup_.job.executor_selector)),
+        bundle_server_(setup_.bundle ? serve_bundle(setup_.bundle, setup_.host, setup_.secret)
+                                     : nullptr),
+        cache_(setup_.api, pods_, [this](const std::string& /*job*/) { request([] {}); }),
+        thread_([this](const std::stop_token& stop) { run(stop); }) {}
+  PodBackend(const PodBackend&) = delete;
+  PodBackend& operator=(const PodBackend&) = delete;
+  ~PodBackend() override { stop(); }
+
+  [[nodiscard]] ClusterShape shape() const override {
+    return {.executors = setup_.job.min_executors,
+            .slots = setup_.job.slots,
+            .host = setup_.host,
+            .secret = setup_.secret,
+            .most_executors = setup_.job.max_executors};
+  }
+
+  void launch(ExecutorId id, std::uint16_t driver_port) override {
+    request([&] { wanted_.executors[id] = driver_port; });
+  }
+
+  void remove(ExecutorId id) override {
+    request([&] { wanted_.executors.erase(id); });
+  }
+
+  void release(ExecutorId id) override {
+    request([&] {
+      if (wanted_.executors.erase(id) != 0)
+        wanted_.released[id] = Clock::now() + kEvictionNewsLimit;
+    });
+  }
+
+  void report(const Progress& now) override {
+    request([&] {
+      wanted_.progress = {now.stages_done, now.stages, now.tasks_done, now.tasks, now.executors};
+    });
+  }
+
+  void stop() override {
+    std::call_once(stopped_, [this] {
+      thread_.request_stop();
+      thread_.join();
+    });
+  }
+
+ private:
+  struct Wanted {
+    std::map<ExecutorId, std::uint16_t> executors;     // With the driver's port.
+    std::map<ExecutorId, Clock::time_point> released;  // With the time to delete the pod anyway.
+    kube::JobProgress progress;
+  };
+
+  // An executor whose pod has been asked for, and so may exist.
+  struct Launched {
+    bool created = false;
+    Clock::time_point ask_at;  // When to ask for the pod by name, if the watch does not show it.
+    std::optional<kube::Cause> obstacle;
+  };
+
+  // When to try again what keeps failing.
+  struct Retry {
+    int failures = 0;
+    Clock::time_point at;
+
+    void fail(const std::exception& error) {
+      at = Clock::now() + kube::retry_delay(++failures, error);
+    }
+  };
+
+  template <class Change>
+  void request(const Change& change) {
+    const std::lock_guard lock(mutex_);
+    change();
+    changed_ = true;
+    wake_.notify_one();
+  }
+
+  Wanted wanted() {
+    const std::lock_guard lock(mutex_);
+    changed_ = false;
+    return wanted_;
+  }
+
+  void run(const std::stop_token& stop) {
+    for (Retry retry; !stop.stop_requested(); kube::pause_until(retry.at, stop)) {
+      try {
+        synchronize(wanted(), stop);
+        retry = {};
+      } catch (const std::exception& error) {
+        log(LogLevel::kWarn, "will ask Kubernetes again: {}", error.what());
+        retry.fail(error);
+        continue;
+      }
+      const auto later = Clock::now() + kUnseenLimit;
+      std::unique_lock lock(mutex_);
+      wake_.wait_until(lock, stop, refusal_.empty() ? later : std::min(later, creation_.at),
+                       [&] { return changed_; });
+    }
+    finish();
+  }
+
+  void synchronize(Wanted wanted, const std::stop_token& stop) {
+    std::map<std::string, kube::Pod> pods;
+    for (kube::Pod& pod : cache_.of_job(setup_.job.job_uid)) pods[pod.name] = std::move(pod);
+    for (auto at = launched_.begin(); at != launched_.end() && !stop.stop_requested();) {
+      const auto& [id, launched] = *at;
+      const auto found = pods.find(setup_.pod_name(id));
+      const kube::Pod* const pod = found == pods.end() ? nullptr : &found->second;
+      if (pod != nullptr) fail_if_over_storage_limit(*pod);
+      if (wanted.executors.contains(id)) {
+        if (launched.created) inspect(id, pod);
+        ++at;
+      } else if (awaits_eviction_news(wanted, id, pod)) {
+        ++at;
+      } else {
+        setup_.api.remove(path_of(id));
+        forget_release(id);
+        at = launched_.erase(at);
+      }
+    }
+    create_missing(wanted.executors, stop);
+    wanted.progress.waiting = waiting_for();
+    publish(wanted.progress);
+  }
+
+  // Another executor would get the same limit and the same files, and be evicted in its turn.
+  void fail_if_over_storage_limit(const kube::Pod& pod) {
+    if (!has_passed_storage_limit(pod) || std::exchange(has_reported_limit_, true)) return;
+    observer_.backend_failed(fmt::format(
+        "Kubernetes evicted the executor's pod {} for passing a limit on its storage: {} Raise "
+        "that limit (the sizeLimit of executors.shuffleVolume.emptyDir, or ephemeral-storage in "
+        "executors.resources), or spread the shuffle over more executors",
+        pod.name, pod.disruption->message));
+  }
+
+  static bool awaits_eviction_news(const Wanted& wanted, ExecutorId id, const kube::Pod* pod) {
+    const auto released = wanted.released.find(id);
+    return released != wanted.released.end() && Clock::now() < released->second && pod != nullptr &&
+           !pod->over && !pod->deleting;
+  }
+
+  void forget_release(ExecutorId id) {
+    const std::lock_guard lock(mutex_);
+    wanted_.released.erase(id);
+  }
+
+  // It has its own pauses, so that a full quota holds up nothing else.
+  void create_missing(const std::map<ExecutorId, std::uint16_t>& executors,
+                      const std::stop_token& stop) {
+    try {
+      for (const auto& [id, driver_port] : executors) {
+        if (launched_.contains(id) && launched_[id].created) continue;
+        if (stop.stop_requested() || Clock::now() < creation_.at) return;
+        create(id, driver_port);
+        creation_ = {};
+      }
+      refusal_.clear();
+    } catch (const Error& error) {
+      if (creation_.failures == 0) {
+        log(LogLevel::kWarn, "will ask for an executor's pod again: {}", error.what());
+      }
+      creation_.fail(error);
+      refusal_ = error.what();
+    }
+  }
+
+  void create(ExecutorId id, std::uint16_t driver_port) {
+    const Json pod = setup_.pod(id, driver_port, bundle_server_ ? bundle_server_->port() : 0);
+    // After a lost answer, a quota that this very pod has filled would refuse a second request.
+    const bool asked_before = !launched_.try_emplace(id).second;
+    Json found = asked_before ? setup_.api.get(path_of(id)) : Json();
+    try {
+      if (found.is_null())
+        found = setup_.api.create(pods_, pod) ? pod : setup_.api.get(path_of(id));
+    } catch (const kube::ApiError& error) {
+      if (!is_final(error)) throw;
+      give_up(id);
+      return observer_.backend_failed(
+          fmt::format("Kubernetes refused an executor's pod: {}", error.what()));
+    }
+    if (is_same_executor(found, pod)) {
+      launched_[id] = {.created = true, .ask_at = Clock::now() + kUnseenLimit};
+    } else {
+      give_up(id);
+      lose(id, "could not start, because another pod has its name", Blame::kCluster);
+    }
+  }
+
+  // With no request to delete what has its name.
+  void give_up(ExecutorId id) {
+    launched_.erase(id);
+    remove(id);
+  }
+
+  void inspect(ExecutorId id, const kube::Pod* pod) {
+    Launched& launched = launched_.at(id);
+    if (pod == nullptr) {
+      if (Clock::now() < launched.ask_at) return;
+      if (setup_.api.get(path_of(id)).is_null()) lose(id, "was deleted", Blame::kCluster);
+      launched.ask_at = Clock::now() + kUnseenLimit;
+      return;
+    }
+    launched.ask_at = {};
+    if (const auto ending = pod->ending(); ending && !is_handing_off(*pod)) {
+      return lose(id, ending->message, blame_for(*pod, *ending));
+    }
+    const auto before = std::exchange(launched.obstacle, pod->obstacle);
+    if (pod->obstacle && (!before || before->reason != pod->obstacle->reason)) {
+      log(LogLevel::kWarn, "executor {} is waiting ({}): {}", raw(id), pod->obstacle->reason,
+          pod->obstacle->message);
+    }
+  }
+
+  void lose(ExecutorId id, const std::string& how, Blame blame) {
+    remove(id);
+    observer_.executor_exited(id, fmt::format("(pod {}) {}", setup_.pod_name(id), how), blame);
+  }
+
+  [[nodiscard]] std::string waiting_for() const {
+    if (!refusal_.empty()) return kube::bounded_message(refusal_);
+    for (const auto& [id, launched] : launched_) {
+      if (launched.obstacle) return launched.obstacle->reason + ": " + launched.obstacle->message;
+    }
+    return "";
+  }
+
+  // Progress is only for show, so a failure to publish it must not hold up executors.
+  void publish(const kube::JobProgress& progress) {
+    if (progress == published_) return;
+    const kube::JobFile& job = setup_.job;
+    Json changes;
+    changes["metadata"]["annotations"][kube::kProgressAnnotation] =
+        kube::to_text(progress.to_json());
+    try {
+      setup_.api.patch(job.lease.empty() ? pods_.path_of(job.driver_pod)
+                                         : kube::leases_in(job.name_space).path_of(job.lease),
+                       changes);
+      published_ = progress;
+    } catch (const Error& error) {
+      log(LogLevel::kDebug, "cannot publish the progress: {}", error.what());
+    }
+  }
+
+  void finish() {
+    publish(wanted().progress);
+    try {
+      setup_.api.remove_all(pods_);
+    } catch (const Error& error) {
+      log(LogLevel::kWarn, "leaving the executors' pods to the operator: {}", error.what());
+    }
+  }
+
+  [[nodiscard]] std::string path_of(ExecutorId id) const {
+    return pods_.path_of(setup_.pod_name(id));
+  }
+
+  BackendObserver& observer_;
+  const std::unique_ptr<Server> arguments_server_;
+  const PodSetup setup_;
+  const kube::Collection pods_;
+  const std::unique_ptr<Server> bundle_server_;
+
+  std::mutex mutex_;
+  std::condition_variable_any wake_;
+  Wanted wanted_;
+  bool changed_ = false;
+
+  // Only the thread touches these five.
+  std::map<ExecutorId, Launched> launched_;
+  Retry creation_;
+  std::string refusal_;  // Why a pod that is wanted has not been created.
+  kube::JobProgress published_;
+  bool has_reported_limit_ = false;
+
+  std::once_flag stopped_;
+  kube::WatchCache<kube::Pod> cache_;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<ExecutorBackend> make_pod_backend(BackendObserver& observer) {
+  return make_pod_backend(observer, PodSetup::from_environment());
+}
+
+std::unique_ptr<ExecutorBackend> make_pod_backend(BackendObserver& observer, PodSetup setup) {
+  return std::make_unique<PodBackend>(observer, std::move(setup));
+}
+
+}  // namespace iskra::detail

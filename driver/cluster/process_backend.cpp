@@ -1,0 +1,197 @@
+#include "driver/cluster/process_backend.h"
+
+#include <iskra/error.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <condition_variable>
+#include <csignal>
+#include <cstdio>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "core/os/file.h"
+#include "core/os/process.h"
+#include "core/os/scratch_space.h"
+#include "driver/cluster/program_start.h"
+
+namespace iskra::detail {
+namespace {
+
+constexpr const char* kLoopback = "127.0.0.1";
+constexpr int kSecretDescriptor = 3;
+constexpr std::chrono::seconds kExitGrace{3};
+
+// A pipe that holds the secret, so that it is in no file, argument or environment.
+Descriptor pipe_with(const std::string& secret) {
+  Pipe pipe = make_pipe();
+  if (write(pipe.writing.get(), secret.data(), secret.size()) < 0)
+    throw_errno("cannot write to a pipe");
+  return std::move(pipe.reading);
+}
+
+// Copies a child's stderr to ours until the child has ended, and returns the last of it.
+std::string relay_stderr(const Descriptor& from, pid_t child) {
+  constexpr std::size_t kTailBytes = 2048;
+  constexpr int kPollMilliseconds = 100;
+  std::string tail;
+  std::array<char, std::size_t{64} << 10> chunk{};  // All that a pipe holds.
+  // What its tasks have started may keep the pipe open, so its end alone is no sign.
+  for (bool exited = false; !exited;) {
+    exited = has_exited(child);
+    pollfd ready{from.get(), POLLIN, 0};
+    if (poll(&ready, 1, exited ? 0 : kPollMilliseconds) <= 0) continue;
+    const ssize_t count = read(from.get(), chunk.data(), chunk.size());
+    if (count <= 0) break;
+    (void)std::fwrite(chunk.data(), 1, count, stderr);
+    tail.append(chunk.data(), count);
+    tail.erase(0, tail.size() - std::min(tail.size(), kTailBytes));
+  }
+  return tail.substr(0, tail.find_last_not_of('\n') + 1);
+}
+
+class ProcessBackend final : public ExecutorBackend {
+ public:
+  ProcessBackend(BackendObserver& observer, const Settings& settings,
+                 std::vector<std::string> leading)
+      : observer_(observer),
+        leading_(std::move(leading)),
+        master_(settings.master),
+        most_executors_(settings.most_executors),
+        local_dir_(settings.local_dir) {
+    remove_abandoned_scratch(local_dir_);
+    const ScratchSpace check(local_dir_);  // Fails here once, and not in each executor.
+  }
+  ~ProcessBackend() override { stop(); }
+
+  [[nodiscard]] ClusterShape shape() const override {
+    return {master_.executors, master_.slots, kLoopback, secret_, most_executors_};
+  }
+
+  void launch(ExecutorId id, std::uint16_t driver_port) override {
+    const std::lock_guard lock(mutex_);
+    children_.remove_if([](const Child& child) { return child.ended; });
+    Child& child = children_.emplace_back(id);
+    child.keeper = std::jthread([this, &child, driver_port] { keep(child, driver_port); });
+  }
+
+  void remove(ExecutorId id) override {
+    const std::lock_guard lock(mutex_);
+    for (Child& child : children_) {
+      if (child.id == id) end(child);
+    }
+  }
+
+  void stop() override {
+    std::unique_lock lock(mutex_);
+    stopping_ = true;
+    for (const Child& child : children_) {
+      if (child.process != 0) kill(child.process, SIGTERM);
+    }
+    changed_.wait_for(lock, kExitGrace,
+                      [&] { return std::ranges::all_of(children_, &Child::ended); });
+    for (Child& child : children_) end(child);
+    const std::list<Child> joined = std::move(children_);
+    lock.unlock();
+  }
+
+ private:
+  struct Child {
+    explicit Child(ExecutorId executor) : id(executor) {}
+
+    ExecutorId id;
+    pid_t process = 0;  // Zero before it starts, and once it is reaped.
+    bool unwanted = false;
+    bool ended = false;
+    std::jthread keeper;
+  };
+
+  static void end(Child& child) {
+    child.unwanted = true;
+    if (child.process != 0) kill(child.process, SIGKILL);
+  }
+
+  void keep(Child& child, std::uint16_t driver_port) {
+    std::string reason;
+    try {
+      const ScratchSpace scratch(local_dir_);
+      reason = run(child, driver_port, scratch.path());
+    } catch (const Error& error) {
+      reason = std::string("could not start: ") + error.what();
+    }
+    observer_.executor_exited(child.id, reason, Blame::kApplication);
+    const std::lock_guard lock(mutex_);
+    child.ended = true;
+    changed_.notify_all();
+  }
+
+  [[nodiscard]] std::vector<std::string> command_for(ExecutorId id, std::uint16_t driver_port,
+                                                     const std::string& scratch) const {
+    // clang-format off
+    std::vector<std::string> options{
+        kExecutorFlag,
+        "--driver-host", kLoopback,
+        "--driver-port", std::to_string(driver_port),
+        "--id", std::to_string(raw(id)),
+        "--host", kLoopback,
+        "--slots", std::to_string(master_.slots),
+        "--memory", std::to_string(master_.memory),
+        "--scratch", scratch,
+        "--secret-file", fmt::format("/proc/self/fd/{}", kSecretDescriptor)};
+    // clang-format on
+    if (const std::optional<ProgramStart>& start = program_start()) {
+      options.insert(options.end(), {kMainFolderOption, start->folder});
+      return start->executor_command(options);
+    }
+    options.insert(options.begin(), leading_.begin(), leading_.end());
+    return options;
+  }
+
+  std::string run(Child& child, std::uint16_t driver_port, const std::string& scratch) {
+    const Descriptor secret = pipe_with(secret_);
+    Pipe errors = make_pipe();
+    const Spawn request{"/proc/self/exe",
+                        command_for(child.id, driver_port, scratch),
+                        {},
+                        {{STDERR_FILENO, errors.writing.get()}, {kSecretDescriptor, secret.get()}}};
+    std::unique_lock lock(mutex_);
+    if (stopping_ || child.unwanted) return {};
+    const pid_t process = child.process = spawn(request);
+    lock.unlock();
+    errors.writing = {};
+    const std::string tail = relay_stderr(errors.reading, process);
+    await_exit(process);
+    kill(-process, SIGKILL);  // Whatever its tasks started.
+    lock.lock();
+    child.process = 0;
+    const std::string how = reap(process);
+    return (how.empty() ? "exited with code 0" : how) +
+           (tail.empty() ? "" : "\nIts stderr ends with:\n" + tail);
+  }
+
+  BackendObserver& observer_;
+  std::vector<std::string> leading_;
+  Master master_;
+  int most_executors_;
+  std::string local_dir_;
+  std::string secret_ = random_token(32);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::list<Child> children_;
+  bool stopping_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ExecutorBackend> make_process_backend(BackendObserver& observer,
+                                                      const Settings& settings,
+                                                      std::vector<std::string> leading) {
+  return std::make_unique<ProcessBackend>(observer, settings, std::move(leading));
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,150 @@
+#include "driver/report/monitor.h"
+
+#include <iskra/error.h>
+#include <iskra/version.h>
+
+#include "ui/server/metrics.h"
+
+namespace iskra::detail::ui {
+namespace {
+
+constexpr std::chrono::milliseconds kPeriod{100};
+constexpr std::size_t kLongQueue = 8192;
+constexpr Micros kHeartbeat = 1'000'000;
+constexpr int kSparePorts = 16;
+constexpr std::size_t kLongestError = std::size_t{16} << 10;
+
+}  // namespace
+
+Monitor::Monitor(const Settings& settings, const std::string& id) : secrets_(settings) {
+  const auto date = std::chrono::system_clock::now().time_since_epoch();
+  const Record first{0, record::ApplicationStarted{
+                            kLogVersion, id, secrets_.hidden_in(settings.app_name),
+                            settings.conf.get("iskra.master").value_or(""), std::string(version()),
+                            std::chrono::duration_cast<std::chrono::milliseconds>(date).count(),
+                            secrets_.visible_settings()}};
+  application_.apply(first);
+  if (settings.logs_events()) {
+    const std::string folder = settings.event_log_dir + "/" + id;
+    try {
+      log_.emplace(folder, first);
+    } catch (const IoError& error) {
+      throw IoError(fmt::format("cannot write to iskra.eventLog.dir: {}", error.what()));
+    }
+    log(LogLevel::kInfo, "the event log is {}", folder);
+  }
+  if (settings.ui) listen(settings);
+  follower_ = std::thread([this] { follow(); });
+}
+
+Monitor::~Monitor() { stop_following(); }
+
+void Monitor::listen(const Settings& settings) {
+  const auto handle = [this](const HttpQuery& query) {
+    if (query.path.size() != 1 || query.path.front() != "metrics") return answer(query, *this);
+    const std::lock_guard lock(application_mutex_);
+    return HttpAnswer{200, metrics_of(application_), kPrometheusType};
+  };
+  try {
+    url_ = server_.emplace(settings.ui_host, settings.ui_port, handle, kSparePorts).url();
+    if (settings.show_progress) log(LogLevel::kInfo, "the web UI is at {}", *url_);
+  } catch (const IoError& error) {
+    log(LogLevel::kWarn, "going on without the web UI: {}", error.what());
+  }
+}
+
+Micros Monitor::now() const {
+  return std::chrono::duration_cast<Time>(std::chrono::steady_clock::now() - start_).count();
+}
+
+void Monitor::notice(const Notice& notice) {
+  std::unique_lock lock(queue_mutex_);
+  queue_.emplace_back(now(), notice);
+  if (queue_.size() % kLongQueue != 0) return;
+  // The scheduler slows to the follower's pace, but a disk that hangs does not stop it.
+  changed_.notify_all();
+  changed_.wait_for(lock, kPeriod, [&] { return queue_.size() < kLongQueue; });
+}
+
+void Monitor::follow() {
+  std::unique_lock lock(queue_mutex_);
+  while (true) {
+    changed_.wait_for(lock, kPeriod, [&] { return is_stopping_ || queue_.size() >= kLongQueue; });
+    if (is_stopping_) return;
+    lock.unlock();
+    catch_up();
+    lock.lock();
+  }
+}
+
+void Monitor::stop_following() {
+  {
+    const std::lock_guard lock(queue_mutex_);
+    is_stopping_ = true;
+  }
+  changed_.notify_all();
+  if (follower_.joinable()) follower_.join();
+}
+
+void Monitor::catch_up() {
+  std::deque<std::pair<Micros, Notice>> notices;
+  {
+    const std::lock_guard lock(queue_mutex_);
+    notices.swap(queue_);
+  }
+  changed_.notify_all();
+  if (notices.empty()) return;
+  const Micros last = notices.back().first;
+  std::vector<Record> records;
+  for (const auto& [time, notice] : notices) {
+    if (auto event = translator_.translate(notice)) records.push_back({time, std::move(*event)});
+  }
+  // So that the log of a driver that is killed shows how long its tasks had hung.
+  if (records.empty() && translator_.has_jobs() && last - last_record_ >= kHeartbeat)
+    records.push_back({last, record::Heartbeat{}});
+  if (!records.empty()) last_record_ = last;
+  if (url_) {
+    const std::lock_guard lock(application_mutex_);
+    for (const Record& record : records) application_.apply(record);
+    application_.advance(last);
+  }
+  write([&](LogWriter& writer) {
+    for (const Record& record : records) writer.add(record);
+    writer.flush(last);
+  });
+}
+
+// A job is worth more than its log.
+void Monitor::write(const std::function<void(LogWriter&)>& step) {
+  try {
+    if (log_) step(*log_);
+  } catch (const Error& error) {
+    log(LogLevel::kWarn, "going on without the event log: {}", error.what());
+    log_.reset();
+  }
+}
+
+void Monitor::stop(const std::string& error) {
+  server_.reset();
+  stop_following();
+  if (!log_) return;
+  catch_up();
+  // A secret may lie across the cut.
+  const std::string hidden = secrets_.hidden_in(error.substr(0, 2 * kLongestError));
+  write([&](LogWriter& writer) {
+    writer.add({now(), record::ApplicationEnded{hidden.substr(0, kLongestError)}});
+    writer.close();
+  });
+}
+
+void Monitor::look_at_each(const Look& look) {
+  const std::lock_guard lock(application_mutex_);
+  look(application_);
+}
+
+void Monitor::look_at(const std::string& id, const Look& look) {
+  const std::lock_guard lock(application_mutex_);
+  if (id == application_.started.id) look(application_);
+}
+
+}  // namespace iskra::detail::ui

@@ -1,0 +1,182 @@
+#include "driver/report/reporter.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "ui/model/skew.h"
+
+namespace iskra::detail {
+namespace {
+
+constexpr std::chrono::seconds kLinePeriod{5};
+constexpr std::size_t kMostBars = 3;
+
+double seconds(Time time) { return std::chrono::duration<double>(time).count(); }
+
+std::size_t terminal_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+Reporter::Reporter(const Settings& settings, bool on_terminal)
+    : bars_(settings.show_progress && on_terminal),
+      lines_(settings.show_progress),
+      trace_(settings.trace_tasks),
+      in_process_(settings.master.kind == Master::Kind::kLocal) {}
+
+void Reporter::notice(Time now, const Notice& notice) {
+  const std::lock_guard lock(mutex_);
+  now_ = now;
+  std::visit([this](const auto& held) { this->on(held); }, notice);
+}
+
+Progress Reporter::progress() {
+  const std::lock_guard lock(mutex_);
+  progress_.executors = static_cast<int>(executors_.size());
+  return progress_;
+}
+
+void Reporter::on(const StageStarted& notice) {
+  stages_[notice.stage] = {notice.name, now_, now_, notice.tasks};
+  ++progress_.stages;
+  progress_.tasks += notice.tasks;
+}
+
+void Reporter::on(const StageEnded& notice) {
+  Stage stage = std::move(stages_.extract(notice.stage).mapped());
+  if (bars_) draw_bars();
+  if (!notice.complete) return;
+  ++progress_.stages_done;
+  if (lines_) log_summary(notice.stage, stage);
+  if (stage.failed != 0) {
+    log(LogLevel::kWarn, "stage {} retried {} failed attempt{}; the first: {}", raw(notice.stage),
+        stage.failed, stage.failed == 1 ? "" : "s", stage.first_error);
+  }
+  warn_of_skew(notice.stage, stage);
+}
+
+void Reporter::on(const TaskStarted& notice) {
+  ++stages_.at(notice.stage).running;
+  if (!notice.speculative) return;
+  log(LogLevel::kInfo, "stage {} partition {} is slow, and gets a second attempt on executor {}",
+      raw(notice.stage), notice.partition, raw(notice.executor));
+}
+
+void Reporter::on(const TaskFinished& notice) {
+  if (trace_) trace(notice);
+  Stage& stage = stages_.at(notice.stage);
+  --stage.running;
+  if (notice.error) {
+    if (stage.failed++ == 0) stage.first_error = *notice.error;
+    log(LogLevel::kDebug, "stage {} partition {} failed on executor {}: {}", raw(notice.stage),
+        notice.partition, raw(notice.executor), *notice.error);
+    return;
+  }
+  if (++stage.done > stage.tasks) {  // Output that was lost while the stage ran.
+    ++stage.tasks;
+    ++progress_.tasks;
+  }
+  ++progress_.tasks_done;
+  const TaskMetrics& metrics = notice.metrics;
+  stage.totals.local_bytes += metrics.local_bytes;
+  stage.totals.remote_bytes += metrics.remote_bytes;
+  stage.totals.other_node_bytes += metrics.other_node_bytes;
+  stage.totals.spilled_bytes += metrics.spilled_bytes;
+  stage.input_bytes.emplace_back(metrics.local_bytes + metrics.remote_bytes, notice.partition);
+}
+
+void Reporter::on(const TaskKilled& notice) { --stages_.at(notice.stage).running; }
+
+void Reporter::on(const RolledBack& notice) {
+  log(LogLevel::kWarn,
+      "partition {} of {} came out differently when it was computed again, so what was made from "
+      "it is computed again too",
+      notice.partition, notice.name);
+}
+
+void Reporter::on(const ExecutorLeaving& notice) {
+  log(LogLevel::kInfo, "executor {} {}, and is leaving", raw(notice.executor), notice.reason);
+}
+
+void Reporter::on(const ExecutorJoined& notice) {
+  executors_[notice.executor] = notice;
+  log(in_process_ || !lines_ ? LogLevel::kDebug : LogLevel::kInfo,
+      "executor {} joined: node {}, {} slots", raw(notice.executor), notice.node, notice.slots);
+}
+
+void Reporter::on(const ExecutorLost& notice) {
+  lost_.push_back(notice.executor);
+  // The culprit's own error has the backtrace.
+  const std::size_t length = notice.culprit ? notice.reason.find('\n') : std::string::npos;
+  log(notice.cause == ExecutorLost::Cause::kLeft ? LogLevel::kInfo : LogLevel::kWarn,
+      "executor {} {}", raw(notice.executor), notice.reason.substr(0, length));
+}
+
+void Reporter::on(const Tick& /*notice*/) {
+  for (const ExecutorId executor : std::exchange(lost_, {})) executors_.erase(executor);
+  if (bars_) return draw_bars();
+  for (auto& [id, stage] : stages_) {
+    if (!lines_ || now_ - stage.last_line < kLinePeriod) continue;
+    stage.last_line = now_;
+    log(LogLevel::kInfo, "stage {} running: {} of {} tasks done [{}]", raw(id), stage.done,
+        stage.tasks, stage.name);
+  }
+}
+
+void Reporter::trace(const TaskFinished& task) {
+  const ExecutorJoined& executor = executors_[task.executor];
+  log_line(
+      LogLevel::kInfo,
+      fmt::format("task {}: host {} process {} thread {} stage {} partition {}, {} in {:.3f} s",
+                  raw(task.attempt), executor.node, executor.process, task.metrics.thread,
+                  raw(task.stage), task.partition, task.error ? "failed" : "done",
+                  seconds(task.duration)));
+}
+
+void Reporter::log_summary(StageId id, const Stage& stage) const {
+  const TaskMetrics& totals = stage.totals;
+  std::string details;
+  if (totals.local_bytes + totals.remote_bytes != 0) {
+    details = fmt::format("; shuffle read {} B local", totals.local_bytes);
+    if (!in_process_) {
+      details += fmt::format(", {} B from other executors, {} B of it from other nodes",
+                             totals.remote_bytes, totals.other_node_bytes);
+    }
+  }
+  if (totals.spilled_bytes != 0) details += fmt::format("; spilled {} B", totals.spilled_bytes);
+  log(LogLevel::kInfo, "stage {} finished: {} tasks in {:.2f} s{} [{}]", raw(id), stage.done,
+      seconds(now_ - stage.started), details, stage.name);
+}
+
+void Reporter::warn_of_skew(StageId id, Stage& stage) {
+  const std::optional<Skew> skew = find_skew(std::move(stage.input_bytes));
+  if (!skew) return;
+  log(LogLevel::kWarn,
+      "stage {} ({}) is skewed: partition {} read {} B, and the median is {} B. If a few keys "
+      "cause it, salt them, as reduce_by_key_salted and join_salted do in C++",
+      raw(id), stage.name, skew->partition, skew->bytes, skew->median);
+}
+
+void Reporter::draw_bars() const {
+  std::string line;
+  const std::size_t count = std::min(stages_.size(), kMostBars);
+  auto at = stages_.begin();
+  for (std::size_t i = 0; i < count; ++i, ++at) {
+    const Stage& stage = at->second;
+    const std::size_t width = (terminal_width() - 1) / count;
+    const std::string head = fmt::format("[Stage {}:", raw(at->first));
+    const std::string tail = fmt::format("({} + {}) / {}]", stage.done, stage.running, stage.tasks);
+    const std::size_t room = width - std::min(width, head.size() + tail.size());
+    std::string bar(room * stage.done / std::max(stage.tasks, 1), '=');
+    bar += '>';
+    bar.resize(room, ' ');
+    line += (head + bar + tail).substr(0, width);
+  }
+  set_status_line(line);
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,65 @@
+// Tells the user, on stderr, what the scheduler's notices say: progress bars on a terminal, plain
+// lines elsewhere, and warnings. It also keeps the progress that a backend reports.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "core/settings.h"
+#include "driver/cluster/executor_backend.h"
+#include "driver/scheduler/scheduler_io.h"
+
+namespace iskra::detail {
+
+// Notices come from one thread at a time; any thread may ask for the progress.
+class Reporter {
+ public:
+  Reporter(const Settings& settings, bool on_terminal);
+
+  void notice(Time now, const Notice& notice);
+  [[nodiscard]] Progress progress();
+
+ private:
+  struct Stage {
+    std::string name;
+    Time started;
+    Time last_line;
+    int tasks = 0;
+    int done = 0;
+    int running = 0;
+    int failed = 0;
+    std::string first_error;
+    TaskMetrics totals;
+    std::vector<std::pair<std::uint64_t, int>> input_bytes;  // With each one's partition.
+  };
+
+  void on(const StageStarted& notice);
+  void on(const StageEnded& notice);
+  void on(const TaskStarted& notice);
+  void on(const TaskFinished& notice);
+  void on(const TaskKilled& notice);
+  void on(const ExecutorJoined& notice);
+  static void on(const ExecutorLeaving& notice);
+  static void on(const RolledBack& notice);
+  void on(const ExecutorLost& notice);
+  void on(const Tick& notice);
+  static void on(const auto& /*notice*/) {}
+
+  void trace(const TaskFinished& task);
+  void log_summary(StageId id, const Stage& stage) const;
+  static void warn_of_skew(StageId id, Stage& stage);
+  void draw_bars() const;
+
+  bool bars_;
+  bool lines_;
+  bool trace_;
+  bool in_process_;
+  Time now_{0};
+  std::map<StageId, Stage> stages_;
+  std::map<ExecutorId, ExecutorJoined> executors_;
+  std::vector<ExecutorId> lost_;  // Kept until a tick, since the ends of their tasks follow.
+  std::mutex mutex_;
+  Progress progress_;
+};
+
+}  // namespace iskra::detail

@@ -1,0 +1,125 @@
+#include "driver/report/translator.h"
+
+#include <algorithm>
+#include <array>
+
+#include "driver/scheduler/planner.h"
+
+namespace iskra::detail::ui {
+namespace {
+
+// Each job of a loop has the stages of all earlier rounds, so a log of them all would be quadratic.
+constexpr int kMostSkippedStages = 20;
+constexpr std::size_t kMostRddsOfStage = 100;
+
+}  // namespace
+
+std::string Translator::text_of(const std::optional<std::string>& error) const {
+  if (!error) return {};
+  return error->empty() ? "an error without a message" : secrets_.hidden_in(*error);
+}
+
+record::Stage Translator::outline(const Plan& plan, const StageInfo& stage) const {
+  static constexpr std::array kLevels{"", "memory", "disk", "memory and disk"};
+  record::Stage result{raw(stage.id), stage.name, stage.tasks, stage.shuffle.has_value()};
+  for (const StageId parent : stage.parents) result.parents.push_back(raw(parent));
+  std::vector<int> members = stage_nodes(plan, stage.end);
+  const std::size_t count = members.size();
+  members.resize(std::min(count, kMostRddsOfStage));
+  result.omitted_rdds = static_cast<int>(count - members.size());
+  std::ranges::sort(members);
+  for (const int member : members) {
+    const PlanNode& node = plan.nodes[member];
+    record::Rdd& rdd = result.rdds.emplace_back(record::Rdd{
+        raw(node.id), node.definition->operation, node.definition->site,
+        secrets_.hidden_in(node.name), node.definition->partitions, kLevels.at(raw(node.level))});
+    for (const int parent : node.parents) rdd.parents.push_back(raw(plan.nodes[parent].id));
+  }
+  return result;
+}
+
+Translator::Event Translator::on(const JobStarted& notice) {
+  jobs_.insert(notice.job);
+  record::JobStarted job{raw(notice.job)};
+  std::set<StageId> needed{notice.stages.back().id};
+  int skipped = 0;
+  for (auto stage = notice.stages.rbegin(); stage != notice.stages.rend(); ++stage) {
+    const bool runs = needed.contains(stage->id) && !stage->complete;
+    if (runs) needed.insert(stage->parents.begin(), stage->parents.end());
+    if (!runs && ++skipped > kMostSkippedStages) {
+      ++job.omitted_stages;
+    } else {
+      job.stages.emplace_back(outline(*notice.plan, *stage)).skipped = !runs;
+    }
+  }
+  std::ranges::reverse(job.stages);
+  return job;
+}
+
+Translator::Event Translator::on(const JobEnded& notice) {
+  jobs_.erase(notice.job);
+  return record::JobEnded{raw(notice.job), text_of(notice.error), notice.cancelled};
+}
+
+Translator::Event Translator::on(const StageStarted& notice) {
+  return record::StageStarted{raw(notice.stage), notice.name, notice.tasks};
+}
+
+Translator::Event Translator::on(const StageEnded& notice) {
+  return record::StageEnded{raw(notice.stage), notice.complete};
+}
+
+Translator::Event Translator::on(const TaskStarted& notice) {
+  return record::TaskStarted{raw(notice.attempt), raw(notice.stage), notice.partition,
+                             raw(notice.executor), notice.speculative};
+}
+
+Translator::Event Translator::on(const TaskFinished& notice) const {
+  const TaskMetrics& metrics = notice.metrics;
+  return record::TaskEnded{.attempt = raw(notice.attempt),
+                           .error = text_of(notice.error),
+                           .shuffle_read_bytes = metrics.local_bytes + metrics.remote_bytes,
+                           .shuffle_remote_bytes = metrics.remote_bytes,
+                           .shuffle_written_bytes = metrics.written_bytes,
+                           .spilled_bytes = metrics.spilled_bytes,
+                           .peak_memory_bytes = metrics.peak_memory_bytes};
+}
+
+Translator::Event Translator::on(const TaskKilled& notice) {
+  return record::TaskEnded{.attempt = raw(notice.attempt), .killed = true};
+}
+
+Translator::Event Translator::on(const ExecutorJoined& notice) {
+  return record::ExecutorJoined{raw(notice.executor), notice.node, notice.host, notice.process,
+                                notice.slots};
+}
+
+Translator::Event Translator::on(const ExecutorLeaving& notice) const {
+  return record::ExecutorLeaving{raw(notice.executor), secrets_.hidden_in(notice.reason)};
+}
+
+Translator::Event Translator::on(const ExecutorLost& notice) const {
+  return record::ExecutorEnded{raw(notice.executor), secrets_.hidden_in(notice.reason),
+                               notice.cause != ExecutorLost::Cause::kLeft};
+}
+
+Translator::Event Translator::on(const BlockKept& notice) {
+  cached_.insert(notice.block.rdd);
+  return record::BlockCached{raw(notice.block.rdd), notice.block.partition, raw(notice.holder),
+                             notice.bytes};
+}
+
+Translator::Event Translator::on(const BlockGone& notice) {
+  return record::BlockDropped{raw(notice.block.rdd), notice.block.partition, raw(notice.holder)};
+}
+
+Translator::Event Translator::on(const DropRdd& notice) {
+  if (cached_.erase(notice.rdd) == 0) return std::nullopt;  // It is a shuffle's output.
+  return record::RddDropped{raw(notice.rdd)};
+}
+
+Translator::Event Translator::on(const RolledBack& notice) {
+  return record::RolledBack{notice.name, notice.partition};
+}
+
+}  // namespace iskra::detail::ui

@@ -1,0 +1,137 @@
+#include "driver/scheduler/output_tracker.h"
+
+namespace iskra::detail {
+namespace {
+
+constexpr std::size_t kMostHoldersForLocality = 16;
+
+void add_to(std::vector<std::uint64_t>& totals, const std::vector<std::uint64_t>& bytes) {
+  for (std::size_t i = 0; i < std::min(totals.size(), bytes.size()); ++i) totals[i] += bytes[i];
+}
+
+}  // namespace
+
+void OutputTracker::add_plan(const Plan& plan) {
+  for (const PlanNode& node : plan.nodes) {
+    if (node.is_cached()) blocks_.add_rdd(node.id);
+    std::vector<RddId>& parents = parents_[node.id];
+    parents.clear();  // A checkpoint changes them.
+    for (const int parent : node.parents) parents.push_back(plan.nodes[parent].id);
+    if (node.definition->writes_shuffle() && !knows(node.shuffle())) {
+      reset(shuffles_[node.shuffle()], node.definition->partitions,
+            node.definition->reduce_partitions);
+    }
+  }
+}
+
+void OutputTracker::cut_lineage(RddId rdd) {
+  if (parents_.contains(rdd)) parents_[rdd].clear();
+  blocks_.forget_inputs(rdd);
+}
+
+void OutputTracker::reset(ShuffleState& shuffle, std::size_t maps, std::size_t blocks) {
+  shuffle = {.missing = static_cast<int>(maps), .epoch = take_next(next_epoch_)};
+  shuffle.outputs.resize(maps);
+  shuffle.checksums.resize(maps);
+  shuffle.block_bytes.resize(blocks);
+}
+
+bool OutputTracker::release(RddId rdd) {
+  parents_.erase(rdd);
+  const bool had_blocks = blocks_.release(rdd);
+  return shuffles_.erase(ShuffleId{raw(rdd)}) != 0 || had_blocks;
+}
+
+bool OutputTracker::add_map_output(ShuffleId id, int map, MapOutput output,
+                                   const TaskSuccess& success) {
+  ShuffleState& shuffle = shuffles_.at(id);
+  shuffle.outputs[map] = output;
+  --shuffle.missing;
+  ++shuffle.holders[output.executor];
+  shuffle.epoch = take_next(next_epoch_);
+  shuffle.is_spread |= shuffle.holders.size() > kMostHoldersForLocality;
+  if (shuffle.is_spread) {
+    shuffle.bytes.clear();
+  } else if (output.executor != kSharedVolume) {
+    add_to(shuffle.bytes.try_emplace(output.executor, shuffle.block_bytes.size()).first->second,
+           success.block_bytes);
+  }
+  const auto earlier = std::exchange(shuffle.checksums[map], success.checksum);
+  if (!earlier) add_to(shuffle.block_bytes, success.block_bytes);
+  return !earlier || *earlier == success.checksum;
+}
+
+bool OutputTracker::is_at(ShuffleId id, int map, MapOutput place) const {
+  return knows(id) && map >= 0 && map < std::ssize(shuffle(id).outputs) &&
+         shuffle(id).outputs[map] == place;
+}
+
+void OutputTracker::remove_output(ShuffleId id, int map) {
+  ShuffleState& shuffle = shuffles_.at(id);
+  const ExecutorId holder = std::exchange(shuffle.outputs[map], std::nullopt)->executor;
+  if (--shuffle.holders.at(holder) == 0) shuffle.holders.erase(holder);
+  ++shuffle.missing;
+  shuffle.epoch = take_next(next_epoch_);
+}
+
+std::vector<Move> OutputTracker::held_by(ExecutorId executor) const {
+  std::vector<Move> held;
+  for (const auto& [id, shuffle] : shuffles_) {
+    if (!shuffle.holders.contains(executor)) continue;
+    for (int map = 0; map < std::ssize(shuffle.outputs); ++map) {
+      const std::optional<MapOutput>& output = shuffle.outputs[map];
+      if (output && output->executor == executor)
+        held.push_back({id, map, output->attempt, executor});
+    }
+  }
+  return held;
+}
+
+bool OutputTracker::relocate(const Move& move) {
+  if (!is_at(move.shuffle, move.map, {move.from, move.attempt})) return false;
+  ShuffleState& shuffle = shuffles_.at(move.shuffle);
+  shuffle.outputs[move.map] = {move.to, move.attempt};
+  ++shuffle.holders[move.to];
+  if (--shuffle.holders.at(move.from) == 0) shuffle.holders.erase(move.from);
+  shuffle.bytes.erase(move.from);
+  shuffle.epoch = take_next(next_epoch_);
+  return true;
+}
+
+void OutputTracker::remove_outputs(ShuffleState& shuffle, ExecutorId executor) {
+  if (shuffle.holders.erase(executor) == 0) return;
+  shuffle.bytes.erase(executor);
+  for (std::optional<MapOutput>& output : shuffle.outputs) {
+    if (!output || output->executor != executor) continue;
+    output.reset();
+    ++shuffle.missing;
+  }
+  shuffle.epoch = take_next(next_epoch_);
+}
+
+void OutputTracker::remove_executor(ExecutorId executor) {
+  for (auto& [id, shuffle] : shuffles_) remove_outputs(shuffle, executor);
+  blocks_.remove_executor(executor);
+}
+
+bool OutputTracker::clear(RddId rdd) {
+  const bool had_blocks = blocks_.clear(rdd);
+  const auto found = shuffles_.find(ShuffleId{raw(rdd)});
+  if (found == shuffles_.end()) return had_blocks;
+  reset(found->second, found->second.outputs.size(), found->second.block_bytes.size());
+  return true;
+}
+
+std::set<RddId> OutputTracker::derived_from(const std::set<RddId>& sources) const {
+  std::set<RddId> derived;
+  if (sources.empty()) return derived;
+  // An RDD is younger than the parents that it was made from, so one pass finds them all.
+  for (auto at = parents_.upper_bound(*sources.begin()); at != parents_.end(); ++at) {
+    for (const RddId parent : at->second) {
+      if (sources.contains(parent) || derived.contains(parent)) derived.insert(at->first);
+    }
+  }
+  return derived;
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,92 @@
+#include "engine/frame.h"
+
+#include <fmt/core.h>
+#include <iskra/detail/engine/batch.h>
+#include <iskra/detail/record/key.h>
+#include <iskra/error.h>
+#include <lz4.h>
+
+namespace iskra::detail {
+namespace {
+
+constexpr std::size_t kSmallestToCompress = 1024;
+constexpr int kFramesToSkip = 31;
+
+std::uint32_t checksum_of(std::string_view sealed) {
+  return static_cast<std::uint32_t>(hash_bytes(sealed.substr(sizeof(std::uint32_t))));
+}
+
+class DecodedFrames final : public Stream {
+ public:
+  DecodedFrames(StreamPtr sealed, std::string source)
+      : sealed_(std::move(sealed)), source_(std::move(source)) {}
+
+  RawBatch next() override {
+    const RawBatch frame = sealed_->next();
+    if (frame.size == 0) return {};
+    if (const auto content = try_decode_frame(as_text(frame), scratch_)) return as_frame(*content);
+    throw_damaged(source_);
+  }
+
+ private:
+  StreamPtr sealed_;
+  std::string source_;
+  Buffer<char> scratch_;
+};
+
+}  // namespace
+
+std::uint32_t FrameEncoder::encode(std::string_view frame, Buffer<char>& out) {
+  if (frame.size() > kMaxFrameBytes) {
+    throw UsageError(fmt::format("a record takes {} bytes, and the limit is 1 GiB", frame.size()));
+  }
+  char* const start = out.room_for(kFrameHeaderBytes + frame.size());
+  char* const payload = start + kFrameHeaderBytes;
+  const auto size = static_cast<int>(frame.size());
+  int compressed = 0;
+  if (compress_ && frame.size() >= kSmallestToCompress && skip_-- == 0) {
+    compressed = LZ4_compress_default(frame.data(), payload, size, size - size / 4);
+    skip_ = compressed == 0 ? kFramesToSkip : 0;
+  }
+  if (compressed == 0) copy_bytes(payload, frame.data(), frame.size());
+  const std::uint32_t raw_size = compressed == 0 ? 0 : size;
+  char* const end = payload + (compressed == 0 ? size : compressed);
+  std::memcpy(start + sizeof(std::uint32_t), &raw_size, sizeof raw_size);
+  const std::uint32_t checksum = checksum_of({start, end});
+  std::memcpy(start, &checksum, sizeof checksum);
+  out.extend_to(end);
+  return checksum;
+}
+
+void FrameEncoder::encode_with_size(std::string_view frame, Buffer<char>& out) {
+  const std::size_t start = out.size() + sizeof(std::uint32_t);
+  out.extend_to(out.room_for(sizeof(std::uint32_t)) + sizeof(std::uint32_t));
+  encode(frame, out);
+  const auto size = static_cast<std::uint32_t>(out.size() - start);
+  std::memcpy(out.data() + start - sizeof size, &size, sizeof size);
+}
+
+std::optional<std::string_view> try_decode_frame(std::string_view sealed, Buffer<char>& scratch) {
+  Reader in(sealed);
+  if (sealed.size() > kFrameHeaderBytes && in.read<std::uint32_t>() == checksum_of(sealed)) {
+    const auto raw_size = in.read<std::uint32_t>();
+    const std::string_view payload = in.rest();
+    if (raw_size == 0) return payload;
+    if (raw_size <= kMaxFrameBytes) {
+      scratch.clear();
+      char* const raw = scratch.room_for(raw_size);
+      const auto wanted = static_cast<int>(raw_size);
+      if (LZ4_decompress_safe(payload.data(), raw, static_cast<int>(payload.size()), wanted) ==
+          wanted) {
+        return std::string_view(raw, raw_size);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+StreamPtr decode_stored_frames(StreamPtr sealed, std::string source) {
+  return std::make_unique<DecodedFrames>(std::move(sealed), std::move(source));
+}
+
+}  // namespace iskra::detail

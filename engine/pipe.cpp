@@ -1,0 +1,133 @@
+// The operator of `pipe`. One thread feeds the command and reads it, so neither can block the
+// other.
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <iskra/detail/engine/batch.h>
+#include <iskra/detail/engine/pipe.h>
+#include <iskra/error.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "core/os/file.h"
+#include "core/os/process.h"
+
+namespace iskra::detail {
+namespace {
+
+constexpr int kCancellationCheckMs = 100;
+
+class CommandStream final : public Stream {
+ public:
+  CommandStream(const Compute& compute, StreamPtr text)
+      : task_(compute.task()), text_(task_, std::move(text)), output_(task_) {
+    auto [command, environment] = compute.arguments<PipeArguments>();
+    words_ = std::move(command);
+    Pipe feed = make_pipe();
+    Pipe printed = make_pipe();
+    // A command may exit without reading all of its input; writing then fails, and does no more.
+    sigset_t broken_pipe;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
+    fcntl(feed.writing.get(), F_SETFL, O_NONBLOCK);
+    process_ =
+        spawn({words_.front(),
+               words_,
+               environment,
+               {{STDIN_FILENO, feed.reading.get()}, {STDOUT_FILENO, printed.writing.get()}}});
+    to_command_ = std::move(feed.writing);
+    from_command_ = std::move(printed.reading);
+  }
+
+  ~CommandStream() override {
+    if (process_ == 0) return;
+    kill(-process_, SIGKILL);
+    reap(process_);
+  }
+
+  RawBatch next() override {
+    auto out = output_.fill();
+    for (;;) {
+      while (out.has_room()) {
+        const std::optional<std::string_view> line = take_line();
+        if (!line) break;
+        out.add([&] { return std::string(*line); });
+      }
+      if (!out.empty() || process_ == 0) return out.batch();
+      exchange();
+    }
+  }
+
+ private:
+  // A line ends in \n or \r\n, or with the command.
+  std::optional<std::string_view> take_line() {
+    const std::size_t end = std::min(printed_.find('\n', searched_), printed_.size());
+    searched_ = end;
+    if (end == printed_.size() && (process_ != 0 || taken_ == end)) return std::nullopt;
+    std::string_view line = std::string_view(printed_).substr(taken_, end - taken_);
+    taken_ = searched_ = std::min(end + 1, printed_.size());
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    return line;
+  }
+
+  void exchange() {
+    task_.check_cancelled();
+    if (to_command_.get() >= 0 && text_.peek().empty()) to_command_ = {};
+    std::array<pollfd, 2> ready{
+        {{to_command_.get(), POLLOUT, 0}, {from_command_.get(), POLLIN, 0}}};
+    const bool talks = to_command_.get() >= 0 || from_command_.get() >= 0;
+    poll(ready.data(), ready.size(), talks ? kCancellationCheckMs : 1);
+    if (ready[0].revents != 0) feed();
+    if (ready[1].revents != 0) drain();
+    if (to_command_.get() >= 0 || from_command_.get() >= 0 || !has_exited(process_)) return;
+    const std::string ending = reap(std::exchange(process_, 0));
+    if (!ending.empty())
+      throw Error(fmt::format("the command `{}` {}", fmt::join(words_, " "), ending));
+  }
+
+  void feed() {
+    const std::span<char> text = text_.peek();
+    const ssize_t count = write(to_command_.get(), text.data(), text.size());
+    if (count >= 0) {
+      text_.consume(static_cast<std::size_t>(count));
+    } else if (errno != EAGAIN && errno != EINTR) {
+      to_command_ = {};
+    }
+  }
+
+  void drain() {
+    printed_.erase(0, taken_);
+    searched_ -= std::exchange(taken_, 0);
+    const std::size_t kept = printed_.size();
+    if (kept > task_.slot_bytes() / 4) {
+      throw Error(fmt::format("the command `{}` printed a line of more than {} bytes",
+                              words_.front(), kept));
+    }
+    printed_.resize(kept + kBatchBytes);
+    const ssize_t count = read(from_command_.get(), &printed_[kept], kBatchBytes);
+    if (count < 0 && errno != EINTR) throw_errno("cannot read from " + words_.front());
+    printed_.resize(kept + static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    if (count == 0) from_command_ = {};
+  }
+
+  Task& task_;
+  Input<char> text_;
+  Output<std::string> output_;
+  std::vector<std::string> words_;
+  pid_t process_ = 0;
+  Descriptor to_command_;
+  Descriptor from_command_;
+  std::string printed_;
+  std::size_t taken_ = 0;
+  std::size_t searched_ = 0;
+};
+
+}  // namespace
+
+StreamPtr run_command(const Compute& compute, StreamPtr text) {
+  return std::make_unique<CommandStream>(compute, std::move(text));
+}
+
+}  // namespace iskra::detail

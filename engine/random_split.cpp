@@ -1,0 +1,55 @@
+#include <fmt/core.h>
+#include <iskra/detail/engine/random_split.h>
+#include <iskra/error.h>
+
+#include <map>
+
+namespace iskra::detail {
+namespace {
+
+// The first digest of each partition of one random_split.
+class SplitWatch final : public AccumulatorCell {
+ public:
+  using Digest = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>;
+  using Digests = std::map<int, Digest>;
+
+  explicit SplitWatch(std::string split) : split_(std::move(split)) {}
+  static std::unique_ptr<AccumulatorCell> make() {
+    return std::make_unique<SplitWatch>("random_split");
+  }
+
+  [[nodiscard]] std::string encode() const override { return encoded(digests_); }
+  void clear() override { digests_.clear(); }
+
+  // Records that differ at equal counts may only hold a time or a random field. Their positions
+  // still part them, so that is allowed.
+  void merge(std::string_view digests) override {
+    for (const auto& [partition, digest] : decoded<Digests>(digests)) {
+      const auto [records, of_set, of_order] = digest;
+      const auto [first_records, first_set, first_order] =
+          digests_.try_emplace(partition, digest).first->second;
+      if (records == first_records && (of_set != first_set || of_order == first_order)) continue;
+      throw UsageError(fmt::format(
+          "{}: partition {} of its input came in another order or size for another part, so the "
+          "parts would overlap. Make the input deterministic, or cache() it",
+          split_, partition));
+    }
+  }
+
+ private:
+  std::string split_;
+  Digests digests_;
+};
+
+}  // namespace
+
+std::unique_ptr<AccumulatorCell> new_split_check(std::string operation) {
+  return std::make_unique<SplitWatch>(std::move(operation));
+}
+
+void report_digest(AccumulatorId watch, int partition, const PartitionDigest& digest) {
+  const SplitWatch::Digests one{{partition, {digest.records, digest.of_set, digest.of_order}}};
+  task_accumulator(watch, &SplitWatch::make)->merge(encoded(one));
+}
+
+}  // namespace iskra::detail

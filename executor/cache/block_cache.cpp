@@ -1,0 +1,178 @@
+#include "executor/cache/block_cache.h"
+
+#include <fmt/core.h>
+#include <iskra/detail/engine/batch.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+namespace iskra::detail {
+
+class CachedBlock {
+ public:
+  CachedBlock(BlockCache& cache, StorageLevel storage) : level(storage), cache_(cache) {}
+  CachedBlock(const CachedBlock&) = delete;
+  CachedBlock& operator=(const CachedBlock&) = delete;
+  ~CachedBlock() {
+    cache_.used_ -= reserved;
+    if (!path.empty()) unlink(path.c_str());
+  }
+
+  StorageLevel level;
+  std::size_t reserved = 0;
+  std::vector<std::string> frames;
+  std::string path;  // If it is on disk.
+
+ private:
+  BlockCache& cache_;
+};
+
+namespace {
+
+class HeldFrames final : public Stream {
+ public:
+  explicit HeldFrames(BlockPtr block) : block_(std::move(block)) {}
+
+  RawBatch next() override {
+    return given_ < block_->frames.size() ? as_frame(block_->frames[given_++]) : RawBatch{};
+  }
+
+ private:
+  BlockPtr block_;
+  std::size_t given_ = 0;
+};
+
+class HashedFrames final : public Stream {
+ public:
+  explicit HashedFrames(Stream& frames) : frames_(frames) {
+    if (XXH3_64bits_reset(state_.get()) != XXH_OK) throw std::bad_alloc();
+  }
+
+  RawBatch next() override {
+    const RawBatch frame = frames_.next();
+    XXH3_64bits_update(state_.get(), as_text(frame).data(), frame.size);
+    bytes_ += frame.size;
+    return frame;
+  }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  [[nodiscard]] std::uint64_t checksum() const { return XXH3_64bits_digest(state_.get()); }
+
+ private:
+  Stream& frames_;
+  std::uint64_t bytes_ = 0;
+  std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(),
+                                                                  &XXH3_freeState};
+};
+
+}  // namespace
+
+StreamPtr read_sealed(const BlockPtr& block) {
+  if (block->path.empty()) return std::make_unique<HeldFrames>(block);
+  auto file = std::make_shared<File>(File::open(block->path));
+  auto index = std::make_shared<BlockIndex>(BlockIndex::read_from(*file));
+  return read_sealed(std::move(file), std::move(index), 0);
+}
+
+BlockCache::Built BlockCache::build(RddId rdd, StorageLevel level, Stream& frames,
+                                    std::vector<BlockId>& gone) {
+  HashedFrames hashed(frames);
+  Built built = store(rdd, level, hashed, gone);
+  built.checksum = hashed.checksum();
+  built.bytes = hashed.bytes();
+  return built;
+}
+
+BlockCache::Built BlockCache::store(RddId rdd, StorageLevel level, Stream& frames,
+                                    std::vector<BlockId>& gone) {
+  auto block = std::make_shared<CachedBlock>(*this, level);
+  if (level == StorageLevel::kDiskOnly) return {write_to_disk(block, {}, &frames), true};
+  FrameEncoder frame_encoder(false);
+  Buffer<char> sealed;
+  for (RawBatch frame = frames.next(); frame.size != 0; frame = frames.next()) {
+    const std::size_t bytes = frame.size + kFrameHeaderBytes + sizeof(std::string);
+    if (!reserve(bytes, rdd, gone)) {
+      return {write_to_disk(block, as_text(frame), &frames), level == StorageLevel::kMemoryAndDisk};
+    }
+    block->reserved += bytes;
+    sealed.clear();
+    frame_encoder.encode(as_text(frame), sealed);
+    block->frames.emplace_back(sealed.data(), sealed.size());
+  }
+  return {block, true};
+}
+
+BlockPtr BlockCache::write_to_disk(const BlockPtr& first, std::string_view middle, Stream* rest) {
+  auto block = std::make_shared<CachedBlock>(*this, first->level);
+  block->path = fmt::format("{}/cached-{}", folder_, files_++);
+  std::uint64_t written = 0;
+  BlockFileWriter file(File::create(block->path), 1, 0, compress_, written);
+  for (const std::string& frame : first->frames) {
+    file.add_frame(0, std::string_view(frame).substr(kFrameHeaderBytes));
+  }
+  if (!middle.empty()) file.add_frame(0, middle);
+  if (rest != nullptr) {
+    for (RawBatch frame = rest->next(); frame.size != 0; frame = rest->next()) {
+      file.add_frame(0, as_text(frame));
+    }
+  }
+  file.finish_with_index();
+  return block;
+}
+
+bool BlockCache::reserve(std::size_t bytes, RddId rdd, std::vector<BlockId>& gone) {
+  while ((used_ += bytes) > capacity_) {
+    used_ -= bytes;
+    if (bytes > capacity_ || !evict_one(rdd, gone)) return false;
+  }
+  return true;
+}
+
+bool BlockCache::evict_one(RddId spared, std::vector<BlockId>& gone) {
+  std::unique_lock lock(mutex_);
+  auto oldest = entries_.end();
+  for (auto at = entries_.begin(); at != entries_.end(); ++at) {
+    const BlockPtr& block = at->second.block;
+    if (at->first.rdd == spared || block->reserved == 0 || block.use_count() > 1) continue;
+    if (oldest == entries_.end() || at->second.last_use < oldest->second.last_use) oldest = at;
+  }
+  if (oldest == entries_.end()) return false;
+  const BlockId id = oldest->first;
+  const BlockPtr block = oldest->second.block;
+  if (block->level == StorageLevel::kMemoryOnly) {
+    entries_.erase(oldest);
+    gone.push_back(id);
+    return true;
+  }
+  lock.unlock();
+  BlockPtr on_disk = write_to_disk(block, {}, nullptr);
+  lock.lock();
+  const auto entry = entries_.find(id);
+  if (entry != entries_.end() && entry->second.block == block)
+    entry->second.block = std::move(on_disk);
+  return true;
+}
+
+void BlockCache::publish(BlockId id, BlockPtr block) {
+  const std::lock_guard lock(mutex_);
+  entries_.insert_or_assign(id, Entry{std::move(block), ++uses_});
+}
+
+BlockPtr BlockCache::find(BlockId id) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = entries_.find(id);
+  if (entry == entries_.end()) return nullptr;
+  entry->second.last_use = ++uses_;
+  return entry->second.block;
+}
+
+void BlockCache::remove(BlockId id) {
+  const std::lock_guard lock(mutex_);
+  entries_.erase(id);
+}
+
+void BlockCache::drop(RddId rdd) {
+  const std::lock_guard lock(mutex_);
+  entries_.erase(entries_.lower_bound({rdd, 0, 0}),
+                 entries_.lower_bound({RddId{raw(rdd) + 1}, 0, 0}));
+}
+
+}  // namespace iskra::detail

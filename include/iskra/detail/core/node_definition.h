@@ -1,0 +1,76 @@
+// What a node of the lineage is, in the form that the driver builds and executors receive.
+#pragma once
+
+#include <iskra/detail/core/registry.h>
+#include <iskra/plan_types.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace iskra::detail {
+
+// What the planner and the memory budget may assume about a node's operator. The operator itself
+// is a function that they cannot look into.
+enum class NodeKind : std::uint8_t {
+  // Has no parents, and makes each partition from a split.
+  kSource,
+  // A source that reads a checkpoint. It is the only node that is younger than its child.
+  kCheckpointSource,
+  // Works on one record at a time, whatever its position: map, filter and flat_map.
+  kPerRecord,
+  // Like kPerRecord, but only turns its parent's views into strings.
+  kToOwned,
+  // May depend on a whole partition or on a record's position in it, as map_partitions does.
+  kPerPartition,
+  // Gives partitions of its parents one after another, so that only one is open at a time.
+  kConcatenation,
+  // Reads all of its input into a table or a sort buffer before it gives a record.
+  kAggregation,
+  // Holds its second parent in a table, and streams the first past that: join and cartesian.
+  kJoin,
+  // Ends a stage by writing a map output. A shuffle dependency leads to such a node.
+  kShuffleWriter,
+  // Ends a job's last stage, with a result or a saved file.
+  kAction,
+};
+
+// How a node's partitions map to those of one parent.
+struct EdgeShape {
+  DependencyKind kind = DependencyKind::kOneToOne;
+  int offset = 0;                       // kRange: where the parent's partitions start here.
+  std::vector<std::vector<int>> lists;  // kPrune, kOtherNarrow: the parents of each partition.
+};
+
+// What never changes about a node.
+struct NodeDefinition {
+  [[nodiscard]] bool writes_shuffle() const { return kind == NodeKind::kShuffleWriter; }
+
+  std::string operation;  // The method that the user called, such as "reduce_by_key".
+  std::string site;       // Where that call is, such as "main.cpp:12".
+  NodeKind kind = NodeKind::kPerPartition;
+  FunctionId function = FunctionId::kNone;  // The operator.
+  std::string arguments;                    // The operator's one struct of arguments, encoded.
+  int partitions = 0;
+
+  // Only for a shuffle's writer: how many partitions it writes to, and the encoded partitioner that
+  // chooses among them. A writer that has its own rule, as that of repartition does, has none.
+  int reduce_partitions = 0;
+  std::string partitioner;
+
+  std::vector<EdgeShape> edges;                 // One for each parent.
+  std::vector<std::string> splits;              // What each partition reads, or empty.
+  std::vector<std::vector<std::string>> hosts;  // Where each would rather run, or empty.
+
+  // Its tasks hand out their results themselves, as those of foreach do, so a finished one cannot
+  // be taken back.
+  bool has_effects = false;
+};
+
+// The adapters between a node's records and frames, which caches and checkpoints need.
+struct RecordFormat {
+  FunctionId encode = FunctionId::kNone;
+  FunctionId decode = FunctionId::kNone;
+};
+
+}  // namespace iskra::detail

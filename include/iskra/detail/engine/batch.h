@@ -1,0 +1,237 @@
+// The typed ends of a stream: pulling batches, filling them, and crossing to and from frames.
+#pragma once
+
+#include <iskra/detail/engine/task.h>
+#include <iskra/detail/record/buffer.h>
+#include <iskra/detail/record/footprint.h>
+
+#include <span>
+
+namespace iskra::detail {
+
+// A batch or a frame ends once it holds this much, so that it stays in the processor's cache.
+inline constexpr std::size_t kBatchBytes = std::size_t{64} << 10;
+
+template <class T>
+class Input {
+ public:
+  Input(Task& task, StreamPtr stream) : task_(&task), stream_(std::move(stream)) {}
+
+  // What has not been consumed of the current batch, or else the next. Empty at the end.
+  std::span<T> peek() {
+    if (batch_.empty() && stream_) {
+      task_->check_cancelled();
+      const RawBatch raw = stream_->next();
+      batch_ = {static_cast<T*>(raw.data), raw.size};
+      if (batch_.empty()) stream_.reset();  // Frees what is upstream as early as possible.
+    }
+    return batch_;
+  }
+  void consume(std::size_t count) { batch_ = batch_.subspan(count); }
+  std::span<T> next() {
+    peek();
+    return std::exchange(batch_, {});
+  }
+
+  template <class F>
+  void for_each(F&& f) {
+    for (std::span<T> batch = next(); !batch.empty(); batch = next()) {
+      for (T& record : batch) f(record);
+    }
+  }
+
+  [[nodiscard]] Task& task() const { return *task_; }
+
+ private:
+  Task* task_;
+  StreamPtr stream_;
+  std::span<T> batch_;
+};
+
+inline std::string_view as_text(std::span<char> frame) { return {frame.data(), frame.size()}; }
+inline std::string_view as_text(RawBatch frame) {
+  return {static_cast<char*>(frame.data), frame.size};
+}
+inline RawBatch as_frame(std::string_view bytes) {
+  return {const_cast<char*>(bytes.data()), bytes.size()};  // Frames are only read.
+}
+
+// Batches start at one record and double, so that `take` computes little more than it needs.
+class BatchSize {
+ public:
+  BatchSize(const Task& task, std::size_t record_bytes)
+      : limit_(std::clamp<std::size_t>(kBatchBytes / record_bytes, 1, task.batch_limit())) {}
+
+  std::size_t next() { return std::exchange(size_, std::min(2 * size_, limit_)); }
+
+ private:
+  std::size_t limit_;
+  std::size_t size_ = 1;
+};
+
+// The batch that an operator hands out.
+template <class T>
+class Output {
+ public:
+  // Fills one batch. It is a local, so that the compiler keeps its cursor in registers.
+  class Filler {
+   public:
+    Filler(Buffer<T>& records, std::size_t size)
+        : records_(records), at_(records.room_for(size)), end_(at_ + size) {}
+    Filler(const Filler&) = delete;
+    Filler& operator=(const Filler&) = delete;
+    ~Filler() { records_.extend_to(at_); }
+
+    [[nodiscard]] bool has_room() const { return at_ != end_; }
+    [[nodiscard]] bool empty() const { return at_ == records_.data(); }
+    [[nodiscard]] RawBatch batch() const {
+      return {records_.data(), static_cast<std::size_t>(at_ - records_.data())};
+    }
+
+    // Adds the record that `make` returns, constructed in its place.
+    template <class Make>
+    T& add(Make&& make) {
+      T* const record = ::new (static_cast<void*>(at_)) T(make());
+      ++at_;
+      if constexpr (!std::is_trivially_destructible_v<T>) {
+        bytes_ += payload_bytes(*record);
+        if (bytes_ >= kBatchBytes) close();
+      }
+      return *record;
+    }
+
+    // Ends the batch before it is full.
+    void close() { end_ = at_; }
+
+   private:
+    Buffer<T>& records_;
+    T* at_;
+    T* end_;
+    std::size_t bytes_ = 0;
+  };
+
+  explicit Output(const Task& task) : size_(task, sizeof(T)) {}
+
+  Filler fill() {
+    records_.clear();
+    return Filler(records_, size_.next());
+  }
+
+ private:
+  Buffer<T> records_;
+  BatchSize size_;
+};
+
+// A batch whose records are overwritten, so that strings and vectors keep their memory.
+template <class T>
+class ReusedOutput {
+ public:
+  explicit ReusedOutput(const Task& task) : size_(task, sizeof(T)) {}
+
+  // Starts a batch, and returns how many records it may have.
+  std::size_t start() {
+    if (written_ > kRetainedBytes) {
+      records_.clear();
+      written_ = 0;
+    }
+    return size_.next();
+  }
+  Buffer<T>& records() { return records_; }
+  RawBatch finish(std::size_t count, std::size_t bytes) {
+    if constexpr (!std::is_trivially_destructible_v<T>) written_ += bytes;
+    return {records_.data(), count};
+  }
+
+ private:
+  // Each record keeps the room of the largest value that it has held; this bounds their sum.
+  static constexpr std::size_t kRetainedBytes = std::size_t{2} << 20;
+
+  Buffer<T> records_;
+  BatchSize size_;
+  std::size_t written_ = 0;
+};
+
+// Frames to records. A view in a record points into its frame.
+template <class T>
+class DecodeStream final : public Stream {
+ public:
+  DecodeStream(Task& task, StreamPtr frames) : frames_(task, std::move(frames)), output_(task) {}
+
+  static StreamPtr adapt(Task& task, StreamPtr frames) {
+    return std::make_unique<DecodeStream>(task, std::move(frames));
+  }
+
+  RawBatch next() override {
+    const std::string_view frame = as_text(frames_.peek());
+    const std::size_t limit = output_.start();
+    Buffer<T>& records = output_.records();
+    if constexpr (kIsItsEncoding<T>) {
+      const std::size_t count = std::min(limit, (frame.size() + sizeof(T) - 1) / sizeof(T));
+      const std::string_view bytes = Reader(frame).read_bytes(count * sizeof(T));
+      copy_bytes(reinterpret_cast<char*>(records.room_for(count)), bytes.data(), bytes.size());
+      frames_.consume(bytes.size());
+      return {records.data(), count};
+    }
+    Reader in(frame);
+    std::size_t count = 0;
+    T* const reused = records.data();
+    for (const std::size_t most = std::min(limit, records.size()); count < most && !in.empty();) {
+      in.read_into(reused[count++]);
+    }
+    for (; count < limit && !in.empty(); ++count) records.emplace_back(in.read<T>());
+    const std::size_t bytes = frame.size() - in.rest().size();
+    frames_.consume(bytes);
+    return output_.finish(count, bytes);
+  }
+
+ private:
+  Input<char> frames_;
+  ReusedOutput<T> output_;
+};
+
+// Records to frames. Where a frame ends depends on the records alone.
+template <class T>
+class EncodeStream final : public Stream {
+ public:
+  EncodeStream(Task& task, StreamPtr records) : records_(task, std::move(records)) {}
+
+  static StreamPtr adapt(Task& task, StreamPtr records) {
+    return std::make_unique<EncodeStream>(task, std::move(records));
+  }
+
+  RawBatch next() override {
+    frame_.clear();
+    while (frame_.size() < kBatchBytes) {
+      const std::span<T> batch = records_.peek();
+      if (batch.empty()) break;
+      std::size_t count = 0;
+      while (count < batch.size() && frame_.size() < kBatchBytes) frame_.write(batch[count++]);
+      records_.consume(count);
+    }
+    return as_frame(frame_.bytes());
+  }
+
+ private:
+  Input<T> records_;
+  Writer frame_;
+};
+
+template <class T>
+Input<T> decode_frames(Task& task, StreamPtr frames) {
+  return {task, DecodeStream<T>::adapt(task, std::move(frames))};
+}
+
+// The records of a narrow dependency.
+template <class T>
+Input<T> open_narrow(const Compute& compute, int dependency = 0) {
+  return {compute.task(), compute.open(dependency)};
+}
+
+// The records of a dependency that may be a shuffle.
+template <class T>
+Input<T> open_records(const Compute& compute, int dependency = 0) {
+  if (!compute.is_shuffle(dependency)) return open_narrow<T>(compute, dependency);
+  return decode_frames<T>(compute.task(), compute.open(dependency));
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,45 @@
+// Deals records into the blocks of one file: a map task's output, or a spill.
+#pragma once
+
+#include <iskra/codec.h>
+#include <iskra/detail/engine/task.h>
+
+#include <vector>
+
+namespace iskra::detail {
+
+class BlockWriter {
+ public:
+  virtual ~BlockWriter() = default;
+
+  [[nodiscard]] std::uint32_t blocks() const { return static_cast<std::uint32_t>(frames_.size()); }
+
+  // Adds one record, which `write` encodes.
+  template <class Write>
+  void add(std::uint32_t block, Write&& write) {
+    Writer& frame = frames_[block];
+    write(frame);
+    if (frame.size() >= frame_bytes_) [[unlikely]] {
+      flush(block);
+    }
+  }
+
+  // Adds whole records, to a block that gets none through `add`.
+  virtual void add_frame(std::uint32_t block, std::string_view frame) = 0;
+
+  // Ends the writing. After it, each block can be read any number of times, as frames.
+  virtual void finish() = 0;
+  [[nodiscard]] virtual bool is_empty(std::uint32_t block) const = 0;
+  [[nodiscard]] virtual StreamPtr read(std::uint32_t block) const = 0;
+
+ protected:
+  BlockWriter(std::size_t blocks, std::size_t frame_bytes)
+      : frames_(blocks), frame_bytes_(frame_bytes) {}
+
+  virtual void flush(std::uint32_t block) = 0;
+
+  std::vector<Writer> frames_;  // The open frame of each block.
+  std::size_t frame_bytes_;
+};
+
+}  // namespace iskra::detail

@@ -1,0 +1,187 @@
+// The table of group_by_key and cogroup: every value of each key, from each side.
+#pragma once
+
+#include <iskra/detail/engine/aggregator.h>
+
+#include <tuple>
+#include <vector>
+
+namespace iskra::detail {
+
+// Where each key's values lie, in a side that holds them in order of arrival.
+class GroupLayout {
+ public:
+  void add(const std::uint32_t* numbers, std::size_t count);
+
+  // Orders the positions by key, keeping their order within each. KeyBatch::kLookAhead positions
+  // past the last can be read.
+  void arrange(std::size_t keys);
+  [[nodiscard]] std::span<const std::uint32_t> positions(std::size_t number) const {
+    return {order_.data() + starts_[number], order_.data() + starts_[number + 1]};
+  }
+
+  [[nodiscard]] std::uint32_t number_at(std::size_t position) const { return numbers_[position]; }
+  [[nodiscard]] std::size_t bytes(std::size_t keys) const {
+    return (2 * numbers_.size() + keys) * sizeof(std::uint32_t);
+  }
+  void clear() { numbers_.clear(); }
+
+ private:
+  Buffer<std::uint32_t> numbers_;
+  Buffer<std::uint32_t> starts_;
+  Buffer<std::uint32_t> order_;
+};
+
+// The values of one input of pairs T. They lie in one array, so that adding one allocates nothing.
+template <class T>
+class GroupSide {
+ public:
+  using K = Owned<typename T::first_type>;
+  using V = Owned<typename T::second_type>;
+
+  explicit GroupSide(Input<T> input) : input_(std::move(input)) {}
+
+  // Takes in the input, until it ends (true) or `full()` says so after a step (false).
+  template <class Full>
+  bool fill(KeyIndex& index, KeyBatch& keys, InputChunks& steps, Full full) {
+    for (auto pairs = steps.take(input_); !pairs.empty(); pairs = steps.take(input_)) {
+      keys.pack(pairs);
+      index.insert(keys);
+      layout_.add(keys.numbers(), pairs.size());
+      if constexpr (kHasPayload<V>) {
+        for (T& pair : pairs)
+          payload_ += payload_bytes(values_.emplace_back(own(std::move(pair.second))));
+      } else {
+        V* value = values_.room_for(pairs.size());
+        for (T& pair : pairs) std::construct_at(value++, std::move(pair.second));
+        values_.extend_to(value);
+      }
+      if (steps.finish_chunk() && full()) return false;
+    }
+    return true;
+  }
+
+  // A value may be held twice: while the array moves, or while its group is handed out.
+  [[nodiscard]] std::size_t bytes(std::size_t keys) const {
+    return 2 * values_.size() * sizeof(V) + payload_ + layout_.bytes(keys);
+  }
+
+  void spill(const KeyIndex& index, Spill& spill, std::uint32_t side) {
+    for (std::size_t position = 0; position < values_.size(); ++position) {
+      const std::uint32_t number = layout_.number_at(position);
+      spill.add(side, index.hash(number), [&](Writer& out) {
+        write_packed_key<K>(out, index.key(number));
+        out.write(values_[position]);
+      });
+    }
+    clear();
+  }
+
+  void restart(StreamPtr frames) {
+    clear();
+    input_ = decode_frames<T>(input_.task(), std::move(frames));
+  }
+
+  void clear() {
+    values_.clear();
+    layout_.clear();
+    payload_ = 0;
+  }
+
+  [[nodiscard]] std::size_t size() const { return values_.size(); }
+  GroupLayout& layout() { return layout_; }
+  void prefetch(std::size_t position) const { __builtin_prefetch(values_.data() + position); }
+  V& value_at(std::size_t position) { return values_[position]; }
+
+  std::vector<V> take_group(std::size_t number) {
+    const std::span<const std::uint32_t> positions = layout_.positions(number);
+    std::vector<V> group;
+    group.reserve(positions.size());
+    for (const std::uint32_t& position : positions) {
+      prefetch((&position)[KeyBatch::kLookAhead]);
+      group.push_back(std::move(values_[position]));
+    }
+    return group;
+  }
+
+ private:
+  Input<T> input_;
+  Buffer<V> values_;
+  GroupLayout layout_;
+  std::size_t payload_ = 0;
+};
+
+// One side gives a vector, two a pair of vectors, and more a tuple.
+template <class... V>
+struct GroupsOf {
+  using Type = std::tuple<std::vector<V>...>;
+};
+template <class V>
+struct GroupsOf<V> {
+  using Type = std::vector<V>;
+};
+template <class V, class W>
+struct GroupsOf<V, W> {
+  using Type = std::pair<std::vector<V>, std::vector<W>>;
+};
+
+template <class K, class... T>
+class GroupTable final : public Table {
+ public:
+  using Groups = typename GroupsOf<typename GroupSide<T>::V...>::Type;
+  using Out = std::pair<K, Groups>;
+
+  template <std::size_t... Side>
+  GroupTable(const Compute& compute, std::index_sequence<Side...> /*sides*/)
+      : sides_{GroupSide<T>(open_records<T>(compute, Side))...}, output_(compute.task()) {}
+
+  static StreamPtr open(const Compute& compute) {
+    auto table = std::make_unique<GroupTable>(compute, std::index_sequence_for<T...>{});
+    return aggregate(compute, std::move(table), sizeof...(T));
+  }
+
+  bool fill(std::size_t limit) override {
+    return with_sides([&](auto&... side) {
+      const auto full = [&] { return (index_.bytes() + ... + side.bytes(keys())) > limit; };
+      return (side.fill(index_, keys_, chunks_, full) && ...);
+    });
+  }
+
+  void spill(Spill& spill) override {
+    std::uint32_t number = 0;
+    with_sides([&](auto&... side) { (side.spill(index_, spill, number++), ...); });
+    index_.clear();
+  }
+
+  void restart(const Bucket& bucket) override {
+    std::uint32_t number = 0;
+    with_sides([&](auto&... side) { (side.restart(bucket.read(number++)), ...); });
+    index_.clear();
+    emitted_ = 0;
+  }
+
+  RawBatch emit() override {
+    auto out = output_.fill();
+    with_sides([&](auto&... side) {
+      if (emitted_ == 0) (side.layout().arrange(keys()), ...);
+      for (; emitted_ < keys() && out.has_room(); ++emitted_) {
+        out.add([&] {
+          return Out(unpack_key<K>(index_.key(emitted_)), Groups(side.take_group(emitted_)...));
+        });
+      }
+    });
+    return out.batch();
+  }
+
+ private:
+  template <class F>
+  decltype(auto) with_sides(F&& f) {
+    return std::apply(f, sides_);
+  }
+
+  std::tuple<GroupSide<T>...> sides_;
+  Output<Out> output_;
+  std::size_t emitted_ = 0;
+};
+
+}  // namespace iskra::detail

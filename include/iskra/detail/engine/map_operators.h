@@ -1,0 +1,262 @@
+// The per-record loops of map, filter, flat_map and map_partitions.
+#pragma once
+
+#include <iskra/detail/engine/batch.h>
+#include <iskra/detail/record/range_cursor.h>
+#include <iskra/function.h>
+#include <iskra/records.h>
+
+#include <optional>
+#include <ranges>
+
+namespace iskra::detail {
+
+// Opens a stream that is built from a Compute alone.
+template <class S>
+StreamPtr open_stream(const Compute& compute) {
+  return std::make_unique<S>(compute);
+}
+
+// The base of the engine's own functions that must know their partition before the first record.
+struct StartsWithPartition {};
+// The base of the engine's own filters that are told when they have seen all of their partition.
+struct EndsWithPartition {};
+
+// This task's own copy of the function that is the node's argument.
+template <class F>
+F load_function(const Compute& compute) {
+  F f = compute.arguments<F>();
+  if constexpr (std::is_base_of_v<StartsWithPartition, F>) f.start(compute);
+  return f;
+}
+
+template <class T, class F>
+class MapStream final : public Stream {
+ public:
+  using Out = Plain<CallResult<F, T>>;
+
+  MapStream(const Compute& compute, F f, int dependency = 0)
+      : input_(open_narrow<T>(compute, dependency)),
+        f_(std::move(f)),
+        output_(compute.task()),
+        guard_(&compute.node(), ViewGuard::Mode::kOneRecord) {
+    if constexpr (kBorrows<Out>) {
+      guard_.set_input_type(input_type<T>());
+      note_function(guard_, f_);
+    }
+  }
+  explicit MapStream(const Compute& compute) : MapStream(compute, load_function<F>(compute)) {}
+
+  RawBatch next() override {
+    auto out = output_.fill();
+    const std::span<T> batch = input_.peek();
+    T* record = batch.data();
+    const T* const end = record + batch.size();
+    const auto make = [&]() -> decltype(auto) { return detail::call(f_, *record); };
+    if constexpr (kBorrows<Out>) {
+      guard_.release_copies();
+      guard_.start_sample();
+      const ViewGuard::Active active(&guard_);
+      for (; record != end && out.has_room(); ++record) {
+        guard_.set_input(record);
+        if (settle_views(guard_, out.add(make))) [[unlikely]] {
+          guard_.end_call();
+          if (guard_.is_full()) out.close();
+        }
+      }
+      guard_.check_sample();
+    } else {
+      for (; record != end && out.has_room(); ++record) out.add(make);
+    }
+    input_.consume(static_cast<std::size_t>(record - batch.data()));
+    return out.batch();
+  }
+
+ private:
+  Input<T> input_;
+  F f_;
+  Output<Out> output_;
+  [[no_unique_address]] GuardIf<kBorrows<Out>> guard_;
+};
+
+struct Own {
+  template <class T>
+  Owned<T> operator()(T& record) const {
+    return own(std::move(record));
+  }
+};
+
+// The records of a narrow dependency, with strings in the place of views.
+template <class T>
+Records<Owned<T>> open_owned(const Compute& compute, int dependency = 0) {
+  if constexpr (kHasView<T>) {
+    return Records<Owned<T>>(
+        {compute.task(), std::make_unique<MapStream<T, Own>>(compute, Own{}, dependency)});
+  } else {
+    return Records<T>(open_narrow<T>(compute, dependency));
+  }
+}
+
+template <class T, class F>
+class FilterStream final : public Stream {
+ public:
+  explicit FilterStream(const Compute& compute)
+      : input_(open_narrow<T>(compute)), keep_(load_function<F>(compute)) {}
+
+  RawBatch next() override {
+    for (std::span<T> batch = input_.next(); !batch.empty(); batch = input_.next()) {
+      std::size_t kept = 0;
+      for (T& record : batch) {
+        const bool keep = static_cast<bool>(keep_(std::as_const(record)));
+        if constexpr (kMovesAsBytes<T> && sizeof(T) <= 32) {
+          batch[kept] = record;  // No branch to mispredict.
+        } else if (keep && &record != &batch[kept]) {
+          std::ranges::swap(batch[kept], record);  // The producer gets its buffers back.
+        }
+        kept += keep ? 1 : 0;
+      }
+      if (kept != 0) return {batch.data(), kept};
+    }
+    if constexpr (std::is_base_of_v<EndsWithPartition, F>) keep_.finish();
+    return {};
+  }
+
+ private:
+  Input<T> input_;
+  F keep_;
+};
+
+// The elements of the range `f(record)`. With OnValues, those of `f(value)`, each with the key.
+template <class T, class F, bool OnValues = false>
+class FlatMapStream final : public Stream {
+  static auto& argument_of(T& record) {
+    if constexpr (OnValues) {
+      return record.second;
+    } else {
+      return record;
+    }
+  }
+
+ public:
+  using Argument = std::remove_reference_t<decltype(argument_of(std::declval<T&>()))>;
+  using Result = CallResult<F, Argument>;
+  using Range = HeldRange<Result>;
+
+  // A range that owns something, such as a coroutine's frame, may own what its views point to.
+  static constexpr bool kKeepsViews =
+      !OnValues && (std::is_trivially_destructible_v<Range> || IsStored<Range> || IsPieces<Range>);
+  using Element =
+      std::conditional_t<kKeepsViews, RangeElement<Result>, Owned<RangeElement<Result>>>;
+
+ private:
+  static auto record_of(const T& from, Element&& element) {
+    if constexpr (OnValues) {
+      return std::pair<Owned<typename T::first_type>, Element>(own(from.first), std::move(element));
+    } else {
+      return std::move(element);
+    }
+  }
+
+ public:
+  using Out = decltype(record_of(std::declval<const T&>(), std::declval<Element>()));
+
+  explicit FlatMapStream(const Compute& compute)
+      : input_(open_narrow<T>(compute)),
+        f_(load_function<F>(compute)),
+        cursor_(compute.node(), input_type<T>()),
+        output_(compute.task()) {
+    cursor_.set_function(f_);
+  }
+
+  RawBatch next() override {
+    auto out = output_.fill();
+    cursor_.start_batch();
+    while (out.has_room()) {
+      if (!cursor_.active()) {
+        if (batch_.empty() || cursor_.is_full()) {
+          if (!out.empty()) break;  // Its views point into the input batch, and into the copies.
+          cursor_.end_batch();
+          cursor_.start_batch();
+          if (batch_.empty()) batch_ = input_.next();
+          if (batch_.empty()) break;
+        }
+        record_ = batch_.data();
+        batch_ = batch_.subspan(1);
+        cursor_.start(record_,
+                      [&]() -> decltype(auto) { return detail::call(f_, argument_of(*record_)); });
+      }
+      cursor_.drain(out, [&](auto&& make) -> decltype(auto) {
+        if constexpr (OnValues) {
+          return record_of(*record_, Element(make()));
+        } else {
+          return make();
+        }
+      });
+    }
+    cursor_.end_batch();
+    return out.batch();
+  }
+
+ private:
+  Input<T> input_;
+  F f_;
+  std::span<T> batch_;
+  T* record_ = nullptr;
+  RangeCursor<Result, Element> cursor_;
+  Output<Out> output_;
+};
+
+// The range that `f(compute, records of each parent...)` returns.
+template <class F, class... T>
+class PartitionsStream final : public Stream {
+ public:
+  using Result = std::invoke_result_t<F&, const Compute&, Records<Owned<T>>&...>;
+  using Out = Owned<RangeElement<Result>>;
+
+  explicit PartitionsStream(const Compute& compute)
+      : PartitionsStream(compute, std::index_sequence_for<T...>{}) {}
+
+  RawBatch next() override {
+    auto out = output_.fill();
+    if (cursor_.active()) {
+      cursor_.start_batch();
+      cursor_.drain(out, [](auto&& make) -> decltype(auto) { return make(); });
+    }
+    return out.batch();
+  }
+
+ private:
+  using Inputs = std::tuple<Records<Owned<T>>...>;
+  using Cursor = RangeCursor<Result, Out, ViewGuard::Mode::kWholePartition>;
+
+  template <std::size_t... Index>
+  PartitionsStream(const Compute& compute, std::index_sequence<Index...> /*parents*/)
+      : inputs_{open_owned<T>(compute, Index)...},
+        f_(load_function<F>(compute)),
+        compute_(compute),
+        cursor_(compute.node(), &inputs_hold),
+        output_(compute.task()) {
+    cursor_.set_function(f_);
+    cursor_.start(
+        &inputs_,
+        [&]() -> decltype(auto) {
+          return f_(std::as_const(compute_), std::get<Index>(inputs_)...);
+        },
+        [&]([[maybe_unused]] auto& guard) {
+          (std::get<Index>(inputs_).mark_others_gone(guard), ...);
+        });
+  }
+
+  static bool inputs_hold(const void* inputs, [[maybe_unused]] std::string_view text) {
+    return std::apply([&](const auto&... input) { return (input.holds(text) || ...); },
+                      *static_cast<const Inputs*>(inputs));
+  }
+
+  Inputs inputs_;
+  F f_;
+  Compute compute_;  // A coroutine may hold a reference to it.
+  Cursor cursor_;
+  Output<Out> output_;
+};
+
+}  // namespace iskra::detail

@@ -1,0 +1,52 @@
+// The operators that end a job's last stage with a result for the driver.
+#pragma once
+
+#include <iskra/detail/engine/map_operators.h>
+
+namespace iskra::detail {
+
+// The result is what `f(compute, input)` returns.
+template <class T, class F>
+StreamPtr summarize(const Compute& compute) {
+  F f = load_function<F>(compute);
+  Input<T> input = open_narrow<T>(compute);
+  compute.task().result().write(f(compute, input));
+  return nullptr;
+}
+
+// The result is what the user's `f(records)` returns.
+template <class T, class F>
+StreamPtr apply_to_partition(const Compute& compute) {
+  F f = load_function<F>(compute);
+  Records<Owned<T>> records = open_owned<T>(compute);
+  if constexpr (std::is_void_v<decltype(f(records))>) {
+    f(records);
+  } else {
+    compute.task().result().write(owned_result([&]() -> decltype(auto) { return f(records); },
+                                               ViewGuard::Mode::kWholePartition));
+  }
+  return nullptr;
+}
+
+struct CollectArguments {
+  std::size_t most_records;
+};
+
+// The result is the records, one after another.
+template <class T>
+StreamPtr collect_records(const Compute& compute) {
+  Task& task = compute.task();
+  Input<T> input = open_narrow<T>(compute);
+  for (auto wanted = compute.arguments<CollectArguments>().most_records; wanted > 0;) {
+    const std::span<T> batch = input.next();
+    if (batch.empty()) break;
+    const std::size_t count = std::min(wanted, batch.size());
+    Writer& out = task.result();
+    for (const T& record : batch.first(count)) out.write(record);
+    task.check_result();
+    wanted -= count;
+  }
+  return nullptr;
+}
+
+}  // namespace iskra::detail

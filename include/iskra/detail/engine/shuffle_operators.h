@@ -1,0 +1,113 @@
+// The two ends of a shuffle that neither combines nor sorts.
+#pragma once
+
+#include <iskra/detail/engine/batch.h>
+#include <iskra/detail/engine/block_writer.h>
+#include <iskra/detail/engine/key_index.h>
+#include <iskra/detail/record/random.h>
+#include <iskra/partitioner.h>
+
+namespace iskra::detail {
+
+// Finds the partition of a key K, with the partitioner of a shuffle's writer.
+template <class K>
+class Router {
+ public:
+  explicit Router(const Compute& compute)
+      : erased_(load(Reader(compute.partitioner_bytes()))),
+        typed_(*for_key<K>(erased_)),
+        partitions_(static_cast<std::uint32_t>(erased_->partitions())),
+        hashes_(erased_->type() == typeid(HashPartitioner)) {}
+
+  // `key` is a K, or the same with views.
+  template <class Key>
+  std::uint32_t route(const Key& key) {
+    audit_.see(key);
+    if (hashes_) return spread(hash_key(key, scratch_), partitions_);
+    if constexpr (std::is_same_v<Key, K>) {
+      return ask(key);
+    } else {
+      return ask(own(key));
+    }
+  }
+
+  std::uint32_t route(const KeyIndex& index, std::size_t number) {
+    return hashes_ ? spread(index.hash(number), partitions_)
+                   : ask(unpack_key<K>(index.key(number)));
+  }
+
+ private:
+  static PartitionerPtr load(Reader in) {
+    return function_at<PartitionerLoader>(in.read<FunctionId>())(in);
+  }
+
+  [[nodiscard]] std::uint32_t ask(const K& key) const {
+    const int partition = typed_.partition_of(key);
+    if (static_cast<std::uint32_t>(partition) >= partitions_) [[unlikely]] {
+      throw_bad_partition(partition, partitions_);
+    }
+    return static_cast<std::uint32_t>(partition);
+  }
+
+  PartitionerPtr erased_;
+  const KeyPartitioner<K>& typed_;
+  std::uint32_t partitions_;
+  bool hashes_;
+  Writer scratch_;
+  KeyAudit audit_;
+};
+
+template <class T, class K>
+void write_some_pairs(Input<T>& input, Router<K>& router, BlockWriter& out, std::size_t most) {
+  for (std::span<T> batch; most > 0 && !(batch = input.peek()).empty();) {
+    batch = batch.first(std::min(batch.size(), most));
+    for (const T& pair : batch) {
+      out.add(router.route(pair.first), [&](Writer& frame) { frame.write(pair); });
+    }
+    input.consume(batch.size());
+    most -= batch.size();
+  }
+}
+
+template <class T>
+StreamPtr write_pairs(const Compute& compute) {
+  Router<Owned<typename T::first_type>> router(compute);
+  Input<T> input = open_narrow<T>(compute);
+  write_some_pairs(input, router, compute.task().map_output(), ~std::size_t{0});
+  return nullptr;
+}
+
+// Deals records to the partitions in turn. Each map task starts at another one.
+template <class T>
+StreamPtr write_round_robin(const Compute& compute) {
+  BlockWriter& out = compute.task().map_output();
+  std::uint32_t next = spread(compute.partition(), out.blocks());
+  open_narrow<T>(compute).for_each([&](const T& record) {
+    out.add(next, [&](Writer& frame) { frame.write(record); });
+    if (++next == out.blocks()) next = 0;
+  });
+  return nullptr;
+}
+
+struct RandomShuffleArguments {
+  std::uint64_t seed;
+};
+
+// Sends each record to a random partition.
+template <class T>
+StreamPtr write_at_random(const Compute& compute) {
+  BlockWriter& out = compute.task().map_output();
+  Random random(compute.arguments<RandomShuffleArguments>().seed, compute.partition());
+  open_narrow<T>(compute).for_each([&](const T& record) {
+    const auto block = static_cast<std::uint32_t>(random.below(out.blocks()));
+    out.add(block, [&](Writer& frame) { frame.write(record); });
+  });
+  return nullptr;
+}
+
+template <class T>
+StreamPtr read_shuffle(const Compute& compute) {
+  return DecodeStream<T>::adapt(compute.task(), compute.open(0));
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,160 @@
+// What an operator sees of the task that runs it.
+//
+// An operator is a function that takes a Compute, which names one partition of one node, and
+// returns a Stream of that partition's records. Everything else that it needs, from its parents'
+// records to a file to spill into, it gets through the Task interface. An executor implements that
+// in executor/task_attempt.h, and tests/engine/test_task.h does so in memory.
+//
+// Only the task's own thread may use these objects.
+#pragma once
+
+#include <iskra/codec.h>
+#include <iskra/detail/core/registry.h>
+#include <iskra/function.h>
+#include <iskra/task_context.h>
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace iskra::detail {
+
+// An array of records, whose type the producer and the consumer both know.
+struct RawBatch {
+  void* data = nullptr;
+  std::size_t size = 0;
+};
+
+// A partition, pulled in batches. The consumer may move from a batch's records, which live until
+// its next pull. An empty batch is the end, and nothing pulls after it.
+//
+// A stream of `char` carries frames: runs of whole, encoded records.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+  virtual RawBatch next() = 0;
+};
+using StreamPtr = std::unique_ptr<Stream>;
+
+class BlockWriter;
+struct PlanNode;
+
+class Task : public TaskContext {
+ public:
+  // ---- Input. Operators reach these through Compute.
+
+  // The parent of `node` at this index among its dependencies.
+  [[nodiscard]] virtual const PlanNode& parent(const PlanNode& node, int dependency) const = 0;
+  // The records of a partition of `node`, from the cache if it is cached.
+  virtual StreamPtr open(const PlanNode& node, int partition) = 0;
+  // The frames that the map tasks of `writer` wrote for one reduce partition, in map order.
+  virtual StreamPtr open_shuffle(const PlanNode& writer, int reduce_partition) = 0;
+  // What the driver gave this partition of `node` to read. It is empty if there was nothing.
+  [[nodiscard]] virtual std::string_view split(const PlanNode& node, int partition) const = 0;
+
+  // ---- Memory and disk
+
+  // The most bytes that one record or one group may take.
+  [[nodiscard]] virtual std::size_t slot_bytes() const = 0;
+  // The share of the last of `held` tables that a pipeline holds at once.
+  [[nodiscard]] virtual std::size_t table_bytes(int held) const = 0;
+  // A file that is gone once the writer and its readers are.
+  virtual std::shared_ptr<BlockWriter> new_spill_file(int blocks) = 0;
+  // A folder for other temporary files, which the executor removes when it ends.
+  [[nodiscard]] virtual std::string scratch_folder() const = 0;
+
+  // The most records in a batch.
+  [[nodiscard]] std::size_t batch_limit() const { return batch_limit_; }
+
+  // ---- Output
+
+  // Creates a map task's output, with a block for each reduce partition. Call it once.
+  virtual BlockWriter& map_output() = 0;
+
+  // The bytes that go to the driver. check_result throws once they are too many for it.
+  virtual Writer& result() = 0;
+  virtual void check_result() = 0;
+
+  // ---- Cancellation. It is checked for each batch, so it is no virtual call.
+
+  [[nodiscard]] bool is_interrupted() const final { return cancelled_; }
+  // Throws JobCancelled if the task has been cancelled.
+  void check_cancelled() const {
+    if (cancelled_.load(std::memory_order_relaxed)) [[unlikely]] {
+      throw_cancelled();
+    }
+  }
+
+ protected:
+  explicit Task(std::size_t batch_limit) : batch_limit_(batch_limit) {}
+  ~Task() = default;
+
+  // Any thread may call it.
+  void set_cancelled() { cancelled_ = true; }
+
+ private:
+  [[noreturn]] static void throw_cancelled();
+
+  std::atomic<bool> cancelled_{false};
+  std::size_t batch_limit_;
+};
+
+// One partition of one node of the plan, as its operator is asked to compute it. It is a cheap
+// handle, which a stream may copy and keep.
+class Compute {
+ public:
+  Compute(Task& task, const PlanNode& node, int partition)
+      : task_(&task), node_(&node), partition_(partition) {}
+
+  [[nodiscard]] Task& task() const { return *task_; }
+  [[nodiscard]] const PlanNode& node() const { return *node_; }
+  [[nodiscard]] const int& partition() const { return partition_; }
+
+  // The struct or the function that the driver gave the node, with `shipped`.
+  template <class Arguments>
+  [[nodiscard]] Arguments arguments() const {
+    return unshipped<Arguments>(argument_bytes());
+  }
+  [[nodiscard]] std::string_view argument_bytes() const;
+  // For a shuffle's writer: see NodeDefinition::partitioner.
+  [[nodiscard]] std::string_view partitioner_bytes() const;
+  // What the driver gave this partition to read.
+  [[nodiscard]] std::string_view split() const { return task_->split(*node_, partition_); }
+
+  // The bytes that this node's table or sort buffer may hold.
+  [[nodiscard]] std::size_t table_bytes() const;
+
+  [[nodiscard]] int dependencies() const;
+  [[nodiscard]] bool is_shuffle(int dependency) const;
+
+  // The input from one dependency. From a narrow one, it is the records of the parent's partitions
+  // that this one reads, in order. From a shuffle, it is the frames in map order.
+  [[nodiscard]] StreamPtr open(int dependency) const;
+
+ private:
+  Task* task_;
+  const PlanNode* node_;
+  int partition_;
+};
+
+// An operator opens a partition. The last one of a stage does its work at once and returns null.
+using Operator = StreamPtr (*)(const Compute&);
+
+// Turns records into frames, or frames into records.
+using Adapter = StreamPtr (*)(Task&, StreamPtr);
+
+// The operator of union and coalesce: the partitions that it reads of all its parents, in order.
+StreamPtr concatenate_parents(const Compute& compute);
+
+// The split as one frame, for a source whose records the driver sends along.
+StreamPtr split_frame(const Compute& compute);
+
+// Inside a task: has the driver call the function with these bytes when the job ends, which throws
+// if it finds a fault. Outside a task it does nothing.
+using DriverCheck = void (*)(std::string_view evidence);
+void check_on_driver_later(FunctionId check, std::string_view evidence);
+
+}  // namespace iskra::detail

@@ -1,0 +1,304 @@
+// Adds typed nodes to the lineage. The public operations are thin layers on these.
+#pragma once
+
+#include <iskra/any_rdd.h>
+#include <iskra/detail/engine/combine_table.h>
+#include <iskra/detail/engine/join_table.h>
+#include <iskra/detail/engine/map_operators.h>
+#include <iskra/detail/engine/result_operators.h>
+#include <iskra/detail/engine/sorter.h>
+#include <iskra/detail/plan/narrow_nodes.h>
+
+namespace iskra::detail {
+
+inline constexpr bool kKeepsPartitioner = true;
+inline constexpr bool kDropsPartitioner = false;
+
+template <class S>
+FunctionId stream_id() {
+  return Registered<&open_stream<S>>::kId;
+}
+
+// The kind of a node that calls F with each record.
+template <class F>
+constexpr NodeKind kind_for() {
+  if (std::is_same_v<F, Own>) return NodeKind::kToOwned;
+  return std::is_base_of_v<StartsWithPartition, F> ? NodeKind::kPerPartition : NodeKind::kPerRecord;
+}
+
+template <class T, class F>
+auto mapped(const Rdd<T>& rdd, const UserCall& call, const F& f, bool keeps_partitioner) {
+  using S = MapStream<T, F>;
+  return Access::rdd<typename S::Out>(narrow_node(Access::node(rdd), call, kind_for<F>(),
+                                                  stream_id<S>(), shipped(f), keeps_partitioner));
+}
+
+template <class T, class F>
+Rdd<T> filtered(const Rdd<T>& rdd, const UserCall& call, const F& f) {
+  return Access::rdd<T>(narrow_node(Access::node(rdd), call, kind_for<F>(),
+                                    stream_id<FilterStream<T, F>>(), shipped(f),
+                                    kKeepsPartitioner));
+}
+
+template <class T, class F>
+auto flat_mapped(const Rdd<T>& rdd, const UserCall& call, const F& f, bool keeps_partitioner) {
+  using S = FlatMapStream<T, F>;
+  return Access::rdd<typename S::Out>(narrow_node(Access::node(rdd), call, kind_for<F>(),
+                                                  stream_id<S>(), shipped(f), keeps_partitioner));
+}
+
+template <class F, class... T>
+auto partitions_mapped(const UserCall& call, const F& f, bool keeps_partitioner,
+                       const Rdd<T>&... rdds) {
+  using S = PartitionsStream<F, T...>;
+  return Access::rdd<typename S::Out>(
+      zipped_node({Access::node(rdds)...}, call, stream_id<S>(), shipped(f), keeps_partitioner));
+}
+
+template <class T>
+Rdd<Owned<T>> owned(const Rdd<T>& rdd, CallSite site) {
+  if constexpr (kHasView<T>) {
+    return mapped(rdd, {"to_owned", site}, Own{}, kKeepsPartitioner);
+  } else {
+    return rdd;
+  }
+}
+
+struct TakeKey {
+  template <class Pair>
+  auto operator()(Pair& pair) const {
+    return std::move(pair.first);
+  }
+};
+struct TakeValue {
+  template <class Pair>
+  auto operator()(Pair& pair) const {
+    return std::move(pair.second);
+  }
+};
+struct AsKey {
+  template <class T>
+  std::pair<T, std::monostate> operator()(T& record) const {
+    return {std::move(record), {}};
+  }
+};
+
+// A key that borrows from its record would dangle if the record were moved, so then it is copied.
+template <class T, class F>
+auto keyed_by(const Rdd<T>& rdd, const UserCall& call, const F& f) {
+  check_shippable<F>();
+  const auto add_key = [](F& key_of, T& record) {
+    using K = Plain<decltype(key_of(std::as_const(record)))>;
+    if constexpr (kBorrows<K> && (std::is_copy_constructible_v<T> || !may_hide_views<K>())) {
+      return std::pair<K, T>(key_of(std::as_const(record)), record);
+    } else {
+      K key = key_of(std::as_const(record));
+      return std::pair<K, T>(std::move(key), std::move(record));
+    }
+  };
+  return mapped(rdd, call, iskra::bind(add_key, f), kDropsPartitioner);
+}
+
+template <class K>
+PartitionerPtr hash_partitioner(int partitions) {
+  return Access::erased(Partitioning<K>(partitions));
+}
+
+// Ranges follow a key's order, which may part keys that its own == calls equal.
+template <class K>
+bool may_part_equal_keys([[maybe_unused]] const ErasedPartitioner& partitioner) {
+  if constexpr (kUsesOwnHash<K>) return partitioner.type() == typeid(RangePartitioner<K>);
+  return false;
+}
+
+// The RDD's partitioner if equal keys K surely share a partition under it, or else null.
+template <class K>
+PartitionerPtr gathering_partitioner(const NodePtr& node) {
+  PartitionerPtr own = partitioner_of(node);
+  return for_key<K>(own) != nullptr && !may_part_equal_keys<K>(*own) ? own : nullptr;
+}
+
+template <class T>
+using HashWithoutOrderTest = std::bool_constant<HasOwnHash<T> && !HasOwnLess<T>>;
+
+// The partitioner that was asked for, or Spark's default for these inputs.
+template <class K>
+PartitionerPtr choose(const Partitioning<K>& asked, const std::vector<NodePtr>& inputs) {
+  check_hashable<K>();
+  if (PartitionerPtr given = Access::erased(asked)) {
+    if constexpr (contains<HashWithoutOrderTest, K>()) {
+      if (may_part_equal_keys<K>(*given)) refuse_key(typeid(K), KeyFault::kRangesWithoutOrder);
+    }
+    return given;
+  }
+  std::vector<PartitionerPtr> existing;
+  existing.reserve(inputs.size());
+  for (const NodePtr& input : inputs) existing.push_back(gathering_partitioner<K>(input));
+  const DefaultPartitioning choice = default_partitioning(inputs, existing);
+  return choice.existing ? choice.existing : hash_partitioner<K>(choice.partitions);
+}
+
+// The RDD itself if it is already partitioned so, and else the writer of a shuffle.
+template <class T>
+NodePtr partitioned_input(const Rdd<T>& rdd, const UserCall& call,
+                          const PartitionerPtr& partitioner) {
+  check_serializable<T>();
+  const NodePtr& node = Access::node(rdd);
+  if (is_partitioned_by(node, partitioner)) return node;
+  return shuffle_writer(node, call, Registered<&write_pairs<T>>::kId, partitioner,
+                        partitioner->partitions());
+}
+
+// A shuffle without a partitioner, whose writer chooses each record's partition by itself.
+template <class T>
+Rdd<Owned<T>> redistributed(const Rdd<T>& rdd, const UserCall& call, FunctionId writer,
+                            int partitions, const std::string& arguments = {}) {
+  check_serializable<T>();
+  check_partitions(call, partitions);
+  const NodePtr& node = Access::node(rdd);
+  return Access::rdd<Owned<T>>(make_node(
+      session_of(node),
+      define(call, NodeKind::kPerRecord, Registered<&read_shuffle<Owned<T>>>::kId, {}, partitions),
+      {shuffle_writer(node, call, writer, nullptr, partitions, arguments)}));
+}
+
+// Without a partitioner, it combines each partition by itself.
+template <class T, class Create, class MergeValue, class MergeCombiners>
+auto combined(const Rdd<T>& rdd, const UserCall& call, const Create& create,
+              const MergeValue& merge_value, const MergeCombiners& merge_combiners,
+              const PartitionerPtr& partitioner, bool map_side = true) {
+  using K = Owned<typename T::first_type>;
+  using C = Owned<Plain<CallResult<Create, Owned<typename T::second_type>>>>;
+  using Combiner = CombineTable<T, C, Create, MergeValue, MergeCombiners>;
+  check_hashable<K>();
+  const FunctionId open = Registered<&Combiner::open>::kId;
+  const auto arguments = [&](bool input_is_combined) {
+    return typename Combiner::Arguments{create, merge_value, merge_combiners, input_is_combined}
+        .encode();
+  };
+  NodePtr input = Access::node(rdd);
+  if (!partitioner) {
+    return Access::rdd<std::pair<K, C>>(narrow_node(input, call, NodeKind::kAggregation, open,
+                                                    arguments(false), kKeepsPartitioner));
+  }
+  map_side = map_side && !is_partitioned_by(input, partitioner);
+  input = map_side ? shuffle_writer(input, call, Registered<&Combiner::write_combined>::kId,
+                                    partitioner, partitioner->partitions(), arguments(false))
+                   : partitioned_input(rdd, call, partitioner);
+  return Access::rdd<std::pair<K, C>>(
+      keyed_node({input}, call, NodeKind::kAggregation, open, arguments(map_side), partitioner));
+}
+
+// Starts each key's combiner from its own copy of `zero`.
+template <class T, class C, class Add, class Merge>
+auto aggregated(const Rdd<T>& rdd, const UserCall& call, const C& zero, const Add& add,
+                const Merge& merge, const PartitionerPtr& partitioner) {
+  const auto start = [](const C& initial, Add& f, Owned<typename T::second_type>& value) {
+    C total = initial;
+    fold_into(f, total, std::move(value));
+    return total;
+  };
+  return combined(rdd, call, iskra::bind(start, zero, add), add, merge, partitioner);
+}
+
+template <class K, class... T>
+constexpr void check_same_keys() {
+  static_assert((IsPair<T> && ...), "Iskra: this operation needs RDDs of std::pair.");
+  static_assert((std::is_same_v<K, Owned<typename T::first_type>> && ...),
+                "Iskra: the RDDs must have the same key type; convert one side's keys with map.");
+}
+
+template <class K, class... T>
+auto grouped(const UserCall& call, const Partitioning<K>& asked, const Rdd<T>&... rdds) {
+  check_same_keys<K, T...>();
+  using Groups = GroupTable<K, T...>;
+  const PartitionerPtr partitioner = choose(asked, {Access::node(rdds)...});
+  return Access::rdd<typename Groups::Out>(
+      keyed_node({partitioned_input(rdds, call, partitioner)...}, call, NodeKind::kAggregation,
+                 Registered<&Groups::open>::kId, {}, partitioner));
+}
+
+template <JoinKind Kind, class K, class Left, class Right>
+auto joined(const UserCall& call, const Partitioning<K>& asked, const Rdd<Left>& left,
+            const Rdd<Right>& right) {
+  check_same_keys<K, Left, Right>();
+  using Join = JoinTable<Kind, Left, Right>;
+  const PartitionerPtr partitioner = choose(asked, {Access::node(left), Access::node(right)});
+  return Access::rdd<typename Join::Out>(keyed_node(
+      {partitioned_input(left, call, partitioner), partitioned_input(right, call, partitioner)},
+      call, NodeKind::kJoin, Registered<&Join::open>::kId, {}, partitioner));
+}
+
+template <class T>
+Rdd<Owned<T>> sorted_within(const Rdd<T>& rdd, const UserCall& call,
+                            const PartitionerPtr& partitioner, bool ascending) {
+  check_ordered<typename T::first_type>();
+  return Access::rdd<Owned<T>>(keyed_node(
+      {partitioned_input(rdd, call, partitioner)}, call, NodeKind::kAggregation,
+      Registered<&SortOperator<T>::open>::kId, shipped(SortArguments{ascending}), partitioner));
+}
+
+// Runs `f(compute, input)` on these partitions, and returns what each gave.
+template <class T, class F>
+auto summaries(const Rdd<T>& rdd, const UserCall& call, const F& f,
+               const std::vector<int>& partitions) {
+  using R = Owned<Plain<std::invoke_result_t<F&, const Compute&, Input<T>&>>>;
+  std::vector<R> results;
+  for (std::string& bytes : run_action(Access::node(rdd), call, Registered<&summarize<T, F>>::kId,
+                                       shipped(f), partitions)) {
+    results.push_back(decoded<R>(std::exchange(bytes, {})));
+  }
+  return results;
+}
+
+template <class T, class F>
+auto summaries(const Rdd<T>& rdd, const UserCall& call, const F& f) {
+  return summaries(rdd, call, f, all_partitions(Access::node(rdd)));
+}
+
+template <class T>
+std::vector<std::int64_t> counts(const Rdd<T>& rdd, const UserCall& call,
+                                 const std::vector<int>& partitions) {
+  const auto count = [](const Compute&, Input<T>& input) {
+    std::int64_t total = 0;
+    while (const std::size_t size = input.next().size()) total += static_cast<std::int64_t>(size);
+    return total;
+  };
+  return summaries(rdd, call, count, partitions);
+}
+
+// Fetches records in any number of jobs, and at most `most` into one vector.
+template <class T>
+class Collector {
+ public:
+  Collector(const Rdd<T>& rdd, const UserCall& call,
+            std::size_t most = std::numeric_limits<std::size_t>::max())
+      : action_(narrow_node(Access::node(rdd), call, NodeKind::kAction,
+                            Registered<&collect_records<T>>::kId, shipped(CollectArguments{most}),
+                            kDropsPartitioner)),
+        most_(most) {
+    check_serializable<T>();
+  }
+
+  void append(std::vector<Owned<T>>& records, const std::vector<int>& partitions) const {
+    for (std::string& result : run_part(action_, partitions)) {
+      const std::string bytes = std::move(result);
+      for (Reader in(bytes); !in.empty() && records.size() < most_;) {
+        records.push_back(in.read<Owned<T>>());
+      }
+    }
+  }
+
+ private:
+  NodePtr action_;
+  std::size_t most_;
+};
+
+template <class T>
+std::vector<Owned<T>> collected(const Rdd<T>& rdd, const UserCall& call) {
+  std::vector<Owned<T>> records;
+  Collector(rdd, call).append(records, all_partitions(Access::node(rdd)));
+  return records;
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,227 @@
+// Reads the range that a user's function returned into batches, and sees that its views are sound.
+#pragma once
+
+#include <iskra/detail/record/views.h>
+#include <iskra/function.h>
+
+#include <optional>
+#include <ranges>
+
+namespace iskra::detail {
+
+// An optional as a range of no or one element.
+template <class T>
+struct Maybe {
+  T* begin() { return value ? &*value : nullptr; }
+  T* end() { return value ? &*value + 1 : nullptr; }
+
+  std::optional<T> value;
+};
+
+// What a function returned, as a range that can be held while it is read.
+template <class R>
+auto hold_range(R&& result) {
+  if constexpr (IsOptional<std::remove_cvref_t<R>>) {
+    return Maybe<typename std::remove_cvref_t<R>::value_type>{std::forward<R>(result)};
+  } else if constexpr (std::is_lvalue_reference_v<R>) {
+    return std::ranges::ref_view(result);
+  } else {
+    static_assert(std::ranges::input_range<R>,
+                  "Iskra: this function must return a range: a container, a view, a std::optional "
+                  "or an iskra::Generator.");
+    return std::remove_cvref_t<R>(std::forward<R>(result));
+  }
+}
+
+template <class R>
+using HeldRange = decltype(hold_range(std::declval<R>()));
+template <class R>
+using RangeElement = Plain<std::ranges::range_value_t<HeldRange<R>>>;
+
+// A range whose elements all exist once the function has returned.
+template <class Range>
+concept IsStored = IsSequence<Plain<Range>> || kIsInstance<Range, Maybe>;
+
+// Checks that a function can travel, and that the range it returns does not read a destroyed copy.
+template <class F, class T, class Range>
+constexpr void check_range_function() {
+  check_shippable<F>();
+  if constexpr (ReadsElsewhere<Range> && !ReadsPieces<Range>) {
+    static_assert(!kCopiesRecord<F, T, CallResult<F, T>>,
+                  "Iskra: this function takes its record by value and returns a view, which would "
+                  "point into a destroyed copy. Take the record by const reference, or return "
+                  "a container.");
+  }
+}
+
+// Copies a range into batches, and can stop and resume in the middle. `Element` is the range's
+// element, or the same with strings in the place of its views.
+//
+// A user's code runs at two points, and each has a guard: in the function, and for a lazy range
+// also as each element is made. The function's call stays open until its range is read, since an
+// element may be a piece of a text that the function split.
+template <class Result, class Element, ViewGuard::Mode CallMode = ViewGuard::Mode::kOneRecord>
+class RangeCursor {
+  using Range = HeldRange<Result>;
+  using Mode = ViewGuard::Mode;
+
+  static constexpr bool kHasViews = kBorrows<RangeElement<Result>>;
+  static constexpr bool kGuardsCall = kHasViews || ReadsElsewhere<Range>;
+  static constexpr bool kGuardsElements = kHasViews && !IsStored<Range> && !IsPieces<Range>;
+  // Views that stay in a batch can be overwritten by the next call; strings cannot.
+  static constexpr bool kSamples = kBorrows<Element> && CallMode == Mode::kOneRecord;
+
+ public:
+  RangeCursor(const PlanNode& node, [[maybe_unused]] ViewGuard::Holds input_type)
+      : call_guard_(&node, CallMode), element_guard_(&node, Mode::kIgnoresSplits) {
+    for_each_guard([&](ViewGuard& guard) { guard.set_input_type(input_type); });
+  }
+
+  // Names the function whose ranges this reads. It must stay where it is.
+  template <class F>
+  void set_function(const F& function) {
+    for_each_guard([&](ViewGuard& guard) { note_function(guard, function); });
+  }
+
+  [[nodiscard]] bool active() const { return at_.has_value(); }
+
+  // The views of the last batch are no longer in use.
+  void start_batch() {
+    for_each_guard([](ViewGuard& guard) { guard.release_copies(); });
+    if constexpr (kSamples && kGuardsElements) element_guard_.start_sample();
+    wants_sample_ = true;
+  }
+  void end_batch() {
+    if constexpr (kSamples) for_each_guard([](ViewGuard& guard) { guard.check_sample(); });
+  }
+  // Whether so much text is copied that the batch should end before the next call.
+  [[nodiscard]] bool is_full() const {
+    if constexpr (kGuardsCall) return call_guard_.is_full();
+    return false;
+  }
+
+  // Takes the range that `make` returns for this input record. `after` gets the guard, if there is
+  // one, before the result is checked.
+  template <class Make, class After>
+  void start([[maybe_unused]] const void* input, Make&& make, [[maybe_unused]] After&& after) {
+    if constexpr (kGuardsCall) {
+      range_.reset();
+      for_each_guard([&](ViewGuard& guard) { guard.set_input(input); });
+      if (kSamples && wants_sample_) [[unlikely]] {
+        wants_sample_ = false;
+        call_guard_.start_sample();
+      }
+      {
+        const ViewGuard::Active active(&call_guard_);
+        range_.emplace(hold_range(make()));
+      }
+      after(call_guard_);
+      begin_checked(*range_);
+    } else {
+      at_.emplace(std::ranges::begin(range_.emplace(hold_range(make()))));
+    }
+  }
+  template <class Make>
+  void start(const void* input, Make&& make) {
+    start(input, make, [](ViewGuard& /*guard*/) {});
+  }
+
+  // Adds `wrap(make)` to the batch for each element that fits, where `make()` gives the element.
+  template <class Filler, class Wrap>
+  void drain(Filler& out, Wrap wrap) {
+    auto at = std::move(*at_);
+    const auto end = std::ranges::end(*range_);
+    if constexpr (kGuardsElements) {
+      const ViewGuard::Active active(&element_guard_);
+      for (; out.has_room() && at != end; ++at) {
+        out.add([&]() -> decltype(auto) { return wrap([&] { return checked_element(at); }); });
+        if (element_guard_.is_busy()) [[unlikely]] {
+          element_guard_.end_call();
+          if (element_guard_.is_full()) out.close();
+        }
+      }
+    } else {
+      for (; out.has_room() && at != end; ++at) {
+        out.add([&]() -> decltype(auto) {
+          return wrap([&]() -> decltype(auto) { return element(at); });
+        });
+      }
+    }
+    if (out.has_room()) {
+      at_.reset();
+      if constexpr (kGuardsCall) {
+        if (call_guard_.is_busy()) call_guard_.end_call();
+      }
+    } else {
+      at_.emplace(std::move(at));
+    }
+  }
+
+ private:
+  using Iterator = std::ranges::iterator_t<Range>;
+
+  template <class F>
+  void for_each_guard([[maybe_unused]] F f) {
+    if constexpr (kGuardsCall) f(call_guard_);
+    if constexpr (kGuardsElements) f(element_guard_);
+  }
+
+  void begin_checked(Range& range) {
+    if constexpr (kIsInstance<Range, Maybe>) {
+      settle_views(call_guard_, range.value);
+    } else if constexpr (IsStored<Range> || IsPieces<Range>) {
+      settle_views(call_guard_, range);
+    } else if constexpr (ReadsPieces<Range>) {
+      // Adaptors hide the pieces, which therefore ask the active guard for their text.
+      const ViewGuard::Active active(&call_guard_);
+      call_guard_.set_mode(Mode::kReturned);
+      at_.emplace(std::ranges::begin(range));
+      call_guard_.set_mode(CallMode);
+      return;
+    } else {
+      check_source(call_guard_, range);
+    }
+    if constexpr (kGuardsElements) {
+      const ViewGuard::Active active(&element_guard_);
+      at_.emplace(std::ranges::begin(range));
+    } else {
+      at_.emplace(std::ranges::begin(range));
+    }
+  }
+
+  Element checked_element(Iterator& at) {
+    element_guard_.set_mode(Mode::kOneRecord);
+    RangeElement<Result> found = unowned_element(at);
+    element_guard_.set_mode(Mode::kIgnoresSplits);
+    settle_views(element_guard_, found, &call_guard_);
+    if constexpr (std::is_same_v<Element, RangeElement<Result>>) {
+      return found;
+    } else {
+      return own(std::move(found));
+    }
+  }
+
+  static decltype(auto) unowned_element(Iterator& at) {
+    if constexpr (std::ranges::view<Range> || std::ranges::borrowed_range<Range>) {
+      return *at;  // The elements are someone else's.
+    } else {
+      return std::ranges::iter_move(at);
+    }
+  }
+
+  static decltype(auto) element(Iterator& at) {
+    if constexpr (std::is_same_v<Element, RangeElement<Result>>) {
+      return unowned_element(at);
+    } else {
+      return own(*at);
+    }
+  }
+
+  [[no_unique_address]] GuardIf<kGuardsCall> call_guard_;
+  [[no_unique_address]] GuardIf<kGuardsElements> element_guard_;
+  bool wants_sample_ = false;
+  std::optional<Range> range_;
+  std::optional<Iterator> at_;
+};
+
+}  // namespace iskra::detail

@@ -1,0 +1,251 @@
+// Keeps the views that a user's function returns from outliving their text.
+//
+// An operator whose function can return views owns a ViewGuard, and makes it the thread's active
+// one while the function runs. The guard then learns two things:
+//
+//   - Each text that the function splits and that is not in its input record. The pieces point
+//     into the original, and those that are returned are moved to a copy. A local's text is copied
+//     as it is split, since it will be gone. A text that may outlive the call is copied as its
+//     pieces are returned, so they show the function's edits, and a large one is not copied whole.
+//   - Each block that the function deletes. The block is held back until the result is checked, so
+//     that nothing else can get its address.
+//
+// A returned view that is not such a piece is refused if it points into one of those blocks or into
+// the stack. So the guard needs no list of what does last: literals, broadcasts, statics and the
+// rest pass without being known. While a function neither copies nor deletes, checking a view is
+// one comparison.
+//
+// Only the thread that made a guard may use it. detail/record/views.h finds the views in a record.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace iskra::detail {
+
+struct PlanNode;
+
+inline bool lies_in(std::string_view part, std::string_view whole) {
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(part.data()) -
+                             reinterpret_cast<std::uintptr_t>(whole.data());
+  return offset <= whole.size() && part.size() <= whole.size() - offset;
+}
+
+// What a function that splits knows of the object that holds its text.
+struct TextOwner {
+  enum class Kind : std::uint8_t {
+    kString,  // It is a std::string, so a guard sees its text deleted.
+    kOther,   // It is a view, a pointer or another kind of string.
+    kHidden,  // The program is compiled without the sized operator delete, so a guard sees nothing.
+  };
+
+  const void* object;  // It is null for a view or a pointer.
+  Kind kind;
+};
+
+// The function that a block of memory is to be freed with.
+enum class Deallocator : std::uint8_t { kFree, kDelete, kDeleteArray };
+
+class ViewGuard {
+ public:
+  // What becomes of a text that is split while the guard is active.
+  enum class Mode : std::uint8_t {
+    // Nothing. A coroutine's locals outlast each element that it yields.
+    kIgnoresSplits,
+    // It is copied. If the call has already split another text at its address, a piece could belong
+    // to either, so the later pieces point straight into their copy.
+    kOneRecord,
+    // The same, but after a few such texts the copy goes when another text is split at its address,
+    // so a long loop piles up nothing. A returned piece from such an address is refused.
+    kWholePartition,
+    // The function has returned a range of pieces, which now starts to read the copy.
+    kReturned,
+  };
+
+  // Makes a guard the thread's active one, or none if it is null, until it is destroyed. The
+  // frame of the function that makes this, and all beyond it, hold only locals of the guarded call.
+  class Active {
+   public:
+    explicit Active(std::nullptr_t /*none*/) : before_(std::exchange(active, nullptr)) {}
+    explicit Active(ViewGuard* guard, const void* frame_start = __builtin_dwarf_cfa())
+        : before_(std::exchange(active, guard)) {
+      guard->stack_size_ =
+          std::min(reinterpret_cast<std::uintptr_t>(frame_start) - guard->stack_start_,
+                   guard->whole_stack_size_);
+    }
+    Active(const Active&) = delete;
+    Active& operator=(const Active&) = delete;
+    ~Active() { active = before_; }
+
+   private:
+    ViewGuard* before_;
+  };
+
+  // Has the active guard ignore splits while a function's input is computed inside its call.
+  class ComputingInput {
+   public:
+    ComputingInput()
+        : guard_(active), before_(guard_ != nullptr ? guard_->mode_ : Mode::kIgnoresSplits) {
+      if (guard_ != nullptr) guard_->mode_ = Mode::kIgnoresSplits;
+    }
+    ComputingInput(const ComputingInput&) = delete;
+    ComputingInput& operator=(const ComputingInput&) = delete;
+    ~ComputingInput() {
+      if (guard_ != nullptr) guard_->mode_ = before_;
+    }
+
+   private:
+    ViewGuard* guard_;
+    Mode before_;
+  };
+
+  // `node` is the operator that errors name, or null.
+  ViewGuard(const PlanNode* node, Mode mode);
+  ViewGuard(const ViewGuard&) = delete;
+  ViewGuard& operator=(const ViewGuard&) = delete;
+  ~ViewGuard();
+
+  // ---- For the functions that split
+
+  // The text that the pieces of `text` are to point into.
+  static std::string_view text_to_split(std::string_view text, TextOwner owner) {
+    ViewGuard* const guard = active;
+    if (guard == nullptr || guard->is_in_input(text)) [[likely]]
+      return text;
+    return guard->note_split(text, owner);
+  }
+
+  // Names an object that outlives the task and does not change, such as a broadcast's value.
+  // Splitting its strings needs no copy. `holds` says whether a text lies in one of them.
+  using Holds = bool (*)(const void* object, std::string_view text);
+  static void note_lasting(const void* object, Holds holds) {
+    if (ViewGuard* const guard = active) guard->lasting_ = {object, holds};
+  }
+
+  // Where a range of pieces finds its text now.
+  static std::string_view text_to_read(std::string_view text) {
+    ViewGuard* const guard = active;
+    if (guard == nullptr || guard->mode_ != Mode::kReturned) [[likely]]
+      return text;
+    guard->mode_ = Mode::kIgnoresSplits;  // An adaptor's function may split texts of its own.
+    return guard->rescue(text);
+  }
+
+  // ---- For operators
+
+  void set_mode(Mode mode) { mode_ = mode; }
+
+  // Names the operator's function. `holds` says whether a text lies in a bound value that the
+  // function cannot change. Splitting such a text needs no copy.
+  void set_function(const void* function, Holds holds) { function_ = {function, holds}; }
+
+  // Names the record that the next call gets. Splitting its strings needs no copy. `holds` says
+  // whether a text lies in one of them, and is null if the record is a std::string.
+  void set_input(const void* record) { input_ = record; }
+  void set_input_type(Holds holds) { holds_ = holds; }
+  [[nodiscard]] bool is_in_input(std::string_view text) const {
+    if (input_ == nullptr) return false;
+    return holds_ == nullptr ? lies_in(text, *static_cast<const std::string*>(input_))
+                             : holds_(input_, text);
+  }
+
+  // Whether anything has happened that makes it necessary to `rescue` every view and `end_call`.
+  // If not, only a view that `is_on_stack` needs that.
+  [[nodiscard]] bool is_busy() const { return busy_; }
+  [[nodiscard]] bool is_on_stack(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - stack_start_ < stack_size_;
+  }
+
+  // The same text at a place that lasts until `release_copies`. Throws UsageError if it is gone.
+  // `outer` guards the call that returned the range which this call reads an element of.
+  std::string_view rescue(std::string_view view, ViewGuard* outer = nullptr);
+  // Rescues the pieces that it recognises among the bytes of an object whose fields are unknown.
+  // It refuses nothing, since padding may hold a stale pointer. If the object `owns_memory`, a
+  // pointer may be that of a string, so it moves only the pieces of a text that is gone.
+  void rescue_hidden(std::span<char> object, bool owns_memory, ViewGuard* outer);
+  // Throws UsageError if the object at this address is gone.
+  void check_alive(const void* address);
+  // Declares a text gone that the guard has not seen deleted.
+  void mark_gone(std::string_view text);
+  // Forgets what the call split, and frees what it deleted.
+  void end_call();
+
+  // A function may return a view of a static buffer that its next call overwrites. So the views of
+  // the first call after `start_sample` are copied, and `check_sample` throws UsageError if their
+  // text has changed since. The first calls of a task are all sampled, for a function that returns
+  // such a view only now and then.
+  void start_sample();
+  void check_sample();
+
+  // Whether so much is copied that the batch should end.
+  [[nodiscard]] bool is_full() const { return kept_bytes_ >= kMostKeptBytes; }
+  // Frees the copies of the calls that have ended.
+  void release_copies();
+
+  // ---- For the allocators
+
+  // Takes over a block that is being freed. Returns false if no guard is active. A size of 0 stands
+  // for that of the last `note_array` of the block.
+  static bool hold(void* block, std::size_t size, Deallocator deallocator) noexcept {
+    ViewGuard* const guard = active;
+    if (guard == nullptr) [[likely]]
+      return false;
+    guard->note_deleted(block, size, deallocator);
+    return true;
+  }
+  // Remembers the size of a block from operator new[], which its operator delete[] is not told.
+  static void note_array(const void* block, std::size_t size);
+
+ private:
+  friend std::shared_ptr<const std::string> keep_temporary(std::string text);
+  struct State;
+  struct Lasting {
+    [[nodiscard]] bool has(std::string_view text) const {
+      return object != nullptr && holds(object, text);
+    }
+
+    const void* object = nullptr;
+    Holds holds = nullptr;
+  };
+
+  static constexpr std::size_t kMostKeptBytes = std::size_t{256} << 10;
+  static constinit thread_local ViewGuard* active;
+
+  std::string_view note_split(std::string_view text, TextOwner owner);
+  void note_deleted(void* block, std::size_t size, Deallocator deallocator) noexcept;
+  void keep(std::shared_ptr<const void> text, std::size_t size);
+  std::string_view keep_copy(std::string_view text);
+  std::optional<std::string_view> rescue_piece(std::string_view piece);
+  void sample(std::string_view view);
+  static bool sees_deletions();
+  State& state();
+  [[noreturn]] void refuse(const char* problem) const;
+
+  const PlanNode* node_;
+  const void* input_ = nullptr;
+  Holds holds_ = nullptr;
+  Lasting lasting_;
+  Lasting function_;
+  std::uintptr_t stack_start_;
+  std::uintptr_t whole_stack_size_;
+  std::uintptr_t stack_size_ = 0;  // Of the part that the guarded call has used.
+  std::size_t kept_bytes_ = 0;
+  Mode mode_;
+  bool busy_ = false;
+  std::unique_ptr<State> state_;  // Made when it is first needed.
+};
+
+// Takes over a temporary string that is being split. Besides the result, an active guard keeps it
+// for the batch. Otherwise the thread keeps its latest 1,024, up to 4 MiB, so that a piece also
+// outlasts the expression that made it.
+std::shared_ptr<const std::string> keep_temporary(std::string text);
+void release_temporaries();
+
+}  // namespace iskra::detail

@@ -1,0 +1,253 @@
+#include "kube/login/kubeconfig.h"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <filesystem>
+#include <set>
+
+#include "core/base/quote.h"
+#include "core/base/strings.h"
+#include "iskra/text.h"
+#include "kube/login/yaml.h"
+
+namespace iskra::detail::kube {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A cluster, a user or a context, or a part of one, and where it was written.
+class Entry {
+ public:
+  Entry(Json body, std::string title, fs::path file)
+      : body_(std::move(body)), title_(std::move(title)), file_(std::move(file)) {
+    if (!body_.is_object() && !body_.is_null()) fail("expected keys and values");
+  }
+
+  [[noreturn]] void fail(const std::string& problem) const {
+    throw ConfigError(fmt::format("{}: {}: {}", file_.string(), title_, problem));
+  }
+
+  [[nodiscard]] bool has(const char* key) const {
+    const Json& value = field(body_, {key});
+    return !value.empty() && value != "";
+  }
+
+  [[nodiscard]] std::string text(const char* key) const {
+    if (field(body_, {key}).is_structured()) fail(fmt::format("{} must be text", key));
+    return text_at(body_, {key});
+  }
+
+  [[nodiscard]] std::string required(const char* key) const {
+    if (!has(key)) fail(fmt::format("{} is missing", key));
+    return text(key);
+  }
+
+  [[nodiscard]] bool flag(const char* key) const {
+    bool value = false;
+    if (has(key) && !YAML::convert<bool>::decode(YAML::Node(text(key)), value)) {
+      fail(fmt::format("{} must be true or false, not {}", key, quote(text(key))));
+    }
+    return value;
+  }
+
+  [[nodiscard]] const Json& list(const char* key) const {
+    const Json& value = field(body_, {key});
+    if (!value.is_array() && !value.is_null()) fail(fmt::format("{} must be a list", key));
+    return value;
+  }
+
+  [[nodiscard]] Entry part(const char* key) const { return within(field(body_, {key})); }
+  [[nodiscard]] Entry within(const Json& part) const { return {part, title_, file_}; }
+
+  // A relative path starts at the folder of the file that holds it.
+  [[nodiscard]] std::string path(const char* key) const {
+    return has(key) ? fs::absolute(file_.parent_path() / text(key)).string() : "";
+  }
+
+  // What KEY-data holds, or else the file KEY.
+  [[nodiscard]] std::string pem(const char* key) const {
+    const std::string data_key = std::string(key) + "-data";
+    const bool embedded = has(data_key.c_str());
+    if (!embedded && !has(key)) return "";
+    const std::string bytes =
+        embedded ? from_base64(text(data_key.c_str())).value_or("") : read_mounted_file(path(key));
+    if (bytes.find("-----BEGIN ") == std::string::npos) {
+      fail(embedded ? data_key + " is not PEM in Base64" : path(key) + " is not a PEM file");
+    }
+    return bytes + "\n";
+  }
+
+ private:
+  Json body_;
+  std::string title_;
+  fs::path file_;
+};
+
+// Several files as one. The first to name something decides all of it.
+class MergedConfig {
+ public:
+  void add(const std::string& file) {
+    const Entry whole(read_yaml(file, Scalars::kText), "not a kubeconfig", file);
+    if (whole.has("kind") && whole.text("kind") != "Config") {
+      whole.fail("its kind is " + quote(whole.text("kind")));
+    }
+    files_.push_back(file);
+    if (current_.empty()) current_ = whole.text("current-context");
+    for (const std::string kind : {"cluster", "context", "user"}) {
+      std::set<std::string> seen;
+      for (const Json& item : whole.list((kind + "s").c_str())) {
+        const std::string name = whole.within(item).text("name");
+        const Entry entry(field(item, {kind.c_str()}), kind + " " + quote(name), file);
+        if (!seen.insert(name).second) entry.fail("it appears twice");
+        entries_[kind].emplace(name, entry);
+      }
+    }
+  }
+
+  [[nodiscard]] bool empty() const { return entries_.empty() && current_.empty(); }
+
+  const Entry& find(const std::string& kind, const std::string& name) {
+    const auto& entries = entries_[kind];
+    if (const auto found = entries.find(name); found != entries.end()) return found->second;
+    std::vector<std::string> names;
+    for (const auto& [known, entry] : entries) names.push_back(quote(known));
+    throw ConfigError(fmt::format("no {} {} in {}, which has {}", kind, quote(name),
+                                  fmt::join(files_, ":"),
+                                  names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
+  }
+
+  const Entry& context(const std::string& chosen) {
+    if (chosen.empty() && current_.empty()) {
+      throw ConfigError(fmt::format("{} has no current-context; name one with --context",
+                                    fmt::join(files_, ":")));
+    }
+    return find("context", chosen.empty() ? current_ : chosen);
+  }
+
+ private:
+  std::vector<std::string> files_;
+  std::string current_;
+  std::map<std::string, std::map<std::string, Entry>> entries_;
+};
+
+void read_cluster(const Entry& cluster, ClusterAccess& access) {
+  access.url = cluster.required("server");
+  if (access.url.find("://") == std::string::npos) access.url.insert(0, "https://");
+  while (access.url.ends_with('/')) access.url.pop_back();
+  HttpOptions& options = access.options;
+  options.authorities = cluster.pem("certificate-authority");
+  options.server_name = cluster.text("tls-server-name");
+  options.insecure = cluster.flag("insecure-skip-tls-verify");
+  if (options.insecure && !options.authorities.empty()) {
+    cluster.fail("it has both a certificate authority and insecure-skip-tls-verify");
+  }
+  options.proxy_url = cluster.text("proxy-url");
+  if (!options.proxy_url.empty() && (!options.proxy_url.starts_with("http://") ||
+                                     options.proxy_url.find('@') != std::string::npos)) {
+    cluster.fail("proxy-url must be http://HOST:PORT; Iskra supports no other proxy");
+  }
+}
+
+Json cluster_info(const Entry& cluster, const ClusterAccess& access) {
+  const HttpOptions& options = access.options;
+  Json info = {{"server", access.url}, {"insecure-skip-tls-verify", options.insecure}};
+  if (!options.server_name.empty()) info["tls-server-name"] = options.server_name;
+  if (!options.proxy_url.empty()) info["proxy-url"] = options.proxy_url;
+  if (const std::string& pem = options.authorities; !pem.empty()) {
+    info["certificate-authority-data"] =
+        YAML::EncodeBase64(reinterpret_cast<const unsigned char*>(pem.data()), pem.size());
+  }
+  for (const Json& extension : cluster.list("extensions")) {
+    if (text_at(extension, {"name"}) == "client.authentication.k8s.io/exec") {
+      info["config"] = field(extension, {"extension"});
+    }
+  }
+  return info;
+}
+
+ExecPlugin read_plugin(const Entry& exec) {
+  const bool on_path = exec.required("command").find('/') == std::string::npos;
+  ExecPlugin plugin{.command = {on_path ? exec.text("command") : exec.path("command")},
+                    .api_version = exec.required("apiVersion"),
+                    .interactive_mode = exec.text("interactiveMode"),
+                    .install_hint = exec.text("installHint")};
+  for (const Json& argument : exec.list("args")) {
+    if (argument.is_structured()) exec.fail("each of args must be text");
+    plugin.command.push_back(text_at(argument, {}));
+  }
+  for (const Json& item : exec.list("env")) {
+    const Entry variable = exec.within(item);
+    plugin.environment[variable.required("name")] = variable.text("value");
+  }
+  return plugin;
+}
+
+void read_user(const Entry& user, const Entry& cluster, ClusterAccess& access) {
+  // Going on without these would act as another user than the one who was meant.
+  for (const char* key : {"auth-provider", "username", "as", "as-uid", "as-groups"}) {
+    if (user.has(key)) {
+      user.fail(fmt::format("{} is not supported; use a certificate, a token or exec", key));
+    }
+  }
+  access.options.certificate = user.pem("client-certificate");
+  access.options.key = user.pem("client-key");
+  if (access.options.certificate.empty() != access.options.key.empty()) {
+    user.fail("a client certificate and a client key go together");
+  }
+  access.token_file = user.path("tokenFile");
+  access.token = user.text("token");
+  access.token.erase(access.token.find_last_not_of(" \t\r\n") + 1);
+  if (!user.has("exec")) return;
+  access.plugin = read_plugin(user.part("exec"));
+  if (user.part("exec").flag("provideClusterInfo")) {
+    access.plugin.cluster = cluster_info(cluster, access);
+  }
+}
+
+std::vector<std::string> usual_files() {
+  const std::string listed = environment_variable("KUBECONFIG");
+  if (listed.empty()) return {environment_variable("HOME") + "/.kube/config"};
+  std::vector<std::string> files;
+  for (const std::string_view file : split(listed, ':')) {
+    if (!file.empty()) files.emplace_back(file);
+  }
+  return files;
+}
+
+ClusterAccess access_of_this_pod() {
+  const Credentials own = in_cluster_credentials();
+  return {.url = own.url,
+          .name_space = own.own_namespace,
+          .options = {.authorities = read_mounted_file(own.ca_file) + "\n"},
+          .token_file = fs::path(own.ca_file).replace_filename("token")};
+}
+
+}  // namespace
+
+ClusterAccess load_kubeconfig(const std::string& file, const std::string& context_name) {
+  const std::vector<std::string> files = file.empty() ? usual_files() : std::vector{file};
+  MergedConfig config;
+  for (const std::string& each : files) {
+    std::error_code error;  // One that cannot be looked at fails when it is read.
+    if (!file.empty() || fs::exists(each, error) || error) config.add(each);
+  }
+  if (config.empty()) {
+    const bool in_pod = !environment_variable("KUBERNETES_SERVICE_HOST").empty();
+    if (in_pod && file.empty() && context_name.empty()) return access_of_this_pod();
+    throw ConfigError(fmt::format("found no cluster in {}; set KUBECONFIG or pass --kubeconfig",
+                                  fmt::join(files, ":")));
+  }
+  const Entry& context = config.context(context_name);
+  const Entry& cluster = config.find("cluster", context.required("cluster"));
+  ClusterAccess access;
+  access.name_space = context.has("namespace") ? context.text("namespace") : "default";
+  read_cluster(cluster, access);
+  // Like kubectl, this sends no credentials over a connection that is not encrypted.
+  if (context.has("user") && access.url.starts_with("https://")) {
+    read_user(config.find("user", context.text("user")), cluster, access);
+  }
+  return access;
+}
+
+}  // namespace iskra::detail::kube

@@ -1,0 +1,144 @@
+#include "operator/objects/pod_builder.h"
+
+#include <algorithm>
+#include <string_view>
+
+namespace iskra::detail::kube {
+namespace {
+
+// With "-", the uid's digits, "-exec-" and any id, a name is still a host name of 63 characters.
+constexpr std::size_t kStemLength = 38;
+constexpr std::size_t kUidDigits = 8;
+
+// Objects merge; a list or a plain value of `upper` replaces that of `lower`.
+Json overlay(Json lower, const Json& upper) {
+  if (!upper.is_null()) lower.merge_patch(upper);
+  return lower;
+}
+
+Json variable_from_pod(const char* name, const char* path) {
+  return {{"name", name}, {"valueFrom", {{"fieldRef", {{"fieldPath", path}}}}}};
+}
+
+}  // namespace
+
+// The uid tells apart long names with one beginning, and a job from an earlier one of its name.
+std::string base_name(const IskraJob& job) {
+  std::string stem = job.name.substr(0, kStemLength);
+  std::ranges::replace(stem, '.', '-');
+  return stem + "-" + job.uid.substr(0, kUidDigits);
+}
+
+Json owned_metadata(const IskraJob& job) {
+  const Json owner = {{"apiVersion", kJobApiVersion},
+                      {"kind", kJobKind},
+                      {"name", job.name},
+                      {"uid", job.uid},
+                      {"controller", true}};
+  return {{"labels", {{kJobNameLabel, job.name}, {kJobUidLabel, job.uid}}},
+          {"ownerReferences", Json::array({owner})}};
+}
+
+PodBuilder::PodBuilder(const IskraJob& job, const JobDefaults& installation, const char* role,
+                       int attempt, const Json& defaults)
+    : role_(role), pod_({{"apiVersion", "v1"}, {"kind", "Pod"}}) {
+  const Json& given =
+      std::string_view(role) == kDriverRole ? job.spec.driver_template : job.spec.executor_template;
+  Json& metadata = pod_["metadata"];
+  metadata["annotations"]["kubectl.kubernetes.io/default-container"] = role;
+  for (const char* key : {"labels", "annotations"}) {
+    metadata[key] = overlay(metadata[key], field(given, {"metadata", key}));
+  }
+  metadata.merge_patch(owned_metadata(job));
+  metadata["labels"][kRoleLabel] = role;
+  metadata["labels"][kAttemptLabel] = std::to_string(attempt);
+
+  const Json common = {{"enableServiceLinks", false},
+                       // The program is then not process 1, which would ignore SIGTERM and SIGABRT.
+                       {"shareProcessNamespace", true},
+                       {"securityContext", installation.pod_security_context}};
+  Json& spec = pod_["spec"] = overlay(overlay(common, defaults), field(given, {"spec"}));
+  spec["restartPolicy"] = "Never";
+  if (!job.spec.service_account.empty()) spec["serviceAccountName"] = job.spec.service_account;
+  for (const std::string& name : installation.image_pull_secrets) {
+    spec["imagePullSecrets"].push_back({{"name", name}});
+  }
+  const std::string usual = installation.image + (job.spec.is_python() ? kPythonImageSuffix : "");
+  complete_containers(job.spec.image.empty() ? usual : job.spec.image, installation);
+  add_variables(job.spec);
+  set_command(job);
+  add_volume({{"name", "iskra-secret"},
+              {"mountPath", kSecretFolder},
+              {"secret", {{"secretName", base_name(job)}}}});
+  add_volume(
+      {{"name", "iskra-scratch"}, {"mountPath", kScratchFolder}, {"emptyDir", Json::object()}});
+  for (const Json& volume : job.spec.volumes) add_volume(volume);
+}
+
+Json& PodBuilder::main_container() {
+  auto& containers = pod_["spec"]["containers"];
+  for (Json& container : containers) {
+    if (text_at(container, {"name"}) == role_) return container;
+  }
+  if (containers.is_null()) containers = Json::array();
+  return *containers.insert(containers.begin(), Json{{"name", role_}});
+}
+
+void PodBuilder::set_variable(const char* name, const std::string& value) {
+  main_container()["env"].push_back({{"name", name}, {"value", escape_variables(value)}});
+}
+
+void PodBuilder::add_volume(Json volume) {
+  Json mount = {{"name", volume["name"]}};
+  for (const char* key : {"mountPath", "subPath", "readOnly"}) {
+    if (volume.contains(key)) mount[key] = volume[key];
+    volume.erase(key);
+  }
+  main_container()["volumeMounts"].push_back(mount);
+  pod_["spec"]["volumes"].push_back(volume);
+}
+
+// Sidecars get the same defaults, so that adding one does not break the restricted standard.
+void PodBuilder::complete_containers(const std::string& image, const JobDefaults& installation) {
+  Json defaults = {
+      {"image", image},
+      {"securityContext",
+       {{"allowPrivilegeEscalation", false}, {"capabilities", {{"drop", Json::array({"ALL"})}}}}}};
+  if (!installation.image_pull_policy.empty()) {
+    defaults["imagePullPolicy"] = installation.image_pull_policy;
+  }
+  main_container()["terminationMessagePath"] = kTerminationFile;
+  main_container()["terminationMessagePolicy"] = "FallbackToLogsOnError";
+  for (const char* list : {"initContainers", "containers"}) {
+    if (!pod_["spec"].contains(list)) continue;
+    for (Json& container : pod_["spec"][list]) container = overlay(defaults, container);
+  }
+}
+
+void PodBuilder::set_command(const IskraJob& job) {
+  if (job.spec.is_python()) {
+    Json& command = main_container()["command"] = Json::array({kPythonProgram});
+    if (job.spec.program.ends_with(".py")) command.push_back(escape_variables(job.spec.program));
+    return;
+  }
+  const bool sent_along = !job.spec.upload_sha256.empty();
+  if (!sent_along && !is_url(job.spec.program)) {
+    main_container()["command"] = Json::array({escape_variables(job.spec.program)});
+    return;
+  }
+  main_container()["command"] = Json::array({kLauncherProgram});
+  if (sent_along) set_variable(kUploadSha256Variable, job.spec.upload_sha256);
+  set_variable(kProgramVariable, job.spec.program);
+  set_variable(kScratchVariable, kScratchFolder);
+}
+
+// Of two variables with one name the later counts, so Iskra's own come last.
+void PodBuilder::add_variables(const JobSpec& spec) {
+  Json& container = main_container();
+  for (const Json& source : spec.env_from) container["envFrom"].push_back(source);
+  for (const Json& variable : spec.env) container["env"].push_back(variable);
+  container["env"].push_back(variable_from_pod(kPodIpVariable, "status.podIP"));
+  container["env"].push_back(variable_from_pod(kNodeNameVariable, "spec.nodeName"));
+}
+
+}  // namespace iskra::detail::kube

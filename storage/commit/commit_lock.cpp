@@ -1,0 +1,144 @@
+#include "storage/commit/commit_lock.h"
+
+#include <fmt/core.h>
+#include <iskra/error.h>
+
+#include "core/base/log.h"
+#include "storage/fs/remote/retries.h"
+#include "storage/fs/remote/store_wait.h"
+
+namespace iskra::detail {
+namespace {
+
+constexpr const char* kTicket = "/_ticket";
+constexpr const char* kCommitting = "/_committing";
+// Google's store takes at most one write to an object each second.
+constexpr std::chrono::seconds kRenewalPeriod{1};
+constexpr std::chrono::milliseconds kWatchPeriod{250};
+
+}  // namespace
+
+CommitLock::CommitLock(const RemoteFileSystem& files, std::string folder, std::string staging)
+    : files_(files),
+      folder_(std::move(folder)),
+      staging_(std::move(staging)),
+      lease_(commit_lease()) {
+  files_.write_small(staging_ + kTicket, {});
+}
+
+void CommitLock::acquire(SaveMode mode) {
+  renew();
+  renewer_ = std::jthread([this](const std::stop_token& stop) { renew_until_stopped(stop); });
+  if (is_lost_) throw_saved_meanwhile(folder_);
+  std::vector<std::pair<Entry, std::string>> silent;
+  for (const Entry& other : other_saves()) {
+    if (mode != SaveMode::kOverwrite) {
+      if (mark_of(other)) throw_busy();
+    } else if (std::optional<std::string> mark = await_silence(other)) {
+      silent.emplace_back(other, std::move(*mark));
+    }
+  }
+  // A rival that has finished meanwhile has removed this save's ticket.
+  if (!has_ticket(files_, staging_)) throw_saved_meanwhile(folder_);
+  has_voided_others_ = true;
+  remove_other_tickets();
+  for (const auto& [other, mark] : silent) {
+    if (mark_of(other) != mark) throw_busy();
+  }
+}
+
+bool CommitLock::is_held() {
+  if (is_lost_) return false;
+  return Clock::now() - renewed_.load() < lease_ / 2 || renew();
+}
+
+void CommitLock::release() {
+  if (!renewer_.joinable()) return;
+  renewer_ = {};
+  files_.remove({staging_ + kCommitting});
+}
+
+void CommitLock::remove_other_tickets() const {
+  for (const Entry& other : other_saves()) files_.remove({other.path + kTicket});
+}
+
+bool CommitLock::has_ticket(const RemoteFileSystem& files, const std::string& staging) {
+  return files.version(staging + kTicket).has_value();
+}
+
+std::vector<Entry> CommitLock::other_saves() const {
+  std::vector<Entry> saves = files_.children(parent_path(staging_));
+  std::erase_if(saves, [&](const Entry& save) { return save.path == staging_ || !save.is_folder; });
+  return saves;
+}
+
+bool CommitLock::renew() {
+  // The thread that renews may be waiting for the store, and this one's wait must have an end too.
+  const Clock::time_point asked = Clock::now();
+  StoreWait wait("renew the lock on " + folder_);
+  std::unique_lock lock(renewing_, std::try_to_lock);
+  for (; !lock; (void)lock.try_lock()) wait.pause(std::chrono::milliseconds(5));
+  if (is_lost_) return false;
+  const Clock::time_point start = Clock::now();
+  if (start - renewed_.load() < kRenewalPeriod / 2)
+    return true;  // Another thread has just done it.
+  if (failure_ && failed_ > asked) std::rethrow_exception(failure_);
+  // An ETag may follow from the content alone, so the content must change.
+  try {
+    files_.write_small(staging_ + kCommitting, std::to_string(++renewals_));
+    is_lost_ = !has_ticket(files_, staging_);
+  } catch (const IoError&) {
+    failure_ = std::current_exception();
+    failed_ = Clock::now();
+    throw;
+  }
+  if (!is_lost_) renewed_ = start;
+  return !is_lost_;
+}
+
+void CommitLock::renew_until_stopped(const std::stop_token& stop) {
+  Cancellation::current() = {stop, true};
+  std::mutex mutex;
+  std::condition_variable_any stopped;
+  std::unique_lock lock(mutex);
+  while (!stopped.wait_for(lock, stop, kRenewalPeriod, [&] { return stop.stop_requested(); })) {
+    try {
+      if (!renew()) return;
+    } catch (const std::exception&) {
+      // If the store stays away, is_held() tries for itself and reports that.
+    }
+  }
+}
+
+std::optional<std::string> CommitLock::mark_of(const Entry& save) const {
+  const std::optional<FileVersion> version = files_.version(save.path + kCommitting);
+  return version ? std::optional(version->tag) : std::nullopt;
+}
+
+// Returns the mark once it has stood still for a lease, or nothing once it is gone.
+std::optional<std::string> CommitLock::await_silence(const Entry& save) const {
+  // Of two saves that see each other, one gives up first, so that the other can go on.
+  int changes_left = staging_ < save.path ? 4 : 1;
+  std::optional<std::string> mark = mark_of(save);
+  if (mark) {
+    log(LogLevel::kInfo, "another job has begun to commit into {}; waiting to see if it still runs",
+        folder_);
+  }
+  for (Clock::time_point seen = Clock::now(); mark && Clock::now() - seen < lease_;) {
+    std::this_thread::sleep_for(kWatchPeriod);
+    const std::optional<std::string> earlier = std::exchange(mark, mark_of(save));
+    if (!mark || mark == earlier) continue;
+    if (--changes_left == 0) throw_busy();
+    seen = Clock::now();
+  }
+  return mark;
+}
+
+void CommitLock::throw_busy() const {
+  throw IoError(
+      fmt::format("another job has begun to commit into {}; let it finish, or if it was killed, "
+                  "remove the folder or overwrite it",
+                  folder_));
+}
+
+}  // namespace iskra::detail

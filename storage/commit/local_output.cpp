@@ -1,0 +1,309 @@
+// The order of a synced save is what makes it safe against a power cut:
+//
+//   1. Each task syncs its file before it reports success.
+//   2. The driver gathers those files and _SUCCESS in one folder, and syncs that folder.
+//   3. It renames the folder to the destination, or exchanges the two, and syncs their parent.
+//   4. Only then does it delete the old output.
+#include "storage/commit/local_output.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <iskra/error.h>
+#include <mntent.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+
+#include "core/os/file.h"
+
+namespace iskra::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A task is given only the folder to write into, so that folder's name tells it whether to sync.
+constexpr const char* kSyncedAttempts = "synced-attempts";
+constexpr const char* kUnsyncedAttempts = "attempts";
+
+// Some file systems have nothing to sync, and say so with an error.
+void sync_descriptor(int descriptor, const std::string& path) {
+  if (fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP) return;
+  throw_errno("cannot write " + path + " to its disk");
+}
+
+void sync_folder(const fs::path& path) {
+  const Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder.get() >= 0) return sync_descriptor(folder.get(), path);
+  if (errno != EACCES) throw_errno("cannot open " + path.string());
+  sync();  // A folder that may be written but not read can be synced only with everything else.
+}
+
+class LocalPart final : public PartFile {
+ public:
+  explicit LocalPart(const fs::path& path)
+      : file_(File::create(path)), is_synced_(path.parent_path().filename() == kSyncedAttempts) {}
+
+  void write(std::string_view bytes) override {
+    constexpr std::int64_t kWriteBackBytes = std::int64_t{4} << 20;
+    file_.write(bytes);
+    written_ += std::ssize(bytes);
+    if (!is_synced_ || written_ - started_ < kWriteBackBytes) return;
+    // The disk works while the task computes, which leaves little for close(). That reports any
+    // failure. The last page is left out, since it will be written to again.
+    const std::int64_t end = written_ / kWriteBackBytes * kWriteBackBytes;
+    (void)sync_file_range(file_.descriptor(), started_, end - started_, SYNC_FILE_RANGE_WRITE);
+    started_ = end;
+  }
+
+  void close() override {
+    if (is_synced_) sync_descriptor(file_.descriptor(), file_.path());
+    file_.close();
+  }
+
+ private:
+  File file_;
+  bool is_synced_;
+  std::int64_t written_ = 0;
+  std::int64_t started_ = 0;  // The write-back of the bytes before this offset has been started.
+};
+
+bool occupied(const fs::path& path) {
+  struct stat status{};
+  return lstat(path.c_str(), &status) == 0;
+}
+
+void move(const fs::path& from, const fs::path& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) {
+    throw_errno(fmt::format("cannot move {} to {}", from.string(), to.string()));
+  }
+}
+
+bool exchange(const fs::path& one, const fs::path& other) {
+  return renameat2(AT_FDCWD, one.c_str(), AT_FDCWD, other.c_str(), RENAME_EXCHANGE) == 0;
+}
+
+// Where an overwrite of `path` lands. A symbolic link leads to its target, even a missing one.
+fs::path target_of(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  for (int links = 0; fs::is_symlink(path, error); ++links) {
+    if (links == kMostLinks) throw IoError(path.string() + " is a loop of symbolic links");
+    path = path.parent_path() / fs::read_symlink(path, error);
+    if (!path.has_filename()) path = path.parent_path();
+  }
+  const fs::path existing = fs::canonical(path, error);
+  return error ? path : existing;
+}
+
+// A mount point cannot be renamed, and deleting a folder that holds one would empty that volume.
+void check_no_mount_in(const fs::path& folder) {
+  const auto close_table = [](FILE* table) { endmntent(table); };
+  const std::unique_ptr<FILE, decltype(close_table)> table(setmntent("/proc/self/mounts", "re"));
+  std::string line(4 * PATH_MAX, 0);
+  for (mntent mount{};
+       table && getmntent_r(table.get(), &mount, line.data(), std::ssize(line)) != nullptr;) {
+    if (mount.mnt_dir == folder.native()) {
+      throw IoError(fmt::format(
+          "cannot overwrite {0}: it is a mount point; save into a folder in it, such as {0}/out",
+          folder.string()));
+    }
+    if (lies_below(mount.mnt_dir, folder.native())) {
+      throw IoError(fmt::format("cannot overwrite {}: it holds the mount point {}", folder.string(),
+                                mount.mnt_dir));
+    }
+  }
+}
+
+// Gives the folder `to` the mode and the access lists of `from`, and its owner and group as far as
+// this user may.
+void copy_access(const fs::path& from, const fs::path& to) {
+  struct stat old{};
+  if (stat(from.c_str(), &old) != 0) return;
+  for (const char* name : {"system.posix_acl_access", "system.posix_acl_default"}) {
+    std::string list(XATTR_SIZE_MAX, 0);
+    const ssize_t size = getxattr(from.c_str(), name, list.data(), list.size());
+    if (size < 0) {
+      (void)removexattr(to.c_str(), name);  // It may have inherited one from its parent.
+    } else if (setxattr(to.c_str(), name, list.data(), size, 0) != 0) {
+      throw_errno("cannot keep the access list of " + from.string());
+    }
+  }
+  mode_t mode = old.st_mode & ALLPERMS;
+  if (chown(to.c_str(), old.st_uid, old.st_gid) != 0 &&
+      chown(to.c_str(), static_cast<uid_t>(-1), old.st_gid) != 0) {
+    // The folder has another group now, which must get no more than everyone had.
+    mode &= ~static_cast<mode_t>(S_IRWXG) | (mode & S_IRWXO) << 3;
+  }
+  // A file system without modes refuses this, and then both folders have the same one.
+  struct stat now{};
+  if (chmod(to.c_str(), mode) != 0 && (stat(to.c_str(), &now) != 0 || now.st_mode != old.st_mode)) {
+    throw IoError("cannot keep the mode of " + from.string());
+  }
+}
+
+class LocalOutput final : public StagedOutput {
+ public:
+  LocalOutput(const fs::path& path, SaveMode mode, Sync sync)
+      : destination_(mode == SaveMode::kOverwrite ? target_of(path) : path),
+        staging_(destination_.parent_path() / (".iskra-staging-" + random_token(8))),
+        attempts_(staging_ / (sync == Sync::kOn ? kSyncedAttempts : kUnsyncedAttempts)),
+        existing_ancestor_(destination_.parent_path()),
+        mode_(mode),
+        sync_(sync),
+        original_(open(destination_.c_str(), O_PATH | O_CLOEXEC)) {
+    check_destination();
+    while (existing_ancestor_.has_relative_path() && !occupied(existing_ancestor_)) {
+      existing_ancestor_ = existing_ancestor_.parent_path();
+    }
+    try {
+      make_folder(attempts_);
+    } catch (const IoError&) {
+      remove_tree(staging_);
+      throw;
+    }
+  }
+  ~LocalOutput() override {
+    if (!holds_only_copy_) remove_tree(staging_);
+  }
+
+  [[nodiscard]] std::string staging_folder() const override { return attempts_; }
+
+  void commit(const std::vector<StagedPart>& parts) override {
+    const fs::path whole = staging_ / "whole";
+    make_folder(whole);
+    LocalPart(attempts_ / kSuccessName).close();
+    for (const StagedPart& part : parts) {
+      move(attempts_ / fs::path(part.staged_name).filename(), whole / part.final_name);
+    }
+    move(attempts_ / kSuccessName, whole / kSuccessName);
+    if (sync_ == Sync::kOn) sync_folder(whole);
+
+    check_destination();
+    if (is_rivals_output(destination_)) throw_rival();
+    if (!occupied(destination_)) {
+      take_free_place(whole);
+      sync_ancestors();
+    } else if (mode_ == SaveMode::kErrorIfExists) {
+      throw_exists();
+    } else if (exchange(whole, destination_)) {
+      finish_exchange(whole);
+    } else {
+      replace_by_two_renames(whole);
+    }
+  }
+
+ private:
+  [[noreturn]] void throw_exists() const {
+    throw IoError(fmt::format("output folder {} already exists; remove it or choose another",
+                              destination_.string()));
+  }
+  [[noreturn]] void throw_rival() const { throw_saved_meanwhile(destination_); }
+
+  void check_destination() const {
+    if (mode_ == SaveMode::kErrorIfExists && occupied(destination_)) throw_exists();
+    std::error_code absent;
+    const fs::path old = fs::canonical(destination_, absent);
+    if (absent) return;
+    if (!fs::is_directory(old, absent)) {
+      throw IoError(destination_.string() + " is a file, and a save overwrites only a folder");
+    }
+    const fs::path here = fs::current_path(absent);
+    if (here == old || lies_below(here.native(), old.native())) {
+      throw IoError("cannot overwrite " + old.string() + ": the program is running in it");
+    }
+    check_no_mount_in(old);
+    if (faccessat(AT_FDCWD, old.c_str(), W_OK, AT_EACCESS) != 0) {
+      throw_errno("cannot overwrite " + old.string());
+    }
+  }
+
+  // The new data is never open to more people than the old, not even while it is written.
+  void make_folder(const fs::path& path) const {
+    std::error_code error;
+    fs::create_directories(path, error);
+    if (error) {
+      throw IoError(fmt::format("cannot write {} into {}: {}", destination_.filename().string(),
+                                destination_.parent_path().string(), error.message()));
+    }
+    copy_access(destination_, path);
+  }
+
+  // Whether `folder` is a finished output, and not the one that stood there when this save began.
+  [[nodiscard]] bool is_rivals_output(const fs::path& folder) const {
+    struct stat then{};
+    struct stat now{};
+    const bool is_original = fstat(original_.get(), &then) == 0 &&
+                             stat(folder.c_str(), &now) == 0 && now.st_ino == then.st_ino;
+    return !is_original && occupied(folder / kSuccessName);
+  }
+
+  // A rename fails if a rival's output has just taken the place.
+  void take_free_place(const fs::path& whole) const {
+    try {
+      move(whole, destination_);
+    } catch (const IoError&) {
+      if (is_rivals_output(destination_)) throw_rival();
+      throw;
+    }
+  }
+
+  void sync_ancestors() const {
+    if (sync_ == Sync::kOff) return;
+    for (fs::path folder = destination_; folder != existing_ancestor_;) {
+      folder = folder.parent_path();
+      sync_folder(folder);
+    }
+  }
+
+  // What stood at the destination is now at `old`, and goes with the staging folder. A rival may
+  // have committed just before the exchange, and then gets its place back.
+  void finish_exchange(const fs::path& old) {
+    const bool has_lost = is_rivals_output(old) && exchange(old, destination_);
+    holds_only_copy_ = true;
+    sync_ancestors();
+    holds_only_copy_ = false;
+    if (has_lost) throw_rival();
+  }
+
+  // NFS cannot exchange. The old data stays outside the staging folder until the new is in place.
+  void replace_by_two_renames(const fs::path& whole) const {
+    const fs::path old = staging_.string() + "-old";
+    move(destination_, old);
+    try {
+      if (is_rivals_output(old)) throw_rival();
+      take_free_place(whole);
+    } catch (const IoError&) {
+      move(old, destination_);
+      throw;
+    }
+    sync_ancestors();
+    remove_tree(old);
+  }
+
+  fs::path destination_;
+  fs::path staging_;
+  fs::path attempts_;
+  fs::path existing_ancestor_;  // The folders between it and the destination are this save's.
+  SaveMode mode_;
+  Sync sync_;
+  // The folder to be replaced, if any. While it is open, no other folder can get its inode.
+  Descriptor original_;
+  bool holds_only_copy_ = false;  // The old output is staged, and the new may not be on the disk.
+};
+
+}  // namespace
+
+std::unique_ptr<StagedOutput> stage_local_output(const std::string& path, SaveMode mode,
+                                                 Sync sync) {
+  return std::make_unique<LocalOutput>(path, mode, sync);
+}
+
+std::unique_ptr<PartFile> create_local_part(const std::string& path) {
+  return std::make_unique<LocalPart>(path);
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,14 @@
+// Saving to local and mounted paths. An output is staged in a hidden folder beside its destination,
+// and appears by one rename. Every failure is an IoError.
+#pragma once
+
+#include "storage/fs/file_system.h"
+
+namespace iskra::detail {
+
+std::unique_ptr<StagedOutput> stage_local_output(const std::string& path, SaveMode mode, Sync sync);
+
+// If `path` lies in the staging folder of an output that is synced, closing the file syncs it.
+std::unique_ptr<PartFile> create_local_part(const std::string& path);
+
+}  // namespace iskra::detail

@@ -1,0 +1,335 @@
+// Saving without an atomic rename. Tasks put their parts where no reader sees them. The driver
+// records which parts count, locks the folder, takes _SUCCESS away, makes the parts appear, and
+// writes _SUCCESS last.
+//
+// No old file is touched before the record and all the new bytes are stored, and those stay until
+// _SUCCESS is written. So wherever a commit is cut off, either the old output is whole, or
+// finish_save() can make the new one whole, by committing the same record again.
+#include <fmt/core.h>
+#include <iskra/error.h>
+
+#include <map>
+#include <set>
+
+#include "core/base/log.h"
+#include "core/os/file.h"
+#include "storage/commit/commit_lock.h"
+#include "storage/commit/commit_record.h"
+#include "storage/fs/address.h"
+#include "storage/fs/parallel.h"
+#include "storage/fs/remote/remote_file_system.h"
+
+namespace iskra::detail {
+namespace {
+
+class RemoteOutput final : public StagedOutput {
+ public:
+  RemoteOutput(const RemoteFileSystem& files, std::string folder, SaveMode mode)
+      : files_(files),
+        folder_(std::move(folder)),
+        temporary_(inside(kTemporaryName)),
+        token_(random_token(8)),
+        staging_(child_path(temporary_, token_)),
+        mode_(mode) {
+    if (Address(folder_).path.empty()) {
+      throw IoError(fmt::format("cannot save as all of {}; name a folder in it", folder_));
+    }
+    const std::optional<Entry> found = files_.find(folder_);
+    if (found && !found->is_folder) {
+      throw IoError(folder_ + " is a file, and a save overwrites only a folder");
+    }
+    existed_ = found.has_value();
+    if (existed_) old_entries();
+    const WindingUp winding_up;  // A ticket that lands after a cancellation would stay.
+    lock_.emplace(files_, folder_, staging_);
+  }
+
+  ~RemoteOutput() override {
+    const WindingUp winding_up;
+    try {
+      if (state_ == State::kStaged || state_ == State::kCommitted) discard();
+      if (state_ == State::kReplacing || state_ == State::kOvertaken) lock_->release();
+    } catch (const std::exception& error) {
+      log(LogLevel::kWarn, "{} may be left behind: {}", staging_, error.what());
+    }
+  }
+
+  [[nodiscard]] std::string staging_folder() const override { return staging_; }
+
+  void commit(const std::vector<StagedPart>& parts) override {
+    const WindingUp winding_up;
+    // A finished output is a clearer cause than the lock that its job took.
+    const bool has_old = !old_entries().empty();
+    const CommitRecord record{token_, mode_, parts};
+    if (const std::vector<StagedPart> gone = unstaged(record); !gone.empty()) {
+      throw IoError(fmt::format("{}/{} is gone; has another job saved into this folder?", staging_,
+                                gone.front().staged_name));
+    }
+    lock_and_publish(record, has_old);
+  }
+
+  // Commits what another save has staged and recorded. This one must be an overwrite.
+  void finish(const CommitRecord& record) {
+    const std::set<std::string_view> names = final_names(record);
+    for (const Entry& entry : old_entries()) {
+      if (record.mode == SaveMode::kOverwrite || names.contains(name_of(entry))) continue;
+      throw IoError(
+          fmt::format("the save was no overwrite, and {} is not one of its files", entry.path));
+    }
+    lock_and_publish(record, true);
+  }
+
+ private:
+  enum class State : std::uint8_t {
+    kStaged,     // The save can be taken back.
+    kReplacing,  // Taking it back would lose data. _temporary stays, so readers refuse the folder.
+    kOvertaken,  // Another job took the lock in the middle of a step. _temporary stays too.
+    kCommitted
+  };
+
+  [[nodiscard]] std::string inside(std::string_view name) const {
+    return child_path(folder_, name);
+  }
+
+  static std::set<std::string_view> final_names(const CommitRecord& record) {
+    std::set<std::string_view> names{kSuccessName};
+    for (const StagedPart& part : record.parts) names.insert(part.final_name);
+    return names;
+  }
+
+  void lock_and_publish(const CommitRecord& record, bool has_old) {
+    source_ = child_path(temporary_, record.token);
+    // Taking the lock voids the records of other saves, so this one's must be there by then, and
+    // must stay from then on.
+    files_.write_small(child_path(staging_, CommitRecord::kName), record.text());
+    try {
+      lock_->acquire(mode_);
+      if (has_old) state_ = State::kReplacing;
+      publish(record);
+    } catch (const Error& error) {
+      if (has_old && state_ == State::kStaged && lock_->has_voided_others()) {
+        state_ = State::kReplacing;
+      }
+      // Of steps that ran side by side, another one's failure may have come first.
+      if (state_ == State::kOvertaken) {
+        throw IoError(fmt::format(
+            "this job stalled while it committed into {}, and another job took over; the folder "
+            "may hold files of both, so overwrite it again",
+            folder_));
+      }
+      if (state_ != State::kReplacing || is_source_gone_) throw;
+      throw IoError(
+          fmt::format("{}. The new output is stored, and `iskra finish-save` on {} "
+                      "completes this save",
+                      error.what(), folder_));
+    }
+  }
+
+  void publish(const CommitRecord& record) {
+    make_room(record);
+    place_parts(record);
+    check_source_is_intact();
+    const std::vector<Entry> surplus = check_placed(record);
+    state_ = State::kReplacing;
+    remove_all(surplus);
+    // Those of attempts that lost or died, and of other saves, which can no longer commit.
+    abort_uploads([&] { return lock_->is_held(); });
+    std::vector<Entry> others = lock_->other_saves();
+    std::erase_if(others, [&](const Entry& save) { return save.path == source_; });
+    remove_all(others);
+    while_locked([&] { files_.write_small(inside(kSuccessName), {}); });
+    state_ = State::kCommitted;
+  }
+
+  // Runs a step that changes the folder. A store cannot refuse the request of a job that has lost
+  // the lock. So if that happened during the step, the request may have landed in the output of
+  // the job that took over, and that output must no longer pass for whole.
+  void while_locked(const std::function<void()>& step) {
+    if (!lock_->is_held()) throw_saved_meanwhile(folder_);
+    std::exception_ptr failure;
+    try {
+      step();
+    } catch (const IoError&) {
+      failure = std::current_exception();
+    }
+    if (lock_->is_held()) {
+      if (failure) std::rethrow_exception(failure);
+      return;
+    }
+    state_ = State::kOvertaken;
+    files_.write_small(staging_ + "/_overtaken", {});
+    lock_->remove_other_tickets();
+    files_.remove({inside(kSuccessName)});
+    throw_saved_meanwhile(folder_);
+  }
+
+  // What a save that was killed has left under _temporary is in nobody's way.
+  std::vector<Entry> old_entries() const {  // NOLINT(modernize-use-nodiscard): it also checks.
+    std::vector<Entry> old = files_.children(folder_);
+    std::erase_if(old, [&](const Entry& entry) { return entry.path == temporary_; });
+    if (mode_ == SaveMode::kErrorIfExists && !old.empty()) {
+      throw IoError(
+          fmt::format("output folder {} already exists; remove it or choose another", folder_));
+    }
+    return old;
+  }
+
+  // The parts that had a staged file, and no longer have it.
+  [[nodiscard]] std::vector<StagedPart> unstaged(const CommitRecord& record) const {
+    std::set<std::string, std::less<>> staged;
+    for (const Entry& entry : files_.children(child_path(temporary_, record.token))) {
+      staged.emplace(name_of(entry));
+    }
+    std::vector<StagedPart> gone;
+    std::ranges::copy_if(record.parts, std::back_inserter(gone), [&](const StagedPart& part) {
+      return part.size > 0 && part.upload.empty() && !staged.contains(part.staged_name);
+    });
+    return gone;
+  }
+
+  // An old file is replaced, never removed first: on S3, a deletion can win over an upload that
+  // began before it and is finished after it.
+  void make_room(const CommitRecord& record) {
+    std::vector<Entry> old = old_entries();
+    if (old.empty()) return;
+    state_ = State::kReplacing;
+    while_locked([&] { files_.remove({inside(kSuccessName)}); });
+    const std::set<std::string_view> names = final_names(record);
+    std::erase_if(old, [&](const Entry& entry) {
+      return !entry.is_folder || !names.contains(name_of(entry));
+    });
+    remove_all(old);
+  }
+
+  void place_parts(const CommitRecord& record) {
+    // A commit that was cut off has moved some of the files already.
+    std::set<std::string> moved;
+    if (record.token != token_) {
+      for (const StagedPart& part : unstaged(record)) moved.insert(part.final_name);
+    }
+    for (const StagedPart& part : record.parts) placed_.push_back({inside(part.final_name)});
+    in_parallel(record.parts.size(), [&](std::size_t i) {
+      const StagedPart& part = record.parts[i];
+      if (moved.contains(part.final_name)) return;
+      while_locked([&] {
+        if (part.size == 0) return files_.write_small(placed_[i].path, {});
+        files_.place(source_, part, placed_[i].path);
+      });
+    });
+  }
+
+  // A staged file that is missing counts as placed. That is true unless its folder was removed, and
+  // then an old file of the same size would pass for it.
+  void check_source_is_intact() {
+    is_source_gone_ = !files_.version(child_path(source_, CommitRecord::kName));
+    if (!is_source_gone_) return;
+    throw IoError(fmt::format(
+        "{} was removed, by another job or by hand, before its files were committed", source_));
+  }
+
+  // Throws unless the folder shows each part at its size. Returns what else it holds.
+  [[nodiscard]] std::vector<Entry> check_placed(const CommitRecord& record) const {
+    std::map<std::string, std::int64_t> missing;
+    for (const StagedPart& part : record.parts) missing[inside(part.final_name)] = part.size;
+    std::vector<Entry> surplus;
+    for (Entry& entry : files_.children(folder_)) {
+      const auto part = missing.find(entry.path);
+      if (part != missing.end() && part->second == entry.size && !entry.is_folder) {
+        missing.erase(part);
+      } else if (entry.path != temporary_ && mode_ == SaveMode::kOverwrite) {
+        surplus.push_back(std::move(entry));
+      }
+    }
+    if (missing.empty()) return surplus;
+    throw IoError(fmt::format("the store does not show the {} bytes that were saved as {}",
+                              missing.begin()->second, missing.begin()->first));
+  }
+
+  void remove_all(const std::vector<Entry>& entries) {
+    in_parallel(entries.size(),
+                [&](std::size_t i) { while_locked([&] { files_.remove(entries[i]); }); });
+  }
+
+  // Aborts the folder's unfinished uploads, if `are_dead` holds after they have been listed. They
+  // are in no reader's way and only cost money, so a failure is a warning.
+  void abort_uploads(const std::function<bool()>& are_dead) const {
+    try {
+      const std::vector<StagedPart> uploads = files_.held_uploads(folder_);
+      if (uploads.empty() || !are_dead()) return;
+      in_parallel(uploads.size(), [&](std::size_t i) { files_.abort_upload(folder_, uploads[i]); });
+    } catch (const IoError& error) {
+      log(LogLevel::kWarn, "unfinished uploads may be left behind: {}", error.what());
+    }
+  }
+
+  // Another job may be saving here too, so a folder goes only if it is empty.
+  void discard() {
+    if (state_ == State::kStaged && !placed_.empty() && lock_->is_held()) {
+      files_.remove({child_path(staging_, CommitRecord::kName)});
+      remove_all(placed_);
+    }
+    lock_.reset();
+    files_.remove({staging_, 0, true});
+    if (state_ == State::kCommitted && source_ != staging_) files_.remove({source_, 0, true});
+    // A save writes its ticket before it uploads. If there is none, each upload is a dead save's.
+    const auto is_last = [&] { return files_.children(temporary_).empty(); };
+    if (!is_last()) return;
+    if (state_ == State::kStaged) abort_uploads(is_last);
+    files_.remove_if_empty(temporary_);
+    if (!existed_ && state_ == State::kStaged) files_.remove_if_empty(folder_);
+  }
+
+  const RemoteFileSystem& files_;
+  std::string folder_;
+  std::string temporary_;
+  std::string token_;
+  std::string staging_;
+  std::string source_;  // The folder with the staged files. In finish(), it is another save's.
+  SaveMode mode_;
+  bool existed_ = false;
+  bool is_source_gone_ = false;
+  std::optional<CommitLock> lock_;
+  std::atomic<State> state_ = State::kStaged;
+  std::vector<Entry> placed_;
+};
+
+// The record of a save that still has its ticket, so that no other has touched the folder since.
+// If there are several, an overwrite's replaces whatever the others have placed.
+std::optional<CommitRecord> valid_record(const RemoteFileSystem& files, const std::string& folder) {
+  std::optional<CommitRecord> found;
+  for (const Entry& save : files.children(child_path(folder, kTemporaryName))) {
+    const std::string path = child_path(save.path, CommitRecord::kName);
+    if (!save.is_folder || !CommitLock::has_ticket(files, save.path) || !files.version(path))
+      continue;
+    const std::unique_ptr<ReadableFile> file = files.open(path);
+    std::string text(file->size(), '\0');
+    file->read_at(0, text);
+    if (!found || found->mode != SaveMode::kOverwrite) found = CommitRecord::parse(text, path);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::unique_ptr<StagedOutput> RemoteFileSystem::stage_output(const std::string& path, SaveMode mode,
+                                                             Sync /*sync*/) const {
+  return std::make_unique<RemoteOutput>(*this, path, mode);
+}
+
+bool finish_save(const std::string& path) {
+  const auto* const files = dynamic_cast<const RemoteFileSystem*>(&file_system_for(path));
+  if (files == nullptr) {
+    throw IoError(path + " is on a disk, where a save commits in one step and needs no finishing");
+  }
+  const std::string folder = files->resolve(path);
+  if (!files->find(folder)) throw IoError(folder + " does not exist");
+  if (const std::optional<CommitRecord> record = valid_record(*files, folder)) {
+    RemoteOutput(*files, folder, SaveMode::kOverwrite).finish(*record);
+    return true;
+  }
+  if (files->version(child_path(folder, kSuccessName))) return false;
+  throw IoError(fmt::format(
+      "{} has no save that had stored all its parts; run the job again, as an overwrite", folder));
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,59 @@
+// What the engine and iskra-connector say to each other. The engine passes the connector one end of
+// a new socket for each request.
+#pragma once
+
+#include <iskra/detail/storage/schema.h>
+
+#include "core/os/message_socket.h"
+#include "storage/fs/file_system.h"
+
+namespace iskra::detail {
+
+// A connector serves only programs of its own version. Whatever the version, a request starts with
+// this number, and kFailed keeps its value and its form.
+inline constexpr std::uint32_t kConnectorVersion = 3;
+
+// The connector's descriptor on which the sockets arrive. It exits when the engine's end closes.
+inline constexpr int kControlDescriptor = 3;
+
+enum class ConnectorMessage : std::uint8_t {
+  // Requests. Each holds the version, and then these arguments. After the arrow is what kDone
+  // holds.
+  kFind,          // url -> optional<Entry>
+  kList,          // url -> vector<Entry>
+  kOpen,          // url, FileVersion. The engine goes on with kWant, as often as it likes.
+  kCreate,        // url. The engine goes on with kData, and then kDone.
+  kCopy,          // url, url
+  kRemove,        // url, whether it is a folder
+  kRowGroups,     // size, Column -> vector<ByteRange>, and then vector<TimeUnitOf>
+  kReadParquet,   // size, Column, the row group's start, buffer bytes. kData holds frames.
+  kWriteParquet,  // Column, Compression, row group bytes. kData holds the file.
+
+  // Asks for a ByteRange of a file, or for a frame to save. The answer is kData, which is empty
+  // after the last frame.
+  kWant,
+  kData,
+  kDone,
+  kFailed,  // With the cause, as text.
+
+  // More requests.
+  kVersion,        // url -> optional<FileVersion>
+  kHoldUpload,     // url, a mark that no other upload has. As kCreate -> StagedPart::upload
+  kPlaceUpload,    // url, StagedPart::upload
+  kAbortUpload,    // url, StagedPart::upload
+  kRemoveIfEmpty,  // the url of a folder
+  kHeldUploads,    // the url of a folder -> vector<StagedPart>
+
+  kStoreFailed,  // StoreError::Cause, and what the store has said
+  kAlive,        // From the connector, while it works through many requests to a store.
+};
+
+using ByteRange = std::pair<std::int64_t, std::int64_t>;  // An offset and a length.
+ISKRA_RECORD(Entry, path, size, is_folder)
+
+// For each int64 field that reads a timestamp: the field's name, and the timestamp's unit.
+using TimeUnitOf = std::pair<std::string, std::string>;
+
+using ConnectorSocket = MessageSocket<ConnectorMessage>;
+
+}  // namespace iskra::detail

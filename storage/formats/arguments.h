@@ -1,0 +1,66 @@
+// The arguments of the operators that read and write files. The driver fills one of these structs
+// for a node, and the node's operator reads it back on an executor.
+#pragma once
+
+#include <iskra/detail/core/registry.h>
+#include <iskra/detail/storage/schema.h>
+#include <iskra/formats.h>
+
+#include "storage/fs/file_system.h"
+
+namespace iskra::detail {
+
+// For reading and for writing. The driver has settled `options.header`.
+struct CsvArguments {
+  Column row;
+  CsvOptions options;
+};
+ISKRA_RECORD(CsvArguments, row, options)
+
+// For reading JSON Lines, Parquet and SequenceFiles, and for writing JSON Lines.
+struct RowArguments {
+  Column row;
+};
+ISKRA_RECORD(RowArguments, row)
+
+struct ParquetWriteArguments {
+  Column row;
+  Compression compression;
+  std::size_t row_group_bytes;
+};
+ISKRA_RECORD(ParquetWriteArguments, row, compression, row_group_bytes)
+
+struct SequenceWriteArguments {
+  Column pair;
+  Compression compression;
+  bool by_record;  // Each value is compressed by itself, and not in blocks.
+};
+ISKRA_RECORD(SequenceWriteArguments, pair, compression, by_record)
+
+// For reading and for writing.
+struct ObjectFileArguments {
+  std::string type;  // The description of the records' type that the file holds.
+};
+ISKRA_RECORD(ObjectFileArguments, type)
+
+// For the node that ends a save, whatever its format.
+struct SaveArguments {
+  Staging staging;
+  Compression compression;  // Of each file as a whole.
+  std::string format;       // One of the structs above, encoded, or nothing for text.
+};
+ISKRA_RECORD(SaveArguments, staging, compression, format)
+
+struct CheckpointWriteArguments {
+  Staging staging;
+  FunctionId encode;  // The Adapter from records to frames.
+};
+ISKRA_RECORD(CheckpointWriteArguments, staging, encode)
+
+// The node's split is the path of its file.
+struct CheckpointReadArguments {
+  FunctionId decode;  // The Adapter from frames to records.
+};
+ISKRA_RECORD(CheckpointReadArguments, decode)
+
+}  // namespace iskra::detail

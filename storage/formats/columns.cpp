@@ -1,0 +1,39 @@
+#include "storage/formats/columns.h"
+
+#include <fmt/format.h>
+#include <iskra/error.h>
+
+#include "core/base/quote.h"
+#include "core/base/strings.h"
+#include "storage/formats/trim.h"
+
+namespace iskra::detail {
+
+// Object files hold these words.
+const char* kind_name(ColumnKind kind) {
+  constexpr std::array kNames{"int8",    "int16",  "int32",  "int64", "uint8",
+                              "uint16",  "uint32", "uint64", "float", "double",
+                              "bool",    "string", "bytes",  "date",  "timestamp",
+                              "nothing", "list",   "map",    "struct"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+std::string field_name(const Column& parent, std::size_t index) {
+  const std::string& name = parent.children[index].name;
+  return name.empty() ? fmt::format("_{}", index + 1) : name;
+}
+
+std::size_t find_column(const std::vector<std::string>& names, const std::string& wanted) {
+  for (const bool exactly : {true, false}) {
+    const auto same = [&](const std::string& name) {
+      return exactly ? name == wanted : lower_case(trimmed(name)) == lower_case(wanted);
+    };
+    const auto count = std::ranges::count_if(names, same);
+    if (count == 1) return std::ranges::find_if(names, same) - names.begin();
+    if (count > 1) throw ParseError(fmt::format("{} columns are named {}", count, quote(wanted)));
+  }
+  throw ParseError(fmt::format("there is no column {} among {}", quote(wanted),
+                               quote(fmt::format("{}", fmt::join(names, ", ")))));
+}
+
+}  // namespace iskra::detail

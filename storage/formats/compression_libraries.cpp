@@ -1,0 +1,141 @@
+// The three compression libraries behind one interface.
+#define ZLIB_CONST
+#include <bzlib.h>
+#include <iskra/error.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "storage/formats/compression.h"
+
+namespace iskra::detail {
+namespace {
+
+// zlib and bzip2 have fields of the same names, and count in 32 bits.
+template <class Library, class Call>
+int step_with(Library& stream, std::string_view& in, std::span<char>& out, Call call) {
+  constexpr std::size_t kMost = std::size_t{1} << 30;
+  stream.next_in = reinterpret_cast<decltype(stream.next_in)>(const_cast<char*>(in.data()));
+  stream.next_out = reinterpret_cast<decltype(stream.next_out)>(out.data());
+  const unsigned offered = stream.avail_in = std::min(in.size(), kMost);
+  const unsigned room = stream.avail_out = std::min(out.size(), kMost);
+  const int result = call(offered == in.size());
+  in.remove_prefix(offered - stream.avail_in);
+  out = out.subspan(room - stream.avail_out);
+  return result;
+}
+
+class Zlib final : public Coder {
+ public:
+  Zlib(bool packs, bool gzip) : packs_(packs) {
+    constexpr int kMemoryLevel = 8;
+    const int window = MAX_WBITS + (gzip ? 16 : 0);
+    const int result = packs ? deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, window,
+                                            kMemoryLevel, Z_DEFAULT_STRATEGY)
+                             : inflateInit2(&stream_, window);
+    if (result != Z_OK) throw std::bad_alloc();
+  }
+  ~Zlib() override { packs_ ? deflateEnd(&stream_) : inflateEnd(&stream_); }
+
+  bool step(std::string_view& in, std::span<char>& out, bool last) override {
+    const int result = step_with(stream_, in, out, [&](bool all) {
+      return packs_ ? deflate(&stream_, last && all ? Z_FINISH : Z_NO_FLUSH)
+                    : inflate(&stream_, Z_NO_FLUSH);
+    });
+    if (result == Z_OK || result == Z_BUF_ERROR) return false;
+    if (result != Z_STREAM_END) throw ParseError(stream_.msg ? stream_.msg : zError(result));
+    packs_ ? deflateReset(&stream_) : inflateReset(&stream_);
+    return true;
+  }
+
+ private:
+  bool packs_;
+  z_stream stream_{};
+};
+
+class Bzip2 final : public Coder {
+ public:
+  explicit Bzip2(bool packs) : packs_(packs) { start(); }
+  ~Bzip2() override { end(); }
+
+  bool step(std::string_view& in, std::span<char>& out, bool last) override {
+    const int result = step_with(stream_, in, out, [&](bool all) {
+      return packs_ ? BZ2_bzCompress(&stream_, last && all ? BZ_FINISH : BZ_RUN)
+                    : BZ2_bzDecompress(&stream_);
+    });
+    if (result == BZ_MEM_ERROR) throw std::bad_alloc();
+    if (result == BZ_DATA_ERROR_MAGIC) throw ParseError("a stream has no bzip2 header");
+    if (result < 0) throw ParseError("a block does not match its checksum");
+    if (result != BZ_STREAM_END) return false;
+    end();
+    start();
+    return true;
+  }
+
+ private:
+  void start() {
+    constexpr int kLargestBlocks = 9;
+    const int result = packs_ ? BZ2_bzCompressInit(&stream_, kLargestBlocks, 0, 0)
+                              : BZ2_bzDecompressInit(&stream_, 0, 0);
+    if (result != BZ_OK) throw std::bad_alloc();
+  }
+  void end() { packs_ ? BZ2_bzCompressEnd(&stream_) : BZ2_bzDecompressEnd(&stream_); }
+
+  bool packs_;
+  bz_stream stream_{};
+};
+
+class Zstd final : public Coder {
+ public:
+  explicit Zstd(bool packs)
+      : packer_(packs ? ZSTD_createCCtx() : nullptr, &ZSTD_freeCCtx),
+        unpacker_(packs ? nullptr : ZSTD_createDCtx(), &ZSTD_freeDCtx) {
+    if (!packer_ && !unpacker_) throw std::bad_alloc();
+    if (packs) ZSTD_CCtx_setParameter(packer_.get(), ZSTD_c_checksumFlag, 1);
+  }
+
+  bool step(std::string_view& in, std::span<char>& out, bool last) override {
+    ZSTD_inBuffer from{in.data(), in.size(), 0};
+    ZSTD_outBuffer to{out.data(), out.size(), 0};
+    const std::size_t left = packer_ ? ZSTD_compressStream2(packer_.get(), &to, &from,
+                                                            last ? ZSTD_e_end : ZSTD_e_continue)
+                                     : ZSTD_decompressStream(unpacker_.get(), &to, &from);
+    if (ZSTD_isError(left) != 0) throw ParseError(ZSTD_getErrorName(left));
+    in.remove_prefix(from.pos);
+    out = out.subspan(to.pos);
+    return left == 0 && (last || unpacker_);
+  }
+
+ private:
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> packer_;
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> unpacker_;
+};
+
+std::unique_ptr<Coder> make_coder(Compression compression, bool packs) {
+  if (compression == Compression::kBzip2) return std::make_unique<Bzip2>(packs);
+  if (compression == Compression::kZstd) return std::make_unique<Zstd>(packs);
+  return std::make_unique<Zlib>(packs, compression == Compression::kGzip);
+}
+
+}  // namespace
+
+void Coder::run(std::string_view in, Buffer<char>& out, bool last, std::size_t most) {
+  constexpr std::size_t kRoom = std::size_t{64} << 10;
+  for (bool whole = false; !in.empty() || (last && !whole);) {
+    std::span<char> room(out.room_for(kRoom), kRoom);
+    const std::size_t offered = in.size();
+    whole = step(in, room, last);
+    out.extend_to(room.data());
+    if (!whole && offered == 0 && room.size() == kRoom) throw ParseError("a stream is cut short");
+    if (out.size() > most) throw ParseError("a stream holds more than a task has memory for");
+  }
+}
+
+std::unique_ptr<Coder> make_compressor(Compression compression) {
+  return make_coder(compression, true);
+}
+
+std::unique_ptr<Coder> make_decompressor(Compression compression) {
+  return make_coder(compression, false);
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,111 @@
+// Finding a row in the middle of a CSV file, where a newline may lie between quotes.
+//
+// Some way before the offset, every state that a reader could be in is assumed at once. A wrong
+// one soon meets text after a closing quote, or a quoted field over the limit, or joins another.
+// The true one is never dropped unless the file is bad before the offset, which the task that reads
+// that part reports. So if one is left, it is the truth; if several are, a longer run decides.
+#include <set>
+
+#include "storage/formats/csv/rows.h"
+
+namespace iskra::detail {
+namespace {
+
+class Guess {
+ public:
+  enum class State : std::uint8_t { kFieldStart, kBare, kQuoted, kEscaped, kClosed, kBroken };
+
+  Guess(const CsvOptions& options, State state) : options_(&options), state_(state) {}
+
+  [[nodiscard]] State state() const { return state_; }
+
+  void read(char c) {
+    const bool ends = c == options_->separator || c == '\n' || c == '\r';
+    const bool is_quote = c == options_->quote;
+    if (state_ == State::kFieldStart || state_ == State::kBare) {
+      const bool opens = is_quote && state_ == State::kFieldStart;
+      state_ = opens ? State::kQuoted : ends ? State::kFieldStart : State::kBare;
+      quoted_bytes_ = 0;
+    } else if (state_ == State::kQuoted) {
+      state_ = is_quote ? State::kClosed : c == options_->escape ? State::kEscaped : state_;
+      count_quoted(1);
+    } else if (state_ == State::kEscaped) {
+      state_ = State::kQuoted;
+    } else if (state_ == State::kClosed) {
+      const bool doubled = is_quote && c == options_->escape;
+      state_ = doubled ? State::kQuoted : ends ? State::kFieldStart : State::kBroken;
+    }
+  }
+
+  void read(std::string_view text) {
+    if (text.size() > 2 && text.find(options_->quote) == std::string_view::npos &&
+        text.find(options_->escape) == std::string_view::npos) {
+      read(text.front());
+      if (state_ == State::kQuoted) count_quoted(text.size() - 2);
+      read(text.back());
+    } else {
+      for (const char c : text) read(c);
+    }
+  }
+
+ private:
+  void count_quoted(std::size_t bytes) {
+    quoted_bytes_ += bytes;
+    if (quoted_bytes_ - 1 > options_->max_field_bytes) state_ = State::kBroken;
+  }
+
+  const CsvOptions* options_;
+  State state_;
+  std::size_t quoted_bytes_ = 0;
+};
+using State = Guess::State;
+
+// Of the guesses made at `from`, one for each state that is still possible at `to`.
+std::vector<Guess> survivors(FileCursor& cursor, const CsvOptions& options, std::int64_t from,
+                             std::int64_t to) {
+  constexpr std::int64_t kPieceBytes = 1024;
+  std::vector<Guess> guesses;
+  for (const State state :
+       {State::kFieldStart, State::kBare, State::kQuoted, State::kEscaped, State::kClosed}) {
+    guesses.emplace_back(options, state);
+  }
+  cursor.seek(from);
+  for (std::string_view piece;
+       !(piece = cursor.peek(1).substr(0, std::min(kPieceBytes, to - cursor.offset()))).empty();) {
+    for (Guess& guess : guesses) guess.read(piece);
+    std::erase_if(guesses, [](const Guess& guess) { return guess.state() == State::kBroken; });
+    cursor.skip(piece.size());
+  }
+  std::set<State> seen;
+  std::erase_if(guesses, [&](const Guess& guess) { return !seen.insert(guess.state()).second; });
+  return guesses;
+}
+
+}  // namespace
+
+std::int64_t find_csv_row(const ReadableFile& file, const CsvOptions& options, std::int64_t known,
+                          std::int64_t offset) {
+  constexpr std::int64_t kFirstRun = 64;
+  constexpr std::int64_t kGrowth = 32;
+  // In a file without quotes, only the limit on a field settles it.
+  const auto past_limit = static_cast<std::int64_t>(options.max_field_bytes) + kFirstRun;
+  FileCursor cursor(file, 0);
+  for (std::int64_t run = kFirstRun; offset - 1 - run > known;
+       run = run < past_limit ? std::min(run * kGrowth, past_limit) : run * 4) {
+    const std::vector<Guess> left = survivors(cursor, options, offset - 1 - run, offset - 1);
+    if (left.empty()) break;
+    if (left.size() > 1) continue;
+    // Its count of quoted bytes may be another guess's, so it starts anew.
+    Guess truth(options, left.front().state());
+    for (std::string_view text; !(text = cursor.peek(1)).empty();) {
+      truth.read(text[0]);
+      cursor.skip(1);
+      if (truth.state() == State::kBroken) return known;
+      if (truth.state() == State::kFieldStart && text[0] != options.separator) break;
+    }
+    return cursor.offset();
+  }
+  return known;
+}
+
+}  // namespace iskra::detail

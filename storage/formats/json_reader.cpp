@@ -1,0 +1,172 @@
+// From JSON Lines to records.
+#include <fmt/core.h>
+#include <iskra/detail/storage/operators.h>
+#include <simdjson.h>
+
+#include <boost/container/small_vector.hpp>
+#include <cmath>
+
+#include "core/base/quote.h"
+#include "core/base/strings.h"
+#include "storage/formats/arguments.h"
+#include "storage/formats/line_scanner.h"
+#include "storage/formats/text_values.h"
+#include "storage/formats/trim.h"
+
+namespace iskra::detail {
+namespace {
+
+namespace dom = simdjson::dom;
+
+[[noreturn]] void throw_mismatch(const Column& column, dom::element value) {
+  throw ParseError(fmt::format("expected {}, but found {}", kind_name(column.kind),
+                               quote(simdjson::minify(value))));
+}
+
+template <class T>
+T value_as(const Column& column, dom::element value) {
+  T result{};
+  if (value.get(result) != simdjson::SUCCESS) throw_mismatch(column, value);
+  return result;
+}
+
+template <class T>
+T number_as(const Column& column, dom::element value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const auto wide = value_as<double>(column, value);
+    if (std::isinf(static_cast<T>(wide))) throw_mismatch(column, value);
+    return static_cast<T>(wide);
+  } else {
+    using Wide = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
+    const auto wide = value_as<Wide>(column, value);
+    if (!std::in_range<T>(wide)) throw_mismatch(column, value);
+    return static_cast<T>(wide);
+  }
+}
+
+void decode_base64(std::string_view text, Writer& out) {
+  const std::optional<std::string> bytes = from_base64(text);
+  if (!bytes) throw ParseError(quote(text) + " is not base64");
+  out.write(*bytes);
+}
+
+// A value that JSON writes as a string, as it does every key.
+void convert_text(const Column& column, std::string_view text, Writer& out) {
+  if (column.kind == ColumnKind::kString) return out.write(text);
+  if (column.kind == ColumnKind::kBytes) return decode_base64(text, out);
+  parse_value(column.kind, text, out);
+}
+
+void convert(const Column& column, std::optional<dom::element> value, Writer& out);
+
+void convert_fields(const Column& column, dom::object object, Writer& out) {
+  // Of members with one name the last counts, as in Spark, Python and jq.
+  const std::vector<Column>& fields = column.children;
+  boost::container::small_vector<std::optional<dom::element>, 32> members(fields.size());
+  std::size_t expected = 0;  // Members mostly come in the order of the fields.
+  for (const dom::key_value_pair member : object) {
+    std::size_t index = expected;
+    if (index == fields.size() || fields[index].name != member.key) {
+      index = std::ranges::find(fields, member.key, &Column::name) - fields.begin();
+      if (index == fields.size()) continue;
+    }
+    members[index] = member.value;
+    expected = index + 1;
+  }
+  for (const Column& field : fields) {
+    try {
+      convert(field, members[&field - fields.data()], out);
+    } catch (const ParseError& error) {
+      throw ParseError(fmt::format("column {}: {}", field.name, error.what()));
+    }
+  }
+}
+
+// The sizes that simdjson keeps stop at 24 bits.
+template <class Range>
+std::size_t size_of(const Range& range) {
+  return static_cast<std::size_t>(std::distance(range.begin(), range.end()));
+}
+
+void convert(const Column& column, std::optional<dom::element> value, Writer& out) {
+  const bool present = value && !value->is_null();
+  if (column.nullable) out.write(present);
+  if (!present) {
+    if (column.nullable) return;
+    throw ParseError(fmt::format("it is {}; to allow that, read it as a std::optional",
+                                 value ? "null" : "missing"));
+  }
+  if (column.kind == ColumnKind::kStruct) {
+    convert_fields(column, value_as<dom::object>(column, *value), out);
+  } else if (column.kind == ColumnKind::kList) {
+    const auto elements = value_as<dom::array>(column, *value);
+    out.write_size(size_of(elements));
+    for (const dom::element element : elements) convert(column.children[0], element, out);
+  } else if (column.kind == ColumnKind::kMap) {
+    const auto members = value_as<dom::object>(column, *value);
+    out.write_size(size_of(members));
+    for (const dom::key_value_pair member : members) {
+      convert_text(column.children[0], member.key, out);
+      convert(column.children[1], member.value, out);
+    }
+  } else if (column.kind == ColumnKind::kBool) {
+    out.write(value_as<bool>(column, *value));
+  } else if (is_number(column.kind) && !value->is_string()) {
+    with_number(column.kind, [&]<class T>(T) { out.write(number_as<T>(column, *value)); });
+  } else {
+    convert_text(column, value_as<std::string_view>(column, *value), out);
+  }
+}
+
+class JsonReader final : public RecordReader {
+ public:
+  // The parser takes up to 14 bytes for each one of a line.
+  explicit JsonReader(const Compute& compute)
+      : row_(compute.arguments<RowArguments>().row),
+        lines_(text_of(open_split(compute)), compute.task().slot_bytes() / 16) {}
+
+ private:
+  bool read_record(Writer& out) override {
+    std::string_view line;
+    std::int64_t offset = 0;
+    do {
+      offset = lines_.next_offset();
+      if (!lines_.next(line)) return false;
+    } while (trimmed(line).empty());
+    try {
+      convert_fields(row_, parse(line), out);
+    } catch (const ParseError& error) {
+      throw_bad_row(lines_.path(), offset, error.what());
+    }
+    return true;
+  }
+
+  dom::object parse(std::string_view line) {
+    dom::element value;
+    const simdjson::error_code error = parser_.parse(line.data(), line.size()).get(value);
+    if (error == simdjson::SUCCESS && value.is_object()) return value.get_object().value_unsafe();
+    throw ParseError(fmt::format("each line must be one JSON object, and {} is not{}", quote(line),
+                                 cause_of(error, trimmed(line))));
+  }
+
+  static std::string cause_of(simdjson::error_code error, std::string_view line) {
+    if (line.starts_with('[') || line == "{") {
+      return "; convert an array with jq -c '.[]', and indented objects with jq -c .";
+    }
+    if (error == simdjson::SUCCESS) return {};
+    const bool may_be_python =
+        line.find("NaN") != std::string::npos || line.find("Infinity") != std::string::npos;
+    return fmt::format(": {}{}", simdjson::error_message(error),
+                       may_be_python ? " (NaN and Infinity need quotes in JSON)" : "");
+  }
+
+  Column row_;
+  LineScanner lines_;
+  dom::parser parser_;
+};
+
+}  // namespace
+
+StreamPtr read_json(const Compute& compute) { return std::make_unique<JsonReader>(compute); }
+
+}  // namespace iskra::detail

@@ -1,0 +1,13 @@
+// Parquet. The connector decodes and encodes it, and the engine moves the file's bytes, so it works
+// on every file system.
+#pragma once
+
+#include <iskra/detail/storage/schema.h>
+#include <iskra/input_format.h>
+
+namespace iskra::detail {
+
+// A split for each row group that has rows. Throws IoError if a file cannot give such a row.
+std::vector<FileSplit> row_group_splits(const std::vector<FileInfo>& files, const Column& row);
+
+}  // namespace iskra::detail

@@ -1,0 +1,69 @@
+#include "storage/formats/text_input.h"
+
+#include <iskra/detail/storage/operators.h>
+#include <iskra/input_format.h>
+
+#include "storage/formats/line_scanner.h"
+#include "storage/table/listed_input.h"
+
+namespace iskra {
+namespace detail {
+
+namespace {
+
+class LineStream final : public Stream {
+ public:
+  explicit LineStream(const Compute& compute)
+      : scanner_(text_of(open_split(compute)), compute.task().slot_bytes() / 4),
+        output_(compute.task()) {}
+
+  RawBatch next() override {
+    const std::size_t limit = output_.start();
+    Buffer<std::string>& lines = output_.records();
+    while (lines.size() < limit) lines.emplace_back();
+    std::size_t count = 0;
+    std::size_t bytes = 0;
+    for (std::string_view line; count < limit && bytes < kBatchBytes && scanner_.next(line);) {
+      overwrite(lines[count++], line);
+      bytes += line.size();
+    }
+    return output_.finish(count, bytes);
+  }
+
+ private:
+  LineScanner scanner_;
+  ReusedOutput<std::string> output_;
+};
+
+}  // namespace
+
+StreamPtr open_text_file(const Compute& compute) { return std::make_unique<LineStream>(compute); }
+
+}  // namespace detail
+
+InputFile::InputFile(const std::string& path) : file_(detail::open_for_format(path)) {}
+
+std::int64_t InputFile::size() const { return file_->size(); }
+
+std::size_t InputFile::read_at(std::int64_t offset, std::span<char> into) const {
+  return file_->read_at(offset, into);
+}
+
+LineReader::LineReader(const FileSplit& split)
+    : scanner_(std::make_shared<detail::LineScanner>(
+          detail::text_of({split, detail::open_for_format(split.path)}), detail::kMaxFrameBytes)) {}
+
+std::optional<std::string_view> LineReader::next() {
+  offset_ = scanner_->next_offset();
+  std::string_view line;
+  return scanner_->next(line) ? std::optional(line) : std::nullopt;
+}
+
+Generator<std::pair<std::int64_t, std::string>> TextInputFormat::read(FileSplit split) const {
+  LineReader lines(split);
+  while (const std::optional<std::string_view> line = lines.next()) {
+    co_yield std::pair(lines.offset(), std::string(*line));
+  }
+}
+
+}  // namespace iskra

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <iskra/detail/engine/task.h>
+
+namespace iskra::detail {
+
+// The operator of text_file: the lines of a FileSplit, as std::string.
+StreamPtr open_text_file(const Compute& compute);
+
+}  // namespace iskra::detail

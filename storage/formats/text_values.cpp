@@ -1,0 +1,166 @@
+#include "storage/formats/text_values.h"
+
+#include <fmt/core.h>
+#include <iskra/detail/storage/text_format.h>
+#include <iskra/error.h>
+#include <iskra/text.h>
+
+#include <cmath>
+
+#include "core/base/quote.h"
+#include "core/base/strings.h"
+
+namespace iskra::detail {
+namespace {
+
+namespace chrono = std::chrono;
+
+// Reads ISO 8601 from left to right. What does not fit makes it bad.
+class TimeText {
+ public:
+  explicit TimeText(std::string_view text) : rest_(text) {}
+
+  Date date() {
+    const int year = digits(4, 9999);
+    const unsigned month = digits_after('-', 12);
+    const unsigned day = digits_after('-', 31);
+    const chrono::year_month_day date{chrono::year(year), chrono::month(month), chrono::day(day)};
+    bad_ |= !date.ok();
+    return date;
+  }
+
+  Timestamp timestamp() {
+    Timestamp time = date();
+    if (!take('T') && !take(' ')) return time;
+    time += chrono::hours(digits(2, 23));
+    time += chrono::minutes(digits_after(':', 59));
+    if (take(':')) {
+      time += chrono::seconds(digits(2, 59));
+      if (take('.')) time += fraction();
+    }
+    if (take('+')) return time - zone();
+    if (take('-')) return time + zone();
+    take('Z');
+    return time;
+  }
+
+  [[nodiscard]] bool was_whole() const { return !bad_ && rest_.empty(); }
+
+ private:
+  bool take(char c) {
+    if (!rest_.starts_with(c)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+  [[nodiscard]] bool at_digit() const {
+    return !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9';
+  }
+
+  int digits(int count, int most) {
+    int value = 0;
+    for (; count > 0 && at_digit(); --count, rest_.remove_prefix(1)) {
+      value = 10 * value + (rest_[0] - '0');
+    }
+    bad_ |= count > 0 || value > most;
+    return value;
+  }
+  int digits_after(char mark, int most) {
+    bad_ |= !take(mark);
+    return digits(2, most);
+  }
+
+  chrono::microseconds fraction() {
+    bad_ |= !at_digit();
+    int value = 0;
+    for (int worth = 100'000; at_digit(); worth /= 10) value += worth * digits(1, 9);
+    return chrono::microseconds(value);
+  }
+  chrono::minutes zone() {
+    const chrono::hours hours(digits(2, 18));
+    return hours + chrono::minutes(take(':') || at_digit() ? digits(2, 59) : 0);
+  }
+
+  std::string_view rest_;
+  bool bad_ = false;
+};
+
+void write_digits(Writer& out, char mark, int count, std::int64_t value) {
+  std::array<char, 8> text{mark};
+  for (int i = count; i > 0; --i, value /= 10) text[i] = static_cast<char>('0' + value % 10);
+  out.write_bytes(std::string_view(text.data(), count + 1).substr(mark == 0 ? 1 : 0));
+}
+
+template <class T>
+bool print_number(T value, Writer& out) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (!std::isfinite(value)) {
+      out.write_bytes(std::isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
+      return false;
+    }
+  }
+  const std::size_t start = out.size();
+  write_text(out, value);
+  // A reader that guesses types must not take it for an integer.
+  if (std::is_floating_point_v<T> && out.bytes().find_first_of(".e", start) == std::string::npos) {
+    out.write_bytes(".0");
+  }
+  return true;
+}
+
+}  // namespace
+
+void write_time(Writer& out, Date date) {
+  if (date < Date(chrono::year(0) / 1 / 1) || date > Date(chrono::year(9999) / 12 / 31)) {
+    throw UsageError(fmt::format("day {} after 1970 is outside the years 0 to 9999 and has no text",
+                                 date.time_since_epoch().count()));
+  }
+  const chrono::year_month_day parts(date);
+  write_digits(out, 0, 4, static_cast<int>(parts.year()));
+  write_digits(out, '-', 2, static_cast<unsigned>(parts.month()));
+  write_digits(out, '-', 2, static_cast<unsigned>(parts.day()));
+}
+
+void write_time(Writer& out, Timestamp time) {
+  const Date date = chrono::floor<chrono::days>(time);
+  write_time(out, date);
+  const chrono::hh_mm_ss parts(time - date);
+  write_digits(out, 'T', 2, parts.hours().count());
+  write_digits(out, ':', 2, parts.minutes().count());
+  write_digits(out, ':', 2, parts.seconds().count());
+  const std::int64_t micros = parts.subseconds().count();
+  write_digits(out, '.', 3, micros / 1000);
+  if (micros % 1000 != 0) write_digits(out, 0, 3, micros % 1000);
+  out.write('Z');
+}
+
+void parse_value(ColumnKind kind, std::string_view text, Writer& out) {
+  if (is_number(kind)) {
+    return with_number(kind, [&]<class T>(T) { out.write(parse<T>(text)); });
+  }
+  if (kind == ColumnKind::kBool) {
+    const std::string word = lower_case(text);
+    if (word != "true" && word != "false") throw ParseError(quote(text) + " is not true or false");
+    return out.write(word == "true");
+  }
+  TimeText time(text);
+  kind == ColumnKind::kDate ? out.write(time.date()) : out.write(time.timestamp());
+  if (time.was_whole()) return;
+  throw ParseError(quote(text) + (kind == ColumnKind::kDate
+                                      ? " is not a date such as 2024-02-29"
+                                      : " is not a timestamp such as 2024-02-29T13:05:00Z"));
+}
+
+bool print_value(ColumnKind kind, Reader& in, Writer& out) {
+  if (is_number(kind)) {
+    return with_number(kind, [&]<class T>(T) { return print_number(in.read<T>(), out); });
+  }
+  if (kind == ColumnKind::kBool) {
+    write_text(out, in.read<bool>());
+    return true;
+  }
+  kind == ColumnKind::kDate ? write_time(out, in.read<Date>())
+                            : write_time(out, in.read<Timestamp>());
+  return false;
+}
+
+}  // namespace iskra::detail

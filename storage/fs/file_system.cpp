@@ -1,0 +1,78 @@
+#include "storage/fs/file_system.h"
+
+#include <fmt/core.h>
+#include <iskra/error.h>
+
+#include <algorithm>
+
+#include "storage/fs/address.h"
+
+namespace iskra::detail {
+
+const FileSystem& file_system_for(const std::string& path) {
+  if (path.empty()) throw IoError("a path is empty");
+  if (path.find('\0') != std::string::npos) throw IoError("a path holds a zero byte");
+  const std::string scheme = Address::scheme_of(path);
+  if (scheme.empty() || scheme == "file") return local_file_system();
+  for (const char* known : {"s3", "s3a", "gs", "abfs", "abfss"}) {
+    if (scheme == known) return object_store();
+  }
+  if (scheme == "hdfs" || scheme == "webhdfs" || scheme == "swebhdfs") return web_hdfs();
+  // The rest of such a path may hold a password.
+  throw IoError(fmt::format(
+      "cannot reach a path that starts with {}://; use a local path, or s3://, s3a://, gs://, "
+      "abfs://, abfss://, hdfs://, webhdfs:// or swebhdfs://",
+      scheme));
+}
+
+std::unique_ptr<ReadableFile> open_file(const std::string& path) {
+  const FileSystem& files = file_system_for(path);
+  return files.open(files.resolve(path));
+}
+
+std::unique_ptr<PartFile> create_task_part(Task& task, const Staging& staging) {
+  const std::string name = part_name(task.partition_id());
+  return file_system_for(staging.folder)
+      .create_part(staging.folder,
+                   {fmt::format("{}-{}", name, task.task_attempt_id()), name + staging.ending},
+                   [&task](const StagedPart& part) { task.result().write(part); });
+}
+
+bool is_hidden(const std::string& path) {
+  const char first = path[path.rfind('/') + 1];
+  return first == '.' || first == '_';
+}
+
+std::vector<Entry> visible_in_order(std::vector<Entry> entries) {
+  std::erase_if(entries, [](const Entry& entry) { return is_hidden(entry.path); });
+  const auto identity = [](const Entry& entry) { return std::tie(entry.path, entry.is_folder); };
+  std::ranges::sort(entries, {}, identity);
+  entries.erase(std::ranges::unique(entries, {}, identity).begin(), entries.end());
+  return entries;
+}
+
+std::string child_path(const std::string& folder, std::string_view name) {
+  return fmt::format("{}/{}", folder == "/" ? "" : folder, name);
+}
+
+std::string parent_path(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  if (slash == 0) return "/";
+  return path[slash - 1] == '/' ? path : path.substr(0, slash);
+}
+
+bool lies_below(std::string_view path, std::string_view folder) {
+  return path.size() > folder.size() && path.starts_with(folder) &&
+         (path[folder.size()] == '/' || folder == "/");
+}
+
+void throw_saved_meanwhile(const std::string& folder) {
+  throw IoError(fmt::format(
+      "another job has saved into {} since this save began; two jobs cannot save into one folder "
+      "at once",
+      folder));
+}
+
+std::string part_name(int partition) { return fmt::format("part-{:05}", partition); }
+
+}  // namespace iskra::detail

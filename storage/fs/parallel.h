@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <vector>
+
+#include "storage/fs/file_system.h"
+#include "storage/fs/remote/store_wait.h"
+
+namespace iskra::detail {
+
+// Calls `work` with each index below `count`, several at once, for work that waits on a store.
+// After a failure it starts no more, and throws that one.
+template <class Work>
+void in_parallel(std::size_t count, const Work& work) {
+  constexpr std::size_t kMostThreads = 16;
+  std::atomic<std::size_t> next = 0;
+  const auto take_turns = [&, cancellation = Cancellation::current()] {
+    Cancellation::current() = cancellation;
+    try {
+      for (std::size_t index = 0; (index = next++) < count;) work(index);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> threads(std::min(count, kMostThreads));
+  for (auto& thread : threads) thread = std::async(std::launch::async, take_turns);
+  for (auto& thread : threads) thread.get();
+}
+
+// Calls `look` with each index below `count`: in parallel on a store, and in turn on a disk, where
+// a look costs less than a thread.
+template <class Look>
+void for_each_look(const FileSystem& files, std::size_t count, const Look& look) {
+  if (files.is_remote() && count > 1) return in_parallel(count, look);
+  for (std::size_t index = 0; index < count; ++index) look(index);
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,26 @@
+#include "storage/fs/remote/authorities.h"
+
+#include <fmt/core.h>
+#include <iskra/error.h>
+#include <unistd.h>
+
+#include "core/os/environment.h"
+
+namespace iskra::detail {
+
+std::string authorities_file(const std::string& scheme) {
+  const bool has_own = scheme.starts_with("s3") && !environment_variable("AWS_CA_BUNDLE").empty();
+  const char* const variable = has_own ? "AWS_CA_BUNDLE" : "SSL_CERT_FILE";
+  if (std::string named = environment_variable(variable); !named.empty()) {
+    if (access(named.c_str(), R_OK) == 0) return named;
+    throw_errno(fmt::format("{} names {}, which cannot be read", variable, named));
+  }
+  // Those of Debian and Iskra's images, of Red Hat, and of SUSE.
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem"}) {
+    if (access(file, R_OK) == 0) return file;
+  }
+  return {};
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,152 @@
+#include "storage/fs/remote/connector_client.h"
+
+#include <fmt/core.h>
+#include <iskra/task_context.h>
+
+#include <csignal>
+#include <filesystem>
+#include <mutex>
+
+#include "core/os/environment.h"
+#include "core/os/process.h"
+#include "storage/fs/remote/store_error.h"
+
+namespace iskra::detail {
+namespace {
+
+std::string connector_program() {
+  constexpr const char* kName = "iskra-connector";
+  if (std::string named = environment_variable("ISKRA_CONNECTOR"); !named.empty()) return named;
+  std::error_code absent;
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe", absent).parent_path();
+  const auto beside = folder / "../bin" / kName;
+  return std::filesystem::exists(beside, absent) ? beside.string() : kName;
+}
+
+}  // namespace
+
+class ConnectorProcess {
+ public:
+  explicit ConnectorProcess(const std::string& action) {
+    auto [ours, theirs] = socket_pair();
+    control_ = std::move(ours);
+    const std::string program = connector_program();
+    try {
+      // Arrow's own allocator holds on to several times the memory.
+      id_ = spawn({program,
+                   {program},
+                   {{"ARROW_DEFAULT_MEMORY_POOL", "system"}},
+                   {{kControlDescriptor, theirs.get()}}});
+    } catch (const IoError& error) {
+      throw IoError(fmt::format(
+          "cannot {}: Parquet and object stores need iskra-connector ({}). On Kubernetes, use the "
+          "image "
+          "iskra-executor with -full after its tag. Elsewhere, build it with `make connector`, and "
+          "put it on PATH or name it in ISKRA_CONNECTOR",
+          action, error.what()));
+    }
+  }
+
+  bool take(const Descriptor& socket) { return send_descriptor(control_.get(), socket); }
+
+  // Returns how it ended, or else the reason that its first caller gave for killing it.
+  std::string end(const std::string& reason = {}) {
+    std::call_once(ended_, [&] {
+      kill(id_, SIGKILL);
+      ending_ = reap(id_);
+      if (!reason.empty()) ending_ = reason;
+    });
+    return ending_;
+  }
+
+ private:
+  Descriptor control_;
+  pid_t id_ = 0;
+  std::once_flag ended_;
+  std::string ending_;
+};
+
+namespace {
+
+struct Current {
+  std::mutex mutex;
+  std::shared_ptr<ConnectorProcess> process;
+};
+
+// Never destroyed, since tasks may outlast main.
+Current& current() {
+  static auto* const kCurrent = new Current;
+  return *kCurrent;
+}
+
+}  // namespace
+
+ConnectorRequest::ConnectorRequest(Purpose purpose)
+    : purpose_(std::move(purpose)), wait_(purpose_.action) {
+  auto [ours, theirs] = socket_pair();
+  socket_.emplace(std::move(ours), [this] { while_waiting(); });
+  auto& [mutex, process] = current();
+  const std::lock_guard lock(mutex);
+  if (!process || !process->take(theirs)) {
+    if (process) process->end();
+    process = std::make_shared<ConnectorProcess>(purpose_.action);
+    process->take(theirs);  // If it has died already, the conversation shows that.
+  }
+  process_ = process;
+}
+
+void ConnectorRequest::while_waiting() {
+  wait_.check();
+  const auto limit = purpose_.limits.total + purpose_.limits.stall() + std::chrono::seconds(2);
+  if (wait_.silence() < limit) return;
+  // The conversation is then cut.
+  process_->end(fmt::format(
+      "was ended, since it gave no answer for {} s; ISKRA_STORE_TIMEOUT_SECONDS sets that limit",
+      limit.count()));
+}
+
+void ConnectorRequest::send(ConnectorMessage kind, std::string_view bytes) {
+  wait_.begin();
+  try {
+    socket_->send(kind, bytes);
+  } catch (const ConnectorSocket::EndOfStream&) {
+    for (;;) receive();  // It throws the cause.
+  }
+}
+
+ConnectorSocket::Message ConnectorRequest::receive() try {
+  for (wait_.begin();; wait_.note_progress()) {
+    const ConnectorSocket::Message message = socket_->receive();
+    if (message.kind == ConnectorMessage::kFailed) {
+      const std::string said(message.bytes);
+      throw IoError(fmt::format("cannot {}: {}", purpose_.action,
+                                purpose_.scheme.empty() ? said : without_secrets(said)));
+    }
+    if (message.kind == ConnectorMessage::kStoreFailed) {
+      const auto [cause, said] = decoded<std::pair<StoreError::Cause, std::string>>(message.bytes);
+      throw StoreError(cause, said).explained(purpose_.action, purpose_.scheme);
+    }
+    if (message.kind != ConnectorMessage::kAlive) return message;
+    wait_.check();
+  }
+} catch (const ConnectorSocket::EndOfStream&) {
+  throw ConnectorLost(
+      fmt::format("cannot {}: iskra-connector {}", purpose_.action, process_->end()));
+}
+
+void surviving_connector(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const ConnectorLost&) {
+    if (TaskContext::is_active()) throw;
+    work();
+  }
+}
+
+void stop_connector() {
+  auto& [mutex, process] = current();
+  const std::lock_guard lock(mutex);
+  if (process) std::exchange(process, nullptr)->end();
+}
+
+}  // namespace iskra::detail

@@ -1,0 +1,160 @@
+// S3, Google Cloud Storage and Azure's blobs, through the connector.
+#include <fmt/core.h>
+
+#include "storage/fs/address.h"
+#include "storage/fs/remote/connector_client.h"
+#include "storage/fs/remote/remote_file_system.h"
+
+namespace iskra::detail {
+namespace {
+
+using Purpose = ConnectorRequest::Purpose;
+
+Purpose to(const char* verb, const std::string& path) {
+  return {fmt::format("{} {}", verb, path), Address::scheme_of(path)};
+}
+
+template <class... Arguments>
+std::string ask(const Purpose& purpose, ConnectorMessage request, const Arguments&... arguments) {
+  std::string answer;
+  surviving_connector(
+      [&] { answer = ConnectorRequest(purpose, request, arguments...).receive().bytes; });
+  return answer;
+}
+
+// The connector keeps the object open for as long as the request lives.
+class Object final : public RemoteFile {
+ public:
+  using RemoteFile::RemoteFile;
+
+ private:
+  std::string_view fetch(std::int64_t offset, std::int64_t length) const override try {
+    if (asked_ && *asked_ != ByteRange(offset, length)) take_answer();
+    if (!asked_) prefetch(offset, length);
+    return take_answer();
+  } catch (...) {
+    request_.reset();
+    asked_.reset();
+    throw;
+  }
+
+  void prefetch(std::int64_t offset, std::int64_t length) const override {
+    if (!request_) request_.emplace(to("read", path()), ConnectorMessage::kOpen, path(), version());
+    asked_ = {offset, length};
+    request_->send(ConnectorMessage::kWant, encoded(*asked_));
+  }
+
+  std::string_view take_answer() const {  // NOLINT(modernize-use-nodiscard): it also waits.
+    asked_.reset();
+    return request_->receive().bytes;
+  }
+
+  mutable std::optional<ConnectorRequest> request_;
+  mutable std::optional<ByteRange> asked_;  // The range whose answer is still to be taken.
+};
+
+class Upload final : public PartFile {
+ public:
+  explicit Upload(const std::string& path)
+      : request_(to("write", path), ConnectorMessage::kCreate, path) {}
+
+  // Leaves the upload unfinished, and has close() put what finishes it into `held`.
+  Upload(const std::string& path, const std::string& mark, std::string& held)
+      : request_(to("write", path), ConnectorMessage::kHoldUpload, path, mark), held_(&held) {}
+
+  // In pieces, so that a request's limit never has to cover more than one request to the store.
+  void write(std::string_view bytes) override {
+    constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
+    for (std::size_t at = 0; at < bytes.size(); at += kPieceBytes) {
+      request_.send(ConnectorMessage::kData, bytes.substr(at, kPieceBytes));
+    }
+  }
+
+  void close() override {
+    request_.send(ConnectorMessage::kDone);
+    // The upload can no longer be called off. If a cancelled task ended before it, the object
+    // would appear after the driver has cleaned up.
+    request_.defer_cancellation(std::chrono::seconds(3));
+    const std::string_view answer = request_.receive().bytes;
+    if (held_ != nullptr) *held_ = answer;
+  }
+
+ private:
+  ConnectorRequest request_;
+  std::string* held_ = nullptr;
+};
+
+// S3 copies an object byte by byte, so there a part goes straight to its final name. Google and
+// Azure copy within a bucket by reference, and hide no upload that has all its bytes.
+bool holds_uploads(const std::string& path) { return path.starts_with("s3"); }
+
+class ObjectStore final : public RemoteFileSystem {
+ public:
+  [[nodiscard]] std::optional<Entry> find(const std::string& path) const override {
+    return decoded<std::optional<Entry>>(ask(to("reach", path), ConnectorMessage::kFind, path));
+  }
+  [[nodiscard]] std::optional<FileVersion> version(const std::string& path) const override {
+    return decoded<std::optional<FileVersion>>(
+        ask(to("open", path), ConnectorMessage::kVersion, path));
+  }
+  [[nodiscard]] std::vector<Entry> children(const std::string& folder) const override {
+    return decoded<std::vector<Entry>>(ask(to("list", folder), ConnectorMessage::kList, folder));
+  }
+  [[nodiscard]] std::unique_ptr<PartFile> create(const std::string& path) const override {
+    return std::make_unique<Upload>(path);
+  }
+
+  void place(const std::string& staging_folder, const StagedPart& part,
+             const std::string& path) const override {
+    Purpose purpose = to("commit", path);
+    purpose.limits = RequestLimits::for_copy();
+    if (part.upload.empty()) {
+      ask(purpose, ConnectorMessage::kCopy, child_path(staging_folder, part.staged_name), path);
+    } else {
+      ask(purpose, ConnectorMessage::kPlaceUpload, path, part.upload);
+    }
+  }
+
+  void remove(const Entry& entry) const override {
+    ask(to("remove", entry.path), ConnectorMessage::kRemove, entry.path, entry.is_folder);
+  }
+
+  void remove_if_empty(const std::string& folder) const override {
+    ask(to("remove", folder), ConnectorMessage::kRemoveIfEmpty, folder);
+  }
+
+  [[nodiscard]] std::vector<StagedPart> held_uploads(const std::string& folder) const override {
+    if (!holds_uploads(folder)) return {};
+    return decoded<std::vector<StagedPart>>(
+        ask(to("list the unfinished uploads in", folder), ConnectorMessage::kHeldUploads, folder));
+  }
+
+  void abort_upload(const std::string& folder, const StagedPart& part) const override {
+    const std::string path = child_path(folder, part.final_name);
+    ask(to("abort an upload to", path), ConnectorMessage::kAbortUpload, path, part.upload);
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<PartFile> begin_part(const std::string& staging_folder,
+                                                     StagedPart& part) const override {
+    if (!holds_uploads(staging_folder)) return RemoteFileSystem::begin_part(staging_folder, part);
+    // The staging folder is FOLDER/_temporary/TOKEN.
+    const std::string folder = parent_path(parent_path(staging_folder));
+    const std::string mark = fmt::format("{}-{}", name_of({staging_folder}), part.staged_name);
+    return std::make_unique<Upload>(child_path(folder, part.final_name), mark, part.upload);
+  }
+
+  [[nodiscard]] std::unique_ptr<ReadableFile> open_found(const std::string& path,
+                                                         FileVersion version) const override {
+    return std::make_unique<Object>(*this, path, std::move(version));
+  }
+};
+
+}  // namespace
+
+const FileSystem& object_store() {
+  static const auto* const kInstance = new ObjectStore;
+  return *kInstance;
+}
+
+}  // namespace iskra::detail

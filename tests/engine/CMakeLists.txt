@@ -1,0 +1,1 @@
+iskra_suite(spill_test SOURCES spill_test.cpp)

@@ -1,0 +1,74 @@
+#include "ui/event_log/writer.h"
+
+#include <fmt/core.h>
+#include <iskra/error.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "storage/fs/file_system.h"
+
+namespace iskra::detail::ui {
+namespace {
+
+// Segments come a hundredth of the application's age apart, so that a long one has few.
+constexpr Micros kShortestSegment = 2'000'000;
+constexpr Micros kLongestSegment = 60'000'000;
+constexpr std::size_t kLargeSegment = std::size_t{8} << 20;
+constexpr std::size_t kMostPending = std::size_t{128} << 20;
+
+}  // namespace
+
+std::string segment_name(int number) { return fmt::format("events-{:05}.jsonl", number); }
+
+LogWriter::LogWriter(const std::string& folder, const Record& first)
+    : folder_(file_system_for(folder).resolve(folder)), pending_(to_line(first)) {
+  if (&file_system_for(folder) == &local_file_system()) {
+    std::error_code error;
+    std::filesystem::create_directories(folder_, error);
+    if (error) throw IoError(fmt::format("cannot make {}: {}", folder_, error.message()));
+    local_ = File::create(folder_ + "/" + segment_name(0));
+    flush(0);
+  } else {
+    store_segment();
+    storing_.get();
+  }
+}
+
+void LogWriter::add(const Record& record) {
+  pending_ += to_line(record);
+  if (local_ && pending_.size() >= kLargeSegment) flush(0);
+  if (pending_.size() > kMostPending) throw IoError(folder_ + " does not keep up");
+}
+
+void LogWriter::flush(Micros now) {
+  if (pending_.empty()) return;
+  if (local_) return local_->write(std::exchange(pending_, {}));
+  const Micros period = std::clamp(now / 100, kShortestSegment, kLongestSegment);
+  if (now - last_segment_ < period && pending_.size() < kLargeSegment) return;
+  if (storing_.valid() && storing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return;
+  last_segment_ = now;
+  store_segment();
+}
+
+void LogWriter::store_segment() {
+  if (storing_.valid()) storing_.get();
+  storing_ = std::async(std::launch::async, [path = folder_ + "/" + segment_name(segments_++),
+                                             lines = std::exchange(pending_, {})] {
+    const std::unique_ptr<PartFile> file = file_system_for(path).create(path);
+    file->write(lines);
+    file->close();
+  });
+}
+
+void LogWriter::close() {
+  if (local_) {
+    flush(0);
+    return local_->close();
+  }
+  store_segment();
+  storing_.get();
+}
+
+}  // namespace iskra::detail::ui

@@ -1,0 +1,186 @@
+// What is known of one application, built from its records. It is pure, so a running driver and a
+// stored log show the same. It takes records in any order without harm, since a log is a user's
+// file. One thread at a time may use it.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "ui/model/records.h"
+
+namespace iskra::detail::ui {
+
+enum class State : std::uint8_t {
+  kPending,
+  kRunning,
+  kComplete,
+  kFailed,
+  kCancelled,
+  kSkipped,
+  kUnfinished,  // The log ends before it does.
+  kUnreadable   // Its log.
+};
+const char* name_of(State state);
+
+struct Task {
+  std::int64_t attempt = 0;
+  int stage = 0;
+  int partition = 0;
+  int executor = 0;
+  State state = State::kRunning;
+  bool speculative = false;
+  Micros start = 0;
+  Micros duration = 0;
+  std::uint64_t shuffle_read_bytes = 0;
+  std::uint64_t shuffle_written_bytes = 0;
+  std::uint64_t spilled_bytes = 0;
+};
+
+// Of task attempts.
+struct Totals {
+  std::int64_t running = 0;
+  std::int64_t complete = 0;
+  std::int64_t failed = 0;
+  std::int64_t cancelled = 0;
+  double task_seconds = 0;
+  std::uint64_t shuffle_read_bytes = 0;
+  std::uint64_t shuffle_remote_bytes = 0;
+  std::uint64_t shuffle_written_bytes = 0;
+  std::uint64_t spilled_bytes = 0;
+};
+
+struct Span {
+  std::optional<Micros> start;
+  std::optional<Micros> end;
+};
+
+struct Finding {
+  const char* kind;
+  int stage;
+  std::string text;
+  std::string remedy;
+  std::optional<int> partition;
+};
+
+struct Stage {
+  record::Stage outline;
+  State state = State::kPending;
+  Span span;
+  int runs = 0;  // More than one if its output was lost.
+  std::int64_t done = 0;
+  Totals totals;
+  std::set<int> jobs;
+  std::set<int> from_cache;  // The RDDs that were wholly cached when its job started.
+  std::deque<Task> tasks;    // The attempts that have ended, as far as they are kept.
+  std::vector<Finding> findings;
+};
+
+struct Job {
+  std::string name;
+  State state = State::kRunning;
+  Span span;
+  std::string error;
+  std::vector<int> stages;
+  int omitted_stages = 0;
+};
+
+struct Executor {
+  record::ExecutorJoined joined;
+  const char* state = "active";  // Or "leaving", "left", "lost", "ended" or "unfinished".
+  std::string reason;
+  Span span;
+  Totals totals;
+  std::uint64_t peak_memory_bytes = 0;
+  std::uint64_t cached_bytes = 0;
+};
+
+struct CachedRdd {
+  record::Rdd outline;
+  std::map<int, record::BlockCached> blocks;  // By partition.
+  std::uint64_t bytes = 0;
+  std::size_t most_blocks = 0;
+  std::uint64_t most_bytes = 0;
+};
+
+struct Failure {
+  Micros time = 0;
+  const char* kind;  // "task", "executor", "rollback", "job" or "application".
+  std::string message;
+  std::optional<int> job;
+  std::optional<int> stage;
+  std::optional<int> partition;
+  std::optional<int> executor;
+};
+
+// Past these, the oldest that has ended is forgotten. Totals still count it.
+struct Retention {
+  std::size_t jobs = 1000;
+  std::size_t stages = 10'000;
+  std::size_t tasks = 250'000;
+  std::size_t others = 1000;  // Failures, cached RDDs, and executors that have gone.
+};
+
+class Application {
+ public:
+  explicit Application(Retention retention = {}) : retention_(retention) {}
+
+  void apply(const Record& record);
+  void advance(Micros time) { now = std::max(now, time); }
+  // No more records will come: what still runs is unfinished.
+  void close();
+
+  // The attempts of a stage or of all, with those that run.
+  [[nodiscard]] std::vector<Task> tasks_of(std::optional<int> stage) const;
+  [[nodiscard]] std::int64_t slots() const;
+
+  record::ApplicationStarted started;
+  State state = State::kRunning;
+  std::string error;
+  Micros now = 0;
+  Totals totals;
+  std::map<State, std::int64_t> ended_jobs;
+  std::int64_t lost_executors = 0;
+  std::map<int, Job> jobs;
+  std::map<int, Stage> stages;
+  std::map<int, Executor> executors;
+  std::map<int, CachedRdd> cache;
+  std::deque<Failure> failures;
+
+ private:
+  void on(const record::ApplicationStarted& event) { started = event; }
+  void on(const record::ApplicationEnded& event);
+  void on(const record::JobStarted& event);
+  void on(const record::JobEnded& event);
+  void on(const record::StageStarted& event);
+  void on(const record::StageEnded& event);
+  void on(const record::TaskStarted& event);
+  void on(const record::TaskEnded& event);
+  void on(const record::ExecutorJoined& event);
+  void on(const record::ExecutorLeaving& event);
+  void on(const record::ExecutorEnded& event);
+  void on(const record::BlockCached& event);
+  void on(const record::BlockDropped& event);
+  void on(const record::RddDropped& event);
+  void on(const record::RolledBack& event);
+  void on(const record::Heartbeat& /*event*/) {}
+
+  void note_persisted(Stage& stage);
+  std::vector<Totals*> totals_of(const Task& task);
+  template <class Chosen>
+  void drop_blocks(CachedRdd& rdd, Chosen chosen);
+  void drop_block(CachedRdd& rdd, int partition);
+  void add_failure(Failure failure);
+  void keep(Stage& stage, const Task& task);
+  void forget_old_jobs();
+
+  Retention retention_;
+  std::unordered_map<std::int64_t, Task> running_;
+  std::map<int, int> computed_in_;  // The stage that last computed all of an RDD.
+  std::deque<int> ended_with_tasks_;
+  std::deque<int> gone_executors_;
+  std::size_t kept_tasks_ = 0;
+};
+
+}  // namespace iskra::detail::ui

@@ -1,0 +1,117 @@
+#include "ui/model/records.h"
+
+#include <fmt/compile.h>
+#include <iskra/error.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+namespace iskra::detail::ui {
+namespace record {
+
+// These are required. One that is added after a release needs a default, for the older logs.
+#define ISKRA_FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
+ISKRA_FIELDS(ApplicationStarted, version, id, name, master, iskra_version, start_unix_ms, settings)
+ISKRA_FIELDS(ApplicationEnded, error)
+ISKRA_FIELDS(Rdd, id, operation, site, name, partitions, storage_level, parents)
+ISKRA_FIELDS(Stage, id, name, tasks, writes_shuffle, skipped, parents, rdds, omitted_rdds)
+ISKRA_FIELDS(JobStarted, job, stages, omitted_stages)
+ISKRA_FIELDS(JobEnded, job, error, cancelled)
+ISKRA_FIELDS(StageStarted, stage, name, tasks)
+ISKRA_FIELDS(StageEnded, stage, complete)
+ISKRA_FIELDS(TaskStarted, attempt, stage, partition, executor, speculative)
+ISKRA_FIELDS(TaskEnded, attempt, error, killed, shuffle_read_bytes, shuffle_remote_bytes,
+             shuffle_written_bytes, spilled_bytes, peak_memory_bytes)
+ISKRA_FIELDS(ExecutorJoined, executor, node, host, process, slots)
+ISKRA_FIELDS(ExecutorLeaving, executor, reason)
+ISKRA_FIELDS(ExecutorEnded, executor, reason, lost)
+ISKRA_FIELDS(BlockCached, rdd, partition, executor, bytes)
+ISKRA_FIELDS(BlockDropped, rdd, partition, executor)
+ISKRA_FIELDS(RddDropped, rdd)
+ISKRA_FIELDS(RolledBack, name, partition)
+#undef ISKRA_FIELDS
+void from_json(const nlohmann::json& /*fields*/, Heartbeat& /*event*/) {}
+
+}  // namespace record
+
+namespace {
+
+// In the order of Record::Event.
+constexpr std::array<std::string_view, std::variant_size_v<Record::Event>> kEventNames{
+    "application_started", "application_ended", "job_started",    "job_ended",
+    "stage_started",       "stage_ended",       "task_started",   "task_ended",
+    "executor_joined",     "executor_leaving",  "executor_ended", "block_cached",
+    "block_dropped",       "rdd_dropped",       "rolled_back",    "heartbeat"};
+
+// Thirty years. Sums of times then stay far from overflowing.
+constexpr Micros kLatest = Micros{1} << 50;
+
+template <std::size_t kIndex = 0>
+std::optional<Record::Event> event_named(std::string_view name, const nlohmann::json& fields) {
+  if constexpr (kIndex == kEventNames.size()) {
+    return std::nullopt;
+  } else {
+    if (name != kEventNames[kIndex]) return event_named<kIndex + 1>(name, fields);
+    return fields.get<std::variant_alternative_t<kIndex, Record::Event>>();
+  }
+}
+
+std::string dumped(const nlohmann::json& json) {
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+// What follows an event's time on its line.
+template <class Event>
+std::string rest_of(const Event& event) {
+  return dumped(event).replace(0, 1, ",");
+}
+std::string rest_of(const record::Heartbeat& /*event*/) { return "}"; }
+
+// Tasks can end faster than a tree of JSON is built for each.
+std::string rest_of(const record::TaskStarted& task) {
+  return fmt::format(
+      FMT_COMPILE(R"(,"attempt":{},"executor":{},"partition":{},"speculative":{},"stage":{}}})"),
+      task.attempt, task.executor, task.partition, task.speculative, task.stage);
+}
+std::string rest_of(const record::TaskEnded& task) {
+  return fmt::format(FMT_COMPILE(R"(,"attempt":{},"error":{},"killed":{},"peak_memory_bytes":{},)"
+                                 R"("shuffle_read_bytes":{},"shuffle_remote_bytes":{},)"
+                                 R"("shuffle_written_bytes":{},"spilled_bytes":{}}})"),
+                     task.attempt, task.error.empty() ? R"("")" : dumped(task.error), task.killed,
+                     task.peak_memory_bytes, task.shuffle_read_bytes, task.shuffle_remote_bytes,
+                     task.shuffle_written_bytes, task.spilled_bytes);
+}
+
+}  // namespace
+
+std::string to_line(const Record& record) {
+  return fmt::format(FMT_COMPILE("{{\"event\":\"{}\",\"time_us\":{}{}\n"),
+                     kEventNames.at(record.event.index()), record.time,
+                     std::visit([](const auto& event) { return rest_of(event); }, record.event));
+}
+
+std::optional<Record> from_line(std::string_view line) try {
+  constexpr int kDeepest = 16;
+  const nlohmann::json fields = nlohmann::json::parse(line, [](int depth, auto, auto&) {
+    if (depth > kDeepest) throw ParseError("it is nested too deeply");
+    return true;
+  });
+  if (fields.contains("Event")) throw ParseError("it is an event of Spark's, not of Iskra's");
+  const auto& name = fields.at("event").get_ref<const std::string&>();
+  if (name == kEventNames.front() && fields.at("version") != kLogVersion) {
+    throw ParseError(fmt::format("the log has version {}, and this release reads version {}",
+                                 fields.at("version").get<int>(), kLogVersion));
+  }
+  const Micros time = fields.at("time_us");
+  if (time < 0 || time > kLatest) throw ParseError("its time is out of range");
+  std::optional<Record::Event> event = event_named(name, fields);
+  if (!event) return std::nullopt;
+  return Record{time, std::move(*event)};
+} catch (const nlohmann::json::parse_error&) {
+  throw ParseError("it is not a line of JSON; if the log has been compressed, unpack it");
+} catch (const nlohmann::json::exception& error) {
+  throw ParseError(fmt::format("it is not an event of Iskra's: {}", error.what()));
+}
+
+}  // namespace iskra::detail::ui

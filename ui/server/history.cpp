@@ -1,0 +1,87 @@
+#include "ui/server/history.h"
+
+#include <iskra/error.h>
+
+#include <algorithm>
+
+namespace iskra::detail::ui {
+namespace {
+
+constexpr std::size_t kMostLoaded = 4;
+// A log that grows is read again, but not for more than about this part of the time.
+constexpr int kReadingShare = 10;
+
+std::string last_name(const Entry& entry) { return entry.path.substr(entry.path.rfind('/') + 1); }
+
+}  // namespace
+
+History::History(const std::string& path) : path_(file_system_for(path).resolve(path)) { list(); }
+
+void History::list() {
+  const std::optional<Entry> place = file_system_for(path_).find(path_);
+  if (!place) throw IoError("there is no file or folder " + path_);
+  logs_.clear();
+  if (!log_files(*place).empty()) {
+    const std::string name = last_name(*place);
+    logs_[name == ".." ? "log" : name] = *place;  // A browser would not send the id "..".
+    return;
+  }
+  for (const Entry& entry : file_system_for(path_).list(path_)) {
+    if (entry.is_folder || entry.path.ends_with(".jsonl")) logs_[last_name(entry)] = entry;
+  }
+}
+
+std::vector<std::string> History::ids() {
+  std::vector<std::string> all;
+  look_at_each([&](const Application& application) { all.push_back(application.started.id); });
+  return all;
+}
+
+void History::look_at_each(const Look& look) {
+  list();
+  std::erase_if(ended_, [&](const auto& entry) { return !logs_.contains(entry.first); });
+  for (const auto& [id, entry] : logs_) {
+    if (const auto known = ended_.find(id); known != ended_.end()) {
+      look(known->second);
+      continue;
+    }
+    Application application;
+    try {
+      const LogFiles files = log_files(entry);
+      if (files.empty()) continue;
+      application = skim_log(files);
+    } catch (const IoError& error) {  // One bad log must not hide the others.
+      application.error = error.what();
+      application.state = State::kUnreadable;
+    }
+    application.started.id = id;
+    look(application);
+    if (application.state == State::kComplete || application.state == State::kFailed)
+      ended_.emplace(id, std::move(application));
+  }
+}
+
+void History::look_at(const std::string& id, const Look& look) {
+  auto held = std::ranges::find_if(
+      loaded_, [&](const Loaded& each) { return each.application.started.id == id; });
+  const auto start = std::chrono::steady_clock::now();
+  if (held == loaded_.end() ||
+      (held->application.state == State::kUnfinished && start >= held->next_read)) {
+    list();
+    const LogFiles files = logs_.contains(id) ? log_files(logs_.at(id)) : LogFiles();
+    if (files.empty()) return;
+    std::int64_t bytes = 0;
+    for (const Entry& file : files) bytes += file.size;
+    if (held == loaded_.end() || held->bytes != bytes) {
+      if (held != loaded_.end()) loaded_.erase(held);
+      held = loaded_.insert(loaded_.begin(), {bytes, read_log(files)});
+      held->application.started.id = id;
+      held->next_read = start + kReadingShare * (std::chrono::steady_clock::now() - start);
+    }
+  }
+  loaded_.splice(loaded_.begin(), loaded_, held);
+  if (loaded_.size() > kMostLoaded) loaded_.pop_back();
+  look(loaded_.front().application);
+}
+
+}  // namespace iskra::detail::ui

@@ -1,0 +1,32 @@
+// An application as the JSON of the API. docs/ui.md lists the routes.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "ui/model/application.h"
+
+namespace iskra::detail::ui {
+
+using Json = nlohmann::json;
+
+Json summary_view(const Application& application);
+Json application_view(const Application& application);
+Json jobs_view(const Application& application);
+Json job_view(const Application& application, int id);
+Json stages_view(const Application& application);
+Json stage_view(const Application& application, int id);
+Json executors_view(const Application& application);
+Json cache_view(const Application& application);
+Json failures_view(const Application& application);
+Json findings_view(const Application& application);
+Json timeline_view(const Application& application, std::optional<int> stage);
+
+struct TaskPage {
+  std::string order = "duration";
+  std::size_t offset = 0;
+  std::size_t limit = 100;
+};
+// Throws UsageError for an unknown order.
+Json tasks_view(const Application& application, int stage, const TaskPage& page);
+
+}  // namespace iskra::detail::ui
