@@ -75,7 +75,7 @@ test-packages: ## Try the README, the .deb, FetchContent and pip in clean Debian
 
 test-all: test test-stores test-cluster test-packages test-large test-spark test-simulation test-asan test-tsan chaos fuzz ## All of the above
 
-lint: ## Check format, static analysis and includes (FILES= names the files)
+lint: ## Check format, static analysis, includes and links (FILES= names the files)
 	@scripts/lint $(FILES)
 
 format: ## Format the C++ and the Python (FILES= names the files)

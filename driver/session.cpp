@@ -1,6 +1,7 @@
 #include "driver/session.h"
 
 #include <absl/time/clock.h>
+#include <iskra/detail/plan/node.h>
 #include <iskra/error.h>
 #include <unistd.h>
 

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <iskra/detail/engine/partition_operators.h>
 #include <iskra/detail/plan/narrow_nodes.h>
+#include <iskra/partitioner.h>
 #include <iskra/text.h>
 
 #include "driver/rdd/lineage.h"
