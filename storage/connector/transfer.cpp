@@ -75,7 +75,7 @@ void Transfer::note_progress() {
   const auto now = std::chrono::steady_clock::now();
   if (listener == nullptr || now - noted < std::chrono::seconds(1)) return;
   noted = now;
-  listener->send(Say::kAlive);
+  listener->send(ConnectorMessage::kAlive);
 }
 
 void retrying(const std::function<void()>& attempt) {

@@ -26,7 +26,7 @@ class Relay {
     sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
     auto* const plain = reinterpret_cast<sockaddr*>(&address);
     socklen_t size = sizeof address;
-    EXPECT_EQ(bind(listener_.get(), plain, size) + listen(listener_.get(), 1), 0);
+    EXPECT_EQ(::bind(listener_.get(), plain, size) + listen(listener_.get(), 1), 0);
     getsockname(listener_.get(), plain, &size);
     port_ = ntohs(std::exchange(address.sin_port, htons(target)));
     EXPECT_EQ(connect(server_.get(), plain, size), 0);
