@@ -1,3 +1,9 @@
+// The state machine that fills, spills and drains a Table. The header explains the algorithm.
+//
+// Splitting by hash cannot help with a hot key, which is one key that alone outgrows the share. A
+// table that can emit in parts does so from kDepthOfParts on. Any other table may grow to three
+// quarters of the slot's memory while it holds a single key, and the task fails if even that is too
+// little.
 #include <fmt/core.h>
 #include <iskra/detail/engine/aggregator.h>
 #include <iskra/detail/engine/group_table.h>
@@ -8,9 +14,11 @@
 namespace iskra::detail {
 namespace {
 
-// A bucket this deep holds a thousandth of the keys. If it still does not fit, it has a hot key.
+// A bucket at this depth holds about 1/1024 of the keys. If it still does not fit, it probably has
+// a hot key, so a join stops splitting it and takes it in parts.
 constexpr int kDepthOfParts = 2;
-// Keys that have met in a bucket this often have the same hash.
+// Keys that still share a bucket at this depth almost surely have the same hash, so no further
+// split would separate them.
 constexpr int kDeepest = 12;
 
 class Aggregator final : public Stream {
@@ -38,8 +46,14 @@ class Aggregator final : public Stream {
   }
 
  private:
-  enum class State : std::uint8_t { kFilling, kEmitting, kEmittingPart, kSpilled };
+  enum class State : std::uint8_t {
+    kFilling,       // The table is to take in its input next.
+    kEmitting,      // The table holds all of its input, and gives the output for it.
+    kEmittingPart,  // The table gives the output for a part of its input, and then fills again.
+    kSpilled,       // The input went to buckets, so the table has nothing to give.
+  };
 
+  // Reads the current input, which is the operator's own or a bucket, and sets the next state.
   void fill() {
     std::optional<Spill> spill;
     while (!table_->fill(limit_)) {
@@ -49,6 +63,8 @@ class Aggregator final : public Stream {
           return;
         }
       } else if (!spill && cannot_split()) {
+        // Spilling would only move the hot key to a deeper bucket, so try to hold it whole. If
+        // other keys arrive meanwhile and the table fills up, a split can help after all.
         if (table_->fill(whole_group_bytes())) break;
         if (cannot_split()) throw_too_large();
       }
@@ -59,6 +75,8 @@ class Aggregator final : public Stream {
     if (spill) finish(*spill);
   }
 
+  // Spills what remains, so that no key is partly in memory and partly on disk, and queues the
+  // buckets that are not empty. They are pushed in reverse, so that bucket 0 is read first.
   void finish(Spill& spill) {
     table_->spill(spill);
     table_->spill_rest(spill);
@@ -74,6 +92,7 @@ class Aggregator final : public Stream {
 
   [[nodiscard]] bool cannot_split() const { return table_->keys() <= 1 || depth_ >= kDeepest; }
 
+  // The most that a table may hold for a hot key. KeyIndex can address 16 GiB of long keys.
   [[nodiscard]] std::size_t whole_group_bytes() const {
     constexpr std::size_t kMostAddressable = std::size_t{16} << 30;
     return std::clamp(task_.slot_bytes() / 4 * 3, limit_, kMostAddressable);
@@ -93,7 +112,9 @@ class Aggregator final : public Stream {
   int sides_;
   int depth_ = 0;
   State state_ = State::kFilling;
-  std::vector<Bucket> waiting_;  // The next is last.
+  // The buckets that are yet to be read, as a stack. Going depth first keeps at most one spill file
+  // open for each depth.
+  std::vector<Bucket> waiting_;
 };
 
 }  // namespace
@@ -107,7 +128,9 @@ void GroupLayout::add(const std::uint32_t* numbers, std::size_t count) {
 }
 
 void GroupLayout::arrange(std::size_t keys) {
-  // A counting sort. Each key's start is first kept one place on, where placing advances it.
+  // A counting sort. Key k is counted in starts[k + 2], so the running sum leaves its start in
+  // starts[k + 1]. Placing its values advances that entry to its end, which is the start of key k +
+  // 1.
   starts_.assign_zeros(keys + 2);
   std::uint32_t* const starts = starts_.data();
   for (const std::uint32_t number : numbers_) ++starts[number + 2];

@@ -1,3 +1,4 @@
+// Encodes and decodes stored frames, whose format engine/frame.h describes.
 #include "engine/frame.h"
 
 #include <fmt/core.h>
@@ -45,6 +46,7 @@ std::uint32_t FrameEncoder::encode(std::string_view frame, Buffer<char>& out) {
   const auto size = static_cast<int>(frame.size());
   int compressed = 0;
   if (compress_ && frame.size() >= kSmallestToCompress && skip_-- == 0) {
+    // The output is limited to three quarters of the input, so LZ4 fails if it would save less.
     compressed = LZ4_compress_default(frame.data(), payload, size, size - size / 4);
     skip_ = compressed == 0 ? kFramesToSkip : 0;
   }

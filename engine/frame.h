@@ -1,9 +1,10 @@
-// Frames at rest and in flight. A sealed frame is a header and a payload:
+// The form that frames have on disk and on the network. A frame is a run of whole encoded records.
+// A stored frame is this header, followed by the frame as its payload:
 //
-//   u32 checksum      of the rest of the frame
+//   u32 checksum      of all that follows it in the stored frame
 //   u32 raw size      zero if the payload is not compressed, else its size before LZ4
 //
-// In a checkpoint, each follows its own size as a u32.
+// In a checkpoint file, each stored frame is preceded by its size as a u32.
 #pragma once
 
 #include <iskra/codec.h>
@@ -21,13 +22,16 @@ inline constexpr std::size_t kFrameHeaderBytes = 8;
 // A frame holds whole records, so this also limits one record.
 inline constexpr std::size_t kMaxFrameBytes = std::size_t{1} << 30;
 
-// Seals the frames of one file. After a frame that barely shrinks, it leaves the next ones alone.
+// Makes the stored frames of one file. After a frame that barely shrinks, it does not try to
+// compress the next few. The file's writer owns it, and one thread at a time may use it.
 class FrameEncoder {
  public:
   explicit FrameEncoder(bool compress) : compress_(compress) {}
 
-  // Appends the sealed frame to `out`, and returns its checksum.
+  // Appends the stored frame to `out`, and returns its checksum. Throws UsageError if the frame is
+  // larger than kMaxFrameBytes.
   std::uint32_t encode(std::string_view frame, Buffer<char>& out);
+  // Appends the stored frame's size as a u32, and then the stored frame.
   void encode_with_size(std::string_view frame, Buffer<char>& out);
 
  private:
@@ -35,10 +39,12 @@ class FrameEncoder {
   int skip_ = 0;
 };
 
-// The content of a sealed frame, which lies in `sealed` or in `scratch`; nothing if it is damaged.
+// Returns the frame inside a stored frame, or nothing if it is damaged. The result points into
+// `stored`, or into `scratch` if it had to be decompressed.
 std::optional<std::string_view> try_decode_frame(std::string_view sealed, Buffer<char>& scratch);
 
-// The frames of a stream of sealed frames. A damaged one is an IoError that names `source`.
+// Turns a stream of stored frames into a stream of frames. Pulling a damaged one throws an IoError
+// that names `source`.
 StreamPtr decode_stored_frames(StreamPtr sealed, std::string source);
 
 }  // namespace iskra::detail

@@ -1,3 +1,4 @@
+// The error messages of the key audit.
 #include <fmt/core.h>
 #include <iskra/detail/engine/key_audit.h>
 #include <iskra/error.h>

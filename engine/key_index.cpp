@@ -1,3 +1,4 @@
+// Lookup and insertion in the engine's hash table. The header has a sketch of its layout.
 #include <iskra/detail/engine/key_index.h>
 
 #include <bit>
@@ -5,15 +6,17 @@
 namespace iskra::detail {
 namespace {
 
-// A long key lies behind its number, addressed in units of this size, so that 32 bits reach 16 GiB.
+// Entries of long keys are aligned to this size and addressed in units of it, so that a 32-bit
+// index reaches 16 GiB.
 constexpr std::size_t kKeyUnit = sizeof(std::uint32_t);
 constexpr std::size_t kLookAhead = KeyBatch::kLookAhead;
 
 // At most half of the slots are used, since each further probe is a mispredicted branch.
 std::size_t slots_for(std::size_t keys) { return std::bit_ceil(2 * keys + 2); }
 
-// A stage's tasks fill tables of like size, so a large table goes straight to the size that this
-// thread's last one reached, if that is near and the thread has the memory at hand already.
+// The slots that this thread's last index needed. The tasks of a stage fill tables of similar size,
+// so a growing index goes straight to that size and skips the rehashes in between. It does so only
+// if the size is near, and the thread has kept enough freed memory for it.
 thread_local std::size_t last_slots = 0;
 
 std::size_t likely_slots(std::size_t needed) {
@@ -26,7 +29,8 @@ std::uint32_t append_long_key(Writer& keys, std::uint32_t number, std::string_vi
   const auto index = static_cast<std::uint32_t>(keys.size() / kKeyUnit);
   keys.write(number);
   keys.write(bytes);
-  // Any padding will do, and a long key's own bytes are enough of it unless it has its own ==.
+  // The padding's content does not matter, so it is taken from the key in one write. Only a key
+  // with its own == can be too short for that, and the loop then adds the rest.
   keys.write_bytes(bytes.substr(0, -keys.size() % kKeyUnit));
   while (keys.size() % kKeyUnit != 0) keys.write('\0');
   return index;
@@ -60,8 +64,9 @@ std::string_view KeyIndex::long_key(const Writer& keys, std::uint32_t index) {
   return decoded<std::string_view>(keys.bytes().substr((index + 1) * kKeyUnit));
 }
 
-// Most keys are short, known, and in their home slot. This settles them with no branch that
-// depends on the data, so that many cache misses overlap, and lists the others.
+// Most keys are short, already known, and in their home slot, which is the first one that is
+// probed. This resolves those keys with no branch that depends on the data, so that many cache
+// misses overlap. It returns the positions of the other keys, which need `probe`.
 std::span<const std::uint16_t> KeyIndex::try_home_slots(KeyBatch& batch) const {
   const std::size_t count = batch.cells_.size();
   const KeyCell* const cells = batch.cells_.data();
@@ -70,7 +75,7 @@ std::span<const std::uint16_t> KeyIndex::try_home_slots(KeyBatch& batch) const {
   std::uint32_t* const numbers = batch.numbers_.room_for(count + kLookAhead);
   std::uint16_t* const others = batch.others_.room_for(count + 1);
 
-  // A number first holds its key's home slot.
+  // Until a key is resolved, its entry in `numbers` holds its home slot.
   const auto look_ahead = [&](std::size_t i) {
     const std::uint32_t home = hash_cell(cells[i]) & mask;
     numbers[i] = home;
@@ -79,7 +84,8 @@ std::span<const std::uint16_t> KeyIndex::try_home_slots(KeyBatch& batch) const {
   std::size_t listed = 0;
   const auto settle = [&](std::size_t i) {
     const KeyCell& slot = slots[numbers[i]];
-    // Without its top bit, a slot equals no long key.
+    // The slot's top bit is cleared so that a long key never matches here, since equal hashes do
+    // not prove that long keys are equal.
     const std::uint64_t difference =
         (slot.low ^ cells[i].low) | ((slot.high << 1 >> 1) ^ cells[i].high);
     numbers[i] = slot.index;
@@ -102,7 +108,7 @@ std::span<const std::uint16_t> KeyIndex::try_home_slots(KeyBatch& batch) const {
   return {others, listed};
 }
 
-// The key's slot, or the free one where it belongs.
+// Returns the key's slot, or the free slot where the key belongs.
 [[gnu::always_inline]] inline KeyCell& KeyIndex::probe(const KeyCell& cell,
                                                        const KeyBatch& batch) const {
   const std::size_t mask = slots_.size() - 1;
@@ -137,7 +143,8 @@ void KeyIndex::insert(KeyBatch& batch) {
         cell.high != KeyCell::kLong
             ? number
             : append_long_key(long_keys_, number, long_key(batch.long_keys_, cell.index));
-    // Both are written from registers: reading a cell that was just written in parts would stall.
+    // The slot and the new entry are both written from registers. Copying one from the other would
+    // read a cell that was just written in parts, which stalls the processor.
     const CellBits bits{cell.low, std::uint64_t{index} << 32 | cell.high};
     std::memcpy(&slot, &bits, sizeof bits);
     KeyCell* const added = keys_.room_for(1);

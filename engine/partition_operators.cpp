@@ -1,10 +1,12 @@
+// The checks of zip_with_index and glom, which do not depend on the type of the records.
 #include <fmt/core.h>
 #include <iskra/detail/engine/partition_operators.h>
 
 namespace iskra::detail {
 namespace {
 
-// The numbers of later partitions were fixed when this one had `expected` records.
+// Checks that a partition still has the `expected` records from which the driver computed the first
+// numbers of later partitions. With another count, numbers would repeat or be skipped.
 class CheckedCount final : public Stream {
  public:
   CheckedCount(StreamPtr records, std::int64_t expected, const Compute& compute)

@@ -1,5 +1,5 @@
-// The operator of `pipe`. One thread feeds the command and reads it, so neither can block the
-// other.
+// The operator of `pipe`. The task's thread both feeds the command and reads its output, with poll,
+// so that a full pipe in one direction cannot deadlock the other.
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <iskra/detail/engine/batch.h>
@@ -26,7 +26,8 @@ class CommandStream final : public Stream {
     words_ = std::move(command);
     Pipe feed = make_pipe();
     Pipe printed = make_pipe();
-    // A command may exit without reading all of its input; writing then fails, and does no more.
+    // A command may exit without reading all of its input. With SIGPIPE blocked, the next write
+    // then fails with EPIPE instead of ending the executor.
     sigset_t broken_pipe;
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);
@@ -61,7 +62,8 @@ class CommandStream final : public Stream {
   }
 
  private:
-  // A line ends in \n or \r\n, or with the command.
+  // Returns the next complete line that the command has printed. A line ends in \n or \r\n, or
+  // where the command's output ends.
   std::optional<std::string_view> take_line() {
     const std::size_t end = std::min(printed_.find('\n', searched_), printed_.size());
     searched_ = end;
@@ -72,6 +74,8 @@ class CommandStream final : public Stream {
     return line;
   }
 
+  // Waits briefly for either pipe, and moves what it can. Once both are closed it reaps the
+  // command.
   void exchange() {
     task_.check_cancelled();
     if (to_command_.get() >= 0 && text_.peek().empty()) to_command_ = {};

@@ -1,3 +1,4 @@
+// The accumulator that checks that the parts of a random_split read the same partitions.
 #include <fmt/core.h>
 #include <iskra/detail/engine/random_split.h>
 #include <iskra/error.h>
@@ -7,7 +8,7 @@
 namespace iskra::detail {
 namespace {
 
-// The first digest of each partition of one random_split.
+// Keeps the first digest of each partition of one random_split, and compares later ones with it.
 class SplitWatch final : public AccumulatorCell {
  public:
   using Digest = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>;
@@ -21,8 +22,9 @@ class SplitWatch final : public AccumulatorCell {
   [[nodiscard]] std::string encode() const override { return encoded(digests_); }
   void clear() override { digests_.clear(); }
 
-  // Records that differ at equal counts may only hold a time or a random field. Their positions
-  // still part them, so that is allowed.
+  // Two digests conflict if their counts differ, or if they have the same records in another order.
+  // Different records in equal number are allowed: they may differ only in a time or a random
+  // field, and their positions still assign each to one part.
   void merge(std::string_view digests) override {
     for (const auto& [partition, digest] : decoded<Digests>(digests)) {
       const auto [records, of_set, of_order] = digest;

@@ -1,3 +1,4 @@
+// The thread's current task, and the driver's process-wide table of broadcasts and accumulators.
 #include "engine/running_task.h"
 
 #include <fmt/core.h>

@@ -1,5 +1,6 @@
-// How the handles that functions capture (broadcasts, accumulators) find their values: through
-// the thread's task if there is one, and else in the driver's process-wide table.
+// How the handles that users' functions capture, such as broadcasts and accumulators, find their
+// values. A handle holds only an id. On a thread that runs a task it asks that task, and on any
+// other thread it looks in the driver's process-wide table.
 #pragma once
 
 #include <iskra/accumulator.h>
@@ -12,7 +13,8 @@
 
 namespace iskra::detail {
 
-// A task that also gives the values of such handles.
+// A Task that also resolves the ids of broadcasts and accumulators, and keeps the objects of
+// per_executor. Only the task's thread may call it.
 class RunningTask : public Task {
  public:
   virtual const void* broadcast(BroadcastId id, BroadcastDecoder decode) = 0;
@@ -25,13 +27,15 @@ class RunningTask : public Task {
   ~RunningTask() = default;
 };
 
+// Makes `task` the current task of this thread, or none if it is null. The caller keeps ownership.
 void set_running_task(RunningTask* task);
 
-// Throws UsageError if this thread runs a task. `what` is something that only a driver can do.
+// Throws UsageError if this thread runs a task. `what` starts the message, and says what was
+// attempted, as in "an RDD was used".
 void check_on_driver(std::string_view what);
 
-// The broadcasts and accumulators of one application, which go when this object does. Any thread
-// may call it.
+// Owns the broadcasts and accumulators of one application, and removes them from the process-wide
+// table when it is destroyed. The Session owns it, and any thread may call it.
 class SharedVariables {
  public:
   // `drop` frees the executors' copies of a broadcast.
@@ -47,7 +51,7 @@ class SharedVariables {
   std::function<void(BroadcastId)> drop_;
 };
 
-// Empty if it was destroyed.
+// Returns a broadcast's encoded value, or an empty string if the broadcast was destroyed.
 std::string broadcast_bytes(BroadcastId id);
 [[noreturn]] void throw_broadcast_gone();
 

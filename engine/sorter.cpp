@@ -1,3 +1,9 @@
+// The external merge sort. Sorter gathers frames in a MemoryRun until the node's share of memory is
+// full, sorts that run, and hands it to SpilledRuns. At the end, Merge combines the runs. An input
+// that fits in one run never touches the disk.
+//
+// The sort is stable because each of three parts is: a run is sorted stably, only runs that are
+// neighbours in time are merged, and a merge gives ties to the older run.
 #include <iskra/detail/engine/block_writer.h>
 #include <iskra/detail/engine/sorter.h>
 
@@ -12,11 +18,12 @@ namespace {
 constexpr std::size_t kInsertionSortBelow = 24;
 constexpr int kMostRadixBits = 11;
 constexpr std::size_t kPrefetchDistance = 12;
-// Each run that is being merged holds a frame, sealed and unsealed, and its entries.
+// Each run that is being merged holds a stored frame, the decoded frame, and that frame's entries.
 constexpr std::size_t kBytesPerMergedRun = 4 * kBatchBytes;
 constexpr std::size_t kMostMergedRuns = 128;
 
-// The order of records, with descending folded in.
+// Compares records in the direction that was asked for. For a descending sort it inverts the
+// prefixes, so that the rest of the sorter always puts smaller prefixes first.
 class Comparison {
  public:
   explicit Comparison(SortOrder order) : order_(order) {}
@@ -44,7 +51,8 @@ class Comparison {
   SortOrder order_;
 };
 
-// The records that fit in memory. Once sorted, it gives them as frames.
+// One run: the records that fit in memory. Sorting moves only their entries, and afterwards the
+// stream gives the records as frames, in the order of the entries.
 class MemoryRun final : public Stream {
  public:
   explicit MemoryRun(Comparison comparison) : comparison_(comparison) {}
@@ -54,6 +62,7 @@ class MemoryRun final : public Stream {
     records_.write_bytes(frame);
   }
 
+  // Entries count twice, because the radix sort needs a second array of them.
   [[nodiscard]] std::size_t bytes() const {
     return records_.size() + 2 * entries_.size() * sizeof(SortEntry);
   }
@@ -95,7 +104,9 @@ class MemoryRun final : public Stream {
     }
   }
 
-  // A stable radix sort from the highest bit in which the prefixes differ.
+  // A stable radix sort on the prefixes, most significant digit first. Digits are taken from the
+  // range that the prefixes really span, so leading bits that all share cost no pass. Entries whose
+  // prefixes tie are sorted by comparing their keys.
   void sort(std::span<SortEntry> entries, SortEntry* spare) const {  // NOLINT(misc-no-recursion)
     if (entries.size() < kInsertionSortBelow) return insertion_sort(entries);
     std::uint64_t least = entries[0].prefix;
@@ -136,7 +147,8 @@ class MemoryRun final : public Stream {
   std::size_t given_ = 0;
 };
 
-// Merges sorted runs. Of equal records, the earlier run's come first.
+// Merges sorted runs, which are given oldest first, with a binary heap. Among records with equal
+// keys, those of the older run come first.
 class Merge final : public Stream {
  public:
   Merge(Comparison comparison, std::vector<StreamPtr> runs) : comparison_(comparison) {
@@ -202,8 +214,10 @@ class Merge final : public Stream {
   Writer frame_;
 };
 
-// The sorted runs on disk, oldest first. Whenever the newest are enough for a merge, and equally
-// often merged, they become one; so few files are open, and a record is rewritten few times.
+// The sorted runs on disk, oldest first. A run's level counts the merges that made it, and `width_`
+// is how many runs one merge has memory for. Whenever the newest `width_` runs have the same level,
+// they are merged into one run of the next level. So few files are open at once, and a record is
+// rewritten only a logarithmic number of times.
 class SpilledRuns {
  public:
   SpilledRuns(Task& task, Comparison comparison, std::size_t memory)
@@ -229,7 +243,8 @@ class SpilledRuns {
     int level;
   };
 
-  // A merge holds a frame of each run, and a frame is as large as its largest record.
+  // How many runs can be merged at once. A merge holds a frame of each run, and a frame is at least
+  // as large as its largest record.
   [[nodiscard]] std::size_t width_for(std::size_t frame) const {
     return std::clamp<std::size_t>(memory_ / std::max(kBytesPerMergedRun, frame), 2,
                                    kMostMergedRuns);

@@ -85,7 +85,13 @@ std::int64_t DistinctCounter::estimate() const {
   const auto size = static_cast<double>(ranks.size());
   double empty = 0;
   double sum = 0;
-  for (const std::uint8_t rank : ranks) (rank == 0 ? empty : sum) += std::ldexp(1.0, -rank);
+  for (const std::uint8_t rank : ranks) {
+    if (rank == 0) {
+      empty += 1;
+    } else {
+      sum += std::ldexp(1.0, -rank);
+    }
+  }
   if (empty == size) return 0;
   double power = empty / size;
   sum += empty;

@@ -1,4 +1,5 @@
-// How an operator reaches its parents.
+// The methods of Compute, through which an operator reads its node's definition and opens its
+// parents.
 #include <iskra/detail/engine/batch.h>
 #include <iskra/detail/engine/task.h>
 #include <iskra/error.h>
@@ -13,7 +14,8 @@ struct ParentPartition {
   int partition;
 };
 
-// Parent partitions one after another. Each is opened when its turn comes.
+// The records of several parent partitions, one after another. Each is opened only when its turn
+// comes.
 class Concatenation final : public Stream {
  public:
   Concatenation(Task& task, std::vector<ParentPartition> parts)
@@ -45,7 +47,7 @@ class OneFrame final : public Stream {
   std::string_view frame_;
 };
 
-// What the partition reads through the narrow dependencies from `first` up to `end`.
+// Opens all that the partition reads through its narrow dependencies from `first` up to `end`.
 StreamPtr concatenate(const Compute& compute, int first, int end) {
   Task& task = compute.task();
   std::vector<ParentPartition> parts;
@@ -68,8 +70,9 @@ std::string_view Compute::argument_bytes() const { return node_->definition->arg
 std::string_view Compute::partitioner_bytes() const { return node_->definition->partitioner; }
 
 std::size_t Compute::table_bytes() const {
-  // An aggregation has drained its input by the time that it gives a record. A join has not, so its
-  // table lives beside those of the joins before it.
+  // An aggregation has read all its input, and so freed the tables upstream, before it gives a
+  // record. A join still streams its left side, so its table must share memory with the tables on
+  // that side.
   return task_->table_bytes(node_->definition->kind == NodeKind::kJoin ? node_->held_tables : 1);
 }
 

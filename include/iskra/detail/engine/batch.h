@@ -1,4 +1,6 @@
-// The typed ends of a stream: pulling batches, filling them, and crossing to and from frames.
+// Typed helpers for operators: Input pulls batches from a Stream, Output fills them, and
+// DecodeStream and EncodeStream convert between records and frames. An operator owns these objects,
+// and only its task's thread may use them.
 #pragma once
 
 #include <iskra/detail/engine/task.h>
@@ -12,12 +14,15 @@ namespace iskra::detail {
 // A batch or a frame ends once it holds this much, so that it stays in the processor's cache.
 inline constexpr std::size_t kBatchBytes = std::size_t{64} << 10;
 
+// Reads a stream of records T, and checks for cancellation before each batch. It owns the stream,
+// and a null stream is an empty input. Records are valid until the next batch is pulled.
 template <class T>
 class Input {
  public:
   Input(Task& task, StreamPtr stream) : task_(&task), stream_(std::move(stream)) {}
 
-  // What has not been consumed of the current batch, or else the next. Empty at the end.
+  // Returns what has not been consumed of the current batch, or else pulls the next batch. The
+  // result is empty at the end of the stream.
   std::span<T> peek() {
     if (batch_.empty() && stream_) {
       task_->check_cancelled();
@@ -28,6 +33,7 @@ class Input {
     return batch_;
   }
   void consume(std::size_t count) { batch_ = batch_.subspan(count); }
+  // Like `peek`, but consumes all that it returns.
   std::span<T> next() {
     peek();
     return std::exchange(batch_, {});
@@ -69,11 +75,12 @@ class BatchSize {
   std::size_t size_ = 1;
 };
 
-// The batch that an operator hands out.
+// Owns the batch that an operator hands out. Each `fill` destroys the previous batch's records.
 template <class T>
 class Output {
  public:
-  // Fills one batch. It is a local, so that the compiler keeps its cursor in registers.
+  // Fills one batch. Keep it in a local variable, so that the compiler holds its cursor in
+  // registers.
   class Filler {
    public:
     Filler(Buffer<T>& records, std::size_t size)
@@ -143,7 +150,9 @@ class ReusedOutput {
   }
 
  private:
-  // Each record keeps the room of the largest value that it has held; this bounds their sum.
+  // A reused record keeps the capacity of the largest value that it has held. The records are
+  // dropped after this many bytes have been decoded into them, which bounds the sum of those
+  // capacities.
   static constexpr std::size_t kRetainedBytes = std::size_t{2} << 20;
 
   Buffer<T> records_;
@@ -151,7 +160,7 @@ class ReusedOutput {
   std::size_t written_ = 0;
 };
 
-// Frames to records. A view in a record points into its frame.
+// Decodes a stream of frames into records. A view in a record points into the record's frame.
 template <class T>
 class DecodeStream final : public Stream {
  public:
@@ -189,7 +198,8 @@ class DecodeStream final : public Stream {
   ReusedOutput<T> output_;
 };
 
-// Records to frames. Where a frame ends depends on the records alone.
+// Encodes a stream of records into frames. Where a frame ends depends on the records alone, and not
+// on their batches, so every attempt makes the same frames.
 template <class T>
 class EncodeStream final : public Stream {
  public:

@@ -1,4 +1,9 @@
-// Deals records into the blocks of one file: a map task's output, or a spill.
+// The interface through which an operator writes a map output or a spill file.
+//
+// A map output has one shuffle block for each reduce partition. A spill file has the same form, so
+// `block` below also numbers its sections: the aggregator's buckets, or the sorter's one run.
+//
+// The Task creates a writer (executor/block_file.h), and only the task's thread may write to it.
 #pragma once
 
 #include <iskra/codec.h>
@@ -14,7 +19,7 @@ class BlockWriter {
 
   [[nodiscard]] std::uint32_t blocks() const { return static_cast<std::uint32_t>(frames_.size()); }
 
-  // Adds one record, which `write` encodes.
+  // Adds one record to a block. `write(Writer&)` encodes it.
   template <class Write>
   void add(std::uint32_t block, Write&& write) {
     Writer& frame = frames_[block];
@@ -24,7 +29,8 @@ class BlockWriter {
     }
   }
 
-  // Adds whole records, to a block that gets none through `add`.
+  // Adds a whole frame to a block. Do not also use `add` for that block, or records would change
+  // order.
   virtual void add_frame(std::uint32_t block, std::string_view frame) = 0;
 
   // Ends the writing. After it, each block can be read any number of times, as frames.
@@ -36,6 +42,7 @@ class BlockWriter {
   BlockWriter(std::size_t blocks, std::size_t frame_bytes)
       : frames_(blocks), frame_bytes_(frame_bytes) {}
 
+  // Writes out the block's open frame, and empties it.
   virtual void flush(std::uint32_t block) = 0;
 
   std::vector<Writer> frames_;  // The open frame of each block.

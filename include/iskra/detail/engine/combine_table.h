@@ -1,4 +1,6 @@
-// The table of combine_by_key and all that is built on it: one combiner for each key.
+// The aggregator's table for combine_by_key and the operations built on it, such as reduce_by_key.
+// It holds one combiner for each key, and emits keys in the order in which they first appeared.
+// aggregator.h explains who drives a table and how it spills.
 #pragma once
 
 #include <iskra/detail/engine/aggregator.h>
@@ -35,6 +37,7 @@ class GrowthEstimate {
   std::size_t measured_at_ = 0;
 };
 
+// The `Create` function of a reduction, in which a key's first value is its combiner.
 struct Identity {
   template <class T>
   T operator()(T& value) const {
@@ -42,21 +45,23 @@ struct Identity {
   }
 };
 
-// Its input is either pairs T of a key and a value, or pairs of a key and a combiner C.
+// The input is either pairs T of a key and a value, or pairs of a key and a combiner C. Combiners
+// come from a map side that has combined already, and from a spill.
 template <class T, class C, class Create, class MergeValue, class MergeCombiners>
 class CombineTable final : public Table {
  public:
   using K = Owned<typename T::first_type>;
   using Combined = std::pair<Borrowed<K>, C>;
 
-  // It holds functions, so it is no record, and encodes itself.
+  // The node's arguments. They hold functions, which ISKRA_RECORD cannot describe, so the struct
+  // encodes itself.
   struct Arguments {
     [[nodiscard]] std::string encode() const {
       return shipped(create, merge_value, merge_combiners, input_is_combined);
     }
     static Arguments of(const Compute& compute) {
       Reader in(compute.argument_bytes());
-      // Braces read from left to right.
+      // The elements of a braced list are evaluated from left to right, which is the encoded order.
       return {unship<Create>(in), unship<MergeValue>(in), unship<MergeCombiners>(in),
               unship<bool>(in)};
     }
@@ -89,7 +94,8 @@ class CombineTable final : public Table {
     return aggregate(compute, std::move(table), 1);
   }
 
-  // The map side. It never spills: a full table goes to the output, and the reducer merges.
+  // The operator of the map side. It never spills: a full table is written to the map output, and
+  // the reducer merges the several combiners that a key then has.
   static StreamPtr write_combined(const Compute& compute) {
     Router<K> router(compute);
     CombineTable table(compute.task(), Arguments::of(compute));
@@ -101,8 +107,9 @@ class CombineTable final : public Table {
       });
     };
     if constexpr (std::is_same_v<Create, Identity>) {
-      // Where a first, small table finds few repeats, a large one costs more than it saves, unless
-      // the partition is very long; so the next values go out as they are.
+      // If a first, small table finds few repeated keys, a large table costs more than it saves
+      // unless the partition is very long. So the next values are written uncombined, which is
+      // possible because here a value is its own combiner.
       if (!table.fill(std::min(compute.table_bytes(), kTrialBytes)) &&
           3 * table.keys() > 2 * table.taken_) {
         flush();

@@ -1,4 +1,6 @@
-// The table of group_by_key and cogroup: every value of each key, from each side.
+// The aggregator's table for group_by_key and cogroup. It holds every value of each key from each
+// side. Keys are emitted in the order in which they first appeared, and a group's values keep their
+// order of arrival. aggregator.h explains who drives a table and how it spills.
 #pragma once
 
 #include <iskra/detail/engine/aggregator.h>
@@ -8,13 +10,15 @@
 
 namespace iskra::detail {
 
-// Where each key's values lie, in a side that holds them in order of arrival.
+// Finds the values of each key in an array that holds values in their order of arrival. A value's
+// position is its index in that array, and a key's number is the one that KeyIndex gave it.
 class GroupLayout {
  public:
+  // Records the key numbers of the next `count` values.
   void add(const std::uint32_t* numbers, std::size_t count);
 
-  // Orders the positions by key, keeping their order within each. KeyBatch::kLookAhead positions
-  // past the last can be read.
+  // Sorts the positions by key, keeping their order within each key. It must precede `positions`. A
+  // loop that prefetches may read KeyBatch::kLookAhead entries past the end of any key's positions.
   void arrange(std::size_t keys);
   [[nodiscard]] std::span<const std::uint32_t> positions(std::size_t number) const {
     return {order_.data() + starts_[number], order_.data() + starts_[number + 1]};
@@ -32,7 +36,8 @@ class GroupLayout {
   Buffer<std::uint32_t> order_;
 };
 
-// The values of one input of pairs T. They lie in one array, so that adding one allocates nothing.
+// The values of one input of pairs T. They lie in one array, so that a value or a new key needs no
+// allocation of its own. The table owns the KeyIndex, which all its sides share.
 template <class T>
 class GroupSide {
  public:
@@ -41,7 +46,8 @@ class GroupSide {
 
   explicit GroupSide(Input<T> input) : input_(std::move(input)) {}
 
-  // Takes in the input, until it ends (true) or `full()` says so after a step (false).
+  // Takes in the input until it ends, which returns true, or until `full()` holds at the end of a
+  // chunk, which returns false.
   template <class Full>
   bool fill(KeyIndex& index, KeyBatch& keys, InputChunks& steps, Full full) {
     for (auto pairs = steps.take(input_); !pairs.empty(); pairs = steps.take(input_)) {
@@ -111,7 +117,8 @@ class GroupSide {
   std::size_t payload_ = 0;
 };
 
-// One side gives a vector, two a pair of vectors, and more a tuple.
+// The type of a key's groups: a vector for one side, a pair of vectors for two, and a tuple for
+// more.
 template <class... V>
 struct GroupsOf {
   using Type = std::tuple<std::vector<V>...>;

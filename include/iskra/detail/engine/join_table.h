@@ -1,5 +1,30 @@
-// The table of the joins: it holds the right side, and streams the left past it. So a hot key on
-// the left costs no memory, and one on the right is taken in parts.
+// The aggregator's table for the joins: a hash join that holds the right side in memory and streams
+// the left side past it. aggregator.h explains who drives a table and how it spills.
+//
+// If the right side does not fit, both sides are spilled, and each bucket is joined by itself. A
+// hot key on the left costs no memory. A hot key on the right cannot be split by hash, so a deep
+// bucket that is still too large is joined in parts: the table holds as much of the right side as
+// fits, and reads the bucket's whole left side again for each such part.
+//
+// Within a part, the output follows the order of the left records, and the matches of one left
+// record follow the order of the right records. The unmatched right records come last, in their
+// order.
+//
+// Outer joins stay correct across parts as follows:
+//
+//   - A right record meets every left record while its part is held, so it is known to be unmatched
+//     at the end of that part.
+//   - A left record is unmatched only if no part matches it. `matched_earlier_` keeps a bit for
+//     each left record, by position, and the unmatched ones are emitted during the last part.
+//
+// For example, take a full outer join of left = a:1 b:2 c:3 with right = a:x d:y a:z b:w, where a
+// part holds two records:
+//
+//   part  right side  output                          left records matched so far
+//   1     a:x d:y     a:(1,x)  d:(none,y)             a:1
+//   2     a:z b:w     a:(1,z)  b:(2,w)  c:(3,none)    a:1 b:2
+//
+// b:2 has no match in part 1 but is not emitted there, because a later part may match it.
 #pragma once
 
 #include <iskra/detail/engine/group_table.h>
@@ -8,11 +33,13 @@
 
 namespace iskra::detail {
 
+// kLeftOnly is an anti-join: it gives the left records whose key the right side lacks.
 enum class JoinKind : std::uint8_t { kInner, kLeftOuter, kRightOuter, kFullOuter, kLeftOnly };
 
 template <JoinKind Kind, class Left, class Right>
 class JoinTable final : public Table {
  public:
+  // Whether the unmatched records of each side are part of the output.
   static constexpr bool kKeepsLeft = Kind != JoinKind::kInner && Kind != JoinKind::kRightOuter;
   static constexpr bool kKeepsRight = Kind == JoinKind::kRightOuter || Kind == JoinKind::kFullOuter;
 
@@ -38,6 +65,7 @@ class JoinTable final : public Table {
   [[nodiscard]] bool emits_in_parts() const override { return true; }
 
   bool fill(std::size_t limit) override {
+    // If a part has just been emitted, it makes room for the next one.
     if (std::exchange(emitting_, false)) {
       right_.clear();
       index_.clear();
@@ -93,6 +121,8 @@ class JoinTable final : public Table {
     left_seen_ = right_seen_ = 0;
   }
 
+  // Looks up the keys of the next left records, the probes. Returns false when the left side has
+  // ended.
   bool next_probes() {
     const std::span<Left> batch = left_.peek();
     probes_ = batch.first(std::min(batch.size(), KeyBatch::kSize));
@@ -118,7 +148,9 @@ class JoinTable final : public Table {
     }
   }
 
-  // Returns false if the batch filled up first.
+  // Emits the left record with each right value of its key. Returns false if the batch filled up
+  // first, in which case `match_` says where to resume. The left record is copied for all matches
+  // but the last, into which it is moved.
   bool emit_matches(Filler& out, Left& left, std::uint32_t number) {
     if constexpr (kKeepsRight) matched_right_[number] = true;
     std::uint32_t last = number;
@@ -135,8 +167,11 @@ class JoinTable final : public Table {
     return true;
   }
 
-  // Whether the next left record has no match in this part or an earlier one, nor can have later.
+  // Returns whether the next left record is to be emitted as unmatched: this is the last part, and
+  // no part has matched it. `matched` says whether this part has. It must be called exactly once
+  // for each left record in each part, since it counts positions.
   bool is_unmatched(bool matched) {
+    // A right side that is held whole needs no bits.
     if (is_last_part_ && matched_earlier_.empty()) return !matched;
     if (left_seen_ == matched_earlier_.size()) matched_earlier_.push_back(false);
     if (matched) matched_earlier_[left_seen_] = true;
@@ -178,14 +213,15 @@ class JoinTable final : public Table {
   Output<Out> output_;
   bool emitting_ = false;
   bool is_last_part_ = false;
-  bool is_unique_ = false;  // Then a key's number is the position of its one value.
-  std::span<Left> probes_;
-  std::size_t probe_ = 0;
-  std::size_t match_ = 0;
-  std::size_t left_seen_ = 0;
-  std::size_t right_seen_ = 0;
-  std::vector<bool> matched_earlier_;
-  Buffer<bool> matched_right_;
+  // Whether each key of this part has one value. A key's number is then the position of that value.
+  bool is_unique_ = false;
+  std::span<Left> probes_;             // The left records whose key numbers are in `keys_`.
+  std::size_t probe_ = 0;              // The next of the probes to emit.
+  std::size_t match_ = 0;              // The next of that probe's matches to emit.
+  std::size_t left_seen_ = 0;          // The position of the next left record in its bucket.
+  std::size_t right_seen_ = 0;         // The next right record to check for being unmatched.
+  std::vector<bool> matched_earlier_;  // By left position, over all the parts of a bucket.
+  Buffer<bool> matched_right_;         // By key number, for this part.
 };
 
 }  // namespace iskra::detail

@@ -1,12 +1,13 @@
-// Looks at the first keys that a task meets for a type that breaks the rule of key_equality.h, and
-// refuses it. Such keys would silently fail to meet. The audit finds
+// Examines the first keys that a task meets, and refuses a key type that breaks the rule of
+// detail/record/key_equality.h. Equal keys of such a type would silently end up in different
+// groups. The audit finds:
 //
 //   - an == that calls two keys equal, though they hash differently: among the keys that it sees,
 //     and among slightly changed copies of each;
 //   - a key that is no longer the same after it has been encoded and decoded; and
 //   - a std::hash that gives another value in the driver's process.
 //
-// It does nothing for a key without an == of its own.
+// The audit does nothing for a key type without an == of its own.
 #pragma once
 
 #include <iskra/detail/engine/task.h>
@@ -25,10 +26,11 @@ enum class KeyFault : std::uint8_t {
   kUnstableHash,
   kRangesWithoutOrder,
 };
-// Throws UsageError, with the remedy.
+// Throws a UsageError that names the key type, the fault and the remedy.
 [[noreturn]] void refuse_key(const std::type_info& key, KeyFault fault);
 
-// Calls `check()` once with each two fields of one type exchanged, and puts them back.
+// For each pair of fields that have the same type: swaps them, calls `check()`, and swaps them
+// back.
 template <class T, class Check>
 void for_each_exchange(T& value, Check& check) {
   const auto exchange = [&]<class A, class B>(A& a, B& b) {
@@ -45,8 +47,8 @@ void for_each_exchange(T& value, Check& check) {
   for_each_part(value, [&](auto& a) { for_each_part(value, [&](auto& b) { exchange(a, b); }); });
 }
 
-// Whether a field of T may hold what its std::hash reads in the place of another field, as a cached
-// hash does. Changing one field alone would then make a value that the program never has.
+// Whether T may keep a precomputed hash in one field, which its std::hash reads instead of the
+// other fields. Changing one field alone would then make a value that the program never has.
 template <class T>
 constexpr bool may_cache_hash() {
   if constexpr (IsRecord<T> && HasOwnHash<T>) {
@@ -86,7 +88,9 @@ void for_each_change(T& value, Check& check) {
   }
 }
 
-// One for each table or router. It sees keys of one type, with or without views.
+// Each table and each shuffle writer owns one audit, and shows it keys of one type, with or without
+// views. `see` throws UsageError for a faulty type, and costs one comparison once the audit is
+// done.
 class KeyAudit {
  public:
   template <class K>
@@ -111,7 +115,7 @@ class KeyAudit {
   static constexpr std::size_t kMostLooks = 256;
   static constexpr std::size_t kMostKeys = 64;
   static constexpr std::size_t kMostBytes = std::size_t{64} << 10;
-  // Only this many of the keys are changed, and sent to the driver.
+  // Only this many keys are tried with small changes, and sent to the driver to be hashed there.
   static constexpr std::size_t kMostProbed = 8;
   static constexpr std::size_t kMostChanges = 64;
 

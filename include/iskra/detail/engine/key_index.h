@@ -1,5 +1,8 @@
-// The engine's one hash table. It numbers keys 0, 1, 2... as they first appear, a batch at a
-// time, so that it can prefetch. Operators keep their values in arrays by that number.
+// The engine's one hash table. It numbers keys 0, 1, 2... in the order in which they first appear,
+// and operators keep their values in arrays indexed by that number. It works on a batch of keys at
+// a time, so that it can prefetch.
+//
+// A Table owns one KeyIndex and one KeyBatch, and only the task's thread may use them.
 #pragma once
 
 #include <iskra/detail/engine/key_audit.h>
@@ -10,13 +13,15 @@
 
 namespace iskra::detail {
 
-// The keys of some consecutive pairs, and after a lookup, their numbers.
+// The keys of some consecutive pairs, packed into cells, and after a lookup their numbers.
 class KeyBatch {
  public:
   static constexpr std::size_t kSize = 1024;
-  // How many keys ahead a loop prefetches. That many numbers past the last can be read.
+  // How many keys ahead a loop prefetches. That many entries past the end of `numbers()` can be
+  // read.
   static constexpr std::size_t kLookAhead = 64;
 
+  // Replaces the batch with the keys of `pairs`, of which there are at most kSize.
   template <class Pair>
   void pack(std::span<Pair> pairs) {
     long_keys_.clear();
@@ -56,16 +61,38 @@ class KeyBatch {
   KeyCell pack_other(std::string_view bytes);
   KeyCell with_bytes(KeyCell cell, std::string_view bytes);
 
-  // For keys with their own ==: whether two with different encodings are equal.
+  // Compares two encoded keys by their type's own ==. It is null if equal keys have equal bytes.
   bool (*are_equal_)(std::string_view, std::string_view) = nullptr;
   KeyAudit audit_;
   Buffer<KeyCell> cells_;
   Buffer<std::uint32_t> numbers_;
+  // The positions of the keys that KeyIndex::try_home_slots could not resolve.
   Buffer<std::uint16_t> others_;
   Writer long_keys_;
   Writer scratch_;
 };
 
+// The layout, after inserting "ox", "hippopotamus" and "cat". Each entry is a 16-byte KeyCell
+// (detail/record/key.h), which holds a key of up to 11 bytes itself, and only the hash of a longer
+// one.
+//
+//   slots_, by hash                 keys_, by number                long_keys_
+//    low    high    index            low    high    index           number size bytes
+//   +------+-------+---+            +------+-------+---+           +---+----+--------------+---+
+//   | free         |   |          0 | "ox"         | 0 |      .--> | 1 | 12 | hippopotamus |pad|
+//   | "cat"        | 2 |          1 | hash | kLong | 0 | -----'    +---+----+--------------+---+
+//   | hash | kLong | 0 |          2 | "cat"        | 2 |
+//   | free         |   |            +------+-------+---+
+//   | "ox"         | 0 |
+//   | ...          |   |
+//   +------+-------+---+
+//
+// For a short key, `index` is the key's number, so a lookup touches one slot and nothing else. For
+// a long key, `index` is the offset of its entry in `long_keys_`, in units of 4 bytes.
+//
+// `slots_` uses open addressing with linear probing. Its size is a power of two, at most half of it
+// is used, and a slot whose `high` is zero is free. Keys are never removed one by one. Numbers
+// follow the order of arrival, so the size of `slots_` has no effect on any output.
 class KeyIndex {
  public:
   static constexpr std::uint32_t kAbsent = ~std::uint32_t{0};
@@ -73,7 +100,8 @@ class KeyIndex {
   KeyIndex() { clear(); }
   ~KeyIndex();
 
-  // Sets the batch's numbers. `insert` gives a new key the next one; `find` gives it kAbsent.
+  // Both set the batch's numbers. For a key that the index lacks, `insert` adds it with the next
+  // number, and `find` gives kAbsent.
   void insert(KeyBatch& batch);
   void find(KeyBatch& batch) const;
 
@@ -85,7 +113,8 @@ class KeyIndex {
     return {reinterpret_cast<const char*>(&cell), (cell.high >> 24) - 1};
   }
 
-  // What the index takes once one more batch is in. It follows from the keys alone.
+  // The bytes that the index needs once one more batch is inserted. The figure follows from the
+  // keys alone and not from what is allocated, so that every attempt spills at the same record.
   [[nodiscard]] std::size_t bytes() const;
 
   void clear();
@@ -98,9 +127,8 @@ class KeyIndex {
   [[nodiscard]] std::uint32_t number_in(const KeyCell& slot) const;
   void rehash(std::size_t slots);
 
-  // In both, `index` is a short key's number, or finds a long key's number and bytes.
-  Buffer<KeyCell> slots_;  // Open addressing; zeros are free.
-  Buffer<KeyCell> keys_;   // By number.
+  Buffer<KeyCell> slots_;
+  Buffer<KeyCell> keys_;
   Writer long_keys_;
 };
 

@@ -1,4 +1,6 @@
-// The per-record loops of map, filter, flat_map and map_partitions.
+// The streams of map, filter, flat_map and map_partitions. They are templates so that the user's
+// function is inlined into the loop over a batch. Each stream owns its own copy of that function,
+// and only the task's thread may use it.
 #pragma once
 
 #include <iskra/detail/engine/batch.h>
@@ -11,15 +13,16 @@
 
 namespace iskra::detail {
 
-// Opens a stream that is built from a Compute alone.
+// The operator for a stream S whose constructor takes only a Compute.
 template <class S>
 StreamPtr open_stream(const Compute& compute) {
   return std::make_unique<S>(compute);
 }
 
-// The base of the engine's own functions that must know their partition before the first record.
+// A function of the engine derives from this to have its `start(compute)` called before the first
+// record.
 struct StartsWithPartition {};
-// The base of the engine's own filters that are told when they have seen all of their partition.
+// A filter of the engine derives from this to have its `finish()` called after the last record.
 struct EndsWithPartition {};
 
 // This task's own copy of the function that is the node's argument.
@@ -79,6 +82,7 @@ class MapStream final : public Stream {
   [[no_unique_address]] GuardIf<kBorrows<Out>> guard_;
 };
 
+// The function of to_owned: it turns the views in a record into strings.
 struct Own {
   template <class T>
   Owned<T> operator()(T& record) const {
@@ -111,7 +115,7 @@ class FilterStream final : public Stream {
         if constexpr (kMovesAsBytes<T> && sizeof(T) <= 32) {
           batch[kept] = record;  // No branch to mispredict.
         } else if (keep && &record != &batch[kept]) {
-          std::ranges::swap(batch[kept], record);  // The producer gets its buffers back.
+          std::ranges::swap(batch[kept], record);  // A swap lets the producer reuse the memory.
         }
         kept += keep ? 1 : 0;
       }
@@ -126,7 +130,8 @@ class FilterStream final : public Stream {
   F keep_;
 };
 
-// The elements of the range `f(record)`. With OnValues, those of `f(value)`, each with the key.
+// The stream of flat_map: the elements of the range `f(record)`. With OnValues it is that of
+// flat_map_values: the elements of `f(value)`, each paired with the key.
 template <class T, class F, bool OnValues = false>
 class FlatMapStream final : public Stream {
   static auto& argument_of(T& record) {
@@ -142,7 +147,8 @@ class FlatMapStream final : public Stream {
   using Result = CallResult<F, Argument>;
   using Range = HeldRange<Result>;
 
-  // A range that owns something, such as a coroutine's frame, may own what its views point to.
+  // Whether elements may stay views. They may not if the range owns memory, as a coroutine does,
+  // since the views could point into that memory and the range is destroyed before the batch is.
   static constexpr bool kKeepsViews =
       !OnValues && (std::is_trivially_destructible_v<Range> || IsStored<Range> || IsPieces<Range>);
   using Element =
@@ -174,7 +180,9 @@ class FlatMapStream final : public Stream {
     while (out.has_room()) {
       if (!cursor_.active()) {
         if (batch_.empty() || cursor_.is_full()) {
-          if (!out.empty()) break;  // Its views point into the input batch, and into the copies.
+          // The views in the output point into the input batch and into the guard's copies, so the
+          // output must be handed out before either is replaced.
+          if (!out.empty()) break;
           cursor_.end_batch();
           cursor_.start_batch();
           if (batch_.empty()) batch_ = input_.next();
@@ -206,7 +214,8 @@ class FlatMapStream final : public Stream {
   Output<Out> output_;
 };
 
-// The range that `f(compute, records of each parent...)` returns.
+// The stream of map_partitions and zip_partitions: the elements of the range that `f(compute,
+// records of each parent...)` returns.
 template <class F, class... T>
 class PartitionsStream final : public Stream {
  public:
@@ -254,7 +263,7 @@ class PartitionsStream final : public Stream {
 
   Inputs inputs_;
   F f_;
-  Compute compute_;  // A coroutine may hold a reference to it.
+  Compute compute_;  // A coroutine that `f_` started may hold a reference to this member.
   Cursor cursor_;
   Output<Out> output_;
 };

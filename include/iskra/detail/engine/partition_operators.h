@@ -13,7 +13,7 @@ namespace iskra::detail {
 
 struct NumberingSplit {
   std::int64_t first;                 // The number of the partition's first record.
-  std::optional<std::int64_t> count;  // Of its records, if later partitions' numbers depend on it.
+  std::optional<std::int64_t> count;  // The expected records, if later partitions depend on it.
 };
 ISKRA_RECORD(NumberingSplit, first, count)
 
@@ -29,7 +29,7 @@ struct Numbering : StartsWithPartition {
   std::int64_t next;
 };
 
-// Passes the records on, and throws UsageError if they are not as many as the split says.
+// Passes the records on, and throws UsageError if their count is not the one in the NumberingSplit.
 StreamPtr with_checked_count(const Compute& compute, StreamPtr numbered);
 
 template <class T>
@@ -41,7 +41,7 @@ StreamPtr open_numbered(const Compute& compute) {
 
 [[noreturn]] void throw_glom_too_large(std::size_t most);
 
-// The optional is a range of one record.
+// Gathers a partition into one vector. The optional serves as a range of exactly one record.
 template <class T>
 std::optional<std::vector<T>> gather_partition(const Compute& compute, Records<T>& records) {
   std::optional<std::vector<T>> all(std::in_place);
@@ -71,7 +71,8 @@ Generator<std::pair<A, B>> zip_records(const Compute& /*compute*/, Records<A>& l
   throw UsageError("can only zip RDDs with the same number of elements in each partition");
 }
 
-// It keeps what fits of the right partition, and computes the rest again for each left record.
+// Pairs each left record with each right record. If the right partition fits in the node's share of
+// memory it is kept, and otherwise all of it is computed again for each left record.
 template <class A, class Right, class B = Owned<Right>>
 Generator<std::pair<A, B>> cross_records(const Compute& compute, Records<A>& left,
                                          Records<B>& right) {
@@ -93,7 +94,8 @@ Generator<std::pair<A, B>> cross_records(const Compute& compute, Records<A>& lef
 
 // ---- Salted keys
 
-// Adds a number below `salts` to each key, in turn.
+// Pairs each key with a number below `salts`, in rotation, which spreads a hot key over several
+// reducers. Unsalting removes the number again.
 struct Salting : StartsWithPartition {
   void start(const Compute& compute) { next = compute.partition() % salts; }
   template <class K, class V>

@@ -11,7 +11,8 @@
 
 namespace iskra::detail {
 
-// What a partition held when one part of a random_split read it.
+// A summary of what a partition held when one part of a random_split read it. `of_set` is a hash of
+// the records that ignores their order, and `of_order` is one that depends on it.
 struct PartitionDigest {
   void add(std::uint64_t hash) {
     ++records;
@@ -24,12 +25,14 @@ struct PartitionDigest {
   std::uint64_t of_order = 0;
 };
 
-// The driver's cell of that accumulator. Its errors start with `operation`.
+// Makes the driver's cell of the accumulator that compares digests. Its errors start with
+// `operation`.
 std::unique_ptr<AccumulatorCell> new_split_check(std::string operation);
+// Adds a partition's digest to the accumulator `watch`. Only a task may call it.
 void report_digest(AccumulatorId watch, int partition, const PartitionDigest& digest);
 
-// Keeps a record if its draw falls in [low, high). Equal seeds draw alike, so ranges that do not
-// overlap keep different records.
+// Keeps a record if its random draw falls in [low, high). The parts of one split share a seed and
+// so draw the same numbers, which makes ranges that do not overlap keep different records.
 struct KeepDrawn : StartsWithPartition, EndsWithPartition {
   void start(const Compute& compute) {
     partition = compute.partition();

@@ -5,7 +5,8 @@
 
 namespace iskra::detail {
 
-// The result is what `f(compute, input)` returns.
+// Makes the task's result what `f(compute, input)` returns, where `f` is one of the engine's
+// functions.
 template <class T, class F>
 StreamPtr summarize(const Compute& compute) {
   F f = load_function<F>(compute);
@@ -14,7 +15,7 @@ StreamPtr summarize(const Compute& compute) {
   return nullptr;
 }
 
-// The result is what the user's `f(records)` returns.
+// Makes the task's result what the user's `f(records)` returns, if it returns anything.
 template <class T, class F>
 StreamPtr apply_to_partition(const Compute& compute) {
   F f = load_function<F>(compute);
@@ -32,7 +33,7 @@ struct CollectArguments {
   std::size_t most_records;
 };
 
-// The result is the records, one after another.
+// Makes the task's result the partition's first records, encoded one after another.
 template <class T>
 StreamPtr collect_records(const Compute& compute) {
   Task& task = compute.task();

@@ -1,4 +1,5 @@
-// The two ends of a shuffle that neither combines nor sorts.
+// The operators that write and read a shuffle without combining or sorting, and the partitioner
+// that every keyed shuffle writer uses.
 #pragma once
 
 #include <iskra/detail/engine/batch.h>
@@ -9,7 +10,9 @@
 
 namespace iskra::detail {
 
-// Finds the partition of a key K, with the partitioner of a shuffle's writer.
+// Finds the reduce partition of a key K, with the partitioner that a shuffle's writer node carries.
+// Each map task makes its own. It throws UsageError if a user's partitioner returns a partition
+// that does not exist.
 template <class K>
 class Router {
  public:
@@ -19,7 +22,7 @@ class Router {
         partitions_(static_cast<std::uint32_t>(erased_->partitions())),
         hashes_(erased_->type() == typeid(HashPartitioner)) {}
 
-  // `key` is a K, or the same with views.
+  // `key` is a K, or a K with views in the place of its strings.
   template <class Key>
   std::uint32_t route(const Key& key) {
     audit_.see(key);
@@ -31,6 +34,8 @@ class Router {
     }
   }
 
+  // The partition of the key that has this number in `index`. A hash partitioner need not decode
+  // it.
   std::uint32_t route(const KeyIndex& index, std::size_t number) {
     return hashes_ ? spread(index.hash(number), partitions_)
                    : ask(unpack_key<K>(index.key(number)));
@@ -57,6 +62,7 @@ class Router {
   KeyAudit audit_;
 };
 
+// Writes the next pairs of the input, at most `most`, each to the block of its key's partition.
 template <class T, class K>
 void write_some_pairs(Input<T>& input, Router<K>& router, BlockWriter& out, std::size_t most) {
   for (std::span<T> batch; most > 0 && !(batch = input.peek()).empty();) {
@@ -77,7 +83,8 @@ StreamPtr write_pairs(const Compute& compute) {
   return nullptr;
 }
 
-// Deals records to the partitions in turn. Each map task starts at another one.
+// Distributes records among the partitions in rotation. Each map task starts at a partition chosen
+// by hashing its own index, so that small inputs do not all land in the first partitions.
 template <class T>
 StreamPtr write_round_robin(const Compute& compute) {
   BlockWriter& out = compute.task().map_output();

@@ -1,5 +1,13 @@
-// The engine's one spilling sorter. It is stable, and works on encoded records: by an eight-byte
-// prefix of the key, and by the operator's comparison only where prefixes tie.
+// The engine's one spilling sorter: an external merge sort, implemented in engine/sorter.cpp.
+//
+// It works on encoded records, so it is compiled once. Records are ordered by an eight-byte prefix
+// of the key, and keys are decoded and compared only where prefixes tie. That is correct because a
+// smaller prefix always means a smaller key (`sort_prefix` in detail/record/order.h).
+//
+// The sort is stable in both directions: records with equal keys keep their order of arrival. The
+// output is therefore the same wherever the sorter spills, and however much memory it has.
+//
+// Only the task's thread may use the stream.
 #pragma once
 
 #include <iskra/detail/engine/batch.h>
@@ -7,12 +15,14 @@
 
 namespace iskra::detail {
 
+// Stands for one encoded record while it is sorted: its key's prefix, and where its bytes lie.
 struct SortEntry {
   std::uint64_t prefix;
   std::uint32_t offset;
   std::uint32_t size;
 };
 
+// All that the sorter needs to know about the type of its records.
 struct SortOrder {
   // Adds an entry for each record of a frame, with offsets from the frame's start.
   void (*index)(std::string_view frame, Buffer<SortEntry>& entries);
@@ -21,7 +31,8 @@ struct SortOrder {
   bool ascending;
 };
 
-// The same records as frames, in order.
+// Returns the records of `frames` in sorted order, again as frames. The first pull reads the whole
+// input.
 StreamPtr sort_frames(const Compute& compute, StreamPtr frames, SortOrder order);
 
 struct SortArguments {

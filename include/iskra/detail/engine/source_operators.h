@@ -1,4 +1,4 @@
-// The sources that read no file.
+// The operators of `parallelize` and `range`, the sources that read no file.
 #pragma once
 
 #include <iskra/detail/engine/batch.h>
@@ -13,7 +13,8 @@ StreamPtr read_slice(const Compute& compute) {
   return DecodeStream<T>::adapt(compute.task(), split_frame(compute));
 }
 
-// A partition of `range`. Unsigned arithmetic wraps, so it serves negative numbers too.
+// A partition of `range`: its first number, and how many it has. Unsigned arithmetic wraps, so
+// `first` can stand for a negative number too.
 struct RangeSplit {
   std::uint64_t first;
   std::uint64_t count;

@@ -10,6 +10,7 @@
 
 namespace iskra::detail {
 
+// The reducer of `sum`. It throws UsageError if a sum of integers overflows.
 struct CheckedSum {
   template <class Total, class Value>
   Total operator()(Total total, Value value) const {
@@ -24,14 +25,15 @@ struct CheckedSum {
   }
 };
 
-// The index of the bucket of a histogram that holds the value; negative if none does. With `even`
-// edges, it is found by division.
+// Returns the index of the histogram's bucket that holds the value, or a negative number if none
+// does. If the edges are `even`, that is evenly spaced, it divides instead of searching.
 int bucket_of(const std::vector<double>& edges, bool even, double value);
 
 // Estimates how many distinct keys it has seen, in fixed memory (HyperLogLog).
 struct DistinctCounter {
-  // A key's own std::hash may have far fewer values than there are keys, so such a key counts by
-  // its encoding. Of equal keys of that kind, the caller must add only one.
+  // A key's own std::hash may have far fewer values than there are keys, so such a key is hashed by
+  // its encoding instead. Equal keys of that kind can have different encodings, so the caller must
+  // remove duplicates first.
   template <class K>
   void add(const K& key) {
     check_hashable<K>();

@@ -59,9 +59,11 @@ class Task : public TaskContext {
 
   // The most bytes that one record or one group may take.
   [[nodiscard]] virtual std::size_t slot_bytes() const = 0;
-  // The share of the last of `held` tables that a pipeline holds at once.
+  // The bytes that a table may hold if it is the last of `held` tables that a pipeline holds at
+  // once.
   [[nodiscard]] virtual std::size_t table_bytes(int held) const = 0;
-  // A file that is gone once the writer and its readers are.
+  // Creates a spill file with that many sections. It is deleted once the writer and its readers are
+  // gone.
   virtual std::shared_ptr<BlockWriter> new_spill_file(int blocks) = 0;
   // A folder for other temporary files, which the executor removes when it ends.
   [[nodiscard]] virtual std::string scratch_folder() const = 0;
@@ -74,11 +76,12 @@ class Task : public TaskContext {
   // Creates a map task's output, with a block for each reduce partition. Call it once.
   virtual BlockWriter& map_output() = 0;
 
-  // The bytes that go to the driver. check_result throws once they are too many for it.
+  // The task's result, which goes to the driver. Call check_result as it grows, which throws once
+  // the result is larger than the driver accepts.
   virtual Writer& result() = 0;
   virtual void check_result() = 0;
 
-  // ---- Cancellation. It is checked for each batch, so it is no virtual call.
+  // ---- Cancellation. It is checked for each batch, so the check is not a virtual call.
 
   [[nodiscard]] bool is_interrupted() const final { return cancelled_; }
   // Throws JobCancelled if the task has been cancelled.
@@ -92,7 +95,7 @@ class Task : public TaskContext {
   explicit Task(std::size_t batch_limit) : batch_limit_(batch_limit) {}
   ~Task() = default;
 
-  // Any thread may call it.
+  // Marks the task as cancelled. Unlike the other methods, any thread may call this one.
   void set_cancelled() { cancelled_ = true; }
 
  private:
@@ -119,7 +122,7 @@ class Compute {
     return unshipped<Arguments>(argument_bytes());
   }
   [[nodiscard]] std::string_view argument_bytes() const;
-  // For a shuffle's writer: see NodeDefinition::partitioner.
+  // The encoded partitioner of a shuffle's writer; see NodeDefinition::partitioner.
   [[nodiscard]] std::string_view partitioner_bytes() const;
   // What the driver gave this partition to read.
   [[nodiscard]] std::string_view split() const { return task_->split(*node_, partition_); }
@@ -140,7 +143,8 @@ class Compute {
   int partition_;
 };
 
-// An operator opens a partition. The last one of a stage does its work at once and returns null.
+// An operator opens a partition as a stream. The last operator of a stage instead does all its work
+// at once, and returns null.
 using Operator = StreamPtr (*)(const Compute&);
 
 // Turns records into frames, or frames into records.
@@ -152,8 +156,8 @@ StreamPtr concatenate_parents(const Compute& compute);
 // The split as one frame, for a source whose records the driver sends along.
 StreamPtr split_frame(const Compute& compute);
 
-// Inside a task: has the driver call the function with these bytes when the job ends, which throws
-// if it finds a fault. Outside a task it does nothing.
+// Has the driver call the DriverCheck `check` with `evidence` when the job ends. The check throws
+// if it finds a fault. Outside a task, check_on_driver_later does nothing.
 using DriverCheck = void (*)(std::string_view evidence);
 void check_on_driver_later(FunctionId check, std::string_view evidence);
 
