@@ -1,3 +1,4 @@
+// The aggregator's Table for Python records. It never decodes a record, so it needs no Python.
 #include "python/native/byte_groups.h"
 
 #include <iskra/detail/engine/group_table.h>
@@ -64,8 +65,8 @@ class ByteGroups final : public Table {
     return decoded<std::string_view>(records_.bytes().substr(starts_[position]));
   }
 
-  // A group is held again while it is handed out. One that fills the table alone must also fit
-  // in the worker, as Python's objects.
+  // Records count twice, because a group is copied into a frame when it is handed out. A group that
+  // fills the table alone must also fit in the worker as Python objects, so those count too.
   [[nodiscard]] std::size_t bytes() const {
     constexpr std::size_t kBytesOfObjects = 128;
     const std::size_t in_worker =

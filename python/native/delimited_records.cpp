@@ -1,3 +1,5 @@
+// Cuts a split of a text file into records at a delimiter, so that each record belongs to one
+// split.
 #include "python/native/delimited_records.h"
 
 #include <fmt/core.h>
@@ -61,8 +63,9 @@ class DelimitedRecords final : public RecordReader {
     return record;
   }
 
-  // A delimiter may overlap itself, as "\n\n" does in a run of blank lines. A search then finds the
-  // same delimiters as one from the file's start only if it starts where no match lies across.
+  // Returns an offset at or before the split's start that no occurrence of the delimiter straddles.
+  // A delimiter may overlap itself, as "\n\n" does in a run of blank lines, and only a search from
+  // such an offset finds the same delimiters as a search from the file's start.
   [[nodiscard]] std::int64_t start_outside_delimiters() const {
     const std::int64_t reach = std::ssize(delimiter_) - 1;
     for (std::int64_t start = split_.start;;) {

@@ -6,8 +6,8 @@
 
 namespace iskra::detail::python {
 
-// The records of the task's FileSplit, as a frame of objects. The arguments are the tag of the
-// strings, and then the delimiter, which is not empty.
+// The operator that gives the records of the task's FileSplit, as frames of Python strings. Its
+// arguments are a DelimitedArguments (operators.h), whose delimiter is not empty.
 StreamPtr read_delimited_records(const Compute& compute);
 
 }  // namespace iskra::detail::python

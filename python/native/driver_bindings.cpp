@@ -19,14 +19,15 @@ namespace {
 
 using Unlocked = py::call_guard<py::gil_scoped_release>;
 
-// A method's name, and the file and line of its call.
+// The name of the Python method that the user called, and the file and line of that call.
 using Origin = std::pair<std::string, std::string>;
 using Strings = std::vector<std::string>;
 
-// It points into `origin`.
+// The result points into `origin`, which must outlive it.
 UserCall call_of(const Origin& origin) { return {origin.first.c_str(), {}, false, origin.second}; }
 
-// A source, which lists its input, as a function that does so interruptibly.
+// Wraps a function that makes a source node. Listing the input may wait for a store, so the wrapper
+// runs the function interruptibly.
 template <class Result, class... Arguments>
 auto source(Result (*make)(Session&, Arguments...)) {
   return [make](Session& self, Arguments... arguments) {
@@ -34,6 +35,7 @@ auto source(Result (*make)(Session&, Arguments...)) {
   };
 }
 
+// A node of the lineage, which Python knows as `Node`. Its records are frames of encoded objects.
 class Handle : public AnyRdd {
  public:
   explicit Handle(NodePtr node) : AnyRdd(std::move(node)) {}
@@ -86,12 +88,14 @@ Column pair_column(ColumnKind key, ColumnKind value) {
 // A record of a pickle file is a pickled list.
 constexpr const char* kPickleType = "python pickles";
 
+// What Python passes to make a node that runs in a worker. WorkerArguments explains `grouped`,
+// `environment`, and `code`, which is its `program`.
 struct Program {
   std::vector<Handle> parents;
   int partitions;
   Strings splits;
   bool grouped;
-  bool crossed;  // It reads each pair of its two parents' partitions.
+  bool crossed;  // The node reads each pair of its two parents' partitions, as cartesian does.
   std::map<std::string, std::string> environment;
   std::string code;
 };

@@ -10,14 +10,16 @@
 
 namespace iskra::detail::python {
 
-// Runs `work` on another thread, so that a signal can cancel its jobs and its waits for stores.
+// Runs `work` on another thread and returns its result. The caller must hold the GIL, which is
+// released meanwhile. If a Python signal handler raises, as that of Ctrl-C does, the jobs of `work`
+// and its waits for stores are cancelled, and the exception propagates.
 template <class Work>
 auto interruptibly(Work work) {
   constexpr std::chrono::milliseconds kSignalCheck{50};
   std::packaged_task<decltype(work())()> task(std::move(work));
   auto result = task.get_future();
   const py::gil_scoped_release unlocked;
-  // An exception that passes it cancels it.
+  // If an exception unwinds past the AsyncAction, its destructor cancels the work.
   const AsyncAction action([&] {
     JobScope::current()->set_running(nullptr);  // The work may wait for a store before any job.
     task();

@@ -1,4 +1,5 @@
-// A worker's loops over pairs: hashing, dealing to partitions, combining, and reading groups.
+// The loops over pairs that run inside a Python worker: hashing keys, distributing pairs among
+// partitions, combining on the map side, and reading groups. All of them need the GIL.
 #include <iskra/detail/engine/batch.h>
 
 #include <cmath>
@@ -38,7 +39,8 @@ Py_hash_t portable_hash(py::handle key, py::handle hash_other) {
 
 bool are_equal(py::handle a, py::handle b) { return a.is(b) || a.equal(b); }
 
-// As a tuple. If it `trims`, it may have more elements, which nothing reads.
+// Returns the record as a tuple of a key and a value, or throws ValueError. With `trims`, the tuple
+// may have further elements, which are ignored.
 py::object pair_from(py::object record, bool trims = false) {
   if (!PyTuple_Check(record.ptr())) record = take(PySequence_Tuple(record.ptr()));
   if (Py_SIZE(record.ptr()) == 2 || (trims && Py_SIZE(record.ptr()) > 2)) return record;
@@ -48,12 +50,20 @@ py::object pair_from(py::object record, bool trims = false) {
 py::handle first_of(py::handle pair) { return PyTuple_GET_ITEM(pair.ptr(), 0); }
 py::handle second_of(py::handle pair) { return PyTuple_GET_ITEM(pair.ptr(), 1); }
 
-// Makes frames of pairs, for a shuffle or for a grouping.
+// Encodes pairs into frames for a shuffle or a grouping, and chooses each pair's partition. Python
+// knows this class as `Dealer`.
 class Dealer {
  public:
-  // With no partitions, nothing is dealt, and a frame is the records alone. Without `choose`, the
-  // hash decides. With a side, each is a HashedRecord of the side, the key as a string, and the
-  // value. `hasher` is a KeyHasher of _keys.py.
+  // The arguments are:
+  //
+  //   - `partitions`: each record in a frame is preceded by its reduce partition and its size. If
+  //     it is 0, no partition is chosen, and a frame holds the records alone.
+  //   - `choose`: the user's partition function, or None to partition by the key's hash.
+  //   - `hasher`: a KeyHasher of _keys.py.
+  //   - `side`: which input of a grouping this is. If it is given, each record is a HashedRecord
+  //     whose body holds the side, the encoded key as a string, and the value.
+  //   - `keeps_key`: without a side, whether a record is the whole pair or only its value.
+  //   - `trims`: whether a record may have more than two elements; see pair_from.
   Dealer(std::int64_t partitions, py::object choose, const py::object& hasher,
          std::optional<std::uint8_t> side, bool keeps_key, bool trims)
       : partitions_(partitions),
@@ -100,8 +110,10 @@ class Dealer {
         .cast<std::int64_t>();
   }
 
-  // The user's function may call `hash`, which the hasher then answers. Plain keys skip that cost
-  // once one has shown that the function hashes nothing else with them, such as a None.
+  // Calls the user's partition function. That function may call `hash`, so it runs through the
+  // hasher, which gives hashes that are the same in every process. Plain keys skip that cost once
+  // one of them has shown that the function hashes nothing unstable along with the key, such as a
+  // None.
   py::object choice_for(py::handle key) {
     const bool is_plain_key = is_plain(key.ptr());
     if (is_plain_key && calls_choose_directly_) return call(choose_, key);
@@ -124,14 +136,17 @@ class Dealer {
   Writer frame_;
 };
 
-// The map side of combineByKey. Like the engine's, it never spills: a full table is handed out.
+// The map side of combineByKey. Like the engine's CombineTable it never spills: a full table is
+// handed to the shuffle, and the reducer merges the several combiners that a key then has.
 class Combiner {
  public:
   // Without `create`, a key's first value is its combiner.
   Combiner(py::object create, py::object merge, std::size_t memory)
       : create_(std::move(create)), merge_(std::move(merge)), memory_(memory) {}
 
-  // The next pairs of a key and a combiner, in order of first appearance; none at the end.
+  // Combines pairs until the table is full or the input ends. Returns the pairs of a key and its
+  // combiner, in the order in which the keys first appeared. The list is empty at the end of the
+  // input.
   py::list fill(const py::iterator& pairs) {
     constexpr std::size_t kFirstSlots = 1024;
     entries_.clear();
@@ -160,10 +175,11 @@ class Combiner {
   };
   struct Slot {
     std::uint32_t hash = 0;
-    std::uint32_t entry = 0;  // From 1.
+    std::uint32_t entry = 0;  // An index into `entries_` plus one, or 0 for a free slot.
   };
 
-  // A value that can change ends the batch, since its producer may use it again for the next.
+  // Reads the next few pairs into `batch_`, and returns false if there are none. A value that may
+  // be mutable ends the batch, since its producer may reuse the object for the next pair.
   bool take_batch(const py::iterator& pairs) {
     constexpr std::size_t kBatch = 32;
     batch_.clear();
@@ -182,7 +198,8 @@ class Combiner {
     return !batch_.empty();
   }
 
-  // A lookup would otherwise wait for memory three times in a row.
+  // Prefetches the entries of the batch and then their objects. A lookup would otherwise miss the
+  // cache three times in a row: for the slot, the entry and the key.
   void prefetch() const {
     const auto each_likely_entry = [&](auto touch) {
       for (const auto& [pair, hash] : batch_) {
@@ -226,8 +243,9 @@ class Combiner {
     }
   }
 
-  // From the records alone, so that every attempt ends its tables alike. The latest records are a
-  // sample of all, and each stands for its share of its combiner.
+  // Estimates the table's bytes from the records alone, so that every attempt ends its tables at
+  // the same records. The latest records serve as a sample of all, and each stands for an equal
+  // share of its combiner's encoded size.
   std::size_t estimate(std::size_t records) {
     constexpr double kObjectBytesPerByte = 5;
     constexpr std::size_t kEntryBytes = 200;
@@ -270,8 +288,8 @@ class KeysOfHash {
     keys_.clear();
   }
 
-  // The same bytes are the same key. That holds for a NaN too, because a key that equals nothing
-  // but itself has a hash of its own.
+  // Keys with equal bytes are equal without asking Python. That is right even for a NaN, because
+  // the writer gives each key that equals nothing but itself a hash of its own.
   Key& find_or_add(std::string_view bytes) {
     if (const auto same = std::ranges::find(keys_, bytes, &Key::bytes); same != keys_.end()) {
       return *same;
@@ -280,7 +298,8 @@ class KeysOfHash {
     const auto equal = std::ranges::find_if(
         keys_, [&](const Key& known) { return are_equal(known.object, object); });
     if (equal != keys_.end()) return *equal;
-    // If two writers gave one key two hashes, then at least one of them differs from the reader's.
+    // Check for a key whose hash differs between processes. If two writers gave one key two hashes,
+    // at least one of those differs from the hash that this reader computes.
     if (Reader(bytes).read<Tag>() == Tag::kPickle && portable_hash(object, hash_other_) != hash_) {
       call(check_, object, decoded(bytes));
     }
@@ -331,7 +350,8 @@ py::list merge_groups(const py::bytes& frame, const py::object& loads, const py:
                      });
 }
 
-// With no sides, a key has one group; else a tuple of them.
+// Gives each key its values. If `sides` is 0 they are one group, as in groupByKey, and otherwise a
+// tuple with a group for each side, as in cogroup.
 py::list list_groups(const py::bytes& frame, const py::object& loads, const py::object& hasher,
                      Py_ssize_t sides) {
   return read_groups(

@@ -19,7 +19,8 @@
 namespace iskra::detail::python {
 namespace {
 
-// A message may quote bytes that are no UTF-8.
+// Defines the Python class for a C++ exception, and translates the one into the other. A message
+// may quote bytes that are not UTF-8, so those are replaced.
 template <class Exception>
 py::handle add_exception(py::module_& module, const char* name, py::handle bases) {
   static const py::handle kType = py::exception<Exception>(module, name, bases).release();

@@ -1,3 +1,4 @@
+// Encodes and decodes Python objects in the format of tags.h.
 #include "python/native/objects.h"
 
 #include <iskra/detail/engine/batch.h>
@@ -7,7 +8,7 @@
 namespace iskra::detail::python {
 namespace {
 
-// From _pickling.py. They are never released.
+// The Python objects that _pickling.py passes to set_hooks. Their references are never released.
 struct Hooks {
   py::handle dumps;
   py::handle group_type;
@@ -21,8 +22,9 @@ class Encoding {
  public:
   explicit Encoding(Writer& out) : out_(out) {}
 
-  // Returns false for any other record. Only one pickle of all of it keeps which of its parts are
-  // the same object. An object `is_shared` if the record may reach it in another way too.
+  // Returns false if the record is not such a tree, and must be pickled whole. That includes a
+  // record that holds one list or dict twice, since only a pickle preserves that sharing.
+  // `is_shared` says whether the record may also reach `object` by another path.
   bool write(PyObject* object, int depth = 0, bool is_shared = false) {
     constexpr int kDeepest = 48;
     const PyTypeObject* const type = Py_TYPE(object);
@@ -62,7 +64,10 @@ class Encoding {
     } else if (type == &PyUnicode_Type) {
       Py_ssize_t size = 0;
       const char* const text = PyUnicode_AsUTF8AndSize(object, &size);
-      if (text == nullptr) return PyErr_Clear(), false;  // It holds a surrogate.
+      if (text == nullptr) {  // The string holds a surrogate, which UTF-8 cannot encode.
+        PyErr_Clear();
+        return false;
+      }
       write_tagged(out_, Tag::kString, {text, static_cast<std::size_t>(size)});
     } else if (type == &PyFloat_Type) {
       out_.write(std::pair(Tag::kFloat, PyFloat_AS_DOUBLE(object)));
@@ -108,7 +113,7 @@ Py_ssize_t read_count(Reader& in) {
   return static_cast<Py_ssize_t>(count);
 }
 
-// The next records of an iterator as a frame, which is empty at the end.
+// Encodes the next records of an iterator into a frame. The frame is empty at the iterator's end.
 py::bytes next_frame(const py::iterator& records) {
   Writer frame;
   Writer encoded_record;
@@ -134,6 +139,7 @@ py::list decode_frame(const py::bytes& frame, const py::object& loads) {
 void encode(py::handle object, Writer& out) {
   const std::size_t start = out.size();
   if (Encoding(out).write(object.ptr())) return;
+  // Discard what Encoding wrote before it gave up, and pickle the whole record instead.
   const std::string earlier(out.bytes().substr(0, start));
   out.clear();
   out.write_bytes(earlier);
@@ -182,7 +188,7 @@ py::object Decoder::read(Reader& in) const {
     case Tag::kPickle: return call(loads_, bytes_of(in.read<std::string_view>()));
       // clang-format on
     case Tag::kString: {
-      // A file's text may be no UTF-8, and Spark replaces that too.
+      // A file's text may not be valid UTF-8. Bad bytes are replaced, as they are in Spark.
       const auto text = in.read<std::string_view>();
       return take(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
     }

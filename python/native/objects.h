@@ -1,4 +1,5 @@
-// Between Python's objects and their encoding. All of this needs the GIL.
+// Converts between Python objects and their encoding (tags.h), with a few helpers for Python's C
+// API. The caller of anything here must hold the GIL.
 #pragma once
 
 #include <pybind11/pybind11.h>
@@ -16,7 +17,7 @@ inline py::object take(PyObject* object) {
   return py::reinterpret_steal<py::object>(object);
 }
 
-// Null at the end.
+// Returns the iterator's next item, or a null object at its end.
 inline py::object next_of(const py::handle& iterator) {
   PyObject* const item = PyIter_Next(iterator.ptr());
   return item == nullptr && PyErr_Occurred() == nullptr ? py::object() : take(item);
@@ -35,10 +36,12 @@ inline py::object pair_of(py::handle first, py::handle second) {
 
 inline py::bytes bytes_of(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 
-// Appends one record. It may have to copy what `out` holds already, so that should be little.
+// Appends the encoding of one record. If the record has to be pickled, what `out` already holds is
+// copied, so keep `out` short.
 void encode(py::handle object, Writer& out);
 
-// Reads objects for one stream, or for the driver. `loads` is theirs, since it chooses the classes.
+// Decodes objects for one of a worker's streams, or for the driver. Each passes its own `loads`,
+// which decides what classes a pickle's names refer to. The caller keeps `loads` alive.
 class Decoder {
  public:
   explicit Decoder(py::handle loads) : loads_(loads) {}
@@ -53,9 +56,10 @@ class Decoder {
   py::handle loads_;
 };
 
-// An empty ResultIterable.
+// Makes an empty ResultIterable, the type of a key's group.
 py::object new_group();
 
+// Each of these adds the functions and classes of one source file to the module.
 void bind_objects(py::module_& module);
 void bind_keyed(py::module_& module);
 void bind_driver(py::module_& module);

@@ -1,3 +1,4 @@
+// The operators that an executor runs for a Python plan, and their registration.
 #include "python/native/operators.h"
 
 #include <iskra/detail/engine/block_writer.h>
@@ -49,7 +50,8 @@ class Lines final : public RecordReader {
   Input<std::string> lines_;
 };
 
-// Strings, or pairs of them, from a reader that refers to its Compute.
+// Encodes the strings, or pairs of strings, of a coroutine as Python objects. The coroutine holds a
+// reference to its Compute, so this class keeps a copy for it.
 template <class T>
 class Generated final : public RecordReader {
  public:

@@ -1,4 +1,5 @@
-// The operators of a Python plan. All but the readers of files give and take frames of objects.
+// The operators of a Python plan, and their arguments. Most give and take frames of Python objects
+// (tags.h). Those of the file formats use frames of C++ records instead.
 #pragma once
 
 #include <iskra/detail/core/registry.h>
@@ -8,7 +9,7 @@
 
 namespace iskra::detail::python {
 
-// In each of these, `tag` is that of the strings that the operator gives: kString or kBytes.
+// In these structs, `tag` is the type of the strings that the operator gives: kString or kBytes.
 struct LinesArguments {
   Tag tag;
 };
@@ -26,19 +27,21 @@ struct FixedRecordsArguments {
 };
 
 struct Operators {
-  // These run a program in the worker. The second deals its frames of a block and a string into the
-  // map output, and the third makes its frames the task's result.
+  // These three run the node's program in the worker. `map` passes the program's frames on.
+  // `shuffle` reads them as pairs of a reduce partition and an encoded record, which it distributes
+  // into the map output. `action` makes them the task's result.
   FunctionId map;
   FunctionId shuffle;
   FunctionId action;
 
   // Each of these reads the struct of arguments that is named after it.
-  FunctionId lines;  // Of its parent, a text_node.
+  FunctionId lines;  // Turns the lines of its parent, a text_node, into Python strings.
   FunctionId delimited;
   FunctionId whole_files;
   FunctionId fixed_records;
 
-  // Their frames are encoded as by codec.h.
+  // The frames that these give or take are encoded as by codec.h, without tags. Those of save_text
+  // are the text itself.
   FunctionId read_sequence_file;
   FunctionId read_object_file;
   FunctionId save_text;
@@ -48,7 +51,8 @@ struct Operators {
   FunctionId same_frames;  // The adapter for caches and checkpoints.
 };
 
-// The first call registers them. Their order is part of what a driver and its executors share.
+// Returns the ids, and registers the operators at the first call, which the module makes as it is
+// imported. A driver and its executors must register them in the same order.
 const Operators& operators();
 
 }  // namespace iskra::detail::python

@@ -1,5 +1,5 @@
-// How a Python object is encoded: a tag, and then what the comment says. A frame of a Python RDD
-// is a run of such objects.
+// How a Python object is encoded: a Tag, followed by the object's value if the tag does not imply
+// it. A frame of a Python RDD is a run of such objects.
 #pragma once
 
 #include <iskra/codec.h>
@@ -17,9 +17,10 @@ enum class Tag : std::uint8_t {
   kBytes,
   kTuple,  // A count, and the elements.
   kList,
-  kGroup,   // The same, for a ResultIterable.
-  kDict,    // A count, and each key with its value.
-  kPickle,  // A whole record that holds any other object, or one list or dict twice.
+  kGroup,  // A ResultIterable: a count, and the elements.
+  kDict,   // A count, and each key with its value.
+  // The pickle of a whole record that holds an object of any other type, or one list or dict twice.
+  kPickle,
 };
 
 inline void write_tagged(Writer& out, Tag tag, std::string_view bytes) {

@@ -1,3 +1,4 @@
+// Starts a slot's Python worker and speaks to it. The header describes the protocol.
 #include "python/native/worker_process.h"
 
 #include <fcntl.h>
@@ -18,7 +19,7 @@ namespace {
 
 constexpr int kWorkerDescriptor = 3;
 
-// Those of _worker.py.
+// The numbers must match those in python/iskra/_worker.py.
 enum class WorkerMessage : std::uint8_t { kPull, kEnd, kData, kWant, kBroadcast, kAdd, kFailed };
 
 std::vector<std::string>& worker_command() {
@@ -26,6 +27,8 @@ std::vector<std::string>& worker_command() {
   return *kCommand;
 }
 
+// The cell of a Python accumulator. Only Python can add its values, so the cell just concatenates
+// the encoded updates, and the Python driver folds them.
 class Terms final : public AccumulatorCell {
  public:
   [[nodiscard]] std::string encode() const override { return bytes_; }
@@ -36,9 +39,11 @@ class Terms final : public AccumulatorCell {
   std::string bytes_;
 };
 
+// The executor's end of one worker process. The thread that runs the slot's tasks owns it.
 class Worker {
  public:
-  // That of this thread, which is made if need be.
+  // Returns this thread's worker, and starts one if there is none or the last one has exited. The
+  // first call in a task also arranges for the worker to be told when that task ends.
   static Worker& for_task(Task& task, const WorkerArguments& arguments) {
     thread_local std::unique_ptr<Worker> worker;
     if (worker && worker->task_ != nullptr) return *worker;
@@ -47,7 +52,8 @@ class Worker {
     }
     worker->task_ = &task;
     task.add_task_completion_listener([] {
-      // It leaves the slot first, so that it is gone even if ending the task throws.
+      // Take the worker out of the thread's variable first, so that it is killed if end_task
+      // throws.
       std::unique_ptr<Worker> ending = std::move(worker);
       if (ending->end_task()) worker = std::move(ending);
     });
@@ -65,11 +71,13 @@ class Worker {
   }
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
-  ~Worker() { end(); }
+  ~Worker() { kill_and_reap(); }
 
   int next_stream() { return streams_++; }
 
-  // Sends a request, and serves the worker until it answers. `input` gives a frame of a dependency.
+  // Sends a request, and serves the worker's own requests until it answers. `input(index)` gives
+  // the next frame of an input, and may call `exchange` again for another stream. The result is
+  // valid until the next message is received. Throws Error if the worker fails or exits.
   std::string_view exchange(WorkerMessage request, std::string_view bytes,
                             const std::function<std::string_view(int)>& input) try {
     ++unanswered_;
@@ -93,7 +101,7 @@ class Worker {
       }
     }
   } catch (const ByteMessageSocket::EndOfStream&) {
-    const std::string ending = end();
+    const std::string ending = kill_and_reap();
     throw Error("the Python process " + (ending.empty() ? "exited with code 0" : ending));
   }
 
@@ -105,8 +113,8 @@ class Worker {
     return *static_cast<const std::string*>(broadcast_value(BroadcastId{id}, keep));
   }
 
-  // Returns whether it can serve another task. One that has failed cannot, nor one that was left in
-  // the middle of a request, nor one whose last answer is not empty.
+  // Ends the task, and returns whether the worker can serve another. It cannot if it has failed, if
+  // an exception left one of its requests unanswered, or if it asks to be retired.
   bool end_task() {
     if (unanswered_ != 0) return false;
     const bool is_willing = exchange(WorkerMessage::kEnd, {}, {}).empty();
@@ -115,8 +123,9 @@ class Worker {
     return is_willing && !has_failed_;
   }
 
-  // With whatever it has started.
-  std::string end() {
+  // Kills the worker's process group, which includes whatever it has started, and returns how it
+  // ended.
+  std::string kill_and_reap() {
     if (id_ == 0) return {};
     kill(-id_, SIGKILL);
     return reap(std::exchange(id_, 0));
@@ -124,12 +133,13 @@ class Worker {
 
   MessageSocket<WorkerMessage> socket_;
   pid_t id_ = 0;
-  Task* task_ = nullptr;
-  int streams_ = 0;
-  int unanswered_ = 0;
+  Task* task_ = nullptr;  // Null between tasks.
+  int streams_ = 0;       // How many streams the current task has opened.
+  int unanswered_ = 0;    // How many requests are open, which is the depth of their nesting.
   bool has_failed_ = false;
 };
 
+// One partition of a Python node. Each pull is one kPull request to the slot's worker.
 class WorkerStream final : public Stream {
  public:
   explicit WorkerStream(const Compute& compute)
@@ -143,13 +153,15 @@ class WorkerStream final : public Stream {
     Writer request;
     write_tagged(request, number_);
     if (!std::exchange(started_, true)) describe(request);
-    // Another stream may use the socket while this frame is read.
+    // The frame is copied, because another stream may use the socket while this one's is being
+    // read.
     frame_ = worker_.exchange(WorkerMessage::kPull, request.bytes(),
                               [this](int index) { return input(index); });
     return as_frame(frame_);
   }
 
  private:
+  // Appends what the first kPull tells the worker about this stream.
   void describe(Writer& out) const {
     for (const std::int64_t number : std::initializer_list<std::int64_t>{
              task_.stage_id(), task_.partition_id(), task_.attempt_number(),
@@ -162,7 +174,8 @@ class WorkerStream final : public Stream {
     write_tagged(out, Tag::kBytes, arguments_.program);
   }
 
-  // After its end, an input starts again.
+  // Returns the next frame of an input, or an empty one at its end. An input that is asked for
+  // again after its end starts over, which lets a program read it several times.
   std::string_view input(int index) {
     auto [at, is_new] = inputs_.try_emplace(index, task_, nullptr);
     if (is_new) at->second = {task_, open(index)};
@@ -176,6 +189,7 @@ class WorkerStream final : public Stream {
     return group_by_hash(compute_, std::make_unique<AllDependencies>(compute_));
   }
 
+  // The frames of all the node's dependencies, one dependency after another.
   class AllDependencies final : public Stream {
    public:
     explicit AllDependencies(const Compute& compute)

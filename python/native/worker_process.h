@@ -1,7 +1,46 @@
-// The executor's side of a task slot's Python process; python/iskra/_worker.py is the other.
+// The executor's side of a task slot's Python process, the worker. python/iskra/_worker.py is the
+// other side.
 //
-// One of the two runs at a time. While the executor computes an input for one of the worker's
-// streams, it may pull another, so a slot needs one process however many Python nodes its task has.
+// A slot's thread starts its worker on first use, and keeps it from task to task. Only that thread
+// speaks to it, over a socket that is the worker's descriptor 3. A message is a u32 size, a byte
+// for its kind, and the content (core/os/message_socket.h):
+//
+//   kind        from      content                               answered by
+//   kPull       executor  a stream's number                     kData: the stream's next frame
+//   kEnd        executor  nothing; the task has ended           kData: empty to stay, else to
+//   retire kWant       worker    i64 index of an input                 kData: that input's next
+//   frame kBroadcast  worker    i64 id of a broadcast                 kData: the broadcast's bytes
+//   kAdd        worker    i64 id of an accumulator, one object  nothing
+//   kData       either    the answer to the innermost request
+//   kFailed     worker    the text of a Python exception, in the place of a kData
+//
+// A stream is one partition of one Python node, and streams are numbered from 0 in each task. An
+// empty frame is the end of a stream or of an input. The content of kPull is encoded as Python
+// objects (tags.h). A stream's first kPull goes on with the stage, the task's partition, its
+// attempt number and attempt id, the node's partition, the bytes that a table may hold, the scratch
+// folder, the split and the program.
+//
+// The two sides take turns. The worker speaks only while a kPull or a kEnd is open, and a side that
+// has sent a request waits for the answer. kAdd is not a request: the worker sends its pending
+// updates just before its next message, so that the executor can tell which cached block they
+// belong to.
+//
+// Requests nest like function calls. To answer a kWant, the executor may have to pull another
+// Python node of the same task, and the waiting worker serves that kPull first. So a slot needs one
+// process however many Python nodes its task has. Here stream 0 reads the output of stream 1:
+//
+//   executor                worker
+//   kPull 0            -->
+//                      <--  kWant 0         stream 0 needs its input
+//     kPull 1          -->
+//                      <--    kWant 0       stream 1 needs its input
+//     kData            -->                  a frame from a file or a shuffle
+//                      <--    kData         answers kPull 1
+//   kData              -->                  answers the first kWant
+//                      <--  kData           answers kPull 0
+//
+// The executor has no message for an error or a cancellation. If an exception leaves a request
+// open, it kills the worker when the task ends. It also replaces a worker that has sent kFailed.
 #pragma once
 
 #include <iskra/accumulator.h>
@@ -12,22 +51,23 @@
 
 namespace iskra::detail::python {
 
-// Before any task runs.
+// Sets the command that starts a worker. Call it before any task runs, since it takes no lock.
 void set_worker_command(std::vector<std::string> command);
 
 // The arguments of a node that runs Python code.
 struct WorkerArguments {
-  bool grouped = false;  // Its one input is all of its dependencies, grouped by hash.
+  // Whether the program has a single input: the records of all the dependencies, grouped by hash.
+  bool grouped = false;
   // The variables that a worker starts with. They are the same throughout an application.
   std::map<std::string, std::string> environment;
   std::string_view program;  // The pickled functions.
 };
 ISKRA_RECORD(WorkerArguments, grouped, environment, program)
 
-// The frames that the node's program gives.
+// The operator that runs the node's program in this slot's worker, and gives the frames it yields.
 StreamPtr run_in_worker(const Compute& compute);
 
-// An accumulator's terms, as a frame of objects.
+// Makes the cell of a Python accumulator, whose value is all its updates as a frame of objects.
 std::unique_ptr<AccumulatorCell> make_terms();
 
 }  // namespace iskra::detail::python
