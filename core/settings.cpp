@@ -1,3 +1,4 @@
+// Parses and checks settings. kSettings below has the name and the parser of each.
 #include "core/settings.h"
 
 #include <iskra/error.h>
@@ -205,7 +206,7 @@ Master read_master(const std::string& text) {
   throw Expected{"local, local[N], local[*], local[N,attempts] or local-cluster[N,cores,MiB]"};
 }
 
-// Spark reads a number without a unit in one that depends on the setting.
+// Adds the unit that Spark assumes for a number without one, which depends on the setting.
 std::string with_sparks_unit(std::string_view name, const std::string& value) {
   using Default = std::pair<std::string_view, const char*>;
   static constexpr std::array<Default, 8> kUnits{
@@ -223,7 +224,8 @@ std::string with_sparks_unit(std::string_view name, const std::string& value) {
   return unit != kUnits.end() && is_number && value != "0" ? value + unit->second : value;
 }
 
-// Spark spreads its scratch files over a list of folders.
+// Returns the first folder of spark.local.dir. Spark accepts a list there, and Iskra uses one
+// folder.
 std::string first_folder(const std::string& folders) {
   const std::string first = folders.substr(0, folders.find(','));
   if (first != folders) {

@@ -1,4 +1,5 @@
-// The settings, checked and parsed. docs/settings.md describes each.
+// An application's settings, checked and parsed. docs/settings.md describes each. They do not
+// change once the application has started, so any thread may read them.
 #pragma once
 
 #include <iskra/conf.h>
@@ -22,11 +23,11 @@ struct Master {
   std::uint64_t memory = 0;  // Of each executor; zero if the master does not say.
 };
 
-// Throws ConfigError.
+// Parses a master such as "local[4]". Throws ConfigError if the text is none.
 Master parse_master(const std::string& text);
 
-// For Python programs. Each spark.NAME becomes iskra.NAME if Iskra has that setting, and else
-// app.spark.NAME.
+// Translates the settings of a Python program. Each spark.NAME becomes iskra.NAME if Iskra has that
+// setting, and otherwise app.spark.NAME.
 Conf from_spark_names(const Conf& conf);
 
 struct Settings {
@@ -73,7 +74,8 @@ struct Settings {
   LogLevel log_level = LogLevel::kInfo;
 };
 
-// The settings in kConfVariable. Throws ConfigError.
+// Reads the settings in the environment variable kConfVariable. Throws ConfigError if it is
+// malformed.
 Conf conf_from_environment();
 std::string conf_to_json(const Conf& conf);
 

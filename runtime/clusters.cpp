@@ -1,4 +1,5 @@
-// Where a driver and its executors meet.
+// Connects a driver to its executors. The local cluster is defined here because it needs both
+// driver/ and executor/, which may not include each other.
 #include "runtime/clusters.h"
 
 #include <iskra/error.h>
@@ -18,7 +19,8 @@ std::vector<std::string>& leading_arguments() {
   return *kArguments;
 }
 
-// One executor in the driver's process. The two exchange the same messages as over a connection.
+// One executor in the driver's process. It exchanges the same messages with the driver as a remote
+// executor does, by direct calls.
 class LocalCluster final : public Cluster {
  public:
   LocalCluster(const std::shared_ptr<Driver>& driver, const Settings& settings)

@@ -1,3 +1,4 @@
+// The methods of Context that do not depend on a record's type. Most forward to its Session.
 #include <iskra/context.h>
 
 #include <cerrno>

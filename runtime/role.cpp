@@ -1,3 +1,6 @@
+// Decides before main whether this process is the driver or an executor. An executor's options
+// arrive packed into argv[0], which this file calls its title, so that main sees only the driver's
+// arguments.
 #include "runtime/role.h"
 
 #include <iskra/error.h>
@@ -28,7 +31,7 @@ struct ExecutorStart {
   bool is_serving = false;
 };
 
-// It is null in a driver. It is never destroyed, because argv[0] points into it.
+// Null in a driver. The object is never destroyed, because argv[0] points into it.
 ExecutorStart* executor_start = nullptr;
 
 std::string value_of(const Words& options, std::string_view name) {
@@ -56,7 +59,8 @@ Words arguments_of_driver(const Words& options) {
   }
 }
 
-// Nothing can change the argc that main will get, so the process starts again with the right one.
+// Fetches the driver's arguments, and executes this program again with them. Nothing else can
+// change the argc that main will get.
 [[noreturn]] void restart_with_arguments_of_driver(ProgramStart start) {
   try {
     const Words options = std::move(start.arguments);
@@ -85,8 +89,9 @@ void become_executor(Words title, char** argv) {
   char* const slash = std::strrchr(argv[0], '/');
   program_invocation_short_name = slash == nullptr ? argv[0] : slash + 1;
 
-  // The driver's main may have changed its directory since it began. This main starts where that
-  // one did, so that relative paths among the arguments mean the same.
+  // The driver's main may have changed its working directory since it began. The executor's main
+  // starts in the directory where the driver's did, so that relative paths among the arguments mean
+  // the same.
   std::error_code error;
   const std::string inherited = std::filesystem::current_path(error);
   const std::string main_folder = value_of(executor_start->words, kMainFolderOption);
@@ -99,7 +104,8 @@ void become_executor(Words title, char** argv) {
 [[gnu::constructor(101)]] void settle_role(int argc, char** argv, char** /*environment*/) {
   if (argc < 1) return;
   Words title = words_of_title(argv[0]);
-  // A shared library of the program may hold Iskra too, and its copy has then taken the title.
+  // A shared library of the program may hold a second copy of Iskra, which may already have taken
+  // the title out of argv[0].
   if (title.empty()) title = words_of_own_title(argc);
   if (!title.empty()) return become_executor(std::move(title), argv);
   ProgramStart start = ProgramStart::of_this_process(argc, argv);

@@ -1,3 +1,5 @@
+// The implementation of iskra::run: it serves as an executor, or else runs the user's function as
+// the driver and turns its exceptions and signals into an exit code.
 #include <fcntl.h>
 #include <iskra/run.h>
 #include <unistd.h>
@@ -16,7 +18,7 @@
 
 namespace iskra {
 
-// The arguments are not looked at, since main may have changed them. role.cpp has seen the real
+// The arguments are ignored, since main may have changed them. role.cpp has already read the real
 // ones.
 void serve_if_executor(int /*argc*/, char** /*argv*/) {
   // From here on an executor runs no more of main, so its globals stay as they are now.
@@ -28,7 +30,8 @@ void serve_if_executor(int /*argc*/, char** /*argv*/) {
 namespace detail {
 namespace {
 
-// If stderr or stdout was closed, the next file would get its number, and with it the log.
+// Opens /dev/null on any of descriptors 0 to 2 that is closed. Otherwise the next file to be opened
+// would get that number, and log messages would be written into it.
 void occupy_standard_descriptors() {
   for (int number = 0; number <= STDERR_FILENO; ++number) {
     if (fcntl(number, F_GETFD) < 0) open("/dev/null", O_RDWR);

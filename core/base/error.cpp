@@ -1,3 +1,4 @@
+// Helpers that throw and describe the errors of iskra/error.h.
 #include <fmt/core.h>
 #include <iskra/error.h>
 

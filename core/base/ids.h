@@ -14,10 +14,11 @@ enum class ExecutorId : std::int32_t {};  // Never reused: a replacement gets a 
 enum class AttemptId : std::int64_t {};   // One run of one task; unique in the application.
 enum class Epoch : std::int64_t {};       // Grows whenever a shuffle's locations change.
 
-// Stands where an executor would, as the holder of map output on a volume that all of them have.
+// Takes the place of an executor's id for map output that lies on a volume which all executors
+// share.
 inline constexpr ExecutorId kSharedVolume{-1};
 
-inline constexpr int kMostPartitions = 1 << 24;  // Of one RDD.
+inline constexpr int kMostPartitions = 1 << 24;  // The limit for one RDD.
 
 template <class Id>
   requires std::is_enum_v<Id>

@@ -1,3 +1,4 @@
+// Writes log messages and the status line to stderr, under one lock so that they do not mix.
 #include "core/base/log.h"
 
 #include <spdlog/logger.h>

@@ -1,3 +1,4 @@
+// Quotes users' text for error messages.
 #include "core/base/quote.h"
 
 #include <fmt/format.h>

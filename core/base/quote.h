@@ -1,3 +1,4 @@
+// Makes text from users or from files safe to show in a message. Any thread may call it.
 #pragma once
 
 #include <string>
@@ -5,7 +6,7 @@
 
 namespace iskra::detail {
 
-// Users' text for a message: in quotes, with control characters escaped, and cut if it is long.
+// Returns the text in quotes, with control characters escaped, and cut after 200 bytes.
 std::string quote(std::string_view text);
 
 }  // namespace iskra::detail

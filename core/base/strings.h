@@ -20,7 +20,7 @@ inline std::string to_base64(std::string_view bytes) {
   return absl::Base64Escape({bytes.data(), bytes.size()});
 }
 
-// Nothing if the text is not base64. It may hold white space, and need not be padded.
+// Returns nothing if the text is not base64. The text may hold white space, and need not be padded.
 inline std::optional<std::string> from_base64(std::string_view text) {
   std::string bytes;
   if (!absl::Base64Unescape({text.data(), text.size()}, &bytes)) return std::nullopt;

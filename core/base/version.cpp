@@ -1,3 +1,4 @@
+// The release's version. CMake defines it for this file alone, so that a new one recompiles little.
 #include <iskra/version.h>
 
 namespace iskra {

@@ -1,3 +1,5 @@
+// Keeps a snapshot of each of the program's globals, and compares them on request. The header says
+// which changes count.
 #include "core/globals/guard.h"
 
 #include <fmt/format.h>
@@ -22,8 +24,9 @@ constexpr std::size_t kBytesCheckedAfterTask = std::size_t{1} << 20;
 constexpr std::size_t kMostNamesShown = 8;
 
 // Headers put these variables into the program's own objects, and the program's answer does not
-// depend on them. The first are the compiler's, such as the counters of --coverage. The last are
-// those that the logging macros of glog and Abseil define where they are used.
+// depend on them. "__*" covers the compiler's, such as the counters of --coverage. The patterns
+// that start with "*::" cover those that the logging macros of glog and Abseil define where they
+// are used.
 constexpr std::array kLibraryNames{"__*",
                                    "std::*",
                                    "iskra::*",
@@ -42,8 +45,8 @@ constexpr std::array kLibraryNames{"__*",
                                    "*::occurrences_mod_n_*",
                                    "*::vlocal__"};
 
-// An Abseil flag, unlike one of gflags, has this name in no namespace. It finishes initialising
-// itself when it is first read.
+// Whether the variable is an Abseil flag, which changes when it is first read because it finishes
+// initialising itself then. Unlike a flag of gflags, it is named FLAGS_* outside any namespace.
 bool is_abseil_flag(const std::string& name, const GlobalSymbol& symbol) {
   constexpr std::size_t kSmallestFlag = 64;
   return name.starts_with("FLAGS_") && symbol.bytes.size >= kSmallestFlag;
@@ -75,7 +78,8 @@ class Guard final : public SynchronizationObserver {
     if (found.sections.empty()) return;
     sections_ = std::move(found.sections);
     for (GlobalSymbol& symbol : found.symbols) {
-      // Each operation of a program adds a few of these, which would make every check longer.
+      // Skip Iskra's own variables. Each operation in a program adds a few, which would slow every
+      // check.
       if (symbol.mangled_name.starts_with("_ZN5iskra")) continue;
       GlobalSnapshot snapshot(symbol.bytes, most_bytes);
       for (const auto& [start, size] : exempt_ranges_) snapshot.ignore({start, size});
@@ -98,8 +102,8 @@ class Guard final : public SynchronizationObserver {
   std::vector<std::string> changed_names(std::size_t most_bytes) {
     std::vector<std::string> names;
     const std::lock_guard lock(mutex_);
-    // A table that is half filled cannot be told from a change yet. The thread that fills it is in
-    // the driver or in a task, so another check follows.
+    // While a one-time initialiser runs, what it has half filled cannot be told from a forbidden
+    // change. Its thread belongs to the driver or to a task, so another check will follow.
     if (!initialisers_.empty()) return names;
     for (Global& global : globals_) {
       if (global.is_exempt || !global.snapshot.has_changed(most_bytes)) continue;
@@ -121,10 +125,13 @@ class Guard final : public SynchronizationObserver {
   struct Global {
     GlobalSymbol symbol;
     GlobalSnapshot snapshot;
-    bool is_exempt = false;  // By its name, which is looked at only once it has changed.
+    // Whether its name exempts it. The name is demangled and matched only once the variable has
+    // changed.
+    bool is_exempt = false;
   };
 
-  // Code that is running for its first and only time.
+  // A one-time initialiser that is running. Its changes to globals that were unchanged before it
+  // are accepted when it ends.
   struct Initialiser {
     std::thread::id thread;
     std::vector<Global*> unchanged_before;
@@ -163,16 +170,18 @@ class Guard final : public SynchronizationObserver {
     const std::lock_guard lock(mutex_);
     const auto innermost = std::ranges::find(initialisers_.rbegin(), initialisers_.rend(),
                                              std::this_thread::get_id(), &Initialiser::thread);
-    if (innermost == initialisers_.rend()) return;  // It began before the watch did.
+    // The initialiser began before the guard started.
+    if (innermost == initialisers_.rend()) return;
     for (Global* global : innermost->unchanged_before) global->snapshot.retake();
     initialisers_.erase(std::next(innermost).base());
   }
 
-  std::vector<AddressRange> sections_;  // It is constant once the marker knows of this observer.
+  std::vector<AddressRange> sections_;  // Never changes once iskra_observer is set.
   // Locks that are exempt already, by a hash of their address, so that using one again is quick.
   std::array<std::atomic<std::uintptr_t>, 4093> recent_locks_{};
 
-  // It is recursive because what is called under it may initialise a static, and so come back here.
+  // The mutex is recursive because code under it may initialise a static, which calls this guard
+  // again.
   std::recursive_mutex mutex_;
   bool has_started_ = false;
   std::vector<Global> globals_;
@@ -181,7 +190,8 @@ class Guard final : public SynchronizationObserver {
   std::vector<Initialiser> initialisers_;
 };
 
-// Static initialisers use it, and it is never destroyed, because a task may outlive main.
+// The guard is made on first use, because static initialisers need it. It is never destroyed,
+// because a task may outlive main.
 Guard& guard() {
   static auto* const instance = new Guard;
   return *instance;

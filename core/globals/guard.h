@@ -18,17 +18,19 @@
 
 namespace iskra::detail {
 
-// Takes the copy. Later calls do nothing.
+// Copies the program's globals, for later checks to compare with. Only the first call has an
+// effect.
 void watch_globals(bool in_executor);
 
 // If a global has changed, returns the text of an error that names it and the remedies.
 std::optional<std::string> check_globals();
 
-// The same, but quick enough for every task: it looks at only the first MiB of each variable.
+// Like check_globals, but quick enough for every task: it compares only the first MiB of each
+// variable.
 std::optional<std::string> check_globals_after_task();
 
-// While one exists, changes of functions' statics are taken for a task's. It must outlive the call
-// of check_globals_after_task.
+// While an object of this class exists, changes to functions' statics are attributed to a task, and
+// so allowed. It must outlive the task's call of check_globals_after_task.
 class TaskInProgress {
  public:
   TaskInProgress();

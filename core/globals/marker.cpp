@@ -1,4 +1,6 @@
-// This file depends on no library of Iskra's, because it is linked into every program whole.
+// Marks where the program's globals end, and intercepts locks and one-time initialisers for the
+// guard of globals. This file must depend on no library, because it is linked into every program
+// whole.
 #include "core/globals/marker.h"
 
 #include <cxxabi.h>
@@ -41,8 +43,9 @@ void end_initialiser(const void* guard) {
 
 }  // namespace
 
-// With --wrap=NAME, the linker sends calls of NAME to __wrap_NAME, and those of __real_NAME to
-// NAME. NOLINTBEGIN(readability-identifier-naming)
+// With --wrap=NAME, the linker sends calls of NAME to __wrap_NAME, and calls of __real_NAME to
+// the original NAME.
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 using Guard = __cxxabiv1::__guard;
 

@@ -1,7 +1,6 @@
-// What global_marker.cpp gives to the guard of globals. That file is in no library: the CMake
-// target has it linked right after the program's own objects, which are therefore the ones that lie
-// before it in .data and in .bss. A program that is linked in another way lacks it, so the names
-// are weak.
+// What marker.cpp gives to the guard of globals (guard.h). marker.cpp is in no library: the CMake
+// target has it linked right after the program's own objects, so those are the ones that lie before
+// it in .data and in .bss. A program that is linked in another way lacks it, so the names are weak.
 #pragma once
 
 #include <atomic>
@@ -18,10 +17,12 @@ class SynchronizationObserver {
   // the process passes through here, so it is quick, and it takes no lock itself.
   [[nodiscard]] virtual bool covers(const void* address) const = 0;
 
-  // These bytes, which it covers, are about to be used as a lock or a once-flag.
+  // Reports that these bytes, for which `covers` holds, are about to be used as a lock or a
+  // once-flag.
   virtual void note_lock(const void* address, std::size_t size) = 0;
 
-  // These surround code that runs once in each process, on first use. They may nest.
+  // These two calls surround code that runs once in each process, on first use. Such pairs may
+  // nest.
   virtual void begin_initialiser() = 0;
   virtual void end_initialiser() = 0;
 

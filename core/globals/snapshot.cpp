@@ -1,3 +1,4 @@
+// Copies and compares the bytes of a global, while other threads may be writing it.
 #include "core/globals/snapshot.h"
 
 #include <algorithm>
@@ -49,7 +50,8 @@ bool GlobalSnapshot::has_changed(std::size_t most_bytes) const {
 }
 
 void GlobalSnapshot::retake() {
-  // Whole blocks are copied, but none that is equal already, so that zeros stay unwritten.
+  // After each difference, a stretch of bytes is copied. Stretches that are equal already are
+  // skipped, so that the copy's pages of zeros are never touched and take no memory.
   constexpr std::size_t kBlock = 256;
   const std::size_t end = global_.size;
   for (std::size_t at = 0; (at = next_difference(global_.start, copy_.get(), at, end)) < end;) {
@@ -62,8 +64,9 @@ void GlobalSnapshot::ignore(AddressRange bytes) {
   if (global_.contains(bytes.start) || bytes.contains(global_.start)) ignored_.push_back(bytes);
 }
 
-// A short std::string points at a buffer within itself. If it is given another text and then its
-// first one again, the rest of that buffer keeps the other text's end.
+// A short std::string points at a buffer within itself. If it is given a longer text and then its
+// first one again, the rest of that buffer keeps the end of the longer text. The string's value is
+// unchanged, so those bytes must not count.
 void GlobalSnapshot::ignore_spare_room_of_strings() {
   struct ShortString {
     std::uintptr_t text;

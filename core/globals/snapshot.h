@@ -10,19 +10,20 @@
 
 namespace iskra::detail {
 
-// Other threads may write the global while it is read here. One thread at a time may call it.
+// The guard of globals owns one snapshot for each global. One thread at a time may call a snapshot,
+// though other threads may write the global meanwhile.
 class GlobalSnapshot {
  public:
   // Copies at most the first `most_bytes`.
   GlobalSnapshot(AddressRange global, std::size_t most_bytes);
 
-  // Compares at most the first `most_bytes`, but for those that are ignored.
+  // Whether any of the first `most_bytes` differs from the copy, apart from those that are ignored.
   [[nodiscard]] bool has_changed(std::size_t most_bytes = SIZE_MAX) const;
 
   // Makes the present value the one to compare with.
   void retake();
 
-  // These bytes no longer count. They need not lie within the global.
+  // Leaves these bytes out of later comparisons. They need not lie within the global.
   void ignore(AddressRange bytes);
 
  private:

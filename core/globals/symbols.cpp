@@ -1,3 +1,5 @@
+// Reads the ELF symbol table of the running program, to find the variables that lie before the
+// marker.
 #include "core/globals/symbols.h"
 
 #include <dlfcn.h>
@@ -75,8 +77,9 @@ std::vector<Variable> writable_variables(const ElfFile& file) {
   return variables;
 }
 
-// Where the loader copies a shared library's variable, such as std::cout or optind, into the
-// program. Such a relocation is the only kind whose symbol is defined at the place that it fills.
+// The places to which the loader copies a shared library's variable, such as std::cout or optind. A
+// copy relocation is recognised as the only kind whose symbol is defined at the place that it
+// fills.
 std::set<std::uint64_t> places_of_copies(const ElfFile& file) {
   std::set<std::uint64_t> places;
   for (const Elf64_Shdr& table : file.sections()) {

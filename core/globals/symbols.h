@@ -19,7 +19,7 @@ struct GlobalSymbol {
   std::string mangled_name;
   AddressRange bytes;
 
-  // As the source code has it, such as "config::g_limit" or "parse(int)::calls".
+  // The name as the source code has it, such as "config::g_limit" or "parse(int)::calls".
   [[nodiscard]] std::string name() const;
   [[nodiscard]] bool is_function_static() const { return mangled_name.starts_with("_ZZ"); }
 };
@@ -29,9 +29,9 @@ struct ProgramGlobals {
   std::vector<GlobalSymbol> symbols;
 };
 
-// Leaves out statics that a function initialises on first use, and shared libraries' variables that
-// the loader has copied into the program. Finds nothing in a program that is stripped, or was
-// linked without the marker of global_marker.h.
+// Returns the program's own writable variables. It leaves out statics that a function initialises
+// on first use, and shared libraries' variables that the loader has copied into the program. It
+// finds nothing in a program that is stripped, or was linked without the marker of marker.h.
 ProgramGlobals find_program_globals();
 
 }  // namespace iskra::detail

@@ -1,4 +1,5 @@
-// The only file that knows cpprestsdk.
+// Implements HttpClient with cpprestsdk. No other file includes that library, so that it can be
+// replaced.
 
 #include <utility>  // Before Asio, which in Boost 1.74 forgets to include it.
 
@@ -52,7 +53,7 @@ void set_up_tls(boost::asio::ssl::context& context, const std::string& ca_file,
   context.use_private_key(buffer(options.key), boost::asio::ssl::context::pem);
 }
 
-// No message shows the address, which may hold a password.
+// Parses a proxy's URL. The error does not show the URL, which may hold a password.
 web::web_proxy proxy_at(const std::string& url) {
   if (!url.starts_with("http://") || !web::uri::validate(url)) {
     throw ConfigError(
@@ -105,11 +106,13 @@ class Exchange {
   HttpResponse run(http::client::http_client& client, const std::string& server_name) {
     http::http_request message(request_.method);
     message.set_request_uri(request_.target);
-    // The overload for a string reads it through a buffer of another type.
+    // The body is passed as a vector, because the overload of set_body for a string reads it
+    // through a stream buffer of another character type.
     const std::string& body = request_.body;
     if (!body.empty()) message.set_body(std::vector<unsigned char>(body.begin(), body.end()));
     for (const auto& [name, value] : request_.headers) message.headers()[name] = value;
-    // The library takes the name that it asks for and verifies from this header.
+    // cpprestsdk takes the name for TLS's SNI, and for verifying the certificate, from the Host
+    // header.
     if (!server_name.empty()) message.headers()["Host"] = server_name;
     const http::http_response reply = await(client.request(message, cancellation_.get_token()));
 
@@ -127,7 +130,8 @@ class Exchange {
   }
 
  private:
-  // A longer read would wait until it is full, so this waits for one byte and takes what is there.
+  // Passes the body to `sink` as it arrives. A read of several bytes would wait until all have
+  // come, so this waits for one byte and then takes what is available.
   void read_body(const http::http_response& reply,
                  const std::function<void(std::string_view)>& sink) {
     auto body = reply.body().streambuf();
@@ -153,7 +157,8 @@ class Exchange {
           try {
             finished.wait();
           } catch (...) {
-            // Observed here, or it would end the process if the caller has given up.
+            // The exception must be observed here. If the caller has given up waiting, an
+            // unobserved one would end the process.
           }
           const std::lock_guard lock(signal->mutex);
           signal->done = true;
@@ -183,7 +188,7 @@ class CpprestClient final : public HttpClient {
     try {
       return Exchange(request).run(client_, server_name_);
     } catch (const Error&) {
-      throw;  // From on_data, whose caller knows the type.
+      throw;  // It came from on_data, and the caller expects its own type of error.
     } catch (const std::exception& error) {
       throw IoError(fmt::format("{} {}{}: {}", request.method, url_,
                                 request.target.substr(0, request.target.find('?')), error.what()));

@@ -1,3 +1,4 @@
+// The id by which the two ends of a connection check that they have the same release and protocol.
 #include <iskra/detail/record/key.h>
 #include <iskra/version.h>
 

@@ -27,7 +27,7 @@ struct HttpResponse {
   int status = 0;
   std::string body;
   std::chrono::seconds retry_after{0};
-  std::string location;  // Of a redirect, which is not followed.
+  std::string location;  // Where a redirect points. The client does not follow redirects.
 };
 
 // Talks to one server. Any number of threads may send at once.
@@ -41,16 +41,17 @@ class HttpClient {
 
 // What a kubeconfig can say about a connection, beyond its address. Certificates and keys are PEM.
 struct HttpOptions {
-  std::string authorities;  // If there are any, the system's do not count.
+  std::string authorities;  // The trusted CAs. If there are any, the system's are not trusted.
   std::string certificate;  // The client's, followed by its chain.
   std::string key;
   std::string server_name;  // What the server's certificate must name, if not the address's host.
   std::string proxy_url;    // Without one, the environment chooses.
-  bool insecure = false;    // Any certificate will do.
+  bool insecure = false;    // Accepts any certificate from the server.
 };
 
-// An https server's certificate must be signed by one in `ca_file`, or without it, the system's.
-// Throws ConfigError for an address, a certificate or a key that cannot be used.
+// Makes a client for the server at `url`. An https server's certificate must be signed by an
+// authority in `ca_file` or in the options, or if neither has any, by one of the system's. Throws
+// ConfigError for an address, a certificate or a key that cannot be used.
 std::unique_ptr<HttpClient> make_http_client(const std::string& url, const std::string& ca_file,
                                              const HttpOptions& options = {});
 

@@ -1,3 +1,5 @@
+// Implements HttpServer with Boost.Beast. One thread serves all connections, with one request on
+// each.
 #include "core/net/http_server.h"
 
 #include <utility>  // Before Asio, which in Boost 1.74 forgets to include it.
@@ -33,7 +35,8 @@ using asio::ip::tcp;
 
 constexpr std::chrono::seconds kRequestTimeout{5};
 constexpr std::chrono::seconds kAnswerTimeout{30};
-// So that visitors cannot take the descriptors that the process needs for its own work.
+// Connections are limited so that clients cannot use up the descriptors that the process needs
+// itself.
 constexpr long kMostConnections = 64;
 constexpr std::chrono::milliseconds kAcceptPause{50};
 
@@ -79,7 +82,8 @@ HttpQuery query_of(std::string_view target) {
   return query;
 }
 
-// A web page elsewhere can point a name of its own at 127.0.0.1, but cannot hide that name.
+// Whether a Host header names loopback. This defeats DNS rebinding: a web page elsewhere can point
+// a name of its own at 127.0.0.1, but the browser still sends that name as the host.
 bool names_loopback(std::string_view host) {
   if (host.starts_with('[')) return host.starts_with("[::1]");
   const std::string name(take_until(host, ':'));
@@ -87,7 +91,8 @@ bool names_loopback(std::string_view host) {
   return beast::iequals(name, "localhost") || asio::ip::make_address(name, malformed).is_loopback();
 }
 
-// Asio leaves descriptors open in a program that this process starts.
+// Asio does not set FD_CLOEXEC, so its descriptors would stay open in programs that this process
+// starts.
 void keep_from_children(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
 
 }  // namespace
@@ -169,7 +174,9 @@ class HttpServer::Listener {
   }
 
   Handler handler_;
-  std::shared_ptr<void> connections_ = std::make_shared<char>();  // Each holds a reference.
+  // Counts the open connections: each holds a reference, so use_count() is one more than their
+  // number.
+  std::shared_ptr<void> connections_ = std::make_shared<char>();
   asio::io_context io_;
   tcp::acceptor acceptor_;
   tcp::endpoint bound_;

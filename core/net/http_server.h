@@ -29,7 +29,8 @@ class HttpServer {
   // Called on the server's thread. An exception becomes status 500.
   using Handler = std::function<HttpAnswer(const HttpQuery&)>;
 
-  // If the port is taken, it tries `spare_ports` after it. Port 0 is any free one. Throws IoError.
+  // Starts to listen. If the port is taken, it tries the next `spare_ports` ports. Port 0 means any
+  // free port. Throws IoError if it cannot listen.
   HttpServer(const std::string& address, std::uint16_t port, Handler handler, int spare_ports = 0);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;

@@ -1,3 +1,4 @@
+// Matches a host against the entries of NO_PROXY: names, domains, addresses and networks.
 #include "core/net/proxy.h"
 
 #include <arpa/inet.h>

@@ -1,3 +1,4 @@
+// Finds the user who owns a TCP socket, by asking the kernel over netlink.
 #include "core/net/socket_owner.h"
 
 #include <linux/inet_diag.h>
@@ -58,7 +59,8 @@ std::optional<uid_t> owner_of(const Address& from, const Address& to) {
   return is_answered ? std::optional<uid_t>(answer.body.idiag_uid) : std::nullopt;
 }
 
-// In a user namespace, the machine's root, who forwards a pod's ports, appears as "nobody".
+// Whether the user may be one from outside this user namespace. In such a namespace the machine's
+// root, who forwards a pod's ports, appears as "nobody".
 bool may_be_outside_namespace(uid_t user) {
   constexpr uid_t kNobody = 65534;
   std::uint64_t inside = 0;

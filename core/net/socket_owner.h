@@ -1,3 +1,4 @@
+// Lets a server on loopback refuse the other users of its machine. Any thread may call it.
 #pragma once
 
 namespace iskra::detail {

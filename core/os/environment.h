@@ -1,4 +1,4 @@
-// Environment variables.
+// Reading environment variables, and the name of the one that carries a program's settings.
 #pragma once
 
 #include <cstdlib>
@@ -10,7 +10,7 @@ namespace iskra::detail {
 // Its name is part of the operator's contract.
 inline constexpr const char* kConfVariable = "ISKRA_CONF";
 
-// Empty if the variable is not set.
+// Returns the variable's value, or an empty string if it is not set.
 inline std::string environment_variable(const char* name) {
   const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
   return value == nullptr ? "" : value;

@@ -1,3 +1,4 @@
+// Wraps the POSIX calls for local files, with retries after EINTR and errors that name the path.
 #include "core/os/file.h"
 
 #include <fcntl.h>
@@ -73,7 +74,7 @@ void remove_tree(const std::string& path) noexcept {
 }
 
 ScratchFolder::ScratchFolder(const std::string& parent) : path_(parent + "/iskra-XXXXXX") {
-  std::error_code ignored;  // mkdtemp reports it.
+  std::error_code ignored;  // If this fails, so does mkdtemp, which reports the error.
   std::filesystem::create_directories(parent, ignored);
   if (mkdtemp(path_.data()) == nullptr) {
     throw_errno("cannot create a scratch folder in " + parent + " (iskra.local.dir)");

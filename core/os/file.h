@@ -28,22 +28,23 @@ class Descriptor {
   int number_ = -1;
 };
 
-// Any number of threads may read; one may write.
+// An open local file. Any number of threads may read it at once, and one may write.
 class File {
  public:
   static File open(const std::string& path);
-  static File create(const std::string& path);  // It must not exist.
+  static File create(const std::string& path);  // The file must not exist yet.
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   [[nodiscard]] std::uint64_t size() const;
 
-  // Returns less than was asked for only at the end of the file.
+  // Reads into `into`, and returns the count, which is smaller than asked for only at the end of
+  // the file.
   std::size_t read_at(std::uint64_t offset, std::span<char> into) const;
   void read_exactly(std::uint64_t offset, std::span<char> into) const;
   void write(std::string_view bytes);
 
-  // Reports the errors that a network file system holds back until now.
+  // Closes the file, and reports the write errors that a network file system holds back until then.
   void close();
 
  private:
@@ -71,7 +72,7 @@ class ScratchFolder {
   std::string path_;
 };
 
-// Hexadecimal digits from the system's generator.
+// Returns that many random bytes from the system's generator, as hexadecimal digits.
 std::string random_token(std::size_t bytes);
 
 }  // namespace iskra::detail

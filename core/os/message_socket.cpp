@@ -1,3 +1,4 @@
+// Sends and receives messages and file descriptors over a Unix socket.
 #include "core/os/message_socket.h"
 
 #include <iskra/error.h>
@@ -48,7 +49,11 @@ void ByteMessageSocket::write(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count =
         ::send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-    count > 0 ? bytes.remove_prefix(count) : await(POLLOUT);
+    if (count > 0) {
+      bytes.remove_prefix(count);
+    } else {
+      await(POLLOUT);
+    }
   }
 }
 
@@ -56,11 +61,16 @@ void ByteMessageSocket::read(std::span<char> into) {
   while (!into.empty()) {
     const ssize_t count = recv(socket_.get(), into.data(), into.size(), MSG_DONTWAIT);
     if (count == 0) throw EndOfStream{};
-    count > 0 ? void(into = into.subspan(count)) : await(POLLIN);
+    if (count > 0) {
+      into = into.subspan(count);
+    } else {
+      await(POLLIN);
+    }
   }
 }
 
-// Follows a call that has failed.
+// Handles a send or a recv that has just failed. It waits for the socket if errno says to try
+// again, and otherwise throws EndOfStream.
 void ByteMessageSocket::await(short events) {
   constexpr int kWaitMilliseconds = 100;
   if (errno != EAGAIN && errno != EINTR) throw EndOfStream{};

@@ -13,14 +13,16 @@ namespace iskra::detail {
 
 std::pair<Descriptor, Descriptor> socket_pair();
 
-// Returns false if the other end has closed.
+// Pass a file descriptor to another process. If the other end has closed, send_descriptor returns
+// false and receive_descriptor returns nothing.
 bool send_descriptor(int socket, const Descriptor& passed);
 std::optional<Descriptor> receive_descriptor(int socket);
 
-// One end of a socket. One thread uses it.
+// Owns one end of a socket. One thread at a time may use it.
 class ByteMessageSocket {
  public:
-  // The other end has closed. It is no Error, so that it is not mistaken for what that end says.
+  // Thrown when the other end has closed. It does not derive from Error, so that it cannot be
+  // mistaken for an error that the other end has reported.
   struct EndOfStream {};
 
   // `on_wait` is called now and then while the other end is silent, and may throw.
@@ -46,7 +48,7 @@ class MessageSocket : public ByteMessageSocket {
  public:
   struct Message {
     Kind kind;
-    std::string_view bytes;  // They live until the next message.
+    std::string_view bytes;  // Valid until the next message is received.
   };
 
   using ByteMessageSocket::ByteMessageSocket;
@@ -55,7 +57,8 @@ class MessageSocket : public ByteMessageSocket {
     send_message(static_cast<std::uint8_t>(kind), bytes);
   }
 
-  // A message of exactly that size goes into `room`.
+  // Waits for the next message. If its size is exactly that of `room` it is read into `room`, which
+  // saves a copy, and otherwise into the socket's own buffer.
   Message receive(std::span<char> room = {}) {
     const auto [kind, bytes] = receive_message(room);
     return {static_cast<Kind>(kind), bytes};

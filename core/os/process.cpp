@@ -1,3 +1,4 @@
+// Starts child processes, with posix_spawn where that suffices, and waits for them.
 #include "core/os/process.h"
 
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+
 #include "core/os/signals.h"
 
 namespace iskra::detail {
@@ -35,7 +37,8 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   return entries;
 }
 
-// These two return zero, or else the errno with which the child could not start.
+// start_helper and start_attached return zero, or else the errno with which the child failed to
+// start.
 
 int start_helper(const Spawn& request, char* const* arguments, char* const* environment,
                  pid_t& child) {

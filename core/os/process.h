@@ -1,4 +1,4 @@
-// Child processes.
+// Starting child processes and waiting for them. Any thread may call these functions.
 #pragma once
 
 #include <sys/types.h>
@@ -21,7 +21,8 @@ struct Spawn {
   std::string program;                             // Looked up on PATH if it has no slash.
   std::vector<std::string> arguments;              // From argv[0] on.
   std::map<std::string, std::string> environment;  // Added to this process's.
-  std::map<int, int> descriptors;                  // The child's number, and ours.
+  // Maps the child's descriptors to this process's.
+  std::map<int, int> descriptors;
 
   // By default a child is a helper. It gets a process group of its own, which a terminal's Ctrl-C
   // does not reach, default signal handling, and no other descriptors above 2.
@@ -50,7 +51,8 @@ Captured capture(Spawn request);
 void await_exit(pid_t child);
 bool has_exited(pid_t child);
 
-// Returns how it ended, such as "exited with code 3", or nothing if it exited with code 0.
+// Waits for the child and reaps it. Returns how it ended, such as "exited with code 3", or an empty
+// string if it exited with code 0.
 std::string reap(pid_t child);
 
 // Reaps the child, and gives its exit code as a shell does.

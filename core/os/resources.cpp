@@ -1,3 +1,4 @@
+// Reads this process's limits from its CPU affinity and from cgroups, version 2 or version 1.
 #include "core/os/resources.h"
 
 #include <sched.h>
@@ -43,7 +44,7 @@ std::uint64_t available_memory() {
   return bytes;
 }
 
-// Not from getrusage, which also counts the program that this process was before it ran exec.
+// This reads /proc and not getrusage, whose peak also counts the program that ran here before exec.
 std::uint64_t peak_memory() {
   std::ifstream status("/proc/self/status");
   std::string word;

@@ -1,4 +1,4 @@
-// This process's share of the machine.
+// The cores and memory that this process has. Any thread may call these functions.
 #pragma once
 
 #include <cstdint>

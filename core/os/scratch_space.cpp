@@ -1,3 +1,5 @@
+// Creates and locks scratch folders, and removes abandoned ones. A live process holds a shared
+// flock on its folder, so a folder on which an exclusive lock can be taken has no owner.
 #include "core/os/scratch_space.h"
 
 #include <fcntl.h>
@@ -21,7 +23,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A folder's name is this, 8 digits that tell which kernel holds its lock, and 16 random ones.
+// A folder's name is this prefix, 8 digits of the boot id of the kernel that holds its lock, and 16
+// random digits.
 constexpr std::string_view kPrefix = "iskra-scratch-";
 constexpr const char* kNamePattern = R"(iskra-scratch-????????-????????????????)";
 constexpr std::size_t kKernelDigits = 8;
@@ -35,7 +38,8 @@ std::string own_prefix() {
   return std::string(kPrefix) + boot + "-";
 }
 
-// Only one machine at a time can mount these, so there every holder of a lock is visible.
+// Whether the folder is on a file system that only one machine at a time can mount. On such a file
+// system, this kernel knows every holder of a lock.
 bool is_on_own_disk(const std::string& folder) {
   constexpr std::array<std::uint32_t, 5> kLocal{BTRFS_SUPER_MAGIC, EXT4_SUPER_MAGIC, TMPFS_MAGIC,
                                                 OVERLAYFS_SUPER_MAGIC, XFS_SUPER_MAGIC};
@@ -82,15 +86,17 @@ void ScratchSpace::restore() {
   constexpr int kTries = 10;
   for (int tries = 0; !is_removed_ && !holds_folder(); ++tries) {
     if (tries == kTries) fail();
-    std::error_code ignored;  // mkdir reports it.
+    std::error_code ignored;  // If this fails, so does mkdir, which reports the error.
     fs::create_directories(fs::path(path_).parent_path(), ignored);
-    // What has taken the name meanwhile may be another user's, so it is never adopted.
+    // A folder that has appeared under this name meanwhile may be another user's, so it is never
+    // adopted.
     if (mkdir(path_.c_str(), S_IRWXU) != 0) {
       if (errno == ENOENT) continue;
       fail();
     }
     locked_ = open_folder(path_);
-    // Where folders cannot be locked, nothing is ever taken for abandoned either.
+    // A failure to lock is harmless: where folders cannot be locked, none is ever taken for
+    // abandoned.
     while (flock(locked_.get(), LOCK_SH) != 0 && errno == EINTR) continue;
   }
 }
@@ -114,8 +120,8 @@ void remove_abandoned_scratch(const std::string& parent) {
     if (!path.filename().string().starts_with(own_prefix()) && !is_on_own_disk(parent)) continue;
     const Descriptor folder = open_folder(path);
     if (!is_own(folder) || !try_to_lock(folder)) continue;
-    // An executor process has its folder inside one that the driver made, and may have made both
-    // again.
+    // An executor process has its folder inside the driver's, and may have restored both. The outer
+    // folder then has no lock, but is still in use if an inner one has.
     const auto is_abandoned = [](const fs::path& inner) { return try_to_lock(open_folder(inner)); };
     if (std::ranges::all_of(scratch_folders_in(path), is_abandoned)) remove_tree(path);
   }

@@ -1,3 +1,5 @@
+// The handler only records the signal and posts a semaphore, since little else is safe in a
+// handler. A watcher thread then runs the cleanup.
 #include "core/os/signals.h"
 
 #include <semaphore.h>
@@ -17,7 +19,8 @@ std::atomic<int> received{0};
 std::atomic<std::chrono::steady_clock::time_point> received_at{};
 sem_t wake;
 
-// Process 1 of a container is not ended by a signal's default action.
+// Ends the process as the signal's default action would. That action does not end process 1 of a
+// container, so _exit follows.
 [[noreturn]] void end_by(int signal) {
   (void)std::signal(signal, SIG_DFL);
   sigset_t only;
@@ -61,8 +64,8 @@ EndSignals::EndSignals() : state_(std::make_unique<State>()) {
   action.sa_flags = SA_RESTART;
   for (std::size_t i = 0; i < kSignals.size(); ++i) {
     sigaction(kSignals[i], nullptr, &state_->before[i]);
-    // A choice of the program, or of nohup, stands. A shell ignores SIGINT for every background
-    // job.
+    // Leave alone a signal that the program handles, or that it or nohup ignores. An ignored SIGINT
+    // is the exception, because a shell ignores that for every background job.
     const auto before = state_->before[i].sa_handler;
     if (before == SIG_DFL || (before == SIG_IGN && kSignals[i] == SIGINT)) {
       sigaction(kSignals[i], &action, nullptr);

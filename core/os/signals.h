@@ -1,4 +1,4 @@
-// Lets a process clean up when it is told to end.
+// Lets a process clean up when a signal tells it to end.
 #pragma once
 
 #include <chrono>
@@ -19,7 +19,8 @@ class EndSignals {
   EndSignals();
   ~EndSignals();
 
-  // A signal that came earlier is handled now.
+  // Sets the cleanup, and starts its thread. Call it once. A signal that came earlier is handled
+  // now.
   void on_signal(std::function<void(int signal)> cleanup);
 
   // Never returns if a signal has come, since the process is about to end by it.
@@ -30,10 +31,12 @@ class EndSignals {
   std::unique_ptr<State> state_;
 };
 
-// When one of those signals first came. Long waits look at it, so that the cleanup ends in time.
+// When SIGINT, SIGTERM, SIGHUP or SIGPIPE first came, if one has. Long waits check it, so that the
+// cleanup ends in time. Any thread may call it.
 std::optional<std::chrono::steady_clock::time_point> told_to_end();
 
-// For a program that handles the signal by itself, as a Python driver does.
+// Sets the time that told_to_end returns, for a program that handles signals itself, as a Python
+// driver does.
 void note_told_to_end();
 
 }  // namespace iskra::detail

@@ -1,3 +1,4 @@
+// Converts a plan to and from the message that the driver sends to executors.
 #include "core/plan/plan.h"
 
 #include <iskra/codec.h>
@@ -21,6 +22,8 @@ EdgeShape decode_edge(const wire::Edge& message) {
   return edge;
 }
 
+// Computes the node's `depth` and `held_tables` from those of its parents, which are already in
+// `plan`.
 void derive(PlanNode& node, const Plan& plan) {
   constexpr int kMostTables = 1000;  // An RDD zipped with itself doubles the count each time.
   const NodeDefinition& definition = *node.definition;

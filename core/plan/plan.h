@@ -20,7 +20,7 @@ struct PlanNode {
   [[nodiscard]] bool is_shuffle(std::size_t edge) const {
     return definition->edges[edge].kind == DependencyKind::kShuffle;
   }
-  // A shuffle is known by the id of its writer.
+  // The id of the shuffle that this node writes, which is the node's own id.
   [[nodiscard]] ShuffleId shuffle() const { return ShuffleId{raw(id)}; }
 
   RddId id{};
@@ -28,11 +28,12 @@ struct PlanNode {
   std::vector<int> parents;  // Indexes into the table, one for each edge.
   StorageLevel level = StorageLevel::kNone;
   RecordFormat format;
-  std::string name;  // That the user gave it. It stays on the driver.
+  std::string name;  // The name that the user gave the RDD. It is not sent to executors.
 
-  // Derived when an executor decodes the plan.
-  int depth = 1;        // Of the pipeline that ends here.
-  int held_tables = 0;  // By that pipeline, while it is read.
+  // These two are derived when an executor decodes the plan. They describe the pipeline that ends
+  // at this node, which is all that the node reaches through narrow dependencies.
+  int depth = 1;        // How many operators its longest chain has.
+  int held_tables = 0;  // How many tables it holds at once while it is read.
 };
 
 struct Plan {
@@ -53,10 +54,10 @@ void for_each_parent(const EdgeShape& edge, int partition, int parent_partitions
   }
 }
 
-// "reduce_by_key at main.cpp:12"
+// Names a node for a message, as in "reduce_by_key at main.cpp:12".
 std::string describe(const NodeDefinition& definition);
 
-// Splits stay behind: each travels with the task that reads it.
+// The message leaves out the nodes' splits, each of which travels with the task that reads it.
 void encode_plan(const Plan& plan, wire::Plan& message);
 Plan decode_plan(const wire::Plan& message);
 

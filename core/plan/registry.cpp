@@ -1,3 +1,5 @@
+// The table of functions that a plan can name, and the hash by which processes compare their
+// tables.
 #include <elf.h>
 #include <iskra/detail/core/registry.h>
 #include <iskra/detail/record/key.h>
@@ -25,8 +27,8 @@ std::vector<Entry>& table() {
   return *entries;
 }
 
-// The program's notes hold the linker's hash of all its code. Names alone would not show that
-// the body of a lambda has changed.
+// Returns the program's ELF notes, which hold the build id: the linker's hash of all its code. The
+// functions' names alone would not show that the body of a lambda has changed.
 std::string program_notes() {
   std::string notes;
   const auto read_first = [](dl_phdr_info* program, std::size_t /*size*/, void* out) {

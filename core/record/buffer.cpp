@@ -9,7 +9,8 @@
 namespace iskra::detail {
 namespace {
 
-// From this size on, a block is a mapping of its own, which starts with its length.
+// From this size on, an allocation is a mapping of its own, which starts with a Mapping as its
+// header.
 constexpr std::size_t kMappedBytes = std::size_t{512} << 10;
 constexpr std::size_t kHeaderBytes = 64;
 constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
@@ -28,12 +29,13 @@ struct Mapping {
   void* block() { return reinterpret_cast<char*>(this) + kHeaderBytes; }
 
   std::size_t length;
-  Mapping* next;  // While it is kept.
+  Mapping* next;  // The next in KeptMappings, while this mapping is kept there.
 };
 
 // The mappings that this thread has freed and kept, shortest first.
 struct KeptMappings {
-  // The link to the first that has this length.
+  // Returns the link to the first mapping of at least this length. The link is null if there is
+  // none.
   Mapping** link_to(std::size_t length) {
     Mapping** link = &first;
     while (*link != nullptr && (*link)->length < length) link = &(*link)->next;
@@ -56,7 +58,8 @@ struct KeptMappings {
 };
 thread_local KeptMappings kept;
 
-// The kernel aligns a mapping to huge pages only if its length is a multiple of theirs.
+// Grows a mapping, or makes one if `mapping` is null. A large length is rounded up to whole huge
+// pages, because the kernel aligns a mapping to huge pages only then.
 Mapping* lengthen(Mapping* mapping, std::size_t length) {
   const bool huge = length >= kHugePageBytes;
   if (huge) length = (length + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
@@ -91,7 +94,8 @@ void* reallocate(void* block, std::size_t used_bytes, std::size_t old_bytes,
 
 void deallocate(void* block, std::size_t bytes) noexcept {
   if (bytes < kMappedBytes) {
-    // A batch's short strings lie in its block, and a function may have returned a view of one.
+    // A batch's short strings lie inside its allocation, and a function may have returned a view of
+    // one.
     if (!ViewGuard::hold(block, bytes, Deallocator::kFree)) std::free(block);
     return;
   }

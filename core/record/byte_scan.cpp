@@ -1,3 +1,5 @@
+// The byte scans in three versions: portable vectors, AVX2 and AVX-512. The processor's features
+// choose among them at run time.
 #include "core/record/byte_scan.h"
 
 #include <iskra/detail/record/short_text.h>
@@ -35,7 +37,7 @@ template <Matches (*Test)(Lanes)>
 std::uint64_t scan(const char* text, std::size_t size) {
   std::array<char, 64> padded;
   if (size < padded.size()) {
-    padded.fill(' ');  // In neither class.
+    padded.fill(' ');  // A space is neither part of a word nor a line end.
     std::memcpy(padded.data(), text, size);
     text = padded.data();
   }
@@ -61,7 +63,7 @@ std::uint64_t scan(const char* text, std::size_t size) {
                          _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\r')));
 }
 
-// It may read past the end of the text, by the rule of is_within_page.
+// Scans 64 bytes as two halves. It may read past the end of the text, where is_within_page allows.
 template <__m256i (*Test)(__m256i), bool Inverted>
 [[gnu::target("avx2,bmi2")]] __attribute__((no_sanitize("address", "thread"))) std::uint64_t
 scan_halves(const char* text, std::size_t size) {

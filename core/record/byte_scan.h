@@ -15,7 +15,7 @@ struct ByteScans {
   ByteScan line_ends;  // \n and \r.
 };
 
-// Those that this machine can run, slowest first.
+// The versions of the scans that this processor can run, slowest first.
 std::vector<ByteScans> available_scans();
 ByteScans fastest_scans();
 

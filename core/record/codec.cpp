@@ -1,3 +1,4 @@
+// The error that Reader throws for bytes that it cannot decode.
 #include <iskra/codec.h>
 #include <iskra/error.h>
 

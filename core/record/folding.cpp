@@ -1,3 +1,4 @@
+// The errors that reducers and accumulators throw when an integer overflows.
 #include <fmt/core.h>
 #include <iskra/detail/record/folding.h>
 #include <iskra/error.h>

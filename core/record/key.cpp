@@ -1,3 +1,4 @@
+// The hash function for keys, and the table of masks with which short keys are packed.
 #include <iskra/detail/record/key.h>
 #include <xxhash.h>
 

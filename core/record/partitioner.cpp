@@ -1,3 +1,4 @@
+// The errors of partitioners, kept out of the header so that it needs no formatting library.
 #include <cxxabi.h>
 #include <fmt/core.h>
 #include <iskra/error.h>

@@ -1,3 +1,4 @@
+// Holds deleted allocations back, within a budget of a few MiB, and finds addresses among them.
 #include "core/record/quarantine.h"
 
 #include <sys/mman.h>
@@ -14,11 +15,11 @@ namespace iskra::detail {
 namespace {
 
 constexpr std::size_t kMostCost = std::size_t{4} << 20;
-// A block of this size gives its pages back at once, and keeps only its addresses.
+// An allocation of at least this size gives its pages back at once, and keeps only its addresses.
 constexpr std::size_t kLargeBytes = std::size_t{1} << 20;
 
-// About the memory that holding a block takes. A large one takes none, but must count for
-// something.
+// Roughly the memory that holding an allocation back takes. A large one takes none, but still has a
+// cost, so that the number of those is bounded too.
 std::size_t cost_of(std::size_t size) {
   constexpr std::size_t kOverhead = 40;
   return size < kLargeBytes ? size + kOverhead : kMostCost / 32;
@@ -60,7 +61,7 @@ void Quarantine::free_first() noexcept {
   const Block block = blocks_.front();
   blocks_.pop_front();
   cost_ -= cost_of(block.size);
-  // The operators would hand the block back to the active guard.
+  // With a guard active, operator delete would hand the allocation straight back to it.
   const ViewGuard::Active inactive(nullptr);
   switch (block.deallocator) {
     case Deallocator::kFree:

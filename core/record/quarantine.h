@@ -1,5 +1,7 @@
-// Blocks that were deleted and are not freed yet, so that a pointer into one is surely dangling.
-// It keeps only the latest, which bounds its memory however long a function runs.
+// Allocations that a user's function has deleted and that are not freed yet. Nothing else can get
+// their addresses, so a pointer into one is surely dangling. Only the latest are kept, which bounds
+// the memory however long a function runs. A ViewGuard owns the quarantine, and only its thread may
+// use it.
 #pragma once
 
 #include <iskra/detail/record/view_guard.h>

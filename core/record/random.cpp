@@ -1,3 +1,4 @@
+// The number of copies that a sample takes of one record.
 #include <iskra/detail/record/random.h>
 
 #include <cmath>

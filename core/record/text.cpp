@@ -1,3 +1,4 @@
+// The parts of iskra/text.h that are not inlined: the scan for words, and the errors of parsing.
 #include <fmt/format.h>
 #include <iskra/error.h>
 #include <iskra/text.h>

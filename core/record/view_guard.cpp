@@ -1,3 +1,5 @@
+// What a ViewGuard records while a user's function runs, and the replaced operators new[] and
+// delete through which it sees deletions. The header explains the design.
 #include <fmt/core.h>
 #include <iskra/detail/record/view_guard.h>
 #include <iskra/error.h>
@@ -15,10 +17,11 @@
 #include "core/plan/plan.h"
 #include "core/record/quarantine.h"
 
-// Standard strings and containers free their memory through this operator, and its standard form
-// only calls the one without a size. So replacing it shows a guard what a function deletes, and
-// leaves any allocator that the program links in charge. It is weak, so a program's own wins.
-// Through it, every program that links this library gets this file, which must need no protobuf.
+// Standard strings and containers free their memory through the sized operator delete, whose
+// standard form only calls the one without a size. So replacing it shows a guard what a function
+// deletes, and leaves any allocator that the program links in charge. The replacement is weak, so a
+// program's own wins. It pulls this file into every program that links the library, so this file
+// must not need protobuf.
 using iskra::detail::Deallocator;
 using iskra::detail::ViewGuard;
 #pragma GCC diagnostic push
@@ -100,7 +103,7 @@ class SplitTexts {
     std::shared_ptr<char[]> copy;  // Null if several texts have been at these addresses.
     std::size_t copied = 0;        // The size of the copy, which may be that of the head alone.
     bool is_live = false;          // The original can still be read, and counts before the copy.
-    bool is_kept = false;          // By the guard, because a piece of it was returned.
+    bool is_kept = false;          // The guard keeps the copy, as a piece of it was returned.
   };
   using Entry = std::pair<const std::uintptr_t, Text>;
 
@@ -121,7 +124,7 @@ class SplitTexts {
     return {entry.second.copy.get() + (address_of(view.data()) - entry.first), view.size()};
   }
 
-  // Whether everything that is known of the addresses of `text` is that they hold it.
+  // Whether `text` matches all the copies that were taken earlier of texts at its addresses.
   [[nodiscard]] bool agrees_with(std::string_view text) {
     const std::uintptr_t start = address_of(text.data());
     return std::ranges::all_of(overlapping(text), [&](const Entry& entry) {
@@ -167,7 +170,7 @@ class SplitTexts {
     for (Entry& entry : overlapping(text)) stop_reading(entry.second);
   }
 
-  // The block is being deleted, so this is the last chance to copy a large text in it.
+  // The allocation is being deleted, so this is the last chance to copy a large text in it.
   void note_deleted(std::string_view block) {
     for (Entry& entry : overlapping(block)) {
       Text& text = entry.second;
@@ -204,12 +207,14 @@ class SplitTexts {
   Texts texts_;
 };
 
-// The copies that pieces were made to point into from the start, by the address of the original.
+// A stand-in is a copy into which pieces point from the start, because another text was split at
+// the same address earlier in the call. They are listed by the address of the original.
 using StandIns = std::map<std::uintptr_t, std::vector<std::shared_ptr<const void>>>;
 
-// A text that outlives the call may belong to an object that has stored such pieces, as a static
-// table does that edits its text between two splits. So the process keeps those copies, until a
-// later call has the same need at the same address. A reused buffer thus holds one call's copies.
+// A text that outlives the call may belong to an object that has stored pieces of a stand-in, such
+// as a static table that edits its text between two splits. So the process keeps those stand-ins
+// until a later call makes new ones for the same address. A reused buffer thus holds one call's
+// copies.
 void keep_for_process(StandIns& stand_ins) {
   struct Kept {
     std::mutex mutex;
@@ -245,18 +250,18 @@ thread_local Temporaries temporaries;
 }  // namespace
 
 struct ViewGuard::State {
-  // Of the present call.
+  // What the present call has split, declared gone and deleted.
   SplitTexts splits;
   SplitTexts gone;
   Quarantine deleted;
-  StandIns stand_ins;  // Those whose originals are neither on the stack nor deleted.
+  StandIns stand_ins;  // Only those whose originals are neither on the stack nor deleted.
   std::size_t stand_in_count = 0;
 
-  // The call's latest blocks from operator new[], of which the oldest is overwritten.
+  // A ring of the call's latest allocations from operator new[].
   std::array<std::string_view, 16> arrays;
   std::size_t array_count = 0;
 
-  // Of the present batch. The present call's copies are those from `this_call` on.
+  // The copies that the present batch's views point into. The present call's start at `this_call`.
   std::vector<std::shared_ptr<const void>> kept;
   std::size_t this_call = 0;
 
@@ -309,7 +314,8 @@ std::string_view ViewGuard::keep_copy(std::string_view text) {
   return {copy.get(), text.size()};
 }
 
-// It is false in a program that defines the sized operator delete itself.
+// Whether deletions reach the guard. They do not in a program that defines the sized operator
+// delete itself.
 bool ViewGuard::sees_deletions() {
   static const bool kSees = [] {
     ViewGuard probe(nullptr, Mode::kIgnoresSplits);
@@ -495,7 +501,8 @@ void ViewGuard::release_copies() {
   const auto first = state_->kept.begin();
   state_->kept.erase(first,
                      first + static_cast<std::ptrdiff_t>(std::exchange(state_->this_call, 0)));
-  kept_bytes_ = 0;  // What stays does not count, or a large text would make every batch small.
+  // The copies that stay are not counted, or one large text would make every batch small.
+  kept_bytes_ = 0;
 }
 
 std::shared_ptr<const std::string> keep_temporary(std::string text) {

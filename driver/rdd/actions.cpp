@@ -19,7 +19,8 @@ std::vector<std::string> run_plan(const Snapshot& lineage, std::vector<int> part
   return lineage.nodes.back()->session->run(lineage.plan, std::move(partitions));
 }
 
-// A job on `node` that is named after the node itself.
+// Runs a job that ends in `function`, to checkpoint `node`. No call of the user's stands for that
+// job, so it is named after the node's own definition, `origin`.
 std::vector<std::string> run_for_checkpoint(const NodePtr& node, const NodeDefinition& origin,
                                             FunctionId function, std::string arguments,
                                             std::vector<int> partitions) {
@@ -33,7 +34,8 @@ std::vector<std::string> run_for_checkpoint(const NodePtr& node, const NodeDefin
                   std::move(partitions));
 }
 
-// All that the records of an RDD were read from.
+// The listings of all the files that an RDD's records come from, including those behind a
+// checkpoint.
 Listings inputs_of(const NodePtr& rdd) {
   const Snapshot lineage = snapshot(rdd);
   Listings inputs;
@@ -45,14 +47,15 @@ Listings inputs_of(const NodePtr& rdd) {
   return inputs;
 }
 
-// Makes the node read its checkpoint in place of its parents. One in a `folder` is read through a
-// new parent. A local one lies in the cache, so the node's own operator runs only if it was lost.
-// The old parents are freed after the lock is.
+// Makes the node read its checkpoint in place of its parents. A checkpoint in a `folder` is read
+// through a new parent. A local checkpoint lies in the cache, so the node's new operator runs only
+// if a block was lost, and reports that. The old parents are swapped into the argument `parents`,
+// so that they are freed only after the lock is released.
 void cut_lineage(const NodePtr& rdd, const NodeDefinition& origin, std::vector<NodePtr> parents,
                  std::optional<std::string> folder) {
   Node& node = *rdd;
   Listings inputs = inputs_of(rdd);
-  // Those are the folders of earlier checkpoints, which this one makes needless.
+  // Listings without files are the folders of earlier checkpoints, which this checkpoint replaces.
   std::erase_if(inputs, [](const ListingPtr& input) { return input->files.empty(); });
   auto definition = std::make_shared<NodeDefinition>(
       NodeDefinition{.operation = origin.operation,
@@ -90,7 +93,7 @@ void save_checkpoint(const NodePtr& node, const PlanNode& entry) {
     source.splits.push_back(folder + "/" + part_name(part));
   }
   NodePtr parts = make_node(session, std::move(source));
-  // A later save must not delete the checkpoint along with a folder around it.
+  // Recording the folder as an input keeps a later save from overwriting a folder that contains it.
   parts->input = std::make_shared<Listing>(Listing{{}, {}, {{folder, true}}});
   cut_lineage(node, origin, {std::move(parts)}, folder);
 }
@@ -168,7 +171,7 @@ void run_save(const Sink& sink, const std::string& ending, Compression compressi
     std::vector<std::string> parts = run_action(
         sink.node, sink.call, sink.function,
         shipped(SaveArguments{staging, compression, format_arguments}), all_partitions(sink.node));
-    check_overwrite(sink.folder, inputs, has_saved_there);  // A file may have come meanwhile.
+    check_overwrite(sink.folder, inputs, has_saved_there);  // A file may have appeared meanwhile.
     return parts;
   });
 }

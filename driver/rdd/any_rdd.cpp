@@ -1,4 +1,5 @@
-// What an RDD tells of itself, and how it is marked for keeping.
+// The methods of AnyRdd and Dependency: an RDD's properties, and marking it to be cached or
+// checkpointed.
 #include <iskra/any_rdd.h>
 #include <iskra/error.h>
 
@@ -13,7 +14,9 @@ using detail::Node;
 using Checkpoint = Node::Checkpoint;
 using Lock = std::lock_guard<std::mutex>;
 
-// Caching an RDD of views returns one of strings, which stands for it.
+// Returns the node that holds this node's storage level. Caching an RDD of views marks that RDD,
+// but returns a to_owned child of it to the user. So such a child with no level of its own stands
+// for its parent.
 Node& stored_node(Node& node) {
   const bool stands_in = node.level == StorageLevel::kNone && node.parents.size() == 1 &&
                          node.definition->kind == detail::NodeKind::kToOwned;

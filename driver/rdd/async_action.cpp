@@ -1,3 +1,5 @@
+// Runs an action on a thread of its own, for Future. The thread takes over the caller's job group,
+// and has a JobScope through which its jobs can be cancelled.
 #include <iskra/future.h>
 
 #include <exception>
@@ -34,6 +36,7 @@ AsyncAction::AsyncAction(std::function<void()> action) : state_(std::make_unique
 }
 
 AsyncAction::~AsyncAction() {
+  // An action that is abandoned because of an exception is cancelled. Any other is waited for.
   if (std::uncaught_exceptions() > state_->unwinding) cancel();
 }
 

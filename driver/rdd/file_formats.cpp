@@ -91,7 +91,8 @@ void check_not_snappy(const UserCall& call, Compression compression) {
   if (compression == Compression::kSnappy) throw_usage(call, "Snappy is only for Parquet");
 }
 
-// Cuts the files by Hadoop's rule, but into nothing less than `least_bytes`.
+// Makes a source node whose files are cut by Hadoop's rule, with a split size of at least
+// `least_bytes`.
 NodePtr cut_node(const Source& source, std::string arguments, Cutting cutting,
                  std::int64_t least_bytes = 1) {
   const int least = checked_min_partitions(source.session, source.call, source.min_partitions);

@@ -1,3 +1,4 @@
+// Builds the nodes of the lineage graph, frees them, and copies the graph into plans.
 #include "driver/rdd/lineage.h"
 
 #include <iskra/error.h>
@@ -12,7 +13,8 @@
 namespace iskra::detail {
 namespace {
 
-// What the outermost destructor on this thread has yet to free.
+// The work of the outermost ~Node on this thread. Nested destructors hand their parents to it
+// instead of freeing them, so that freeing a long lineage cannot overflow the stack.
 struct Teardown {
   std::vector<NodePtr> nodes;
   std::vector<RddId> released;
@@ -61,7 +63,8 @@ Snapshot snapshot(const NodePtr& last) {
       if (indexes.emplace(parent.get(), 0).second) result.nodes.push_back(parent);
     }
   }
-  // A parent is older than its child, unless it is the source that a checkpoint gave it.
+  // Sorting by id puts parents before their children. The exception is the source of a checkpoint,
+  // which is created after its child, so those come first.
   std::ranges::sort(result.nodes, {}, [](const NodePtr& node) {
     return std::pair(node->definition->kind != NodeKind::kCheckpointSource, node->id);
   });

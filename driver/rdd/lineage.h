@@ -15,6 +15,9 @@ namespace iskra::detail {
 struct Listing;
 using Listings = std::set<std::shared_ptr<const Listing>, std::owner_less<>>;
 
+// One RDD, shuffle writer or action. It is shared by the user's handles, by its children and by the
+// snapshots of running jobs. Any thread of the driver may use it, with the locking that its members
+// describe.
 class Node {
  public:
   enum class Checkpoint : std::uint8_t {
@@ -30,10 +33,11 @@ class Node {
        PartitionerPtr placement);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
-  // Frees its ancestors without recursion, and has executors drop their data.
+  // Frees the node's ancestors without recursion, and has executors drop the data of all that were
+  // freed.
   ~Node();
 
-  // The caller holds the session's `lineage`.
+  // The caller must hold the session's `lineage` mutex.
   [[nodiscard]] bool is_checkpointed() const {
     return checkpoint == Checkpoint::kDone || checkpoint == Checkpoint::kDoneLocal;
   }
@@ -44,23 +48,25 @@ class Node {
   const PartitionerPtr partitioner;
   std::shared_ptr<const Listing> input;  // What a source reads. It is set as the node is made.
 
-  // Guarded by the session's `lineage`. A checkpoint replaces the first two.
+  // The members from here on are guarded by the session's `lineage` mutex. A checkpoint replaces
+  // `definition` and `parents`.
   std::shared_ptr<const NodeDefinition> definition;
   std::vector<NodePtr> parents;
-  // What the sources read that a checkpoint has cut off.
+  // The inputs of the sources that a checkpoint has cut off from this node.
   Listings former_inputs;
   std::string name;
   StorageLevel level = StorageLevel::kNone;
   RecordFormat format;
   Checkpoint checkpoint = Checkpoint::kNone;
   std::optional<std::string> checkpoint_folder;
+  // Whether the node has been part of a snapshot, so that executors may hold data for it.
   bool planned = false;
 };
 
 // A node and all its ancestors, as they are now. Holding it keeps their data on the executors.
 struct Snapshot {
   Plan plan;
-  std::vector<NodePtr> nodes;  // Beside the plan's.
+  std::vector<NodePtr> nodes;  // nodes[i] is the node behind plan.nodes[i].
 };
 Snapshot snapshot(const NodePtr& last);
 

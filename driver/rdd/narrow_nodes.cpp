@@ -1,4 +1,4 @@
-// How the partitions of union, coalesce, zip and their kin map to their parents'.
+// How the partitions of union, coalesce, zip and similar operations map to those of their parents.
 #include <fmt/format.h>
 #include <iskra/detail/engine/partition_operators.h>
 #include <iskra/detail/plan/narrow_nodes.h>

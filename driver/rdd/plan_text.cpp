@@ -1,4 +1,4 @@
-// A lineage, and its stages, as text.
+// The texts of to_debug_string, which shows a lineage, and of explain, which shows its stages.
 #include <fmt/format.h>
 #include <iskra/any_rdd.h>
 

@@ -43,7 +43,8 @@ std::vector<std::int64_t> choose_positions(std::int64_t total, std::int64_t want
                                            bool with_replacement, std::uint64_t seed) {
   Random random(seed, 0);
   std::vector<std::int64_t> chosen;
-  // Without replacement, the first steps of shuffling 0 to total - 1, noting only what has moved.
+  // Without replacement, this runs the first swaps of a Fisher-Yates shuffle of 0 to total - 1.
+  // Only the entries that have moved are stored.
   std::unordered_map<std::int64_t, std::int64_t> moved;
   const auto at = [&](std::int64_t index) -> std::int64_t& {
     return moved.try_emplace(index, index).first->second;
@@ -73,7 +74,8 @@ std::vector<int> tree_levels(const UserCall& call, int partitions, int depth) {
   if (depth < 1) throw_usage(call, fmt::format("the depth ({}) must be at least 1", depth));
   const int scale = std::max(static_cast<int>(std::ceil(std::pow(partitions, 1.0 / depth))), 2);
   std::vector<int> levels;
-  // Another level pays only while the driver would otherwise merge more than both together.
+  // Another level pays only while the driver would otherwise merge more results than that level's
+  // task and the driver together would.
   while (partitions > scale + (partitions + scale - 1) / scale)
     levels.push_back(partitions /= scale);
   return levels;

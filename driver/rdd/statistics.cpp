@@ -1,3 +1,4 @@
+// Checks the arguments of histogram and count_approx_distinct, and prepares what their tasks need.
 #include <fmt/core.h>
 #include <iskra/detail/plan/statistics.h>
 

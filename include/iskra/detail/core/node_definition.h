@@ -15,7 +15,7 @@ namespace iskra::detail {
 enum class NodeKind : std::uint8_t {
   // Has no parents, and makes each partition from a split.
   kSource,
-  // A source that reads a checkpoint. It is the only node that is younger than its child.
+  // A source that reads a checkpoint. It is the only kind of node that is created after its child.
   kCheckpointSource,
   // Works on one record at a time, whatever its position: map, filter and flat_map.
   kPerRecord,
@@ -60,10 +60,10 @@ struct NodeDefinition {
 
   std::vector<EdgeShape> edges;                 // One for each parent.
   std::vector<std::string> splits;              // What each partition reads, or empty.
-  std::vector<std::vector<std::string>> hosts;  // Where each would rather run, or empty.
+  std::vector<std::vector<std::string>> hosts;  // Each partition's preferred hosts, or empty.
 
-  // Its tasks hand out their results themselves, as those of foreach do, so a finished one cannot
-  // be taken back.
+  // Whether the node's tasks act on the outside world themselves, as those of foreach do, so that
+  // the scheduler cannot take back a finished task.
   bool has_effects = false;
 };
 

@@ -1,5 +1,6 @@
-// The table through which code travels. Every process of a program builds the same table at
-// start-up, so a plan names a function by its index and no address crosses the network.
+// The table of functions that a plan can name. Every process of a program builds the same table at
+// start-up, so a plan names a function by its index and no address crosses the network. The table
+// takes no lock: it is filled before any job runs, and after that any thread may read it.
 #pragma once
 
 #include <cstdint>
@@ -22,6 +23,7 @@ enum class FunctionId : std::uint32_t {
 
 using AnyFunction = void (*)();
 
+// Appends a function to the table, and returns its id. `name` must last as long as the process.
 FunctionId register_function(AnyFunction function, const std::type_info& signature,
                              const char* name);
 
@@ -31,10 +33,11 @@ AnyFunction find_function(FunctionId id, const std::type_info& signature);
 // A hash of the table and of the program's build. Zero if the table is empty.
 std::uint64_t function_table_id();
 
-// For an interpreter, which registers a fixed list of functions: any build with that list will do
-// as its executor.
+// Leaves the program's build out of function_table_id. The Python module calls this: it registers a
+// fixed list of functions, so any build with the same list can serve as its executor.
 void ignore_program_build();
 
+// Naming Registered<&f>::kId anywhere in a program enters `f` in the table before main runs.
 template <auto Function>
 struct Registered {
   static inline const FunctionId kId = register_function(

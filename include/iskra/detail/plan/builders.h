@@ -1,4 +1,5 @@
-// Adds typed nodes to the lineage. The public operations are thin layers on these.
+// Templates that add typed nodes to the lineage, and run jobs on them. The public operations of Rdd
+// are thin layers on these. They run in the driver, on the user's thread.
 #pragma once
 
 #include <iskra/any_rdd.h>
@@ -83,7 +84,8 @@ struct AsKey {
   }
 };
 
-// A key that borrows from its record would dangle if the record were moved, so then it is copied.
+// Pairs each record with the key `f(record)`. A key that borrows from its record would dangle if
+// the record were moved into the pair, so in that case the record is copied.
 template <class T, class F>
 auto keyed_by(const Rdd<T>& rdd, const UserCall& call, const F& f) {
   check_shippable<F>();
@@ -104,7 +106,8 @@ PartitionerPtr hash_partitioner(int partitions) {
   return Access::erased(Partitioning<K>(partitions));
 }
 
-// Ranges follow a key's order, which may part keys that its own == calls equal.
+// Whether the partitioner may send equal keys to different partitions. A RangePartitioner follows
+// the key's order, which may separate keys that the key's own == calls equal.
 template <class K>
 bool may_part_equal_keys([[maybe_unused]] const ErasedPartitioner& partitioner) {
   if constexpr (kUsesOwnHash<K>) return partitioner.type() == typeid(RangePartitioner<K>);
@@ -138,7 +141,8 @@ PartitionerPtr choose(const Partitioning<K>& asked, const std::vector<NodePtr>& 
   return choice.existing ? choice.existing : hash_partitioner<K>(choice.partitions);
 }
 
-// The RDD itself if it is already partitioned so, and else the writer of a shuffle.
+// Returns the RDD's own node if it already has this partitioner, and otherwise a new shuffle
+// writer.
 template <class T>
 NodePtr partitioned_input(const Rdd<T>& rdd, const UserCall& call,
                           const PartitionerPtr& partitioner) {
@@ -162,7 +166,8 @@ Rdd<Owned<T>> redistributed(const Rdd<T>& rdd, const UserCall& call, FunctionId 
       {shuffle_writer(node, call, writer, nullptr, partitions, arguments)}));
 }
 
-// Without a partitioner, it combines each partition by itself.
+// Builds combine_by_key. `map_side` says whether to combine before the shuffle too. If
+// `partitioner` is null there is no shuffle, and each partition is combined by itself.
 template <class T, class Create, class MergeValue, class MergeCombiners>
 auto combined(const Rdd<T>& rdd, const UserCall& call, const Create& create,
               const MergeValue& merge_value, const MergeCombiners& merge_combiners,
@@ -189,7 +194,7 @@ auto combined(const Rdd<T>& rdd, const UserCall& call, const Create& create,
       keyed_node({input}, call, NodeKind::kAggregation, open, arguments(map_side), partitioner));
 }
 
-// Starts each key's combiner from its own copy of `zero`.
+// Builds aggregate_by_key, which starts each key's combiner from its own copy of `zero`.
 template <class T, class C, class Add, class Merge>
 auto aggregated(const Rdd<T>& rdd, const UserCall& call, const C& zero, const Add& add,
                 const Merge& merge, const PartitionerPtr& partitioner) {
@@ -267,7 +272,8 @@ std::vector<std::int64_t> counts(const Rdd<T>& rdd, const UserCall& call,
   return summaries(rdd, call, count, partitions);
 }
 
-// Fetches records in any number of jobs, and at most `most` into one vector.
+// Fetches an RDD's records to the driver, in one job for each call of `append`. It stops adding to
+// a vector once that holds `most` records.
 template <class T>
 class Collector {
  public:

@@ -8,7 +8,7 @@
 
 namespace iskra::detail {
 
-// A call that reads files.
+// The user's call that reads files. It holds references, so it must not outlive that call.
 struct Source {
   Session& session;
   UserCall call;

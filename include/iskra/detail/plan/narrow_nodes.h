@@ -1,4 +1,5 @@
-// The nodes whose partitions do not simply follow one parent's: union, coalesce, zip and their kin.
+// The nodes whose partitions do not simply follow those of one parent, such as union, coalesce and
+// zip. They are built in the driver, like those of node.h.
 #pragma once
 
 #include <iskra/detail/plan/node.h>
@@ -7,16 +8,18 @@
 
 namespace iskra::detail {
 
-// If all the parents have one partitioner, it keeps that, and joins their partitions by index.
+// If all the parents have the same partitioner, the union keeps it, and its partition i is the
+// concatenation of every parent's partition i. Otherwise it has all the parents' partitions in
+// turn.
 NodePtr union_node(const std::vector<NodePtr>& parents, const UserCall& call);
 
-// At most `partitions`, each of which reads a run of the parent's.
+// A node with at most `partitions` partitions, each of which reads consecutive ones of the parent.
 NodePtr coalesced_node(const NodePtr& parent, const UserCall& call, int partitions);
 
-// Only the parent's partitions that are `kept`.
+// A node with only those partitions of the parent that `kept` lists.
 NodePtr pruned_node(const NodePtr& parent, const UserCall& call, const std::vector<int>& kept);
 
-// A partition for each pair of a left one and a right one.
+// A node with a partition for each pair of a left partition and a right partition.
 NodePtr cartesian_node(const NodePtr& left, const NodePtr& right, const UserCall& call,
                        FunctionId function, std::string arguments);
 
@@ -24,12 +27,15 @@ NodePtr cartesian_node(const NodePtr& left, const NodePtr& right, const UserCall
 NodePtr zipped_node(std::vector<NodePtr> parents, const UserCall& call, FunctionId function,
                     std::string arguments, bool keeps_partitioner);
 
-// A node that numbers the records of each partition from its entry in `firsts`. If those come from
-// having `counted` the records, the node fails where a partition has another count later.
+// A node that numbers the records of each partition, starting from its entry in `firsts`. `counted`
+// says that those entries come from counting the records, in which case a task fails if its
+// partition has another count later.
 NodePtr numbered_node(const NodePtr& parent, const UserCall& call, FunctionId function,
                       std::string arguments, const std::vector<std::int64_t>& firsts, bool counted);
 
-// Adds an edge to the definition, after checking it. Without `parents` it is one-to-one.
+// Adds an edge to `parent` to the definition. `parents(i)` lists the parent's partitions that
+// partition i reads, and if it is null the edge is one-to-one. Throws UsageError for a partition
+// that the parent lacks.
 void add_edge(NodeDefinition& definition, const NodePtr& parent,
               const std::function<std::vector<int>(int)>& parents);
 

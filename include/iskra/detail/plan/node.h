@@ -34,8 +34,8 @@ struct UserCall {
 NodeDefinition define(const UserCall& call, NodeKind kind, FunctionId function,
                       std::string arguments, int partitions);
 
-// `parents` matches the definition's edges. Without edges, all are one-to-one, or shuffles where
-// the parent is a shuffle's writer.
+// Adds a node to the lineage. `parents` must match the definition's edges. If it has none, each
+// parent gets a one-to-one edge, or a shuffle edge if that parent is a shuffle's writer.
 NodePtr make_node(Session& session, NodeDefinition definition, std::vector<NodePtr> parents = {},
                   PartitionerPtr partitioner = nullptr);
 
@@ -47,19 +47,22 @@ PartitionerPtr partitioner_of(const NodePtr& node);
 NodePtr narrow_node(const NodePtr& parent, const UserCall& call, NodeKind kind, FunctionId function,
                     std::string arguments, bool keeps_partitioner);
 
-// The writer of a shuffle into `partitions`. Without a partitioner, its operator chooses by itself.
+// The node that writes a shuffle of `parent` into `partitions` reduce partitions. If `partitioner`
+// is null, the operator chooses each record's partition by itself.
 NodePtr shuffle_writer(const NodePtr& parent, const UserCall& call, FunctionId function,
                        const PartitionerPtr& partitioner, int partitions,
                        std::string arguments = {});
 
-// A node over inputs that are partitioned by `partitioner`, or are writers of shuffles that are.
+// A node that has `partitioner`. Each input either has that partitioner already, or is the writer
+// of a shuffle that uses it.
 NodePtr keyed_node(std::vector<NodePtr> inputs, const UserCall& call, NodeKind kind,
                    FunctionId function, std::string arguments, PartitionerPtr partitioner);
 
 bool is_partitioned_by(const NodePtr& node, const PartitionerPtr& partitioner);
 
-// Spark's choice for an operation that was given no partitioner: one of `existing`, which lists
-// each input's if it fits the key, or else null and the count for a hash partitioner.
+// Spark's choice for an operation that was given no partitioner. The argument `existing` has an
+// entry for each input: its partitioner if that suits the key, or null. The result is one of those,
+// or else null and the number of partitions for a new hash partitioner.
 struct DefaultPartitioning {
   PartitionerPtr existing;
   int partitions;
@@ -70,8 +73,9 @@ DefaultPartitioning default_partitioning(const std::vector<NodePtr>& inputs,
 // Runs a job whose tasks end in `function`, and returns the result of each.
 std::vector<std::string> run_action(const NodePtr& node, const UserCall& call, FunctionId function,
                                     std::string arguments, const std::vector<int>& partitions);
-// One of several jobs that end in the same node. It throws InputChanged if its results would not
-// match those of the earlier ones.
+// Runs a job on some partitions of a kAction node. An action such as `take` calls it several times
+// with the same node. It throws InputChanged if the input was computed again in the meantime, so
+// that the results would not fit those of the earlier jobs.
 std::vector<std::string> run_part(const NodePtr& action, const std::vector<int>& partitions);
 class InputChanged : public JobError {
  public:
@@ -79,7 +83,8 @@ class InputChanged : public JobError {
 };
 [[noreturn]] void throw_input_changed(const UserCall& call);
 
-// An action of several jobs has given its caller nothing yet, so it can start again.
+// Runs an action of several jobs, and starts it again, a few times at most, if it throws
+// InputChanged. That is safe because the action has given its caller nothing yet.
 template <class Action>
 auto restarting(const Action& action) {
   constexpr int kMostStarts = 4;
@@ -94,7 +99,7 @@ auto restarting(const Action& action) {
 
 std::vector<int> all_partitions(const NodePtr& node);
 
-// A call of a save.
+// The user's call that saves an RDD. It holds references, so it must not outlive that call.
 struct Sink {
   const NodePtr& node;
   UserCall call;

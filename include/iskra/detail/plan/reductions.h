@@ -1,4 +1,5 @@
-// Folding an RDD into one value. Partitions merge in their order, so the bits never vary.
+// The actions that fold an RDD into one value, and `take`. Partial results are merged in the order
+// of their partitions, so even a floating-point result is the same in every run.
 #pragma once
 
 #include <iskra/detail/plan/builders.h>
@@ -7,10 +8,12 @@ namespace iskra::detail {
 
 [[noreturn]] void throw_empty(const UserCall& call);
 
-// The partition counts through which tree_aggregate narrows.
+// The number of partitions at each level of tree_aggregate's tree, from the widest to the
+// narrowest.
 std::vector<int> tree_levels(const UserCall& call, int partitions, int depth);
 
-// How many more partitions `take` tries, having found `found` of `wanted` in `scanned`.
+// How many more partitions `take` should try, having found `found` of the `wanted` records in the
+// first `scanned` partitions.
 int partitions_to_try(int scanned, std::size_t found, std::size_t wanted);
 
 // A literal zero such as "" or 0 as a value that can be kept.
@@ -36,10 +39,17 @@ template <class V, class F>
 auto on_optionals(const F& f) {
   const auto add = []<class Value>(F& g, std::optional<V>& total, Value&& value) {
     if constexpr (std::is_same_v<Plain<Value>, V>) {
-      total ? fold_into(g, *total, std::forward<Value>(value))
-            : void(total.emplace(std::forward<Value>(value)));
+      if (total) {
+        fold_into(g, *total, std::forward<Value>(value));
+      } else {
+        total.emplace(std::forward<Value>(value));
+      }
     } else if (value) {
-      total ? fold_into(g, *total, std::move(*value)) : void(total = std::forward<Value>(value));
+      if (total) {
+        fold_into(g, *total, std::move(*value));
+      } else {
+        total = std::forward<Value>(value);
+      }
     }
   };
   return iskra::bind(add, f);
@@ -115,6 +125,7 @@ std::vector<Owned<T>> smallest(const Rdd<T>& rdd, const UserCall& call, std::int
   return heap;
 }
 
+// Collects the first `wanted` records, in jobs that each try more partitions than the last.
 template <class T>
 std::vector<Owned<T>> scan_for(const Rdd<T>& rdd, const UserCall& call, std::size_t wanted) {
   const Collector collector(rdd, call, wanted);

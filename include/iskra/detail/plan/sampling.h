@@ -1,4 +1,4 @@
-// Random samples, and the ranges that a sort takes from one.
+// The operations that draw random samples, and the sampling from which a sort chooses its ranges.
 #pragma once
 
 #include <iskra/accumulator.h>
@@ -11,22 +11,25 @@
 
 namespace iskra::detail {
 
-// The seed that was given, or the session's next: another at each call, the same in every run.
+// Returns the seed that was given, or else the session's next one. The session's seeds differ from
+// call to call, but their sequence is the same in every run.
 std::uint64_t seed_or_next(const NodePtr& node, std::optional<std::uint64_t> seed);
 
 void check_fraction(const UserCall& call, bool with_replacement, double fraction);
 
-// Where each weight's share of [0, 1] starts, and then 1.
+// Cuts [0, 1] into shares in proportion to the weights. Returns where each share starts, followed
+// by 1.
 std::vector<double> shares_of(const UserCall& call, const std::vector<double>& weights);
 
-// `wanted` of the positions below `total`, in random order.
+// Draws `wanted` positions below `total`, in random order. Without replacement it draws at most
+// `total`.
 std::vector<std::int64_t> choose_positions(std::int64_t total, std::int64_t wanted,
                                            bool with_replacement, std::uint64_t seed);
 
 // Adds the accumulator to which the parts of a random_split report; see new_split_check.
 AccumulatorId new_split_watch(const NodePtr& node, const UserCall& call);
 
-// Each record as often as a draw with the mean `fraction_of(record)` says.
+// A sample in which each record appears a random number of times, on average `fraction_of(record)`.
 template <class T, class Fraction>
 Rdd<Owned<T>> sampled(const Rdd<T>& rdd, const UserCall& call, bool with_replacement,
                       const Fraction& fraction_of, std::uint64_t seed) {
@@ -129,7 +132,8 @@ auto sampled_ranges(const Rdd<T>& rdd, const UserCall& call, int partitions, boo
   if (partitions != 0 || rdd.partitions() != 0) check_partitions(call, partitions);
   if (partitions <= 1 || rdd.partitions() == 0) return RangePartitioner<K>({}, ascending);
 
-  // Three times the even share, so that a partition somewhat larger than the others has enough.
+  // Each partition is sampled for three times its even share, so that one that is somewhat larger
+  // than the others still gives enough keys. Much larger partitions are sampled again below.
   const double wanted = std::min(kKeysPerRange * partitions, kMostKeys);
   const auto size = static_cast<std::size_t>(std::ceil(3 * wanted / rdd.partitions()));
   auto samples = sample_keys(rdd, call, all_partitions(Access::node(rdd)), size);

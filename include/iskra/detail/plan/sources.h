@@ -21,7 +21,7 @@ const std::vector<FileInfo>& files_of(const ListingPtr& input);
 NodePtr file_node(Session& session, const UserCall& call, FunctionId function,
                   std::string arguments, const ListingPtr& input, std::vector<FileSplit> splits);
 
-// By Hadoop's rule, which leaves compressed files whole.
+// Cuts files into splits by Hadoop's rule, which leaves compressed files whole.
 std::vector<FileSplit> input_splits(const Session& session, const std::vector<FileInfo>& files,
                                     int min_partitions);
 int checked_min_partitions(const Session& session, const UserCall& call, std::optional<int> asked);
@@ -45,6 +45,8 @@ NodePtr whole_files_node(Session& session, const UserCall& call, FunctionId func
                          std::string arguments, const std::string& paths, int min_partitions,
                          bool binary);
 
+// Cuts files into splits that hold whole records of `record_length` bytes. Throws IoError if a
+// file's size is not a multiple of that length.
 std::vector<FileSplit> record_splits(const Session& session, const UserCall& call,
                                      const std::vector<FileInfo>& files,
                                      std::int64_t record_length);

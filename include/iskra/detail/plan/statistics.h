@@ -7,7 +7,8 @@
 
 namespace iskra::detail {
 
-// The edges of `count` even buckets. Throws UsageError unless the numbers are finite, and exist.
+// The edges of `count` buckets of equal width. Throws UsageError if `stats` is empty, or has seen
+// an infinity or a NaN.
 std::vector<double> even_buckets(const UserCall& call, const StatCounter& stats,
                                  std::int64_t count);
 

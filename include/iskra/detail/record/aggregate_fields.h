@@ -34,8 +34,8 @@ constexpr bool accepts_after() {
   }(std::make_index_sequence<Before>{});
 }
 
-// Whether the element at `Index` passes the test. One that takes anything, as std::any does, passes
-// none.
+// Whether the base or field at `Index` passes the test. An element that can be initialised from
+// anything, as std::any can, passes no test.
 template <class T, std::size_t Index, template <class...> class Test, class... With>
 constexpr bool element_passes() {
   if constexpr (accepts_after<T, Index, Initialiser<Test, With...>>()) {
@@ -60,7 +60,8 @@ constexpr std::size_t count_bases() {
 // The most fields that `tie_fields` can take apart.
 inline constexpr std::size_t kMostTiedFields = 16;
 
-// It counts each element of a C array, and stops just above kMostTiedFields.
+// Counts the initialisers that T accepts, in which each element of a C array counts as one.
+// Counting stops just above kMostTiedFields.
 template <class T, std::size_t Found = 0>
 constexpr std::size_t count_initialisers() {
   // NOLINTNEXTLINE(bugprone-branch-clone): a condition may be evaluated only if the earlier fail.
@@ -73,7 +74,8 @@ constexpr std::size_t count_initialisers() {
   }
 }
 
-// Empty braces initialise a whole C array, so one at this place leaves too many initialisers.
+// Whether the initialiser between `Before` and `After` belongs to a field that is no C array. Empty
+// braces would initialise a whole array, which would leave too many initialisers after them.
 template <class T, std::size_t... Before, std::size_t... After>
 constexpr bool is_one_field(std::index_sequence<Before...> /*before*/,
                             std::index_sequence<After...> /*after*/) {
@@ -114,8 +116,9 @@ constexpr bool has_base_and_element_that() {
   return false;
 }
 
-// Calls `visit` once, with all the fields of a struct. It does not compile unless they are `Count`.
-// The result is deduced, so that naming a call in decltype checks that too.
+// Calls `visit` once, with all the fields of a struct. It compiles only if the struct has exactly
+// `Count` fields. The return type is deduced, so that naming a call in decltype checks the count
+// too.
 template <std::size_t Count, class T, class Visit>
 auto tie_counted_fields(const T& value, Visit&& visit) {
 #define ISKRA_DETAIL_TIE(count, ...)   \

@@ -1,6 +1,6 @@
-// A growable array for the engine's tables and batches. Unlike std::vector it grows without
-// copying where the type allows, and a large one lies on huge pages and returns to the system
-// when it is freed.
+// A growable array for the engine's tables and batches. Unlike std::vector it grows without copying
+// where the type allows. A large one is a memory mapping of its own, which may use huge pages and
+// does not fragment the heap. One thread at a time may use a Buffer.
 #pragma once
 
 #include <algorithm>
@@ -13,13 +13,15 @@
 
 namespace iskra::detail {
 
-// Like realloc and free, for blocks whose size the caller knows. Throws std::bad_alloc.
+// Like realloc and free, for allocations whose size the caller knows. Only the first `used_bytes`
+// are sure to be preserved. reallocate throws std::bad_alloc.
 void* reallocate(void* block, std::size_t used_bytes, std::size_t old_bytes, std::size_t new_bytes);
 void deallocate(void* block, std::size_t bytes) noexcept;
 
-// Lets this thread keep that many bytes of the large blocks that it frees, for its next ones.
-// Fresh pages cost more than filling them does. Zero frees what is kept.
+// Lets this thread keep up to `bytes` of the large allocations that it frees, to reuse them.
+// Faulting in fresh pages costs more than filling them does. Zero frees all that is kept.
 void keep_freed_memory(std::size_t bytes) noexcept;
+// Whether this thread has kept an allocation of at least that size.
 bool has_kept_memory(std::size_t bytes) noexcept;
 
 template <class T>

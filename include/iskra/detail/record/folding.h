@@ -1,6 +1,6 @@
-// Calls the functions that combine values: reducers, and those of accumulators. C++ would convert
-// numbers on the way into such a function and out of it without a word. Here a conversion from
-// floating point to an integer does not compile, and one between integers is checked.
+// Calls the functions that combine values: reducers, and those of accumulators. C++ would silently
+// convert numbers on the way into such a function and out of it. Here a conversion from floating
+// point to an integer does not compile, and one between integers is checked.
 #pragma once
 
 #include <iskra/detail/record/views.h>
@@ -23,7 +23,7 @@ struct IntegerKind {
   bool is_signed;
 };
 
-// Both throw UsageError.
+// These two functions throw a UsageError that describes the overflow.
 [[noreturn]] void throw_does_not_fit(std::uint64_t value, bool is_negative, IntegerKind kind);
 [[noreturn]] void throw_sum_overflows(IntegerKind kind);
 
@@ -102,8 +102,9 @@ struct CheckedArgument {
 template <class T, class V>
 using SameValueTest = std::is_same<std::remove_cv_t<T>, V>;
 
-// The parameter of F that lies between these. Braces deduce no type, so they ask about it without
-// compiling the body of a generic lambda for the wrong one.
+// Asks about the parameter of F that follows the arguments `Before` and precedes `After`. It passes
+// that argument in braces, from which no type is deduced, so the body of a generic lambda is never
+// compiled for a wrong type.
 template <class F, class Before, class After>
 struct Parameter;
 template <class F, class... Before, class... After>
@@ -137,7 +138,8 @@ constexpr bool converts_argument(TypeList<Before...> /*before*/, TypeList<After.
   return false;
 }
 
-// What to pass to F for `value`, between arguments of these types.
+// Returns what to pass to F for `value`, which lies between arguments of the types `Before` and
+// `After`: a CheckedArgument if the parameter would convert it, and otherwise the value itself.
 template <class F, class Before, class After, class V>
 decltype(auto) argument(V&& value) {
   if constexpr (converts_argument<F, V>(Before{}, After{})) {
@@ -213,8 +215,8 @@ concept AddsDurations =
     kIsInstance<C, std::chrono::duration> && std::integral<typename C::rep> && std::same_as<C, V> &&
     (std::same_as<F, std::plus<>> || std::same_as<F, std::plus<C>>);
 
-// A function's result as the total. Arithmetic on small unsigned integers gives an int, which wraps
-// as the wider ones do.
+// Converts a function's result to the type of the total. Arithmetic on small unsigned integers
+// gives an int, which is allowed to wrap, as it would for wider unsigned types.
 template <class C, class V, class R>
 C as_total(R&& result) {
   constexpr bool kWraps = std::is_unsigned_v<C> && !std::is_same_v<C, bool> &&

@@ -13,9 +13,10 @@
 
 namespace iskra::detail {
 
-// Up to 11 bytes lie in `low` and `high`, below a top byte of their count plus one. A longer key
-// has its hash in `low` and kLong in `high`, and `index` finds its bytes. A key that is compared by
-// its own == counts as long whatever its size, and its hash is not that of its bytes.
+// A key of up to 11 bytes lies in `low` and `high`, and the top byte of `high` is its size plus
+// one. A longer key has its hash in `low` and kLong in `high`, and `index` locates its bytes (see
+// KeyIndex). A key that is compared by its own == counts as long whatever its size, and its hash
+// comes from its own std::hash instead of its bytes.
 struct KeyCell {
   static constexpr std::size_t kInlineBytes = 11;
   static constexpr std::uint32_t kLong = 0xFF000000;
@@ -53,7 +54,8 @@ struct KeyShape {
 };
 extern const std::array<KeyShape, KeyCell::kInlineBytes + 1> kKeyShapes;
 
-// Returns false, and does nothing, if the key is long or empty.
+// Packs a key of 1 to 11 bytes into `cell`. Returns false, and does nothing, if the key is longer
+// or empty.
 inline bool pack_short(std::string_view bytes, KeyCell& cell) {
   if (bytes.size() - 1 >= KeyCell::kInlineBytes) [[unlikely]]
     return false;
@@ -84,7 +86,7 @@ std::string_view key_bytes(const K& key, Writer& scratch) {
   }
 }
 
-// A hash that is equal for equal keys, of a key in which some type has its own.
+// Hashes a key that holds a type with its own std::hash, so that equal keys get equal hashes.
 template <class K>
 std::uint64_t hash_with_own(const K& key, Writer& scratch) {
   using Bare = Plain<K>;

@@ -17,8 +17,8 @@ namespace iskra::detail {
 
 namespace equality_probe {
 
-// This ties with the == of ISKRA_RECORD, so two records compare here only if they have a better
-// one.
+// Overload resolution finds this operator exactly as good as the == that ISKRA_RECORD defines. So
+// in this namespace, comparing two records compiles only if the user has written a better ==.
 template <IsRecord T>
 void operator==(const T&, const T&) = delete;
 
@@ -44,7 +44,8 @@ concept HasMutableEquality = requires { static_cast<bool (T::*)(const T&)>(&T::o
                              requires { static_cast<bool (T::*)(T&)>(&T::operator==); } ||
                              requires { static_cast<bool (T::*)(T)>(&T::operator==); };
 
-// Of the classes that declare a record's fields, the one that has them all, or else T.
+// Finds the class, among those that declare a record's fields, that has all of the fields, as its
+// own or inherited. If there is none, it gives T.
 template <class T, class... Member>
 auto class_with_all_fields(std::tuple<Member...> /*members*/) {
   constexpr auto kHasAll = []<class Class>(Class*) {
@@ -58,8 +59,9 @@ auto class_with_all_fields(std::tuple<Member...> /*members*/) {
 template <IsRecord T>
 using ClassWithAllFields = typename decltype(class_with_all_fields<T>(Members<T>{}))::type;
 
-// The == of ISKRA_RECORD hides that of a base. The base's still counts if the record adds no field
-// to it. If the record does, the base's == may well be a defaulted one that knows nothing of them.
+// Whether a record is to be compared by the == of a base, which the == of ISKRA_RECORD hides. That
+// is so only if the record adds no field to the base. Otherwise the base's == may well be a
+// defaulted one that knows nothing of the added fields.
 template <class T>
 concept InheritsEquality = IsRecord<T> && std::is_convertible_v<T*, ClassWithAllFields<T>*> &&
                            equality_probe::Compares<ClassWithAllFields<T>>;
@@ -99,8 +101,9 @@ std::string_view canonical_encoding(const K& key, Writer& scratch) {
   return scratch.bytes();
 }
 
-// Whether two values are equal, by == for the types that pass `ByOperator`. A key that holds a NaN
-// is not == to itself, so with `OrByEncoding` those are also equal if their encodings are.
+// Whether two values are equal, using == for the types that pass `ByOperator` and encodings for all
+// others. A key that holds a NaN is not == to itself, so with `OrByEncoding` two values that fail
+// == are still equal if their encodings are.
 template <template <class> class ByOperator, bool OrByEncoding = true, class T>
 bool equal_by(const T& a, const T& b) {
   using Bare = Plain<T>;
@@ -133,7 +136,8 @@ bool equal_by(const T& a, const T& b) {
   }
 }
 
-// `b` is a K, or the same with views.
+// Whether two keys are equal by the rule of this file. `b` is a K, or a K with views for its
+// strings.
 template <class K, class Other>
 bool same_key(const K& a, const Other& b) {
   if constexpr (std::is_same_v<K, Other>) {

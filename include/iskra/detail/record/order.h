@@ -13,7 +13,8 @@
 
 namespace iskra::detail {
 
-// What the `<` of ISKRA_RECORD returns, which tells it from a user's own.
+// The result of the `<` that ISKRA_RECORD defines. The type distinguishes that `<` from a user's
+// own.
 struct FieldwiseLess {
   bool value;
   constexpr operator bool() const { return value; }
@@ -114,7 +115,8 @@ int compare(const T& a, const T& b) {
   }
 }
 
-// `less` on the elements of a std::vector<T>, which for bool are proxies of two types.
+// Wraps `less` for the elements of a std::vector<T>. For bool those are proxies, which the wrapper
+// converts so that `less` gets two arguments of one type.
 template <class T, class Before>
 auto on_values(Before& less) {
   return [&less](const T& a, const T& b) -> bool { return less(a, b); };

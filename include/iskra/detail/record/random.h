@@ -7,6 +7,8 @@
 
 namespace iskra::detail {
 
+// A small generator of random numbers. Each `stream` of one seed, usually a partition's index,
+// gives an independent sequence. One thread at a time may use it.
 class Random {
  public:
   Random() = default;
@@ -23,7 +25,7 @@ class Random {
     return static_cast<std::uint64_t>(
         __extension__ static_cast<unsigned __int128>(next()) * count >> 64);
   }
-  // In [0, 1).
+  // Returns a number in [0, 1).
   double fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
 
   // How often a record is in a sample that takes it `mean` times on average.

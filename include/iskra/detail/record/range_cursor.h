@@ -1,4 +1,6 @@
-// Reads the range that a user's function returned into batches, and sees that its views are sound.
+// Reads the range that a user's function returned into batches, and checks that its views do not
+// dangle. The streams of flat_map and map_partitions each own a RangeCursor, on their task's
+// thread.
 #pragma once
 
 #include <iskra/detail/record/views.h>
@@ -55,7 +57,7 @@ constexpr void check_range_function() {
 }
 
 // Copies a range into batches, and can stop and resume in the middle. `Element` is the range's
-// element, or the same with strings in the place of its views.
+// element, or that type with strings in the place of its views.
 //
 // A user's code runs at two points, and each has a guard: in the function, and for a lazy range
 // also as each element is made. The function's call stays open until its range is read, since an
@@ -77,7 +79,8 @@ class RangeCursor {
     for_each_guard([&](ViewGuard& guard) { guard.set_input_type(input_type); });
   }
 
-  // Names the function whose ranges this reads. It must stay where it is.
+  // Tells the guards which function returns the ranges. The function object must not move
+  // afterwards.
   template <class F>
   void set_function(const F& function) {
     for_each_guard([&](ViewGuard& guard) { note_function(guard, function); });
@@ -85,7 +88,8 @@ class RangeCursor {
 
   [[nodiscard]] bool active() const { return at_.has_value(); }
 
-  // The views of the last batch are no longer in use.
+  // Starts a batch. The views of the previous batch are no longer in use, so their copies are
+  // freed.
   void start_batch() {
     for_each_guard([](ViewGuard& guard) { guard.release_copies(); });
     if constexpr (kSamples && kGuardsElements) element_guard_.start_sample();
@@ -100,8 +104,8 @@ class RangeCursor {
     return false;
   }
 
-  // Takes the range that `make` returns for this input record. `after` gets the guard, if there is
-  // one, before the result is checked.
+  // Starts to read the range that `make()` returns for the record `input`. If the call has a guard,
+  // `after(guard)` runs between the call and the check of its result.
   template <class Make, class After>
   void start([[maybe_unused]] const void* input, Make&& make, [[maybe_unused]] After&& after) {
     if constexpr (kGuardsCall) {
@@ -203,7 +207,7 @@ class RangeCursor {
 
   static decltype(auto) unowned_element(Iterator& at) {
     if constexpr (std::ranges::view<Range> || std::ranges::borrowed_range<Range>) {
-      return *at;  // The elements are someone else's.
+      return *at;  // The range does not own its elements, so they must not be moved from.
     } else {
       return std::ranges::iter_move(at);
     }

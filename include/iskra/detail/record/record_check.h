@@ -1,9 +1,10 @@
 // Whether the list of an ISKRA_RECORD names every field of its struct. A field that it leaves out
 // would be lost in each shuffle, cache and result.
 //
-// The fields of an aggregate are counted, base by base. Those of a class with constructors cannot
-// be, so it is checked for room that the listed fields do not explain, and a structured binding
-// of the class, or of each of its first bases, then finds a field that hides in padding.
+// The fields of an aggregate are counted, base by base. The fields of a class with constructors
+// cannot be counted, so such a class is checked for space that the listed fields do not explain. A
+// structured binding of the class, or of each of its first bases, then finds a field that hides in
+// padding.
 #pragma once
 
 #include <iskra/detail/record/aggregate_fields.h>
@@ -116,7 +117,7 @@ struct IgnoreFields {
   void operator()(const auto&... /*fields*/) const {}
 };
 
-// If `Class` inherits no listed field, this compiles only if it has no more than its listed ones.
+// If `Class` inherits no listed field, this compiles only if all of its fields are listed.
 template <class Class, class... Member>
 constexpr bool binds_listed_fields() {
   constexpr std::size_t kListed = (0 + ... + std::is_same_v<Owner<Member>, Class>);

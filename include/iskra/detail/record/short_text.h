@@ -40,7 +40,7 @@ Word load_word(std::string_view text) {
   return padded;
 }
 
-// Where `byte` first is in the text, or its size.
+// Returns the index of the first `byte` in the text, or the text's size if there is none.
 inline std::size_t find_byte(std::string_view text, char byte) {
 #ifdef __SSE2__
   using Lanes = char __attribute__((vector_size(16)));
@@ -52,7 +52,8 @@ inline std::size_t find_byte(std::string_view text, char byte) {
   return std::min(text.find(byte), text.size());
 }
 
-// Bit i is set if text[i] is `byte`. It may stop early, at any byte of the text.
+// Returns a mask in which bit i is set if text[i] is `byte`. It looks at 32 bytes at most, and may
+// look at none, so the caller must search the text after the last set bit in another way.
 inline std::uint32_t first_places_of([[maybe_unused]] std::string_view text,
                                      [[maybe_unused]] char byte) {
 #ifdef __SSE2__

@@ -26,7 +26,8 @@ struct TypeList {};
 template <class T, class Delay>
 using Dependent = std::conditional_t<sizeof(Delay*) != 0, T, void>;
 
-// A parameter that takes only a bool, so that a count or a fraction in its place does not compile.
+// A parameter that takes only a bool, so that passing a count or a fraction by mistake does not
+// compile.
 struct Flag {
   constexpr Flag(std::same_as<bool> auto given) : value(given) {}
   constexpr operator bool() const { return value; }
@@ -67,8 +68,9 @@ template <class Allocator, template <class...> class Template, class... A>
   requires(std::is_same_v<Allocator, A> || ...)
 Template<A...> container_in(const Template<A...>*);
 
-// A standard container that grows: vector, deque, list, and the sets and maps. A struct that adds
-// fields to one is not, since they would be left behind.
+// A standard container that grows: vector, deque, list, and the sets and maps. A struct that
+// derives from one and adds fields does not count, since encoding it as a container would lose
+// those fields.
 template <class T>
 concept IsContainer = !IsText<T> && !IsRecord<T> && requires(T& c, typename T::value_type v) {
   requires sizeof(detail::container_in<typename T::allocator_type>(&c)) == sizeof(T);

@@ -7,13 +7,13 @@
 //     into the original, and those that are returned are moved to a copy. A local's text is copied
 //     as it is split, since it will be gone. A text that may outlive the call is copied as its
 //     pieces are returned, so they show the function's edits, and a large one is not copied whole.
-//   - Each block that the function deletes. The block is held back until the result is checked, so
-//     that nothing else can get its address.
+//   - Each allocation that the function deletes. It is not freed until the result has been checked,
+//     so that nothing else can get its address.
 //
-// A returned view that is not such a piece is refused if it points into one of those blocks or into
-// the stack. So the guard needs no list of what does last: literals, broadcasts, statics and the
-// rest pass without being known. While a function neither copies nor deletes, checking a view is
-// one comparison.
+// A returned view that is not such a piece is refused if it points into one of those allocations or
+// into the stack. So the guard needs no list of what does last: literals, broadcasts, statics and
+// the rest pass without being known. While a function neither copies nor deletes, checking a view
+// is one comparison.
 //
 // Only the thread that made a guard may use it. detail/record/views.h finds the views in a record.
 #pragma once
@@ -50,27 +50,30 @@ struct TextOwner {
   Kind kind;
 };
 
-// The function that a block of memory is to be freed with.
+// The function that an allocation is to be freed with.
 enum class Deallocator : std::uint8_t { kFree, kDelete, kDeleteArray };
 
 class ViewGuard {
  public:
   // What becomes of a text that is split while the guard is active.
   enum class Mode : std::uint8_t {
-    // Nothing. A coroutine's locals outlast each element that it yields.
+    // The text is not copied. This suits a coroutine, whose locals outlast each element that it
+    // yields.
     kIgnoresSplits,
-    // It is copied. If the call has already split another text at its address, a piece could belong
-    // to either, so the later pieces point straight into their copy.
+    // The text is copied. If the call has already split another text at the same address, a piece
+    // could belong to either, so the later pieces point straight into their copy.
     kOneRecord,
-    // The same, but after a few such texts the copy goes when another text is split at its address,
-    // so a long loop piles up nothing. A returned piece from such an address is refused.
+    // Like kOneRecord, but for a long loop, which must not pile up copies. After a few reuses of
+    // addresses, a copy is dropped when another text is split at its address, and a returned piece
+    // from such an address is refused.
     kWholePartition,
     // The function has returned a range of pieces, which now starts to read the copy.
     kReturned,
   };
 
-  // Makes a guard the thread's active one, or none if it is null, until it is destroyed. The
-  // frame of the function that makes this, and all beyond it, hold only locals of the guarded call.
+  // Makes a guard the thread's active one, or none if it is null, until this object is destroyed.
+  // The stack frame of the function that makes this object, and all deeper ones, must hold only
+  // locals of the guarded call.
   class Active {
    public:
     explicit Active(std::nullptr_t /*none*/) : before_(std::exchange(active, nullptr)) {}
@@ -156,15 +159,17 @@ class ViewGuard {
                              : holds_(input_, text);
   }
 
-  // Whether anything has happened that makes it necessary to `rescue` every view and `end_call`.
-  // If not, only a view that `is_on_stack` needs that.
+  // Whether the call has split or deleted anything, or is being sampled. If so, the operator must
+  // pass every view to `rescue` and then call `end_call`. If not, that is needed only for a view
+  // that `is_on_stack`.
   [[nodiscard]] bool is_busy() const { return busy_; }
   [[nodiscard]] bool is_on_stack(const void* address) const {
     return reinterpret_cast<std::uintptr_t>(address) - stack_start_ < stack_size_;
   }
 
-  // The same text at a place that lasts until `release_copies`. Throws UsageError if it is gone.
-  // `outer` guards the call that returned the range which this call reads an element of.
+  // Returns a view of the same text that stays valid until `release_copies`. Throws UsageError if
+  // the text is gone. If this call reads an element of a lazy range, `outer` is the guard of the
+  // call that returned the range.
   std::string_view rescue(std::string_view view, ViewGuard* outer = nullptr);
   // Rescues the pieces that it recognises among the bytes of an object whose fields are unknown.
   // It refuses nothing, since padding may hold a stale pointer. If the object `owns_memory`, a
@@ -191,8 +196,9 @@ class ViewGuard {
 
   // ---- For the allocators
 
-  // Takes over a block that is being freed. Returns false if no guard is active. A size of 0 stands
-  // for that of the last `note_array` of the block.
+  // Takes over an allocation that is being freed, and frees it later. Returns false, leaving it to
+  // the caller, if no guard is active. A size of 0 stands for the size that `note_array` recorded
+  // for it.
   static bool hold(void* block, std::size_t size, Deallocator deallocator) noexcept {
     ViewGuard* const guard = active;
     if (guard == nullptr) [[likely]]
@@ -200,7 +206,7 @@ class ViewGuard {
     guard->note_deleted(block, size, deallocator);
     return true;
   }
-  // Remembers the size of a block from operator new[], which its operator delete[] is not told.
+  // Records the size of an allocation from operator new[], which operator delete[] may not be told.
   static void note_array(const void* block, std::size_t size);
 
  private:
@@ -235,17 +241,19 @@ class ViewGuard {
   Lasting function_;
   std::uintptr_t stack_start_;
   std::uintptr_t whole_stack_size_;
-  std::uintptr_t stack_size_ = 0;  // Of the part that the guarded call has used.
+  std::uintptr_t stack_size_ = 0;  // The size of the part that the guarded call may use.
   std::size_t kept_bytes_ = 0;
   Mode mode_;
   bool busy_ = false;
   std::unique_ptr<State> state_;  // Made when it is first needed.
 };
 
-// Takes over a temporary string that is being split. Besides the result, an active guard keeps it
-// for the batch. Otherwise the thread keeps its latest 1,024, up to 4 MiB, so that a piece also
-// outlasts the expression that made it.
+// Takes over a temporary string that is being split, and returns shared ownership of it. A guard
+// that is active for one record also keeps the string until the batch ends. Otherwise the thread
+// keeps its latest 1,024 such strings, up to 4 MiB, so that a piece outlasts the expression that
+// made it.
 std::shared_ptr<const std::string> keep_temporary(std::string text);
+// Frees the strings that this thread has kept for keep_temporary.
 void release_temporaries();
 
 }  // namespace iskra::detail

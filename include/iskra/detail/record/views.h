@@ -41,8 +41,9 @@ template <class T>
 using ViewOrStructOfViewsTest =
     std::bool_constant<BorrowsTest<T>::value || is_struct_of_views<T>()>;
 
-// Whether T is a class that cannot be taken apart, and that may hold views: a plain struct with a
-// base that is seen to, or a class without a destructor that holds a pointer.
+// Whether T is a class that cannot be taken apart, and that may hold views. That is either a plain
+// struct with a base in which a view can be detected, or a trivially copyable class that is not
+// plain data, and so may hold a pointer.
 template <class T>
 constexpr bool may_hide_views() {
   constexpr std::size_t kMostSearchedBytes = 1024;
@@ -68,8 +69,8 @@ using DirectlyBorrowsTest =
 template <class T>
 inline constexpr bool kBorrows = contains<DirectlyBorrowsTest, Plain<T>>();
 
-// It looks one struct deep, which ends the question for a struct that holds a vector of its own
-// kind.
+// Whether a field of a plain struct holds views. It does not look into further plain structs, so
+// that the test ends for a struct that holds a vector of its own type.
 template <class T>
 struct BorrowsTest : std::bool_constant<kHasView<T> || IsPieces<T> || kIsSpan<T>> {};
 
@@ -84,8 +85,9 @@ struct HiddenViews {
   bool owns_memory;
 };
 
-// Calls `visit` with each view in the value. It may point the view at an equal text, which
-// disturbs not even the keys of a set. What is no std::string_view comes as one of the two above.
+// Calls `visit` with each view in the value: a std::string_view&, a BorrowedAddress or a
+// HiddenViews. `visit` may point a string_view at an equal text, which is safe even for the keys of
+// a set.
 template <class T, class Visit>
 void for_each_view(const T& value, Visit&& visit) {
   if constexpr (std::is_same_v<T, std::string_view>) {
@@ -154,8 +156,8 @@ template <class T>
   return needed;
 }
 
-// Whether the text lies in one of the record's strings. Searching a large container for each of
-// its elements would take longer than copying them.
+// Whether the text lies in one of the record's strings. It does not search large containers, since
+// doing so for each of their elements would take longer than copying those.
 template <class T>
 bool record_holds(const T& record, std::string_view text) {
   constexpr std::size_t kMostSearched = 16;
@@ -176,7 +178,7 @@ bool record_holds(const T& record, std::string_view text) {
 template <class T>
 using TextTest = std::bool_constant<IsText<T>>;
 
-// For ViewGuard::set_input_type.
+// Returns the argument of ViewGuard::set_input_type for records of type T.
 template <class T>
 constexpr ViewGuard::Holds input_type() {
   if constexpr (std::is_same_v<T, std::string>) {
@@ -223,8 +225,9 @@ constexpr bool only_reads(TypeList<A...> /*parameters*/, std::size_t index) {
   return kReads[std::min(index, sizeof...(A))];
 }
 
-// Whether the text lies in a value that is bound to the function, and that it only reads. An
-// operation may bind the user's function to one of its own, so that one is searched too.
+// Whether the text lies in a value that is bound to the function, and that the function only reads.
+// An operation may bind the user's function to one of its own, so nested functions are searched
+// too.
 template <class F>
 bool function_holds(const F& /*function*/, std::string_view /*text*/) {
   return false;
@@ -244,7 +247,7 @@ bool function_holds(const Bound<F, Values...>& bound, [[maybe_unused]] std::stri
   }(std::index_sequence_for<Values...>{});
 }
 
-// Tells the guard of the function's bound values. The function must stay where it is.
+// Tells the guard of the function's bound values. The function object must not move afterwards.
 template <class F>
 void note_function([[maybe_unused]] ViewGuard& guard, [[maybe_unused]] const F& function) {
   if constexpr (kIsInstance<F, Bound>) {
@@ -289,14 +292,15 @@ void check_source(ViewGuard& guard, const Range& range) {
   }
 }
 
-// A ViewGuard, for an operator that needs one.
+// Takes the place of a ViewGuard in an operator whose function cannot return views.
 struct NoGuard {
   NoGuard(const PlanNode* /*node*/, ViewGuard::Mode /*mode*/) {}
 };
 template <bool Needed>
 using GuardIf = std::conditional_t<Needed, ViewGuard, NoGuard>;
 
-// A frame of its own keeps the call's locals apart from its caller's, which may hold its arguments.
+// Calls `call` under the guard, in a stack frame of its own. That keeps the call's locals apart
+// from those of its caller, which may hold its arguments.
 template <class Call>
 [[gnu::noinline]] Plain<std::invoke_result_t<Call&>> call_apart(ViewGuard& guard, Call& call) {
   const ViewGuard::Active active(&guard);

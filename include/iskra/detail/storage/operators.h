@@ -46,7 +46,7 @@ class PartFile {
   virtual void close() = 0;
 };
 
-// What a format's writer works with. Its caller closes the file.
+// What a format's writer works with. The writer does not close the file; save_part does.
 struct PartToWrite {
   Task& task;
   std::string_view arguments;  // The format's own struct, encoded.
@@ -73,7 +73,7 @@ StreamPtr save_records(const Compute& compute) {
 
 // ---- Text
 
-// Records to text, a line each.
+// Turns records into text, with a line for each.
 template <class T>
 class TextStream final : public Stream {
  public:

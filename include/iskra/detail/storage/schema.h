@@ -10,7 +10,7 @@
 
 namespace iskra::detail {
 
-// The connector is told these numbers, so they do not change.
+// These numbers are part of the protocol with iskra-connector, so they must not change.
 enum class ColumnKind : std::uint8_t {
   kInt8,
   kInt16,
@@ -28,8 +28,8 @@ enum class ColumnKind : std::uint8_t {
   kDate,
   kTimestamp,
   kNothing,
-  kList,    // Its child is the element.
-  kMap,     // Its children are the key and the value.
+  kList,    // The column's one child is the element.
+  kMap,     // The column's two children are the key and the value.
   kStruct,  // A tuple's children have no names.
 };
 
@@ -60,7 +60,8 @@ constexpr ColumnKind scalar_kind() {
   return ColumnKind::kNothing;
 }
 
-// `Outer` are the types that T lies in.
+// Describes T as a Column. `Outer` are the types that enclose T, by which a recursive type is
+// found.
 template <class T, class... Outer>
 Column column_of() {
   const auto children = []<class... Part>(TypeList<Part...>) {
@@ -104,7 +105,8 @@ Column row_of() {
 
 const char* kind_name(ColumnKind kind);
 
-// What an object file says of its records. Types with equal texts have equal encodings and meaning.
+// The description of T that an object file stores, and that a reader compares with its own. Types
+// with equal descriptions have equal encodings and meaning.
 template <class T, class... Outer>
 std::string type_text() {
   const auto parts = []<class... Part>(TypeList<Part...>) {

@@ -55,11 +55,12 @@ void write_text(Writer& out, const T& value) {
     write_time(out, value);
   } else if constexpr (HasFields<T>) {
     if constexpr (Nested) out.write('(');
-    with_fields(value, [&](const auto&... field) {
-      [[maybe_unused]] int written = 0;
-      (((written++ > 0 ? out.write(Nested ? ',' : '\t') : void()), write_text<Nested>(out, field)),
-       ...);
-    });
+    [[maybe_unused]] bool first = true;
+    [[maybe_unused]] const auto write_field = [&](const auto& field) {
+      if (!std::exchange(first, false)) out.write(Nested ? ',' : '\t');
+      write_text<Nested>(out, field);
+    };
+    with_fields(value, [&](const auto&... field) { (write_field(field), ...); });
     if constexpr (Nested) out.write(')');
   } else if constexpr (IsOptional<T>) {
     if (value) write_text<Nested>(out, *value);
