@@ -13,24 +13,24 @@ namespace {
 constexpr std::size_t kSmallestToCompress = 1024;
 constexpr int kFramesToSkip = 31;
 
-std::uint32_t checksum_of(std::string_view sealed) {
-  return static_cast<std::uint32_t>(hash_bytes(sealed.substr(sizeof(std::uint32_t))));
+std::uint32_t checksum_of(std::string_view stored) {
+  return static_cast<std::uint32_t>(hash_bytes(stored.substr(sizeof(std::uint32_t))));
 }
 
 class DecodedFrames final : public Stream {
  public:
-  DecodedFrames(StreamPtr sealed, std::string source)
-      : sealed_(std::move(sealed)), source_(std::move(source)) {}
+  DecodedFrames(StreamPtr stored, std::string source)
+      : stored_(std::move(stored)), source_(std::move(source)) {}
 
   RawBatch next() override {
-    const RawBatch frame = sealed_->next();
+    const RawBatch frame = stored_->next();
     if (frame.size == 0) return {};
     if (const auto content = try_decode_frame(as_text(frame), scratch_)) return as_frame(*content);
     throw_damaged(source_);
   }
 
  private:
-  StreamPtr sealed_;
+  StreamPtr stored_;
   std::string source_;
   Buffer<char> scratch_;
 };
@@ -68,9 +68,9 @@ void FrameEncoder::encode_with_size(std::string_view frame, Buffer<char>& out) {
   std::memcpy(out.data() + start - sizeof size, &size, sizeof size);
 }
 
-std::optional<std::string_view> try_decode_frame(std::string_view sealed, Buffer<char>& scratch) {
-  Reader in(sealed);
-  if (sealed.size() > kFrameHeaderBytes && in.read<std::uint32_t>() == checksum_of(sealed)) {
+std::optional<std::string_view> try_decode_frame(std::string_view stored, Buffer<char>& scratch) {
+  Reader in(stored);
+  if (stored.size() > kFrameHeaderBytes && in.read<std::uint32_t>() == checksum_of(stored)) {
     const auto raw_size = in.read<std::uint32_t>();
     const std::string_view payload = in.rest();
     if (raw_size == 0) return payload;
@@ -87,8 +87,8 @@ std::optional<std::string_view> try_decode_frame(std::string_view sealed, Buffer
   return std::nullopt;
 }
 
-StreamPtr decode_stored_frames(StreamPtr sealed, std::string source) {
-  return std::make_unique<DecodedFrames>(std::move(sealed), std::move(source));
+StreamPtr decode_stored_frames(StreamPtr stored, std::string source) {
+  return std::make_unique<DecodedFrames>(std::move(stored), std::move(source));
 }
 
 }  // namespace iskra::detail

@@ -41,10 +41,10 @@ class FrameEncoder {
 
 // Returns the frame inside a stored frame, or nothing if it is damaged. The result points into
 // `stored`, or into `scratch` if it had to be decompressed.
-std::optional<std::string_view> try_decode_frame(std::string_view sealed, Buffer<char>& scratch);
+std::optional<std::string_view> try_decode_frame(std::string_view stored, Buffer<char>& scratch);
 
 // Turns a stream of stored frames into a stream of frames. Pulling a damaged one throws an IoError
 // that names `source`.
-StreamPtr decode_stored_frames(StreamPtr sealed, std::string source);
+StreamPtr decode_stored_frames(StreamPtr stored, std::string source);
 
 }  // namespace iskra::detail

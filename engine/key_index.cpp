@@ -82,7 +82,7 @@ std::span<const std::uint16_t> KeyIndex::try_home_slots(KeyBatch& batch) const {
     __builtin_prefetch(slots + home);
   };
   std::size_t listed = 0;
-  const auto settle = [&](std::size_t i) {
+  const auto resolve = [&](std::size_t i) {
     const KeyCell& slot = slots[numbers[i]];
     // The slot's top bit is cleared so that a long key never matches here, since equal hashes do
     // not prove that long keys are equal.
@@ -96,9 +96,9 @@ std::span<const std::uint16_t> KeyIndex::try_home_slots(KeyBatch& batch) const {
   for (std::size_t i = 0; i < lead; ++i) look_ahead(i);
   for (std::size_t i = 0; i + lead < count; ++i) {
     look_ahead(i + kLookAhead);
-    settle(i);
+    resolve(i);
   }
-  for (std::size_t i = count - lead; i < count; ++i) settle(i);
+  for (std::size_t i = count - lead; i < count; ++i) resolve(i);
   std::fill_n(numbers + count, kLookAhead, 0);
   for (const std::uint16_t i : std::span(others, listed)) {
     const bool is_long = cells[i].high == KeyCell::kLong;

@@ -9,14 +9,14 @@ namespace iskra::detail {
 namespace {
 
 // Keeps the first digest of each partition of one random_split, and compares later ones with it.
-class SplitWatch final : public AccumulatorCell {
+class SplitOverlapCheck final : public AccumulatorCell {
  public:
   using Digest = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>;
   using Digests = std::map<int, Digest>;
 
-  explicit SplitWatch(std::string split) : split_(std::move(split)) {}
+  explicit SplitOverlapCheck(std::string split) : split_(std::move(split)) {}
   static std::unique_ptr<AccumulatorCell> make() {
-    return std::make_unique<SplitWatch>("random_split");
+    return std::make_unique<SplitOverlapCheck>("random_split");
   }
 
   [[nodiscard]] std::string encode() const override { return encoded(digests_); }
@@ -46,12 +46,13 @@ class SplitWatch final : public AccumulatorCell {
 }  // namespace
 
 std::unique_ptr<AccumulatorCell> new_split_check(std::string operation) {
-  return std::make_unique<SplitWatch>(std::move(operation));
+  return std::make_unique<SplitOverlapCheck>(std::move(operation));
 }
 
 void report_digest(AccumulatorId watch, int partition, const PartitionDigest& digest) {
-  const SplitWatch::Digests one{{partition, {digest.records, digest.of_set, digest.of_order}}};
-  task_accumulator(watch, &SplitWatch::make)->merge(encoded(one));
+  const SplitOverlapCheck::Digests one{
+      {partition, {digest.records, digest.of_set, digest.of_order}}};
+  task_accumulator(watch, &SplitOverlapCheck::make)->merge(encoded(one));
 }
 
 }  // namespace iskra::detail

@@ -101,7 +101,7 @@ void become_executor(Words title, char** argv) {
 }
 
 // glibc calls this with main's arguments. The priority is the earliest that a program may use.
-[[gnu::constructor(101)]] void settle_role(int argc, char** argv, char** /*environment*/) {
+[[gnu::constructor(101)]] void determine_role(int argc, char** argv, char** /*environment*/) {
   if (argc < 1) return;
   Words title = words_of_title(argv[0]);
   // A shared library of the program may hold a second copy of Iskra, which may already have taken
@@ -128,7 +128,7 @@ void serve_as_executor() {
 }  // namespace iskra::detail
 
 bool iskra::is_executor() {
-  // The title is still in place for an initialiser that runs even before settle_role.
+  // The title is still in place for an initialiser that runs even before determine_role.
   return detail::executor_start != nullptr ||
          !detail::words_of_title(program_invocation_name).empty();
 }

@@ -52,10 +52,10 @@ bool GlobalSnapshot::has_changed(std::size_t most_bytes) const {
 void GlobalSnapshot::retake() {
   // After each difference, a stretch of bytes is copied. Stretches that are equal already are
   // skipped, so that the copy's pages of zeros are never touched and take no memory.
-  constexpr std::size_t kBlock = 256;
+  constexpr std::size_t kStretchBytes = 256;
   const std::size_t end = global_.size;
   for (std::size_t at = 0; (at = next_difference(global_.start, copy_.get(), at, end)) < end;) {
-    for (const std::size_t stop = std::min(at + kBlock, end); at < stop; ++at)
+    for (const std::size_t stop = std::min(at + kStretchBytes, end); at < stop; ++at)
       copy_[at] = byte_at(global_.start + at);
   }
 }

@@ -93,7 +93,7 @@ bool names_loopback(std::string_view host) {
 
 // Asio does not set FD_CLOEXEC, so its descriptors would stay open in programs that this process
 // starts.
-void keep_from_children(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
+void set_close_on_exec(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
 
 }  // namespace
 
@@ -101,7 +101,7 @@ class HttpServer::Listener {
  public:
   Listener(const tcp::endpoint& wanted, Handler handler)
       : handler_(std::move(handler)), acceptor_(io_, wanted), bound_(acceptor_.local_endpoint()) {
-    keep_from_children(acceptor_.native_handle());
+    set_close_on_exec(acceptor_.native_handle());
     accept();
     thread_ = std::jthread([this] { io_.run(); });
   }
@@ -120,7 +120,7 @@ class HttpServer::Listener {
     if (connections_.use_count() > kMostConnections) return accept_later();
     acceptor_.async_accept([this](beast::error_code error, tcp::socket socket) {
       if (error) return accept_later();
-      keep_from_children(socket.native_handle());
+      set_close_on_exec(socket.native_handle());
       serve(std::make_shared<Connection>(std::move(socket), connections_));
       accept();
     });

@@ -14,10 +14,10 @@ using Header = std::pair<std::uint32_t, std::uint8_t>;
 constexpr std::size_t kHeaderBytes = 5;
 
 // A message of one byte, with room for a descriptor.
-struct Envelope {
-  Envelope() = default;
-  Envelope(const Envelope&) = delete;
-  Envelope& operator=(const Envelope&) = delete;
+struct DescriptorMessage {
+  DescriptorMessage() = default;
+  DescriptorMessage(const DescriptorMessage&) = delete;
+  DescriptorMessage& operator=(const DescriptorMessage&) = delete;
 
   char byte = 0;
   iovec piece{&byte, 1};
@@ -87,7 +87,7 @@ std::pair<Descriptor, Descriptor> socket_pair() {
 }
 
 bool send_descriptor(int socket, const Descriptor& passed) {
-  Envelope envelope;
+  DescriptorMessage envelope;
   cmsghdr* const header = CMSG_FIRSTHDR(&envelope.message);
   *header = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   const int number = passed.get();
@@ -96,7 +96,7 @@ bool send_descriptor(int socket, const Descriptor& passed) {
 }
 
 std::optional<Descriptor> receive_descriptor(int socket) {
-  Envelope envelope;
+  DescriptorMessage envelope;
   if (TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC)) != 1) return {};
   const cmsghdr* const header = CMSG_FIRSTHDR(&envelope.message);
   if (header == nullptr) return {};

@@ -21,7 +21,7 @@ sem_t wake;
 
 // Ends the process as the signal's default action would. That action does not end process 1 of a
 // container, so _exit follows.
-[[noreturn]] void end_by(int signal) {
+[[noreturn]] void terminate_by_signal(int signal) {
   (void)std::signal(signal, SIG_DFL);
   sigset_t only;
   sigemptyset(&only);
@@ -37,7 +37,7 @@ void handle(int signal) {
     note_told_to_end();
     sem_post(&wake);
   } else if (signal == SIGINT && earlier == SIGINT) {
-    end_by(signal);
+    terminate_by_signal(signal);
   }
 }
 
@@ -78,7 +78,7 @@ EndSignals::~EndSignals() {
     sigaction(kSignals[i], &state_->before[i], nullptr);
   sem_post(&wake);
   if (state_->watcher.joinable()) state_->watcher.join();
-  if (received != 0) end_by(received);
+  if (received != 0) terminate_by_signal(received);
 }
 
 void EndSignals::on_signal(std::function<void(int)> cleanup) {
@@ -87,7 +87,7 @@ void EndSignals::on_signal(std::function<void(int)> cleanup) {
     }
     if (received == 0) return;
     cleanup(received);
-    end_by(received);
+    terminate_by_signal(received);
   });
 }
 

@@ -23,10 +23,10 @@ constexpr bool kMayRemap = true;
 #endif
 
 struct Mapping {
-  static Mapping* of(void* block) {
-    return reinterpret_cast<Mapping*>(static_cast<char*>(block) - kHeaderBytes);
+  static Mapping* of(void* allocation) {
+    return reinterpret_cast<Mapping*>(static_cast<char*>(allocation) - kHeaderBytes);
   }
-  void* block() { return reinterpret_cast<char*>(this) + kHeaderBytes; }
+  void* allocation() { return reinterpret_cast<char*>(this) + kHeaderBytes; }
 
   std::size_t length;
   Mapping* next;  // The next in KeptMappings, while this mapping is kept there.
@@ -74,32 +74,32 @@ Mapping* lengthen(Mapping* mapping, std::size_t length) {
 
 }  // namespace
 
-void* reallocate(void* block, std::size_t used_bytes, std::size_t old_bytes,
+void* reallocate(void* allocation, std::size_t used_bytes, std::size_t old_bytes,
                  std::size_t new_bytes) {
   if (new_bytes < kMappedBytes) {
-    void* const grown = std::realloc(block, new_bytes);
+    void* const grown = std::realloc(allocation, new_bytes);
     if (grown == nullptr) throw std::bad_alloc();
     return grown;
   }
   const std::size_t length = new_bytes + kHeaderBytes;
-  Mapping* const old = old_bytes >= kMappedBytes ? Mapping::of(block) : nullptr;
-  if (old != nullptr && old->length >= length) return block;
+  Mapping* const old = old_bytes >= kMappedBytes ? Mapping::of(allocation) : nullptr;
+  if (old != nullptr && old->length >= length) return allocation;
   Mapping* const reused = kept.take(length);
-  if (kMayRemap && old != nullptr && reused == nullptr) return lengthen(old, length)->block();
-  void* const grown = (reused != nullptr ? reused : lengthen(nullptr, length))->block();
-  if (used_bytes != 0) std::memcpy(grown, block, used_bytes);
-  deallocate(block, old_bytes);
+  if (kMayRemap && old != nullptr && reused == nullptr) return lengthen(old, length)->allocation();
+  void* const grown = (reused != nullptr ? reused : lengthen(nullptr, length))->allocation();
+  if (used_bytes != 0) std::memcpy(grown, allocation, used_bytes);
+  deallocate(allocation, old_bytes);
   return grown;
 }
 
-void deallocate(void* block, std::size_t bytes) noexcept {
+void deallocate(void* allocation, std::size_t bytes) noexcept {
   if (bytes < kMappedBytes) {
     // A batch's short strings lie inside its allocation, and a function may have returned a view of
     // one.
-    if (!ViewGuard::hold(block, bytes, Deallocator::kFree)) std::free(block);
+    if (!ViewGuard::hold(allocation, bytes, Deallocator::kFree)) std::free(allocation);
     return;
   }
-  Mapping* const mapping = Mapping::of(block);
+  Mapping* const mapping = Mapping::of(allocation);
   if (kept.bytes + mapping->length <= kept.limit) return kept.add(mapping);
   munmap(mapping, mapping->length);
 }

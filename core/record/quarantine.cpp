@@ -36,40 +36,41 @@ void discard_pages(void* start, std::size_t size) {
 void Quarantine::add(void* start, std::size_t size, Deallocator deallocator) {
   if (size >= kLargeBytes) discard_pages(start, size);
   while (cost_ > kMostCost) free_first();
-  is_sorted_ = blocks_.empty();
-  blocks_.push_back({static_cast<char*>(start), size, deallocator});
+  is_sorted_ = allocations_.empty();
+  allocations_.push_back({static_cast<char*>(start), size, deallocator});
   cost_ += cost_of(size);
 }
 
 bool Quarantine::contains(const void* address) {
   const auto* const byte = static_cast<const char*>(address);
-  const auto holds = [byte](const Block& block) {
-    return std::less_equal()(block.start, byte) && std::less()(byte, block.start + block.size);
+  const auto holds = [byte](const Allocation& allocation) {
+    return std::less_equal()(allocation.start, byte) &&
+           std::less()(byte, allocation.start + allocation.size);
   };
   constexpr std::size_t kFew = 16;
-  if (blocks_.size() <= kFew) return std::ranges::any_of(blocks_, holds);
-  if (!std::exchange(is_sorted_, true)) std::ranges::sort(blocks_, {}, &Block::start);
-  const auto after = std::ranges::upper_bound(blocks_, byte, {}, &Block::start);
-  return after != blocks_.begin() && holds(*std::prev(after));
+  if (allocations_.size() <= kFew) return std::ranges::any_of(allocations_, holds);
+  if (!std::exchange(is_sorted_, true)) std::ranges::sort(allocations_, {}, &Allocation::start);
+  const auto after = std::ranges::upper_bound(allocations_, byte, {}, &Allocation::start);
+  return after != allocations_.begin() && holds(*std::prev(after));
 }
 
 void Quarantine::free_all() noexcept {
-  while (!blocks_.empty()) free_first();
+  while (!allocations_.empty()) free_first();
 }
 
 void Quarantine::free_first() noexcept {
-  const Block block = blocks_.front();
-  blocks_.pop_front();
-  cost_ -= cost_of(block.size);
+  const Allocation allocation = allocations_.front();
+  allocations_.pop_front();
+  cost_ -= cost_of(allocation.size);
   // With a guard active, operator delete would hand the allocation straight back to it.
   const ViewGuard::Active inactive(nullptr);
-  switch (block.deallocator) {
+  switch (allocation.deallocator) {
     case Deallocator::kFree:
-      return std::free(block.start);
+      return std::free(allocation.start);
     case Deallocator::kDelete:
-      return ::operator delete(block.start);
+      return ::operator delete(allocation.start);
     case Deallocator::kDeleteArray:
-      return ::operator delete[](block.start);
+      return ::operator delete[](allocation.start);
   }
 }
 

@@ -23,7 +23,7 @@ class Quarantine {
   void free_all() noexcept;
 
  private:
-  struct Block {
+  struct Allocation {
     char* start;
     std::size_t size;
     Deallocator deallocator;
@@ -31,7 +31,8 @@ class Quarantine {
 
   void free_first() noexcept;
 
-  std::deque<Block> blocks_;  // The oldest is first, until `contains` sorts them by address.
+  std::deque<Allocation>
+      allocations_;  // The oldest is first, until `contains` sorts them by address.
   bool is_sorted_ = true;
   std::size_t cost_ = 0;
 };

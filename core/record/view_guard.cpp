@@ -28,16 +28,16 @@ using iskra::detail::ViewGuard;
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wsized-deallocation"
 #endif
-[[gnu::weak]] void operator delete(void* block, std::size_t size) noexcept {
-  if (!ViewGuard::hold(block, size, Deallocator::kDelete)) ::operator delete(block);
+[[gnu::weak]] void operator delete(void* allocation, std::size_t size) noexcept {
+  if (!ViewGuard::hold(allocation, size, Deallocator::kDelete)) ::operator delete(allocation);
 }
 
 // The operators for arrays also do what their standard forms do. An array of char is deleted
 // without a size, so operator new[] notes it.
 [[gnu::weak]] void* operator new[](std::size_t size) {
-  void* const block = ::operator new(size);
-  ViewGuard::note_array(block, size);
-  return block;
+  void* const allocation = ::operator new(size);
+  ViewGuard::note_array(allocation, size);
+  return allocation;
 }
 [[gnu::weak]] void* operator new[](std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
   try {
@@ -46,14 +46,15 @@ using iskra::detail::ViewGuard;
     return nullptr;
   }
 }
-[[gnu::weak]] void operator delete[](void* block) noexcept {
-  if (!ViewGuard::hold(block, 0, Deallocator::kDelete)) ::operator delete(block);
+[[gnu::weak]] void operator delete[](void* allocation) noexcept {
+  if (!ViewGuard::hold(allocation, 0, Deallocator::kDelete)) ::operator delete(allocation);
 }
-[[gnu::weak]] void operator delete[](void* block, std::size_t size) noexcept {
-  if (!ViewGuard::hold(block, size, Deallocator::kDeleteArray)) ::operator delete[](block);
+[[gnu::weak]] void operator delete[](void* allocation, std::size_t size) noexcept {
+  if (!ViewGuard::hold(allocation, size, Deallocator::kDeleteArray))
+    ::operator delete[](allocation);
 }
-[[gnu::weak]] void operator delete[](void* block, const std::nothrow_t& /*tag*/) noexcept {
-  ::operator delete[](block);
+[[gnu::weak]] void operator delete[](void* allocation, const std::nothrow_t& /*tag*/) noexcept {
+  ::operator delete[](allocation);
 }
 #pragma GCC diagnostic pop
 
@@ -171,8 +172,8 @@ class SplitTexts {
   }
 
   // The allocation is being deleted, so this is the last chance to copy a large text in it.
-  void note_deleted(std::string_view block) {
-    for (Entry& entry : overlapping(block)) {
+  void note_deleted(std::string_view allocation) {
+    for (Entry& entry : overlapping(allocation)) {
       Text& text = entry.second;
       if (text.is_live && !text.has_whole_copy() &&
           std::memcmp(text.copy.get(), original(entry), text.copied) == 0) {
@@ -357,36 +358,37 @@ std::string_view ViewGuard::note_split(std::string_view text, TextOwner owner) {
   return copy;
 }
 
-void ViewGuard::note_array(const void* block, std::size_t size) {
+void ViewGuard::note_array(const void* allocation, std::size_t size) {
   ViewGuard* const guard = active;
   if (guard == nullptr) return;
   const Active inactive(nullptr);
   State& now = guard->state();
   guard->busy_ = true;
   for (std::string_view& array : now.arrays) {
-    if (array.data() == block) array = {};
+    if (array.data() == allocation) array = {};
   }
-  now.arrays.at(now.array_count++ % now.arrays.size()) = {static_cast<const char*>(block), size};
+  now.arrays.at(now.array_count++ % now.arrays.size()) = {static_cast<const char*>(allocation),
+                                                          size};
 }
 
-void ViewGuard::note_deleted(void* block, std::size_t size, Deallocator deallocator) noexcept {
-  if (block == nullptr) return;
+void ViewGuard::note_deleted(void* allocation, std::size_t size, Deallocator deallocator) noexcept {
+  if (allocation == nullptr) return;
   const Active inactive(nullptr);
   State& now = state();
   if (size == 0) {
     size = 1;
     for (std::string_view& array : now.arrays) {
-      if (array.data() == block) size = std::max(size, std::exchange(array, {}).size());
+      if (array.data() == allocation) size = std::max(size, std::exchange(array, {}).size());
     }
   }
-  const std::string_view bytes(static_cast<const char*>(block), size);
+  const std::string_view bytes(static_cast<const char*>(allocation), size);
   for (const auto& [view, text] : now.sample) now.has_sample_changed |= lies_in(view, bytes);
   now.splits.note_deleted(bytes);
   if (!now.stand_ins.empty()) {
-    now.stand_ins.erase(now.stand_ins.lower_bound(address_of(block)),
-                        now.stand_ins.lower_bound(address_of(block) + size));
+    now.stand_ins.erase(now.stand_ins.lower_bound(address_of(allocation)),
+                        now.stand_ins.lower_bound(address_of(allocation) + size));
   }
-  now.deleted.add(block, size, deallocator);
+  now.deleted.add(allocation, size, deallocator);
   busy_ = true;
 }
 

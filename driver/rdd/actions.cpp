@@ -147,11 +147,12 @@ std::vector<std::string> run_action(const NodePtr& node, const UserCall& call, F
     throw_usage(
         call, fmt::format("there is no partition {}; the RDD has {}", partition, node->partitions));
   }
-  return run_part(narrow_node(node, call, NodeKind::kAction, function, std::move(arguments), false),
-                  partitions);
+  return run_partitions(
+      narrow_node(node, call, NodeKind::kAction, function, std::move(arguments), false),
+      partitions);
 }
 
-std::vector<std::string> run_part(const NodePtr& action, const std::vector<int>& partitions) {
+std::vector<std::string> run_partitions(const NodePtr& action, const std::vector<int>& partitions) {
   const Snapshot lineage = snapshot(action);
   std::vector<std::string> results = run_plan(lineage, partitions);
   run_checkpoints(lineage);

@@ -93,8 +93,8 @@ void check_not_snappy(const UserCall& call, Compression compression) {
 
 // Makes a source node whose files are cut by Hadoop's rule, with a split size of at least
 // `least_bytes`.
-NodePtr cut_node(const Source& source, std::string arguments, Cutting cutting,
-                 std::int64_t least_bytes = 1) {
+NodePtr split_files_node(const Source& source, std::string arguments, Cutting cutting,
+                         std::int64_t least_bytes = 1) {
   const int least = checked_min_partitions(source.session, source.call, source.min_partitions);
   const ListingPtr input = input_files(source.path);
   const std::vector<FileInfo>& files = files_of(input);
@@ -115,13 +115,13 @@ void save(const Sink& sink, const std::string& ending, Compression compression,
 }  // namespace
 
 NodePtr csv_node(const Source& source, Column row, const CsvOptions& options) {
-  return cut_node(source, csv_arguments(source.call, std::move(row), options),
-                  Cutting::kUncompressedFiles);
+  return split_files_node(source, csv_arguments(source.call, std::move(row), options),
+                          Cutting::kUncompressedFiles);
 }
 
 NodePtr json_node(const Source& source, Column row, const JsonOptions& options) {
   row = with_all_names(with_names(source.call, std::move(row), options.columns));
-  return cut_node(source, shipped(RowArguments{row}), Cutting::kUncompressedFiles);
+  return split_files_node(source, shipped(RowArguments{row}), Cutting::kUncompressedFiles);
 }
 
 NodePtr parquet_node(const Source& source, Column row, const ParquetOptions& options) {
@@ -133,11 +133,11 @@ NodePtr parquet_node(const Source& source, Column row, const ParquetOptions& opt
 
 NodePtr sequence_file_node(const Source& source, const Column& pair) {
   check_writables(source.call, pair);
-  return cut_node(source, shipped(RowArguments{pair}), Cutting::kEveryFile, kSyncInterval);
+  return split_files_node(source, shipped(RowArguments{pair}), Cutting::kEveryFile, kSyncInterval);
 }
 
 NodePtr object_file_node(const Source& source, const std::string& type) {
-  return cut_node(source, shipped(ObjectFileArguments{type}), Cutting::kEveryFile);
+  return split_files_node(source, shipped(ObjectFileArguments{type}), Cutting::kEveryFile);
 }
 
 void save_text_file(const Sink& sink, Compression compression) { save(sink, "", compression, {}); }

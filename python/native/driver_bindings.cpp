@@ -56,7 +56,7 @@ class Handle : public AnyRdd {
 
   [[nodiscard]] py::list run(const std::vector<int>& partitions) const {
     py::list results;
-    for (std::string& result : interruptibly([&] { return run_part(node_, partitions); })) {
+    for (std::string& result : interruptibly([&] { return run_partitions(node_, partitions); })) {
       results.append(bytes_of(std::exchange(result, {})));
     }
     return results;
@@ -236,8 +236,9 @@ void bind_variables(py::module_& module, Application& application) {
            [](Session& self, std::string bytes) {
              return raw(self.variables().add_broadcast(std::move(bytes)));
            })
-      .def("accumulator",
-           [](Session& self) { return raw(self.variables().add_accumulator(make_terms(), {})); });
+      .def("accumulator", [](Session& self) {
+        return raw(self.variables().add_accumulator(make_accumulator_updates(), {}));
+      });
   module.def(
       "release_broadcast",
       [](std::int64_t id, bool destroy) { release_broadcast(BroadcastId{id}, destroy); },

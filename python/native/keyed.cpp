@@ -52,7 +52,7 @@ py::handle second_of(py::handle pair) { return PyTuple_GET_ITEM(pair.ptr(), 1); 
 
 // Encodes pairs into frames for a shuffle or a grouping, and chooses each pair's partition. Python
 // knows this class as `Dealer`.
-class Dealer {
+class PairPartitioner {
  public:
   // The arguments are:
   //
@@ -64,8 +64,8 @@ class Dealer {
   //     whose body holds the side, the encoded key as a string, and the value.
   //   - `keeps_key`: without a side, whether a record is the whole pair or only its value.
   //   - `trims`: whether a record may have more than two elements; see pair_from.
-  Dealer(std::int64_t partitions, py::object choose, const py::object& hasher,
-         std::optional<std::uint8_t> side, bool keeps_key, bool trims)
+  PairPartitioner(std::int64_t partitions, py::object choose, const py::object& hasher,
+                  std::optional<std::uint8_t> side, bool keeps_key, bool trims)
       : partitions_(partitions),
         choose_(std::move(choose)),
         hash_other_(hasher.attr("hash_other")),
@@ -374,10 +374,10 @@ void bind_keyed(py::module_& module) {
   module.def("is_plain", [](py::handle key) { return is_plain(key.ptr()); });
   module.def("merge_groups", &merge_groups);
   module.def("list_groups", &list_groups);
-  py::class_<Dealer>(module, "Dealer")
+  py::class_<PairPartitioner>(module, "Dealer")
       .def(py::init<std::int64_t, py::object, const py::object&, std::optional<std::uint8_t>, bool,
                     bool>())
-      .def("next_frame", &Dealer::next_frame);
+      .def("next_frame", &PairPartitioner::next_frame);
   py::class_<Combiner>(module, "Combiner")
       .def(py::init<py::object, py::object, std::size_t>())
       .def("fill", &Combiner::fill);

@@ -29,10 +29,10 @@ std::vector<std::string>& worker_command() {
 
 // The cell of a Python accumulator. Only Python can add its values, so the cell just concatenates
 // the encoded updates, and the Python driver folds them.
-class Terms final : public AccumulatorCell {
+class AccumulatorUpdates final : public AccumulatorCell {
  public:
   [[nodiscard]] std::string encode() const override { return bytes_; }
-  void merge(std::string_view terms) override { bytes_ += terms; }
+  void merge(std::string_view updates) override { bytes_ += updates; }
   void clear() override { bytes_.clear(); }
 
  private:
@@ -93,7 +93,7 @@ class Worker {
       Reader in(content);
       const auto number = in.read<std::int64_t>();
       if (kind == WorkerMessage::kAdd) {
-        task_accumulator(AccumulatorId{number}, &make_terms)->merge(in.rest());
+        task_accumulator(AccumulatorId{number}, &make_accumulator_updates)->merge(in.rest());
       } else {
         socket_.send(WorkerMessage::kData, kind == WorkerMessage::kWant
                                                ? input(static_cast<int>(number))
@@ -224,6 +224,8 @@ void set_worker_command(std::vector<std::string> command) { worker_command() = s
 
 StreamPtr run_in_worker(const Compute& compute) { return std::make_unique<WorkerStream>(compute); }
 
-std::unique_ptr<AccumulatorCell> make_terms() { return std::make_unique<Terms>(); }
+std::unique_ptr<AccumulatorCell> make_accumulator_updates() {
+  return std::make_unique<AccumulatorUpdates>();
+}
 
 }  // namespace iskra::detail::python

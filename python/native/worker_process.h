@@ -68,6 +68,6 @@ ISKRA_RECORD(WorkerArguments, grouped, environment, program)
 StreamPtr run_in_worker(const Compute& compute);
 
 // Makes the cell of a Python accumulator, whose value is all its updates as a frame of objects.
-std::unique_ptr<AccumulatorCell> make_terms();
+std::unique_ptr<AccumulatorCell> make_accumulator_updates();
 
 }  // namespace iskra::detail::python

@@ -97,13 +97,13 @@ class CombineTable final : public Table {
   // The operator of the map side. It never spills: a full table is written to the map output, and
   // the reducer merges the several combiners that a key then has.
   static StreamPtr write_combined(const Compute& compute) {
-    Router<K> router(compute);
+    ShufflePartitioner<K> partitioner(compute);
     CombineTable table(compute.task(), Arguments::of(compute));
     table.values_ = open_narrow<T>(compute);
     BlockWriter& out = compute.task().map_output();
     const auto flush = [&] {
       table.drain([&](std::size_t number, auto&& write) {
-        out.add(router.route(table.index_, number), write);
+        out.add(partitioner.partition_of(table.index_, number), write);
       });
     };
     if constexpr (std::is_same_v<Create, Identity>) {
@@ -113,7 +113,7 @@ class CombineTable final : public Table {
       if (!table.fill(std::min(compute.table_bytes(), kTrialBytes)) &&
           3 * table.keys() > 2 * table.taken_) {
         flush();
-        write_some_pairs(table.values_, router, out, kUncombinedRecords);
+        write_some_pairs(table.values_, partitioner, out, kUncombinedRecords);
       }
     }
     for (bool ended = false; !ended; flush()) ended = table.fill(compute.table_bytes());

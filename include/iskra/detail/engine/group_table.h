@@ -49,8 +49,8 @@ class GroupSide {
   // Takes in the input until it ends, which returns true, or until `full()` holds at the end of a
   // chunk, which returns false.
   template <class Full>
-  bool fill(KeyIndex& index, KeyBatch& keys, InputChunks& steps, Full full) {
-    for (auto pairs = steps.take(input_); !pairs.empty(); pairs = steps.take(input_)) {
+  bool fill(KeyIndex& index, KeyBatch& keys, InputChunks& chunks, Full full) {
+    for (auto pairs = chunks.take(input_); !pairs.empty(); pairs = chunks.take(input_)) {
       keys.pack(pairs);
       index.insert(keys);
       layout_.add(keys.numbers(), pairs.size());
@@ -62,7 +62,7 @@ class GroupSide {
         for (T& pair : pairs) std::construct_at(value++, std::move(pair.second));
         values_.extend_to(value);
       }
-      if (steps.finish_chunk() && full()) return false;
+      if (chunks.finish_chunk() && full()) return false;
     }
     return true;
   }

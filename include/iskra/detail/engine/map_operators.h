@@ -62,7 +62,7 @@ class MapStream final : public Stream {
       const ViewGuard::Active active(&guard_);
       for (; record != end && out.has_room(); ++record) {
         guard_.set_input(record);
-        if (settle_views(guard_, out.add(make))) [[unlikely]] {
+        if (check_returned_views(guard_, out.add(make))) [[unlikely]] {
           guard_.end_call();
           if (guard_.is_full()) out.close();
         }

@@ -14,9 +14,9 @@ namespace iskra::detail {
 // Each map task makes its own. It throws UsageError if a user's partitioner returns a partition
 // that does not exist.
 template <class K>
-class Router {
+class ShufflePartitioner {
  public:
-  explicit Router(const Compute& compute)
+  explicit ShufflePartitioner(const Compute& compute)
       : erased_(load(Reader(compute.partitioner_bytes()))),
         typed_(*for_key<K>(erased_)),
         partitions_(static_cast<std::uint32_t>(erased_->partitions())),
@@ -24,21 +24,21 @@ class Router {
 
   // `key` is a K, or a K with views in the place of its strings.
   template <class Key>
-  std::uint32_t route(const Key& key) {
+  std::uint32_t partition_of(const Key& key) {
     audit_.see(key);
     if (hashes_) return spread(hash_key(key, scratch_), partitions_);
     if constexpr (std::is_same_v<Key, K>) {
-      return ask(key);
+      return call_partitioner(key);
     } else {
-      return ask(own(key));
+      return call_partitioner(own(key));
     }
   }
 
   // The partition of the key that has this number in `index`. A hash partitioner need not decode
   // it.
-  std::uint32_t route(const KeyIndex& index, std::size_t number) {
+  std::uint32_t partition_of(const KeyIndex& index, std::size_t number) {
     return hashes_ ? spread(index.hash(number), partitions_)
-                   : ask(unpack_key<K>(index.key(number)));
+                   : call_partitioner(unpack_key<K>(index.key(number)));
   }
 
  private:
@@ -46,7 +46,7 @@ class Router {
     return function_at<PartitionerLoader>(in.read<FunctionId>())(in);
   }
 
-  [[nodiscard]] std::uint32_t ask(const K& key) const {
+  [[nodiscard]] std::uint32_t call_partitioner(const K& key) const {
     const int partition = typed_.partition_of(key);
     if (static_cast<std::uint32_t>(partition) >= partitions_) [[unlikely]] {
       throw_bad_partition(partition, partitions_);
@@ -64,11 +64,12 @@ class Router {
 
 // Writes the next pairs of the input, at most `most`, each to the block of its key's partition.
 template <class T, class K>
-void write_some_pairs(Input<T>& input, Router<K>& router, BlockWriter& out, std::size_t most) {
+void write_some_pairs(Input<T>& input, ShufflePartitioner<K>& partitioner, BlockWriter& out,
+                      std::size_t most) {
   for (std::span<T> batch; most > 0 && !(batch = input.peek()).empty();) {
     batch = batch.first(std::min(batch.size(), most));
     for (const T& pair : batch) {
-      out.add(router.route(pair.first), [&](Writer& frame) { frame.write(pair); });
+      out.add(partitioner.partition_of(pair.first), [&](Writer& frame) { frame.write(pair); });
     }
     input.consume(batch.size());
     most -= batch.size();
@@ -77,9 +78,9 @@ void write_some_pairs(Input<T>& input, Router<K>& router, BlockWriter& out, std:
 
 template <class T>
 StreamPtr write_pairs(const Compute& compute) {
-  Router<Owned<typename T::first_type>> router(compute);
+  ShufflePartitioner<Owned<typename T::first_type>> partitioner(compute);
   Input<T> input = open_narrow<T>(compute);
-  write_some_pairs(input, router, compute.task().map_output(), ~std::size_t{0});
+  write_some_pairs(input, partitioner, compute.task().map_output(), ~std::size_t{0});
   return nullptr;
 }
 

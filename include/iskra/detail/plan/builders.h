@@ -109,7 +109,7 @@ PartitionerPtr hash_partitioner(int partitions) {
 // Whether the partitioner may send equal keys to different partitions. A RangePartitioner follows
 // the key's order, which may separate keys that the key's own == calls equal.
 template <class K>
-bool may_part_equal_keys([[maybe_unused]] const ErasedPartitioner& partitioner) {
+bool may_separate_equal_keys([[maybe_unused]] const ErasedPartitioner& partitioner) {
   if constexpr (kUsesOwnHash<K>) return partitioner.type() == typeid(RangePartitioner<K>);
   return false;
 }
@@ -118,7 +118,7 @@ bool may_part_equal_keys([[maybe_unused]] const ErasedPartitioner& partitioner) 
 template <class K>
 PartitionerPtr gathering_partitioner(const NodePtr& node) {
   PartitionerPtr own = partitioner_of(node);
-  return for_key<K>(own) != nullptr && !may_part_equal_keys<K>(*own) ? own : nullptr;
+  return for_key<K>(own) != nullptr && !may_separate_equal_keys<K>(*own) ? own : nullptr;
 }
 
 template <class T>
@@ -130,7 +130,7 @@ PartitionerPtr choose(const Partitioning<K>& asked, const std::vector<NodePtr>& 
   check_hashable<K>();
   if (PartitionerPtr given = Access::erased(asked)) {
     if constexpr (contains<HashWithoutOrderTest, K>()) {
-      if (may_part_equal_keys<K>(*given)) refuse_key(typeid(K), KeyFault::kRangesWithoutOrder);
+      if (may_separate_equal_keys<K>(*given)) refuse_key(typeid(K), KeyFault::kRangesWithoutOrder);
     }
     return given;
   }
@@ -287,7 +287,7 @@ class Collector {
   }
 
   void append(std::vector<Owned<T>>& records, const std::vector<int>& partitions) const {
-    for (std::string& result : run_part(action_, partitions)) {
+    for (std::string& result : run_partitions(action_, partitions)) {
       const std::string bytes = std::move(result);
       for (Reader in(bytes); !in.empty() && records.size() < most_;) {
         records.push_back(in.read<Owned<T>>());

@@ -76,7 +76,7 @@ std::vector<std::string> run_action(const NodePtr& node, const UserCall& call, F
 // Runs a job on some partitions of a kAction node. An action such as `take` calls it several times
 // with the same node. It throws InputChanged if the input was computed again in the meantime, so
 // that the results would not fit those of the earlier jobs.
-std::vector<std::string> run_part(const NodePtr& action, const std::vector<int>& partitions);
+std::vector<std::string> run_partitions(const NodePtr& action, const std::vector<int>& partitions);
 class InputChanged : public JobError {
  public:
   using JobError::JobError;

@@ -15,8 +15,9 @@ namespace iskra::detail {
 
 // Like realloc and free, for allocations whose size the caller knows. Only the first `used_bytes`
 // are sure to be preserved. reallocate throws std::bad_alloc.
-void* reallocate(void* block, std::size_t used_bytes, std::size_t old_bytes, std::size_t new_bytes);
-void deallocate(void* block, std::size_t bytes) noexcept;
+void* reallocate(void* allocation, std::size_t used_bytes, std::size_t old_bytes,
+                 std::size_t new_bytes);
+void deallocate(void* allocation, std::size_t bytes) noexcept;
 
 // Lets this thread keep up to `bytes` of the large allocations that it frees, to reuse them.
 // Faulting in fresh pages costs more than filling them does. Zero frees all that is kept.

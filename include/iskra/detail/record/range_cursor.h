@@ -172,9 +172,9 @@ class RangeCursor {
 
   void begin_checked(Range& range) {
     if constexpr (kIsInstance<Range, Maybe>) {
-      settle_views(call_guard_, range.value);
+      check_returned_views(call_guard_, range.value);
     } else if constexpr (IsStored<Range> || IsPieces<Range>) {
-      settle_views(call_guard_, range);
+      check_returned_views(call_guard_, range);
     } else if constexpr (ReadsPieces<Range>) {
       // Adaptors hide the pieces, which therefore ask the active guard for their text.
       const ViewGuard::Active active(&call_guard_);
@@ -197,7 +197,7 @@ class RangeCursor {
     element_guard_.set_mode(Mode::kOneRecord);
     RangeElement<Result> found = unowned_element(at);
     element_guard_.set_mode(Mode::kIgnoresSplits);
-    settle_views(element_guard_, found, &call_guard_);
+    check_returned_views(element_guard_, found, &call_guard_);
     if constexpr (std::is_same_v<Element, RangeElement<Result>>) {
       return found;
     } else {

@@ -199,15 +199,15 @@ class ViewGuard {
   // Takes over an allocation that is being freed, and frees it later. Returns false, leaving it to
   // the caller, if no guard is active. A size of 0 stands for the size that `note_array` recorded
   // for it.
-  static bool hold(void* block, std::size_t size, Deallocator deallocator) noexcept {
+  static bool hold(void* allocation, std::size_t size, Deallocator deallocator) noexcept {
     ViewGuard* const guard = active;
     if (guard == nullptr) [[likely]]
       return false;
-    guard->note_deleted(block, size, deallocator);
+    guard->note_deleted(allocation, size, deallocator);
     return true;
   }
   // Records the size of an allocation from operator new[], which operator delete[] may not be told.
-  static void note_array(const void* block, std::size_t size);
+  static void note_array(const void* allocation, std::size_t size);
 
  private:
   friend std::shared_ptr<const std::string> keep_temporary(std::string text);
@@ -225,7 +225,7 @@ class ViewGuard {
   static constinit thread_local ViewGuard* active;
 
   std::string_view note_split(std::string_view text, TextOwner owner);
-  void note_deleted(void* block, std::size_t size, Deallocator deallocator) noexcept;
+  void note_deleted(void* allocation, std::size_t size, Deallocator deallocator) noexcept;
   void keep(std::shared_ptr<const void> text, std::size_t size);
   std::string_view keep_copy(std::string_view text);
   std::optional<std::string_view> rescue_piece(std::string_view piece);

@@ -147,8 +147,8 @@ inline bool is_on_stack(const ViewGuard& /*guard*/, HiddenViews /*object*/) { re
 // Points the pieces in a call's result at their copies, or throws UsageError for a view whose text
 // is gone. Returns false if the guard has nothing to do for this call.
 template <class T>
-[[gnu::always_inline]] inline bool settle_views(ViewGuard& guard, T& result,
-                                                ViewGuard* outer = nullptr) {
+[[gnu::always_inline]] inline bool check_returned_views(ViewGuard& guard, T& result,
+                                                        ViewGuard* outer = nullptr) {
   bool needed = guard.is_busy() || (outer != nullptr && outer->is_busy());
   for_each_view(result, [&](const auto& view) { needed |= is_on_stack(guard, view); });
   if (needed) [[unlikely]]
@@ -302,7 +302,8 @@ using GuardIf = std::conditional_t<Needed, ViewGuard, NoGuard>;
 // Calls `call` under the guard, in a stack frame of its own. That keeps the call's locals apart
 // from those of its caller, which may hold its arguments.
 template <class Call>
-[[gnu::noinline]] Plain<std::invoke_result_t<Call&>> call_apart(ViewGuard& guard, Call& call) {
+[[gnu::noinline]] Plain<std::invoke_result_t<Call&>> call_in_own_stack_frame(ViewGuard& guard,
+                                                                             Call& call) {
   const ViewGuard::Active active(&guard);
   return call();
 }
@@ -312,8 +313,8 @@ template <class Call>
 decltype(auto) owned_result(Call&& call, ViewGuard::Mode mode = ViewGuard::Mode::kOneRecord) {
   if constexpr (kHasView<Plain<std::invoke_result_t<Call&>>>) {
     ViewGuard guard(nullptr, mode);
-    auto result = call_apart(guard, call);
-    settle_views(guard, result);
+    auto result = call_in_own_stack_frame(guard, call);
+    check_returned_views(guard, result);
     return own(std::move(result));
   } else {
     return call();
