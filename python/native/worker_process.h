@@ -5,13 +5,13 @@
 // speaks to it, over a socket that is the worker's descriptor 3. A message is a u32 size, a byte
 // for its kind, and the content (core/os/message_socket.h):
 //
-//   kind        from      content                               answered by
-//   kPull       executor  a stream's number                     kData: the stream's next frame
-//   kEnd        executor  nothing; the task has ended           kData: empty to stay, else to
-//   retire kWant       worker    i64 index of an input                 kData: that input's next
-//   frame kBroadcast  worker    i64 id of a broadcast                 kData: the broadcast's bytes
-//   kAdd        worker    i64 id of an accumulator, one object  nothing
-//   kData       either    the answer to the innermost request
+//   kind        from      content                         the kData that answers it
+//   kPull       executor  a stream's number               the stream's next frame
+//   kEnd        executor  nothing; the task has ended     empty, unless the worker must retire
+//   kWant       worker    i64 index of an input           that input's next frame
+//   kBroadcast  worker    i64 id of a broadcast           the broadcast's bytes
+//   kAdd        worker    i64 accumulator id, one object  none
+//   kData       either    the answer to the innermost open request
 //   kFailed     worker    the text of a Python exception, in the place of a kData
 //
 // A stream is one partition of one Python node, and streams are numbered from 0 in each task. An
