@@ -1,3 +1,4 @@
+// Sends and receives messages and file descriptors over a Unix socket.
 #include "core/os/message_socket.h"
 
 #include <iskra/error.h>
@@ -13,10 +14,10 @@ using Header = std::pair<std::uint32_t, std::uint8_t>;
 constexpr std::size_t kHeaderBytes = 5;
 
 // A message of one byte, with room for a descriptor.
-struct Envelope {
-  Envelope() = default;
-  Envelope(const Envelope&) = delete;
-  Envelope& operator=(const Envelope&) = delete;
+struct DescriptorMessage {
+  DescriptorMessage() = default;
+  DescriptorMessage(const DescriptorMessage&) = delete;
+  DescriptorMessage& operator=(const DescriptorMessage&) = delete;
 
   char byte = 0;
   iovec piece{&byte, 1};
@@ -48,7 +49,11 @@ void ByteMessageSocket::write(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count =
         ::send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-    count > 0 ? bytes.remove_prefix(count) : await(POLLOUT);
+    if (count > 0) {
+      bytes.remove_prefix(count);
+    } else {
+      await(POLLOUT);
+    }
   }
 }
 
@@ -56,11 +61,16 @@ void ByteMessageSocket::read(std::span<char> into) {
   while (!into.empty()) {
     const ssize_t count = recv(socket_.get(), into.data(), into.size(), MSG_DONTWAIT);
     if (count == 0) throw EndOfStream{};
-    count > 0 ? void(into = into.subspan(count)) : await(POLLIN);
+    if (count > 0) {
+      into = into.subspan(count);
+    } else {
+      await(POLLIN);
+    }
   }
 }
 
-// Follows a call that has failed.
+// Handles a send or a recv that has just failed. It waits for the socket if errno says to try
+// again, and otherwise throws EndOfStream.
 void ByteMessageSocket::await(short events) {
   constexpr int kWaitMilliseconds = 100;
   if (errno != EAGAIN && errno != EINTR) throw EndOfStream{};
@@ -77,7 +87,7 @@ std::pair<Descriptor, Descriptor> socket_pair() {
 }
 
 bool send_descriptor(int socket, const Descriptor& passed) {
-  Envelope envelope;
+  DescriptorMessage envelope;
   cmsghdr* const header = CMSG_FIRSTHDR(&envelope.message);
   *header = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   const int number = passed.get();
@@ -86,7 +96,7 @@ bool send_descriptor(int socket, const Descriptor& passed) {
 }
 
 std::optional<Descriptor> receive_descriptor(int socket) {
-  Envelope envelope;
+  DescriptorMessage envelope;
   if (TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC)) != 1) return {};
   const cmsghdr* const header = CMSG_FIRSTHDR(&envelope.message);
   if (header == nullptr) return {};

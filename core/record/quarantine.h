@@ -1,5 +1,7 @@
-// Blocks that were deleted and are not freed yet, so that a pointer into one is surely dangling.
-// It keeps only the latest, which bounds its memory however long a function runs.
+// Allocations that a user's function has deleted and that are not freed yet. Nothing else can get
+// their addresses, so a pointer into one is surely dangling. Only the latest are kept, which bounds
+// the memory however long a function runs. A ViewGuard owns the quarantine, and only its thread may
+// use it.
 #pragma once
 
 #include <iskra/detail/record/view_guard.h>
@@ -21,7 +23,7 @@ class Quarantine {
   void free_all() noexcept;
 
  private:
-  struct Block {
+  struct Allocation {
     char* start;
     std::size_t size;
     Deallocator deallocator;
@@ -29,7 +31,8 @@ class Quarantine {
 
   void free_first() noexcept;
 
-  std::deque<Block> blocks_;  // The oldest is first, until `contains` sorts them by address.
+  std::deque<Allocation>
+      allocations_;  // The oldest is first, until `contains` sorts them by address.
   bool is_sorted_ = true;
   std::size_t cost_ = 0;
 };
