@@ -1,5 +1,6 @@
-// `iskra-history`: what `iskra` becomes, with the same arguments, for the commands that work on
-// stored files: to show event logs, and to finish a save.
+// `iskra-history`, which serves the commands that work on stored files: `history` and `report` show
+// event logs, and `finish-save` completes an interrupted save. The `iskra` command executes this
+// program with its own arguments.
 #include <iskra/error.h>
 #include <unistd.h>
 

@@ -1,4 +1,5 @@
-// The `iskra` command. Kubernetes and event logs are left to other programs, so that a local run
+// The `iskra` command. For a local master it executes the user's program. It hands Kubernetes
+// commands to `iskra-kube`, and commands on stored files to `iskra-history`, so that a local run
 // does not wait for the HTTP, TLS and YAML libraries to load.
 #include <iskra/error.h>
 
@@ -14,7 +15,8 @@
 namespace iskra::detail {
 namespace {
 
-// Becoming the program makes its signals and its exit code the user's.
+// Replaces this process with `program`. With no process in between, the user's signals reach the
+// program, and the user sees the program's own exit code.
 [[noreturn]] void become(const std::string& program, const std::vector<std::string>& command) {
   execute(program, command);
   throw_errno("cannot run " + program);

@@ -1,3 +1,4 @@
+// Declares the commands and options of `iskra` with CLI11.
 #include "cli/options.h"
 
 #include <iskra/error.h>
@@ -129,7 +130,8 @@ void add_options(CLI::App& command, Invocation& call) {
   command.add_option("--tail", call.logs.tail, "Only the last lines")->type_name("N");
 }
 
-// Only the command that is named gets its options, because every start pays for them.
+// Declares every command, and returns the one called `named`, or null. Only that one gets its
+// options, because declaring options takes time at every start.
 CLI::App* add_commands(CLI::App& app, Invocation& call, std::string_view named) {
   CLI::App* chosen = nullptr;
   const auto add = [&](Verb verb, const char* name, const char* help) {

@@ -1,4 +1,5 @@
-// The command line of `iskra`. docs/submitting.md describes the options for Kubernetes.
+// The command line of `iskra` as plain values. `iskra`, `iskra-kube` and `iskra-history` all parse
+// it with this code. docs/submitting.md describes the options for Kubernetes.
 #pragma once
 
 #include <cstdint>
@@ -8,20 +9,21 @@
 
 namespace iskra::detail {
 
-// Which cluster and namespace. What is empty follows from the kubeconfig.
+// The options that choose a cluster and a namespace. An empty one takes kubectl's default.
 struct ClusterOptions {
   std::string kubeconfig;
   std::string context;
   std::string name_space;
 };
 
-// Of the driver's pod, or of each executor's.
+// The resources of the driver's pod, or of each executor's pod.
 struct PodSize {
   std::optional<double> cores;
   std::string memory;
 };
 
-// What is empty follows from the template, or else from the installation.
+// The options of `iskra submit` for a job on Kubernetes. An option that is not given takes its
+// value from the job template, or else from the installation's defaults.
 struct JobOptions {
   std::string job_name;
   std::string job_template;
@@ -38,27 +40,31 @@ struct JobOptions {
   bool dry_run = false;
 };
 
+// The command line of `iskra submit` or `iskra shell`.
 struct Submission {
   std::optional<std::string> master;
   std::optional<std::string> name;
   std::vector<std::string> settings;  // Each is KEY=VALUE.
-  std::vector<std::string> command;   // Never empty.
-  std::string py_files;               // Separated by commas.
-  bool is_shell = false;              // Then the command is --shell.
+  std::vector<std::string> command;   // The program and its arguments. It is never empty.
+  std::string py_files;               // The value of --py-files, a list separated by commas.
+  bool is_shell = false;              // This is `iskra shell`, and `command` is just "--shell".
   bool cluster_mode = false;
   JobOptions job;
-  std::string kubernetes_option;  // One that was given, and that only the master k8s takes.
+  // The name of a given option that needs the master k8s, for the error under any other master. It
+  // is empty if no such option was given.
+  std::string kubernetes_option;
 
   [[nodiscard]] bool is_python() const { return is_shell || command.front().ends_with(".py"); }
 };
 
+// The options of `iskra logs`.
 struct LogOptions {
   bool follow = false;
   std::optional<int> executor;
   std::optional<int> tail;
 };
 
-// Of `iskra ui`, `history` and `report`.
+// The options of `iskra ui`, `iskra history` and `iskra report`.
 struct ViewOptions {
   std::string log;
   std::string output;
@@ -66,6 +72,7 @@ struct ViewOptions {
   std::uint16_t port = 0;
 };
 
+// A parsed command line. Only the members that belong to `verb` are filled in.
 struct Invocation {
   enum class Verb : std::uint8_t {
     kSubmit,
@@ -85,14 +92,15 @@ struct Invocation {
   std::vector<std::string> jobs;
   LogOptions logs;
   ViewOptions view;
-  std::string folder;  // Of `iskra finish-save`.
+  std::string folder;  // The destination that `iskra finish-save` completes.
   bool all_namespaces = false;
 };
 
-// Nothing, if it has printed the help or the version. Throws UsageError.
+// Parses the command line. Returns nothing if it asked for the help or the version, which has then
+// been printed. Throws UsageError.
 std::optional<Invocation> parse_command_line(int argc, char** argv);
 
-// The exit code of `iskra` when the fault is not the program's.
+// The exit code of `iskra` when the command itself fails, as opposed to the user's program.
 inline constexpr int kCommandFailed = 2;
 
 }  // namespace iskra::detail

@@ -1,3 +1,4 @@
+// Merges a submission's settings, and finds its program.
 #include "cli/submit.h"
 
 #include <iskra/error.h>
@@ -42,7 +43,8 @@ std::pair<std::string, std::string> split_assignment(const char* option, const s
 std::vector<std::string> command_of(const Submission& job) {
   std::vector<std::string> command = job.command;
   if (!job.is_python()) return command;
-  // iskra-python needs a fixed seed for its hashes, and would start again to get one.
+  // iskra-python needs a fixed seed for its hashes. Setting one here saves it from executing itself
+  // a second time.
   setenv("PYTHONHASHSEED", "0", 0);
   command.insert(
       command.begin(),

@@ -1,3 +1,4 @@
+// Synchronises an asynchronous action's thread with the threads that cancel it or wait for it.
 #include "driver/job_scope.h"
 
 namespace iskra::detail {

@@ -1,4 +1,5 @@
-// What ties the jobs of one thread together, so that they can be cancelled together.
+// Per-thread state that ties jobs together, so that they can be cancelled together: the job group,
+// and the scope of an asynchronous action.
 #pragma once
 
 #include <condition_variable>
@@ -9,24 +10,33 @@
 
 namespace iskra::detail {
 
-// The thread's job group; empty if it has none.
+// The calling thread's job group, which its later jobs belong to. It is empty if none is set.
 std::string& job_group();
 
-// The jobs of one asynchronous action, which its own thread runs in turn. Any thread may call it.
+// Tracks the jobs of one asynchronous action, which the action's thread runs one after another, so
+// that other threads can cancel the action or wait for it. The AsyncAction
+// (driver/rdd/async_action.cpp) owns the scope. Any thread may call it.
 class JobScope {
  public:
-  // The scope of this thread, or null.
+  // The scope of the action that the calling thread runs, or null on any other thread.
   static JobScope*& current();
 
-  // A job has been submitted, and `abort` cancels it. Null means that it has ended.
+  // Reports that the action has submitted a job, which `abort` cancels, or with null that no job is
+  // running. If the scope is cancelled already, `abort` is called at once. It always runs under the
+  // scope's lock, so it must not call the scope.
   void set_running(std::function<void()> abort);
+  // Cancels the running job, and every job that the action submits later.
   void cancel();
-  // It is stopped by cancel(), for waits that belong to no job.
+  // A token that cancel() stops. It interrupts waits that belong to no job, such as those for a
+  // store.
   [[nodiscard]] std::stop_token stop_token() const { return cancelled_.get_token(); }
 
+  // Reports that the action has returned or thrown.
   void finish();
   [[nodiscard]] bool is_finished();
+  // Waits for the first call of set_running() or finish().
   void await_first_job();
+  // Waits for the call of finish().
   void await_finish();
 
  private:

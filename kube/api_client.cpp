@@ -1,3 +1,4 @@
+// Maps ApiClient's verbs to HTTP requests, and the API server's error replies to ApiError.
 #include "kube/api_client.h"
 
 #include <fmt/core.h>
@@ -13,11 +14,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A page is parsed whole, and a pod takes tens of kilobytes as a tree.
+// Pages are small because each is parsed whole, and one parsed pod takes tens of kilobytes.
 constexpr int kPageSize = 100;
 constexpr auto kPageTimeout = 30s;
 
-// How much later than asked the server may end a watch, before the connection counts as dead.
+// A watch that outlasts its requested duration by this much is taken for a dead connection.
 constexpr auto kWatchGrace = 10s;
 
 std::string selected(const Collection& collection) {
@@ -45,6 +46,7 @@ Json parse_reply(std::string_view text) {
   return reply;
 }
 
+// Passes on one line of a watch's stream, which holds one event.
 void dispatch(std::string_view line, const ApiClient::Visitor& on_event) {
   const Json event = parse_reply(line);
   if (text_at(event, {"type"}) == "ERROR") {
@@ -96,7 +98,8 @@ bool ApiClient::create(const Collection& collection, const Json& object) const {
     send(with_body("POST", collection.path + "?fieldValidation=Strict", object));
     return true;
   } catch (const ApiError& error) {
-    // A race for a quota is a conflict too, and creates nothing.
+    // The server also answers 409 when concurrent requests race to update a quota's usage. Nothing
+    // was created then, and only the message tells the two cases apart.
     const bool exists = std::string_view(error.what()).ends_with("already exists");
     if (error.status() != kConflict || !exists) throw;
     return false;
@@ -189,7 +192,7 @@ bool blames_quota(std::string_view message) {
 }
 
 std::chrono::milliseconds retry_delay(int failures, const std::exception& error) {
-  constexpr int kMostDoublings = 8;  // 12.8 s
+  constexpr int kMostDoublings = 8;  // The longest delay is 12.8 s.
   const std::chrono::milliseconds delay = 50ms * (1 << std::clamp(failures, 0, kMostDoublings));
   const auto* refusal = dynamic_cast<const ApiError*>(&error);
   if (refusal == nullptr) return delay;

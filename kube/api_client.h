@@ -1,4 +1,6 @@
-// The verbs of the Kubernetes API, on JSON. Any thread may call them; each takes a bounded time.
+// The Kubernetes REST client that the operator, the driver and the command line share. Objects are
+// plain JSON. An ApiClient is cheap to copy, because copies share one HTTP client and one token
+// source. Any thread may call it, and every request has a timeout.
 #pragma once
 
 #include <chrono>
@@ -14,16 +16,18 @@
 
 namespace iskra::detail::kube {
 
-// The server answered, and said no. A request without an answer throws a plain IoError.
+// The API server answered with an error status. A request that got no answer throws a plain IoError
+// instead, and may or may not have taken effect.
 class ApiError : public IoError {
  public:
   ApiError(int status, const std::string& message, std::chrono::seconds retry_after = {})
       : IoError(message), status_(status), retry_after_(retry_after) {}
 
   [[nodiscard]] int status() const { return status_; }
+  // The wait that the server asked for in its Retry-After header, or zero.
   [[nodiscard]] std::chrono::seconds retry_after() const { return retry_after_; }
 
-  // The object is at fault, so sending it again cannot help.
+  // Whether the server rejected the request's content, so that sending it again cannot help.
   [[nodiscard]] bool invalid() const { return status_ == 400 || status_ == 413 || status_ == 422; }
 
  private:
@@ -40,10 +44,12 @@ struct Collection {
   std::string selector;
   std::string field_selector;
 
+  // The API path of the object with this name.
   [[nodiscard]] std::string path_of(const std::string& name) const { return path + "/" + name; }
 };
 
-// An empty namespace stands for all, which can be listed and watched only.
+// The collections that Iskra uses. `selector` is a label selector. An empty namespace stands for
+// all namespaces, and such a collection can only be listed and watched.
 Collection pods_in(const std::string& name_space, const std::string& selector = "");
 Collection secrets_in(const std::string& name_space);
 Collection jobs_in(const std::string& name_space);
@@ -57,35 +63,44 @@ class ApiClient {
   ApiClient(std::shared_ptr<HttpClient> http, std::shared_ptr<TokenSource> tokens);
   explicit ApiClient(const Credentials& credentials);
 
-  // Null if there is no such object.
+  // Returns the object at `path`, or null if there is none.
   [[nodiscard]] Json get(const std::string& path) const;
 
-  // The name must be fixed, because the answer to an earlier request may have been lost. False if
-  // an object has that name already. A field that the server does not know is an error.
+  // Creates `object`, and returns false if an object with its name exists already. Give it a fixed
+  // name, never a generateName, so that a retry after a lost response cannot create a duplicate. A
+  // field that the server does not know is an error.
   bool create(const Collection& collection, const Json& object) const;
 
-  // Posts a question, such as an access review, and gives the answer.
+  // Posts an object that the server evaluates without storing it, such as an access review, and
+  // returns the server's reply.
   [[nodiscard]] Json ask(const std::string& path, const Json& question) const;
 
+  // Replaces the object with a PUT. If `object` has a resourceVersion that is out of date, this
+  // throws an ApiError with the status 409.
   void replace(const std::string& path, const Json& object) const;
 
-  // These three do nothing to an object that is gone. A patch is a strategic merge.
+  // Applies `changes` as a strategic merge patch. Does nothing if the object is gone.
   void patch(const std::string& path, const Json& changes) const;
+  // Deletes the object, with `options` as the DeleteOptions. Does nothing if the object is gone.
   void remove(const std::string& path, const Json& options = {}) const;
+  // Deletes every object that matches the collection's label selector, which must not be empty.
   void remove_all(const Collection& collection) const;
 
-  // Visits each object, fetching them in pages. Returns the version from which to watch.
+  // Calls `on_object` with each object, fetching them in pages. Returns the list's resourceVersion,
+  // from which a watch can continue.
   [[nodiscard]] std::string list(const Collection& collection, const Visitor& on_object,
                                  const std::stop_token& stop) const;
 
-  // Visits each event after `version`, and returns when the server ends the watch after `duration`.
-  // Throws if it reports an error, even as an event, or stays silent for much longer than that.
+  // Calls `on_event` with each watch event after the resourceVersion `version`, and returns when
+  // the server ends the watch, which it is asked to do after `duration`. Throws if the server
+  // reports an error, even as an ERROR event, or if the watch lasts much longer than `duration`.
   void watch(const Collection& collection, const std::string& version,
              std::chrono::seconds duration, const Visitor& on_event,
              const std::stop_token& stop) const;
 
-  // Any other request. Throws ApiError unless the status is a success or `tolerated`. The latter
-  // gives no body.
+  // Sends any other request, and returns the response's body. Throws ApiError unless the status is
+  // a success or equals `tolerated`; for a tolerated status it returns an empty string. After a 401
+  // it gets a fresh token and tries once more.
   std::string send(HttpRequest request, int tolerated = 0) const;
 
  private:
@@ -93,11 +108,12 @@ class ApiClient {
   std::shared_ptr<TokenSource> tokens_;
 };
 
-// Whether the API server's message refuses an object for a quota, which may have room later: it is
-// full, or it is so new that its use has not been counted.
+// Whether an error message of the API server says that a ResourceQuota refused the object. That is
+// worth a retry: the quota is either full for now, or so new that its usage has not been counted.
 bool blames_quota(std::string_view message);
 
-// How long to wait after the `failures`-th failure in a row, the last of which was `error`.
+// The exponential backoff after `failures` failures in a row, the last of which was `error`. It is
+// never shorter than the server's Retry-After.
 std::chrono::milliseconds retry_delay(int failures, const std::exception& error);
 
 }  // namespace iskra::detail::kube

@@ -1,3 +1,4 @@
+// Reads and writes the JSON documents of the contract. Their field names are part of version 1.
 #include "kube/contract.h"
 
 #include <fmt/core.h>

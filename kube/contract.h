@@ -16,12 +16,14 @@ namespace iskra::detail::kube {
 
 inline constexpr int kContractVersion = 1;
 
+// The environment variables that the operator sets in a job's pods.
 inline constexpr const char* kJobFileVariable = "ISKRA_JOB_FILE";
 inline constexpr const char* kTerminationFileVariable = "ISKRA_TERMINATION_FILE";
 inline constexpr const char* kPodIpVariable = "ISKRA_POD_IP";
 inline constexpr const char* kNodeNameVariable = "ISKRA_NODE_NAME";
 
-// For a program that is sent along, the launcher is the command, and reads these.
+// When the program is uploaded by `iskra submit` or lies at a URL, a pod's command is the launcher
+// (launcher/main.cpp), which fetches the program first. These names configure the launcher.
 inline constexpr const char* kLauncherProgram = "iskra-launcher";
 inline constexpr const char* kUploadSha256Variable = "ISKRA_UPLOAD_SHA256";
 inline constexpr const char* kProgramVariable = "ISKRA_PROGRAM";
@@ -29,6 +31,7 @@ inline constexpr const char* kScratchVariable = "ISKRA_SCRATCH";
 inline constexpr const char* kUploadPortName = "upload";
 inline constexpr std::uint16_t kUploadPort = 7079;
 
+// The labels, annotations and finalizer on a job's objects.
 inline constexpr const char* kJobNameLabel = "iskra.dev/job-name";
 inline constexpr const char* kJobUidLabel = "iskra.dev/job-uid";
 inline constexpr const char* kRoleLabel = "iskra.dev/role";
@@ -39,7 +42,8 @@ inline constexpr const char* kProgressAnnotation = "iskra.dev/progress";
 inline constexpr const char* kOutcomeAnnotation = "iskra.dev/outcome";
 inline constexpr const char* kOutcomeFinalizer = "iskra.dev/outcome";
 
-// The key, in the job's Secret, of the secret.
+// The key under which the job's Secret holds the secret that driver and executors authenticate
+// with.
 inline constexpr const char* kSecretKey = "secret";
 
 // How long a client may leave its Lease unrenewed. The first renewal may take twice as long.
@@ -49,25 +53,27 @@ inline constexpr int kClientLeaseSeconds = 15;
 inline constexpr const char* kDriverRole = "driver";
 inline constexpr const char* kExecutorRole = "executor";
 
-// The kubelet keeps no more of a termination message, and would drop its beginning.
+// The kubelet keeps only this much of a termination message. It would drop the beginning of a
+// longer one, so Iskra cuts the end off first.
 inline constexpr std::size_t kMaxMessageBytes = 4096;
 
-// What a driver needs to make its executors.
+// What a driver needs to create its executors. The operator writes it as JSON into an annotation of
+// the driver's pod or, in client mode, of the job's Lease.
 struct JobFile {
   std::string name_space;
   std::string job_uid;
-  std::string driver_pod;      // Empty in client mode.
-  std::string secret_file;     // The same path in every pod of the job.
-  std::string scratch_folder;  // In which each executor makes a folder of its own.
+  std::string driver_pod;      // The name of the driver's pod. It is empty in client mode.
+  std::string secret_file;     // The path of the job's secret, which is the same in every pod.
+  std::string scratch_folder;  // Each executor makes a folder of its own inside this one.
   int min_executors = 0;
   int max_executors = 0;
-  int slots = 0;
-  std::string executor_prefix;     // With an executor's id, its pod's name.
-  std::string executor_selector;   // Matches this driver's executors, and nothing else.
-  Json executor_pod;               // Lacks only the name, the id label and the arguments.
+  int slots = 0;                   // The number of task slots of each executor.
+  std::string executor_prefix;     // An executor's pod is named with this prefix and its id.
+  std::string executor_selector;   // A label selector that matches only this driver's executors.
+  Json executor_pod;               // A whole Pod, but for its name, id label and arguments.
   std::string lease;               // In client mode, the name of the Lease and of the Secret.
-  std::string upload_sha256;       // Empty unless the program is sent along.
-  int start_deadline_seconds = 0;  // 0 for none.
+  std::string upload_sha256;       // The manifest's hash if the program is uploaded, or empty.
+  int start_deadline_seconds = 0;  // Zero means that the job has no start deadline.
   std::map<std::string, std::string> conf;
 
   // Throws ConfigError if the text is damaged or of another version.
@@ -75,33 +81,38 @@ struct JobFile {
   [[nodiscard]] Json to_json() const;
 };
 
-// The driver's progress annotation, and the job's status.progress.
+// A driver's progress. The driver publishes it in an annotation, and the operator copies it to the
+// job's status.progress.
 struct JobProgress {
   int stages_done = 0;
   int stages = 0;
   std::int64_t tasks_done = 0;
   std::int64_t tasks = 0;
   int executors = 0;
-  std::string waiting;  // Why executors are not coming, if they are not.
+  std::string waiting;  // Why executors cannot start, or empty if nothing holds them up.
 
+  // Returns nothing if `object` is not a JSON object. Missing counts are read as zero.
   static std::optional<JobProgress> from(const Json& object);
   [[nodiscard]] Json to_json() const;
   bool operator==(const JobProgress&) const = default;
 };
 
-// How a driver in client mode ended: its Lease's outcome annotation.
+// How a driver in client mode ended. The client writes it into its Lease's outcome annotation.
 struct JobOutcome {
   int exit_code = 0;
   std::string message;
 
+  // Returns nothing if `object` has no exit code.
   static std::optional<JobOutcome> from(const Json& object);
   [[nodiscard]] Json to_json() const;
 };
 
-// Keeps the kubelet from expanding $(NAME) in a container's command, arguments or variables.
+// Doubles each `$`, which keeps the kubelet from expanding $(NAME) in a container's command,
+// arguments or variables.
 std::string escape_variables(std::string_view text);
 
-// At most `limit` bytes, cut between characters.
+// Shortens `text` to at most `limit` bytes. Text that is too long is cut between two UTF-8
+// characters, and ends in "...".
 std::string bounded_message(std::string_view text, std::size_t limit = kMaxMessageBytes);
 
 }  // namespace iskra::detail::kube

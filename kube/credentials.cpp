@@ -1,3 +1,4 @@
+// Token files, and the in-cluster configuration that Kubernetes gives to every pod.
 #include "kube/credentials.h"
 
 #include <algorithm>

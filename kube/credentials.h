@@ -1,4 +1,4 @@
-// Where the API server is, and how to prove who is calling.
+// Where the API server is, and the bearer tokens with which a client authenticates to it.
 #pragma once
 
 #include <chrono>
@@ -11,21 +11,24 @@
 
 namespace iskra::detail::kube {
 
-// Gives bearer tokens, to any thread.
+// Supplies the bearer token for each request. The copies of an ApiClient share one source, and any
+// thread may call it.
 class TokenSource {
  public:
   virtual ~TokenSource() = default;
 
+  // Returns the current token, after renewing it if that is due. Throws an Error if it cannot.
   virtual std::string token() = 0;
 
-  // The server has refused the last token.
+  // Reports that the server has refused the last token, so that token() gets a new one if it can.
   virtual void invalidate() = 0;
 };
 
-// A token goes into a header as it is. Throws ConfigError, naming `source`, if this one cannot.
+// Returns `token` if it can go into an HTTP header unescaped. Otherwise throws a ConfigError that
+// names `source`, the place that the token came from.
 std::string checked_token(std::string token, const std::string& source);
 
-// A token that is never renewed. With an empty one, requests carry none.
+// A token that is never renewed. If it is empty, requests carry no Authorization header.
 class FixedToken final : public TokenSource {
  public:
   explicit FixedToken(std::string token) : token_(std::move(token)) {}
@@ -37,7 +40,8 @@ class FixedToken final : public TokenSource {
   const std::string token_;
 };
 
-// A token in a file that someone else renews, as the kubelet does for a service account.
+// A token in a file that another process renews, as the kubelet does for a service account. The
+// file is read again after `max_age`, or when the server refuses the token.
 class TokenFile final : public TokenSource {
  public:
   explicit TokenFile(std::string path, std::chrono::seconds max_age = std::chrono::minutes(1));
@@ -60,10 +64,12 @@ struct Credentials {
   std::shared_ptr<TokenSource> tokens;
 };
 
-// Those of the pod's service account. Throws ConfigError outside a pod, or in one without a token.
+// The credentials of the service account of the pod that this process runs in. Throws ConfigError
+// outside a pod, or in a pod that has no service account mounted.
 Credentials in_cluster_credentials();
 
-// The text of a small file, without white space at its end. Throws IoError.
+// Returns the text of a small file, such as a mounted Secret, without trailing white space. Throws
+// IoError.
 std::string read_mounted_file(const std::string& path);
 
 }  // namespace iskra::detail::kube

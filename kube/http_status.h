@@ -1,4 +1,4 @@
-// The answers of the API server that callers tell apart.
+// The HTTP statuses of the API server that callers handle specially. See is_status in api_client.h.
 #pragma once
 
 namespace iskra::detail::kube {

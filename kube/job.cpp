@@ -1,3 +1,4 @@
+// Converts an IskraJob from JSON, and its status back to JSON.
 #include "kube/job.h"
 
 #include <algorithm>
@@ -6,7 +7,7 @@
 namespace iskra::detail::kube {
 namespace {
 
-// In the order of JobPhase.
+// The names of the phases, indexed by JobPhase.
 constexpr std::array<std::string_view, 6> kPhaseNames{"",         "Pending", "Running",
                                                       "Complete", "Failed",  "Suspended"};
 

@@ -1,4 +1,5 @@
-// An IskraJob as plain values. Its schema is in charts/iskra/templates.
+// The IskraJob custom resource as plain values, which the operator and the command line read. Its
+// schema is in charts/iskra/templates.
 #pragma once
 
 #include <chrono>
@@ -18,11 +19,12 @@ namespace iskra::detail::kube {
 inline constexpr const char* kJobApiVersion = "iskra.dev/v1";
 inline constexpr const char* kJobKind = "IskraJob";
 
-// What is JSON here goes into pods nearly as it is, and is null where the job says nothing.
+// A job's `spec`. The members of type Json are copied into pods nearly unchanged, and are null
+// where the job leaves them out.
 struct JobSpec {
-  std::string image;  // Empty for the operator's default.
+  std::string image;  // It is empty if the job uses the operator's default image.
   std::string program;
-  std::string script;  // Python, in place of a program.
+  std::string script;  // The source of a Python program, given in place of `program`.
   std::vector<std::string> args;
   std::map<std::string, std::string> conf;
   Json volumes;
@@ -35,8 +37,8 @@ struct JobSpec {
   Json driver_template;
   Json executor_template;
   Json shuffle_volume;
-  std::string service_account;  // Empty for the operator's default.
-  std::string upload_sha256;    // Empty unless the program is sent along.
+  std::string service_account;  // It is empty if the job uses the operator's default account.
+  std::string upload_sha256;    // The manifest's hash if the program is uploaded, or empty.
   bool client_mode = false;
   bool suspend = false;
   int backoff_limit = 0;
@@ -49,11 +51,13 @@ struct JobSpec {
   }
 };
 
+// A job is kNew until an operator first writes its status.
 enum class JobPhase : std::uint8_t { kNew, kPending, kRunning, kComplete, kFailed, kSuspended };
 
-// Empty for kNew.
+// The phase as status.phase spells it, which is an empty string for kNew.
 std::string_view name_of(JobPhase phase);
 
+// An entry of status.conditions. `holds` is its status, and `since` its lastTransitionTime.
 struct JobCondition {
   std::string type;
   bool holds = false;
@@ -65,6 +69,7 @@ struct JobCondition {
   bool operator==(const JobCondition&) const = default;
 };
 
+// Why and when an attempt failed. An attempt is one run of the job's driver.
 struct AttemptFailure {
   std::string reason;
   std::string message;
@@ -74,7 +79,7 @@ struct AttemptFailure {
   bool operator==(const AttemptFailure&) const = default;
 };
 
-// Pods of the current attempt.
+// The numbers of executor pods of the current attempt.
 struct ExecutorCounts {
   int pending = 0;
   int running = 0;
@@ -82,29 +87,31 @@ struct ExecutorCounts {
   bool operator==(const ExecutorCounts&) const = default;
 };
 
+// A job's `status`, which only the operator writes.
 struct JobStatus {
   JobPhase phase = JobPhase::kNew;
   std::string reason;      // One CamelCase word: what the job waits for, or how it ended.
-  std::string message;     // The same for people.
+  std::string message;     // The reason in detail, for people to read.
   std::string driver_pod;  // Set once the pod has been seen to exist; empty between attempts.
   std::string start_time;
   std::string completion_time;
   std::optional<JobProgress> progress;
   std::int64_t observed_generation = 0;
-  std::string waiting_for;  // Short enough for a column.
-  int attempts = 0;         // Drivers that have been seen to exist.
-  int failures = 0;         // Attempts that count against the back-off limit.
+  std::string waiting_for;  // What the job waits for, short enough for a column of kubectl.
+  int attempts = 0;         // The number of drivers that have been seen to exist.
+  int failures = 0;         // The number of failed attempts, which spec.backoffLimit bounds.
   std::optional<int> exit_code;
   std::optional<ExecutorCounts> executors;
-  std::optional<AttemptFailure> last_failure;  // Only one that was followed by a retry.
+  std::optional<AttemptFailure> last_failure;  // The last failure that led to a retry.
   std::vector<JobCondition> conditions;
 
   [[nodiscard]] bool finished() const {
     return phase == JobPhase::kComplete || phase == JobPhase::kFailed;
   }
 
-  // Null if there is none of that type.
+  // Returns the condition of this type, or null if the status has none.
   [[nodiscard]] const JobCondition* condition(std::string_view type) const;
+  // Whether the condition of this type is present and True.
   [[nodiscard]] bool holds(std::string_view type) const;
 
   [[nodiscard]] Json to_json() const;
@@ -116,13 +123,15 @@ struct IskraJob {
   std::string name_space;
   std::string uid;
   std::string resource_version;
-  std::int64_t generation = 0;
+  std::int64_t generation = 0;  // The job has a deletionTimestamp.
   bool deleting = false;
   JobSpec spec;
   JobStatus status;
   Time created;
 
+  // Reads a job as the API server sends it. A missing field gets its default.
   static IskraJob from(const Json& object);
+  // The key under which a WatchCache files the job.
   [[nodiscard]] const std::string& job_uid() const { return uid; }
 };
 

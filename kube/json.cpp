@@ -1,3 +1,4 @@
+// Instantiates the JSON parser and printer once, for all users of kube/json.h.
 #include "kube/json.h"
 
 namespace iskra::detail::kube {

@@ -11,7 +11,8 @@ namespace iskra::detail::kube {
 using Json = nlohmann::json;
 using JsonPath = std::initializer_list<const char*>;
 
-// Null, which iterates as empty, if there is no such field.
+// Returns the value at `path`, as in field(pod, {"metadata", "name"}). If a field on the way is
+// missing, it returns null, which iterates as an empty list.
 inline const Json& field(const Json& root, JsonPath path) {
   static const Json null;
   const Json* at = &root;
@@ -23,26 +24,30 @@ inline const Json& field(const Json& root, JsonPath path) {
   return *at;
 }
 
+// Returns the string at `path`, or an empty string if it is missing or of another type.
 inline std::string text_at(const Json& root, JsonPath path) {
   const Json& value = field(root, path);
   return value.is_string() ? value.get<std::string>() : std::string();
 }
 
+// Returns the integer at `path`, or zero if it is missing or of another type.
 template <class Integer = int>
 Integer integer_at(const Json& root, JsonPath path) {
   const Json& value = field(root, path);
   return value.is_number_integer() ? value.get<Integer>() : 0;
 }
 
-// These three are not inline, because a parser takes seconds to compile in each file that has one.
+// Parsing and printing are not inline, because they add seconds to the compilation of each file
+// that instantiates them.
 
-// Throws Json::exception.
+// Parses `text`. Throws Json::exception if it is not JSON.
 Json parse_json(std::string_view text);
 
-// Text that is not JSON gives a value without fields.
+// Parses `text`. If it is not JSON, the result is a discarded value, in which field() finds
+// nothing.
 Json parse_or_discard(std::string_view text);
 
-// Bytes that are not UTF-8 become U+FFFD.
+// Prints `value` on one line. Bytes that are not UTF-8 become U+FFFD.
 std::string to_text(const Json& value);
 
 }  // namespace iskra::detail::kube

@@ -1,3 +1,4 @@
+// Interprets the status of a pod: whether it runs, what holds it up, and why it has ended.
 #include "kube/objects.h"
 
 #include <fmt/core.h>
@@ -12,7 +13,7 @@
 namespace iskra::detail::kube {
 namespace {
 
-// The element of `list` whose `key` is `value`, or null.
+// Returns the first element of `list` whose field `key` equals `value`, or null.
 const Json& element(const Json& list, const char* key, const std::string& value) {
   static const Json null;
   for (const Json& entry : list) {
@@ -35,6 +36,8 @@ Json annotation(const Json& metadata, const char* name) {
   return parse_or_discard(text_at(metadata, {"annotations", name}));
 }
 
+// Finds what keeps a pod from starting: it cannot be scheduled, or a container waits for a reason
+// that is not part of a normal start.
 std::optional<Cause> find_obstacle(const Json& status) {
   const Json& scheduled = element(field(status, {"conditions"}), "type", "PodScheduled");
   if (text_at(scheduled, {"status"}) == "False") return cause_in(scheduled);
@@ -64,7 +67,8 @@ std::optional<std::string> find_failed_init(const Json& status) {
 std::optional<Cause> find_disruption(const Json& status, bool deleting) {
   const bool failed = text_at(status, {"phase"}) == "Failed";
   const Json& target = element(field(status, {"conditions"}), "type", "DisruptionTarget");
-  // The condition alone is only an intention, which Kubernetes may give up.
+  // DisruptionTarget alone only announces a disruption, which Kubernetes may still abandon. It
+  // counts once the pod has failed or is being deleted.
   if (text_at(target, {"status"}) == "True" && (failed || deleting)) return cause_in(target);
   if (failed && !text_at(status, {"reason"}).empty()) return cause_in(status);
   return std::nullopt;
@@ -146,7 +150,9 @@ Pod Pod::from(const Json& object) {
 }
 
 std::optional<Cause> Pod::ending() const {
-  // A program that ended by itself keeps its own outcome, whatever became of its pod later.
+  // A disruption or a deletion is the cause only if it may be what stopped the program: there is no
+  // exit code yet, or it is that of SIGTERM or SIGKILL. A program that ended by itself, or ran out
+  // of memory, keeps that outcome whatever became of its pod later.
   const bool stopped = !exit_code || ((*exit_code == exit_code_for_signal(SIGTERM) ||
                                        *exit_code == exit_code_for_signal(SIGKILL)) &&
                                       exit.reason != "OOMKilled");

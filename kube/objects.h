@@ -11,56 +11,67 @@
 
 namespace iskra::detail::kube {
 
-// One CamelCase word, and details that may be empty.
+// Why something happened, in Kubernetes' form: a reason of one CamelCase word, and a message with
+// details, which may be empty.
 struct Cause {
   std::string reason;
   std::string message;
 };
 
-// The uid of the owner that controls an object, or nothing.
+// The uid in the object's controller ownerReference, or an empty string if it has none.
 std::string controller_of(const Json& object);
 
-// Only the main container counts, whatever else was injected beside it.
+// A driver's or an executor's pod. `running`, `exit_code` and `exit` describe only the main
+// container, which is named after the pod's role, so that an injected sidecar cannot change a job's
+// outcome.
 struct Pod {
   std::string name;
-  std::string job;  // The job's uid.
+  std::string job;  // The job's uid, from the pod's label.
   std::string role;
-  bool deleting = false;
-  bool held = false;  // By the outcome finalizer.
+  bool deleting = false;  // The pod has a deletionTimestamp.
+  bool held = false;      // The pod still has the outcome finalizer.
   bool running = false;
   std::optional<int> exit_code;
-  Cause exit;                       // The kubelet's word for the exit, and the termination message.
-  std::optional<Cause> obstacle;    // What keeps it from starting, if that is more than time.
-  std::optional<Cause> disruption;  // Why Kubernetes has ended it: an eviction, a lost node.
+  Cause exit;                     // The kubelet's reason for the exit, and the termination message.
+  std::optional<Cause> obstacle;  // What keeps the pod from starting, such as a failed image pull.
+  std::optional<Cause> disruption;  // Why Kubernetes has ended the pod: an eviction, a lost node.
   std::optional<JobProgress> progress;
 
   std::string name_space;
   std::string uid;
-  std::string owner;  // The uid of its controller. A label alone proves nothing.
+  std::string
+      owner;  // The uid of the pod's controller. Anyone can set a label, so this is the proof.
   int attempt = 1;
   Time created;
-  std::optional<Time> preparing_since;  // While it has a node, and no container has been made.
-  std::optional<Time> grace_ends;       // While a deletion waits for the kubelet.
-  bool over = false;                    // No container runs, or ever will.
-  bool busy = false;                    // A container runs, or a sidecar still waits to.
-  bool stopping = false;                // The operator has told the kubelet to end it.
+  // When the pod was scheduled. It is set only while the pod has a node, its main container has not
+  // started, and its status shows no obstacle.
+  std::optional<Time> preparing_since;
+  // When the grace period of the pod's deletion ends. It is set only while the deletion waits for
+  // the kubelet.
+  std::optional<Time> grace_ends;
+  bool over = false;  // The phase is Succeeded or Failed, so no container will run again.
+  // A container is running, or a sidecar still waits to start after the main container has exited.
+  bool busy = false;
+  bool stopping = false;  // The operator has set activeDeadlineSeconds to 1, to end the pod.
   std::string memory_limit;
 
   static Pod from(const Json& object);
+  // The key under which a WatchCache files the pod.
   [[nodiscard]] const std::string& job_uid() const { return job; }
 
-  // Why it has ended or is being ended, as a message that completes "the driver ...". Empty if it
-  // is still to run or to finish.
+  // Why the pod has ended or is being ended, with a message that completes "the driver ...".
+  // Returns nothing if the pod has yet to run or is still running undisturbed.
   [[nodiscard]] std::optional<Cause> ending() const;
 };
 
-// What stands for the driver in client mode.
+// The Lease that stands in for the driver's pod in client mode. The client renews it as a
+// heartbeat, and publishes its progress and its outcome in annotations.
 struct ClientLease {
   std::string name;
   std::string name_space;
-  std::string job;      // The job's uid.
-  std::string owner;    // The uid of its controller.
-  std::string renewal;  // Changes with each renewal, by the client's clock. Empty before the first.
+  std::string job;      // The job's uid, from the Lease's label.
+  std::string owner;    // The uid of the Lease's controller.
+  std::string renewal;  // spec.renewTime, by the client's clock. It is empty until first renewed.
   Time created;
   std::optional<JobProgress> progress;
   std::optional<JobOutcome> outcome;

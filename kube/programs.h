@@ -1,4 +1,5 @@
-// The kinds of a job's program, beyond a name or a path in its image.
+// Names for the two kinds of program that are not a plain executable in the job's image: a Python
+// program, and a program at a URL.
 #pragma once
 
 #include <cstddef>
@@ -6,15 +7,17 @@
 
 namespace iskra::detail::kube {
 
-// Runs a Python program, or serves as its executor.
+// The command that runs a Python program's driver, and also serves as its executor.
 inline constexpr const char* kPythonProgram = "iskra-python";
+// What is appended to the default image's tag for a Python job.
 inline constexpr const char* kPythonImageSuffix = "-python";
 
-// It holds the job's script in the driver's pod. Linux ends a variable at 128 KiB.
+// The environment variable that holds the job's script in the driver's pod. A script's size is
+// limited because Linux allows one variable at most 128 KiB.
 inline constexpr const char* kScriptVariable = "ISKRA_SCRIPT";
 inline constexpr std::size_t kMostScriptBytes = 120'000;
 
-// Whether a program is fetched from a store.
+// Whether `program` is a URL, from which the launcher downloads it.
 inline bool is_url(const std::string& program) { return program.find("://") != std::string::npos; }
 
 }  // namespace iskra::detail::kube

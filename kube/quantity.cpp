@@ -1,3 +1,4 @@
+// Parses Kubernetes quantities, and converts Spark's sizes to them.
 #include "kube/quantity.h"
 
 #include <algorithm>

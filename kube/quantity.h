@@ -7,11 +7,13 @@
 
 namespace iskra::detail::kube {
 
-// Of text such as 250m, 2 or 1.5Gi. Zero if it is not a quantity.
+// The value of a Kubernetes quantity such as 250m, 2 or 1.5Gi. Returns zero if `text` does not
+// start with a number, or has an unknown unit.
 double value_of_quantity(std::string_view text);
 
-// Spark's "512m" is mebibytes, where Kubernetes would read thousandths of a byte. Nothing unless
-// the size is a whole number with a unit.
+// Converts a size in Spark's notation to a Kubernetes quantity, such as "512m" to "512Mi". Spark's
+// "m" means mebibytes, where Kubernetes would read thousandths of a byte. Returns nothing unless
+// the size is a positive whole number with a unit.
 std::optional<std::string> quantity_of_size(std::string size);
 
 }  // namespace iskra::detail::kube

@@ -1,3 +1,4 @@
+// Parses and formats the API's times with Abseil.
 #include "kube/time.h"
 
 #include <absl/time/time.h>

@@ -1,5 +1,6 @@
-// A copy of a collection that keeps itself current, and holds only what `T::from` takes from each
-// object. Objects are found by the uid of the job that they belong to. Any thread may read it.
+// A local copy of a collection that a Watcher keeps current, like an informer's cache in client-go.
+// It holds only what `T::from` extracts from each object, and indexes the objects by the uid of the
+// job that they belong to. It owns the watcher's thread. Any thread may read it.
 #pragma once
 
 #include <functional>
@@ -14,21 +15,24 @@
 
 namespace iskra::detail::kube {
 
-// T has `static T from(const Json&)` and `job_uid()`.
+// T must have `static T from(const Json&)` and `job_uid()`.
 template <class T>
 class WatchCache final : private WatchSink {
  public:
-  // `on_change` gets the job's uid, on the cache's thread, with no lock held.
+  // `on_change` is called with the uid of each job whose objects may have changed. It runs on the
+  // watcher's thread, with no lock held.
   WatchCache(ApiClient api, Collection collection,
              std::function<void(const std::string&)> on_change)
       : on_change_(std::move(on_change)), watcher_(std::move(api), std::move(collection), *this) {}
 
-  // Whether the first list has arrived. Until then, absence means nothing.
+  // Whether the first list has arrived. Until then, an object may exist although the cache lacks
+  // it.
   [[nodiscard]] bool synced() const {
     const std::lock_guard lock(mutex_);
     return synced_;
   }
 
+  // Returns copies of the objects that belong to the job with this uid.
   [[nodiscard]] std::vector<T> of_job(const std::string& uid) const {
     const std::lock_guard lock(mutex_);
     std::vector<T> found;
@@ -54,8 +58,11 @@ class WatchCache final : private WatchSink {
   }
 
   struct Table {
-    std::map<std::pair<std::string, std::string>, T> objects;  // By job and name.
-    std::map<std::string, std::string> job_of;                 // By name; a label can change.
+    // The objects, keyed by their job's uid and their full name.
+    std::map<std::pair<std::string, std::string>, T> objects;
+    // The job's uid for each full name. It finds the old entry of an object whose label has
+    // changed.
+    std::map<std::string, std::string> job_of;
 
     void erase(const std::string& name, Jobs& touched) {
       if (const auto old = job_of.extract(name)) {
@@ -113,9 +120,11 @@ class WatchCache final : private WatchSink {
   mutable std::mutex mutex_;
   Table table_;
   bool synced_ = false;
-  Table incoming_;  // The list being read, which only the watcher's thread touches.
+  // The list that is being read, which replaces `table_` once it is complete. Only the watcher's
+  // thread touches it.
+  Table incoming_;
   Jobs incoming_jobs_;
-  Watcher watcher_;  // Last, so that its thread ends first.
+  Watcher watcher_;  // It is declared last, so that its thread ends before the other members do.
 };
 
 }  // namespace iskra::detail::kube

@@ -1,3 +1,4 @@
+// The list-and-watch loop, with its backoff.
 #include "kube/watcher.h"
 
 #include <utility>
@@ -12,10 +13,12 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// Bounds how long a dead connection goes unnoticed.
+// Each watch is ended and reopened after this long, which bounds how long a dead connection goes
+// unnoticed.
 constexpr auto kWatchDuration = 45s;
 
-// A server that ends every watch at once must not make this a busy loop.
+// Watches start at least this far apart, so that a server which ends each one at once does not
+// cause a busy loop.
 constexpr auto kLeastBetweenWatches = 250ms;
 
 }  // namespace
@@ -37,6 +40,7 @@ void Watcher::run(const std::stop_token& stop) {
       }
     } catch (const std::exception& error) {
       if (stop.stop_requested()) return;
+      // 410 Gone is routine: it only says that the resourceVersion is too old to watch from.
       log(is_status(error, kGone) ? LogLevel::kDebug : LogLevel::kWarn, "listing {} again: {}",
           collection_.path, error.what());
       pause_until(Clock::now() + retry_delay(++failures, error), stop);

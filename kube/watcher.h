@@ -1,5 +1,6 @@
-// Follows a collection on a thread of its own: lists it, watches from there, and lists again after
-// anything that may have lost an event.
+// Follows a collection on a thread of its own, like a reflector in client-go. It lists the
+// collection, watches from the list's resourceVersion, and lists again after any error, because an
+// error may have lost events.
 #pragma once
 
 #include <stop_token>
@@ -10,21 +11,25 @@
 
 namespace iskra::detail::kube {
 
-// Called on the watcher's thread.
+// Receives what a Watcher sees. Every method is called on the watcher's thread.
 class WatchSink {
  public:
   virtual ~WatchSink() = default;
 
-  // The objects listed between these two replace all others. A list that fails has no end.
+  // The objects passed to listed() between begin_list() and end_list() are the whole collection,
+  // and replace all that was known before. If a list fails, end_list() is not called, and the next
+  // list starts with another begin_list().
   virtual void begin_list() = 0;
   virtual void listed(const Json& object) = 0;
   virtual void end_list() = 0;
 
+  // The watch has reported an object as added or modified, or as deleted.
   virtual void changed(const Json& object) = 0;
   virtual void deleted(const Json& object) = 0;
 };
 
-// `sink` must outlive it, and is not called after its destruction, which is prompt.
+// Watches from construction to destruction. `sink` must outlive the watcher. The destructor cancels
+// the request in flight and joins the thread, so it returns promptly and no call follows it.
 class Watcher {
  public:
   Watcher(ApiClient api, Collection collection, WatchSink& sink);

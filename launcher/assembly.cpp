@@ -1,3 +1,4 @@
+// Checks each received piece against the manifest, and writes the program's files.
 #include "launcher/assembly.h"
 
 #include <fmt/core.h>
@@ -18,6 +19,8 @@ bool allows_programs(const std::string& path) {
   return statvfs(path.c_str(), &volume) == 0 && (volume.f_flag & ST_NOEXEC) == 0;
 }
 
+// Whether this machine has an identical file at the sender's path, on a volume that allows
+// execution.
 bool is_here(const BundleFile& file) try {
   std::error_code missing;
   return fs::file_size(file.path, missing) == file.size && allows_programs(file.path) &&
@@ -56,6 +59,7 @@ void Assembly::begin(std::string_view manifest) {
   fs::create_directory(folder_ + kFilesName);
 }
 
+// Moves on to the next piece that is needed, closing or linking the files that are complete.
 void Assembly::advance() {
   for (; file_ < manifest_.files.size(); ++file_) {
     const BundleFile& file = manifest_.files[file_];
@@ -78,8 +82,8 @@ void Assembly::advance() {
   wanted_.clear();
 }
 
-// The loader's option, unlike LD_LIBRARY_PATH, does not reach the commands that the program runs,
-// which need the image's own libraries.
+// The libraries' folder is passed as an option of the dynamic loader. LD_LIBRARY_PATH would be
+// inherited by the commands that the program runs, and those need the image's own libraries.
 std::vector<std::string> Assembly::command() const {
   const std::string program = path_of(manifest_.files.front().name);
   if (manifest_.loader.empty()) return {program};

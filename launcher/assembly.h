@@ -1,4 +1,4 @@
-// The receiving side of a program that is sent along.
+// The receiving side of a program's upload. launcher/manifest.h describes the pieces.
 #pragma once
 
 #include <optional>
@@ -10,21 +10,24 @@
 
 namespace iskra::detail {
 
-// Puts the files together in a folder, from pieces that it asks for one by one. It does not ask for
-// a file that this machine has already, at the same path and with the same bytes.
+// Assembles a program's files in a folder, from pieces that it asks for one at a time. If the pod's
+// image has a file already, at the same path and with the same bytes, it links to that file and
+// skips its pieces. The launcher's main() owns it, and uses it from one thread.
 class Assembly {
  public:
-  // `id` is the manifest's SHA-256, and `folder` is empty.
+  // `id` is the manifest's SHA-256. `folder` must exist and be empty.
   Assembly(std::string id, std::string folder);
 
-  // The SHA-256 of what it needs next. Empty once it is complete.
+  // The SHA-256 of the piece that is needed next, which at first is the manifest. It is empty once
+  // the program is complete.
   [[nodiscard]] const std::string& wanted() const { return wanted_; }
 
-  // False, with no effect, if these are not the wanted bytes. Throws an Error if the program cannot
-  // run here.
+  // Stores `bytes` if they are the wanted piece. Otherwise it returns false and changes nothing.
+  // Throws an Error if the program cannot run here, as on a node with another kind of processor.
   bool accept(std::string_view bytes);
 
-  // Once it is complete: the file to execute, and what comes before the program's own arguments.
+  // The start of the argv that runs the complete program: the file to execute, and the words that
+  // come before the program's own arguments.
   [[nodiscard]] std::vector<std::string> command() const;
 
  private:

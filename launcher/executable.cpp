@@ -1,3 +1,4 @@
+// Reads a program's ELF headers, and asks its dynamic loader for its libraries.
 #include "launcher/executable.h"
 
 #include <elf.h>
@@ -27,7 +28,8 @@ std::string machine_name(int machine) {
   return machine == EM_AARCH64 ? "arm64" : fmt::format("ELF machine {}", machine);
 }
 
-// The loader's own list, as ldd shows it: "\tNAME => PATH (0xADDRESS)" for what it searched for.
+// Lists the program's libraries by running `LOADER --list PROGRAM`, as ldd does. A library that the
+// loader searched for has a line of the form "\tNAME => PATH (0xADDRESS)".
 std::vector<BundleFile> libraries_of(const std::string& program, const std::string& loader) {
   if (access(loader.c_str(), X_OK) != 0) {
     throw UsageError(fmt::format("its loader, {}, is not on this machine", loader));
@@ -51,7 +53,8 @@ std::vector<BundleFile> libraries_of(const std::string& program, const std::stri
       throw UsageError(fmt::format(
           "it asks for the library {} by its path; give that a soname, or link it with -l", name));
     }
-    // The kernel's own library has no file. One that was found in the working folder has no arrow.
+    // A line without an arrow is either the vDSO, which has no file and is skipped, or a library
+    // that was found in the working directory.
     if (name.size() < line.size()) {
       libraries.push_back({name, std::string(line.substr(name.size() + kArrow.size()))});
     } else if (fs::exists(name)) {

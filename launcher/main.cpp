@@ -1,6 +1,7 @@
-// `iskra-launcher`: the command of a pod whose program is sent along or lies at a URL. It gets the
-// program, and becomes it. All arguments are the program's; the launcher itself is told through
-// variables.
+// `iskra-launcher`, the command of a pod whose program is uploaded by `iskra submit` or lies at a
+// URL. It fetches the program and executes it in its own place. All arguments belong to the
+// program, so the launcher is configured through environment variables (kube/contract.h and
+// launcher/manifest.h).
 #include <fmt/core.h>
 #include <iskra/error.h>
 #include <iskra/text.h>
@@ -23,7 +24,7 @@ namespace {
 
 constexpr std::chrono::seconds kDriverPatience{20};
 
-// As in a shell, for a program that was found but cannot be run.
+// The exit code that a shell gives for a program that was found but cannot be run.
 constexpr int kCannotRun = 126;
 
 std::string required(const char* variable) {
@@ -56,7 +57,8 @@ void fetch_from_driver(Assembly& assembly, const std::string& host) {
   }
 }
 
-// These two return the command that runs the program.
+// Receives an uploaded program into `folder`, and returns the command that runs it. An executor's
+// launcher fetches it from the driver, and a driver's launcher waits for `iskra submit`.
 std::vector<std::string> receive(const std::string& folder) {
   Assembly assembly(required(kube::kUploadSha256Variable), folder);
   if (const std::string driver = environment_variable(kSourceHostVariable); !driver.empty()) {
@@ -68,6 +70,7 @@ std::vector<std::string> receive(const std::string& folder) {
   return assembly.command();
 }
 
+// Downloads the program at `url` into `folder`, and returns the command that runs it.
 std::vector<std::string> download(const std::string& url, const std::string& folder) {
   const std::unique_ptr<ReadableFile> source = open_file(url);
   File copy = File::create(folder + url.substr(url.rfind('/')));
@@ -100,7 +103,8 @@ int main(int argc, char** argv) try {
   // The kubelet takes the end of the log as the cause of the failure.
   const std::string name =
       iskra::detail::environment_variable(iskra::detail::kube::kProgramVariable);
-  const bool named = !name.empty() && !iskra::detail::kube::is_url(name);  // It may hold a key.
+  // A URL is not printed, because it may hold a credential.
+  const bool named = !name.empty() && !iskra::detail::kube::is_url(name);
   (void)std::fprintf(stderr, "iskra-launcher: error: cannot start %s: %s\n",
                      named ? name.c_str() : "the program", error.what());
   return iskra::detail::kCannotRun;

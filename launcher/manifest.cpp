@@ -1,3 +1,4 @@
+// Converts a manifest to and from JSON, and hashes pieces.
 #include "launcher/manifest.h"
 
 #include <fmt/format.h>

@@ -1,3 +1,4 @@
+// Indexes a bundle's pieces by their hashes, and serves them to executors' launchers.
 #include "launcher/source.h"
 
 #include <iskra/error.h>

@@ -1,3 +1,4 @@
+// A minimal HTTP server on Boost.Beast, with one thread and one request for each connection.
 #include "launcher/upload_server.h"
 
 #include <utility>  // Before Asio, which in Boost 1.74 forgets to include it.
@@ -28,7 +29,7 @@ using Response = http::response<http::string_body>;
 
 constexpr std::chrono::seconds kPatience{60};
 
-// Each holds a piece in memory, and the pod's is limited.
+// Each connection holds a piece in memory, and the pod's memory may be limited.
 constexpr int kMostConnections = 16;
 
 class UploadServer {

@@ -1,4 +1,5 @@
-// How a driver's launcher gets its program: `iskra submit` posts it through the API server.
+// How the launcher in a driver's pod gets its program: `iskra submit` posts the pieces to it,
+// through the API server's pod proxy.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +9,10 @@
 
 namespace iskra::detail {
 
-// Serves until `assembly` is complete. Anyone may call, since only the wanted bytes have an effect.
-// Throws what `assembly` throws, or IoError if no wanted piece comes for a minute.
+// Serves HTTP on the calling thread until `assembly` is complete. Each response holds the SHA-256
+// of the next wanted piece. Requests need no authentication, because only bytes with the wanted
+// hash have any effect. Throws what `assembly` throws, or IoError if no wanted piece comes for a
+// minute.
 void receive_upload(Assembly& assembly, const std::string& host, std::uint16_t port);
 
 }  // namespace iskra::detail

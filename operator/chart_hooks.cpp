@@ -1,3 +1,4 @@
+// The polling loops behind `iskra-operator delete-jobs` and `iskra-operator await-job`.
 #include "operator/chart_hooks.h"
 
 #include <fmt/core.h>
@@ -13,7 +14,8 @@
 namespace iskra::detail::kube {
 namespace {
 
-// `remaining` says what is still to happen, or nothing.
+// Calls `remaining` until it returns an empty string. Any other string describes what has yet to
+// happen; it is logged when it changes, and ends up in the timeout's error.
 void poll(std::chrono::seconds timeout, const std::function<std::string()>& remaining) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   for (std::string last;; std::this_thread::sleep_for(std::chrono::milliseconds(500))) {
@@ -31,7 +33,8 @@ void poll(std::chrono::seconds timeout, const std::function<std::string()>& rema
   }
 }
 
-// A namespace or a definition that is gone already holds nothing.
+// Calls `visit` with the metadata of each object. A list that ends in 404 or 403 counts as empty,
+// because the namespace, its role or the CustomResourceDefinition may be gone already.
 void for_each_in(const ApiClient& api, const Collection& collection,
                  const ApiClient::Visitor& visit) {
   std::vector<Json> found;
@@ -46,8 +49,11 @@ void for_each_in(const ApiClient& api, const Collection& collection,
   for (const Json& object : found) visit(object);
 }
 
-// The garbage collector cannot follow an owner whose kind is gone, so it must act before the
-// definition goes. With a deletion in the foreground, a job stays until it has.
+// Makes one pass over a namespace, and returns how many jobs and pods must still be waited for.
+//
+// The garbage collector cannot follow an ownerReference whose kind no longer exists, so it must
+// delete a job's pods before Helm deletes the CustomResourceDefinition. Hence the foreground
+// deletion, which keeps the job until the collector has dealt with its dependents.
 int delete_some(const ApiClient& api, const std::string& name_space) {
   int left = 0;
   for_each_in(api, jobs_in(name_space), [&](const Json& object) {

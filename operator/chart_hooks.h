@@ -1,4 +1,5 @@
-// What the chart's hooks run. Each returns when it has succeeded, and else throws an Error.
+// The operator's one-off commands, which the Helm chart runs as hooks. Each polls until it has
+// succeeded, and throws an Error if it fails or its timeout passes.
 #pragma once
 
 #include <chrono>
@@ -9,8 +10,9 @@
 
 namespace iskra::detail::kube {
 
-// Before an uninstall: deletes every job of the namespaces, and waits until nothing of them needs
-// an operator. It does not rely on one running. An empty name stands for all namespaces.
+// For `helm uninstall`: deletes every job in the namespaces, and waits until the jobs are gone and
+// none of their pods has the outcome finalizer. It removes the finalizers itself, so it works
+// without a running operator. An empty name stands for all namespaces.
 void delete_all_jobs(const ApiClient& api, const std::vector<std::string>& namespaces,
                      std::chrono::seconds timeout);
 

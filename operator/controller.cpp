@@ -1,3 +1,4 @@
+// The controller's workers, and the API request behind each of the reconciler's actions.
 #include "operator/controller.h"
 
 #include <algorithm>
@@ -13,7 +14,8 @@ using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 using Clock = std::chrono::steady_clock;
 
-// They wait for the API server rather than compute, and bound the requests in flight.
+// Workers mostly wait for the API server, so their number bounds the requests in flight and does
+// not depend on the number of cores.
 constexpr int kWorkers = 4;
 constexpr auto kWaitForCaches = 100ms;
 
@@ -57,7 +59,8 @@ void Controller::work(const std::stop_token& stop) {
   }
 }
 
-// Returns whether the notes are needed no more.
+// Reconciles one job, and requeues it with a backoff if that fails. Returns true if the job is gone
+// or finished, so that its JobState can be dropped.
 bool Controller::look_at(const std::string& uid, Notes& notes) {
   try {
     std::optional<Observed> observed = observer_.observe(uid, notes.memory);
@@ -70,7 +73,8 @@ bool Controller::look_at(const std::string& uid, Notes& notes) {
     notes.failures = 0;
     return !look.observed.job || look.observed.job->status.finished();
   } catch (const std::exception& error) {
-    // The first two mean that a cache was a moment behind, and a refusal shows in the job's status.
+    // These errors are routine, and are logged only with --verbose. A 409 or a 404 means that a
+    // cache was a moment behind, and a refused launch shows in the job's status.
     const bool expected = is_status(error, kConflict) || is_status(error, kNotFound) ||
                           dynamic_cast<const LaunchError*>(&error) != nullptr;
     log(expected ? LogLevel::kDebug : LogLevel::kWarn, "will try the job with uid {} again: {}",
@@ -88,7 +92,8 @@ void Controller::act(const Look& look) {
 }
 
 void Controller::perform(const Launch& action, const Look& look) {
-  // Writing a refusal into the status causes another look, which must not cut the pause short.
+  // Writing a refusal into the status triggers another reconciliation at once, which must not cut
+  // the backoff short.
   const auto pause = look.notes.launch_at - Clock::now();
   if (pause > 0s) return queue_.retry(look.uid, std::chrono::ceil<milliseconds>(pause));
   try {
@@ -96,6 +101,8 @@ void Controller::perform(const Launch& action, const Look& look) {
     look.notes.refusals = 0;
   } catch (const LaunchError& error) {
     look.notes.launch_at = Clock::now() + retry_delay(++look.notes.refusals, error);
+    // Reconcile again with the refusal among the facts, so that it reaches the job's status. Unless
+    // the refusal is permanent, rethrow it to have the job requeued.
     Look refused = look;
     refused.observed.refusal = error.refusal();
     act(refused);
@@ -117,7 +124,7 @@ void Controller::perform(const WriteStatus& action, const Look& look) {
                 {"status", status.to_json()}});
   metrics_.status_written(job, status);
   if (status.reason == job.status.reason && status.phase == job.status.phase) return;
-  // Quoted, because a program's text must not pass for lines of this log.
+  // The message is quoted as JSON, so that a program's error text cannot forge lines of this log.
   log(LogLevel::kInfo, "job {}/{}: {}: {}", job.name_space, job.name, status.reason,
       to_text(status.message));
   events_.record(job, status, look.observed.now);

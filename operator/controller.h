@@ -1,5 +1,9 @@
-// Runs the reconciler: feeds it from the observer, and carries out its actions on threads of its
-// own, from construction to destruction.
+// The operator's control loop. The Observer's caches put the uid of each changed job on a work
+// queue. A worker takes a uid, gathers the observed state, calls the pure reconcile(), and performs
+// the actions that it returns.
+//
+// The leading replica's main() owns the one Controller. Its worker threads run from construction to
+// destruction.
 #pragma once
 
 #include <map>
@@ -19,24 +23,27 @@ namespace iskra::detail::kube {
 
 class Controller {
  public:
-  // An empty name stands for all namespaces. `metrics` must outlive it.
+  // An empty name in `namespaces` stands for all namespaces. `metrics` must outlive the controller.
   Controller(const ApiClient& api, const std::vector<std::string>& namespaces, JobDefaults defaults,
              Metrics& metrics);
   ~Controller();
 
-  // Whether it has listed every namespace. These two are for any thread.
+  // Whether the caches of every namespace have synced. Any thread may call this.
   [[nodiscard]] bool ready() const { return observer_.synced(); }
+  // The current values of the metrics' gauges. Any thread may call this.
   [[nodiscard]] Census census() const;
 
  private:
-  // What a worker keeps of a job between two looks.
+  // What the controller remembers about a job from one reconciliation to the next. It only paces
+  // retries and timeouts, so a restarted operator can do without it.
   struct Notes {
-    int failures = 0;  // In a row.
-    int refusals = 0;  // Of a launch, in a row.
-    std::chrono::steady_clock::time_point launch_at;
+    int failures = 0;  // The number of reconciliations in a row that have thrown.
+    int refusals = 0;  // The number of launches in a row that were refused.
+    std::chrono::steady_clock::time_point launch_at;  // No launch is tried before this time.
     Observer::Memory memory;
   };
 
+  // The job that a worker is reconciling, and what the worker knows about it.
   struct Look {
     const std::string& uid;
     Observed observed;
@@ -57,14 +64,17 @@ class Controller {
   Metrics& metrics_;
   DriverLauncher launcher_;
   EventRecorder events_;
-  WorkQueue queue_;  // Of jobs' uids.
+  WorkQueue queue_;  // Its keys are the uids of jobs.
   std::mutex mutex_;
-  std::map<std::string, Notes> notes_;  // An entry belongs to the worker that has taken its uid.
+  // `mutex_` guards the map itself. An entry belongs to the worker that has taken its uid from the
+  // queue, and that worker uses it without the lock.
+  std::map<std::string, Notes> notes_;
   Observer observer_;
   std::vector<std::jthread> workers_;
 };
 
-// Removes the outcome finalizer.
+// Removes the outcome finalizer from a pod, so that its deletion can complete. Does nothing if the
+// pod is gone.
 void release_pod(const ApiClient& api, const std::string& name_space, const std::string& name);
 
 }  // namespace iskra::detail::kube

@@ -1,3 +1,4 @@
+// Creates an attempt's objects, and classifies the API server's refusals as permanent or transient.
 #include "operator/driver_launcher.h"
 
 #include <fmt/format.h>
@@ -26,7 +27,8 @@ std::string random_secret() {
   return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
-// A job's pods cannot be changed, so neither can the verdict of a security standard on them.
+// Whether retrying cannot help. The parts of a job that shape its pods are immutable, so a pod that
+// is invalid, or that violates a Pod Security Standard, would be refused again.
 bool is_final(const ApiError& error) {
   return error.invalid() ||
          std::string_view(error.what()).find("violates PodSecurity") != std::string_view::npos;
@@ -66,7 +68,8 @@ void DriverLauncher::launch(const IskraJob& job, int attempt) {
   }
 }
 
-// Without this, the job would start, and fail only when its driver asks for executors.
+// Throws LaunchError unless `account` may create pods. Without this check the job would start, and
+// fail only when its driver asks for executors.
 void DriverLauncher::require_role(const IskraJob& job, const std::string& account) {
   const std::string user = fmt::format("system:serviceaccount:{}:{}", job.name_space, account);
   {
@@ -89,7 +92,9 @@ void DriverLauncher::require_role(const IskraJob& job, const std::string& accoun
   authorized_[user] = Clock::now() + kRoleMemory;
 }
 
-// After a lost answer or a late watch, the object exists, and may itself have filled a quota.
+// Creates `object`, or accepts an existing one that the job owns. It exists already if an earlier
+// response was lost or the cache is behind. It may then have filled a quota itself, in which case
+// the server reports the quota and not the conflict.
 void DriverLauncher::create_owned(const IskraJob& job, const Collection& collection,
                                   const Json& object) const {
   const std::string name = text_at(object, {"metadata", "name"});

@@ -1,4 +1,5 @@
-// Creates what an attempt needs, and says why if it cannot. Any thread may call it.
+// Creates the objects that start an attempt: the job's Secret and the driver's pod, or in client
+// mode the Lease. The Controller owns the launcher, and any thread may call it.
 #pragma once
 
 #include <chrono>
@@ -12,7 +13,8 @@
 
 namespace iskra::detail::kube {
 
-// What the job's status should show, and the error that decides when to try again.
+// A refused launch. refusal() is what the job's status should show, and the ApiError that it
+// derives from decides how long to back off.
 class LaunchError : public ApiError {
  public:
   LaunchError(const ApiError& error, Refusal::Kind kind) : ApiError(error), kind_(kind) {}
@@ -27,8 +29,9 @@ class DriverLauncher {
  public:
   DriverLauncher(ApiClient api, JobDefaults defaults);
 
-  // Returns when the job's own driver pod or Lease exists. Throws LaunchError if it was refused,
-  // and a plain IoError if there was no answer.
+  // Returns once the attempt's driver pod or Lease exists and is owned by the job, so it is safe to
+  // repeat. Throws LaunchError if the launch was refused, and a plain IoError if the API server did
+  // not answer.
   void launch(const IskraJob& job, int attempt);
 
  private:
@@ -38,7 +41,8 @@ class DriverLauncher {
   const ApiClient api_;
   const JobDefaults defaults_;
   std::mutex mutex_;
-  // Until when each user, a service account, is believed to have the driver's role.
+  // Caches successful access reviews: for each service account's user name, the time until which it
+  // is assumed to have the driver's role.
   std::map<std::string, std::chrono::steady_clock::time_point> authorized_;
 };
 

@@ -1,3 +1,4 @@
+// Builds a job's Events, and posts them from a bounded queue.
 #include "operator/event_recorder.h"
 
 #include <fmt/core.h>
@@ -16,14 +17,16 @@ namespace {
 constexpr std::size_t kMostWaiting = 4096;
 constexpr std::size_t kMaxEventBytes = 1024;
 
-// Any other reason is a failure, or something in the job's way.
+// The reasons whose Events have the type Normal. Any other reason is a failure or an obstacle, and
+// its Event is a Warning.
 constexpr std::array<std::string_view, 6> kNormalReasons{"ClientStarting", "DriverStarting",
                                                          "DriverRunning",  "DriverCompleted",
                                                          "DriverStopping", "Suspended"};
 
 Json event_for(const IskraJob& job, const JobStatus& status, Time now) {
   const bool normal = std::ranges::count(kNormalReasons, status.reason) > 0;
-  // A status is written over one version once, so the name is fixed and unique.
+  // Only one status update can succeed against a given resourceVersion of the job, so an Event that
+  // is named after that version has a unique name.
   return {{"metadata",
            {{"name", fmt::format("{}.{}", base_name(job), job.resource_version)},
             {"namespace", job.name_space}}},

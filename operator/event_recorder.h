@@ -1,5 +1,6 @@
-// Writes an Event for each turn in a job's life, on a thread of its own so that jobs never wait for
-// it. Events are only for show: one that cannot be written, or finds the queue full, is dropped.
+// Writes a Kubernetes Event whenever a job's phase or reason changes. The Controller owns the
+// recorder, which has a thread of its own so that reconciliation never waits for it. Events are
+// only informative: one that cannot be written, or finds the queue full, is dropped.
 #pragma once
 
 #include <condition_variable>
@@ -17,7 +18,7 @@ class EventRecorder {
  public:
   explicit EventRecorder(ApiClient api);
 
-  // `job` still has its earlier status. For any thread.
+  // Queues an Event for the change from `job.status` to `status`. Any thread may call this.
   void record(const IskraJob& job, const JobStatus& status, Time now);
 
  private:
@@ -26,7 +27,7 @@ class EventRecorder {
   const ApiClient api_;
   std::mutex mutex_;
   std::condition_variable_any added_;
-  std::deque<std::string> waiting_;  // As text, which takes a fraction of a tree's memory.
+  std::deque<std::string> waiting_;  // Events wait as text, which is far smaller than parsed JSON.
   std::jthread thread_;
 };
 

@@ -1,11 +1,14 @@
-// What the operator answers to the kubelet and to Prometheus.
+// The operator's HTTP endpoints: the kubelet's liveness and readiness probes, and Prometheus'
+// scrape.
 #pragma once
 
 #include "core/net/http_server.h"
 
 namespace iskra::detail::kube {
 
-// /healthz is always 200, /readyz is 200 or 503, and /metrics has the metrics.
+// Returns a handler that answers /healthz always with 200, /readyz with 200 or 503 according to
+// `ready`, and /metrics with the text from `metrics`. Both functions are called by the HTTP server,
+// so they must be safe to call from another thread.
 inline HttpServer::Handler health_routes(std::function<bool()> ready,
                                          std::function<std::string()> metrics) {
   return [ready = std::move(ready), metrics = std::move(metrics)](const HttpQuery& query) {

@@ -1,3 +1,4 @@
+// Claims and renews the leader's Lease, by the same rules as client-go's leaderelection package.
 #include "operator/leader_election.h"
 
 #include <fmt/core.h>
@@ -27,7 +28,7 @@ bool LeaderElection::acquire(const std::stop_token& stop) {
 }
 
 void LeaderElection::hold(const std::stop_token& stop) {
-  // It gives up well before the others would take the Lease for lapsed.
+  // The leader gives up well before the other replicas would consider the Lease expired.
   const auto patience = std::chrono::milliseconds(options_.duration) * 2 / 3;
   for (Clock::time_point renewed = Clock::now();;) {
     pause_until(Clock::now() + options_.period, stop);
@@ -82,7 +83,8 @@ bool LeaderElection::claim() {
   if (!holder.empty() && holder != options_.pod_name && Clock::now() < seen_at_ + duration) {
     return false;
   }
-  // The version that was read goes along, so only one of several claims succeeds.
+  // The update carries the resourceVersion that was read, so of several concurrent claims only one
+  // succeeds.
   api_.replace(leases_.path_of(options_.lease), claimed(lease));
   return true;
 }

@@ -1,6 +1,7 @@
-// Chooses one of the operator's replicas through a Lease. A Lease does not fence, so two may act
-// for a moment; that is harmless, because every action may be repeated. For one thread, but see
-// `in_touch`.
+// Elects one of the operator's replicas as the leader, through a Lease. A Lease gives no fencing,
+// so two replicas may both act for a moment. That is harmless, because every action is idempotent.
+//
+// main() owns the election and calls it from one thread. Only api_reachable() is for other threads.
 #pragma once
 
 #include <atomic>
@@ -16,25 +17,29 @@ class LeaderElection {
  public:
   struct Options {
     std::string name_space;
-    std::string lease;
-    std::string pod_name;  // Who this is.
-    std::string pod_uid;   // If given, the pod owns the Lease, which so goes with the last leader.
-    std::chrono::seconds duration{15};
-    std::chrono::milliseconds period{2000};
+    std::string lease;     // The name of the Lease.
+    std::string pod_name;  // This replica's holderIdentity.
+    // If this is set, the leader's pod owns the Lease, which is then deleted with the last leader.
+    std::string pod_uid;
+    std::chrono::seconds duration{15};       // How long the Lease is valid without a renewal.
+    std::chrono::milliseconds period{2000};  // How often the leader renews the Lease.
   };
 
   LeaderElection(ApiClient api, Options options);
 
-  // Waits until this replica leads. False if stopped first.
+  // Waits until this replica is the leader. Returns false if a stop is requested first.
   bool acquire(const std::stop_token& stop);
 
-  // Renews until stopped. Throws IoError once another replica leads, or soon may.
+  // Renews the Lease until a stop is requested. Throws IoError once another replica has the Lease,
+  // or when renewals have failed for so long that another may soon take it.
   void hold(const std::stop_token& stop);
 
-  // Lets the next one in at once. Call it only after ceasing to act.
+  // Gives the Lease up, so that another replica need not wait for it to expire. Call this only
+  // after the controller has stopped.
   void release();
 
-  // Whether the last look at the Lease was answered. For any thread.
+  // Whether the API server served the last attempt to claim the Lease, whoever won. This is the
+  // readiness of a replica that stands by. Any thread may call it.
   [[nodiscard]] bool in_touch() const { return in_touch_; }
 
  private:
@@ -48,7 +53,9 @@ class LeaderElection {
   const ApiClient api_;
   const Options options_;
   const Collection leases_;
-  Json seen_;  // The Lease's spec. Other replicas' clocks may be off, so only its changes count.
+  // The Lease's spec, and when this replica first saw it so. Expiry is measured from that moment on
+  // the local clock, because the holder's clock may be wrong.
+  Json seen_;
   Clock::time_point seen_at_;
   std::atomic<bool> in_touch_ = false;
 };

@@ -1,3 +1,5 @@
+// `iskra-operator`. Its `run` command serves the health endpoints, waits to become the leader, and
+// runs the Controller. `delete-jobs` and `await-job` are the Helm chart's hooks.
 #include <fmt/format.h>
 #include <malloc.h>
 
@@ -32,7 +34,9 @@ struct Options {
   std::uint16_t port = 8081;
 
   std::string job;
-  int timeout = 240;  // Below Helm's own, so that the reason is ours.
+  // In seconds. It is shorter than Helm's default timeout, so that the hook fails first and says
+  // why.
+  int timeout = 240;
 };
 
 void declare_common(CLI::App& app, Options& options) {
@@ -86,7 +90,8 @@ Credentials credentials_for(const Options& options) {
   return credentials;
 }
 
-// Call it before any other thread starts, so that only sigwait gets the signals.
+// Returns a token that is stopped by SIGTERM or SIGINT. Call this before any other thread starts,
+// so that every thread inherits the signal mask and only sigwait receives the signals.
 std::stop_token stop_on_signal() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -102,7 +107,8 @@ std::stop_token stop_on_signal() {
   return source.get_token();
 }
 
-// A replica that stands by holds no cache, so a new leader starts from a fresh list.
+// Runs the operator until a stop is requested. The Controller is made only after the election is
+// won, so a replica that stands by holds no cache, and a new leader starts from a fresh list.
 void serve(const ApiClient& api, const std::vector<std::string>& namespaces, const Options& options,
            const std::stop_token& stop) {
   Metrics metrics;
@@ -171,7 +177,8 @@ int run_operator(int argc, char** argv) {
 }  // namespace iskra::detail::kube
 
 int main(int argc, char** argv) {
-  // Each thread would else keep an arena as large as the largest reply that it has ever parsed.
+  // By default glibc gives each thread a malloc arena of its own, and each arena would stay as
+  // large as the largest reply that its thread has ever parsed.
   mallopt(M_ARENA_MAX, 2);
   try {
     return iskra::detail::kube::run_operator(argc, argv);

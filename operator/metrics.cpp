@@ -1,3 +1,4 @@
+// Defines the operator's metrics with prometheus-cpp.
 #include "operator/metrics.h"
 
 #include <prometheus/counter.h>

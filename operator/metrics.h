@@ -1,4 +1,4 @@
-// The operator's Prometheus metrics. Any thread may use them.
+// The operator's Prometheus metrics. main() owns them, and any thread may use them.
 #pragma once
 
 #include <chrono>
@@ -12,10 +12,10 @@
 
 namespace iskra::detail::kube {
 
-// How things stand at the moment of a scrape.
+// The values of the gauges. They are not kept up to date, but counted afresh for each scrape.
 struct Census {
   bool leader = false;
-  std::map<std::pair<std::string, JobPhase>, int> jobs;  // By namespace and phase.
+  std::map<std::pair<std::string, JobPhase>, int> jobs;  // Counted by namespace and phase.
   std::size_t pods = 0;
   std::size_t queue_depth = 0;
 };
@@ -25,13 +25,16 @@ class Metrics {
   Metrics();
   ~Metrics();
 
+  // Records that one reconciliation took `time`, whether or not it succeeded.
   void reconciled(std::chrono::duration<double> time);
+  // Counts a reconciliation that threw `error`, by its HTTP status.
   void reconcile_failed(const std::exception& error);
 
-  // `job` still has its earlier status.
+  // Records a successful status update from `job.status` to `status`: counts a job that has
+  // finished, and measures the time until a job's first executor.
   void status_written(const IskraJob& job, const JobStatus& status);
 
-  // In Prometheus' text format.
+  // Returns all metrics in Prometheus' text format.
   [[nodiscard]] std::string scrape(const Census& census) const;
 
  private:

@@ -1,3 +1,4 @@
+// Assembles a job's observed state from the watch caches, or from live reads.
 #include "operator/observer.h"
 
 #include <fmt/core.h>
@@ -9,6 +10,7 @@
 
 namespace iskra::detail::kube {
 
+// The caches of one namespace, or of all namespaces together.
 struct Observer::Scope {
   Scope(const ApiClient& api, const std::string& name_space,
         const std::function<void(const std::string&)>& on_change)
@@ -18,7 +20,8 @@ struct Observer::Scope {
 
   [[nodiscard]] bool synced() const { return jobs.synced() && pods.synced() && leases.synced(); }
 
-  // Anyone can put a job's label on an object, so only those of the job's own namespace count.
+  // Adds the job's pods, its Lease and, if it lacks room, its contention with other jobs. Anyone
+  // can put a job's label on an object, so only objects of the job's own namespace count.
   void add_surroundings(const IskraJob& job, Observed& observed) const {
     observed.pods = pods.of_job(job.uid);
     std::erase_if(observed.pods, [&](const Pod& pod) { return pod.name_space != job.name_space; });
@@ -67,7 +70,8 @@ std::optional<Observed> Observer::observe(const std::string& uid, Memory& memory
   bool complete = true;
   for (const auto& scope : scopes_) {
     const bool synced = scope->synced();
-    // Pods first: one that the operator has made is never older than its job in the cache.
+    // Read the pods before the job. The operator creates a pod only for a job that is in its cache,
+    // so if a pod is seen and then its job is not, the job has really been deleted.
     const std::vector<Pod> pods = scope->pods.of_job(uid);
     std::vector<IskraJob> jobs = scope->jobs.of_job(uid);
     if (synced && !jobs.empty()) {
@@ -96,7 +100,8 @@ Observed Observer::confirm(Observed observed, Memory& memory) const {
 }
 
 void Observer::add_history(Observed& observed, Memory& memory) const {
-  // The client's clock may be anything, so only the changes of its renewal time count.
+  // The client's clock may be wrong, so its renewTime is never compared with ours. What counts is
+  // when the operator saw that value change.
   if (observed.lease && observed.lease->renewal != memory.renewal) {
     memory.renewal = observed.lease->renewal;
     memory.renewal_seen = observed.now;
@@ -104,6 +109,8 @@ void Observer::add_history(Observed& observed, Memory& memory) const {
   observed.lease_changed = memory.renewal_seen;
 
   if (observed.job->status.finished()) return;
+  // A pod that has a node but does not start may be stuck for a reason that only its Events give.
+  // Reading them costs a request, so it is done for one pod of the job, and not each time.
   const auto stuck = std::ranges::find_if(observed.pods, [&](const Pod& pod) {
     return !pod.deleting && pod.preparing_since &&
            observed.now >= *pod.preparing_since + kPreparingPatience;
@@ -117,12 +124,14 @@ void Observer::add_history(Observed& observed, Memory& memory) const {
   if (stuck->name == memory.stuck_pod) stuck->obstacle = memory.warning;
 }
 
-// A volume that cannot be mounted leaves no trace in the pod's status.
+// Returns the pod's latest Warning Event that still applies. A volume that cannot be mounted, for
+// example, shows only there, and not in the pod's status.
 std::optional<Cause> Observer::last_warning(const Pod& pod) const {
   Collection events = events_in(pod.name_space);
   events.field_selector = "reason!=FailedScheduling,involvedObject.uid=" + pod.uid;
   std::optional<Cause> last;
-  // They come in the order of their first occurrence. A pull begins once all volumes are mounted.
+  // Events are listed in the order of their first occurrence. The kubelet pulls images only once
+  // all volumes are mounted, so a pull makes the earlier warnings obsolete.
   const auto on_event = [&](const Json& event) {
     const std::string reason = text_at(event, {"reason"});
     if (reason == "Pulling" || reason == "Pulled") last.reset();

@@ -1,5 +1,8 @@
-// What the operator knows of the cluster: caches of the jobs, and of the pods and Leases that carry
-// a job's label. Any thread may call it, but only one at a time with the same job's Memory.
+// What the operator knows of the cluster: watch caches of the jobs, and of the pods and Leases that
+// carry a job's label. From these it assembles the input of reconcile().
+//
+// The Controller owns the observer. Any thread may call it, but only one at a time with the same
+// JobHistory.
 #pragma once
 
 #include <functional>
@@ -16,27 +19,34 @@ namespace iskra::detail::kube {
 
 class Observer {
  public:
-  // What was seen of one job earlier. Losing it only makes a decision later.
+  // What earlier observations of one job have shown. The caller keeps it between calls. Losing it,
+  // as in a restart, only delays a decision.
   struct Memory {
-    std::optional<std::string> renewal;
-    Time renewal_seen;
-    std::string stuck_pod;
-    std::optional<Cause> warning;
-    Time warning_read;
+    std::optional<std::string> renewal;  // The last renewTime seen on the client's Lease.
+    Time renewal_seen;                   // When that value was first seen, by the operator's clock.
+    std::string stuck_pod;               // The pod whose Events were read last.
+    std::optional<Cause> warning;        // The Warning that those Events showed, if any.
+    Time warning_read;                   // When those Events were read.
   };
 
-  // An empty name stands for all namespaces. `on_change` gets a job's uid, on a cache's thread.
+  // An empty name in `namespaces` stands for all namespaces. `on_change` is called on a cache's
+  // thread, with the uid of a job whose objects may have changed.
   Observer(const ApiClient& api, const std::vector<std::string>& namespaces,
            const std::function<void(const std::string&)>& on_change);
   ~Observer();
 
+  // Whether every cache has received its first list.
   [[nodiscard]] bool synced() const;
+  // Counts the cached jobs and pods. The other gauges are left at their defaults.
   [[nodiscard]] Census census() const;
 
-  // Empty while the job's namespace has not been listed in full.
+  // Returns the cached state of the job with this uid, or nothing while the caches of its namespace
+  // have not synced. It may read a stuck pod's Events from the API server, and then can throw
+  // IoError.
   [[nodiscard]] std::optional<Observed> observe(const std::string& uid, Memory& memory) const;
 
-  // The same job, with its pods and Lease read from the API server.
+  // Returns `observed` with its pods and Lease read from the API server, bypassing the caches.
+  // `observed` must have a job. Throws IoError.
   [[nodiscard]] Observed confirm(Observed observed, Memory& memory) const;
 
  private:

@@ -1,3 +1,4 @@
+// The work queue's scheduling, and the rate limit that its retries share.
 #include "operator/work_queue.h"
 
 #include <algorithm>
@@ -12,7 +13,9 @@ void WorkQueue::add(const std::string& key, std::chrono::milliseconds delay) {
 void WorkQueue::retry(const std::string& key, std::chrono::milliseconds delay) {
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();
-  // A key that fails again before its turn takes another, which must not push turns back for ever.
+  // Each retry gets the next slot, one interval after the last. The lower bound allows a burst
+  // after a quiet time. The upper bound, one slot for each queued key, is needed because a key can
+  // fail again before its slot comes, and would otherwise push the slots ever further out.
   const auto longest = retry_interval_ * static_cast<int>(due_.size() + 1);
   last_retry_ = std::clamp(last_retry_ + retry_interval_,
                            now - retry_interval_ * (retry_burst_ - 1), now + longest);

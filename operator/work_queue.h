@@ -1,5 +1,8 @@
-// The keys that need a look. Each waits at most once however often it was added, and is with at
-// most one worker at a time. Any thread may use it.
+// The keys that need to be reconciled, like client-go's rate-limited work queue. A key is queued at
+// most once however often it is added, and at most one worker has it at a time. A key that is added
+// while a worker has it is handed out again after done().
+//
+// The Controller owns the queue, and any thread may use it.
 #pragma once
 
 #include <chrono>
@@ -21,17 +24,18 @@ class WorkQueue {
                      int retry_burst = 100)
       : retry_interval_(retry_interval), retry_burst_(retry_burst) {}
 
-  // A key that is waiting already keeps the earlier of its two times.
+  // Makes `key` due after `delay`. A key that is queued already keeps the earlier of its two times.
   void add(const std::string& key, std::chrono::milliseconds delay = {});
 
   // Adds a key whose work failed: after `delay`, or later if many others have failed too.
   void retry(const std::string& key, std::chrono::milliseconds delay);
 
-  // Waits for the key that is due first, which the caller must give back. Empty when stopped.
+  // Waits until a key is due, and returns the earliest. Returns nothing once a stop is requested.
   std::optional<std::string> take(const std::stop_token& stop);
+  // Reports that the worker has finished with a key from take(). Every such key needs this call.
   void give_back(const std::string& key);
 
-  // How many keys are due, and wait for a worker.
+  // The number of keys that are due and wait for a worker.
   [[nodiscard]] std::size_t depth() const;
 
  private:
@@ -43,10 +47,12 @@ class WorkQueue {
   const int retry_burst_;
   mutable std::mutex mutex_;
   std::condition_variable_any added_;
+  // When each queued key is due.
   std::map<std::string, Clock::time_point> due_;
-  std::set<std::pair<Clock::time_point, std::string>> by_time_;  // Without those that are taken.
+  // The entries of `due_` in order of time, without the keys that a worker has.
+  std::set<std::pair<Clock::time_point, std::string>> by_time_;
   std::set<std::string> taken_;
-  Clock::time_point last_retry_;
+  Clock::time_point last_retry_;  // The time slot that the rate limit gave to the latest retry.
 };
 
 }  // namespace iskra::detail::kube

@@ -1,3 +1,4 @@
+// Finds, renews and annotates a job's Lease, as "Client mode" in docs/contract.md describes.
 #include "cli/kube/client_lease.h"
 
 #include "cli/kube/terminal.h"
@@ -15,10 +16,12 @@ using kube::field;
 using kube::Json;
 using kube::text_at;
 
-// Short enough that one request may time out, and the next still comes before the Lease lapses.
+// The period is short enough that after one request times out, the next still arrives before the
+// Lease expires.
 constexpr auto kRenewalPeriod = 2s;
 constexpr int kOutcomeTries = 5;
 
+// The job's Secret has the Lease's name, labels and owner, so it is deleted with the job.
 Json secret_beside(const Json& lease, const std::string& secret) {
   Json object = {{"apiVersion", "v1"}, {"kind", "Secret"}, {"immutable", true}};
   object["stringData"][kube::kSecretKey] = secret;

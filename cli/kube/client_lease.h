@@ -1,4 +1,5 @@
-// The Lease that stands for a driver in client mode. The operator ends the job when it lapses.
+// The client's side of the Lease that stands in for a driver pod in client mode. The client renews
+// the Lease as a heartbeat, and the operator fails the job if it expires.
 #pragma once
 
 #include <string>
@@ -10,16 +11,20 @@
 
 namespace iskra::detail {
 
-// The Lease that the operator makes for `job`. Null if the job ends first.
+// Waits for the Lease that the operator creates for `job`, and returns it. Returns null if the job
+// ends first.
 kube::Json await_lease(const Remote& remote, const kube::Json& job, JobWatch& watch);
 
-// Renews the Lease for as long as it lives.
+// Renews the Lease on a thread of its own, from construction to destruction. run_as_client owns it
+// while the driver runs.
 class HeldLease {
  public:
-  // Also creates the Secret that the executors mount. Throws IoError.
+  // Creates the Secret that the executors mount, and renews the Lease for the first time. Throws
+  // IoError.
   HeldLease(const Remote& remote, const kube::Json& lease, const std::string& secret);
 
-  // Tries for a few seconds, and warns if it fails.
+  // Writes the driver's outcome into the Lease's annotation, from which the operator finishes the
+  // job. It retries a few times, and then only logs a warning.
   void record(const kube::JobOutcome& outcome) const;
 
  private:

@@ -1,6 +1,6 @@
 // `iskra submit --deploy-mode client`: the program is this process's child and the job's driver.
-// This process does for it what a kubelet does for a driver pod: it shows that the driver lives,
-// records how it ends, and stops it when the job is over.
+// This process does what a kubelet does for a driver pod: it reports that the driver is alive,
+// records how the driver ends, and stops the driver if the job ends first.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -25,10 +25,10 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kTerminationGrace = 30s;  // As a pod has.
+constexpr auto kTerminationGrace = 30s;  // The time from SIGTERM to SIGKILL, as in a pod.
 constexpr auto kRecordPatience = 5s;
 
-// A file without a name, which a child can open by `path`.
+// A memfd that a child process inherits, and opens by path(). Its content is in no file system.
 class MemoryFile {
  public:
   explicit MemoryFile(std::string_view text = "") : file_(memfd_create("iskra", MFD_CLOEXEC)) {
@@ -39,6 +39,7 @@ class MemoryFile {
 
   [[nodiscard]] std::string path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
 
+  // Lets `child` inherit the file, and puts the file's path into its environment as `variable`.
   void give(Spawn& child, const char* variable) const {
     child.descriptors[file_.get()] = file_.get();
     child.environment[variable] = path();
@@ -50,7 +51,8 @@ class MemoryFile {
 
 std::atomic<pid_t> driver_process{0};
 
-// The terminal sends its Ctrl-C to the driver too, and a second one would cut its cleanup short.
+// Forwards a signal to the driver, except for a SIGINT from the terminal. The terminal sends Ctrl-C
+// to the driver too, and a second SIGINT would cut the driver's cleanup short.
 void pass_on(int signal, siginfo_t* info, void* /*context*/) {
   const pid_t driver = driver_process;
   if (driver != 0 && (signal != SIGINT || info->si_code != SI_KERNEL)) kill(driver, signal);
@@ -64,7 +66,8 @@ void pass_signals_on() {
   (void)std::signal(SIGPIPE, SIG_IGN);
 }
 
-// Gives the driver's exit code, or nothing if the job ended first.
+// Runs the driver, and returns its exit code. If the job ends first, as when it is deleted, this
+// terminates the driver and returns nothing.
 std::optional<int> supervise(Spawn request, JobWatch& watch) {
   request.attached = true;
   const pid_t driver = driver_process = spawn(request);
@@ -88,7 +91,8 @@ std::optional<int> supervise(Spawn request, JobWatch& watch) {
   return stopped ? std::nullopt : std::optional(code);
 }
 
-// The job's settings as the operator amended them, but for the scratch folder, which is the pods'.
+// Returns the driver's ISKRA_CONF: the submitted settings, with the operator's amendments over
+// them. The job file's iskra.local.dir is left out, because it names a folder in the pods.
 std::string conf_for(const JobRequest& request, const std::string& job_file) {
   Conf conf = request.conf;
   for (const auto& [key, value] : kube::JobFile::parse(job_file).conf) {
@@ -110,7 +114,8 @@ std::optional<kube::JobOutcome> run_driver(const JobRequest& request,
   return kube::JobOutcome{*code, kube::bounded_message(kube::read_mounted_file(last_words.path()))};
 }
 
-// So that what the user does next finds the job ended.
+// Waits briefly for the operator to record the outcome, so that the user's next command finds the
+// job finished.
 void await_end(JobWatch& watch) {
   const auto deadline = Clock::now() + kRecordPatience;
   for (JobView job = watch.now(); !job.ended() && Clock::now() < deadline; job = watch.now()) {

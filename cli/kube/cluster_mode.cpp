@@ -1,4 +1,5 @@
-// `iskra submit --deploy-mode cluster`: creates the job, sends the program, and follows the log.
+// `iskra submit --deploy-mode cluster`: creates the job, uploads the program if it is a local file,
+// and follows the driver's log.
 #include <atomic>
 #include <csignal>
 
@@ -17,11 +18,13 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto kPieceTimeout = 30s;
 
-// Less than the launcher's own patience, so that the user is told why the program does not arrive.
+// How long an upload may fail before the command gives up. It is shorter than the launcher's own
+// timeout (launcher/upload_server.cpp), so that the user is told why the program does not arrive.
 constexpr auto kSendPatience = 45s;
 constexpr auto kSendPause = 100ms;
 
-// Gives the driver's launcher each piece that it asks for.
+// Uploads the program to the launcher in the driver's pod, through the API server's pod proxy. The
+// response to each piece is the SHA-256 of the piece that the launcher wants next.
 class Upload {
  public:
   Upload(const Remote& remote, const BundleSource& bundle)
@@ -30,7 +33,8 @@ class Upload {
   // Returns once the launcher needs no more, or the job has ended.
   void run(JobWatch& watch) {
     for (JobView job = watch.now(); !wanted_.empty() && !job.ended(); job = watch.now()) {
-      if (job.status.progress) return;  // It runs, so only the last answer was lost.
+      // A driver that reports progress has its program, so only the last response was lost.
+      if (job.status.progress) return;
       if (job.status.phase == kube::JobPhase::kRunning && !rejected_) {
         send_next(job);
       } else {
@@ -56,7 +60,8 @@ class Upload {
       sent_ += piece.size();
       deadline_ = Clock::now() + kSendPatience;
     } catch (const IoError& error) {
-      rejected_ = kube::is_status(error, kube::kUnprocessable);  // It cannot run there.
+      // The launcher answers 422 if the program cannot run in its pod.
+      rejected_ = kube::is_status(error, kube::kUnprocessable);
       const bool refused =
           kube::is_status(error, kube::kForbidden) || kube::is_status(error, kube::kUnauthorized);
       if (refused || Clock::now() > deadline_) {
@@ -70,8 +75,9 @@ class Upload {
 
   const Remote& remote_;
   const BundleSource& bundle_;
-  std::string wanted_;
-  bool rejected_ = false;  // The job is about to fail, and will say why.
+  std::string wanted_;  // The SHA-256 of the piece to send next, or empty when all is sent.
+  bool rejected_ =
+      false;  // The launcher has refused the program, so the job will fail and say why.
   std::size_t sent_ = 0;
   Clock::time_point deadline_ = Clock::now() + kSendPatience;
 };
@@ -80,6 +86,8 @@ class Upload {
 
 int run_in_cluster(const Remote& remote, const JobRequest& request, const JobOptions& options) {
   kube::Json job;
+  // Whether the job can go on without this process. Until its upload is complete it cannot, so a
+  // signal then deletes the job.
   std::atomic<bool> independent = request.bundle == nullptr;
   EndSignals signals;
   job = remote.create_job(request.job);

@@ -1,4 +1,6 @@
-// The commands that work on Kubernetes. One that returns a number gives its exit code.
+// The commands of `iskra` that work on Kubernetes. cli/kube/main.cpp calls one of them, on the main
+// thread. Those that return an int return the process's exit code, and all throw an Error if they
+// cannot do their work.
 #pragma once
 
 #include <string>
@@ -10,15 +12,18 @@
 
 namespace iskra::detail {
 
+// `iskra submit` in cluster mode: the driver runs in a pod.
 int run_in_cluster(const Remote& remote, const JobRequest& request, const JobOptions& options);
+// `iskra submit` in client mode: the driver runs as a child of this process.
 int run_as_client(const Remote& remote, const JobRequest& request, const JobOptions& options);
 
+// `iskra list`, `iskra status`, `iskra logs` and `iskra kill`.
 void list_jobs(const Remote& remote, bool all_namespaces);
 void print_status(const Remote& remote, const std::string& name);
 int print_logs(const Remote& remote, const std::string& name, const LogOptions& options);
 int kill_jobs(const Remote& remote, const std::vector<std::string>& names);
 
-// Becomes `kubectl port-forward`.
+// `iskra ui`: replaces this process with `kubectl port-forward` to the driver's web UI.
 [[noreturn]] void forward_ui(const Remote& remote, const Invocation& call);
 
 }  // namespace iskra::detail

@@ -1,3 +1,4 @@
+// Finds a local address by asking the kernel which one a UDP socket would get.
 #include "cli/kube/driver_host.h"
 
 #include <arpa/inet.h>
@@ -18,8 +19,9 @@ constexpr const char* kRemedy =
     "name an IPv4 address of this machine that pods can reach with --driver-host, or use "
     "--deploy-mode cluster";
 
-// The address of a datagram socket after `attach`, which is bind or connect, to `host`. Empty if
-// that fails.
+// Returns the local address of a UDP socket after `attach`, which is bind or connect, has been
+// called with `host`. Connecting a UDP socket only chooses a route. Returns an empty string on
+// failure.
 std::string own_address(const std::string& host, decltype(&connect) attach, const char* port) {
   const addrinfo wanted{.ai_family = AF_INET, .ai_socktype = SOCK_DGRAM};
   addrinfo* found = nullptr;

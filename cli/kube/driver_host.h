@@ -1,11 +1,14 @@
+// Chooses the address at which executors' pods reach a driver in client mode.
 #pragma once
 
 #include <string>
 
 namespace iskra::detail {
 
-// The address at which a driver in client mode listens: `given`, or else this machine's on its
-// route to the API server. It sends nothing. Throws ConfigError if pods could not reach it.
+// Returns the IPv4 address that the driver is to listen on. That is `given` (the value of
+// --driver-host) if it is set, or else the local address on the route to the API server. No packet
+// is sent to either. Throws ConfigError if the address is not a local one, or is one that pods
+// cannot reach, such as loopback.
 std::string driver_host(const std::string& given, const std::string& server_url);
 
 }  // namespace iskra::detail

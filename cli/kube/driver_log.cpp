@@ -1,3 +1,4 @@
+// Switches between the logs of a job's drivers, and decides which errors in reading them matter.
 #include "cli/kube/driver_log.h"
 
 #include <cstdio>
@@ -14,11 +15,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The log of the driver that a job has at the moment.
+// The log of the job's current driver pod. An error in reading it does not end the command, but an
+// error in writing to stdout does.
 class DriverLog {
  public:
   DriverLog(const Remote& remote, std::optional<int> tail) : remote_(remote), tail_(tail) {}
 
+  // Prints the rest of the previous pod's log and moves on to `pod`, unless `pod` was seen before.
   void switch_to(const std::string& pod) {
     if (pod.empty() || !seen_.insert(pod).second) return;
     finish();
@@ -41,7 +44,7 @@ class DriverLog {
       if (log_) log_->catch_up();
     } catch (const IoError& error) {
       if (std::ferror(stdout) != 0) throw;
-      // A bad request means that the container never started.
+      // The status 400 means that the container never started, and 404 that the pod is gone.
       if (!kube::is_status(error, kube::kBadRequest) && !kube::is_status(error, kube::kNotFound)) {
         log(LogLevel::kWarn, "cannot read the end of the driver's log: {}",
             printable(error.what()));
@@ -68,7 +71,7 @@ int follow_job(const Remote& remote, JobWatch& watch, std::optional<int> tail) {
   DriverLog driver(remote, tail);
   for (;;) {
     const JobView job = watch.now();
-    // A driver that fails at once may never show as the current one.
+    // A driver that fails at once may appear in the status only as the last failure.
     driver.switch_to(latest_driver(job.status));
     if (job.ended() || job.status.driver_pod.empty()) driver.finish();
     if (job.ended()) return report_end(job);

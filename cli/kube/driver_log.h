@@ -8,10 +8,12 @@
 
 namespace iskra::detail {
 
-// The pod of the current attempt, or between two, that of the one that failed. Empty if none.
+// The name of the current attempt's driver pod. Between two attempts it is that of the attempt that
+// failed, and before the first it is empty.
 std::string latest_driver(const kube::JobStatus& status);
 
-// Copies the log of each attempt's driver until the job ends, and gives the job's exit code.
+// Copies the log of each attempt's driver to stdout until the job ends, and returns the job's exit
+// code. With `tail`, the first log starts that many lines before its end.
 int follow_job(const Remote& remote, JobWatch& watch, std::optional<int> tail = {});
 
 }  // namespace iskra::detail

@@ -20,7 +20,7 @@ using Row = std::vector<std::string>;
 
 std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
 
-// In the largest unit of which it has two, as kubectl shows it.
+// Formats the job's age in the largest unit of which it has at least two, much as kubectl does.
 std::string age_of(const Json& job) {
   const auto created = kube::parse_time(text_at(job, {"metadata", "creationTimestamp"}));
   const auto age = kube::current_time() - created;

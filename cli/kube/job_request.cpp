@@ -1,3 +1,4 @@
+// Builds an IskraJob in layers: the --job-template first, and the command line's options over it.
 #include "cli/kube/job_request.h"
 
 #include <iskra/error.h>
@@ -26,7 +27,8 @@ using kube::field;
 using kube::Json;
 using kube::text_at;
 
-// The operator names pods after this much of a job's name, and the random ending should be in it.
+// The operator puts only the first 38 characters of a job's name into its pods' names. This length
+// leaves room among them for a dash and the six digits of the random suffix.
 constexpr std::size_t kStemLength = 31;
 
 std::string job_name_for(const std::string& application) {
@@ -121,7 +123,8 @@ void set_pods(JobRequest& request, const JobOptions& options) {
   }
 }
 
-// The name that the pods know it by, if it is not sent along.
+// Returns the name by which the pods find the program themselves: in the image, on a volume or at a
+// URL. Returns nothing if the program is a local file that must be uploaded.
 std::optional<std::string> name_in_image(const std::string& program, bool cluster_mode) {
   if (kube::is_url(program) && !program.starts_with(kInImage) && !cluster_mode) {
     throw UsageError("a program at a URL needs --deploy-mode cluster");
@@ -167,7 +170,7 @@ void set_program(JobRequest& request, const Submission& submission) {
     request.program = find_program(request.command.front());
     spec["program"] = kube::kPythonProgram;
   }
-  // In client mode the arguments stay on this machine.
+  // In client mode the arguments stay out of the IskraJob, because the driver is started locally.
   if (submission.cluster_mode && submission.command.size() > 1) {
     spec["args"] = std::vector(submission.command.begin() + 1, submission.command.end());
   }
@@ -242,6 +245,7 @@ JobRequest make_job_request(const Submission& submission) {
         fmt::format("{} has a field of the wrong type: {}", job_template, error.what()));
   }
   try {
+    // Printing the job is the check that all its strings are UTF-8.
     (void)request.job.dump();
   } catch (const Json::type_error&) {
     throw ConfigError("Kubernetes takes only UTF-8 in arguments, settings and variables");

@@ -1,4 +1,4 @@
-// The IskraJob that a command line asks for.
+// Turns the command line of `iskra submit --master k8s` into the IskraJob to create.
 #pragma once
 
 #include <iskra/conf.h>
@@ -15,18 +15,20 @@
 namespace iskra::detail {
 
 struct JobRequest {
-  kube::Json job;
-  std::string name_space;                      // The template's, if it has one.
-  std::shared_ptr<const BundleSource> bundle;  // Null unless the program is sent along.
+  kube::Json job;                              // The IskraJob.
+  std::string name_space;                      // The namespace that --job-template names, if any.
+  std::shared_ptr<const BundleSource> bundle;  // The program to upload, or null if there is none.
 
-  // For a driver in client mode.
+  // The remaining members say how to start the driver in client mode: its executable, its argv, the
+  // variables to add to its environment, and its settings.
   std::string program;
   std::vector<std::string> command;
   std::map<std::string, std::string> variables;
   Conf conf;
 };
 
-// Talks to no cluster. Throws an Error for a bad option, template or program.
+// Builds the request from local files alone, without contacting a cluster. Throws an Error for a
+// bad option, template or program.
 JobRequest make_job_request(const Submission& submission);
 
 }  // namespace iskra::detail

@@ -1,3 +1,4 @@
+// Keeps the snapshot of a watched job current, and explains the job's end to the user.
 #include "cli/kube/job_watch.h"
 
 #include <csignal>
@@ -23,7 +24,8 @@ kube::Collection only(const std::string& name_space, const std::string& name) {
   return jobs;
 }
 
-// The ordinary steps of a start are not worth a line each.
+// Whether the status deserves a warning. The reasons of a normal start, such as DriverStarting and
+// DriverRunning, do not.
 bool is_obstacle(const kube::JobStatus& status) {
   return !status.finished() && !status.reason.empty() && !status.reason.ends_with("Starting") &&
          !status.reason.ends_with("Running");
@@ -79,6 +81,7 @@ void JobWatch::deleted(const Json& object) {
   if (is_ours(object)) mark_deleted();
 }
 
+// Compares uids, because a later job may have the same name.
 bool JobWatch::is_ours(const Json& object) const {
   return text_at(object, {"metadata", "uid"}) == uid_;
 }

@@ -1,4 +1,4 @@
-// Follows one job, and says on stderr what it is waiting for.
+// Watches one job for the command line, and logs to stderr what the job is waiting for.
 #pragma once
 
 #include <chrono>
@@ -12,25 +12,29 @@
 
 namespace iskra::detail {
 
+// A snapshot of a watched job.
 struct JobView {
   std::string name;
   kube::JobStatus status;
   bool deleted = false;
 
-  // Stops once the phase or the driver's pod is another, or the job is deleted.
+  // This token is stopped when the snapshot goes out of date: the job's phase or driver pod
+  // changes, or the job is deleted.
   std::stop_token outdated;
 
   [[nodiscard]] bool ended() const { return deleted || status.finished(); }
 
-  // Returns early when it is outdated.
+  // Sleeps until the snapshot is outdated, or for `longest` at most.
   void wait(std::chrono::milliseconds longest = std::chrono::seconds(5)) const;
 };
 
-// Any thread may call it.
+// Owns a thread that watches the job. The command that follows the job owns the JobWatch, and any
+// thread may call it.
 class JobWatch final : private kube::WatchSink {
  public:
   JobWatch(const Remote& remote, const kube::Json& job);
 
+  // Returns the latest snapshot. It also warns, once, if no operator has taken up the job in time.
   [[nodiscard]] JobView now();
 
  private:
@@ -46,20 +50,24 @@ class JobWatch final : private kube::WatchSink {
 
   const std::string name_space_;
   const std::string uid_;
-  bool was_listed_ = false;
+  bool was_listed_ =
+      false;  // The current list has shown the job. Only the watcher's thread uses it.
 
   std::mutex mutex_;
   JobView view_;
   std::stop_source current_;
-  std::optional<std::chrono::steady_clock::time_point> warn_at_;  // If no operator has taken it up.
+  // When to warn if no operator has taken up the job. It is empty once the warning is given.
+  std::optional<std::chrono::steady_clock::time_point> warn_at_;
 
-  kube::Watcher watcher_;  // Last, so that its thread ends first.
+  kube::Watcher
+      watcher_;  // It is declared last, so that its thread ends before the other members do.
 };
 
-// Says how a job that has ended did so, and gives the exit code for that.
+// Prints how a job has ended, and returns the exit code that the command should have.
 int report_end(const JobView& job);
 
-// What to do about a failure whose message does not say. Empty for most.
+// Returns a remedy for the few known failures whose own message gives none, or else an empty
+// string.
 std::string advice_for(int exit_code, const std::string& message);
 
 }  // namespace iskra::detail

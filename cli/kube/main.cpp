@@ -1,4 +1,5 @@
-// `iskra-kube`: what `iskra` becomes, with the same arguments, for anything on Kubernetes.
+// `iskra-kube`, which serves every command that works on Kubernetes. The `iskra` command executes
+// this program with its own arguments.
 #include "cli/kube/commands.h"
 #include "cli/kube/job_request.h"
 #include "cli/kube/terminal.h"

@@ -1,3 +1,4 @@
+// Requests a log with timestamps, uses them to resume, and strips them from the output.
 #include "cli/kube/pod_log.h"
 
 #include <utility>
@@ -15,7 +16,8 @@ constexpr auto kFollowLimit = 2min;
 constexpr auto kCatchUpLimit = 10min;
 constexpr auto kNoLimit = 365 * 24h;
 
-// Of "2026-01-02T03:04:05", which a fraction and a zone follow.
+// The length of a timestamp up to its seconds, as in "2026-01-02T03:04:05". A fraction and a time
+// zone follow.
 constexpr std::size_t kSecondLength = 19;
 
 }  // namespace
@@ -55,7 +57,8 @@ void PodLog::read(bool follow, std::chrono::minutes limit, const std::stop_token
   request(query, limit, stop, output_);
 }
 
-// Without a line to resume at, each request would start at the end anew, and leave a gap.
+// For a tail of zero lines, reads and discards the last line to learn its timestamp. Without a line
+// to resume at, each request would start at the end anew, and miss the lines in between.
 void PodLog::skip_to_end(const std::stop_token& stop) {
   request("&tailLines=1", kFollowLimit, stop, [](std::string_view /*last line*/) {});
   if (second_.empty()) tail_.reset();
@@ -84,7 +87,8 @@ void PodLog::request(const std::string& query, std::chrono::minutes limit,
 void PodLog::take_line(std::string_view line) {
   const std::size_t space = line.find(' ');
   const std::size_t zone = line.find_first_of("Z+-", kSecondLength);
-  // Without a time, it is the kubelet's own word that it cannot read the log.
+  // A line without a timestamp is not the container's. It is the kubelet's own message that it
+  // cannot read the log.
   if (space == std::string::npos || zone > space) {
     if (!line.empty()) log(LogLevel::kWarn, "{}", printable(line.substr(0, line.find('\n'))));
     return;

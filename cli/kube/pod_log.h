@@ -1,4 +1,5 @@
-// Copies a container's log to an output, each line once, over as many requests as that takes.
+// Copies a container's log to an output. When a connection ends, the next request resumes where it
+// stopped, so that each line is copied once. A PodLog belongs to the one thread that calls it.
 #pragma once
 
 #include <functional>
@@ -15,18 +16,19 @@ class PodLog {
  public:
   using Output = std::function<void(std::string_view)>;
 
-  // `pod_path` is the pod's in the API. With `tail`, it starts that many lines before the end.
+  // `pod_path` is the pod's path in the API. With `tail`, copying starts that many lines before the
+  // end of the log.
   PodLog(kube::ApiClient api, const std::string& pod_path, const char* container,
          std::optional<int> tail, Output output);
 
-  // Copies lines as they come, for some minutes at most. Throws IoError if the connection breaks,
-  // or when it is stopped.
+  // Copies lines as they come, for a few minutes at most; call it again to go on. Throws IoError if
+  // the connection breaks or times out, or if a stop is requested.
   void follow(const std::stop_token& stop);
 
   // Copies lines until the container ends. Throws IoError.
   void follow_to_end();
 
-  // Copies all that is there now, with a last line that has no end. Throws IoError.
+  // Copies all that the log holds now, including a last line without a newline. Throws IoError.
   void catch_up();
 
  private:
@@ -42,12 +44,15 @@ class PodLog {
   std::optional<int> tail_;
   Output output_;
 
-  // The API resumes at a whole second, so the lines that were copied of the last one are counted.
+  // Where to resume. The API's sinceTime has a resolution of one second, so a new request repeats
+  // the lines of the last second. `second_` is that second, and `copied_` counts its lines that
+  // have been copied already.
   std::string second_;
   std::size_t copied_ = 0;
-  std::string start_;  // With a tail, the time of its first line. Earlier ones do not count.
+  std::string start_;  // With a tail, the timestamp of its first line. Earlier lines are dropped.
 
-  // Of the request that is being read.
+  // The state of the current request: how many repeated lines are still to be skipped, the
+  // incomplete line at the end of the data so far, and the lines that are ready for the output.
   std::size_t to_skip_ = 0;
   std::string unread_;
   std::string lines_;

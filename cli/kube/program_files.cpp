@@ -1,3 +1,4 @@
+// Resolves local: names and URLs, and packs a Python program with its modules into one script.
 #include "cli/kube/program_files.h"
 
 #include <fmt/format.h>
@@ -32,7 +33,7 @@ std::string content_of(const std::string& path) {
   return content;
 }
 
-// python/iskra/_main.py reads these lines.
+// Encodes a module as a comment line to append to the script. python/iskra/_main.py unpacks it.
 std::string attachment(const std::string& path) {
   return fmt::format("\n# iskra-py-file {} {}\n", to_base64(content_of(path)),
                      std::filesystem::path(path).filename().string());

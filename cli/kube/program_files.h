@@ -5,13 +5,16 @@
 
 namespace iskra::detail {
 
-// As in Spark, it marks what is in place wherever the job runs.
+// As in Spark, this prefix marks a file that the pods have already, in the image or on a volume.
 inline constexpr std::string_view kInImage = "local:";
 
-// What the pods call a file of the image, a volume or a store. Nothing for one of this machine.
+// Returns the name by which the pods find `file` if it is written as local:PATH or as a URL.
+// Returns nothing for any other name, which means a file of the submitting machine.
 std::optional<std::string> name_in_place(const std::string& file);
 
-// For cluster mode. A file of this machine becomes the job's script, with its --py-files attached.
+// Sets the Python program of a job in cluster mode. A file of the submitting machine becomes the
+// job's spec.script, with its --py-files appended. Any other becomes spec.program. Throws
+// UsageError if the script is too large.
 void set_python_program(JobRequest& request, const std::string& program);
 
 }  // namespace iskra::detail

@@ -1,3 +1,4 @@
+// Creates, reads and deletes IskraJobs, with error messages for the command line's user.
 #include "cli/kube/remote.h"
 
 #include "cli/kube/terminal.h"
@@ -13,10 +14,12 @@ namespace {
 using kube::Json;
 using kube::text_at;
 
-// Tells a job that this command created, with an answer that was lost, from another of its name.
+// Holds a random token for each submission. If a job of the same name exists, the token tells
+// whether this command created it, and only lost the response.
 constexpr const char* kSubmissionAnnotation = "iskra.dev/submission";
 
-// It becomes part of a path, where an empty one would stand for all.
+// Returns `name` if it is safe to use in an API path. An empty name, for example, would address the
+// whole collection. Throws UsageError otherwise.
 std::string checked(const char* what, std::string name) {
   if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") != std::string::npos ||
       name.find_first_not_of("-.") != 0) {

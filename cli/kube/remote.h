@@ -1,4 +1,5 @@
-// The namespace that a command works in, and its jobs. Any thread may call it.
+// A command's connection to the cluster: an API client, the namespace to work in, and the
+// operations on that namespace's jobs. cli/kube/main.cpp owns it, and any thread may call it.
 #pragma once
 
 #include <string>
@@ -10,24 +11,28 @@ namespace iskra::detail {
 
 class Remote {
  public:
-  // Reads the kubeconfig. Throws ConfigError.
+  // Reads the kubeconfig and logs in. Throws ConfigError.
   explicit Remote(const ClusterOptions& options);
 
   [[nodiscard]] const kube::ClusterAccess& access() const { return access_; }
   [[nodiscard]] const std::string& name_space() const { return access_.name_space; }
   [[nodiscard]] const kube::ApiClient& api() const { return api_; }
 
-  // These give the job as the server has it, and throw an Error if they cannot.
+  // Creates the job, and returns it as the server has it. Throws an Error if that fails, or if
+  // another job has its name.
   [[nodiscard]] kube::Json create_job(kube::Json job) const;
+  // Returns the job with this name. Throws UsageError if there is none.
   [[nodiscard]] kube::Json get_job(const std::string& name) const;
 
-  // Leaves alone a later job of the same name.
+  // Deletes the job, with its uid as a precondition, so that a later job of the same name is safe.
   void delete_job(const kube::Json& job) const;
 
-  // The same, for a job that can never start. Never throws.
+  // Deletes a job whose program this command will not be able to start, and tells the user. A
+  // failure to delete it is only logged.
   void withdraw_job(const kube::Json& job) const;
 
-  // Throws the message for a cluster without Iskra if `error` shows that, and else nothing.
+  // Throws a ConfigError that says how to install Iskra if `error` means that the cluster lacks the
+  // IskraJob resource. Otherwise it returns, and the caller rethrows `error`.
   void explain_not_found(const kube::ApiError& error) const;
 
  private:

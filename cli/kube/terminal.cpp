@@ -1,3 +1,4 @@
+// Escapes control characters, and prints errors and tables.
 #include "cli/kube/terminal.h"
 
 #include <fmt/core.h>

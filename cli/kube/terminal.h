@@ -1,4 +1,5 @@
-// Output that may hold what other users of a cluster wrote.
+// The command line's output. Job names and messages may have been written by other users of the
+// cluster, so control characters are escaped before they reach the terminal.
 #pragma once
 
 #include <string>
@@ -7,15 +8,16 @@
 
 namespace iskra::detail {
 
-// With the control characters escaped, except for line ends and tabs.
+// Returns `text` with its control characters escaped, except for newlines and tabs.
 std::string printable(std::string_view text);
 
-// Writes to stdout at once, and as it is. Throws IoError.
+// Writes `text` to stdout without escaping it, and flushes. Throws IoError.
 void print_out(std::string_view text);
 
+// Writes "iskra: error: " and the escaped message to stderr.
 void print_error(std::string_view message);
 
-// In columns as wide as their cells.
+// Writes the escaped rows to stdout, with each column as wide as its widest cell.
 void print_table(const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace iskra::detail

@@ -1,3 +1,5 @@
+// A small controller for the executors' pods: it creates and deletes them to match what the driver
+// wants, reports those that end, and publishes the job's progress.
 #include "driver/cluster/pod_backend.h"
 
 #include <algorithm>
@@ -24,39 +26,44 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using kube::Json;
 
-// A pod can come and go while the watch is broken, and then no event ever mentions it. So one that
-// the watch has not shown for this long is asked for by name.
+// A pod can be created and deleted while the watch is broken, and then no event ever mentions it.
+// So a pod that is missing from the cache for this long is fetched by name.
 constexpr auto kUnseenLimit = 5s;
 
-// A pod that still counts as running this long after its grace period is on a node that is lost.
+// A pod that still counts as running this long after its grace period is taken to be on a lost
+// node.
 constexpr auto kOverdueLimit = 30s;
 
 // The kubelet says that it has evicted a pod only after the pod's containers have ended. The pod of
 // an executor that got SIGTERM is kept for at most this long, so that the driver can read that.
 constexpr auto kEvictionNewsLimit = 30s;
 
-// A quota may have room later; a policy or a missing permission will not change its mind.
+// Whether retrying a refused pod cannot help. A quota may have room later, but an invalid pod, an
+// admission policy or a missing permission would be refused again.
 bool is_final(const kube::ApiError& error) {
   return error.invalid() ||
          (error.status() == kube::kForbidden && !kube::blames_quota(error.what()));
 }
 
-// An executor that is being deleted hands its map output over first. It can have some before its
-// kubelet has reported that it runs.
+// Whether an executor whose pod is ending may still be handing its map output to its peers, so that
+// it must not be reported as lost yet. A pod in its grace period counts even if it is not shown as
+// running, because an executor can have output before its kubelet has reported its start.
 bool is_handing_off(const kube::Pod& pod) {
   const bool overdue =
       pod.grace_ends && std::chrono::system_clock::now() > *pod.grace_ends + kOverdueLimit;
   return (pod.running || (pod.grace_ends && !pod.exit_code)) && !pod.over && !overdue;
 }
 
-// An eviction that is the cluster's doing has the condition DisruptionTarget, whose reason the
-// pod's disruption then has. One without it is for the pod's own limit on an emptyDir or on
-// ephemeral storage, unless a node under pressure has refused to start the pod at all.
+// Whether the pod was evicted for exceeding its own limit on an emptyDir or on ephemeral storage.
+// Such a pod has the reason "Evicted". An eviction that the cluster causes sets the condition
+// DisruptionTarget, and `disruption` then has that condition's reason instead. The exception is a
+// node under pressure that refuses to start a pod, which is recognised by its message.
 bool has_passed_storage_limit(const kube::Pod& pod) {
   return pod.disruption && pod.disruption->reason == "Evicted" &&
          pod.disruption->message.find("The node ") == std::string::npos;
 }
 
+// A pod that was deleted or disrupted is not the application's fault, unless it ran out of memory.
 Blame blame_for(const kube::Pod& pod, const kube::Cause& ending) {
   const bool taken_away = pod.deleting || pod.disruption;
   return taken_away && ending.reason != "OOMKilled" ? Blame::kCluster : Blame::kApplication;
@@ -67,8 +74,9 @@ PodSetup served_by(PodSetup setup, const Server* arguments_server) {
   return setup;
 }
 
-// The driver's calls only record what it wants. One thread compares that with the pods that exist,
-// and is the only one to make requests and to call the observer.
+// The driver calls this backend under its own lock, so those calls only record the desired state.
+// The backend's thread reconciles that state with the pods in a watch cache. Only that thread
+// changes pods and calls the observer.
 class PodBackend final : public ExecutorBackend {
  public:
   PodBackend(BackendObserver& observer, PodSetup setup)
@@ -121,20 +129,24 @@ class PodBackend final : public ExecutorBackend {
   }
 
  private:
+  // What the driver has asked for. `mutex_` guards it.
   struct Wanted {
-    std::map<ExecutorId, std::uint16_t> executors;     // With the driver's port.
-    std::map<ExecutorId, Clock::time_point> released;  // With the time to delete the pod anyway.
+    // The executors that should run, each with the driver's port that it is to connect to.
+    std::map<ExecutorId, std::uint16_t> executors;
+    // The executors that are ending after a SIGTERM, each with the time at which its pod is deleted
+    // even if the kubelet has not said why.
+    std::map<ExecutorId, Clock::time_point> released;
     kube::JobProgress progress;
   };
 
-  // An executor whose pod has been asked for, and so may exist.
+  // An executor for whose pod a create request has been sent, so that the pod may exist.
   struct Launched {
-    bool created = false;
+    bool created = false;      // The pod is known to have been created.
     Clock::time_point ask_at;  // When to ask for the pod by name, if the watch does not show it.
     std::optional<kube::Cause> obstacle;
   };
 
-  // When to try again what keeps failing.
+  // The backoff of an operation that keeps failing.
   struct Retry {
     int failures = 0;
     Clock::time_point at;
@@ -144,6 +156,7 @@ class PodBackend final : public ExecutorBackend {
     }
   };
 
+  // Runs `change` under the lock, and wakes the backend's thread.
   template <class Change>
   void request(const Change& change) {
     const std::lock_guard lock(mutex_);
@@ -176,6 +189,8 @@ class PodBackend final : public ExecutorBackend {
     finish();
   }
 
+  // Makes one pass: checks the pods of the executors that are wanted, deletes those of the others,
+  // creates the missing ones, and publishes the progress.
   void synchronize(Wanted wanted, const std::stop_token& stop) {
     std::map<std::string, kube::Pod> pods;
     for (kube::Pod& pod : cache_.of_job(setup_.job.job_uid)) pods[pod.name] = std::move(pod);
@@ -200,7 +215,8 @@ class PodBackend final : public ExecutorBackend {
     publish(wanted.progress);
   }
 
-  // Another executor would get the same limit and the same files, and be evicted in its turn.
+  // Fails the backend at the first such eviction. A replacement would get the same limit and the
+  // same files, and would be evicted too.
   void fail_if_over_storage_limit(const kube::Pod& pod) {
     if (!has_passed_storage_limit(pod) || std::exchange(has_reported_limit_, true)) return;
     observer_.backend_failed(fmt::format(
@@ -221,7 +237,8 @@ class PodBackend final : public ExecutorBackend {
     wanted_.released.erase(id);
   }
 
-  // It has its own pauses, so that a full quota holds up nothing else.
+  // Creates the pods that are wanted and do not exist yet. Creation has a backoff of its own, so
+  // that a full quota does not delay deletions or the detection of lost executors.
   void create_missing(const std::map<ExecutorId, std::uint16_t>& executors,
                       const std::stop_token& stop) {
     try {
@@ -243,7 +260,8 @@ class PodBackend final : public ExecutorBackend {
 
   void create(ExecutorId id, std::uint16_t driver_port) {
     const Json pod = setup_.pod(id, driver_port, bundle_server_ ? bundle_server_->port() : 0);
-    // After a lost answer, a quota that this very pod has filled would refuse a second request.
+    // If an earlier request may have succeeded, look for the pod first. It may have filled a quota
+    // itself, and a second create would then be refused for the quota.
     const bool asked_before = !launched_.try_emplace(id).second;
     Json found = asked_before ? setup_.api.get(path_of(id)) : Json();
     try {
@@ -263,12 +281,14 @@ class PodBackend final : public ExecutorBackend {
     }
   }
 
-  // With no request to delete what has its name.
+  // Forgets an executor whose pod was never created. Nothing is deleted, because a pod with its
+  // name would belong to someone else.
   void give_up(ExecutorId id) {
     launched_.erase(id);
     remove(id);
   }
 
+  // Checks on a wanted executor whose pod has been created. `pod` is null if the cache lacks it.
   void inspect(ExecutorId id, const kube::Pod* pod) {
     Launched& launched = launched_.at(id);
     if (pod == nullptr) {
@@ -293,6 +313,7 @@ class PodBackend final : public ExecutorBackend {
     observer_.executor_exited(id, fmt::format("(pod {}) {}", setup_.pod_name(id), how), blame);
   }
 
+  // Why executors cannot start, for the job's status. It is empty if nothing holds them up.
   [[nodiscard]] std::string waiting_for() const {
     if (!refusal_.empty()) return kube::bounded_message(refusal_);
     for (const auto& [id, launched] : launched_) {
@@ -301,7 +322,8 @@ class PodBackend final : public ExecutorBackend {
     return "";
   }
 
-  // Progress is only for show, so a failure to publish it must not hold up executors.
+  // Writes the progress into an annotation of the driver's pod, or of the Lease in client mode.
+  // Progress is only informative, so a failure here is ignored and must not hold up executors.
   void publish(const kube::JobProgress& progress) {
     if (progress == published_) return;
     const kube::JobFile& job = setup_.job;
@@ -342,7 +364,7 @@ class PodBackend final : public ExecutorBackend {
   Wanted wanted_;
   bool changed_ = false;
 
-  // Only the thread touches these five.
+  // Only the backend's thread touches the members of this group, so they need no lock.
   std::map<ExecutorId, Launched> launched_;
   Retry creation_;
   std::string refusal_;  // Why a pod that is wanted has not been created.

@@ -11,11 +11,12 @@ namespace iskra::detail {
 
 struct PodSetup;
 
-// The backend of the master `k8s`. Throws ConfigError if this process is no job's driver.
-// `observer` must outlive the result.
+// Makes the backend of the master `k8s`. The caller owns it, and `observer` must outlive it. The
+// backend calls `observer` from a thread of its own. Throws ConfigError if this process is not the
+// driver of an IskraJob.
 std::unique_ptr<ExecutorBackend> make_pod_backend(BackendObserver& observer);
 
-// The same, with nothing read from the environment.
+// Makes the backend from `setup`, and reads nothing from the environment.
 std::unique_ptr<ExecutorBackend> make_pod_backend(BackendObserver& observer, PodSetup setup);
 
 // Leaves `error` where the operator finds it, to show as the cause in the job's Failed condition.

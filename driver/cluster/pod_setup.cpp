@@ -1,3 +1,5 @@
+// The driver's side of docs/contract.md: reads the job file, completes the executors' pods, and
+// writes the termination message.
 #include "driver/cluster/pod_setup.h"
 
 #include <fmt/core.h>

@@ -1,4 +1,5 @@
-// What a driver on Kubernetes starts from, and the executors' pods that follow from it.
+// What a driver on Kubernetes is given at its start, and the executors' pods that it derives from
+// that. The pod backend owns the PodSetup, and does not change it once its thread runs.
 #pragma once
 
 #include <cstdint>
@@ -18,21 +19,25 @@ struct PodSetup {
   kube::JobFile job;
   std::string host;  // The driver's address.
   std::string secret;
-  std::shared_ptr<const BundleSource> bundle;  // Null unless the program is sent along.
-  std::uint16_t arguments_port = 0;  // Where the driver serves main's arguments, if it does.
+  std::shared_ptr<const BundleSource> bundle;  // The uploaded program, or null if there is none.
+  std::uint16_t arguments_port =
+      0;  // The port that serves main's arguments, or zero if it has none.
 
-  // Throws ConfigError if this process is no job's driver.
+  // Reads the setup from the files and variables that the operator gives a driver pod, or that
+  // `iskra submit` gives a driver in client mode. Throws ConfigError if this process has neither.
   static PodSetup from_environment();
 
   [[nodiscard]] std::string pod_name(ExecutorId id) const;
 
-  // `bundle_port` is where the driver serves the program, if it does.
+  // Returns the pod to create for an executor: the job file's pod with its name, id label,
+  // arguments and variables added. `bundle_port` is where the driver serves an uploaded program,
+  // and is ignored without one.
   [[nodiscard]] kube::Json pod(ExecutorId id, std::uint16_t driver_port,
                                std::uint16_t bundle_port) const;
 };
 
-// Whether `found` is what a request for `wanted` has made: the same job owns it, and it will
-// connect to the same driver.
+// Whether the existing pod `found` is the result of an earlier request to create `wanted`: the same
+// job owns it, and it has the same arguments, so it will connect to the same driver.
 bool is_same_executor(const kube::Json& found, const kube::Json& wanted);
 
 }  // namespace iskra::detail

@@ -1,3 +1,5 @@
+// Spawns, supervises and reaps executor processes. Each child has a supervisor thread, which makes
+// its scratch folder, relays its stderr, and reports its exit.
 #include "driver/cluster/process_backend.h"
 
 #include <iskra/error.h>
@@ -26,7 +28,8 @@ constexpr const char* kLoopback = "127.0.0.1";
 constexpr int kSecretDescriptor = 3;
 constexpr std::chrono::seconds kExitGrace{3};
 
-// A pipe that holds the secret, so that it is in no file, argument or environment.
+// Returns the read end of a pipe that holds the secret. A child inherits it, so that the secret is
+// in no file, argument or environment variable.
 Descriptor pipe_with(const std::string& secret) {
   Pipe pipe = make_pipe();
   if (write(pipe.writing.get(), secret.data(), secret.size()) < 0)
@@ -34,13 +37,16 @@ Descriptor pipe_with(const std::string& secret) {
   return std::move(pipe.reading);
 }
 
-// Copies a child's stderr to ours until the child has ended, and returns the last of it.
+// Copies a child's stderr to the driver's until the child has exited, and returns the last 2 KiB of
+// it.
 std::string relay_stderr(const Descriptor& from, pid_t child) {
   constexpr std::size_t kTailBytes = 2048;
   constexpr int kPollMilliseconds = 100;
   std::string tail;
-  std::array<char, std::size_t{64} << 10> chunk{};  // All that a pipe holds.
-  // What its tasks have started may keep the pipe open, so its end alone is no sign.
+  std::array<char, std::size_t{64} << 10>
+      chunk{};  // One read can empty a pipe of the default capacity.
+  // Processes that the executor's tasks have started may keep the pipe open after the executor has
+  // exited. So the loop polls for the exit, and does not wait for the end of the pipe.
   for (bool exited = false; !exited;) {
     exited = has_exited(child);
     pollfd ready{from.get(), POLLIN, 0};
@@ -64,7 +70,9 @@ class ProcessBackend final : public ExecutorBackend {
         most_executors_(settings.most_executors),
         local_dir_(settings.local_dir) {
     remove_abandoned_scratch(local_dir_);
-    const ScratchSpace check(local_dir_);  // Fails here once, and not in each executor.
+    // Make a scratch folder once, so that a bad iskra.local.dir fails here and not in each
+    // executor.
+    const ScratchSpace check(local_dir_);
   }
   ~ProcessBackend() override { stop(); }
 
@@ -95,6 +103,8 @@ class ProcessBackend final : public ExecutorBackend {
     changed_.wait_for(lock, kExitGrace,
                       [&] { return std::ranges::all_of(children_, &Child::ended); });
     for (Child& child : children_) end(child);
+    // The supervisors need the lock to finish, so they are joined, by the destruction of this list,
+    // only after it is released.
     const std::list<Child> joined = std::move(children_);
     lock.unlock();
   }
@@ -104,9 +114,9 @@ class ProcessBackend final : public ExecutorBackend {
     explicit Child(ExecutorId executor) : id(executor) {}
 
     ExecutorId id;
-    pid_t process = 0;  // Zero before it starts, and once it is reaped.
-    bool unwanted = false;
-    bool ended = false;
+    pid_t process = 0;      // It is zero before the child is spawned, and once it is reaped.
+    bool unwanted = false;  // The child has been killed, or must not be spawned any more.
+    bool ended = false;     // The supervisor has reported the exit, and can be joined.
     std::jthread keeper;
   };
 
@@ -151,6 +161,8 @@ class ProcessBackend final : public ExecutorBackend {
     return options;
   }
 
+  // Spawns the executor and waits for it. Returns how it ended, as text that completes "executor 3
+  // ...".
   std::string run(Child& child, std::uint16_t driver_port, const std::string& scratch) {
     const Descriptor secret = pipe_with(secret_);
     Pipe errors = make_pipe();
@@ -165,7 +177,9 @@ class ProcessBackend final : public ExecutorBackend {
     errors.writing = {};
     const std::string tail = relay_stderr(errors.reading, process);
     await_exit(process);
-    kill(-process, SIGKILL);  // Whatever its tasks started.
+    // Kill the rest of the executor's process group: whatever its tasks have started. The executor
+    // is not reaped yet, so its id cannot have been reused.
+    kill(-process, SIGKILL);
     lock.lock();
     child.process = 0;
     const std::string how = reap(process);

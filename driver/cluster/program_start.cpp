@@ -1,4 +1,5 @@
-// Much of this runs before static initialisers do, so it has no global that needs one.
+// Writes and parses an executor's title, and transfers main's arguments to pods. Much of this runs
+// before static initialisers do, so this file must have no global that needs one.
 #include "driver/cluster/program_start.h"
 
 #include <iskra/codec.h>
@@ -16,8 +17,8 @@ namespace {
 constexpr std::chrono::seconds kFetchLimit{30};
 constexpr std::string_view kRequest = "arguments";
 
-// The kernel's copy of argv, which still has the title, and the words that a loader hides from
-// main.
+// Returns the kernel's copy of argv. Unlike main's, it still has the title, and the words that a
+// dynamic loader hides from the program.
 std::vector<std::string> original_argv() {
   std::vector<std::string> words;
   std::ifstream file("/proc/self/cmdline");

@@ -1,3 +1,5 @@
+// Runs credential plugins by the protocol of client.authentication.k8s.io, and converts a
+// ClientFile to and from JSON.
 #include "kube/login/access.h"
 
 #include <fcntl.h>
@@ -46,7 +48,8 @@ Captured run(const ExecPlugin& plugin) {
   }
 }
 
-// What a plugin prints is secret, so no message repeats it.
+// Runs the plugin, and returns the `status` of its ExecCredential. The plugin's output is secret,
+// so no error message repeats it.
 Json status_from(const ExecPlugin& plugin) {
   const Captured result = run(plugin);
   const auto fail = [&](const std::string& how) {
@@ -66,6 +69,7 @@ Json status_from(const ExecPlugin& plugin) {
   return status;
 }
 
+// Caches a credential plugin's token, and runs the plugin again when the token has expired.
 class PluginToken final : public TokenSource {
  public:
   PluginToken(ExecPlugin plugin, const Json& status) : plugin_(std::move(plugin)) { take(status); }
@@ -84,7 +88,7 @@ class PluginToken final : public TokenSource {
  private:
   void take(const Json& status) {
     token_ = checked_token(text_at(status, {"token"}), "the credential plugin");
-    // Without a time, the token serves until the server refuses it.
+    // A token without an expiration time is used until the server refuses it.
     const Time expiry = parse_time(text_at(status, {"expirationTimestamp"}));
     expiry_ = expiry == Time() ? Time::max() : expiry;
   }
@@ -100,7 +104,7 @@ class PluginToken final : public TokenSource {
 ClientFile ClientFile::parse(std::string_view text) try {
   return parse_json(text).get<ClientFile>();
 } catch (const Json::exception& error) {
-  // The library's message may quote a secret.
+  // Only the error's id is shown, because the JSON library's message may quote a secret.
   throw ConfigError(fmt::format(
       "cannot read what `iskra submit` gave this program (JSON error {}); use one release for both",
       error.id));

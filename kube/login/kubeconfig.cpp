@@ -1,3 +1,4 @@
+// Merges kubeconfig files, and checks the cluster and the user of the chosen context.
 #include "kube/login/kubeconfig.h"
 
 #include <fmt/format.h>
@@ -16,7 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A cluster, a user or a context, or a part of one, and where it was written.
+// A cluster, a user or a context of a kubeconfig, or a part of one. It remembers its title and its
+// file, so that each error can say where the mistake is.
 class Entry {
  public:
   Entry(Json body, std::string title, fs::path file)
@@ -60,12 +62,14 @@ class Entry {
   [[nodiscard]] Entry part(const char* key) const { return within(field(body_, {key})); }
   [[nodiscard]] Entry within(const Json& part) const { return {part, title_, file_}; }
 
-  // A relative path starts at the folder of the file that holds it.
+  // Returns the value of `key` as an absolute path. A relative path starts at the folder of the
+  // kubeconfig that holds it.
   [[nodiscard]] std::string path(const char* key) const {
     return has(key) ? fs::absolute(file_.parent_path() / text(key)).string() : "";
   }
 
-  // What KEY-data holds, or else the file KEY.
+  // Returns the PEM text that the field KEY-data holds in Base64, or else that of the file which
+  // the field KEY names. Returns an empty string if neither field is set.
   [[nodiscard]] std::string pem(const char* key) const {
     const std::string data_key = std::string(key) + "-data";
     const bool embedded = has(data_key.c_str());
@@ -84,7 +88,8 @@ class Entry {
   fs::path file_;
 };
 
-// Several files as one. The first to name something decides all of it.
+// Several kubeconfig files, merged as kubectl does it: the first file that defines a name supplies
+// that whole entry, and later files add nothing to it.
 class MergedConfig {
  public:
   void add(const std::string& file) {
@@ -149,6 +154,7 @@ void read_cluster(const Entry& cluster, ClusterAccess& access) {
   }
 }
 
+// The `spec.cluster` of the ExecCredential that a plugin with provideClusterInfo receives.
 Json cluster_info(const Entry& cluster, const ClusterAccess& access) {
   const HttpOptions& options = access.options;
   Json info = {{"server", access.url}, {"insecure-skip-tls-verify", options.insecure}};
@@ -184,7 +190,7 @@ ExecPlugin read_plugin(const Entry& exec) {
 }
 
 void read_user(const Entry& user, const Entry& cluster, ClusterAccess& access) {
-  // Going on without these would act as another user than the one who was meant.
+  // These fields are refused, because ignoring them would act as another user than was meant.
   for (const char* key : {"auth-provider", "username", "as", "as-uid", "as-groups"}) {
     if (user.has(key)) {
       user.fail(fmt::format("{} is not supported; use a certificate, a token or exec", key));
@@ -229,7 +235,9 @@ ClusterAccess load_kubeconfig(const std::string& file, const std::string& contex
   const std::vector<std::string> files = file.empty() ? usual_files() : std::vector{file};
   MergedConfig config;
   for (const std::string& each : files) {
-    std::error_code error;  // One that cannot be looked at fails when it is read.
+    // A default file that is missing is skipped. One whose existence cannot be checked is read
+    // anyway, so that the user sees the error.
+    std::error_code error;
     if (!file.empty() || fs::exists(each, error) || error) config.add(each);
   }
   if (config.empty()) {

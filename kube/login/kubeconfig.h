@@ -7,8 +7,10 @@
 
 namespace iskra::detail::kube {
 
-// `file` and `context` are those of the command line, or empty. Reads KUBECONFIG and HOME, and
-// falls back on the pod's service account. Throws ConfigError or IoError.
+// Resolves a context of the user's kubeconfig. `file` and `context` are the values of --kubeconfig
+// and --context, or empty. Without `file` it reads the files in KUBECONFIG, or else ~/.kube/config.
+// If those hold nothing and neither option was given, a process in a pod uses the pod's service
+// account. Throws ConfigError or IoError.
 ClusterAccess load_kubeconfig(const std::string& file, const std::string& context);
 
 }  // namespace iskra::detail::kube

@@ -1,3 +1,4 @@
+// Converts yaml-cpp's nodes to JSON, with limits that keep a malformed file from exhausting memory.
 #include "kube/login/yaml.h"
 
 #include <fmt/core.h>
@@ -20,7 +21,7 @@ using Text = std::string;
 
 constexpr std::size_t kMostBytes = std::size_t{16} << 20;
 
-// Aliases let a small file be endless, in depth or in breadth.
+// Through aliases, a small file can describe a tree of endless depth or enormous breadth.
 constexpr int kMostDepth = 100;
 constexpr int kMostNodes = 1'000'000;
 
@@ -59,7 +60,7 @@ class Converter {
         throw YAML::Exception(entry.first.Mark(), fmt::format("{} appears twice", quote(key)));
       }
     }
-    // yaml-cpp leaves merge keys to its caller.
+    // yaml-cpp does not apply merge keys ("<<"). The mapping's own keys win over merged ones.
     const Json merged = field(object, {"<<"});
     object.erase("<<");
     for (const Json& base : merged.is_array() ? merged : Json::array({merged})) {
@@ -72,7 +73,8 @@ class Converter {
   int nodes_ = 0;
 };
 
-// Throws if a document starts where the one before it did.
+// Detects a parser that makes no progress: throws if a document starts at the same position as the
+// document before it.
 class DocumentStarts final : public YAML::EventHandler {
  public:
   void OnDocumentStart(const YAML::Mark& mark) override {
@@ -92,7 +94,8 @@ class DocumentStarts final : public YAML::EventHandler {
   int last_ = -1;
 };
 
-// At a stray comma, YAML::LoadAll finds one empty document after another until memory runs out.
+// At a stray comma, YAML::LoadAll finds one empty document after another until memory runs out. So
+// a first pass, which builds nothing, checks that the parser reaches the end.
 std::vector<YAML::Node> load_all(const std::string& text) {
   std::istringstream stream(text);
   DocumentStarts starts;

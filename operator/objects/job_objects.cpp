@@ -1,3 +1,4 @@
+// What sets the driver's pod and the executors' pods apart. PodBuilder adds what they share.
 #include "operator/objects/job_objects.h"
 
 #include <fmt/core.h>
@@ -17,13 +18,14 @@ constexpr const char* kShuffleFolder = "/var/run/iskra/shuffle";
 
 bool shares_shuffle(const JobSpec& spec) { return spec.shuffle_volume.contains("sharedClaim"); }
 
-// The limit if there is one, else the request, else null.
+// Returns the limit of the resource `name` if there is one, else its request, else null.
 const Json& amount(const Json& resources, const char* name) {
   const Json& limit = field(resources, {"limits", name});
   return limit.is_null() ? field(resources, {"requests", name}) : limit;
 }
 
-// An executor sizes its memory budget from its limit, so it always gets one.
+// Merges the job's executor resources over those of its pod template, and fills in defaults. An
+// executor sizes its memory budget from its container's limit, so it always gets a memory limit.
 Json executor_resources(const JobSpec& spec, Json resources) {
   if (!spec.executor_resources.empty()) resources.merge_patch(spec.executor_resources);
   Json memory = amount(resources, "memory");
@@ -36,7 +38,7 @@ Json executor_resources(const JobSpec& spec, Json resources) {
   return resources;
 }
 
-// One for each CPU, rounded up.
+// An executor has one task slot for each CPU, rounded up.
 int slots_for(const Json& resources) {
   constexpr double kMostSlots = 1024;
   const Json& cpu = amount(resources, "cpu");
@@ -44,7 +46,8 @@ int slots_for(const Json& resources) {
   return cpus > 1 ? static_cast<int>(std::min(std::ceil(cpus), kMostSlots)) : 1;
 }
 
-// An ephemeral volume's claim belongs to its pod, so it goes when the executor does.
+// Describes a generic ephemeral volume. Its claim is owned by the pod, so it is deleted with the
+// executor.
 Json claim_per_executor(const Json& claim) {
   Json spec = {{"accessModes", Json::array({"ReadWriteOnce"})}};
   spec["resources"]["requests"]["storage"] = field(claim, {"size"});
@@ -93,7 +96,8 @@ std::map<std::string, std::string> settings(const IskraJob& job) {
   return conf;
 }
 
-// An annotation that is mounted as a file comes and goes with its pod, unlike a ConfigMap.
+// Passes the job file as an annotation that the downward API mounts as a file. Unlike a ConfigMap,
+// that needs no second object to be created and deleted with the pod.
 void add_job_file(PodBuilder& builder, const JobFile& file) {
   builder.pod()["metadata"]["annotations"][kJobFileAnnotation] = to_text(file.to_json());
   const Json item = {

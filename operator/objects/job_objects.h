@@ -1,6 +1,7 @@
-// The objects that the operator makes for a job. These are pure functions, and names are fixed by
-// the job's uid and the attempt's number, so making an object twice is harmless. Those that need a
-// pod throw Json::exception for a malformed template.
+// Builds the Kubernetes objects that the operator creates for a job. These are pure functions. An
+// object's name follows from the job and the attempt's number, so a repeated create cannot make a
+// duplicate. job_file, driver_pod and client_lease throw Json::exception for a malformed pod
+// template.
 #pragma once
 
 #include <string>
@@ -10,15 +11,20 @@
 
 namespace iskra::detail::kube {
 
+// The name of an attempt's driver pod. Attempts are numbered from 1.
 std::string driver_pod_name(const IskraJob& job, int attempt = 1);
 
-// Holds `secret`, by which the driver and its executors know each other.
+// The job's Secret. It holds `secret`, with which the driver and its executors authenticate to each
+// other.
 Json job_secret(const IskraJob& job, const std::string& secret);
 
+// What the attempt's driver is told, including the pod from which it makes its executors.
 JobFile job_file(const IskraJob& job, const JobDefaults& defaults, int attempt = 1);
+// The attempt's driver pod, with the outcome finalizer and with the job file mounted.
 Json driver_pod(const IskraJob& job, const JobDefaults& defaults, int attempt = 1);
 
-// In client mode, what the operator makes in place of a driver pod.
+// The Lease that the operator creates in client mode, in place of a driver pod. An annotation
+// carries the job file.
 Json client_lease(const IskraJob& job, const JobDefaults& defaults);
 
 }  // namespace iskra::detail::kube

@@ -1,3 +1,4 @@
+// What the pods of both roles share: labels, owner, security defaults, command and volumes.
 #include "operator/objects/pod_builder.h"
 
 #include <algorithm>
@@ -6,11 +7,13 @@
 namespace iskra::detail::kube {
 namespace {
 
-// With "-", the uid's digits, "-exec-" and any id, a name is still a host name of 63 characters.
+// A pod's name must fit a host name of 63 characters. These lengths leave room for "-exec-" and an
+// executor's id after the base name.
 constexpr std::size_t kStemLength = 38;
 constexpr std::size_t kUidDigits = 8;
 
-// Objects merge; a list or a plain value of `upper` replaces that of `lower`.
+// Applies `upper` to `lower` as a JSON merge patch: objects merge, and a list or a plain value
+// replaces what `lower` has. A null `upper` changes nothing.
 Json overlay(Json lower, const Json& upper) {
   if (!upper.is_null()) lower.merge_patch(upper);
   return lower;
@@ -22,7 +25,8 @@ Json variable_from_pod(const char* name, const char* path) {
 
 }  // namespace
 
-// The uid tells apart long names with one beginning, and a job from an earlier one of its name.
+// The uid distinguishes jobs whose long names start alike, and a job from a deleted one that had
+// the same name.
 std::string base_name(const IskraJob& job) {
   std::string stem = job.name.substr(0, kStemLength);
   std::ranges::replace(stem, '.', '-');
@@ -54,7 +58,8 @@ PodBuilder::PodBuilder(const IskraJob& job, const JobDefaults& installation, con
   metadata["labels"][kAttemptLabel] = std::to_string(attempt);
 
   const Json common = {{"enableServiceLinks", false},
-                       // The program is then not process 1, which would ignore SIGTERM and SIGABRT.
+                       // With this the program is not process 1, which ignores a SIGTERM or SIGABRT
+                       // that it has no handler for.
                        {"shareProcessNamespace", true},
                        {"securityContext", installation.pod_security_context}};
   Json& spec = pod_["spec"] = overlay(overlay(common, defaults), field(given, {"spec"}));
@@ -98,7 +103,8 @@ void PodBuilder::add_volume(Json volume) {
   pod_["spec"]["volumes"].push_back(volume);
 }
 
-// Sidecars get the same defaults, so that adding one does not break the restricted standard.
+// Gives every container a default image, pull policy and security context. Sidecars get them too,
+// so that adding one does not violate the restricted Pod Security Standard.
 void PodBuilder::complete_containers(const std::string& image, const JobDefaults& installation) {
   Json defaults = {
       {"image", image},
@@ -132,7 +138,7 @@ void PodBuilder::set_command(const IskraJob& job) {
   set_variable(kScratchVariable, kScratchFolder);
 }
 
-// Of two variables with one name the later counts, so Iskra's own come last.
+// Of two variables with the same name the later one wins, so Iskra's own come last.
 void PodBuilder::add_variables(const JobSpec& spec) {
   Json& container = main_container();
   for (const Json& source : spec.env_from) container["envFrom"].push_back(source);

@@ -1,5 +1,6 @@
-// Makes the pod of either role from three layers: the installation's defaults, the job's template
-// over them, and on top what Iskra cannot do without. Pure functions.
+// Builds a driver's or an executor's pod from three layers: the installation's defaults, the job's
+// pod template over them, and on top the settings that Iskra depends on. Nothing here talks to the
+// cluster, and a PodBuilder is a local value of one thread.
 #pragma once
 
 #include <string>
@@ -16,7 +17,7 @@ inline constexpr const char* kTerminationFile = "/dev/termination-log";
 // What the installation adds to every job.
 struct JobDefaults {
   std::string image;
-  std::string image_pull_policy;  // Empty for Kubernetes' own choice.
+  std::string image_pull_policy;  // If it is empty, Kubernetes chooses the policy.
   std::vector<std::string> image_pull_secrets;
   std::string driver_service_account;
   Json pod_security_context = Json::object();
@@ -25,23 +26,28 @@ struct JobDefaults {
 // The name of the job's Secret and Lease, and the beginning of its pods' names.
 std::string base_name(const IskraJob& job);
 
-// The labels and the owner of everything that is made for the job.
+// The metadata that every object of the job gets: the job's labels, and an ownerReference to it.
 Json owned_metadata(const IskraJob& job);
 
 class PodBuilder {
  public:
-  // `defaults` is part of a pod spec. Any call may throw Json::exception if the template has a
-  // value of the wrong type, which the resource's schema cannot see.
+  // `role` is kDriverRole or kExecutorRole. `defaults` is a partial pod spec for that role, which
+  // the job's template may override. The constructor and every method may throw Json::exception if
+  // the template has a value of the wrong type, because the IskraJob's schema does not check inside
+  // templates.
   PodBuilder(const IskraJob& job, const JobDefaults& installation, const char* role, int attempt,
              const Json& defaults);
 
   Json& pod() { return pod_; }
+  // The container that is named after the role. It is added if the template has none.
   Json& main_container();
 
-  // The value is taken as it is, with no expansion.
+  // Adds an environment variable to the main container. The kubelet will not expand $(NAME) in
+  // `value`.
   void set_variable(const char* name, const std::string& value);
 
-  // Takes a volume as a job lists it: a pod's volume and a container's mount in one object.
+  // Adds a volume to the pod, and mounts it in the main container. `volume` has the form of an
+  // entry of the job's spec.volumes: the fields of a Volume and of a VolumeMount in one object.
   void add_volume(Json volume);
 
  private:

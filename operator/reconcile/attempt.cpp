@@ -1,3 +1,4 @@
+// Derives an attempt's phase, reason and message from the driver, and then from its executors.
 #include "operator/reconcile/attempt.h"
 
 #include <fmt/core.h>
@@ -17,7 +18,8 @@ Verdict judge_waiting(JobPhase phase, const Pod& pod) {
           fmt::format("{}: {}", pod.role, obstacle.message)};
 }
 
-// Counts the executors, and judges a job whose driver runs by what holds them up.
+// For an attempt whose driver is running: counts the executors, and gives a verdict that names
+// whatever keeps them from starting.
 void judge_executors(const Observed& observed, Attempt& attempt) {
   const Pod* blocked = nullptr;
   for (const Pod& pod : observed.pods) {
@@ -121,7 +123,8 @@ std::optional<Attempt> judge_attempt(const Observed& observed) {
       judge_driver(observed, *driver, attempt);
       return attempt;
     }
-    // The program may have had its effects, so this attempt is never launched again.
+    // If the status shows that the pod has existed, its program may have had side effects. So the
+    // attempt fails, and its pod is never created a second time.
     attempt.verdict = {JobPhase::kFailed, "DriverLost",
                        "the driver pod was removed before its outcome was recorded"};
   }

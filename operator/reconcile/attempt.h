@@ -1,4 +1,5 @@
-// How a job's current attempt is going, judged from its pods or its client's Lease. Pure.
+// Works out the state of a job's current attempt from its pods, or from its client's Lease. An
+// attempt is one run of the driver. This is a pure part of reconcile().
 #pragma once
 
 #include <optional>
@@ -13,15 +14,19 @@ struct Attempt {
   int number = 1;
   std::string driver_pod;  // Empty in client mode.
   Time created;
-  Verdict verdict;
-  bool presumed = false;  // The verdict rests on something not being seen.
-  bool starting = false;  // No driver runs, or it has asked for executors and none has run.
+  Verdict verdict;  // The status that the attempt's own state calls for.
+  // The verdict rests on the absence of a pod, a Lease or a renewal. A stale cache could be the
+  // cause, so the verdict must be confirmed before it is recorded.
+  bool presumed = false;
+  // The driver's pod has yet to run, or the driver has asked for executors and none has run. The
+  // start deadline applies only in this state.
+  bool starting = false;
   std::optional<JobProgress> progress;
   ExecutorCounts executors;
-  std::optional<Time> look_again;
+  std::optional<Time> look_again;  // When to judge the attempt again, even if nothing changes.
 };
 
-// Empty if the attempt has yet to be launched. There must be a job.
+// Returns nothing if the current attempt has yet to be launched. `observed` must have a job.
 std::optional<Attempt> judge_attempt(const Observed& observed);
 
 }  // namespace iskra::detail::kube

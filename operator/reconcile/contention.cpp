@@ -1,3 +1,4 @@
+// Decides which job yields, and how long each may stay starved before it does.
 #include "operator/reconcile/contention.h"
 
 #include <algorithm>
@@ -11,13 +12,15 @@
 namespace iskra::detail::kube {
 namespace {
 
-// Long enough for a driver to use the room that a yield has made, before the next job yields.
+// The least time that a job is starved before it yields, and the least time between two yields. It
+// is long enough for a driver to use the room that the previous yield has made.
 constexpr std::chrono::seconds kPatience{10};
 
-// Long enough for an autoscaler to add nodes, which it does only for pods that keep waiting.
+// How long a job waits for room on the nodes before it yields. It is long enough for a cluster
+// autoscaler to add nodes, which it does only for pods that stay pending.
 constexpr std::chrono::seconds kNodePatience{180};
 
-// The list after `heading` in a message such as
+// Parses the list of amounts that follows `heading` in a quota's refusal, such as
 // "exceeded quota: q, requested: cpu=8,pods=1, used: ..., limited: ...".
 std::map<std::string_view, double> amounts(std::string_view message, std::string_view heading) {
   const std::size_t start = message.find(heading);
@@ -33,6 +36,7 @@ std::map<std::string_view, double> amounts(std::string_view message, std::string
   return found;
 }
 
+// Whether the refused pod asks for more than the whole quota, so that no yield could help it.
 bool outgrows_quota(std::string_view message) {
   const auto limits = amounts(message, " limited: ");
   return std::ranges::any_of(amounts(message, " requested: "), [&](const auto& request) {
@@ -45,15 +49,17 @@ Time running_changed(const IskraJob& job) {
   return running == nullptr ? Time() : running->since;
 }
 
-// A program that was sent along cannot be started again, so its job fails by yielding, and holds
-// out longest.
+// How long the job's driver must have run before the job yields. Waiting long helps only if nodes
+// may be added, so a job behind a quota yields soon. An uploaded program cannot be started again,
+// so yielding fails its job; such a job waits longest, for half of its start deadline.
 std::chrono::seconds patience_of(const IskraJob& job) {
   const auto longest = std::max(kPatience, job.spec.start_deadline.value_or(2 * kNodePatience) / 2);
   if (!job.spec.upload_sha256.empty()) return longest;
   return job.status.reason == kQuotaExceeded ? kPatience : std::min(kNodePatience, longest);
 }
 
-// Only a job that has run no task yields, and only one whose driver takes room.
+// A job can yield only if no executor of it has run, so that no work is lost, and only in cluster
+// mode, because a client's driver takes no room in the cluster.
 bool can_yield(const IskraJob& job, Time now) {
   if (!is_starved(job) || job.spec.client_mode) return false;
   if (job.status.holds(kExecutorsStartedCondition)) return false;

@@ -1,3 +1,4 @@
+// The life cycle of a job: launching attempts, retries, deadlines, suspension and cleaning up.
 #include "operator/reconcile/reconciler.h"
 
 #include <fmt/core.h>
@@ -14,20 +15,26 @@ namespace {
 using namespace std::chrono_literals;
 using How = ChangePod::How;
 
-// A kubelet that has not confirmed a deletion this long after the grace period is taken for lost.
+// A pod whose kubelet has not confirmed its deletion this long after the grace period is
+// force-deleted, because its node is presumably lost.
 constexpr auto kKubeletPatience = 10s;
 
-// How often a job that depends on the others of its namespace looks at them.
+// How often a starved or queued job is requeued. Its next action depends on the other jobs of its
+// namespace, whose changes do not trigger its reconciliation.
 constexpr auto kContentionPeriod = 2s;
 
 constexpr std::size_t kMaxFailureBytes = 1024;
 
-// As for a Job: 10 s, doubled with each failure, and at most six minutes.
+// The delay before a retry is that of a Kubernetes Job: 10 s, doubled with each failure, and at
+// most six minutes.
 std::chrono::seconds back_off(int failures) {
   return std::min<std::chrono::seconds>(10s * (1 << std::clamp(failures - 1, 0, 6)), 6min);
 }
 
-// A driver that has run stays for its log, unless it was cut short to be run again.
+// Chooses how to end a pod of a finished job or of an earlier attempt, if anything is needed.
+// Executors are deleted. A driver that has run is kept for its log, and only its remaining
+// containers are stopped. A driver is deleted if it never started, or if it was interrupted in a
+// job that will run again.
 std::optional<How> way_to_end(const IskraJob& job, const Pod& pod) {
   if (pod.deleting) return std::nullopt;
   if (pod.role == kExecutorRole) return How::kDelete;
@@ -37,8 +44,12 @@ std::optional<How> way_to_end(const IskraJob& job, const Pod& pod) {
   return std::nullopt;
 }
 
-// A driver is let go only here, once its outcome has been seen in the job or matters no more.
-// The pods of a deleted job are left to the garbage collector, which honours --cascade=orphan.
+// Cleans up the pods of earlier attempts and of finished or deleted jobs, and force-deletes any pod
+// whose deletion is stuck.
+//
+// Only this function removes a driver's finalizer, and only when the observed status already holds
+// the driver's outcome or the job is being deleted. So an exit code cannot be lost. The pods of a
+// deleted job are left to the garbage collector, which honours --cascade=orphan.
 void clean_up(const Observed& observed, Actions& actions) {
   const IskraJob* job = observed.job && !observed.job->deleting ? &*observed.job : nullptr;
   for (const Pod& pod : observed.pods) {
@@ -74,7 +85,8 @@ Verdict judge_back_off(const JobStatus& status) {
           "a retry at " + format_time(status.last_failure->time + back_off(status.failures))};
 }
 
-// One step of a job that has not finished.
+// One reconciliation of a job that has not finished. It updates a copy of the job's status, and
+// appends its actions to `actions`.
 class Step {
  public:
   Step(const Observed& observed, Actions& actions)
@@ -84,6 +96,8 @@ class Step {
         status_(job_.status),
         actions_(actions) {}
 
+  // The order of the checks matters: an attempt that has ended keeps its own outcome, even if the
+  // job has meanwhile been suspended or has passed its deadline.
   void take() {
     const std::optional<Attempt> attempt = judge_attempt(observed_);
     if (attempt) note(*attempt);
@@ -108,7 +122,7 @@ class Step {
     status_.executors = attempt.executors;
     if (attempt.progress) {
       status_.progress = attempt.progress;
-      status_.progress->waiting.clear();  // The message has it.
+      status_.progress->waiting.clear();  // The status's message already says this.
     }
   }
 
@@ -118,6 +132,8 @@ class Step {
     status_.progress.reset();
   }
 
+  // Records the end of an attempt. A failure within the backoff limit leads to a retry, and any
+  // other end finishes the job.
   void conclude(const Attempt& attempt) {
     Verdict verdict = attempt.verdict;
     if (verdict.phase == JobPhase::kFailed && ++status_.failures <= job_.spec.backoff_limit) {
@@ -133,6 +149,8 @@ class Step {
     return attempt.presumed ? impose(verdict) : record(verdict);
   }
 
+  // Handles an attempt that is under way: enforces the start deadline, yields to an older job if
+  // that is needed, and otherwise records the attempt's state.
   void supervise(const Attempt& attempt) {
     if (attempt.starting && job_.spec.start_deadline &&
         due(attempt.created + *job_.spec.start_deadline)) {
@@ -152,6 +170,8 @@ class Step {
     record(attempt.verdict);
   }
 
+  // Starts the next attempt, unless it must wait for its backoff, an older job or an earlier
+  // driver.
   void launch() {
     if (status_.last_failure && !due(status_.last_failure->time + back_off(status_.failures))) {
       return record(judge_back_off(status_));
@@ -162,7 +182,7 @@ class Step {
       return record({JobPhase::kPending, kQueued, "an older job's executors need the room first",
                      "older jobs to get executors"});
     }
-    // Two drivers would write the same output.
+    // Never run two drivers of a job at once, because they would write the same output.
     if (std::ranges::any_of(observed_.pods, [&](const Pod& pod) {
           return pod.role == kDriverRole && pod.owner == job_.uid && pod.running && !pod.over;
         })) {
@@ -173,18 +193,21 @@ class Step {
     actions_.emplace_back(Launch{current_attempt(job_)});
   }
 
-  // If it is not, asks to be called then.
+  // Returns whether `time` has come. If it has not, requeues the job for that time.
   bool due(Time time) {
     if (now_ < time) actions_.emplace_back(Recheck{time});
     return now_ >= time;
   }
 
+  // Writes the status that follows from `verdict`, unless the job has that status already.
   void record(const Verdict& verdict) {
     JobStatus next = with_verdict(status_, job_, verdict, now_);
     if (next != job_.status) actions_.emplace_back(WriteStatus{std::move(next)});
   }
 
-  // Records a verdict that the driver has not given itself, and may have overtaken.
+  // Records a verdict that comes from the operator and not from the driver, such as a deadline or a
+  // suspension. The driver may have finished since the cache saw it, and its real outcome must win.
+  // So if the state came from a cache, this replaces all actions with a Confirm.
   void impose(const Verdict& verdict) {
     if (observed_.confirmed || with_verdict(status_, job_, verdict, now_) == job_.status) {
       return record(verdict);

@@ -1,5 +1,7 @@
-// Decides what to do about one job from what exists now, never from what happened. It is a pure
-// function, and each action is safe to repeat, so the operator may die between any two.
+// The operator's decisions. reconcile() is level-triggered, as in controller-runtime: it decides
+// what to do about one job from the state that exists now, never from the events that led there. It
+// is a pure function, whose actions the Controller performs. Each action is idempotent, so the
+// operator may die between any two.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +15,8 @@
 
 namespace iskra::detail::kube {
 
-// Why a Launch did not work.
+// Why a Launch failed. A permanent refusal fails the job, and the other kinds are retried.
+// kUnauthorized means that the driver's service account may not create pods.
 struct Refusal {
   enum class Kind : std::uint8_t { kForNow, kUnauthorized, kForGood };
 
@@ -21,13 +24,15 @@ struct Refusal {
   Kind kind = Kind::kForNow;
 };
 
+// Everything that reconcile() knows about one job. The Observer assembles it.
 struct Observed {
-  std::optional<IskraJob> job;  // Empty once the job is gone.
-  std::vector<Pod> pods;        // All that carry its uid.
+  std::optional<IskraJob> job;  // It is empty once the job is gone.
+  std::vector<Pod> pods;        // The pods whose label has the job's uid.
   std::optional<ClientLease> lease;
-  Time lease_changed;  // When its present renewal was first seen, by the operator's clock.
+  Time
+      lease_changed;  // When the Lease's current renewTime was first seen, by the operator's clock.
   Contention contention;
-  std::optional<Refusal> refusal;
+  std::optional<Refusal> refusal;  // It is set if a Launch has just failed.
   bool confirmed = false;  // The pods and the Lease come from the API server, not from a cache.
   Time now;
 };
@@ -38,29 +43,31 @@ struct Launch {
   bool operator==(const Launch&) const = default;
 };
 
-// Asks for the same question again, on confirmed facts. A cache may be far behind, so it is not
-// proof enough to end an attempt.
+// Reads the pods and the Lease from the API server, and reconciles again with `confirmed` set. A
+// cache may be far behind, so cached state alone is not enough evidence to end an attempt.
 struct Confirm {
   bool operator==(const Confirm&) const = default;
 };
 
-// Fails if the job has changed since it was observed.
+// Replaces the job's status. It fails with a conflict if the job has changed since it was observed.
 struct WriteStatus {
   JobStatus status;
   bool operator==(const WriteStatus&) const = default;
 };
 
-// So does this.
+// Deletes a job whose ttlSecondsAfterFinished has passed. It fails with a conflict if the job has
+// changed since it was observed.
 struct DeleteJob {
   bool operator==(const DeleteJob&) const = default;
 };
 
+// Cleans up one pod of the job.
 struct ChangePod {
   enum class How : std::uint8_t {
-    kRelease,  // Removes the outcome finalizer.
-    kStop,     // Ends its containers, and keeps the pod with their logs.
-    kDelete,
-    kForceDelete,  // Without waiting for its kubelet.
+    kRelease,      // Removes the outcome finalizer.
+    kStop,         // Ends the pod's containers, and keeps the pod with their logs.
+    kDelete,       // Deletes the pod with its usual grace period.
+    kForceDelete,  // Deletes the pod without waiting for its kubelet.
   };
 
   How how;
@@ -69,7 +76,7 @@ struct ChangePod {
   bool operator==(const ChangePod&) const = default;
 };
 
-// Something is due then, even if nothing changes.
+// Asks for another reconciliation at a given time, even if nothing changes until then.
 struct Recheck {
   Time at;
   bool operator==(const Recheck&) const = default;
@@ -78,10 +85,12 @@ struct Recheck {
 using Action = std::variant<Launch, Confirm, WriteStatus, DeleteJob, ChangePod, Recheck>;
 using Actions = std::vector<Action>;
 
+// Returns the actions to perform, in order. The caller stops at the first that fails, and
+// reconciles again later.
 Actions reconcile(const Observed& observed);
 
-// A pod that has a node but no container for this long may be stuck for a reason that only its
-// Events give. The caller is to look there, and to report what it finds as the pod's obstacle.
+// A pod that has had a node for this long, and has not started, may be stuck for a reason that only
+// its Events give. The Observer then reads them, and reports what it finds as the pod's obstacle.
 inline constexpr std::chrono::seconds kPreparingPatience{3};
 
 }  // namespace iskra::detail::kube

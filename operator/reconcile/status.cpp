@@ -1,3 +1,4 @@
+// Maintains a status's conditions and times, and bounds the size of its texts.
 #include "operator/reconcile/status.h"
 
 #include <algorithm>
@@ -8,8 +9,11 @@ namespace {
 constexpr std::size_t kMaxReasonBytes = 128;
 constexpr std::size_t kMaxColumnBytes = 80;
 
+// An upper bound on what one byte takes in a string written by Go's JSON encoder.
 std::size_t escaped_size(unsigned char byte) {
-  constexpr unsigned char kStartsLineSeparator = 0xE2;  // And other signs, which Go leaves alone.
+  // Go escapes U+2028 and U+2029 as six bytes. Their first byte counts as four, and their other two
+  // as one each. Other characters that start with this byte are overestimated.
+  constexpr unsigned char kStartsLineSeparator = 0xE2;
   if (byte == '"' || byte == '\\' || byte == '\n') return 2;
   if (byte == kStartsLineSeparator) return 4;
   return byte < ' ' || byte == '<' || byte == '>' || byte == '&' ? 6 : 1;
@@ -19,7 +23,8 @@ class Conditions {
  public:
   Conditions(JobStatus& status, Time now) : status_(status), now_(now) {}
 
-  // A condition appears when it first differs from `usual`, and then stays.
+  // Sets a condition, unless its truth is unchanged. A condition is added only when `holds` first
+  // differs from `usual`, and from then on it stays in the list.
   void set(const std::string& type, bool holds, const std::string& reason,
            const std::string& message, bool usual = false) {
     auto& all = status_.conditions;
@@ -81,7 +86,8 @@ JobStatus with_verdict(JobStatus status, const IskraJob& job, const Verdict& ver
       fit_message(verdict.waiting_for.substr(0, verdict.waiting_for.find('\n')), kMaxColumnBytes);
   status.exit_code = verdict.exit_code;
   status.observed_generation = job.generation;
-  // As in a Job, a suspension stops the active deadline, and resuming starts it anew.
+  // As in a Kubernetes Job, suspending stops the active deadline's clock, and resuming restarts it
+  // from zero.
   if (verdict.phase == JobPhase::kSuspended) {
     status.start_time.clear();
   } else if (status.start_time.empty()) {

@@ -8,18 +8,20 @@
 
 namespace iskra::detail::kube {
 
-// Beside Complete and Failed.
+// The types of a job's conditions, besides Complete and Failed.
 inline constexpr const char* kRunningCondition = "Running";
 inline constexpr const char* kExecutorsStartedCondition = "ExecutorsStarted";
 inline constexpr const char* kSuspendedCondition = "Suspended";
 inline constexpr const char* kDriverAuthorizedCondition = "DriverAuthorized";
 
-// The reasons that later decisions depend on.
+// The values of status.reason that later reconciliations read back and act on.
 inline constexpr const char* kYielded = "Yielded";
 inline constexpr const char* kQueued = "Queued";
 inline constexpr const char* kQuotaExceeded = "QuotaExceeded";
 inline constexpr const char* kDriverRoleMissing = "DriverRoleMissing";
 
+// What the reconciler has concluded about a job: the fields of its next status that say how it is
+// doing.
 struct Verdict {
   JobPhase phase = JobPhase::kPending;
   std::string reason;
@@ -32,16 +34,20 @@ struct Verdict {
   }
 };
 
-// Whether the status names an attempt whose end it does not hold yet, or that ended the job.
+// Whether the status still refers to a launched attempt: one that is under way, or the one that
+// finished the job. It is false before the first attempt and between two attempts.
 bool in_attempt(const IskraJob& job);
 
-// That attempt's number, or else the next one's. The pods of earlier ones are history.
+// The number of the attempt that the status refers to, or else of the next one to launch. Pods with
+// a lower number only remain to be cleaned up.
 int current_attempt(const IskraJob& job);
 
-// `status` is the job's own, with the facts of the current attempt brought up to date.
+// Returns `status` with the verdict applied, and with its conditions and times updated to match.
+// The caller passes the job's own status, with the current attempt's counts and progress filled in.
 JobStatus with_verdict(JobStatus status, const IskraJob& job, const Verdict& verdict, Time now);
 
-// Cut so that it takes at most `limit` bytes as a JSON string, however a server escapes it.
+// Shortens `text` so that it takes at most about `limit` bytes as a JSON string, after the escaping
+// that the API server applies.
 std::string fit_message(const std::string& text, std::size_t limit);
 
 }  // namespace iskra::detail::kube
