@@ -17,7 +17,8 @@ namespace {
 
 // Replaces this process with `program`. With no process in between, the user's signals reach the
 // program, and the user sees the program's own exit code.
-[[noreturn]] void become(const std::string& program, const std::vector<std::string>& command) {
+[[noreturn]] void exec_or_throw(const std::string& program,
+                                const std::vector<std::string>& command) {
   execute(program, command);
   throw_errno("cannot run " + program);
 }
@@ -33,13 +34,13 @@ void run(const Invocation& call, const std::vector<std::string>& words) {
     if (conf.get("iskra.master") != "k8s") {
       setenv(kConfVariable, conf_to_json(conf).c_str(), 1);
       const std::vector<std::string> command = command_of(call.submission);
-      become(find_program(command.front()), command);
+      exec_or_throw(find_program(command.front()), command);
     }
   }
   using enum Invocation::Verb;
   const bool needs_files =
       call.verb == kHistory || call.verb == kReport || call.verb == kFinishSave;
-  become(folder / (needs_files ? "iskra-history" : "iskra-kube"), words);
+  exec_or_throw(folder / (needs_files ? "iskra-history" : "iskra-kube"), words);
 }
 
 }  // namespace

@@ -99,8 +99,8 @@ void read_metadata(const Json& metadata, Pod& pod) {
   pod.deleting = !deletion.empty();
   if (integer_at(metadata, {"deletionGracePeriodSeconds"}) > 0)
     pod.grace_ends = parse_time(deletion);
-  pod.held = std::ranges::any_of(field(metadata, {"finalizers"}),
-                                 [](const Json& name) { return name == kOutcomeFinalizer; });
+  pod.has_finalizer = std::ranges::any_of(
+      field(metadata, {"finalizers"}), [](const Json& name) { return name == kOutcomeFinalizer; });
   pod.progress = JobProgress::from(annotation(metadata, kProgressAnnotation));
 }
 
@@ -113,16 +113,17 @@ void read_status(const Json& status, Pod& pod) {
     pod.exit = cause_in(terminated);
   }
   const std::string phase = text_at(status, {"phase"});
-  pod.over = phase == "Succeeded" || phase == "Failed";
-  pod.busy = !pod.over && std::ranges::any_of(containers, [&](const Json& container) {
-    return field(container, {"state", "running"}).is_object() ||
-           (pod.exit_code && field(container, {"state", "waiting"}).is_object());
-  });
+  pod.terminal = phase == "Succeeded" || phase == "Failed";
+  pod.has_live_containers =
+      !pod.terminal && std::ranges::any_of(containers, [&](const Json& container) {
+        return field(container, {"state", "running"}).is_object() ||
+               (pod.exit_code && field(container, {"state", "waiting"}).is_object());
+      });
   pod.disruption = find_disruption(status, pod.deleting);
   if (phase == "Failed" && !pod.exit_code) {
     pod.exit = {"StartError", find_failed_init(status).value_or("its pod failed (PodFailed)")};
   }
-  if (pod.running || pod.exit_code || pod.over) return;
+  if (pod.running || pod.exit_code || pod.terminal) return;
   pod.obstacle = find_obstacle(status);
   const Json& scheduled = element(field(status, {"conditions"}), "type", "PodScheduled");
   if (!pod.obstacle && text_at(scheduled, {"status"}) == "True") {

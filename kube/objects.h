@@ -28,8 +28,8 @@ struct Pod {
   std::string name;
   std::string job;  // The job's uid, from the pod's label.
   std::string role;
-  bool deleting = false;  // The pod has a deletionTimestamp.
-  bool held = false;      // The pod still has the outcome finalizer.
+  bool deleting = false;       // The pod has a deletionTimestamp.
+  bool has_finalizer = false;  // The pod still has the outcome finalizer.
   bool running = false;
   std::optional<int> exit_code;
   Cause exit;                     // The kubelet's reason for the exit, and the termination message.
@@ -39,8 +39,8 @@ struct Pod {
 
   std::string name_space;
   std::string uid;
-  std::string
-      owner;  // The uid of the pod's controller. Anyone can set a label, so this is the proof.
+  // The uid of the pod's controller. Anyone can set a label, so this is the proof.
+  std::string owner;
   int attempt = 1;
   Time created;
   // When the pod was scheduled. It is set only while the pod has a node, its main container has not
@@ -49,9 +49,9 @@ struct Pod {
   // When the grace period of the pod's deletion ends. It is set only while the deletion waits for
   // the kubelet.
   std::optional<Time> grace_ends;
-  bool over = false;  // The phase is Succeeded or Failed, so no container will run again.
+  bool terminal = false;  // The phase is Succeeded or Failed, so no container will run again.
   // A container is running, or a sidecar still waits to start after the main container has exited.
-  bool busy = false;
+  bool has_live_containers = false;
   bool stopping = false;  // The operator has set activeDeadlineSeconds to 1, to end the pod.
   std::string memory_limit;
 

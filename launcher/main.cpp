@@ -22,7 +22,7 @@
 namespace iskra::detail {
 namespace {
 
-constexpr std::chrono::seconds kDriverPatience{20};
+constexpr std::chrono::seconds kDriverTimeout{20};
 
 // The exit code that a shell gives for a program that was found but cannot be run.
 constexpr int kCannotRun = 126;
@@ -39,8 +39,8 @@ void fetch_from_driver(Assembly& assembly, const std::string& host) {
   const auto port = parse<std::uint16_t>(required(kSourcePortVariable));
   const std::string secret = kube::read_mounted_file(required(kSecretFileVariable));
   const Client::OnWait on_wait = [](std::chrono::milliseconds waited) {
-    if (waited >= kDriverPatience)
-      throw IoError(fmt::format("no answer for {} s", kDriverPatience.count()));
+    if (waited >= kDriverTimeout)
+      throw IoError(fmt::format("no answer for {} s", kDriverTimeout.count()));
   };
   std::optional<Client> driver;
   try {

@@ -27,7 +27,7 @@ using Clock = std::chrono::steady_clock;
 using Request = http::request<http::string_body>;
 using Response = http::response<http::string_body>;
 
-constexpr std::chrono::seconds kPatience{60};
+constexpr std::chrono::seconds kIdleTimeout{60};
 
 // Each connection holds a piece in memory, and the pod's memory may be limited.
 constexpr int kMostConnections = 16;
@@ -44,7 +44,7 @@ class UploadServer {
     if (assembly_.wanted().empty()) return;
     throw IoError(fmt::format(
         "it did not arrive for {} s; `iskra submit` sends it, and must run until it has done so",
-        kPatience.count()));
+        kIdleTimeout.count()));
   }
 
  private:
@@ -63,7 +63,7 @@ class UploadServer {
   }
 
   asio::awaitable<void> serve(boost::beast::tcp_stream stream) {
-    stream.expires_after(kPatience);
+    stream.expires_after(kIdleTimeout);
     boost::beast::flat_buffer buffer;
     http::request_parser<http::string_body> parser;
     parser.body_limit(kPieceBytes);
@@ -81,7 +81,7 @@ class UploadServer {
       return response;
     }
     try {
-      if (!failure_ && assembly_.accept(request.body())) deadline_ = Clock::now() + kPatience;
+      if (!failure_ && assembly_.accept(request.body())) deadline_ = Clock::now() + kIdleTimeout;
     } catch (const std::exception&) {
       failure_ = std::current_exception();
     }
@@ -94,7 +94,7 @@ class UploadServer {
   Assembly& assembly_;
   asio::io_context io_{1};
   tcp::acceptor acceptor_;
-  Clock::time_point deadline_ = Clock::now() + kPatience;
+  Clock::time_point deadline_ = Clock::now() + kIdleTimeout;
   std::exception_ptr failure_;
   int connections_ = 0;
 };

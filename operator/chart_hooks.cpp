@@ -64,8 +64,8 @@ int delete_some(const ApiClient& api, const std::string& name_space) {
   });
   for_each_in(api, pods_in(name_space, kJobUidLabel), [&](const Json& object) {
     const Pod pod = Pod::from(object);
-    if (pod.held) release_pod(api, pod.name_space, pod.name);
-    if (pod.held || (!pod.deleting && !pod.owner.empty())) ++left;
+    if (pod.has_finalizer) remove_outcome_finalizer(api, pod.name_space, pod.name);
+    if (pod.has_finalizer || (!pod.deleting && !pod.owner.empty())) ++left;
   });
   return left;
 }

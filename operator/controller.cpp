@@ -37,41 +37,41 @@ Controller::~Controller() {
   for (std::jthread& worker : workers_) worker.request_stop();
 }
 
-Census Controller::census() const {
-  Census census = observer_.census();
-  census.leader = true;
-  census.queue_depth = queue_.depth();
-  return census;
+GaugeValues Controller::gauge_values() const {
+  GaugeValues gauges = observer_.gauge_values();
+  gauges.leader = true;
+  gauges.queue_depth = queue_.depth();
+  return gauges;
 }
 
 void Controller::work(const std::stop_token& stop) {
   while (const auto uid = queue_.take(stop)) {
     const auto start = Clock::now();
     std::unique_lock lock(mutex_);
-    Notes& notes = notes_[*uid];
+    JobState& state = job_states_[*uid];
     lock.unlock();
-    const bool done = look_at(*uid, notes);
+    const bool forget = reconcile_job(*uid, state);
     lock.lock();
-    if (done) notes_.erase(*uid);
+    if (forget) job_states_.erase(*uid);
     lock.unlock();
-    queue_.give_back(*uid);
+    queue_.done(*uid);
     metrics_.reconciled(Clock::now() - start);
   }
 }
 
 // Reconciles one job, and requeues it with a backoff if that fails. Returns true if the job is gone
 // or finished, so that its JobState can be dropped.
-bool Controller::look_at(const std::string& uid, Notes& notes) {
+bool Controller::reconcile_job(const std::string& uid, JobState& state) {
   try {
-    std::optional<Observed> observed = observer_.observe(uid, notes.memory);
+    std::optional<Observed> observed = observer_.observe(uid, state.history);
     if (!observed) {
       queue_.add(uid, kWaitForCaches);
       return false;
     }
-    const Look look{uid, std::move(*observed), notes};
-    act(look);
-    notes.failures = 0;
-    return !look.observed.job || look.observed.job->status.finished();
+    const ReconcileContext context{uid, std::move(*observed), state};
+    reconcile_and_perform(context);
+    state.failures = 0;
+    return !context.observed.job || context.observed.job->status.finished();
   } catch (const std::exception& error) {
     // These errors are routine, and are logged only with --verbose. A 409 or a 404 means that a
     // cache was a moment behind, and a refused launch shows in the job's status.
@@ -80,42 +80,43 @@ bool Controller::look_at(const std::string& uid, Notes& notes) {
     log(expected ? LogLevel::kDebug : LogLevel::kWarn, "will try the job with uid {} again: {}",
         uid, error.what());
     metrics_.reconcile_failed(error);
-    queue_.retry(uid, retry_delay(++notes.failures, error));
+    queue_.retry(uid, retry_delay(++state.failures, error));
     return false;
   }
 }
 
-void Controller::act(const Look& look) {
-  for (const Action& action : reconcile(look.observed)) {
-    std::visit([&](const auto& each) { this->perform(each, look); }, action);
+void Controller::reconcile_and_perform(const ReconcileContext& context) {
+  for (const Action& action : reconcile(context.observed)) {
+    std::visit([&](const auto& each) { this->perform(each, context); }, action);
   }
 }
 
-void Controller::perform(const Launch& action, const Look& look) {
+void Controller::perform(const Launch& action, const ReconcileContext& context) {
   // Writing a refusal into the status triggers another reconciliation at once, which must not cut
   // the backoff short.
-  const auto pause = look.notes.launch_at - Clock::now();
-  if (pause > 0s) return queue_.retry(look.uid, std::chrono::ceil<milliseconds>(pause));
+  const auto pause = context.state.launch_at - Clock::now();
+  if (pause > 0s) return queue_.retry(context.uid, std::chrono::ceil<milliseconds>(pause));
   try {
-    launcher_.launch(*look.observed.job, action.attempt);
-    look.notes.refusals = 0;
+    launcher_.launch(*context.observed.job, action.attempt);
+    context.state.refusals = 0;
   } catch (const LaunchError& error) {
-    look.notes.launch_at = Clock::now() + retry_delay(++look.notes.refusals, error);
+    context.state.launch_at = Clock::now() + retry_delay(++context.state.refusals, error);
     // Reconcile again with the refusal among the facts, so that it reaches the job's status. Unless
     // the refusal is permanent, rethrow it to have the job requeued.
-    Look refused = look;
+    ReconcileContext refused = context;
     refused.observed.refusal = error.refusal();
-    act(refused);
-    if (error.refusal().kind != Refusal::Kind::kForGood) throw;
+    reconcile_and_perform(refused);
+    if (error.refusal().kind != Refusal::Kind::kPermanent) throw;
   }
 }
 
-void Controller::perform(const Confirm& /*action*/, const Look& look) {
-  act({look.uid, observer_.confirm(look.observed, look.notes.memory), look.notes});
+void Controller::perform(const Confirm& /*action*/, const ReconcileContext& context) {
+  reconcile_and_perform(
+      {context.uid, observer_.confirm(context.observed, context.state.history), context.state});
 }
 
-void Controller::perform(const WriteStatus& action, const Look& look) {
-  const IskraJob& job = *look.observed.job;
+void Controller::perform(const WriteStatus& action, const ReconcileContext& context) {
+  const IskraJob& job = *context.observed.job;
   const JobStatus& status = action.status;
   api_.replace(jobs_in(job.name_space).path_of(job.name) + "/status",
                {{"apiVersion", kJobApiVersion},
@@ -127,37 +128,38 @@ void Controller::perform(const WriteStatus& action, const Look& look) {
   // The message is quoted as JSON, so that a program's error text cannot forge lines of this log.
   log(LogLevel::kInfo, "job {}/{}: {}: {}", job.name_space, job.name, status.reason,
       to_text(status.message));
-  events_.record(job, status, look.observed.now);
+  events_.record(job, status, context.observed.now);
 }
 
-void Controller::perform(const DeleteJob& /*action*/, const Look& look) {
-  const IskraJob& job = *look.observed.job;
+void Controller::perform(const DeleteJob& /*action*/, const ReconcileContext& context) {
+  const IskraJob& job = *context.observed.job;
   api_.remove(jobs_in(job.name_space).path_of(job.name),
               {{"preconditions", {{"uid", job.uid}, {"resourceVersion", job.resource_version}}}});
   log(LogLevel::kInfo, "job {}/{}: deleted, as its time to live is over", job.name_space, job.name);
 }
 
-void Controller::perform(const ChangePod& action, const Look& /*look*/) {
+void Controller::perform(const ChangePod& action, const ReconcileContext& /*context*/) {
   const std::string path = pods_in(action.name_space).path_of(action.name);
-  switch (action.how) {
-    case ChangePod::How::kRelease:
-      return release_pod(api_, action.name_space, action.name);
-    case ChangePod::How::kStop:
+  switch (action.operation) {
+    case ChangePod::Operation::kRemoveFinalizer:
+      return remove_outcome_finalizer(api_, action.name_space, action.name);
+    case ChangePod::Operation::kStop:
       return api_.patch(path, {{"spec", {{"activeDeadlineSeconds", 1}}}});
-    case ChangePod::How::kDelete:
+    case ChangePod::Operation::kDelete:
       return api_.remove(path);
-    case ChangePod::How::kForceDelete:
+    case ChangePod::Operation::kForceDelete:
       return api_.remove(path, {{"gracePeriodSeconds", 0}});
   }
 }
 
-void Controller::perform(const Recheck& action, const Look& look) {
+void Controller::perform(const RequeueAt& action, const ReconcileContext& context) {
   // A long wait is cut into pieces, in case the clock is set meanwhile.
   const auto wait = std::chrono::ceil<milliseconds>(action.at - std::chrono::system_clock::now());
-  queue_.add(look.uid, std::clamp<milliseconds>(wait, 0ms, 10min));
+  queue_.add(context.uid, std::clamp<milliseconds>(wait, 0ms, 10min));
 }
 
-void release_pod(const ApiClient& api, const std::string& name_space, const std::string& name) {
+void remove_outcome_finalizer(const ApiClient& api, const std::string& name_space,
+                              const std::string& name) {
   Json changes;
   changes["metadata"]["$deleteFromPrimitiveList/finalizers"].push_back(kOutcomeFinalizer);
   api.patch(pods_in(name_space).path_of(name), changes);

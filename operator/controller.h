@@ -31,34 +31,34 @@ class Controller {
   // Whether the caches of every namespace have synced. Any thread may call this.
   [[nodiscard]] bool ready() const { return observer_.synced(); }
   // The current values of the metrics' gauges. Any thread may call this.
-  [[nodiscard]] Census census() const;
+  [[nodiscard]] GaugeValues gauge_values() const;
 
  private:
   // What the controller remembers about a job from one reconciliation to the next. It only paces
   // retries and timeouts, so a restarted operator can do without it.
-  struct Notes {
+  struct JobState {
     int failures = 0;  // The number of reconciliations in a row that have thrown.
     int refusals = 0;  // The number of launches in a row that were refused.
     std::chrono::steady_clock::time_point launch_at;  // No launch is tried before this time.
-    Observer::Memory memory;
+    Observer::JobHistory history;
   };
 
   // The job that a worker is reconciling, and what the worker knows about it.
-  struct Look {
+  struct ReconcileContext {
     const std::string& uid;
     Observed observed;
-    Notes& notes;
+    JobState& state;
   };
 
   void work(const std::stop_token& stop);
-  bool look_at(const std::string& uid, Notes& notes);
-  void act(const Look& look);
-  void perform(const Launch& action, const Look& look);
-  void perform(const Confirm& action, const Look& look);
-  void perform(const WriteStatus& action, const Look& look);
-  void perform(const DeleteJob& action, const Look& look);
-  void perform(const ChangePod& action, const Look& look);
-  void perform(const Recheck& action, const Look& look);
+  bool reconcile_job(const std::string& uid, JobState& state);
+  void reconcile_and_perform(const ReconcileContext& context);
+  void perform(const Launch& action, const ReconcileContext& context);
+  void perform(const Confirm& action, const ReconcileContext& context);
+  void perform(const WriteStatus& action, const ReconcileContext& context);
+  void perform(const DeleteJob& action, const ReconcileContext& context);
+  void perform(const ChangePod& action, const ReconcileContext& context);
+  void perform(const RequeueAt& action, const ReconcileContext& context);
 
   const ApiClient api_;
   Metrics& metrics_;
@@ -68,13 +68,14 @@ class Controller {
   std::mutex mutex_;
   // `mutex_` guards the map itself. An entry belongs to the worker that has taken its uid from the
   // queue, and that worker uses it without the lock.
-  std::map<std::string, Notes> notes_;
+  std::map<std::string, JobState> job_states_;
   Observer observer_;
   std::vector<std::jthread> workers_;
 };
 
 // Removes the outcome finalizer from a pod, so that its deletion can complete. Does nothing if the
 // pod is gone.
-void release_pod(const ApiClient& api, const std::string& name_space, const std::string& name);
+void remove_outcome_finalizer(const ApiClient& api, const std::string& name_space,
+                              const std::string& name);
 
 }  // namespace iskra::detail::kube

@@ -19,7 +19,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Kind = Refusal::Kind;
 
-constexpr std::chrono::seconds kRoleMemory{30};
+constexpr std::chrono::seconds kAccessReviewTtl{30};
 
 std::string random_secret() {
   std::array<unsigned char, 32> bytes{};
@@ -60,11 +60,11 @@ void DriverLauncher::launch(const IskraJob& job, int attempt) {
   } catch (const LaunchError&) {
     throw;
   } catch (const ApiError& error) {
-    throw LaunchError(error, is_final(error) ? Kind::kForGood : Kind::kForNow);
+    throw LaunchError(error, is_final(error) ? Kind::kPermanent : Kind::kTransient);
   } catch (const Json::exception& error) {
     const std::string message =
         fmt::format("a pod template has a value of the wrong type: {}", error.what());
-    throw LaunchError({kUnprocessable, message}, Kind::kForGood);
+    throw LaunchError({kUnprocessable, message}, Kind::kPermanent);
   }
 }
 
@@ -89,7 +89,7 @@ void DriverLauncher::require_role(const IskraJob& job, const std::string& accoun
     throw LaunchError({kForbidden, message}, Kind::kUnauthorized);
   }
   const std::lock_guard lock(mutex_);
-  authorized_[user] = Clock::now() + kRoleMemory;
+  authorized_[user] = Clock::now() + kAccessReviewTtl;
 }
 
 // Creates `object`, or accepts an existing one that the job owns. It exists already if an earlier

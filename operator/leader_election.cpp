@@ -29,7 +29,7 @@ bool LeaderElection::acquire(const std::stop_token& stop) {
 
 void LeaderElection::hold(const std::stop_token& stop) {
   // The leader gives up well before the other replicas would consider the Lease expired.
-  const auto patience = std::chrono::milliseconds(options_.duration) * 2 / 3;
+  const auto renew_deadline = std::chrono::milliseconds(options_.duration) * 2 / 3;
   for (Clock::time_point renewed = Clock::now();;) {
     pause_until(Clock::now() + options_.period, stop);
     if (stop.stop_requested()) return;
@@ -37,7 +37,7 @@ void LeaderElection::hold(const std::stop_token& stop) {
     const Claim result = try_claim();
     if (result == Claim::kWon) {
       renewed = asked;
-    } else if (result == Claim::kLost || Clock::now() > renewed + patience) {
+    } else if (result == Claim::kLost || Clock::now() > renewed + renew_deadline) {
       throw IoError(fmt::format("lost the Lease {}, so another replica may lead", options_.lease));
     }
   }
@@ -57,11 +57,11 @@ void LeaderElection::release() {
 LeaderElection::Claim LeaderElection::try_claim() {
   try {
     const bool won = claim();
-    in_touch_ = true;
+    api_reachable_ = true;
     return won ? Claim::kWon : Claim::kLost;
   } catch (const IoError& error) {
-    in_touch_ = is_status(error, kConflict);
-    if (!in_touch_)
+    api_reachable_ = is_status(error, kConflict);
+    if (!api_reachable_)
       log(LogLevel::kWarn, "cannot claim the Lease {}: {}", options_.lease, error.what());
     return Claim::kUnknown;
   }

@@ -40,7 +40,7 @@ class LeaderElection {
 
   // Whether the API server served the last attempt to claim the Lease, whoever won. This is the
   // readiness of a replica that stands by. Any thread may call it.
-  [[nodiscard]] bool in_touch() const { return in_touch_; }
+  [[nodiscard]] bool api_reachable() const { return api_reachable_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -57,7 +57,7 @@ class LeaderElection {
   // the local clock, because the holder's clock may be wrong.
   Json seen_;
   Clock::time_point seen_at_;
-  std::atomic<bool> in_touch_ = false;
+  std::atomic<bool> api_reachable_ = false;
 };
 
 }  // namespace iskra::detail::kube

@@ -117,11 +117,11 @@ void serve(const ApiClient& api, const std::vector<std::string>& namespaces, con
   std::optional<Controller> controller;
   const auto ready = [&] {
     const std::lock_guard lock(mutex);
-    return controller ? controller->ready() : election.in_touch();
+    return controller ? controller->ready() : election.api_reachable();
   };
   const auto scrape = [&] {
     const std::lock_guard lock(mutex);
-    return metrics.scrape(controller ? controller->census() : Census{});
+    return metrics.scrape(controller ? controller->gauge_values() : GaugeValues{});
   };
   const HttpServer health(options.address, options.port, health_routes(ready, scrape));
 

@@ -79,18 +79,18 @@ void Metrics::status_written(const IskraJob& job, const JobStatus& status) {
   }
 }
 
-std::string Metrics::scrape(const Census& census) const {
+std::string Metrics::scrape(const GaugeValues& gauges) const {
   prometheus::Registry now;
   const auto gauge = [&](const char* name, const char* help) -> auto& {
     return BuildGauge().Name(name).Help(help).Register(now);
   };
-  gauge("iskra_operator_leader", "1 in the replica that acts.").Add({}, census.leader ? 1 : 0);
+  gauge("iskra_operator_leader", "1 in the replica that acts.").Add({}, gauges.leader ? 1 : 0);
   gauge("iskra_operator_cached_pods", "Pods in the cache.")
-      .Add({}, static_cast<double>(census.pods));
+      .Add({}, static_cast<double>(gauges.pods));
   gauge("iskra_operator_queue_depth", "Jobs that are due for a look.")
-      .Add({}, static_cast<double>(census.queue_depth));
+      .Add({}, static_cast<double>(gauges.queue_depth));
   auto& jobs = gauge("iskra_jobs", "Jobs that exist.");
-  for (const auto& [key, count] : census.jobs) {
+  for (const auto& [key, count] : gauges.jobs) {
     const JobPhase phase = key.second == JobPhase::kNew ? JobPhase::kPending : key.second;
     jobs.Add({{"namespace", key.first}, {"phase", std::string(name_of(phase))}}).Increment(count);
   }

@@ -13,7 +13,7 @@
 namespace iskra::detail::kube {
 
 // The values of the gauges. They are not kept up to date, but counted afresh for each scrape.
-struct Census {
+struct GaugeValues {
   bool leader = false;
   std::map<std::pair<std::string, JobPhase>, int> jobs;  // Counted by namespace and phase.
   std::size_t pods = 0;
@@ -35,7 +35,7 @@ class Metrics {
   void status_written(const IskraJob& job, const JobStatus& status);
 
   // Returns all metrics in Prometheus' text format.
-  [[nodiscard]] std::string scrape(const Census& census) const;
+  [[nodiscard]] std::string scrape(const GaugeValues& gauges) const;
 
  private:
   struct Families;

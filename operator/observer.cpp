@@ -11,9 +11,9 @@
 namespace iskra::detail::kube {
 
 // The caches of one namespace, or of all namespaces together.
-struct Observer::Scope {
-  Scope(const ApiClient& api, const std::string& name_space,
-        const std::function<void(const std::string&)>& on_change)
+struct Observer::NamespaceCaches {
+  NamespaceCaches(const ApiClient& api, const std::string& name_space,
+                  const std::function<void(const std::string&)>& on_change)
       : jobs(api, jobs_in(name_space), on_change),
         pods(api, pods_in(name_space, kJobUidLabel), on_change),
         leases(api, leases_in(name_space, kJobUidLabel), on_change) {}
@@ -22,7 +22,7 @@ struct Observer::Scope {
 
   // Adds the job's pods, its Lease and, if it lacks room, its contention with other jobs. Anyone
   // can put a job's label on an object, so only objects of the job's own namespace count.
-  void add_surroundings(const IskraJob& job, Observed& observed) const {
+  void add_related_objects(const IskraJob& job, Observed& observed) const {
     observed.pods = pods.of_job(job.uid);
     std::erase_if(observed.pods, [&](const Pod& pod) { return pod.name_space != job.name_space; });
     for (ClientLease& lease : leases.of_job(job.uid)) {
@@ -45,38 +45,38 @@ Observer::Observer(const ApiClient& api, const std::vector<std::string>& namespa
                    const std::function<void(const std::string&)>& on_change)
     : api_(api) {
   for (const std::string& name : namespaces) {
-    scopes_.push_back(std::make_unique<Scope>(api, name, on_change));
+    caches_.push_back(std::make_unique<NamespaceCaches>(api, name, on_change));
   }
 }
 
 Observer::~Observer() = default;
 
 bool Observer::synced() const {
-  return std::ranges::all_of(scopes_, [](const auto& scope) { return scope->synced(); });
+  return std::ranges::all_of(caches_, [](const auto& caches) { return caches->synced(); });
 }
 
-Census Observer::census() const {
-  Census census;
-  for (const auto& scope : scopes_) {
-    scope->jobs.for_each(
-        [&](const IskraJob& job) { ++census.jobs[{job.name_space, job.status.phase}]; });
-    scope->pods.for_each([&](const Pod& /*pod*/) { ++census.pods; });
+GaugeValues Observer::gauge_values() const {
+  GaugeValues gauges;
+  for (const auto& caches : caches_) {
+    caches->jobs.for_each(
+        [&](const IskraJob& job) { ++gauges.jobs[{job.name_space, job.status.phase}]; });
+    caches->pods.for_each([&](const Pod& /*pod*/) { ++gauges.pods; });
   }
-  return census;
+  return gauges;
 }
 
-std::optional<Observed> Observer::observe(const std::string& uid, Memory& memory) const {
+std::optional<Observed> Observer::observe(const std::string& uid, JobHistory& history) const {
   Observed observed{.now = current_time()};
   bool complete = true;
-  for (const auto& scope : scopes_) {
-    const bool synced = scope->synced();
+  for (const auto& caches : caches_) {
+    const bool synced = caches->synced();
     // Read the pods before the job. The operator creates a pod only for a job that is in its cache,
     // so if a pod is seen and then its job is not, the job has really been deleted.
-    const std::vector<Pod> pods = scope->pods.of_job(uid);
-    std::vector<IskraJob> jobs = scope->jobs.of_job(uid);
+    const std::vector<Pod> pods = caches->pods.of_job(uid);
+    std::vector<IskraJob> jobs = caches->jobs.of_job(uid);
     if (synced && !jobs.empty()) {
-      scope->add_surroundings(observed.job.emplace(std::move(jobs.front())), observed);
-      add_history(observed, memory);
+      caches->add_related_objects(observed.job.emplace(std::move(jobs.front())), observed);
+      add_history(observed, history);
       return observed;
     }
     complete = complete && (synced || (jobs.empty() && pods.empty()));
@@ -85,7 +85,7 @@ std::optional<Observed> Observer::observe(const std::string& uid, Memory& memory
   return complete ? std::optional(std::move(observed)) : std::nullopt;
 }
 
-Observed Observer::confirm(Observed observed, Memory& memory) const {
+Observed Observer::confirm(Observed observed, JobHistory& history) const {
   const IskraJob& job = *observed.job;
   observed.pods.clear();
   (void)api_.list(pods_in(job.name_space, fmt::format("{}={}", kJobUidLabel, job.uid)),
@@ -95,33 +95,33 @@ Observed Observer::confirm(Observed observed, Memory& memory) const {
     observed.lease = lease.is_null() ? std::nullopt : std::optional(ClientLease::from(lease));
   }
   observed.confirmed = true;
-  add_history(observed, memory);
+  add_history(observed, history);
   return observed;
 }
 
-void Observer::add_history(Observed& observed, Memory& memory) const {
+void Observer::add_history(Observed& observed, JobHistory& history) const {
   // The client's clock may be wrong, so its renewTime is never compared with ours. What counts is
   // when the operator saw that value change.
-  if (observed.lease && observed.lease->renewal != memory.renewal) {
-    memory.renewal = observed.lease->renewal;
-    memory.renewal_seen = observed.now;
+  if (observed.lease && observed.lease->renewal != history.renewal) {
+    history.renewal = observed.lease->renewal;
+    history.renewal_seen = observed.now;
   }
-  observed.lease_changed = memory.renewal_seen;
+  observed.lease_changed = history.renewal_seen;
 
   if (observed.job->status.finished()) return;
   // A pod that has a node but does not start may be stuck for a reason that only its Events give.
   // Reading them costs a request, so it is done for one pod of the job, and not each time.
   const auto stuck = std::ranges::find_if(observed.pods, [&](const Pod& pod) {
     return !pod.deleting && pod.preparing_since &&
-           observed.now >= *pod.preparing_since + kPreparingPatience;
+           observed.now >= *pod.preparing_since + kStuckPodThreshold;
   });
   if (stuck == observed.pods.end()) return;
-  if (observed.now >= memory.warning_read + kPreparingPatience) {
-    memory.warning_read = observed.now;
-    memory.warning = last_warning(*stuck);
-    memory.stuck_pod = stuck->name;
+  if (observed.now >= history.warning_read + kStuckPodThreshold) {
+    history.warning_read = observed.now;
+    history.warning = last_warning(*stuck);
+    history.stuck_pod = stuck->name;
   }
-  if (stuck->name == memory.stuck_pod) stuck->obstacle = memory.warning;
+  if (stuck->name == history.stuck_pod) stuck->obstacle = history.warning;
 }
 
 // Returns the pod's latest Warning Event that still applies. A volume that cannot be mounted, for

@@ -21,7 +21,7 @@ class Observer {
  public:
   // What earlier observations of one job have shown. The caller keeps it between calls. Losing it,
   // as in a restart, only delays a decision.
-  struct Memory {
+  struct JobHistory {
     std::optional<std::string> renewal;  // The last renewTime seen on the client's Lease.
     Time renewal_seen;                   // When that value was first seen, by the operator's clock.
     std::string stuck_pod;               // The pod whose Events were read last.
@@ -38,25 +38,25 @@ class Observer {
   // Whether every cache has received its first list.
   [[nodiscard]] bool synced() const;
   // Counts the cached jobs and pods. The other gauges are left at their defaults.
-  [[nodiscard]] Census census() const;
+  [[nodiscard]] GaugeValues gauge_values() const;
 
   // Returns the cached state of the job with this uid, or nothing while the caches of its namespace
   // have not synced. It may read a stuck pod's Events from the API server, and then can throw
   // IoError.
-  [[nodiscard]] std::optional<Observed> observe(const std::string& uid, Memory& memory) const;
+  [[nodiscard]] std::optional<Observed> observe(const std::string& uid, JobHistory& history) const;
 
   // Returns `observed` with its pods and Lease read from the API server, bypassing the caches.
   // `observed` must have a job. Throws IoError.
-  [[nodiscard]] Observed confirm(Observed observed, Memory& memory) const;
+  [[nodiscard]] Observed confirm(Observed observed, JobHistory& history) const;
 
  private:
-  struct Scope;
+  struct NamespaceCaches;
 
-  void add_history(Observed& observed, Memory& memory) const;
+  void add_history(Observed& observed, JobHistory& history) const;
   [[nodiscard]] std::optional<Cause> last_warning(const Pod& pod) const;
 
   const ApiClient api_;
-  std::vector<std::unique_ptr<Scope>> scopes_;
+  std::vector<std::unique_ptr<NamespaceCaches>> caches_;
 };
 
 }  // namespace iskra::detail::kube

@@ -49,7 +49,7 @@ std::optional<std::string> WorkQueue::take(const std::stop_token& stop) {
   return std::nullopt;
 }
 
-void WorkQueue::give_back(const std::string& key) {
+void WorkQueue::done(const std::string& key) {
   const std::lock_guard lock(mutex_);
   taken_.erase(key);
   if (const auto waiting = due_.extract(key)) schedule(key, waiting.mapped());

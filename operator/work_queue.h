@@ -33,7 +33,7 @@ class WorkQueue {
   // Waits until a key is due, and returns the earliest. Returns nothing once a stop is requested.
   std::optional<std::string> take(const std::stop_token& stop);
   // Reports that the worker has finished with a key from take(). Every such key needs this call.
-  void give_back(const std::string& key);
+  void done(const std::string& key);
 
   // The number of keys that are due and wait for a worker.
   [[nodiscard]] std::size_t depth() const;

@@ -26,7 +26,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr auto kTerminationGrace = 30s;  // The time from SIGTERM to SIGKILL, as in a pod.
-constexpr auto kRecordPatience = 5s;
+constexpr auto kFinalStatusTimeout = 5s;
 
 // A memfd that a child process inherits, and opens by path(). Its content is in no file system.
 class MemoryFile {
@@ -53,14 +53,14 @@ std::atomic<pid_t> driver_process{0};
 
 // Forwards a signal to the driver, except for a SIGINT from the terminal. The terminal sends Ctrl-C
 // to the driver too, and a second SIGINT would cut the driver's cleanup short.
-void pass_on(int signal, siginfo_t* info, void* /*context*/) {
+void forward_signal(int signal, siginfo_t* info, void* /*context*/) {
   const pid_t driver = driver_process;
   if (driver != 0 && (signal != SIGINT || info->si_code != SI_KERNEL)) kill(driver, signal);
 }
 
-void pass_signals_on() {
+void install_signal_forwarding() {
   struct sigaction action{};
-  action.sa_sigaction = &pass_on;
+  action.sa_sigaction = &forward_signal;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
   (void)std::signal(SIGPIPE, SIG_IGN);
@@ -71,10 +71,10 @@ void pass_signals_on() {
 std::optional<int> supervise(Spawn request, JobWatch& watch) {
   request.attached = true;
   const pid_t driver = driver_process = spawn(request);
-  pass_signals_on();
+  install_signal_forwarding();
   bool stopped = false;
   {
-    const std::jthread guard([&](const std::stop_token& done) {
+    const std::jthread watchdog([&](const std::stop_token& done) {
       while (!done.stop_requested() && !watch.now().ended()) {
         kube::pause_until(Clock::now() + 200ms, done);
       }
@@ -106,18 +106,19 @@ std::optional<kube::JobOutcome> run_driver(const JobRequest& request,
   Spawn driver{request.program, request.command, request.variables};
   driver.environment[kConfVariable] = conf_for(request, client.job_file);
   const MemoryFile client_file(client.to_text());
-  const MemoryFile last_words;
+  const MemoryFile termination_file;
   client_file.give(driver, kube::kClientFileVariable);
-  last_words.give(driver, kube::kTerminationFileVariable);
+  termination_file.give(driver, kube::kTerminationFileVariable);
   const std::optional<int> code = supervise(driver, watch);
   if (!code) return std::nullopt;
-  return kube::JobOutcome{*code, kube::bounded_message(kube::read_mounted_file(last_words.path()))};
+  return kube::JobOutcome{*code,
+                          kube::bounded_message(kube::read_mounted_file(termination_file.path()))};
 }
 
 // Waits briefly for the operator to record the outcome, so that the user's next command finds the
 // job finished.
 void await_end(JobWatch& watch) {
-  const auto deadline = Clock::now() + kRecordPatience;
+  const auto deadline = Clock::now() + kFinalStatusTimeout;
   for (JobView job = watch.now(); !job.ended() && Clock::now() < deadline; job = watch.now()) {
     job.wait(1s);
   }

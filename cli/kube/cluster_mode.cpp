@@ -20,7 +20,7 @@ constexpr auto kPieceTimeout = 30s;
 
 // How long an upload may fail before the command gives up. It is shorter than the launcher's own
 // timeout (launcher/upload_server.cpp), so that the user is told why the program does not arrive.
-constexpr auto kSendPatience = 45s;
+constexpr auto kUploadTimeout = 45s;
 constexpr auto kSendPause = 100ms;
 
 // Uploads the program to the launcher in the driver's pod, through the API server's pod proxy. The
@@ -39,7 +39,7 @@ class Upload {
         send_next(job);
       } else {
         job.wait();
-        deadline_ = Clock::now() + kSendPatience;
+        deadline_ = Clock::now() + kUploadTimeout;
       }
     }
     log(LogLevel::kDebug, "sent {} bytes; the image had the rest", sent_);
@@ -58,7 +58,7 @@ class Upload {
            .timeout = kPieceTimeout,
            .stop = job.outdated});
       sent_ += piece.size();
-      deadline_ = Clock::now() + kSendPatience;
+      deadline_ = Clock::now() + kUploadTimeout;
     } catch (const IoError& error) {
       // The launcher answers 422 if the program cannot run in its pod.
       rejected_ = kube::is_status(error, kube::kUnprocessable);
@@ -76,10 +76,10 @@ class Upload {
   const Remote& remote_;
   const BundleSource& bundle_;
   std::string wanted_;  // The SHA-256 of the piece to send next, or empty when all is sent.
-  bool rejected_ =
-      false;  // The launcher has refused the program, so the job will fail and say why.
+  // The launcher has refused the program, so the job will fail and say why.
+  bool rejected_ = false;
   std::size_t sent_ = 0;
-  Clock::time_point deadline_ = Clock::now() + kSendPatience;
+  Clock::time_point deadline_ = Clock::now() + kUploadTimeout;
 };
 
 }  // namespace

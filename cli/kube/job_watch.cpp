@@ -16,7 +16,7 @@ using Clock = std::chrono::steady_clock;
 using kube::Json;
 using kube::text_at;
 
-constexpr std::chrono::seconds kOperatorPatience{10};
+constexpr std::chrono::seconds kNoOperatorWarningDelay{10};
 
 kube::Collection only(const std::string& name_space, const std::string& name) {
   kube::Collection jobs = kube::jobs_in(name_space);
@@ -41,7 +41,7 @@ JobWatch::JobWatch(const Remote& remote, const Json& job)
     : name_space_(remote.name_space()),
       uid_(text_at(job, {"metadata", "uid"})),
       view_{.name = text_at(job, {"metadata", "name"}), .status = kube::IskraJob::from(job).status},
-      warn_at_(Clock::now() + kOperatorPatience),
+      warn_at_(Clock::now() + kNoOperatorWarningDelay),
       watcher_(remote.api(), only(name_space_, view_.name), *this) {}
 
 JobView JobWatch::now() {

@@ -50,8 +50,8 @@ class JobWatch final : private kube::WatchSink {
 
   const std::string name_space_;
   const std::string uid_;
-  bool was_listed_ =
-      false;  // The current list has shown the job. Only the watcher's thread uses it.
+  // The current list has shown the job. Only the watcher's thread uses it.
+  bool was_listed_ = false;
 
   std::mutex mutex_;
   JobView view_;
@@ -59,8 +59,8 @@ class JobWatch final : private kube::WatchSink {
   // When to warn if no operator has taken up the job. It is empty once the warning is given.
   std::optional<std::chrono::steady_clock::time_point> warn_at_;
 
-  kube::Watcher
-      watcher_;  // It is declared last, so that its thread ends before the other members do.
+  // It is declared last, so that its thread ends before the other members do.
+  kube::Watcher watcher_;
 };
 
 // Prints how a job has ended, and returns the exit code that the command should have.

@@ -28,15 +28,15 @@ using kube::Json;
 
 // A pod can be created and deleted while the watch is broken, and then no event ever mentions it.
 // So a pod that is missing from the cache for this long is fetched by name.
-constexpr auto kUnseenLimit = 5s;
+constexpr auto kCacheMissTimeout = 5s;
 
 // A pod that still counts as running this long after its grace period is taken to be on a lost
 // node.
-constexpr auto kOverdueLimit = 30s;
+constexpr auto kLostNodeTimeout = 30s;
 
 // The kubelet says that it has evicted a pod only after the pod's containers have ended. The pod of
 // an executor that got SIGTERM is kept for at most this long, so that the driver can read that.
-constexpr auto kEvictionNewsLimit = 30s;
+constexpr auto kEvictionStatusTimeout = 30s;
 
 // Whether retrying a refused pod cannot help. A quota may have room later, but an invalid pod, an
 // admission policy or a missing permission would be refused again.
@@ -50,8 +50,8 @@ bool is_final(const kube::ApiError& error) {
 // running, because an executor can have output before its kubelet has reported its start.
 bool is_handing_off(const kube::Pod& pod) {
   const bool overdue =
-      pod.grace_ends && std::chrono::system_clock::now() > *pod.grace_ends + kOverdueLimit;
-  return (pod.running || (pod.grace_ends && !pod.exit_code)) && !pod.over && !overdue;
+      pod.grace_ends && std::chrono::system_clock::now() > *pod.grace_ends + kLostNodeTimeout;
+  return (pod.running || (pod.grace_ends && !pod.exit_code)) && !pod.terminal && !overdue;
 }
 
 // Whether the pod was evicted for exceeding its own limit on an emptyDir or on ephemeral storage.
@@ -69,7 +69,7 @@ Blame blame_for(const kube::Pod& pod, const kube::Cause& ending) {
   return taken_away && ending.reason != "OOMKilled" ? Blame::kCluster : Blame::kApplication;
 }
 
-PodSetup served_by(PodSetup setup, const Server* arguments_server) {
+PodSetup with_arguments_port(PodSetup setup, const Server* arguments_server) {
   if (arguments_server != nullptr) setup.arguments_port = arguments_server->port();
   return setup;
 }
@@ -82,11 +82,11 @@ class PodBackend final : public ExecutorBackend {
   PodBackend(BackendObserver& observer, PodSetup setup)
       : observer_(observer),
         arguments_server_(serve_program_arguments(setup.host, setup.secret)),
-        setup_(served_by(std::move(setup), arguments_server_.get())),
+        setup_(with_arguments_port(std::move(setup), arguments_server_.get())),
         pods_(kube::pods_in(setup_.job.name_space, setup_.job.executor_selector)),
         bundle_server_(setup_.bundle ? serve_bundle(setup_.bundle, setup_.host, setup_.secret)
                                      : nullptr),
-        cache_(setup_.api, pods_, [this](const std::string& /*job*/) { request([] {}); }),
+        cache_(setup_.api, pods_, [this](const std::string& /*job*/) { update_and_wake([] {}); }),
         thread_([this](const std::stop_token& stop) { run(stop); }) {}
   PodBackend(const PodBackend&) = delete;
   PodBackend& operator=(const PodBackend&) = delete;
@@ -101,23 +101,23 @@ class PodBackend final : public ExecutorBackend {
   }
 
   void launch(ExecutorId id, std::uint16_t driver_port) override {
-    request([&] { wanted_.executors[id] = driver_port; });
+    update_and_wake([&] { desired_.executors[id] = driver_port; });
   }
 
   void remove(ExecutorId id) override {
-    request([&] { wanted_.executors.erase(id); });
+    update_and_wake([&] { desired_.executors.erase(id); });
   }
 
   void release(ExecutorId id) override {
-    request([&] {
-      if (wanted_.executors.erase(id) != 0)
-        wanted_.released[id] = Clock::now() + kEvictionNewsLimit;
+    update_and_wake([&] {
+      if (desired_.executors.erase(id) != 0)
+        desired_.released[id] = Clock::now() + kEvictionStatusTimeout;
     });
   }
 
   void report(const Progress& now) override {
-    request([&] {
-      wanted_.progress = {now.stages_done, now.stages, now.tasks_done, now.tasks, now.executors};
+    update_and_wake([&] {
+      desired_.progress = {now.stages_done, now.stages, now.tasks_done, now.tasks, now.executors};
     });
   }
 
@@ -130,7 +130,7 @@ class PodBackend final : public ExecutorBackend {
 
  private:
   // What the driver has asked for. `mutex_` guards it.
-  struct Wanted {
+  struct DesiredState {
     // The executors that should run, each with the driver's port that it is to connect to.
     std::map<ExecutorId, std::uint16_t> executors;
     // The executors that are ending after a SIGTERM, each with the time at which its pod is deleted
@@ -141,13 +141,13 @@ class PodBackend final : public ExecutorBackend {
 
   // An executor for whose pod a create request has been sent, so that the pod may exist.
   struct Launched {
-    bool created = false;      // The pod is known to have been created.
-    Clock::time_point ask_at;  // When to ask for the pod by name, if the watch does not show it.
+    bool created = false;        // The pod is known to have been created.
+    Clock::time_point fetch_at;  // When to ask for the pod by name, if the watch does not show it.
     std::optional<kube::Cause> obstacle;
   };
 
   // The backoff of an operation that keeps failing.
-  struct Retry {
+  struct Backoff {
     int failures = 0;
     Clock::time_point at;
 
@@ -158,30 +158,30 @@ class PodBackend final : public ExecutorBackend {
 
   // Runs `change` under the lock, and wakes the backend's thread.
   template <class Change>
-  void request(const Change& change) {
+  void update_and_wake(const Change& change) {
     const std::lock_guard lock(mutex_);
     change();
     changed_ = true;
     wake_.notify_one();
   }
 
-  Wanted wanted() {
+  DesiredState desired() {
     const std::lock_guard lock(mutex_);
     changed_ = false;
-    return wanted_;
+    return desired_;
   }
 
   void run(const std::stop_token& stop) {
-    for (Retry retry; !stop.stop_requested(); kube::pause_until(retry.at, stop)) {
+    for (Backoff retry; !stop.stop_requested(); kube::pause_until(retry.at, stop)) {
       try {
-        synchronize(wanted(), stop);
+        reconcile(desired(), stop);
         retry = {};
       } catch (const std::exception& error) {
         log(LogLevel::kWarn, "will ask Kubernetes again: {}", error.what());
         retry.fail(error);
         continue;
       }
-      const auto later = Clock::now() + kUnseenLimit;
+      const auto later = Clock::now() + kCacheMissTimeout;
       std::unique_lock lock(mutex_);
       wake_.wait_until(lock, stop, refusal_.empty() ? later : std::min(later, creation_.at),
                        [&] { return changed_; });
@@ -191,7 +191,7 @@ class PodBackend final : public ExecutorBackend {
 
   // Makes one pass: checks the pods of the executors that are wanted, deletes those of the others,
   // creates the missing ones, and publishes the progress.
-  void synchronize(Wanted wanted, const std::stop_token& stop) {
+  void reconcile(DesiredState desired, const std::stop_token& stop) {
     std::map<std::string, kube::Pod> pods;
     for (kube::Pod& pod : cache_.of_job(setup_.job.job_uid)) pods[pod.name] = std::move(pod);
     for (auto at = launched_.begin(); at != launched_.end() && !stop.stop_requested();) {
@@ -199,10 +199,10 @@ class PodBackend final : public ExecutorBackend {
       const auto found = pods.find(setup_.pod_name(id));
       const kube::Pod* const pod = found == pods.end() ? nullptr : &found->second;
       if (pod != nullptr) fail_if_over_storage_limit(*pod);
-      if (wanted.executors.contains(id)) {
+      if (desired.executors.contains(id)) {
         if (launched.created) inspect(id, pod);
         ++at;
-      } else if (awaits_eviction_news(wanted, id, pod)) {
+      } else if (awaits_eviction_status(desired, id, pod)) {
         ++at;
       } else {
         setup_.api.remove(path_of(id));
@@ -210,9 +210,9 @@ class PodBackend final : public ExecutorBackend {
         at = launched_.erase(at);
       }
     }
-    create_missing(wanted.executors, stop);
-    wanted.progress.waiting = waiting_for();
-    publish(wanted.progress);
+    create_missing(desired.executors, stop);
+    desired.progress.waiting = waiting_for();
+    publish(desired.progress);
   }
 
   // Fails the backend at the first such eviction. A replacement would get the same limit and the
@@ -226,15 +226,16 @@ class PodBackend final : public ExecutorBackend {
         pod.name, pod.disruption->message));
   }
 
-  static bool awaits_eviction_news(const Wanted& wanted, ExecutorId id, const kube::Pod* pod) {
-    const auto released = wanted.released.find(id);
-    return released != wanted.released.end() && Clock::now() < released->second && pod != nullptr &&
-           !pod->over && !pod->deleting;
+  static bool awaits_eviction_status(const DesiredState& desired, ExecutorId id,
+                                     const kube::Pod* pod) {
+    const auto released = desired.released.find(id);
+    return released != desired.released.end() && Clock::now() < released->second &&
+           pod != nullptr && !pod->terminal && !pod->deleting;
   }
 
   void forget_release(ExecutorId id) {
     const std::lock_guard lock(mutex_);
-    wanted_.released.erase(id);
+    desired_.released.erase(id);
   }
 
   // Creates the pods that are wanted and do not exist yet. Creation has a backoff of its own, so
@@ -274,10 +275,10 @@ class PodBackend final : public ExecutorBackend {
           fmt::format("Kubernetes refused an executor's pod: {}", error.what()));
     }
     if (is_same_executor(found, pod)) {
-      launched_[id] = {.created = true, .ask_at = Clock::now() + kUnseenLimit};
+      launched_[id] = {.created = true, .fetch_at = Clock::now() + kCacheMissTimeout};
     } else {
       give_up(id);
-      lose(id, "could not start, because another pod has its name", Blame::kCluster);
+      report_exit(id, "could not start, because another pod has its name", Blame::kCluster);
     }
   }
 
@@ -292,14 +293,14 @@ class PodBackend final : public ExecutorBackend {
   void inspect(ExecutorId id, const kube::Pod* pod) {
     Launched& launched = launched_.at(id);
     if (pod == nullptr) {
-      if (Clock::now() < launched.ask_at) return;
-      if (setup_.api.get(path_of(id)).is_null()) lose(id, "was deleted", Blame::kCluster);
-      launched.ask_at = Clock::now() + kUnseenLimit;
+      if (Clock::now() < launched.fetch_at) return;
+      if (setup_.api.get(path_of(id)).is_null()) report_exit(id, "was deleted", Blame::kCluster);
+      launched.fetch_at = Clock::now() + kCacheMissTimeout;
       return;
     }
-    launched.ask_at = {};
+    launched.fetch_at = {};
     if (const auto ending = pod->ending(); ending && !is_handing_off(*pod)) {
-      return lose(id, ending->message, blame_for(*pod, *ending));
+      return report_exit(id, ending->message, blame_for(*pod, *ending));
     }
     const auto before = std::exchange(launched.obstacle, pod->obstacle);
     if (pod->obstacle && (!before || before->reason != pod->obstacle->reason)) {
@@ -308,9 +309,9 @@ class PodBackend final : public ExecutorBackend {
     }
   }
 
-  void lose(ExecutorId id, const std::string& how, Blame blame) {
+  void report_exit(ExecutorId id, const std::string& reason, Blame blame) {
     remove(id);
-    observer_.executor_exited(id, fmt::format("(pod {}) {}", setup_.pod_name(id), how), blame);
+    observer_.executor_exited(id, fmt::format("(pod {}) {}", setup_.pod_name(id), reason), blame);
   }
 
   // Why executors cannot start, for the job's status. It is empty if nothing holds them up.
@@ -341,7 +342,7 @@ class PodBackend final : public ExecutorBackend {
   }
 
   void finish() {
-    publish(wanted().progress);
+    publish(desired().progress);
     try {
       setup_.api.remove_all(pods_);
     } catch (const Error& error) {
@@ -361,12 +362,12 @@ class PodBackend final : public ExecutorBackend {
 
   std::mutex mutex_;
   std::condition_variable_any wake_;
-  Wanted wanted_;
+  DesiredState desired_;
   bool changed_ = false;
 
   // Only the backend's thread touches the members of this group, so they need no lock.
   std::map<ExecutorId, Launched> launched_;
-  Retry creation_;
+  Backoff creation_;
   std::string refusal_;  // Why a pod that is wanted has not been created.
   kube::JobProgress published_;
   bool has_reported_limit_ = false;

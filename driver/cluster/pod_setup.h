@@ -20,8 +20,8 @@ struct PodSetup {
   std::string host;  // The driver's address.
   std::string secret;
   std::shared_ptr<const BundleSource> bundle;  // The uploaded program, or null if there is none.
-  std::uint16_t arguments_port =
-      0;  // The port that serves main's arguments, or zero if it has none.
+  // The port that serves main's arguments, or zero if it has none.
+  std::uint16_t arguments_port = 0;
 
   // Reads the setup from the files and variables that the operator gives a driver pod, or that
   // `iskra submit` gives a driver in client mode. Throws ConfigError if this process has neither.

@@ -43,8 +43,8 @@ std::string relay_stderr(const Descriptor& from, pid_t child) {
   constexpr std::size_t kTailBytes = 2048;
   constexpr int kPollMilliseconds = 100;
   std::string tail;
-  std::array<char, std::size_t{64} << 10>
-      chunk{};  // One read can empty a pipe of the default capacity.
+  // One read can empty a pipe of the default capacity.
+  std::array<char, std::size_t{64} << 10> chunk{};
   // Processes that the executor's tasks have started may keep the pipe open after the executor has
   // exited. So the loop polls for the exit, and does not wait for the end of the pipe.
   for (bool exited = false; !exited;) {
@@ -84,13 +84,13 @@ class ProcessBackend final : public ExecutorBackend {
     const std::lock_guard lock(mutex_);
     children_.remove_if([](const Child& child) { return child.ended; });
     Child& child = children_.emplace_back(id);
-    child.keeper = std::jthread([this, &child, driver_port] { keep(child, driver_port); });
+    child.supervisor = std::jthread([this, &child, driver_port] { supervise(child, driver_port); });
   }
 
   void remove(ExecutorId id) override {
     const std::lock_guard lock(mutex_);
     for (Child& child : children_) {
-      if (child.id == id) end(child);
+      if (child.id == id) kill_child(child);
     }
   }
 
@@ -102,7 +102,7 @@ class ProcessBackend final : public ExecutorBackend {
     }
     changed_.wait_for(lock, kExitGrace,
                       [&] { return std::ranges::all_of(children_, &Child::ended); });
-    for (Child& child : children_) end(child);
+    for (Child& child : children_) kill_child(child);
     // The supervisors need the lock to finish, so they are joined, by the destruction of this list,
     // only after it is released.
     const std::list<Child> joined = std::move(children_);
@@ -117,15 +117,15 @@ class ProcessBackend final : public ExecutorBackend {
     pid_t process = 0;      // It is zero before the child is spawned, and once it is reaped.
     bool unwanted = false;  // The child has been killed, or must not be spawned any more.
     bool ended = false;     // The supervisor has reported the exit, and can be joined.
-    std::jthread keeper;
+    std::jthread supervisor;
   };
 
-  static void end(Child& child) {
+  static void kill_child(Child& child) {
     child.unwanted = true;
     if (child.process != 0) kill(child.process, SIGKILL);
   }
 
-  void keep(Child& child, std::uint16_t driver_port) {
+  void supervise(Child& child, std::uint16_t driver_port) {
     std::string reason;
     try {
       const ScratchSpace scratch(local_dir_);
@@ -161,8 +161,8 @@ class ProcessBackend final : public ExecutorBackend {
     return options;
   }
 
-  // Spawns the executor and waits for it. Returns how it ended, as text that completes "executor 3
-  // ...".
+  // Spawns the executor and waits for it. Returns how it ended, as text that completes
+  // "executor 3 ...".
   std::string run(Child& child, std::uint16_t driver_port, const std::string& scratch) {
     const Descriptor secret = pipe_with(secret_);
     Pipe errors = make_pipe();
@@ -182,8 +182,8 @@ class ProcessBackend final : public ExecutorBackend {
     kill(-process, SIGKILL);
     lock.lock();
     child.process = 0;
-    const std::string how = reap(process);
-    return (how.empty() ? "exited with code 0" : how) +
+    const std::string reason = reap(process);
+    return (reason.empty() ? "exited with code 0" : reason) +
            (tail.empty() ? "" : "\nIts stderr ends with:\n" + tail);
   }
 

@@ -20,8 +20,8 @@ struct ExecPlugin {
   std::string api_version;
   std::string interactive_mode;
   std::string install_hint;
-  Json
-      cluster;  // What the plugin is told about the cluster. It is null without provideClusterInfo.
+  // What the plugin is told about the cluster. It is null without provideClusterInfo.
+  Json cluster;
 };
 
 struct ClusterAccess {

@@ -24,9 +24,13 @@ void judge_executors(const Observed& observed, Attempt& attempt) {
   const Pod* blocked = nullptr;
   for (const Pod& pod : observed.pods) {
     if (pod.role != kExecutorRole || pod.attempt != attempt.number || pod.ending()) continue;
-    ++(pod.running ? attempt.executors.running : attempt.executors.pending);
+    if (pod.running) {
+      ++attempt.executors.running;
+    } else {
+      ++attempt.executors.pending;
+    }
     if (pod.obstacle && blocked == nullptr) blocked = &pod;
-    if (pod.preparing_since) attempt.look_again = observed.now + kPreparingPatience;
+    if (pod.preparing_since) attempt.requeue_at = observed.now + kStuckPodThreshold;
   }
   const JobProgress progress = attempt.progress.value_or(JobProgress{});
   const bool none = attempt.executors.running == 0 && progress.executors == 0;
@@ -67,7 +71,7 @@ void judge_driver(const Observed& observed, const Pod& driver, Attempt& attempt)
     return;
   }
   attempt.starting = true;
-  if (driver.preparing_since) attempt.look_again = observed.now + kPreparingPatience;
+  if (driver.preparing_since) attempt.requeue_at = observed.now + kStuckPodThreshold;
   attempt.verdict = driver.obstacle
                         ? judge_waiting(JobPhase::kPending, driver)
                         : Verdict{JobPhase::kPending, "DriverStarting",
@@ -102,7 +106,7 @@ void judge_client(const Observed& observed, const ClientLease& lease, Attempt& a
   } else {
     judge_executors(observed, attempt);
   }
-  attempt.look_again = std::min(attempt.look_again.value_or(lapses), lapses);
+  attempt.requeue_at = std::min(attempt.requeue_at.value_or(lapses), lapses);
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ struct Attempt {
   bool starting = false;
   std::optional<JobProgress> progress;
   ExecutorCounts executors;
-  std::optional<Time> look_again;  // When to judge the attempt again, even if nothing changes.
+  std::optional<Time> requeue_at;  // When to judge the attempt again, even if nothing changes.
 };
 
 // Returns nothing if the current attempt has yet to be launched. `observed` must have a job.

@@ -14,11 +14,11 @@ namespace {
 
 // The least time that a job is starved before it yields, and the least time between two yields. It
 // is long enough for a driver to use the room that the previous yield has made.
-constexpr std::chrono::seconds kPatience{10};
+constexpr std::chrono::seconds kYieldInterval{10};
 
 // How long a job waits for room on the nodes before it yields. It is long enough for a cluster
 // autoscaler to add nodes, which it does only for pods that stay pending.
-constexpr std::chrono::seconds kNodePatience{180};
+constexpr std::chrono::seconds kAutoscalerTimeout{180};
 
 // Parses the list of amounts that follows `heading` in a quota's refusal, such as
 // "exceeded quota: q, requested: cpu=8,pods=1, used: ..., limited: ...".
@@ -52,10 +52,12 @@ Time running_changed(const IskraJob& job) {
 // How long the job's driver must have run before the job yields. Waiting long helps only if nodes
 // may be added, so a job behind a quota yields soon. An uploaded program cannot be started again,
 // so yielding fails its job; such a job waits longest, for half of its start deadline.
-std::chrono::seconds patience_of(const IskraJob& job) {
-  const auto longest = std::max(kPatience, job.spec.start_deadline.value_or(2 * kNodePatience) / 2);
+std::chrono::seconds yield_timeout(const IskraJob& job) {
+  const auto longest =
+      std::max(kYieldInterval, job.spec.start_deadline.value_or(2 * kAutoscalerTimeout) / 2);
   if (!job.spec.upload_sha256.empty()) return longest;
-  return job.status.reason == kQuotaExceeded ? kPatience : std::min(kNodePatience, longest);
+  return job.status.reason == kQuotaExceeded ? kYieldInterval
+                                             : std::min(kAutoscalerTimeout, longest);
 }
 
 // A job can yield only if no executor of it has run, so that no work is lost, and only in cluster
@@ -63,7 +65,7 @@ std::chrono::seconds patience_of(const IskraJob& job) {
 bool can_yield(const IskraJob& job, Time now) {
   if (!is_starved(job) || job.spec.client_mode) return false;
   if (job.status.holds(kExecutorsStartedCondition)) return false;
-  return now >= running_changed(job) + patience_of(job);
+  return now >= running_changed(job) + yield_timeout(job);
 }
 
 }  // namespace
@@ -97,7 +99,7 @@ bool is_queued(const IskraJob& job) {
 
 bool must_yield(const IskraJob& job, const Contention& contention, Time now) {
   return contention.older_is_starved && !contention.younger_can_yield && can_yield(job, now) &&
-         now >= contention.last_yield + kPatience;
+         now >= contention.last_yield + kYieldInterval;
 }
 
 }  // namespace iskra::detail::kube

@@ -13,11 +13,11 @@ namespace iskra::detail::kube {
 namespace {
 
 using namespace std::chrono_literals;
-using How = ChangePod::How;
+using Operation = ChangePod::Operation;
 
 // A pod whose kubelet has not confirmed its deletion this long after the grace period is
 // force-deleted, because its node is presumably lost.
-constexpr auto kKubeletPatience = 10s;
+constexpr auto kForceDeleteDelay = 10s;
 
 // How often a starved or queued job is requeued. Its next action depends on the other jobs of its
 // namespace, whose changes do not trigger its reconciliation.
@@ -35,12 +35,12 @@ std::chrono::seconds back_off(int failures) {
 // Executors are deleted. A driver that has run is kept for its log, and only its remaining
 // containers are stopped. A driver is deleted if it never started, or if it was interrupted in a
 // job that will run again.
-std::optional<How> way_to_end(const IskraJob& job, const Pod& pod) {
+std::optional<Operation> cleanup_operation(const IskraJob& job, const Pod& pod) {
   if (pod.deleting) return std::nullopt;
-  if (pod.role == kExecutorRole) return How::kDelete;
-  if (pod.owner != job.uid || pod.over || pod.stopping) return std::nullopt;
-  if (!pod.exit_code && !(pod.running && job.status.finished())) return How::kDelete;
-  if (pod.busy) return How::kStop;
+  if (pod.role == kExecutorRole) return Operation::kDelete;
+  if (pod.owner != job.uid || pod.terminal || pod.stopping) return std::nullopt;
+  if (!pod.exit_code && !(pod.running && job.status.finished())) return Operation::kDelete;
+  if (pod.has_live_containers) return Operation::kStop;
   return std::nullopt;
 }
 
@@ -53,23 +53,24 @@ std::optional<How> way_to_end(const IskraJob& job, const Pod& pod) {
 void clean_up(const Observed& observed, Actions& actions) {
   const IskraJob* job = observed.job && !observed.job->deleting ? &*observed.job : nullptr;
   for (const Pod& pod : observed.pods) {
-    const auto change = [&](How how) {
-      actions.emplace_back(ChangePod{how, pod.name, pod.name_space});
+    const auto change = [&](Operation operation) {
+      actions.emplace_back(ChangePod{operation, pod.name, pod.name_space});
     };
-    if (pod.grace_ends && observed.now >= *pod.grace_ends + kKubeletPatience) {
-      change(How::kForceDelete);
+    if (pod.grace_ends && observed.now >= *pod.grace_ends + kForceDeleteDelay) {
+      change(Operation::kForceDelete);
     } else if (pod.grace_ends) {
-      actions.emplace_back(Recheck{*pod.grace_ends + kKubeletPatience});
+      actions.emplace_back(RequeueAt{*pod.grace_ends + kForceDeleteDelay});
     }
     if (job != nullptr && !job->status.finished() && pod.attempt >= current_attempt(*job)) continue;
-    if (pod.held) change(How::kRelease);
-    if (const auto how = job == nullptr ? std::nullopt : way_to_end(*job, pod)) change(*how);
+    if (pod.has_finalizer) change(Operation::kRemoveFinalizer);
+    if (const auto operation = job == nullptr ? std::nullopt : cleanup_operation(*job, pod))
+      change(*operation);
   }
 }
 
 Verdict judge(const Refusal& refusal) {
   const std::string message = "the driver cannot be created: " + refusal.message;
-  if (refusal.kind == Refusal::Kind::kForGood) return {JobPhase::kFailed, "InvalidSpec", message};
+  if (refusal.kind == Refusal::Kind::kPermanent) return {JobPhase::kFailed, "InvalidSpec", message};
   if (refusal.kind == Refusal::Kind::kUnauthorized) {
     return {JobPhase::kPending, kDriverRoleMissing, refusal.message, "driver: its role"};
   }
@@ -87,9 +88,9 @@ Verdict judge_back_off(const JobStatus& status) {
 
 // One reconciliation of a job that has not finished. It updates a copy of the job's status, and
 // appends its actions to `actions`.
-class Step {
+class JobReconciler {
  public:
-  Step(const Observed& observed, Actions& actions)
+  JobReconciler(const Observed& observed, Actions& actions)
       : observed_(observed),
         job_(*observed.job),
         now_(observed.now),
@@ -98,25 +99,31 @@ class Step {
 
   // The order of the checks matters: an attempt that has ended keeps its own outcome, even if the
   // job has meanwhile been suspended or has passed its deadline.
-  void take() {
+  void run() {
     const std::optional<Attempt> attempt = judge_attempt(observed_);
-    if (attempt) note(*attempt);
+    if (attempt) copy_to_status(*attempt);
     if (attempt && attempt->verdict.ends()) return conclude(*attempt);
     if (job_.spec.suspend) {
-      leave_attempt();
-      return impose({JobPhase::kSuspended, "Suspended", "spec.suspend is true", "to be resumed"});
+      clear_attempt();
+      return record_once_confirmed(
+          {JobPhase::kSuspended, "Suspended", "spec.suspend is true", "to be resumed"});
     }
     if (job_.spec.active_deadline && !status_.start_time.empty() &&
-        due(parse_time(status_.start_time) + *job_.spec.active_deadline)) {
-      return impose({JobPhase::kFailed, "DeadlineExceeded",
-                     fmt::format("the job was active for longer than its deadline of {} s",
-                                 job_.spec.active_deadline->count())});
+        reached_or_requeue(parse_time(status_.start_time) + *job_.spec.active_deadline)) {
+      return record_once_confirmed(
+          {JobPhase::kFailed, "DeadlineExceeded",
+           fmt::format("the job was active for longer than its deadline of {} s",
+                       job_.spec.active_deadline->count())});
     }
-    return attempt ? supervise(*attempt) : launch();
+    if (attempt) {
+      supervise(*attempt);
+    } else {
+      launch();
+    }
   }
 
  private:
-  void note(const Attempt& attempt) {
+  void copy_to_status(const Attempt& attempt) {
     status_.attempts = attempt.number;
     status_.driver_pod = attempt.driver_pod;
     status_.executors = attempt.executors;
@@ -126,7 +133,7 @@ class Step {
     }
   }
 
-  void leave_attempt() {
+  void clear_attempt() {
     status_.driver_pod.clear();
     status_.executors.reset();
     status_.progress.reset();
@@ -139,52 +146,60 @@ class Step {
     if (verdict.phase == JobPhase::kFailed && ++status_.failures <= job_.spec.backoff_limit) {
       status_.last_failure = {verdict.reason, fit_message(verdict.message, kMaxFailureBytes),
                               attempt.driver_pod, now_};
-      leave_attempt();
+      clear_attempt();
       verdict = judge_back_off(status_);
     } else if (verdict.phase == JobPhase::kFailed && job_.spec.backoff_limit > 0) {
       verdict.reason = "BackoffLimitExceeded";
       verdict.message =
           fmt::format("{} attempts failed; in the last, {}", status_.failures, verdict.message);
     }
-    return attempt.presumed ? impose(verdict) : record(verdict);
+    if (attempt.presumed) {
+      record_once_confirmed(verdict);
+    } else {
+      record(verdict);
+    }
   }
 
   // Handles an attempt that is under way: enforces the start deadline, yields to an older job if
   // that is needed, and otherwise records the attempt's state.
   void supervise(const Attempt& attempt) {
     if (attempt.starting && job_.spec.start_deadline &&
-        due(attempt.created + *job_.spec.start_deadline)) {
-      return impose({JobPhase::kFailed, "StartDeadlineExceeded",
-                     fmt::format("the job did not start within {} s: {}",
-                                 job_.spec.start_deadline->count(), attempt.verdict.message)});
+        reached_or_requeue(attempt.created + *job_.spec.start_deadline)) {
+      return record_once_confirmed(
+          {JobPhase::kFailed, "StartDeadlineExceeded",
+           fmt::format("the job did not start within {} s: {}", job_.spec.start_deadline->count(),
+                       attempt.verdict.message)});
     }
     if (attempt.starting && must_yield(job_, observed_.contention, now_)) {
       const std::string message =
           "the driver was stopped, to make room for an older job's executors";
-      if (!job_.spec.upload_sha256.empty()) return impose({JobPhase::kFailed, kYielded, message});
-      leave_attempt();
-      return impose({JobPhase::kPending, kYielded, message, "older jobs to get executors"});
+      if (!job_.spec.upload_sha256.empty())
+        return record_once_confirmed({JobPhase::kFailed, kYielded, message});
+      clear_attempt();
+      return record_once_confirmed(
+          {JobPhase::kPending, kYielded, message, "older jobs to get executors"});
     }
-    if (is_starved(job_)) actions_.emplace_back(Recheck{now_ + kContentionPeriod});
-    if (attempt.look_again) actions_.emplace_back(Recheck{*attempt.look_again});
+    if (is_starved(job_)) actions_.emplace_back(RequeueAt{now_ + kContentionPeriod});
+    if (attempt.requeue_at) actions_.emplace_back(RequeueAt{*attempt.requeue_at});
     record(attempt.verdict);
   }
 
   // Starts the next attempt, unless it must wait for its backoff, an older job or an earlier
   // driver.
   void launch() {
-    if (status_.last_failure && !due(status_.last_failure->time + back_off(status_.failures))) {
+    if (status_.last_failure &&
+        !reached_or_requeue(status_.last_failure->time + back_off(status_.failures))) {
       return record(judge_back_off(status_));
     }
     if (is_queued(job_) && observed_.contention.older_is_starved) {
-      actions_.emplace_back(Recheck{now_ + kContentionPeriod});
+      actions_.emplace_back(RequeueAt{now_ + kContentionPeriod});
       if (status_.reason == kYielded) return;
       return record({JobPhase::kPending, kQueued, "an older job's executors need the room first",
                      "older jobs to get executors"});
     }
     // Never run two drivers of a job at once, because they would write the same output.
     if (std::ranges::any_of(observed_.pods, [&](const Pod& pod) {
-          return pod.role == kDriverRole && pod.owner == job_.uid && pod.running && !pod.over;
+          return pod.role == kDriverRole && pod.owner == job_.uid && pod.running && !pod.terminal;
         })) {
       return record({JobPhase::kPending, "DriverStopping", "an earlier driver is still stopping",
                      "the earlier driver to stop"});
@@ -194,8 +209,8 @@ class Step {
   }
 
   // Returns whether `time` has come. If it has not, requeues the job for that time.
-  bool due(Time time) {
-    if (now_ < time) actions_.emplace_back(Recheck{time});
+  bool reached_or_requeue(Time time) {
+    if (now_ < time) actions_.emplace_back(RequeueAt{time});
     return now_ >= time;
   }
 
@@ -208,7 +223,7 @@ class Step {
   // Records a verdict that comes from the operator and not from the driver, such as a deadline or a
   // suspension. The driver may have finished since the cache saw it, and its real outcome must win.
   // So if the state came from a cache, this replaces all actions with a Confirm.
-  void impose(const Verdict& verdict) {
+  void record_once_confirmed(const Verdict& verdict) {
     if (observed_.confirmed || with_verdict(status_, job_, verdict, now_) == job_.status) {
       return record(verdict);
     }
@@ -230,13 +245,13 @@ Actions reconcile(const Observed& observed) {
   if (!observed.job || observed.job->deleting) return actions;
   const IskraJob& job = *observed.job;
   if (!job.status.finished()) {
-    Step(observed, actions).take();
+    JobReconciler(observed, actions).run();
   } else if (job.spec.time_to_live) {
     const Time expires = parse_time(job.status.completion_time) + *job.spec.time_to_live;
     if (observed.now >= expires) {
       actions.emplace_back(DeleteJob{});
     } else {
-      actions.emplace_back(Recheck{expires});
+      actions.emplace_back(RequeueAt{expires});
     }
   }
   return actions;

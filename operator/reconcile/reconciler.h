@@ -18,10 +18,10 @@ namespace iskra::detail::kube {
 // Why a Launch failed. A permanent refusal fails the job, and the other kinds are retried.
 // kUnauthorized means that the driver's service account may not create pods.
 struct Refusal {
-  enum class Kind : std::uint8_t { kForNow, kUnauthorized, kForGood };
+  enum class Kind : std::uint8_t { kTransient, kUnauthorized, kPermanent };
 
   std::string message;
-  Kind kind = Kind::kForNow;
+  Kind kind = Kind::kTransient;
 };
 
 // Everything that reconcile() knows about one job. The Observer assembles it.
@@ -29,8 +29,8 @@ struct Observed {
   std::optional<IskraJob> job;  // It is empty once the job is gone.
   std::vector<Pod> pods;        // The pods whose label has the job's uid.
   std::optional<ClientLease> lease;
-  Time
-      lease_changed;  // When the Lease's current renewTime was first seen, by the operator's clock.
+  // When the Lease's current renewTime was first seen, by the operator's clock.
+  Time lease_changed;
   Contention contention;
   std::optional<Refusal> refusal;  // It is set if a Launch has just failed.
   bool confirmed = false;  // The pods and the Lease come from the API server, not from a cache.
@@ -63,26 +63,26 @@ struct DeleteJob {
 
 // Cleans up one pod of the job.
 struct ChangePod {
-  enum class How : std::uint8_t {
-    kRelease,      // Removes the outcome finalizer.
-    kStop,         // Ends the pod's containers, and keeps the pod with their logs.
-    kDelete,       // Deletes the pod with its usual grace period.
-    kForceDelete,  // Deletes the pod without waiting for its kubelet.
+  enum class Operation : std::uint8_t {
+    kRemoveFinalizer,  // Removes the outcome finalizer.
+    kStop,             // Ends the pod's containers, and keeps the pod with their logs.
+    kDelete,           // Deletes the pod with its usual grace period.
+    kForceDelete,      // Deletes the pod without waiting for its kubelet.
   };
 
-  How how;
+  Operation operation;
   std::string name;
   std::string name_space;
   bool operator==(const ChangePod&) const = default;
 };
 
 // Asks for another reconciliation at a given time, even if nothing changes until then.
-struct Recheck {
+struct RequeueAt {
   Time at;
-  bool operator==(const Recheck&) const = default;
+  bool operator==(const RequeueAt&) const = default;
 };
 
-using Action = std::variant<Launch, Confirm, WriteStatus, DeleteJob, ChangePod, Recheck>;
+using Action = std::variant<Launch, Confirm, WriteStatus, DeleteJob, ChangePod, RequeueAt>;
 using Actions = std::vector<Action>;
 
 // Returns the actions to perform, in order. The caller stops at the first that fails, and
@@ -91,6 +91,6 @@ Actions reconcile(const Observed& observed);
 
 // A pod that has had a node for this long, and has not started, may be stuck for a reason that only
 // its Events give. The Observer then reads them, and reports what it finds as the pod's obstacle.
-inline constexpr std::chrono::seconds kPreparingPatience{3};
+inline constexpr std::chrono::seconds kStuckPodThreshold{3};
 
 }  // namespace iskra::detail::kube

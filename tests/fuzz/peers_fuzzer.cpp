@@ -9,7 +9,7 @@ using namespace iskra::detail;  // NOLINT(google-build-using-namespace)
 
 constexpr const char* kLoopback = "127.0.0.1";
 constexpr const char* kSecret = "secret";
-constexpr std::chrono::seconds kPatience{30};
+constexpr std::chrono::seconds kTimeout{30};
 
 // Serves one map output.
 struct Holder {
@@ -31,7 +31,7 @@ struct Holder {
 
 void request(std::string_view bytes) {
   const Holder holder;
-  const Client::OnWait on_wait = give_up_after(kPatience);
+  const Client::OnWait on_wait = give_up_after(kTimeout);
   Client client(kLoopback, holder.server->port(), kSecret, on_wait);
   client.send(bytes, on_wait);
   std::array<char, 8> size{};
@@ -60,7 +60,7 @@ void answer(std::string_view bytes) {
   peer.set_host(kLoopback);
   peer.set_port(server.port());
   PeerPool pool(kSecret);
-  BlockRequest asked(pool, peer, {}, give_up_after(kPatience));
+  BlockRequest asked(pool, peer, {}, give_up_after(kTimeout));
   for (Buffer<char> frame; !asked.next_frame(frame).empty();) {
   }
 }

@@ -59,7 +59,7 @@ TEST_F(ControllerTest, ShowsARefusalAndTriesAgain) {
   EXPECT_THAT(text_at(update, {"status", "message"}), HasSubstr("exceeded quota"));
   EXPECT_EQ(server->await("POST", "/events")["type"], "Warning");
   EXPECT_EQ(server->await("POST", "/pods", 2)["metadata"]["name"], kDriver);
-  EXPECT_THAT(metrics.scrape(controller->census()),
+  EXPECT_THAT(metrics.scrape(controller->gauge_values()),
               HasSubstr(R"(iskra_operator_reconcile_errors_total{code="403"} 1)"));
 }
 

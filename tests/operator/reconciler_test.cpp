@@ -13,19 +13,19 @@ using namespace std::chrono_literals;
 using testing::Contains;
 using testing::HasSubstr;
 using testing::Not;
-using How = ChangePod::How;
+using Operation = ChangePod::Operation;
 
 constexpr const char* kDriver = "wordcount-3f2a9c1e-driver";
 constexpr Time kStart{1'800'000'000s};
 
-Action change(How how, const std::string& pod) { return ChangePod{how, pod, ""}; }
+Action change(Operation operation, const std::string& pod) { return ChangePod{operation, pod, ""}; }
 
 // A new job, which the tests take through its life.
 struct ReconcilerTest : testing::Test {
   Pod& add_driver(int attempt = 1) {
     return seen.pods.emplace_back(Pod{.name = driver_pod_name(job, attempt),
                                       .role = kDriverRole,
-                                      .held = true,
+                                      .has_finalizer = true,
                                       .owner = kSampleUid,
                                       .attempt = attempt,
                                       .created = seen.now});
@@ -33,7 +33,7 @@ struct ReconcilerTest : testing::Test {
 
   Pod& add_running_driver() {
     Pod& driver = add_driver();
-    driver.running = driver.busy = true;
+    driver.running = driver.has_live_containers = true;
     return driver;
   }
 
@@ -43,8 +43,8 @@ struct ReconcilerTest : testing::Test {
 
   static void finish(Pod& pod, int code) {
     pod.exit_code = code;
-    pod.running = pod.busy = false;
-    pod.over = true;
+    pod.running = pod.has_live_containers = false;
+    pod.terminal = true;
   }
 
   // One action must be a status, which the job then has.
@@ -89,7 +89,7 @@ TEST_F(ReconcilerTest, TakesAJobFromNewToCompleteAndOnlyThenLetsTheDriverGo) {
   EXPECT_EQ(status.progress, JobProgress{.tasks = 4});
   EXPECT_EQ(status.attempts, 1);
   EXPECT_EQ(IskraJob::from({{"status", status.to_json()}}).status, status);
-  EXPECT_EQ(reconcile(seen), Actions{change(How::kRelease, kDriver)});
+  EXPECT_EQ(reconcile(seen), Actions{change(Operation::kRemoveFinalizer, kDriver)});
   seen.pods.clear();
   EXPECT_EQ(reconcile(seen), Actions{});
 }
@@ -120,8 +120,8 @@ TEST_F(ReconcilerTest, FailsWithTheDriversCauseAndSweepsItsExecutors) {
   EXPECT_EQ(status.exit_code, 3);
   EXPECT_EQ(status.condition("Failed")->reason, "DriverError");
   EXPECT_THAT(status.condition("Failed")->message, HasSubstr("code 3: no such input"));
-  EXPECT_EQ(reconcile(seen),
-            (Actions{change(How::kRelease, kDriver), change(How::kDelete, "left")}));
+  EXPECT_EQ(reconcile(seen), (Actions{change(Operation::kRemoveFinalizer, kDriver),
+                                      change(Operation::kDelete, "left")}));
 }
 
 // The server writes each of these characters as six.
@@ -169,9 +169,9 @@ TEST_F(ReconcilerTest, RetriesWithDoublingPausesAndFailsOnlyAtTheLimit) {
     const JobStatus status = written();
     EXPECT_EQ(status.reason, "BackOff");
     EXPECT_EQ(status.condition("Failed"), nullptr);
-    seen.pods.back().held = false;
+    seen.pods.back().has_finalizer = false;
     const Time due = seen.now + attempt * 10s;
-    EXPECT_EQ(reconcile(seen), Actions{Recheck{due}});
+    EXPECT_EQ(reconcile(seen), Actions{RequeueAt{due}});
     seen.now = due;
     EXPECT_EQ(reconcile(seen), Actions{Launch{attempt + 1}});
   }
@@ -188,9 +188,9 @@ TEST_F(ReconcilerTest, WaitsForADeletedDriverToStopOrForItsNodeToBeLost) {
   EXPECT_EQ(written().last_failure->reason, "DriverDeleted");
   seen.now += 39s;
   EXPECT_EQ(written().reason, "DriverStopping");
-  EXPECT_THAT(reconcile(seen), Not(Contains(change(How::kForceDelete, kDriver))));
+  EXPECT_THAT(reconcile(seen), Not(Contains(change(Operation::kForceDelete, kDriver))));
   seen.now += 1s;
-  EXPECT_THAT(reconcile(seen), Contains(change(How::kForceDelete, kDriver)));
+  EXPECT_THAT(reconcile(seen), Contains(change(Operation::kForceDelete, kDriver)));
   seen.pods.clear();
   EXPECT_EQ(reconcile(seen), Actions{Launch{2}});
 }
@@ -201,8 +201,8 @@ TEST_F(ReconcilerTest, SuspendsWithoutAFailureAndResumesWithANewDeadline) {
   written();
   job.spec.suspend = true;
   EXPECT_TRUE(written_once_confirmed().holds("Suspended"));
-  EXPECT_EQ(reconcile(seen),
-            (Actions{change(How::kRelease, kDriver), change(How::kDelete, kDriver)}));
+  EXPECT_EQ(reconcile(seen), (Actions{change(Operation::kRemoveFinalizer, kDriver),
+                                      change(Operation::kDelete, kDriver)}));
   seen.pods.clear();
   seen.now += 1h;
   job.spec.suspend = false;
@@ -211,7 +211,7 @@ TEST_F(ReconcilerTest, SuspendsWithoutAFailureAndResumesWithANewDeadline) {
   const JobStatus status = written();
   EXPECT_FALSE(status.holds("Suspended"));
   EXPECT_EQ(status.failures, 0);
-  EXPECT_EQ(reconcile(seen), Actions{Recheck{seen.now + 60s}});
+  EXPECT_EQ(reconcile(seen), Actions{RequeueAt{seen.now + 60s}});
 }
 
 TEST_F(ReconcilerTest, StopsADriverAtTheActiveDeadlineAndKeepsItsLog) {
@@ -221,8 +221,8 @@ TEST_F(ReconcilerTest, StopsADriverAtTheActiveDeadlineAndKeepsItsLog) {
   written();
   seen.now += 60s;
   EXPECT_EQ(written_once_confirmed().reason, "DeadlineExceeded");
-  EXPECT_EQ(reconcile(seen),
-            (Actions{change(How::kRelease, kDriver), change(How::kStop, kDriver)}));
+  EXPECT_EQ(reconcile(seen), (Actions{change(Operation::kRemoveFinalizer, kDriver),
+                                      change(Operation::kStop, kDriver)}));
 }
 
 TEST_F(ReconcilerTest, SaysWhatEitherRoleWaitsForUntilTheStartDeadline) {
@@ -253,7 +253,7 @@ TEST_F(ReconcilerTest, DeletesAJobAtTheEndOfItsTimeToLive) {
   finish(add_driver(), 0);
   written();
   seen.pods.clear();
-  EXPECT_EQ(reconcile(seen), Actions{Recheck{kStart + 5s}});
+  EXPECT_EQ(reconcile(seen), Actions{RequeueAt{kStart + 5s}});
   seen.now += 5s;
   EXPECT_EQ(reconcile(seen), Actions{DeleteJob{}});
 }
@@ -265,7 +265,7 @@ TEST_F(ReconcilerTest, WaitsForAQuotaOrARoleButFailsAnInvalidPod) {
   EXPECT_FALSE(written().condition("DriverAuthorized")->holds);
   seen.refusal.reset();
   EXPECT_EQ(reconcile(seen), Actions{Launch{1}});
-  seen.refusal = {.message = "must be unique", .kind = Refusal::Kind::kForGood};
+  seen.refusal = {.message = "must be unique", .kind = Refusal::Kind::kPermanent};
   EXPECT_EQ(written().phase, JobPhase::kFailed);
 }
 
@@ -276,14 +276,14 @@ TEST_F(ReconcilerTest, YieldsToAnOlderStarvedJobWithoutAFailure) {
   const IskraJob younger{.name = "z", .uid = "z", .status = job.status};
   seen.now += 10s;
   for (const IskraJob& other : {older, younger}) seen.contention.consider(job, other, seen.now);
-  EXPECT_EQ(reconcile(seen), Actions{Recheck{seen.now + 2s}}) << "the youngest goes first";
+  EXPECT_EQ(reconcile(seen), Actions{RequeueAt{seen.now + 2s}}) << "the youngest goes first";
 
   seen.contention = {};
   seen.contention.consider(job, older, seen.now);
   EXPECT_EQ(written_once_confirmed().reason, "Yielded");
   EXPECT_EQ(job.status.failures, 0);
   seen.pods.clear();
-  EXPECT_EQ(reconcile(seen), Actions{Recheck{seen.now + 2s}});
+  EXPECT_EQ(reconcile(seen), Actions{RequeueAt{seen.now + 2s}});
   seen.contention = {};
   EXPECT_EQ(reconcile(seen), Actions{Launch{2}});
 }
@@ -309,7 +309,7 @@ TEST_F(ReconcilerTest, GivesAnAutoscalerTimeBeforeYieldingForLackOfNodes) {
   add_executor("big").obstacle = Cause{"Unschedulable", "1 Insufficient cpu"};
   seen.contention.consider(job, {.name = "a", .uid = "a", .status = written()}, seen.now);
   seen.now += 179s;
-  EXPECT_THAT(reconcile(seen), Contains(Action(Recheck{seen.now + 2s})));
+  EXPECT_THAT(reconcile(seen), Contains(Action(RequeueAt{seen.now + 2s})));
   seen.now += 1s;
   EXPECT_EQ(written_once_confirmed().reason, "Yielded");
 }
@@ -331,10 +331,10 @@ TEST_F(ReconcilerTest, EndsAClientsJobWhenItsLeaseLapses) {
   seen.lease_changed = seen.now;
   add_executor("left").running = true;
   EXPECT_EQ(written().phase, JobPhase::kRunning);
-  EXPECT_EQ(reconcile(seen), Actions{Recheck{kStart + 15s}});
+  EXPECT_EQ(reconcile(seen), Actions{RequeueAt{kStart + 15s}});
   seen.now += 15s;
   EXPECT_EQ(written_once_confirmed().reason, "ClientLost");
-  EXPECT_EQ(reconcile(seen), Actions{change(How::kDelete, "left")});
+  EXPECT_EQ(reconcile(seen), Actions{change(Operation::kDelete, "left")});
 }
 
 TEST_F(ReconcilerTest, LetsTheDriverOfADeletedJobGo) {
@@ -342,9 +342,9 @@ TEST_F(ReconcilerTest, LetsTheDriverOfADeletedJobGo) {
   EXPECT_EQ(reconcile(seen), Actions{});
   add_driver();
   add_executor("for the garbage collector");
-  EXPECT_EQ(reconcile(seen), Actions{change(How::kRelease, kDriver)});
+  EXPECT_EQ(reconcile(seen), Actions{change(Operation::kRemoveFinalizer, kDriver)});
   seen.job.reset();
-  EXPECT_EQ(reconcile(seen), Actions{change(How::kRelease, kDriver)});
+  EXPECT_EQ(reconcile(seen), Actions{change(Operation::kRemoveFinalizer, kDriver)});
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ TEST(WorkQueueTest, GivesAKeyToOneWorkerAtATime) {
   queue.add("a");
   queue.add("b");
   EXPECT_EQ(queue.take({}), "b");
-  queue.give_back("a");
+  queue.done("a");
   EXPECT_EQ(queue.take({}), "a");
 }
 
@@ -60,7 +60,7 @@ TEST_F(ElectionTest, StandsByWhileAnotherHoldsTheLeaseAndTakesItWhenItLapses) {
   held_by("another", 3600);
   const std::jthread candidate([&](const std::stop_token& stop) { election.acquire(stop); });
   server->await("GET", "/leader", 5);
-  EXPECT_TRUE(election.in_touch());
+  EXPECT_TRUE(election.api_reachable());
   EXPECT_TRUE(server->requests("PUT").empty());
 
   held_by("another", 1);
