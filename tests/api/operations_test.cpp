@@ -65,7 +65,9 @@ TEST(Cartesian, IsTheSameWhetherOrNotTheRightSideFitsInMemory) {
   }
 }
 
-TEST(LittleMemory, AHotRecordPassesAnIntersectionAndAHugeGlomIsAnError) {  // E14
+// A partition is far larger than the memory budget. An intersection need not hold the copies of a
+// record, so it succeeds. glom must hold the whole partition, so it fails with a clear error.
+TEST(LittleMemory, AHotRecordPassesAnIntersectionAndAHugeGlomIsAnError) {
   const Context ctx = quiet_context("local[1]", Conf().set("iskra.executor.memory", "1m"));
   const Rdd<Long> hot = ctx.range(0, 2'000'000, 1, 1).map(Modulo{2});
   EXPECT_EQ(sorted(hot.intersection(hot).collect()), (Longs{0, 1}));

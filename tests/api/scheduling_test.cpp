@@ -67,7 +67,7 @@ class Jobs : public ::testing::TestWithParam<const char*> {
 INSTANTIATE_TEST_SUITE_P(Threads, Jobs, ::testing::Values("local[2]"));
 INSTANTIATE_TEST_SUITE_P(Processes, Jobs, ::testing::Values(kProcesses));
 
-TEST_P(Jobs, CancellingOneOfTwoThatShareAStageLetsTheOtherEnd) {  // E12
+TEST_P(Jobs, CancellingOneOfTwoThatShareAStageLetsTheOtherEnd) {
   {
     const auto shared =
         gate_.after(numbers(ctx_, 1, 20, 4)).key_by(Modulo{5}).reduce_by_key(kPlus, 3);
@@ -181,7 +181,7 @@ TEST_P(Jobs, SubmitMapStageGivesTheSizeOfEachPartition) {
       "narrow", [&] { (void)ctx_.submit_map_stage(rdd.values().dependencies().at(0)); }));
 }
 
-TEST_P(Jobs, ALineageTenThousandDeepRuns) {  // E13
+TEST_P(Jobs, ALineageTenThousandDeepRuns) {
   Rdd<Long> rdd = numbers(ctx_, 1, 4, 2);
   for (int depth = 0; depth < 10'000; ++depth) rdd = rdd.map(Affine{1, 1});
   EXPECT_EQ(rdd.collect(), numbers(10'001, 10'004));
@@ -207,7 +207,7 @@ TEST(Lineage, AChainOfTenThousandShufflesRuns) {
 }
 
 // Reading it would open 2^30 sources, so the first of them ends the job.
-TEST_P(Jobs, AnRddZippedWithItselfThirtyTimesIsPlannedShippedAndDestroyed) {  // E13
+TEST_P(Jobs, AnRddZippedWithItselfThirtyTimesIsPlannedShippedAndDestroyed) {
   {
     const auto refuse = [](Records<Long>&) -> Longs { throw std::runtime_error("reached"); };
     Rdd<Long> rdd = numbers(ctx_, 1, 4, 2).map_partitions(refuse);
@@ -218,7 +218,9 @@ TEST_P(Jobs, AnRddZippedWithItselfThirtyTimesIsPlannedShippedAndDestroyed) {  //
   await_empty_tables(ctx_);
 }
 
-TEST(SkippedStage, RunsAgainWhenItsFilesVanish) {  // E12
+// A second job skips the stages whose shuffle files exist. Once those files are deleted, a third
+// job must run the stages again.
+TEST(SkippedStage, RunsAgainWhenItsFilesVanish) {
   const TempFolder scratch;
   const Context ctx = quiet_context("local[2]", Conf().set("iskra.local.dir", scratch.path()));
   Recorder recorder(ctx);

@@ -1,6 +1,10 @@
-// Views whose text ends too soon. Pieces of a split are made right, and any other such view is
-// refused. The input fills many batches, and has texts both short enough to lie inside a string
-// object and long enough for the heap.
+// Tests what happens when a user's function returns a view of text that does not outlive the call
+// (see include/iskra/detail/record/view_guard.h). A view that came from split or split_words,
+// called a *piece* here, must still give the right text, because the engine copies it in time. Any
+// other dangling view must fail the job with an error.
+//
+// The input fills many batches. Each test runs twice: with lines short enough to be stored inside a
+// std::string object, and with lines long enough to be on the heap.
 #include <deque>
 #include <set>
 #include <span>
@@ -22,19 +26,23 @@ std::string lower(View text) {
   return result;
 }
 
+// Returns a piece of a local string, which would dangle if the engine did not copy it.
 View first_word_in_lower_case(View text) {
   const std::string local = lower(text);
   return split<2>(local, ' ')[0];
 }
 
-// Hides from the compiler that the view dangles.
+// These functions make a view in a way that the compiler cannot follow, so that it neither warns
+// about a dangling view nor optimises one away. Their views are not pieces of a split.
 [[gnu::noinline]] View view_of(const std::string& text) { return text; }
 [[gnu::noinline]] View view_of(const char* text, std::size_t size) {
   const char* volatile const hidden = text;
   return {hidden, size};
 }
 
-// It stores pieces of its own text, which it has edited since it first split it.
+// A long-lived object that stores pieces of its own text. Its constructor splits the text, edits
+// it, and splits it again, so the stored pieces must point into the text itself and not into a
+// copy.
 struct Table {
   explicit Table(std::string raw) : text(std::move(raw)) {
     names.reserve(split(text, ',').size());
@@ -47,7 +55,8 @@ struct Table {
   Views names;
 };
 
-// The parameter is what each line starts with.
+// The parameter is the prefix of each line, and so decides its length. With the prefix "A", the
+// lines are "A0 B0", "A1 B1" and so on.
 class ViewLifetimes : public ::testing::TestWithParam<const char*> {
  protected:
   ViewLifetimes() {
@@ -69,14 +78,15 @@ class ViewLifetimes : public ::testing::TestWithParam<const char*> {
 
   Context ctx_ = quiet_context();
   Rdd<std::string> lines_ = ctx_.empty_rdd<std::string>();
-  Strings firsts_;
-  Strings words_;
+  Strings firsts_;  // The first word of each line, in lower case.
+  Strings words_;   // Both words of each line, in lower case.
 };
 INSTANTIATE_TEST_SUITE_P(Short, ViewLifetimes, ::testing::Values("A"));
 INSTANTIATE_TEST_SUITE_P(Long, ViewLifetimes,
                          ::testing::Values("A-Word-Too-Long-For-A-Small-String-"));
 
-// Not EXPECT_EQ, which would print thousands of words.
+// Expects an RDD to collect to `expected`. It avoids EXPECT_EQ, which would print thousands of
+// words on a failure.
 #define EXPECT_GIVES(expected, ...) EXPECT_TRUE((__VA_ARGS__).collect() == (expected))
 
 TEST_P(ViewLifetimes, PiecesOfALocalAreRight) {
@@ -109,6 +119,8 @@ TEST_P(ViewLifetimes, PiecesOfATemporaryAreRight) {
   EXPECT_EQ(*on_driver.begin(), "kept");
 }
 
+// One call splits several texts that have the same address in turn, so the address of a piece does
+// not tell which text it came from.
 TEST_P(ViewLifetimes, PiecesOfSeveralTextsAtOneAddressAreRight) {
   EXPECT_GIVES(words_, lines_.flat_map([](const std::string& line) {
     Views found;
@@ -154,6 +166,8 @@ TEST_P(ViewLifetimes, PiecesAreRightWhereverAFunctionReturnsThem) {
   }));
 }
 
+// The engine cannot list the fields of these classes, so it must find the pieces among an object's
+// bytes.
 TEST_P(ViewLifetimes, PiecesAreRightInAClassWithAConstructorOrABase) {
   struct Token {
     explicit Token(View given) : text(given) {}
@@ -255,10 +269,13 @@ TEST_P(ViewLifetimes, InsideTheFunctionPiecesPointIntoTheirText) {
   EXPECT_EQ(offsets.values().sum(), kLines);
 }
 
+// Views of text that outlives the call must not be refused: a literal, a thread-local, a broadcast,
+// a bound value, a static, a per-executor object and the input record.
 TEST_P(ViewLifetimes, ViewsOfWhatLastsAreRight) {
   const auto shared = ctx_.broadcast(firsts_);
   const auto pick = [shared](const std::string& bound, const std::string& line) -> View {
-    thread_local const std::string kOfThread = "a literal";  // It lies beside the stack.
+    // A thread's local storage lies next to its stack, and must not be mistaken for the stack.
+    thread_local const std::string kOfThread = "a literal";
     static const Strings kStatic{"a static's text, which is on the heap"};
     const std::string scratch = lower(line) + " makes the function delete something";
     switch (scratch[line.size() - 1]) {
@@ -372,6 +389,8 @@ TEST_P(ViewLifetimes, AViewOfABufferThatTheNextCallOverwritesIsRefused) {
   EXPECT_TRUE(is_refused(lines_.map(iskra::bind(now_and_then, "")), "its next call overwrites"));
 }
 
+// A partition's record is valid only until the loop moves on, so views that are gathered from
+// earlier records dangle.
 TEST_P(ViewLifetimes, ViewsOfRecordsThatALoopHasLeftAreRefused) {
   const auto gather = [](Long most, Lines& all) {
     Views found;

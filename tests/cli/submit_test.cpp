@@ -170,7 +170,7 @@ TEST_P(OnMaster, ABadLineIsQuoted) {
   EXPECT_THAT(names_in(folder_.path()), ElementsAre("in"));
 }
 
-TEST_P(OnMaster, AnExceptionInTheDriverIsNamed) {  // E18
+TEST_P(OnMaster, AnExceptionInTheDriverIsNamed) {
   expect_refusal(submit(GetParam(), {kJob, "abandon", out_, folder_.path()}),
                  {"the driver gives up"});
   expect_refusal(submit(GetParam(), {kJob, "throw"}), {"the driver gives up"});
@@ -197,7 +197,7 @@ TEST_P(OnMaster, CtrlCAndSigtermCleanUpEvenAroundAStuckTask) {
   }
 }
 
-TEST_F(Command, ExecutorsOfAKilledDriverEndAndRemoveTheirScratch) {  // E18
+TEST_F(Command, ExecutorsOfAKilledDriverEndAndRemoveTheirScratch) {
   Process driver = start({"submit", "--master", kProcesses, kJob, "hold", out_, folder_.path()});
   ASSERT_TRUE(eventually([&] { return std::filesystem::exists(folder_ / "holding"); }));
   EXPECT_EQ(processes_with(scratch_.path()).size(), 2U);

@@ -143,7 +143,7 @@ TEST_F(Spilling, GroupByKeyKeepsTheOrderOfValues) {
   EXPECT_TRUE(Groups(groups.begin(), groups.end()) == expected);
 }
 
-TEST_F(Spilling, AGroupThatCannotFitIsAClearError) {  // E14
+TEST_F(Spilling, AGroupThatCannotFitIsAClearError) {
   const auto groups = context_.range(0, 2'000'000, 1, 2)
                           .map([](std::int64_t value) { return Row("hot", value); })
                           .group_by_key(1);

@@ -16,7 +16,7 @@ std::string payload(std::int64_t number) {
   return std::string(kRecordBytes, static_cast<char>('a' + number % 26));
 }
 
-TEST(LargeBlock, OverFourGiBStreamsThroughExecutorsOf512MiB) {  // E14
+TEST(LargeBlock, OverFourGiBStreamsThroughExecutorsOf512MiB) {
   Context ctx = test::quiet_context("local-cluster[2,1,512]");
   const test::Recorder recorder(ctx);
   const auto count_intact = [](Records<std::pair<std::int64_t, std::string>>& records) {

@@ -49,7 +49,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Case{"hang", {"iskra.task.timeout"}}),
     [](const auto& each) { return each.param.how; });
 
-TEST_P(BadTask, FailsItsJobAfterFourAttemptsAndTheNextJobRuns) {  // E9
+TEST_P(BadTask, FailsItsJobAfterFourAttemptsAndTheNextJobRuns) {
   const TempFolder scratch;
   const bool hangs = GetParam().how == std::string("hang");
   Context context = quiet_context(
@@ -81,7 +81,8 @@ TEST(Cancellation, ThatIsIgnoredEndsTheExecutor) {
   EXPECT_THAT(recorder.all<ExecutorLost>().at(0).reason, says({"ignored its cancellation"}));
 }
 
-TEST(BrokenExecutor, IsSetAsideAndReplaced) {  // E10
+// Every task fails on one executor, and on no other. The jobs must still succeed.
+TEST(BrokenExecutor, IsSetAsideAndReplaced) {
   for (const char* master : {"local-cluster[1,1,64]", kProcesses}) {
     const Context context = quiet_context(master);
     const Recorder recorder(context);
@@ -100,7 +101,9 @@ TEST(BrokenExecutor, IsSetAsideAndReplaced) {  // E10
   }
 }
 
-TEST(Speculation, AStragglerThatWakesAfterItsTwinHasWonChangesNothing) {  // E6, E11
+// The first attempt of one task waits until its speculative copy has finished the save. It must
+// then neither change the output nor add to the accumulator.
+TEST(Speculation, AStragglerThatWakesAfterItsTwinHasWonChangesNothing) {
   const Context context = quiet_context(
       kProcesses, Conf().set("iskra.speculation", "true").set("iskra.speculation.quantile", "0.5"));
   const TempFolder folder;

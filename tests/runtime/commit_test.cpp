@@ -1,4 +1,5 @@
-// E6: a save whose executor or driver dies at each step in turn.
+// Saves over an existing output while an executor or the driver dies, at each point of the save in
+// turn.
 #include <filesystem>
 
 #include "tests/support/matchers.h"

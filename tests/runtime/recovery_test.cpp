@@ -31,7 +31,9 @@ Rdd<std::int64_t> dealt_at_random(const Context& context) {
   return context.range(0, kCount, 1, 4).map(fn<with_random_key>).partition_by(6).values();
 }
 
-TEST(Recovery, OnlyLostMapPartitionsRerunAndInOneGo) {  // E1
+// Executors die after a shuffle has been written. Only the map outputs that they held are computed
+// again.
+TEST(Recovery, OnlyLostMapPartitionsRerunAndInOneGo) {
   const Context context =
       quiet_context("local-cluster[4,1,64]", Conf().set("iskra.task.maxFailures", "1"));
   const Recorder first(context);
@@ -62,7 +64,9 @@ TEST(Recovery, OnlyLostMapPartitionsRerunAndInOneGo) {  // E1
   }
 }
 
-TEST(Recovery, RepartitionSampleAndSumsOfDoublesGiveTheSameBits) {  // E3
+// An executor dies in a job whose result depends on the order of its records. The recomputed
+// partitions must be identical to the lost ones, so that no rollback is needed.
+TEST(Recovery, RepartitionSampleAndSumsOfDoublesGiveTheSameBits) {
   const Context context = quiet_context(kProcesses);
   const TempFolder marks;
   const auto rows = [&](int dying) {
@@ -82,7 +86,9 @@ TEST(Recovery, RepartitionSampleAndSumsOfDoublesGiveTheSameBits) {  // E3
   EXPECT_THAT(recorder.all<detail::RolledBack>(), IsEmpty());
 }
 
-TEST(Recovery, RandomKeysAreRolledBackInASave) {  // E4
+// Records are shuffled by random keys, so a recomputed map output differs from the lost one. Its
+// readers must be rolled back, or the save would lose some records and repeat others.
+TEST(Recovery, RandomKeysAreRolledBackInASave) {
   const Context context = quiet_context(kProcesses);
   const TempFolder folder;
   const Recorder recorder(context);
@@ -94,7 +100,9 @@ TEST(Recovery, RandomKeysAreRolledBackInASave) {  // E4
   EXPECT_FALSE(recorder.all<detail::RolledBack>().empty());
 }
 
-TEST(Recovery, ARandomCachedRddIsTheSameToAllItsReaders) {  // E4
+// A lost cached block is rebuilt with other random values. The result must not mix the two
+// versions.
+TEST(Recovery, ARandomCachedRddIsTheSameToAllItsReaders) {
   const Context context = quiet_context(kProcesses);
   const TempFolder marks;
   const Recorder recorder(context);
@@ -110,7 +118,9 @@ TEST(Recovery, ARandomCachedRddIsTheSameToAllItsReaders) {  // E4
   EXPECT_FALSE(recorder.all<detail::RolledBack>().empty());
 }
 
-TEST(Recovery, WhatHasHandedOutRandomRowsFailsAndTakeStartsAgain) {  // E4
+// A random shuffle changes after part of it has been read. take can start again, but foreach and
+// to_local_iterator have already given rows to the user, so they must fail.
+TEST(Recovery, WhatHasHandedOutRandomRowsFailsAndTakeStartsAgain) {
   const Context context = quiet_context("local-cluster[1,1,64]");
   const auto dying = [&](const TempFolder& marks) {
     return dying_once(dealt_at_random(context), marks, 3);
@@ -154,7 +164,9 @@ TEST(Recovery, ActionsOfTwoJobsStartAgainIfTheRddChangesBetweenThem) {
   EXPECT_EQ(sorted(changing(marks[1]).take_sample(false, 3)), (Numbers{7, 9}));
 }
 
-TEST(Recovery, AFetchFailureCountsEvenIfTheFunctionSwallowsIt) {  // E5
+// A shuffle file is missing, and the user's function catches the exception. The task's wrong result
+// must be discarded, and the map output computed again.
+TEST(Recovery, AFetchFailureCountsEvenIfTheFunctionSwallowsIt) {
   const TempFolder scratch;
   const Context context = quiet_context(
       kProcesses, Conf().set("iskra.local.dir", scratch.path()).set("iskra.task.maxFailures", "1"));
@@ -174,7 +186,8 @@ TEST(Recovery, AFetchFailureCountsEvenIfTheFunctionSwallowsIt) {  // E5
   EXPECT_EQ(counts.sum(), 20 * kCount);
 }
 
-TEST(Recovery, EachPartitionAddsToAnAccumulatorOnce) {  // E11
+// Partitions are computed more than once, after a failed attempt and after a lost executor.
+TEST(Recovery, EachPartitionAddsToAnAccumulatorOnce) {
   const Context context = quiet_context(kProcesses);
   for (const bool cached : {false, true}) {
     const TempFolder marks;
@@ -199,7 +212,7 @@ TEST(Recovery, EachPartitionAddsToAnAccumulatorOnce) {  // E11
   }
 }
 
-TEST(Leaving, ExecutorsThatGetSigtermInTurnLoseNoOutputAndSpendNoBudget) {  // E8
+TEST(Leaving, ExecutorsThatGetSigtermInTurnLoseNoOutputAndSpendNoBudget) {
   Conf conf;
   for (const char* budget : {"iskra.task.maxFailures", "iskra.stage.maxConsecutiveAttempts",
                              "iskra.executor.maxNumFailures"}) {

@@ -222,7 +222,11 @@ TEST_F(Overwrite, OfMoreThanTheInputIsRefusedAfterCheckpointsToo) {
   Rdd<std::string> lines = ctx_.text_file(folder_ / "lake/raw");
   for (const bool is_local : {false, true, false}) {
     lines = lines.map([](const std::string& line) { return line; });
-    is_local ? void(lines.local_checkpoint()) : void(lines.checkpoint());
+    if (is_local) {
+      lines.local_checkpoint();
+    } else {
+      lines.checkpoint();
+    }
     lines.count();
     EXPECT_THAT(
         thrown<IoError>([&] { lines.save_as_text_file(folder_ / "lake", SaveMode::kOverwrite); }),

@@ -48,7 +48,7 @@ TEST_P(Compressed, WhatIsSavedIsReadByTheToolAndByIskra) {
   EXPECT_TRUE(ctx_.whole_text_files(out).first().second == text);
 }
 
-// E17.
+// A file may be several compressed streams in a row, and a line may span two of them.
 TEST_P(Compressed, MembersAreJoinedAndMayBeEmpty) {
   const std::string none = packed("");
   EXPECT_THAT(lines_of(none + packed("\xEF\xBB\xBFone\r\ntw") + none + packed("o\nthree") + none),

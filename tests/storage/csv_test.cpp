@@ -41,7 +41,8 @@ TEST_F(Csv, AStructHasAHeaderAndATupleHasNone) {
   EXPECT_EQ(read_file(folder_ / "b/part-00000.csv"), "1,\"\"\n");
 }
 
-// E16.
+// Wherever a file is split, even inside a quoted field with line breaks, the splits together must
+// give the records that a single split gives.
 TEST_F(Csv, EverySplitGivesTheRecordsOfOne) {
   const std::array<std::string, 9> pieces{"a",  "bc",   ",",     "\"",  "\"\"",
                                           "\n", "\r\n", "\",\"", "\n\""};

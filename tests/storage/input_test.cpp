@@ -190,7 +190,7 @@ Lines lines_of(const std::vector<FileSplit>& splits) {
   return lines;
 }
 
-TEST(TextLines, EverySplitOffsetOfEveryShortTextGivesEachLineOnce) {  // E16
+TEST(TextLines, EverySplitOffsetOfEveryShortTextGivesEachLineOnce) {
   const TempFolder folder;
   std::vector<std::string> texts{"", "\xEF\xBB\xBF"};
   for (std::size_t next = 0; next < 2 * (1 + 3 + 9 + 27 + 81); ++next) {
