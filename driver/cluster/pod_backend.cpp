@@ -1,3 +1,5 @@
+// A small controller for the executors' pods: it creates and deletes them to match what the driver
+// wants, reports those that end, and publishes the job's progress.
 #include "driver/cluster/pod_backend.h"
 
 #include <algorithm>
@@ -24,61 +26,67 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using kube::Json;
 
-// A pod can come and go while the watch is broken, and then no event ever mentions it. So one that
-// the watch has not shown for this long is asked for by name.
-constexpr auto kUnseenLimit = 5s;
+// A pod can be created and deleted while the watch is broken, and then no event ever mentions it.
+// So a pod that is missing from the cache for this long is fetched by name.
+constexpr auto kCacheMissTimeout = 5s;
 
-// A pod that still counts as running this long after its grace period is on a node that is lost.
-constexpr auto kOverdueLimit = 30s;
+// A pod that still counts as running this long after its grace period is taken to be on a lost
+// node.
+constexpr auto kLostNodeTimeout = 30s;
 
 // The kubelet says that it has evicted a pod only after the pod's containers have ended. The pod of
 // an executor that got SIGTERM is kept for at most this long, so that the driver can read that.
-constexpr auto kEvictionNewsLimit = 30s;
+constexpr auto kEvictionStatusTimeout = 30s;
 
-// A quota may have room later; a policy or a missing permission will not change its mind.
+// Whether retrying a refused pod cannot help. A quota may have room later, but an invalid pod, an
+// admission policy or a missing permission would be refused again.
 bool is_final(const kube::ApiError& error) {
   return error.invalid() ||
          (error.status() == kube::kForbidden && !kube::blames_quota(error.what()));
 }
 
-// An executor that is being deleted hands its map output over first. It can have some before its
-// kubelet has reported that it runs.
+// Whether an executor whose pod is ending may still be handing its map output to its peers, so that
+// it must not be reported as lost yet. A pod in its grace period counts even if it is not shown as
+// running, because an executor can have output before its kubelet has reported its start.
 bool is_handing_off(const kube::Pod& pod) {
   const bool overdue =
-      pod.grace_ends && std::chrono::system_clock::now() > *pod.grace_ends + kOverdueLimit;
-  return (pod.running || (pod.grace_ends && !pod.exit_code)) && !pod.over && !overdue;
+      pod.grace_ends && std::chrono::system_clock::now() > *pod.grace_ends + kLostNodeTimeout;
+  return (pod.running || (pod.grace_ends && !pod.exit_code)) && !pod.terminal && !overdue;
 }
 
-// An eviction that is the cluster's doing has the condition DisruptionTarget, whose reason the
-// pod's disruption then has. One without it is for the pod's own limit on an emptyDir or on
-// ephemeral storage, unless a node under pressure has refused to start the pod at all.
+// Whether the pod was evicted for exceeding its own limit on an emptyDir or on ephemeral storage.
+// Such a pod has the reason "Evicted". An eviction that the cluster causes sets the condition
+// DisruptionTarget, and `disruption` then has that condition's reason instead. The exception is a
+// node under pressure that refuses to start a pod, which is recognised by its message.
 bool has_passed_storage_limit(const kube::Pod& pod) {
   return pod.disruption && pod.disruption->reason == "Evicted" &&
          pod.disruption->message.find("The node ") == std::string::npos;
 }
 
+// A pod that was deleted or disrupted is not the application's fault, unless it ran out of memory.
 Blame blame_for(const kube::Pod& pod, const kube::Cause& ending) {
   const bool taken_away = pod.deleting || pod.disruption;
   return taken_away && ending.reason != "OOMKilled" ? Blame::kCluster : Blame::kApplication;
 }
 
-PodSetup served_by(PodSetup setup, const Server* arguments_server) {
+PodSetup with_arguments_port(PodSetup setup, const Server* arguments_server) {
   if (arguments_server != nullptr) setup.arguments_port = arguments_server->port();
   return setup;
 }
 
-// The driver's calls only record what it wants. One thread compares that with the pods that exist,
-// and is the only one to make requests and to call the observer.
+// The driver calls this backend under its own lock, so those calls only record the desired state.
+// The backend's thread reconciles that state with the pods in a watch cache. Only that thread
+// changes pods and calls the observer.
 class PodBackend final : public ExecutorBackend {
  public:
   PodBackend(BackendObserver& observer, PodSetup setup)
       : observer_(observer),
         arguments_server_(serve_program_arguments(setup.host, setup.secret)),
-        setup_(served_by(std::move(setup), arguments_server_.get())),
+        setup_(with_arguments_port(std::move(setup), arguments_server_.get())),
         pods_(kube::pods_in(setup_.job.name_space, setup_.job.executor_selector)),
         bundle_server_(setup_.bundle ? serve_bundle(setup_.bundle, setup_.host, setup_.secret)
                                      : nullptr),
-        cache_(setup_.api, pods_, [this](const std::string& /*job*/) { request([] {}); }),
+        cache_(setup_.api, pods_, [this](const std::string& /*job*/) { update_and_wake([] {}); }),
         thread_([this](const std::stop_token& stop) { run(stop); }) {}
   PodBackend(const PodBackend&) = delete;
   PodBackend& operator=(const PodBackend&) = delete;
@@ -93,23 +101,23 @@ class PodBackend final : public ExecutorBackend {
   }
 
   void launch(ExecutorId id, std::uint16_t driver_port) override {
-    request([&] { wanted_.executors[id] = driver_port; });
+    update_and_wake([&] { desired_.executors[id] = driver_port; });
   }
 
   void remove(ExecutorId id) override {
-    request([&] { wanted_.executors.erase(id); });
+    update_and_wake([&] { desired_.executors.erase(id); });
   }
 
   void release(ExecutorId id) override {
-    request([&] {
-      if (wanted_.executors.erase(id) != 0)
-        wanted_.released[id] = Clock::now() + kEvictionNewsLimit;
+    update_and_wake([&] {
+      if (desired_.executors.erase(id) != 0)
+        desired_.released[id] = Clock::now() + kEvictionStatusTimeout;
     });
   }
 
   void report(const Progress& now) override {
-    request([&] {
-      wanted_.progress = {now.stages_done, now.stages, now.tasks_done, now.tasks, now.executors};
+    update_and_wake([&] {
+      desired_.progress = {now.stages_done, now.stages, now.tasks_done, now.tasks, now.executors};
     });
   }
 
@@ -121,21 +129,25 @@ class PodBackend final : public ExecutorBackend {
   }
 
  private:
-  struct Wanted {
-    std::map<ExecutorId, std::uint16_t> executors;     // With the driver's port.
-    std::map<ExecutorId, Clock::time_point> released;  // With the time to delete the pod anyway.
+  // What the driver has asked for. `mutex_` guards it.
+  struct DesiredState {
+    // The executors that should run, each with the driver's port that it is to connect to.
+    std::map<ExecutorId, std::uint16_t> executors;
+    // The executors that are ending after a SIGTERM, each with the time at which its pod is deleted
+    // even if the kubelet has not said why.
+    std::map<ExecutorId, Clock::time_point> released;
     kube::JobProgress progress;
   };
 
-  // An executor whose pod has been asked for, and so may exist.
+  // An executor for whose pod a create request has been sent, so that the pod may exist.
   struct Launched {
-    bool created = false;
-    Clock::time_point ask_at;  // When to ask for the pod by name, if the watch does not show it.
+    bool created = false;        // The pod is known to have been created.
+    Clock::time_point fetch_at;  // When to ask for the pod by name, if the watch does not show it.
     std::optional<kube::Cause> obstacle;
   };
 
-  // When to try again what keeps failing.
-  struct Retry {
+  // The backoff of an operation that keeps failing.
+  struct Backoff {
     int failures = 0;
     Clock::time_point at;
 
@@ -144,31 +156,32 @@ class PodBackend final : public ExecutorBackend {
     }
   };
 
+  // Runs `change` under the lock, and wakes the backend's thread.
   template <class Change>
-  void request(const Change& change) {
+  void update_and_wake(const Change& change) {
     const std::lock_guard lock(mutex_);
     change();
     changed_ = true;
     wake_.notify_one();
   }
 
-  Wanted wanted() {
+  DesiredState desired() {
     const std::lock_guard lock(mutex_);
     changed_ = false;
-    return wanted_;
+    return desired_;
   }
 
   void run(const std::stop_token& stop) {
-    for (Retry retry; !stop.stop_requested(); kube::pause_until(retry.at, stop)) {
+    for (Backoff retry; !stop.stop_requested(); kube::pause_until(retry.at, stop)) {
       try {
-        synchronize(wanted(), stop);
+        reconcile(desired(), stop);
         retry = {};
       } catch (const std::exception& error) {
         log(LogLevel::kWarn, "will ask Kubernetes again: {}", error.what());
         retry.fail(error);
         continue;
       }
-      const auto later = Clock::now() + kUnseenLimit;
+      const auto later = Clock::now() + kCacheMissTimeout;
       std::unique_lock lock(mutex_);
       wake_.wait_until(lock, stop, refusal_.empty() ? later : std::min(later, creation_.at),
                        [&] { return changed_; });
@@ -176,7 +189,9 @@ class PodBackend final : public ExecutorBackend {
     finish();
   }
 
-  void synchronize(Wanted wanted, const std::stop_token& stop) {
+  // Makes one pass: checks the pods of the executors that are wanted, deletes those of the others,
+  // creates the missing ones, and publishes the progress.
+  void reconcile(DesiredState desired, const std::stop_token& stop) {
     std::map<std::string, kube::Pod> pods;
     for (kube::Pod& pod : cache_.of_job(setup_.job.job_uid)) pods[pod.name] = std::move(pod);
     for (auto at = launched_.begin(); at != launched_.end() && !stop.stop_requested();) {
@@ -184,10 +199,10 @@ class PodBackend final : public ExecutorBackend {
       const auto found = pods.find(setup_.pod_name(id));
       const kube::Pod* const pod = found == pods.end() ? nullptr : &found->second;
       if (pod != nullptr) fail_if_over_storage_limit(*pod);
-      if (wanted.executors.contains(id)) {
+      if (desired.executors.contains(id)) {
         if (launched.created) inspect(id, pod);
         ++at;
-      } else if (awaits_eviction_news(wanted, id, pod)) {
+      } else if (awaits_eviction_status(desired, id, pod)) {
         ++at;
       } else {
         setup_.api.remove(path_of(id));
@@ -195,12 +210,13 @@ class PodBackend final : public ExecutorBackend {
         at = launched_.erase(at);
       }
     }
-    create_missing(wanted.executors, stop);
-    wanted.progress.waiting = waiting_for();
-    publish(wanted.progress);
+    create_missing(desired.executors, stop);
+    desired.progress.waiting = waiting_for();
+    publish(desired.progress);
   }
 
-  // Another executor would get the same limit and the same files, and be evicted in its turn.
+  // Fails the backend at the first such eviction. A replacement would get the same limit and the
+  // same files, and would be evicted too.
   void fail_if_over_storage_limit(const kube::Pod& pod) {
     if (!has_passed_storage_limit(pod) || std::exchange(has_reported_limit_, true)) return;
     observer_.backend_failed(fmt::format(
@@ -210,18 +226,20 @@ class PodBackend final : public ExecutorBackend {
         pod.name, pod.disruption->message));
   }
 
-  static bool awaits_eviction_news(const Wanted& wanted, ExecutorId id, const kube::Pod* pod) {
-    const auto released = wanted.released.find(id);
-    return released != wanted.released.end() && Clock::now() < released->second && pod != nullptr &&
-           !pod->over && !pod->deleting;
+  static bool awaits_eviction_status(const DesiredState& desired, ExecutorId id,
+                                     const kube::Pod* pod) {
+    const auto released = desired.released.find(id);
+    return released != desired.released.end() && Clock::now() < released->second &&
+           pod != nullptr && !pod->terminal && !pod->deleting;
   }
 
   void forget_release(ExecutorId id) {
     const std::lock_guard lock(mutex_);
-    wanted_.released.erase(id);
+    desired_.released.erase(id);
   }
 
-  // It has its own pauses, so that a full quota holds up nothing else.
+  // Creates the pods that are wanted and do not exist yet. Creation has a backoff of its own, so
+  // that a full quota does not delay deletions or the detection of lost executors.
   void create_missing(const std::map<ExecutorId, std::uint16_t>& executors,
                       const std::stop_token& stop) {
     try {
@@ -243,7 +261,8 @@ class PodBackend final : public ExecutorBackend {
 
   void create(ExecutorId id, std::uint16_t driver_port) {
     const Json pod = setup_.pod(id, driver_port, bundle_server_ ? bundle_server_->port() : 0);
-    // After a lost answer, a quota that this very pod has filled would refuse a second request.
+    // If an earlier request may have succeeded, look for the pod first. It may have filled a quota
+    // itself, and a second create would then be refused for the quota.
     const bool asked_before = !launched_.try_emplace(id).second;
     Json found = asked_before ? setup_.api.get(path_of(id)) : Json();
     try {
@@ -256,30 +275,32 @@ class PodBackend final : public ExecutorBackend {
           fmt::format("Kubernetes refused an executor's pod: {}", error.what()));
     }
     if (is_same_executor(found, pod)) {
-      launched_[id] = {.created = true, .ask_at = Clock::now() + kUnseenLimit};
+      launched_[id] = {.created = true, .fetch_at = Clock::now() + kCacheMissTimeout};
     } else {
       give_up(id);
-      lose(id, "could not start, because another pod has its name", Blame::kCluster);
+      report_exit(id, "could not start, because another pod has its name", Blame::kCluster);
     }
   }
 
-  // With no request to delete what has its name.
+  // Forgets an executor whose pod was never created. Nothing is deleted, because a pod with its
+  // name would belong to someone else.
   void give_up(ExecutorId id) {
     launched_.erase(id);
     remove(id);
   }
 
+  // Checks on a wanted executor whose pod has been created. `pod` is null if the cache lacks it.
   void inspect(ExecutorId id, const kube::Pod* pod) {
     Launched& launched = launched_.at(id);
     if (pod == nullptr) {
-      if (Clock::now() < launched.ask_at) return;
-      if (setup_.api.get(path_of(id)).is_null()) lose(id, "was deleted", Blame::kCluster);
-      launched.ask_at = Clock::now() + kUnseenLimit;
+      if (Clock::now() < launched.fetch_at) return;
+      if (setup_.api.get(path_of(id)).is_null()) report_exit(id, "was deleted", Blame::kCluster);
+      launched.fetch_at = Clock::now() + kCacheMissTimeout;
       return;
     }
-    launched.ask_at = {};
+    launched.fetch_at = {};
     if (const auto ending = pod->ending(); ending && !is_handing_off(*pod)) {
-      return lose(id, ending->message, blame_for(*pod, *ending));
+      return report_exit(id, ending->message, blame_for(*pod, *ending));
     }
     const auto before = std::exchange(launched.obstacle, pod->obstacle);
     if (pod->obstacle && (!before || before->reason != pod->obstacle->reason)) {
@@ -288,11 +309,12 @@ class PodBackend final : public ExecutorBackend {
     }
   }
 
-  void lose(ExecutorId id, const std::string& how, Blame blame) {
+  void report_exit(ExecutorId id, const std::string& reason, Blame blame) {
     remove(id);
-    observer_.executor_exited(id, fmt::format("(pod {}) {}", setup_.pod_name(id), how), blame);
+    observer_.executor_exited(id, fmt::format("(pod {}) {}", setup_.pod_name(id), reason), blame);
   }
 
+  // Why executors cannot start, for the job's status. It is empty if nothing holds them up.
   [[nodiscard]] std::string waiting_for() const {
     if (!refusal_.empty()) return kube::bounded_message(refusal_);
     for (const auto& [id, launched] : launched_) {
@@ -301,7 +323,8 @@ class PodBackend final : public ExecutorBackend {
     return "";
   }
 
-  // Progress is only for show, so a failure to publish it must not hold up executors.
+  // Writes the progress into an annotation of the driver's pod, or of the Lease in client mode.
+  // Progress is only informative, so a failure here is ignored and must not hold up executors.
   void publish(const kube::JobProgress& progress) {
     if (progress == published_) return;
     const kube::JobFile& job = setup_.job;
@@ -319,7 +342,7 @@ class PodBackend final : public ExecutorBackend {
   }
 
   void finish() {
-    publish(wanted().progress);
+    publish(desired().progress);
     try {
       setup_.api.remove_all(pods_);
     } catch (const Error& error) {
@@ -339,12 +362,12 @@ class PodBackend final : public ExecutorBackend {
 
   std::mutex mutex_;
   std::condition_variable_any wake_;
-  Wanted wanted_;
+  DesiredState desired_;
   bool changed_ = false;
 
-  // Only the thread touches these five.
+  // Only the backend's thread touches the members of this group, so they need no lock.
   std::map<ExecutorId, Launched> launched_;
-  Retry creation_;
+  Backoff creation_;
   std::string refusal_;  // Why a pod that is wanted has not been created.
   kube::JobProgress published_;
   bool has_reported_limit_ = false;
