@@ -1,13 +1,14 @@
-// How records become bytes. Numbers, strings, times, standard containers, pairs, tuples, optionals,
-// variants and ISKRA_RECORD structs work as they are. For any other type, specialise Codec:
+// How records become bytes, for shuffles, caches and results. Numbers, enums, strings, times,
+// standard containers, pairs, tuples, optionals, variants and ISKRA_RECORD structs are serializable
+// as they are. For any other type, specialise Codec:
 //
 //   template <> struct iskra::Codec<Money> {
 //     static void encode(iskra::Writer& out, const Money& m) { out.write(m.cents()); }
 //     static Money decode(iskra::Reader& in) { return Money(in.read<std::int64_t>()); }
 //   };
 //
-// An encoding has at least one byte. Two keys are the same key when their encodings are equal,
-// unless the type has an == and a std::hash of its own.
+// Any thread may use this header, on the driver or in a task, but a Writer or a Reader is for one
+// thread at a time. Tasks call a Codec from many threads at once.
 #pragma once
 
 #include <iskra/detail/record/buffer.h>
@@ -24,6 +25,13 @@ namespace iskra {
 
 static_assert(std::endian::native == std::endian::little, "Iskra needs a little-endian machine");
 
+// Says how a T becomes bytes and back. Specialise it to make a type serializable that ISKRA_RECORD
+// does not suit. A specialisation has `static void encode(Writer&, const T&)` and `static T
+// decode(Reader&)`, which must read exactly what encode wrote. It may also have `static void
+// decode_into(Reader&, T&)`, which reuses the memory of an existing value.
+//
+// An encoding must have at least one byte. Two keys are the same key when their encodings are
+// equal, unless the type has an == and a std::hash of its own.
 template <class T>
 struct Codec {};
 
@@ -31,17 +39,27 @@ class Reader;
 
 namespace detail {
 
+// Throws the ParseError for bytes that are not the encoding of the value that is being read.
 [[noreturn]] void throw_malformed();
 
+// Whether Codec is specialised for T itself. The types of its parts are not looked at.
 template <class T>
 concept HasCodec = requires(Reader& in) { Codec<T>::decode(in); };
+
+// The test with which `contains` searches a type for a part that has no Codec.
 template <class T>
 using NoCodecTest = std::bool_constant<!HasCodec<T>>;
+
+// The test with which `contains` searches a type for an unordered container.
 template <class T>
 using UnorderedTest = std::bool_constant<IsUnordered<T>>;
+
+// Whether T and all its parts, at any depth, have a Codec.
 template <class T>
 inline constexpr bool kSerializable = !contains<NoCodecTest, T>();
 
+// Stops the compilation, with advice, unless T is serializable. It returns whether T is, so that a
+// caller can skip code that would only add more errors.
 template <class T>
 constexpr bool check_serializable() {
   static_assert(kSerializable<T>,
@@ -51,6 +69,8 @@ constexpr bool check_serializable() {
   return kSerializable<T>;
 }
 
+// Stops the compilation, with advice, unless T can be a key: it must be serializable and hold no
+// unordered container. It returns whether T can.
 template <class T>
 constexpr bool check_hashable() {
   constexpr bool kStable = !contains<UnorderedTest, T>();
@@ -60,18 +80,22 @@ constexpr bool check_hashable() {
   return check_serializable<T>() && kStable;
 }
 
-// Whether the object's own bytes are its encoding.
+// Whether the bytes of a T in memory are exactly its encoding, so that it can be copied whole.
 template <class T>
 inline constexpr bool kIsItsEncoding = IsNumber<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
+
+// A pair's bytes are its encoding if that holds for both fields and the pair has no padding.
 template <class A, class B>
 inline constexpr bool kIsItsEncoding<std::pair<A, B>> =
     kIsItsEncoding<A> && kIsItsEncoding<B> && sizeof(std::pair<A, B>) == sizeof(A) + sizeof(B);
 
+// The test with which `contains` searches a type for a floating-point number.
 template <class T>
 using FloatTest = std::is_floating_point<T>;
 
-// The number with 0.0 for either zero, and one NaN for all. It looks at the bits, because
-// -ffast-math lets a compiler assume that there is no NaN.
+// Returns the number with 0.0 for either zero and one NaN for every NaN, so that equal keys get
+// equal bytes. It looks at the bits, because -ffast-math lets a compiler assume that there is no
+// NaN.
 template <std::floating_point T>
 T canonical(T value) {
   using Limits = std::numeric_limits<T>;
@@ -88,7 +112,8 @@ T canonical(T value) {
 
 struct KeyEncoding;
 
-// Copies short runs without a call. The ranges do not overlap.
+// Copies `size` bytes between ranges that do not overlap. Up to 32 bytes, it uses a few moves of
+// fixed size, which is faster than a call of memcpy.
 [[gnu::always_inline]] inline void copy_bytes(char* to, const char* from, std::size_t size) {
   if (size > 16 && size <= 32) {
     std::memcpy(to, from, 16);
@@ -108,31 +133,37 @@ struct KeyEncoding;
   }
 }
 
-// Faster than assignment, which allows for a text that lies inside the string.
+// Makes `string` a copy of `text`, which must not lie inside it. That is faster than assignment,
+// which has to allow for the overlap.
 inline void overwrite(std::string& string, std::string_view text) {
   if (text.size() == string.size()) return copy_bytes(string.data(), text.data(), text.size());
   string.clear();
   string.append(text);
 }
+
+// Points `view` at `text`, so that generic code can overwrite strings and views alike.
 inline void overwrite(std::string_view& view, std::string_view text) { view = text; }
 
 }  // namespace detail
 
-// A growing run of bytes.
+// A growing buffer of bytes, to which a Codec's encode appends. A Reader reads them back.
 class Writer {
  public:
+  // Appends the encoding of `value`. It does not compile unless T is serializable.
   template <class T>
   void write(const T& value) {
     if constexpr (detail::check_serializable<detail::Plain<T>>()) Codec<T>::encode(*this, value);
   }
 
+  // Appends `bytes` as they are, without their length. Reader::read_bytes reads them back.
   void write_bytes(std::string_view bytes) {
     char* const to = bytes_.room_for(bytes.size());
     bytes_.extend_to(to + bytes.size());
     detail::copy_bytes(to, bytes.data(), bytes.size());
   }
 
-  // Writes a count, in one byte if it is below 128.
+  // Appends a count in 1 to 10 bytes, and in one byte if it is below 128. Reader::read_size reads
+  // it back.
   void write_size(std::uint64_t size) {
     char* to = bytes_.room_for(10);
     for (; size >= 0x80; size >>= 7) *to++ = static_cast<char>(size | 0x80);
@@ -140,27 +171,39 @@ class Writer {
     bytes_.extend_to(to);
   }
 
+  // Returns all that was written. The view is valid until the Writer is changed or destroyed.
   [[nodiscard]] std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
+
+  // Returns the number of bytes that were written.
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
+
+  // Forgets what was written, and keeps the memory for the next use.
   void clear() { bytes_.clear(); }
 
  private:
   friend struct detail::KeyEncoding;
 
   detail::Buffer<char> bytes_;
+
+  // Whether floating-point numbers are made canonical as they are written; see KeyEncoding.
   bool is_canonical_ = false;
 };
 
-// A Writer that encodes a key makes its floating-point numbers canonical. It is the Writer that
-// knows this, so that it also holds for the numbers that a user's Codec writes.
+// Switches a Writer to encoding keys, in which floating-point numbers are made canonical so that
+// equal keys get equal bytes. The switch is in the Writer so that it also holds for the numbers
+// that a user's Codec writes.
 struct detail::KeyEncoding {
+  // Empties the Writer, and sets whether it makes floating-point numbers canonical from now on.
   static void start(Writer& out, bool is_canonical) {
     out.clear();
     out.is_canonical_ = is_canonical;
   }
+
+  // Returns whether the Writer makes floating-point numbers canonical.
   static bool is_canonical(const Writer& out) { return out.is_canonical_; }
 
-  // Whether a T whose bytes are its encoding may be copied to this Writer as it is.
+  // Returns whether a T whose bytes are its encoding may be copied to this Writer as it is. It may
+  // not if it holds floating-point numbers that the Writer has to make canonical.
   template <class T>
   static bool takes_bytes_of(const Writer& out) {
     if constexpr (contains<FloatTest, T>()) return !out.is_canonical_;
@@ -168,11 +211,15 @@ struct detail::KeyEncoding {
   }
 };
 
-// Reads what a Writer wrote, and throws ParseError if the bytes end early. It does not own them.
+// Reads, from front to back, the bytes that a Writer wrote. A Codec's decode gets one. It does not
+// own the bytes, and each read throws ParseError if they end too early.
 class Reader {
  public:
+  // Starts at the first of `bytes`, which must outlive the Reader and any view that it returns.
   explicit Reader(std::string_view bytes) : at_(bytes.data()), end_(at_ + bytes.size()) {}
 
+  // Decodes and returns the next value, which must have been written as a T: the bytes do not say
+  // their type. Throws ParseError if they end too early or cannot be a T.
   template <class T>
   T read() {
     if constexpr (detail::check_serializable<T>()) {
@@ -182,7 +229,8 @@ class Reader {
     }
   }
 
-  // Like read, but keeps the memory that `value` already has where it can.
+  // Decodes the next value into `value`, and reuses its memory if Codec<T> has a decode_into.
+  // Throws ParseError if the bytes end too early or cannot be a T.
   template <class T>
   void read_into(T& value) {
     if constexpr (requires { Codec<T>::decode_into(*this, value); }) {
@@ -192,6 +240,8 @@ class Reader {
     }
   }
 
+  // Returns the next `size` bytes as a view, without copying them. Throws ParseError if fewer are
+  // left.
   std::string_view read_bytes(std::size_t size) {
     if (size > remaining()) [[unlikely]] {
       detail::throw_malformed();
@@ -199,6 +249,8 @@ class Reader {
     return {std::exchange(at_, at_ + size), size};
   }
 
+  // Returns the next count, as Writer::write_size wrote it. Throws ParseError if it is cut short or
+  // takes more than 10 bytes.
   std::uint64_t read_size() {
     std::uint64_t size = 0;
     for (int shift = 0; shift < 64; shift += 7) {
@@ -211,7 +263,10 @@ class Reader {
     detail::throw_malformed();
   }
 
+  // Returns the bytes that have not been read yet, and leaves them unread.
   [[nodiscard]] std::string_view rest() const { return {at_, remaining()}; }
+
+  // Returns whether every byte has been read.
   [[nodiscard]] bool empty() const { return at_ == end_; }
 
  private:
@@ -221,9 +276,11 @@ class Reader {
   const char* end_;
 };
 
+// Encodes a number, an enum or a bool as its bytes in memory.
 template <detail::IsNumber T>
 struct Codec<T> {
-  // The x87 long double has six bytes of padding, which must not reach an output.
+  // The size of the encoding. It leaves out the six bytes of padding in an x87 long double, which
+  // must not reach an output.
   static constexpr std::size_t kSize =
       std::is_floating_point_v<T> && std::numeric_limits<T>::digits == 64 ? 10 : sizeof(T);
 
@@ -243,6 +300,7 @@ struct Codec<T> {
   }
 };
 
+// Encodes std::monostate as a zero byte, because no encoding may be empty.
 template <>
 struct Codec<std::monostate> {
   static void encode(Writer& out, std::monostate /*nothing*/) { out.write(false); }
@@ -252,6 +310,7 @@ struct Codec<std::monostate> {
   }
 };
 
+// Encodes a duration as its count of ticks.
 template <class Rep, class Period>
 struct Codec<std::chrono::duration<Rep, Period>> {
   using Duration = std::chrono::duration<Rep, Period>;
@@ -260,6 +319,7 @@ struct Codec<std::chrono::duration<Rep, Period>> {
   static Duration decode(Reader& in) { return Duration(in.read<Rep>()); }
 };
 
+// Encodes a time point as its count of ticks since its clock's epoch.
 template <class Clock, class Duration>
 struct Codec<std::chrono::time_point<Clock, Duration>> {
   using Time = std::chrono::time_point<Clock, Duration>;
@@ -268,7 +328,8 @@ struct Codec<std::chrono::time_point<Clock, Duration>> {
   static Time decode(Reader& in) { return Time(in.read<Duration>()); }
 };
 
-// A decoded std::string_view points into the reader's bytes.
+// Encodes a string or a view as its length and then its bytes. A decoded std::string_view points
+// into the Reader's bytes.
 template <detail::IsText T>
 struct Codec<T> {
   static void encode(Writer& out, std::string_view text) {
@@ -281,8 +342,10 @@ struct Codec<T> {
   }
 };
 
+// Encodes a pair, a tuple or an ISKRA_RECORD struct as its fields in order, without padding.
 template <detail::HasFields T>
 struct Codec<T> {
+  // Whether T is the empty tuple, which is written as a zero byte because no encoding may be empty.
   static constexpr bool kEmpty = std::is_same_v<T, std::tuple<>>;
 
   static void encode(Writer& out, const T& value) {
@@ -310,6 +373,7 @@ struct Codec<T> {
   }
 };
 
+// Encodes an optional as a zero byte, or as the byte 1 and then its value.
 template <class T>
 struct Codec<std::optional<T>> {
   static void encode(Writer& out, const std::optional<T>& value) {
@@ -322,6 +386,7 @@ struct Codec<std::optional<T>> {
   }
 };
 
+// Encodes a variant as the index of its alternative and then the value.
 template <class... A>
 struct Codec<std::variant<A...>> {
   using Variant = std::variant<A...>;
@@ -332,6 +397,8 @@ struct Codec<std::variant<A...>> {
   }
   static Variant decode(Reader& in) { return decode_from<0>(in, in.read_size()); }
 
+  // Decodes the alternative numbered `index`, which it looks for from Index upwards. Throws
+  // ParseError if the variant has no such alternative.
   template <std::size_t Index>
   static Variant decode_from(Reader& in, std::uint64_t index) {
     if constexpr (Index == sizeof...(A)) {
@@ -344,9 +411,12 @@ struct Codec<std::variant<A...>> {
   }
 };
 
+// Encodes a container as its number of elements and then each element.
 template <detail::IsSequence T>
 struct Codec<T> {
   using Element = detail::Plain<typename T::value_type>;
+
+  // Whether the elements lie side by side and are their own encoding, so that one copy moves all.
   static constexpr bool kAsBytes = detail::kIsItsEncoding<Element> && requires(T& c) { c.data(); };
 
   static void encode(Writer& out, const T& elements) {
@@ -384,6 +454,7 @@ struct Codec<T> {
 
 namespace detail {
 
+// Returns the encoding of `value` as a string.
 template <class T>
 std::string encoded(const T& value) {
   Writer out;
@@ -391,12 +462,14 @@ std::string encoded(const T& value) {
   return std::string(out.bytes());
 }
 
+// Returns the T whose encoding starts `bytes`. Throws ParseError if there is none.
 template <class T>
 T decoded(std::string_view bytes) {
   return Reader(bytes).read<T>();
 }
 
-// A record that borrows nothing, with the value of `record`.
+// Returns `record` with a std::string in place of each view, so that it borrows nothing. A record
+// without views is simply moved or copied.
 template <class T>
 Owned<Plain<T>> own(T&& record) {
   using Result = Owned<Plain<T>>;

@@ -1,4 +1,8 @@
-// The exceptions that Iskra throws. Each message names its cause.
+// The exceptions that Iskra throws. Each message names its cause. They are ordinary values, which
+// any thread may throw and catch.
+//
+// An exception that leaves a task fails that attempt. Its message travels to the driver but its
+// type does not, so the action throws a JobError once no attempt is left.
 #pragma once
 
 #include <stdexcept>
@@ -7,43 +11,48 @@
 
 namespace iskra {
 
-// The base of every exception that Iskra throws.
+// The base of Iskra's own exceptions. Catch it to handle all of them; what() names the cause.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-// A master or a setting is not valid.
+// Thrown when a Context starts with a master or a setting that is not valid.
 class ConfigError : public Error {
  public:
   using Error::Error;
 };
 
-// An operation was given an argument, or called in a place, that it cannot work with.
+// Thrown when an operation gets an argument that it cannot work with, needs a record of an empty
+// RDD, or is called in a task though it belongs on the driver, or the other way round.
 class UsageError : public Error {
  public:
   using Error::Error;
 };
 
-// A file or a connection could not be read or written.
+// Thrown when an input is missing, an output already exists, or a file or a connection cannot be
+// read or written.
 class IoError : public Error {
  public:
   using Error::Error;
 };
 
-// Text is not the number that was asked for, or bytes are not the record that was asked for.
+// Thrown when text is not the number or lacks the field that was asked for, or when bytes are not
+// the record that was asked for.
 class ParseError : public Error {
  public:
   using Error::Error;
 };
 
-// An action did not finish. The message names the stage, the partition and the cause.
+// Thrown by an action whose job did not finish. If a task failed, the message names the stage, the
+// partition and the cause. The Context stays usable.
 class JobError : public Error {
  public:
   using Error::Error;
 };
 
-// An action was cancelled.
+// Thrown by an action whose job was cancelled: through its Future, through the Context, or because
+// the Context was stopped.
 class JobCancelled : public JobError {
  public:
   using JobError::JobError;
@@ -57,7 +66,8 @@ namespace detail {
 // Throws an IoError which says that a checksum of `source` does not match.
 [[noreturn]] void throw_damaged(std::string_view source);
 
-// Describes the exception that is being handled, whatever its type.
+// Returns a message for the exception that is being handled, whatever its type. Call it only inside
+// a catch block.
 std::string describe_current_exception();
 
 }  // namespace detail

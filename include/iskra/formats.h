@@ -1,5 +1,6 @@
-// The column types and the options of the file formats. docs/formats.md describes each.
-// One value of options serves for saving and for reading back, and each ignores the other's.
+// The column types and the options of the file formats. They are ordinary values, which any thread
+// may use. The same options serve for saving files and for reading them back: a save ignores the
+// fields that are only for reading, and the other way round.
 #pragma once
 
 #include <chrono>
@@ -11,42 +12,111 @@
 
 namespace iskra {
 
+// A calendar day without a time zone, for a column of dates. Its text is like 2024-02-29.
 using Date = std::chrono::sys_days;
+
+// An instant in UTC, in microseconds, for a column of timestamps. Its text is like
+// 2024-02-29T13:05:00.000Z.
 using Timestamp = std::chrono::sys_time<std::chrono::microseconds>;
+
+// Binary data, for a column that is not text. JSON holds it as base64, and CSV cannot hold it.
 using Bytes = std::vector<std::byte>;
 
-// For saving. A reader learns it from the file's name or header.
-enum class Compression : std::uint8_t { kNone, kGzip, kBzip2, kZstd, kDeflate, kSnappy };
+// How a save compresses its files. Reading needs no such setting, because the reader learns it from
+// each file's name or header. A save throws UsageError for a choice that its format lacks.
+enum class Compression : std::uint8_t {
+  // The data is not compressed.
+  kNone,
+  // Compresses with gzip. Text, CSV and JSON files get the ending .gz.
+  kGzip,
+  // Compresses with bzip2. Text, CSV and JSON files get the ending .bz2. Parquet cannot use it.
+  kBzip2,
+  // Compresses with Zstandard. Text, CSV and JSON files get the ending .zst.
+  kZstd,
+  // Compresses as Hadoop's DefaultCodec does. Text, CSV and JSON files get the ending .deflate.
+  // Parquet cannot use it.
+  kDeflate,
+  // Compresses with Snappy. Only Parquet can use it.
+  kSnappy
+};
 
-// In all of these, `columns` names the column of each field. It is needed only for a tuple, or for
-// a struct whose fields have other names.
-
+// The options of Context::csv_file and Rdd::save_as_csv_file, which throw UsageError if one is not
+// valid. Name only those that you change: `{.header = false, .separator = ';'}`.
 struct CsvOptions {
-  std::optional<bool> header{};  // Unless it is set, there is one if the columns have names.
+  // Whether each file starts with a line of column names. If this is not set, there is one when the
+  // columns have names, from an ISKRA_RECORD struct or from `columns`. A reader matches the names
+  // in any order and letter case.
+  std::optional<bool> header{};
+
+  // The character between two fields. It must be ASCII, no line end, and differ from `quote` and
+  // `escape`.
   char separator = ',';
+
+  // The character around a field that holds separators or line ends. It must be ASCII, and no line
+  // end.
   char quote = '"';
-  char escape = '"';         // What precedes a quote inside quotes. Spark's default is '\\'.
-  std::string null_value{};  // An empty field without quotes is null too.
+
+  // The character that comes before a quote inside quotes, so by default a quote is doubled. Set it
+  // to '\\' for files that Spark wrote with its defaults.
+  char escape = '"';
+
+  // The text that stands for an empty std::optional. An empty field without quotes is read as null
+  // too. It cannot hold the separator, the quote or a line end.
+  std::string null_value{};
+
+  // The name of each field's column, in the order of the fields. If it is empty, a struct uses its
+  // field names, and a pair or a tuple goes by position. Otherwise it needs one name for every
+  // field, and none may be empty or repeated.
   std::vector<std::string> columns{};
-  int skip_lines = 0;                                  // Of a title, above the header.
-  std::size_t max_field_bytes = std::size_t{2} << 20;  // Between quotes.
+
+  // For reading: how many lines to skip at the start of each file, such as a title above the
+  // header. It cannot be negative.
+  int skip_lines = 0;
+
+  // For reading: the size of the longest field in quotes. A longer one fails the job, so that an
+  // unclosed quote cannot swallow the rest of a file. A value above 1 GiB counts as 1 GiB.
+  std::size_t max_field_bytes = std::size_t{2} << 20;
+
+  // For saving: how each file is compressed. Any choice but kSnappy is allowed.
   Compression compression = Compression::kNone;
 };
 
+// The options of Context::json_file and Rdd::save_as_json_file, which throw UsageError if one is
+// not valid.
 struct JsonOptions {
+  // The name of each field's member, in the order of the fields. If it is empty, a struct uses its
+  // field names, and a pair or a tuple uses _1, _2 and so on. Otherwise it needs one name for every
+  // field, and none may be empty or repeated.
   std::vector<std::string> columns{};
+
+  // For saving: how each file is compressed. Any choice but kSnappy is allowed.
   Compression compression = Compression::kNone;
 };
 
+// The options of Context::parquet_file and Rdd::save_as_parquet_file, which throw UsageError if one
+// is not valid.
 struct ParquetOptions {
+  // The name of each field's column, in the order of the fields. If it is empty, a struct uses its
+  // field names, and a pair or a tuple is saved as _1, _2 and so on. Otherwise it needs one name
+  // for every field, and none may be empty or repeated.
   std::vector<std::string> columns{};
+
+  // For saving: how the pages in each file are compressed. It is kSnappy, kGzip, kZstd or kNone.
   Compression compression = Compression::kSnappy;
-  std::size_t row_group_bytes = std::size_t{128} << 20;  // Before compression.
+
+  // For saving: the size of a row group before compression. Iskra lowers it to an eighth of a task
+  // slot's memory if that is less. Each row group becomes a partition when the file is read.
+  std::size_t row_group_bytes = std::size_t{128} << 20;
 };
 
+// The options of Rdd::save_as_sequence_file. Reading needs none.
 struct SequenceFileOptions {
+  // How the records in each file are compressed. Any choice but kSnappy is allowed.
   Compression compression = Compression::kNone;
-  bool by_record = false;  // Compresses each value alone, and not blocks of records.
+
+  // Whether each value is compressed alone. By default, blocks of records are compressed together.
+  // It has no effect without `compression`.
+  bool by_record = false;
 };
 
 }  // namespace iskra

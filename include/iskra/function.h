@@ -1,5 +1,10 @@
-// The functions that travel to executors. A lambda may capture plain data by value. For anything
-// else there are iskra::bind, iskra::fn and Context::broadcast.
+// How functions travel to the executors. A lambda may capture plain data by value: numbers, enums,
+// structs of those, and the handles of broadcasts and accumulators. Capturing a reference, a
+// pointer, a string or a container does not compile. For those there are iskra::bind, iskra::fn and
+// Context::broadcast.
+//
+// Any thread may use this header. Each task gets its own copy of a function, so tasks never share
+// what it holds.
 #pragma once
 
 #include <iskra/codec.h>
@@ -13,13 +18,17 @@
 namespace iskra {
 namespace detail {
 
-// bit_cast is a constant expression only for a type without pointers, references and unions.
+// Whether the bytes of an F mean the same in another process: it is trivially copyable, and holds
+// no pointer, reference or union. The test relies on bit_cast being a constant expression only for
+// such a type.
 template <class F>
 concept PlainData = std::is_trivially_copyable_v<F> && requires {
   typename std::bool_constant<((void)__builtin_bit_cast(F, std::array<unsigned char, sizeof(F)>{}),
                                true)>;
 };
 
+// Stops the compilation, with advice, unless an F can travel to an executor: it must be plain data,
+// or serializable and without views. It returns whether F can.
 template <class F>
 constexpr bool check_shippable() {
   constexpr bool kTravels = (kSerializable<F> && !kHasView<F>) || PlainData<F>;
@@ -33,7 +42,8 @@ constexpr bool check_shippable() {
   return kTravels;
 }
 
-// Whether this byte of plain data is part of its value. Padding has none in a constant expression.
+// Whether the byte at Index of the plain data F is part of its value, and not padding. The test
+// relies on padding being unreadable in a constant expression.
 template <class F, std::size_t Index>
 concept IsValueByte = requires {
   typename std::integral_constant<
@@ -42,6 +52,7 @@ concept IsValueByte = requires {
 };
 
 // Writes the bytes of plain data with zeros for its padding, so that equal values have equal bytes.
+// A compiler without __builtin_clear_padding clears it only in values of up to 128 bytes.
 template <class F>
 void write_plain(Writer& out, F value) {
 #if __has_builtin(__builtin_clear_padding)
@@ -56,7 +67,8 @@ void write_plain(Writer& out, F value) {
   out.write_bytes({reinterpret_cast<const char*>(&value), sizeof value});
 }
 
-// Writes a function or a value so that unship, in the same program, can make a copy.
+// Writes a function or a value so that `unship`, in any process of the same program, can make a
+// copy. It uses the type's Codec if there is one, and otherwise its bytes.
 template <class F>
 void ship(Writer& out, const F& f) {
   if constexpr (kSerializable<F>) {
@@ -66,6 +78,7 @@ void ship(Writer& out, const F& f) {
   }
 }
 
+// Reads and returns a function or a value that `ship` wrote.
 template <class F>
 F unship(Reader& in) {
   if constexpr (kSerializable<F>) {
@@ -79,6 +92,7 @@ F unship(Reader& in) {
   }
 }
 
+// Returns the bytes that `ship` writes for each of `parts`, one after another.
 template <class... F>
 std::string shipped(const F&... parts) {
   Writer out;
@@ -86,14 +100,17 @@ std::string shipped(const F&... parts) {
   return std::string(out.bytes());
 }
 
+// Returns the function or value that `shipped` turned into `bytes`.
 template <class F>
 F unshipped(std::string_view bytes) {
   Reader in(bytes);
   return unship<F>(in);
 }
 
-// Once anything asks whether a lambda can be assigned, as std::tuple does, GCC no longer counts it
-// as trivially copyable, and it could not travel. So this answers in its place.
+// Holds a function or a bound value, and keeps std::tuple from asking whether it can be assigned.
+// Once anything asks that of a lambda, GCC no longer counts the lambda as trivially copyable, and
+// it could not travel. This wrapper declares its own assignment, and so answers in the lambda's
+// place.
 template <class T>
 struct Shielded {
   explicit Shielded(T held) : value(std::move(held)) {}
@@ -107,26 +124,34 @@ struct Shielded {
   T value;
 };
 
+// The function that iskra::bind returns: an F, with the values that it gets as its first arguments.
 template <class F, class... Values>
 struct Bound {
   explicit Bound(F f, Values... bound)
       : function(std::move(f)), values(Shielded<Values>(std::move(bound))...) {}
 
+  // Returns `function(values..., args...)`.
   template <class... Args>
   auto operator()(Args&&... args) const -> std::invoke_result_t<F&, Values&..., Args...> {
     return call(std::index_sequence_for<Values...>{}, std::forward<Args>(args)...);
   }
 
+  // Makes the call for operator(), with an index for each bound value to take it from the tuple.
   template <std::size_t... Index, class... Args>
   decltype(auto) call(std::index_sequence<Index...> /*indexes*/, Args&&... args) const {
     return function.value(std::get<Index>(values).value..., std::forward<Args>(args)...);
   }
 
-  // Each task has its own copy, so a function may change them.
+  // The function. It is mutable because it may change its own state: each task has its own copy.
   mutable Shielded<F> function;
+
+  // The bound values. They are mutable because the function may change them: each task has its own
+  // copy.
   mutable std::tuple<Shielded<Values>...> values;
 };
 
+// The type of iskra::fn<Function>. The function is part of the type, so the object holds no address
+// and can travel.
 template <auto Function>
 struct Named {
   template <class... Args>
@@ -135,7 +160,8 @@ struct Named {
   }
 };
 
-// Calls `f`, letting it take the record if it can. The record stays in its place either way.
+// Returns `f(record)`, and passes the record as an rvalue if `f` accepts one, so that `f` may move
+// from it. The caller still owns the record, and destroys it.
 template <class F, class T>
 decltype(auto) call(F& f, T& record) {
   if constexpr (std::is_invocable_v<F&, T&&>) {
@@ -145,24 +171,35 @@ decltype(auto) call(F& f, T& record) {
   }
 }
 
+// The type that `call` returns for a function F and a record T.
 template <class F, class T>
 using CallResult = decltype(detail::call(std::declval<F&>(), std::declval<T&>()));
 
+// Returns whether the last of these parameters is taken by value and has a destructor, so that a
+// view into it dangles after the call.
 template <class... A>
 constexpr bool last_is_value(TypeList<A...> /*parameters*/) {
   bool by_value = false;
   ((by_value = !std::is_reference_v<A> && !std::is_trivially_destructible_v<A>), ...);
   return by_value;
 }
+
+// Lists the parameter types of a function pointer. It is only for decltype, and has no definition.
 template <class R, class... A>
 TypeList<A...> parameters_of(R (*)(A...));
+
+// Lists the parameter types of a member function, such as the call operator of a mutable lambda.
 template <class R, class F, class... A>
 TypeList<A...> parameters_of(R (F::*)(A...));
+
+// Lists the parameter types of a const member function, such as the call operator of a lambda.
 template <class R, class F, class... A>
 TypeList<A...> parameters_of(R (F::*)(A...) const);
 
-// Whether F, called with a T after `Leading` for a result R, works on a copy that ends with the
-// call. For a generic lambda the cast deduces its parameters, and fails for a reference.
+// Returns whether F takes its record T by value, and so works on a copy that ends with the call.
+// `Leading` are the arguments before the record, and R is the result. A generic lambda has no
+// single signature to inspect, so it is cast to one that takes T by value, which fails if its
+// parameter is a reference.
 template <class F, class T, class R, class... Leading>
 constexpr bool copies_record() {
   if constexpr (requires { parameters_of(&F::operator()); }) {
@@ -175,11 +212,17 @@ constexpr bool copies_record() {
   }
 }
 
+// Whether the function F, which returns R, takes its record T by value. flat_map refuses such a
+// function if it returns a view, which would point into the destroyed copy.
 template <class F, class T, class R>
 inline constexpr bool kCopiesRecord = copies_record<F, T, R>();
+
+// For the result of iskra::bind, the answer is that of the function inside it.
 template <class F, class... Values, class T, class R>
 inline constexpr bool kCopiesRecord<Bound<F, Values...>, T, R> =
     copies_record<F, T, R, Values...>();
+
+// For iskra::fn, the answer is that of the function that it names.
 template <auto Function, class T, class R>
   requires requires { parameters_of(Function); }
 inline constexpr bool kCopiesRecord<Named<Function>, T, R> =
@@ -187,8 +230,16 @@ inline constexpr bool kCopiesRecord<Named<Function>, T, R> =
 
 }  // namespace detail
 
-// A function that calls `f(values..., record)`. The values are serialized with it, so they may be
-// strings, containers or any other record type.
+// Returns a function that calls `f(values..., arguments...)` and can travel to the executors. Use
+// it for values that a lambda cannot capture, such as strings and containers:
+//
+//   lines.filter(iskra::bind(
+//       [](const std::string& word, const std::string& line) { return line.starts_with(word); },
+//       ctx.args().at(0)));
+//
+// `f` itself may capture only plain data by value. Each value must be serializable or plain data,
+// and is copied now; a view or a C string becomes a std::string. The values travel with every job
+// and each task gets its own copy, so use Context::broadcast for a large one.
 template <class F, class... Values>
 auto bind(F f, Values... values) {
   detail::check_shippable<F>();
@@ -203,10 +254,12 @@ auto bind(F f, Values... values) {
   return detail::Bound<F, decltype(keep(values))...>(std::move(f), keep(values)...);
 }
 
-// A free function or a member as a function that can travel: `iskra::fn<&Order::price>`.
+// Wraps a free function, a member function or a data member as a function that can travel to the
+// executors, which a pointer to it cannot: `orders.map(iskra::fn<&Order::price>)`.
 template <auto Function>
 inline constexpr detail::Named<Function> fn{};  // NOLINT(readability-identifier-naming)
 
+// Encodes the result of iskra::bind as its function and then each bound value.
 template <class F, class... Values>
 struct Codec<detail::Bound<F, Values...>> {
   using Bound = detail::Bound<F, Values...>;

@@ -4,6 +4,8 @@
 // what that code puts into a global holds in every task. A later change stays in the process that
 // made it, and tasks would see it on threads but not on processes. Iskra therefore fails a job,
 // with a JobError that names the variable, if a global differs from what it was at iskra::run.
+//
+// Any thread of the driver or of an executor may use this header.
 #pragma once
 
 #include <cstddef>
@@ -12,8 +14,8 @@
 
 namespace iskra {
 
-// Whether this process is an executor that a driver has started. It is false in the driver, and so
-// also in tasks on local[N]. It may be called anywhere, in a static initialiser too.
+// Returns whether this process is an executor that a driver has started. It is false in the driver,
+// and so also in tasks on local[N]. It may be called anywhere, in a static initialiser too.
 //
 // Code before iskra::run uses it to skip what must happen only once:
 //
@@ -22,9 +24,15 @@ bool is_executor();
 
 namespace detail {
 
+// Tells the check of globals to ignore changes to the `size` bytes at `start`.
 void exempt_bytes(const volatile void* start, std::size_t size);
+
+// Tells the check of globals to ignore the variables whose names match `pattern`, in which * stands
+// for any text.
 void exempt_names(const char* pattern);
 
+// Does the work of ISKRA_PER_PROCESS: a string literal is a pattern of names, and anything else is
+// the variable itself. It returns true only so that the macro can call it in a static initialiser.
 template <class Variable>
 bool exempt_global(Variable& variable) {
   if constexpr (std::is_same_v<std::remove_extent_t<Variable>, const char>) {
@@ -51,6 +59,7 @@ bool exempt_global(Variable& variable) {
   [[maybe_unused]] static const bool ISKRA_NUMBERED(__COUNTER__) = \
       ::iskra::detail::exempt_global(__VA_ARGS__)
 
-// The second step lets __COUNTER__ expand before it is pasted.
+// Makes a distinct variable name for each use of ISKRA_PER_PROCESS. It takes two macros, so that
+// __COUNTER__ expands to a number before it is pasted into the name.
 #define ISKRA_NUMBERED(number) ISKRA_NUMBERED_PASTED(number)
 #define ISKRA_NUMBERED_PASTED(number) kIskraPerProcess##number

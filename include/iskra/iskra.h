@@ -1,4 +1,6 @@
-// All of Iskra's API. docs/api.md is its reference.
+// Includes all of Iskra's API, which is in the namespace iskra. Start with iskra::run in run.h,
+// Context in context.h and Rdd in rdd.h. Each header says which threads may use what it declares,
+// and docs/api.md is the reference in one page. Nothing in iskra::detail is for programs to name.
 #pragma once
 
 #include <iskra/accumulator.h>

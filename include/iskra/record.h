@@ -1,14 +1,5 @@
-// ISKRA_RECORD makes a struct usable as a record and as a key.
-//
-//   struct Order { std::int64_t id; std::string customer; double price; };
-//   ISKRA_RECORD(Order, id, customer, price)
-//
-// Write it after the struct, in the struct's namespace. It lists every field, those of bases too,
-// and the struct must be default constructible. The struct gets `==` and an order, field by field,
-// unless it has its own.
-//
-// ISKRA_PARTIAL_RECORD leaves fields out on purpose. They do not travel, and have their default
-// values again after a shuffle, in a cache and in a result.
+// ISKRA_RECORD, which makes a struct usable as a record, as a key, and as a row of CSV, JSON or
+// Parquet. The macros only define functions without state, which any thread may call.
 #pragma once
 
 #include <iskra/detail/record/order.h>
@@ -23,6 +14,16 @@
 #include <tuple>
 
 // clang-format off
+
+// Makes a struct serializable, so that it can be a record, a key, or a row whose columns have the
+// names of its fields:
+//
+//   struct Order { std::int64_t id; std::string customer; double price; };
+//   ISKRA_RECORD(Order, id, customer, price)
+//
+// Write it after the struct, in the struct's namespace. The struct must be default constructible,
+// and its fields serializable. The list must name every field, those of bases too, or it does not
+// compile. The struct gets `==` and an order, field by field, unless it has its own.
 #define ISKRA_RECORD(Type, ...)                                                                   \
   ISKRA_PARTIAL_RECORD(Type, __VA_ARGS__)                                                         \
   _Pragma("GCC diagnostic push")                                                                  \
@@ -41,6 +42,9 @@
   _Pragma("GCC diagnostic pop")
 // clang-format on
 
+// Works like ISKRA_RECORD, but allows the list to leave fields out. Those fields do not travel, so
+// they have their default values again after a shuffle, in a cache and in a result. The `==` and
+// the order that the macro adds ignore them.
 #define ISKRA_PARTIAL_RECORD(Type, ...)                                                    \
   [[maybe_unused]] constexpr auto iskra_record_members(::IskraRecordTag<Type>) {           \
     return std::make_tuple(ISKRA_DETAIL_LIST(ISKRA_DETAIL_MEMBER, Type, __VA_ARGS__));     \
@@ -63,8 +67,11 @@
     return {::iskra::detail::compare_fields(a, b) < 0};                                    \
   }
 
+// Expands to the member pointer of one field.
 #define ISKRA_DETAIL_MEMBER(Type, field) &Type::field
-// A field of a virtual base has no offset, and gets an empty place.
+
+// Expands to the offset, size and alignment of one field, from which ISKRA_RECORD tells whether a
+// field was left out. A field of a virtual base has no fixed offset, and gets a size of 0.
 #define ISKRA_DETAIL_PLACE(Type, field)                                                          \
   []<class IskraWhole>(IskraWhole*) {                                                            \
     using IskraOwner = ::iskra::detail::Owner<decltype(&IskraWhole::field)>;                     \
@@ -76,11 +83,13 @@
     }                                                                                            \
   }(std::add_pointer_t<Type>{})
 
-// `each(Type, field)` for each field, with commas between them.
+// Expands to `each(Type, field)` for every field, with commas between them.
 #define ISKRA_DETAIL_LIST(each, Type, ...) \
   ISKRA_DETAIL_EXPAND(ISKRA_DETAIL_EACH(each, Type, __VA_ARGS__))
 
-// Each rescan of the argument expands one more field; these give more than 64.
+// Makes the preprocessor scan its argument many times. A macro cannot call itself, so each scan
+// lets ISKRA_DETAIL_EACH expand one more field. The X macros give enough scans for more than 64
+// fields.
 #define ISKRA_DETAIL_EXPAND(...) \
   ISKRA_DETAIL_X16(ISKRA_DETAIL_X16(ISKRA_DETAIL_X16(ISKRA_DETAIL_X16(__VA_ARGS__))))
 #define ISKRA_DETAIL_X16(...) \
@@ -90,12 +99,16 @@
 #define ISKRA_DETAIL_X1(...) __VA_ARGS__
 #define ISKRA_DETAIL_CALL ()
 #define ISKRA_DETAIL_AGAIN() ISKRA_DETAIL_EACH
+
+// Expands `each` for the first field, and leaves the other fields to the next scan.
+// ISKRA_DETAIL_AGAIN and ISKRA_DETAIL_CALL hide this macro's name until then.
 #define ISKRA_DETAIL_EACH(each, Type, field, ...) \
   each(Type, field) __VA_OPT__(, ISKRA_DETAIL_AGAIN ISKRA_DETAIL_CALL(each, Type, __VA_ARGS__))
 
 namespace iskra {
 
-// The names of a record's fields, in the order in which ISKRA_RECORD lists them.
+// Returns a std::array of std::string_view with the names of a record's fields, in the order in
+// which ISKRA_RECORD lists them. It can be used at compile time.
 template <detail::IsRecord T>
 constexpr auto column_names() {
   std::array<std::string_view, std::tuple_size_v<detail::Members<T>>> names;

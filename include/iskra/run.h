@@ -1,4 +1,5 @@
-// The entry point of an Iskra program. The same program is the driver and every executor.
+// The entry point of an Iskra program. The same program is the driver and every executor, and
+// iskra::run gives each process its role. Call it once, from main, on the main thread.
 #pragma once
 
 #include <iskra/conf.h>
@@ -11,20 +12,29 @@
 namespace iskra {
 namespace detail {
 
+// Does the driver's part of iskra::run: makes the Context, calls `body` with it, stops it, and
+// returns the exit code. It warns unless `optimised`, which says how the user's program was
+// compiled.
 int run_driver(int argc, char** argv, const Conf& conf, bool optimised,
                const std::function<int(Context&)>& body);
 
 }  // namespace detail
 
-// If this process was started as an executor, serves as one and never returns. A program that
-// makes its own Context calls this in main, to run on other masters than local[N]. It does so once
-// it has parsed its flags, because globals must not change afterwards: see globals.h.
+// If this process was started as an executor, serves as one and never returns. In the driver it
+// returns at once. iskra::run calls it for you.
+//
+// A program that makes its own Context calls it in main first, or else can run only on local[N].
+// Call it once the flags are parsed, because globals must not change afterwards; see
+// iskra/globals.h.
 void serve_if_executor(int argc, char** argv);
 
-// In the driver, calls `body(context)` and returns the exit code: what `body` returns if that is
-// an int, or else 0; and 1, after a message, if it throws. Ctrl-C and SIGTERM clean up first.
-// In an executor it never calls `body`, but the code before it has run there too, with the driver's
-// arguments: see is_executor().
+// Runs an Iskra program; return its result from main. In the driver, it makes a Context with `conf`
+// and the program's arguments, calls `body(context)`, and stops the Context. It returns what `body`
+// returns if that is an int, and otherwise 0. If anything throws, it prints the message and returns
+// 1. On SIGINT, SIGTERM, SIGHUP or SIGPIPE it cleans up before the process ends.
+//
+// In an executor it never calls `body` and never returns, but the code before it has run there too,
+// with the driver's arguments; see is_executor(). Globals must not change after this call.
 template <class Body>
 int run(int argc, char** argv, const Conf& conf, Body body) {
 #ifdef __OPTIMIZE__
@@ -43,6 +53,10 @@ int run(int argc, char** argv, const Conf& conf, Body body) {
   });
 }
 
+// Runs an Iskra program with only the settings that `iskra submit` or the operator gave; return its
+// result from main. In the driver, it calls `body(context)` and returns the exit code: the int that
+// `body` returns, 0 if it returns none, or 1 after printing an exception. In an executor it never
+// calls `body` and never returns. The overload with a Conf has the details.
 template <class Body>
 int run(int argc, char** argv, Body body) {
   return run(argc, argv, Conf{}, std::move(body));
