@@ -137,14 +137,14 @@ void Monitor::stop(const std::string& error) {
   });
 }
 
-void Monitor::look_at_each(const Look& look) {
+void Monitor::look_at_each(const Visitor& visitor) {
   const std::lock_guard lock(application_mutex_);
-  look(application_);
+  visitor(application_);
 }
 
-void Monitor::look_at(const std::string& id, const Look& look) {
+void Monitor::look_at(const std::string& id, const Visitor& visitor) {
   const std::lock_guard lock(application_mutex_);
-  if (id == application_.started.id) look(application_);
+  if (id == application_.started.id) visitor(application_);
 }
 
 }  // namespace iskra::detail::ui

@@ -35,8 +35,8 @@ class Monitor final : private Applications {
   void catch_up();
   void write(const std::function<void(LogWriter&)>& step);
 
-  void look_at_each(const Look& look) override;
-  void look_at(const std::string& id, const Look& look) override;
+  void look_at_each(const Visitor& visitor) override;
+  void look_at(const std::string& id, const Visitor& visitor) override;
 
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const Secrets secrets_;

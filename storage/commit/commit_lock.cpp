@@ -30,20 +30,20 @@ void CommitLock::acquire(SaveMode mode) {
   renew();
   renewer_ = std::jthread([this](const std::stop_token& stop) { renew_until_stopped(stop); });
   if (is_lost_) throw_saved_meanwhile(folder_);
-  std::vector<std::pair<Entry, std::string>> silent;
+  std::vector<std::pair<Entry, std::string>> expired;
   for (const Entry& other : other_saves()) {
     if (mode != SaveMode::kOverwrite) {
-      if (mark_of(other)) throw_busy();
-    } else if (std::optional<std::string> mark = await_silence(other)) {
-      silent.emplace_back(other, std::move(*mark));
+      if (heartbeat_of(other)) throw_busy();
+    } else if (std::optional<std::string> heartbeat = await_lease_expiry(other)) {
+      expired.emplace_back(other, std::move(*heartbeat));
     }
   }
   // A rival that has finished meanwhile has removed this save's ticket.
   if (!has_ticket(files_, staging_)) throw_saved_meanwhile(folder_);
-  has_voided_others_ = true;
+  has_revoked_tickets_ = true;
   remove_other_tickets();
-  for (const auto& [other, mark] : silent) {
-    if (mark_of(other) != mark) throw_busy();
+  for (const auto& [other, heartbeat] : expired) {
+    if (heartbeat_of(other) != heartbeat) throw_busy();
   }
 }
 
@@ -110,28 +110,28 @@ void CommitLock::renew_until_stopped(const std::stop_token& stop) {
   }
 }
 
-std::optional<std::string> CommitLock::mark_of(const Entry& save) const {
+std::optional<std::string> CommitLock::heartbeat_of(const Entry& save) const {
   const std::optional<FileVersion> version = files_.version(save.path + kCommitting);
   return version ? std::optional(version->tag) : std::nullopt;
 }
 
 // Returns the mark once it has stood still for a lease, or nothing once it is gone.
-std::optional<std::string> CommitLock::await_silence(const Entry& save) const {
+std::optional<std::string> CommitLock::await_lease_expiry(const Entry& save) const {
   // Of two saves that see each other, one gives up first, so that the other can go on.
   int changes_left = staging_ < save.path ? 4 : 1;
-  std::optional<std::string> mark = mark_of(save);
-  if (mark) {
+  std::optional<std::string> heartbeat = heartbeat_of(save);
+  if (heartbeat) {
     log(LogLevel::kInfo, "another job has begun to commit into {}; waiting to see if it still runs",
         folder_);
   }
-  for (Clock::time_point seen = Clock::now(); mark && Clock::now() - seen < lease_;) {
+  for (Clock::time_point seen = Clock::now(); heartbeat && Clock::now() - seen < lease_;) {
     std::this_thread::sleep_for(kWatchPeriod);
-    const std::optional<std::string> earlier = std::exchange(mark, mark_of(save));
-    if (!mark || mark == earlier) continue;
+    const std::optional<std::string> earlier = std::exchange(heartbeat, heartbeat_of(save));
+    if (!heartbeat || heartbeat == earlier) continue;
     if (--changes_left == 0) throw_busy();
     seen = Clock::now();
   }
-  return mark;
+  return heartbeat;
 }
 
 void CommitLock::throw_busy() const {

@@ -33,7 +33,7 @@ class CommitLock {
   void acquire(SaveMode mode);
 
   // Whether acquire(), even if it then failed, may have removed the ticket of another save.
-  [[nodiscard]] bool has_voided_others() const { return has_voided_others_; }
+  [[nodiscard]] bool has_revoked_tickets() const { return has_revoked_tickets_; }
 
   // Whether no other job can have taken over yet. It asks the store only after a long silence.
   [[nodiscard]] bool is_held();
@@ -55,15 +55,15 @@ class CommitLock {
 
   bool renew();
   void renew_until_stopped(const std::stop_token& stop);
-  [[nodiscard]] std::optional<std::string> mark_of(const Entry& save) const;
-  [[nodiscard]] std::optional<std::string> await_silence(const Entry& save) const;
+  [[nodiscard]] std::optional<std::string> heartbeat_of(const Entry& save) const;
+  [[nodiscard]] std::optional<std::string> await_lease_expiry(const Entry& save) const;
   [[noreturn]] void throw_busy() const;
 
   const RemoteFileSystem& files_;
   std::string folder_;
   std::string staging_;
   Clock::duration lease_;
-  bool has_voided_others_ = false;
+  bool has_revoked_tickets_ = false;
 
   std::mutex renewing_;
   int renewals_ = 0;

@@ -107,7 +107,7 @@ class RemoteOutput final : public StagedOutput {
       if (has_old) state_ = State::kReplacing;
       publish(record);
     } catch (const Error& error) {
-      if (has_old && state_ == State::kStaged && lock_->has_voided_others()) {
+      if (has_old && state_ == State::kStaged && lock_->has_revoked_tickets()) {
         state_ = State::kReplacing;
       }
       // Of steps that ran side by side, another one's failure may have come first.
@@ -254,7 +254,7 @@ class RemoteOutput final : public StagedOutput {
   // are in no reader's way and only cost money, so a failure is a warning.
   void abort_uploads(const std::function<bool()>& are_dead) const {
     try {
-      const std::vector<StagedPart> uploads = files_.held_uploads(folder_);
+      const std::vector<StagedPart> uploads = files_.pending_uploads(folder_);
       if (uploads.empty() || !are_dead()) return;
       in_parallel(uploads.size(), [&](std::size_t i) { files_.abort_upload(folder_, uploads[i]); });
     } catch (const IoError& error) {

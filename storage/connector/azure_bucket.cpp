@@ -138,7 +138,7 @@ class AzureBucket final : public CopyingBucket {
   }
 
   std::unique_ptr<Upload> upload(const std::string& key) override {
-    return std::make_unique<Blocks>(*this, client_.GetBlockBlobClient(key));
+    return std::make_unique<BlockBlobUpload>(*this, client_.GetBlockBlobClient(key));
   }
 
   void remove(const Object& object) override {
@@ -177,9 +177,9 @@ class AzureBucket final : public CopyingBucket {
 
  private:
   // Azure drops blocks by itself that no list has named for a week.
-  class Blocks final : public Upload {
+  class BlockBlobUpload final : public Upload {
    public:
-    Blocks(const AzureBucket& bucket, blobs::BlockBlobClient blob)
+    BlockBlobUpload(const AzureBucket& bucket, blobs::BlockBlobClient blob)
         : bucket_(bucket), blob_(std::move(blob)) {}
 
     void add(std::string_view piece) override {

@@ -62,14 +62,16 @@ class CopyingBucket : public Bucket {
 };
 
 // A store that keeps an upload out of sight until another process finishes it.
-class HoldingBucket : public Bucket {
+class MultipartBucket : public Bucket {
  public:
   // The object will carry `mark`, by which place() knows that it has been placed before.
-  virtual std::unique_ptr<Upload> hold(const std::string& key, const std::string& mark) = 0;
-  virtual void place(const std::string& key, const std::string& upload) = 0;
+  virtual std::unique_ptr<Upload> create_pending(const std::string& key,
+                                                 const std::string& mark) = 0;
+  virtual void complete(const std::string& key, const std::string& upload) = 0;
   virtual void abort(const std::string& key, const std::string& upload) = 0;
   // The key of each unfinished upload that starts with `prefix`, and what abort() needs.
-  virtual std::vector<std::pair<std::string, std::string>> held(const std::string& prefix) = 0;
+  virtual std::vector<std::pair<std::string, std::string>> list_pending(
+      const std::string& prefix) = 0;
 };
 
 // These make no request.

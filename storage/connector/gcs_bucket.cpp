@@ -54,9 +54,9 @@ class GcsUpload final : public Upload {
   // Arrow has no way to abort: its stream finishes the object with whatever has been written. So
   // that last request is kept from being sent. Google drops the upload after a week.
   ~GcsUpload() override {
-    Transfer::current().refuses_transfers = true;
+    Transfer::current().refuses_http = true;
     (void)stream_->Close();
-    Transfer::current().refuses_transfers = false;
+    Transfer::current().refuses_http = false;
   }
 
   void add(std::string_view piece) override { check_gcs(stream_->Write(piece)); }

@@ -37,10 +37,10 @@ void answer(ConnectorSocket& engine, int socket) {
     case ConnectorMessage::kCopy: copy(arguments); break;
     case ConnectorMessage::kRemove: remove(arguments); break;
     case ConnectorMessage::kRemoveIfEmpty: remove_if_empty(arguments); break;
-    case ConnectorMessage::kHoldUpload: result = hold_upload(arguments, engine); break;
-    case ConnectorMessage::kPlaceUpload: place_upload(arguments); break;
+    case ConnectorMessage::kCreatePendingUpload: result = create_pending_upload(arguments, engine); break;
+    case ConnectorMessage::kCompleteUpload: complete_upload(arguments); break;
     case ConnectorMessage::kAbortUpload: abort_upload(arguments); break;
-    case ConnectorMessage::kHeldUploads: result = held_uploads(arguments); break;
+    case ConnectorMessage::kPendingUploads: result = pending_uploads(arguments); break;
     case ConnectorMessage::kRowGroups: result = row_groups(arguments, engine); break;
     case ConnectorMessage::kReadParquet: read_parquet(arguments, engine); break;
     case ConnectorMessage::kWriteParquet: write_parquet(arguments, engine); break;

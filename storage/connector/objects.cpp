@@ -44,7 +44,9 @@ struct Place {
   [[nodiscard]] std::optional<Object> head() const {
     return key.empty() ? std::nullopt : bucket.head(key);
   }
-  [[nodiscard]] HoldingBucket& holding() const { return dynamic_cast<HoldingBucket&>(bucket); }
+  [[nodiscard]] MultipartBucket& multipart() const {
+    return dynamic_cast<MultipartBucket&>(bucket);
+  }
 
   Address address;
   std::string key;
@@ -213,26 +215,26 @@ void remove_if_empty(Reader arguments) {
   }
 }
 
-std::string hold_upload(Reader arguments, ConnectorSocket& engine) {
+std::string create_pending_upload(Reader arguments, ConnectorSocket& engine) {
   const Place place(arguments);
-  return fill(*place.holding().hold(place.key, arguments.read<std::string>()), engine);
+  return fill(*place.multipart().create_pending(place.key, arguments.read<std::string>()), engine);
 }
 
-void place_upload(Reader arguments) {
+void complete_upload(Reader arguments) {
   const Place place(arguments);
   Transfer::current().limits = RequestLimits::for_copy();
-  place.holding().place(place.key, arguments.read<std::string>());
+  place.multipart().complete(place.key, arguments.read<std::string>());
 }
 
 void abort_upload(Reader arguments) {
   const Place place(arguments);
-  place.holding().abort(place.key, arguments.read<std::string>());
+  place.multipart().abort(place.key, arguments.read<std::string>());
 }
 
-std::string held_uploads(Reader arguments) {
+std::string pending_uploads(Reader arguments) {
   const Place place(arguments);
   std::vector<StagedPart> parts;
-  for (auto& [key, upload] : place.holding().held(place.prefix() + "part-")) {
+  for (auto& [key, upload] : place.multipart().list_pending(place.prefix() + "part-")) {
     std::string name = key.substr(place.prefix().size());
     if (name.find('/') != std::string::npos) continue;
     parts.push_back({.final_name = std::move(name), .upload = std::move(upload)});

@@ -91,7 +91,8 @@ std::vector<int> match_fields(const Column& column, const arrow::FieldVector& fi
   return indices;
 }
 
-Cells::Cells(const Column& column, std::shared_ptr<arrow::Array> array, std::string name)
+ColumnEncoder::ColumnEncoder(const Column& column, std::shared_ptr<arrow::Array> array,
+                             std::string name)
     : column_(&column), array_(std::move(array)), name_(std::move(name)) {
   if (array_->type_id() == arrow::Type::EXTENSION) {
     array_ = static_cast<const arrow::ExtensionArray&>(*array_).storage();
@@ -110,7 +111,7 @@ Cells::Cells(const Column& column, std::shared_ptr<arrow::Array> array, std::str
   has_nulls_ = array_->null_count() != 0;
 }
 
-void Cells::take_struct() {
+void ColumnEncoder::take_struct() {
   if (array_->type_id() != arrow::Type::STRUCT) throw_mismatch();
   const auto& fields = static_cast<const arrow::StructArray&>(*array_);
   for (const int index : match_fields(*column_, array_->type()->fields())) {
@@ -120,7 +121,7 @@ void Cells::take_struct() {
   }
 }
 
-void Cells::take_list() {
+void ColumnEncoder::take_list() {
   const arrow::Type::type id = array_->type_id();
   const bool is_map = column_->kind == Kind::kMap;
   if (is_map ? id != arrow::Type::MAP : !arrow::is_list_like(id)) throw_mismatch();
@@ -135,7 +136,7 @@ void Cells::take_list() {
   children_.emplace_back(column_->children.at(1), maps.items(), name_);
 }
 
-void Cells::take_values() {
+void ColumnEncoder::take_values() {
   const Kind kind = column_->kind;
   if (!can_become(*array_->type(), kind)) throw_mismatch();
   if (kind == Kind::kInt64 && array_->type_id() == arrow::Type::TIMESTAMP) {
@@ -160,7 +161,8 @@ void Cells::take_values() {
   }
 }
 
-void Cells::list_time_units(const std::string& field, std::vector<TimeUnitOf>& units) const {
+void ColumnEncoder::list_time_units(const std::string& field,
+                                    std::vector<TimeUnitOf>& units) const {
   if (time_unit_ != nullptr) units.emplace_back(field, time_unit_);
   for (std::size_t i = 0; i < children_.size(); ++i) {
     children_[i].list_time_units((field.empty() ? "" : field + ".") + field_name(*column_, i),
@@ -168,12 +170,12 @@ void Cells::list_time_units(const std::string& field, std::vector<TimeUnitOf>& u
   }
 }
 
-void Cells::throw_mismatch() const {
+void ColumnEncoder::throw_mismatch() const {
   throw ParseError(fmt::format("column {} has the type {}, which cannot be read as {}", name_,
                                array_->type()->ToString(), kind_name(column_->kind)));
 }
 
-void Cells::encode(std::int64_t row, Writer& out) const {
+void ColumnEncoder::encode(std::int64_t row, Writer& out) const {
   const bool is_null = has_nulls_ && array_->IsNull(row);
   if (column_->nullable) out.write(!is_null);
   if (is_null) {
@@ -190,14 +192,14 @@ void Cells::encode(std::int64_t row, Writer& out) const {
   if (kind == Kind::kBool)
     return out.write(static_cast<const arrow::BooleanArray&>(*array_).Value(row));
   if (kind == Kind::kStruct) {
-    for (const Cells& child : children_) child.encode(row, out);
+    for (const ColumnEncoder& child : children_) child.encode(row, out);
     return;
   }
   const auto size = static_cast<std::size_t>(offsets_[row + 1] - offsets_[row]);
   out.write_size(size);
   if (children_.empty()) return out.write_bytes({values_ + offsets_[row], size});
   for (std::int32_t element = offsets_[row]; element < offsets_[row + 1]; ++element) {
-    for (const Cells& child : children_) child.encode(element, out);
+    for (const ColumnEncoder& child : children_) child.encode(element, out);
   }
 }
 

@@ -15,10 +15,10 @@ std::shared_ptr<arrow::DataType> arrow_type(const Column& column);
 std::vector<int> match_fields(const Column& column, const arrow::FieldVector& fields);
 
 // An array, as the values of a column, which must outlive it.
-class Cells {
+class ColumnEncoder {
  public:
   // Throws Error if the array's type or values do not fit. `name` is for messages.
-  Cells(const Column& column, std::shared_ptr<arrow::Array> array, std::string name);
+  ColumnEncoder(const Column& column, std::shared_ptr<arrow::Array> array, std::string name);
 
   // Throws ParseError for a null that the column cannot hold.
   void encode(std::int64_t row, Writer& out) const;
@@ -35,7 +35,7 @@ class Cells {
   const Column* column_;
   std::shared_ptr<arrow::Array> array_;
   std::string name_;
-  std::vector<Cells> children_;
+  std::vector<ColumnEncoder> children_;
   const char* time_unit_ = nullptr;
   bool has_nulls_ = false;
   const char* values_ = nullptr;

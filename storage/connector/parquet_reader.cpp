@@ -79,7 +79,7 @@ class Selection {
     for (const int index : std::set(chosen.begin(), chosen.end()))
       add_leaves(columns[index], leaves_);
     // A mismatch of types shows before any task runs.
-    Cells(row_, checked(arrow::MakeEmptyArray(arrow::struct_(fields))), "")
+    ColumnEncoder(row_, checked(arrow::MakeEmptyArray(arrow::struct_(fields))), "")
         .list_time_units("", time_units_);
   }
 
@@ -111,10 +111,10 @@ class Selection {
     Writer frame;
     std::int64_t done = 0;
     while (const std::shared_ptr<arrow::RecordBatch> batch = checked(batches->Next())) {
-      const Cells cells(row_, times.corrected(checked(batch->ToStructArray())), "");
+      const ColumnEncoder encoder(row_, times.corrected(checked(batch->ToStructArray())), "");
       for (std::int64_t row = 0; row < batch->num_rows(); ++row, ++done) {
         try {
-          cells.encode(row, frame);
+          encoder.encode(row, frame);
         } catch (const ParseError& error) {
           throw ParseError(fmt::format("in its row {}, {}", done + 1, error.what()));
         }

@@ -37,12 +37,12 @@ enum class ConnectorMessage : std::uint8_t {
   kFailed,  // With the cause, as text.
 
   // More requests.
-  kVersion,        // url -> optional<FileVersion>
-  kHoldUpload,     // url, a mark that no other upload has. As kCreate -> StagedPart::upload
-  kPlaceUpload,    // url, StagedPart::upload
-  kAbortUpload,    // url, StagedPart::upload
-  kRemoveIfEmpty,  // the url of a folder
-  kHeldUploads,    // the url of a folder -> vector<StagedPart>
+  kVersion,              // url -> optional<FileVersion>
+  kCreatePendingUpload,  // url, a mark that no other upload has. As kCreate -> StagedPart::upload
+  kCompleteUpload,       // url, StagedPart::upload
+  kAbortUpload,          // url, StagedPart::upload
+  kRemoveIfEmpty,        // the url of a folder
+  kPendingUploads,       // the url of a folder -> vector<StagedPart>
 
   kStoreFailed,  // StoreError::Cause, and what the store has said
   kAlive,        // From the connector, while it works through many requests to a store.

@@ -17,10 +17,10 @@ void create(Reader arguments, ConnectorSocket& engine);
 void copy(Reader arguments);
 void remove(Reader arguments);
 void remove_if_empty(Reader arguments);
-std::string hold_upload(Reader arguments, ConnectorSocket& engine);
-void place_upload(Reader arguments);
+std::string create_pending_upload(Reader arguments, ConnectorSocket& engine);
+void complete_upload(Reader arguments);
 void abort_upload(Reader arguments);
-std::string held_uploads(Reader arguments);
+std::string pending_uploads(Reader arguments);
 
 std::string row_groups(Reader arguments, ConnectorSocket& engine);
 void read_parquet(Reader arguments, ConnectorSocket& engine);

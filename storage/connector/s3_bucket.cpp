@@ -106,7 +106,7 @@ void add_folders(const std::string& prefix, std::vector<Object>& objects) {
   for (const std::string& folder : folders) objects.push_back({folder});
 }
 
-class S3Bucket final : public HoldingBucket {
+class S3Bucket final : public MultipartBucket {
  public:
   explicit S3Bucket(std::string name)
       : name_(std::move(name)),
@@ -167,10 +167,10 @@ class S3Bucket final : public HoldingBucket {
   }
 
   std::unique_ptr<Upload> upload(const std::string& key) override {
-    return std::make_unique<Pieces>(*this, key, "", false);
+    return std::make_unique<S3Upload>(*this, key, "", false);
   }
-  std::unique_ptr<Upload> hold(const std::string& key, const std::string& mark) override {
-    return std::make_unique<Pieces>(*this, key, mark, true);
+  std::unique_ptr<Upload> create_pending(const std::string& key, const std::string& mark) override {
+    return std::make_unique<S3Upload>(*this, key, mark, true);
   }
 
   void remove(const Object& object) override {
@@ -181,21 +181,21 @@ class S3Bucket final : public HoldingBucket {
 
   void remove_empty_folder(const std::string& key) override { remove({key + "/"}); }
 
-  void place(const std::string& key, const std::string& upload) override {
-    const Multipart held = Multipart::parse(upload);
+  void complete(const std::string& key, const std::string& upload) override {
+    const Multipart pending = Multipart::parse(upload);
     model::CompletedMultipartUpload pieces;
-    for (int number = 0; const std::string& tag : held.tags) {
+    for (int number = 0; const std::string& tag : pending.tags) {
       pieces.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(tag));
     }
-    const auto request =
-        about<model::CompleteMultipartUploadRequest>(key).WithUploadId(held.id).WithMultipartUpload(
-            std::move(pieces));
+    const auto request = about<model::CompleteMultipartUploadRequest>(key)
+                             .WithUploadId(pending.id)
+                             .WithMultipartUpload(std::move(pieces));
     if (ignoring_absence([&](const S3Client& s3) { return s3.CompleteMultipartUpload(request); }))
       return;
     // It may have been finished by a request whose answer was lost.
     const std::optional<model::HeadObjectResult> found = properties(key);
     if (found && found->GetMetadata().contains(kMarkName) &&
-        found->GetMetadata().at(kMarkName) == held.mark) {
+        found->GetMetadata().at(kMarkName) == pending.mark) {
       return;
     }
     throw IoError(kAborted);
@@ -207,7 +207,8 @@ class S3Bucket final : public HoldingBucket {
     ignoring_absence([&](const S3Client& s3) { return s3.AbortMultipartUpload(request); });
   }
 
-  std::vector<std::pair<std::string, std::string>> held(const std::string& prefix) override {
+  std::vector<std::pair<std::string, std::string>> list_pending(
+      const std::string& prefix) override {
     auto request = model::ListMultipartUploadsRequest().WithBucket(name_).WithPrefix(prefix);
     std::vector<std::pair<std::string, std::string>> uploads;
     for (;;) {
@@ -223,14 +224,17 @@ class S3Bucket final : public HoldingBucket {
   }
 
  private:
-  class Pieces final : public Upload {
+  class S3Upload final : public Upload {
    public:
-    Pieces(S3Bucket& bucket, std::string key, std::string mark, bool is_held)
-        : bucket_(bucket), key_(std::move(key)), upload_{{}, std::move(mark)}, is_held_(is_held) {}
-    Pieces(const Pieces&) = delete;
-    Pieces& operator=(const Pieces&) = delete;
+    S3Upload(S3Bucket& bucket, std::string key, std::string mark, bool stays_pending)
+        : bucket_(bucket),
+          key_(std::move(key)),
+          upload_{{}, std::move(mark)},
+          stays_pending_(stays_pending) {}
+    S3Upload(const S3Upload&) = delete;
+    S3Upload& operator=(const S3Upload&) = delete;
 
-    ~Pieces() override {
+    ~S3Upload() override {
       if (upload_.id.empty()) return;
       Transfer& transfer = Transfer::current();
       transfer.socket = -1;
@@ -258,7 +262,7 @@ class S3Bucket final : public HoldingBucket {
     }
 
     std::string finish(std::string_view last_piece) override {
-      if (upload_.id.empty() && !is_held_) {
+      if (upload_.id.empty() && !stays_pending_) {
         auto request =
             bucket_.about<model::PutObjectRequest>(key_).WithContentLength(std::ssize(last_piece));
         request.SetContentType(kBytes);
@@ -270,14 +274,14 @@ class S3Bucket final : public HoldingBucket {
       }
       add(last_piece);
       std::string text = upload_.text();
-      if (!is_held_) bucket_.place(key_, text);
+      if (!stays_pending_) bucket_.complete(key_, text);
       upload_.id.clear();
       return text;
     }
 
    private:
     void begin() {
-      if (!is_held_) upload_.mark = Aws::Utils::UUID::RandomUUID();
+      if (!stays_pending_) upload_.mark = Aws::Utils::UUID::RandomUUID();
       const auto request = bucket_.about<model::CreateMultipartUploadRequest>(key_)
                                .WithContentType(kBytes)
                                .AddMetadata(kMarkName, upload_.mark);
@@ -289,7 +293,7 @@ class S3Bucket final : public HoldingBucket {
     S3Bucket& bucket_;
     std::string key_;
     Multipart upload_;
-    bool is_held_;
+    bool stays_pending_;
   };
 
   template <class Request>
@@ -376,7 +380,7 @@ class S3Bucket final : public HoldingBucket {
     const Aws::Auth::AWSCredentials used = credentials_->GetAWSCredentials();
     for (const auto& secret :
          {used.GetAWSAccessKeyId(), used.GetAWSSecretKey(), used.GetSessionToken()}) {
-      blank_out(text, secret);
+      redact(text, secret);
     }
     if (used.IsEmpty() && cause == Cause::kRefused) text += "; the request had none";
     return {cause, text};

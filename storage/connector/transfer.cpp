@@ -33,25 +33,25 @@ const std::string& hosts_without_proxy() {
 }
 
 // Returns false if the transfer must not start.
-bool prepare(CURL* transfer) noexcept try {
+bool prepare(CURL* handle) noexcept try {
   // NOLINTBEGIN(google-runtime-int): libcurl takes its numbers as long.
   constexpr long kLeastBytesEachSecond = 1;
   constexpr long kLongestConnect = 30;
   Transfer& transfer = Transfer::current();
-  if (transfer.refuses_transfers) return false;
+  if (transfer.refuses_http) return false;
   transfer.note_progress();
   const long stall = transfer.limits.stall().count();
   // NOLINTEND(google-runtime-int)
   if (!transfer.authorities.empty()) {
     // The file that is compiled into conda-forge's libcurl exists only where it was installed.
-    curl_easy_setopt(transfer, CURLOPT_CAINFO, transfer.authorities.c_str());
+    curl_easy_setopt(handle, CURLOPT_CAINFO, transfer.authorities.c_str());
   }
-  curl_easy_setopt(transfer, CURLOPT_NOPROXY, hosts_without_proxy().c_str());
-  curl_easy_setopt(transfer, CURLOPT_CONNECTTIMEOUT, std::min(stall, kLongestConnect));
-  curl_easy_setopt(transfer, CURLOPT_LOW_SPEED_LIMIT, kLeastBytesEachSecond);
-  curl_easy_setopt(transfer, CURLOPT_LOW_SPEED_TIME, stall);
-  curl_easy_setopt(transfer, CURLOPT_XFERINFOFUNCTION, &abort_if_abandoned);
-  curl_easy_setopt(transfer, CURLOPT_NOPROGRESS, 0L);
+  curl_easy_setopt(handle, CURLOPT_NOPROXY, hosts_without_proxy().c_str());
+  curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, std::min(stall, kLongestConnect));
+  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, kLeastBytesEachSecond);
+  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, stall);
+  curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, &abort_if_abandoned);
+  curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
   return true;
 } catch (...) {
   return false;  // The engine has gone.
@@ -96,16 +96,16 @@ StoreError transport_failure(const std::string& text) {
 
 // The program exports these, so the libraries find them before libcurl's own.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-CURLcode curl_easy_perform(CURL* transfer) {
+CURLcode curl_easy_perform(CURL* handle) {
   namespace connector = iskra::detail::connector;
   static auto* const kReal = connector::in_libcurl<CURLcode(CURL*)>("curl_easy_perform");
-  return connector::prepare(transfer) ? kReal(transfer) : CURLE_ABORTED_BY_CALLBACK;
+  return connector::prepare(handle) ? kReal(handle) : CURLE_ABORTED_BY_CALLBACK;
 }
 
-CURLMcode curl_multi_add_handle(CURLM* transfers, CURL* transfer) {
+CURLMcode curl_multi_add_handle(CURLM* multi, CURL* handle) {
   namespace connector = iskra::detail::connector;
   static auto* const kReal =
       connector::in_libcurl<CURLMcode(CURLM*, CURL*)>("curl_multi_add_handle");
-  return connector::prepare(transfer) ? kReal(transfers, transfer) : CURLM_ABORTED_BY_CALLBACK;
+  return connector::prepare(handle) ? kReal(multi, handle) : CURLM_ABORTED_BY_CALLBACK;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -30,7 +30,7 @@ struct Transfer {
   ConnectorSocket* listener = nullptr;
   std::string authorities;
   RequestLimits limits = RequestLimits::ordinary();
-  bool refuses_transfers = false;
+  bool refuses_http = false;
   std::chrono::steady_clock::time_point noted = std::chrono::steady_clock::now();
 };
 

@@ -14,9 +14,9 @@ namespace {
 constexpr std::string_view kMagic = "ISKRACKP";
 constexpr std::uint32_t kVersion = 1;
 
-class SealedFrames final : public Stream {
+class StoredFrames final : public Stream {
  public:
-  explicit SealedFrames(const std::string& path) : path_(path), file_(path), size_(file_.size()) {
+  explicit StoredFrames(const std::string& path) : path_(path), file_(path), size_(file_.size()) {
     if (read(kMagic.size()) != kMagic) throw IoError(path + " is not a checkpoint");
     if (const std::uint32_t version = read_number(); version != kVersion) {
       throw IoError(
@@ -55,18 +55,18 @@ class SealedFrames final : public Stream {
 void write_checkpoint_file(StreamPtr frames, PartFile& file) {
   file.write(std::string(kMagic) + encoded(kVersion));
   FrameEncoder frame_encoder(true);
-  Buffer<char> sealed;
+  Buffer<char> stored;
   for (RawBatch frame = frames->next(); frame.size != 0; frame = frames->next()) {
-    sealed.clear();
-    frame_encoder.encode_with_size(as_text(frame), sealed);
-    file.write({sealed.data(), sealed.size()});
+    stored.clear();
+    frame_encoder.encode_with_size(as_text(frame), stored);
+    file.write({stored.data(), stored.size()});
   }
   file.write(encoded(std::uint32_t{0}));
   file.close();
 }
 
 StreamPtr read_checkpoint_file(const std::string& path) {
-  return decode_stored_frames(std::make_unique<SealedFrames>(path), path);
+  return decode_stored_frames(std::make_unique<StoredFrames>(path), path);
 }
 
 StreamPtr write_checkpoint(const Compute& compute) {

@@ -26,41 +26,41 @@ int step_with(Library& stream, std::string_view& in, std::span<char>& out, Call 
 
 class Zlib final : public Coder {
  public:
-  Zlib(bool packs, bool gzip) : packs_(packs) {
+  Zlib(bool compresses, bool gzip) : compresses_(compresses) {
     constexpr int kMemoryLevel = 8;
     const int window = MAX_WBITS + (gzip ? 16 : 0);
-    const int result = packs ? deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, window,
-                                            kMemoryLevel, Z_DEFAULT_STRATEGY)
-                             : inflateInit2(&stream_, window);
+    const int result = compresses ? deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
+                                                 window, kMemoryLevel, Z_DEFAULT_STRATEGY)
+                                  : inflateInit2(&stream_, window);
     if (result != Z_OK) throw std::bad_alloc();
   }
-  ~Zlib() override { packs_ ? deflateEnd(&stream_) : inflateEnd(&stream_); }
+  ~Zlib() override { compresses_ ? deflateEnd(&stream_) : inflateEnd(&stream_); }
 
   bool step(std::string_view& in, std::span<char>& out, bool last) override {
     const int result = step_with(stream_, in, out, [&](bool all) {
-      return packs_ ? deflate(&stream_, last && all ? Z_FINISH : Z_NO_FLUSH)
-                    : inflate(&stream_, Z_NO_FLUSH);
+      return compresses_ ? deflate(&stream_, last && all ? Z_FINISH : Z_NO_FLUSH)
+                         : inflate(&stream_, Z_NO_FLUSH);
     });
     if (result == Z_OK || result == Z_BUF_ERROR) return false;
     if (result != Z_STREAM_END) throw ParseError(stream_.msg ? stream_.msg : zError(result));
-    packs_ ? deflateReset(&stream_) : inflateReset(&stream_);
+    compresses_ ? deflateReset(&stream_) : inflateReset(&stream_);
     return true;
   }
 
  private:
-  bool packs_;
+  bool compresses_;
   z_stream stream_{};
 };
 
 class Bzip2 final : public Coder {
  public:
-  explicit Bzip2(bool packs) : packs_(packs) { start(); }
+  explicit Bzip2(bool compresses) : compresses_(compresses) { start(); }
   ~Bzip2() override { end(); }
 
   bool step(std::string_view& in, std::span<char>& out, bool last) override {
     const int result = step_with(stream_, in, out, [&](bool all) {
-      return packs_ ? BZ2_bzCompress(&stream_, last && all ? BZ_FINISH : BZ_RUN)
-                    : BZ2_bzDecompress(&stream_);
+      return compresses_ ? BZ2_bzCompress(&stream_, last && all ? BZ_FINISH : BZ_RUN)
+                         : BZ2_bzDecompress(&stream_);
     });
     if (result == BZ_MEM_ERROR) throw std::bad_alloc();
     if (result == BZ_DATA_ERROR_MAGIC) throw ParseError("a stream has no bzip2 header");
@@ -74,46 +74,46 @@ class Bzip2 final : public Coder {
  private:
   void start() {
     constexpr int kLargestBlocks = 9;
-    const int result = packs_ ? BZ2_bzCompressInit(&stream_, kLargestBlocks, 0, 0)
-                              : BZ2_bzDecompressInit(&stream_, 0, 0);
+    const int result = compresses_ ? BZ2_bzCompressInit(&stream_, kLargestBlocks, 0, 0)
+                                   : BZ2_bzDecompressInit(&stream_, 0, 0);
     if (result != BZ_OK) throw std::bad_alloc();
   }
-  void end() { packs_ ? BZ2_bzCompressEnd(&stream_) : BZ2_bzDecompressEnd(&stream_); }
+  void end() { compresses_ ? BZ2_bzCompressEnd(&stream_) : BZ2_bzDecompressEnd(&stream_); }
 
-  bool packs_;
+  bool compresses_;
   bz_stream stream_{};
 };
 
 class Zstd final : public Coder {
  public:
-  explicit Zstd(bool packs)
-      : packer_(packs ? ZSTD_createCCtx() : nullptr, &ZSTD_freeCCtx),
-        unpacker_(packs ? nullptr : ZSTD_createDCtx(), &ZSTD_freeDCtx) {
-    if (!packer_ && !unpacker_) throw std::bad_alloc();
-    if (packs) ZSTD_CCtx_setParameter(packer_.get(), ZSTD_c_checksumFlag, 1);
+  explicit Zstd(bool compresses)
+      : compressor_(compresses ? ZSTD_createCCtx() : nullptr, &ZSTD_freeCCtx),
+        decompressor_(compresses ? nullptr : ZSTD_createDCtx(), &ZSTD_freeDCtx) {
+    if (!compressor_ && !decompressor_) throw std::bad_alloc();
+    if (compresses) ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
   }
 
   bool step(std::string_view& in, std::span<char>& out, bool last) override {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{out.data(), out.size(), 0};
-    const std::size_t left = packer_ ? ZSTD_compressStream2(packer_.get(), &to, &from,
-                                                            last ? ZSTD_e_end : ZSTD_e_continue)
-                                     : ZSTD_decompressStream(unpacker_.get(), &to, &from);
+    const std::size_t left = compressor_ ? ZSTD_compressStream2(compressor_.get(), &to, &from,
+                                                                last ? ZSTD_e_end : ZSTD_e_continue)
+                                         : ZSTD_decompressStream(decompressor_.get(), &to, &from);
     if (ZSTD_isError(left) != 0) throw ParseError(ZSTD_getErrorName(left));
     in.remove_prefix(from.pos);
     out = out.subspan(to.pos);
-    return left == 0 && (last || unpacker_);
+    return left == 0 && (last || decompressor_);
   }
 
  private:
-  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> packer_;
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> unpacker_;
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor_;
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> decompressor_;
 };
 
-std::unique_ptr<Coder> make_coder(Compression compression, bool packs) {
-  if (compression == Compression::kBzip2) return std::make_unique<Bzip2>(packs);
-  if (compression == Compression::kZstd) return std::make_unique<Zstd>(packs);
-  return std::make_unique<Zlib>(packs, compression == Compression::kGzip);
+std::unique_ptr<Coder> make_coder(Compression compression, bool compresses) {
+  if (compression == Compression::kBzip2) return std::make_unique<Bzip2>(compresses);
+  if (compression == Compression::kZstd) return std::make_unique<Zstd>(compresses);
+  return std::make_unique<Zlib>(compresses, compression == Compression::kGzip);
 }
 
 }  // namespace

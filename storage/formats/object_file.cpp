@@ -36,7 +36,7 @@ class ObjectReader final : public Stream {
 
   RawBatch next() override {
     if (next_ == sizes_.size() || offset_ >= split_.end()) return {};
-    const std::string_view frame = unseal(offset_, sizes_[next_]);
+    const std::string_view frame = read_frame(offset_, sizes_[next_]);
     offset_ += sizes_[next_++];
     return as_frame(frame);
   }
@@ -55,7 +55,7 @@ class ObjectReader final : public Stream {
     return bytes;
   }
 
-  std::string_view unseal(std::int64_t offset, std::int64_t size) {
+  std::string_view read_frame(std::int64_t offset, std::int64_t size) {
     if (const auto content = try_decode_frame(read(offset, size), scratch_)) return *content;
     throw_damaged(fmt::format("{} at offset {}", split_.path, offset));
   }
@@ -75,7 +75,7 @@ class ObjectReader final : public Stream {
     Reader tail(read(end, kTailBytes));
     const auto size = tail.read<std::uint32_t>();
     if (tail.rest() != kMagic) throw_cut();
-    auto index = decoded<Index>(unseal(end - size, size));
+    auto index = decoded<Index>(read_frame(end - size, size));
     std::int64_t frames_end = kHeadBytes;
     for (const std::uint32_t frame_size : index.second) frames_end += frame_size;
     if (frames_end != end - size) throw_cut();
@@ -98,19 +98,19 @@ StreamPtr read_object_file(const Compute& compute) {
 
 void write_object_file(PartToWrite part) {
   FrameEncoder frame_encoder(true);
-  Buffer<char> sealed;
-  const auto write_sealed = [&](std::string_view frame) {
-    sealed.clear();
-    frame_encoder.encode(frame, sealed);
-    part.file.write({sealed.data(), sealed.size()});
-    return static_cast<std::uint32_t>(sealed.size());
+  Buffer<char> stored;
+  const auto write_frame = [&](std::string_view frame) {
+    stored.clear();
+    frame_encoder.encode(frame, stored);
+    part.file.write({stored.data(), stored.size()});
+    return static_cast<std::uint32_t>(stored.size());
   };
   Index index{decoded<ObjectFileArguments>(part.arguments).type, {}};
   part.file.write(std::string(kMagic) + encoded(kVersion));
   for (std::span<char> frame; !(frame = part.frames.next()).empty();) {
-    index.second.push_back(write_sealed(as_text(frame)));
+    index.second.push_back(write_frame(as_text(frame)));
   }
-  part.file.write(encoded(write_sealed(encoded(index))).append(kMagic));
+  part.file.write(encoded(write_frame(encoded(index))).append(kMagic));
 }
 
 }  // namespace iskra::detail

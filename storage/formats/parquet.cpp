@@ -68,7 +68,7 @@ std::vector<FileSplit> row_group_splits(const std::vector<FileInfo>& files, cons
   std::vector<std::vector<ByteRange>> groups(files.size());
   std::vector<std::vector<TimeUnitOf>> units(files.size());
   in_parallel(files.size(), [&](std::size_t index) {
-    surviving_connector([&] {
+    retry_if_connector_lost([&] {
       const std::string& path = files[index].path;
       const std::unique_ptr<ReadableFile> file = open_file(path);
       ConnectorRequest request({"read " + path}, ConnectorMessage::kRowGroups, file->size(), row);

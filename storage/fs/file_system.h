@@ -47,7 +47,7 @@ class ReadableFile {
 };
 
 // A run of a file's bytes, and the hosts that hold it.
-struct FileBlock {
+struct HdfsBlock {
   std::int64_t start = 0;
   std::int64_t length = 0;
   std::vector<std::string> hosts;
@@ -118,8 +118,8 @@ class FileSystem {
                                                                    SaveMode mode,
                                                                    Sync sync) const = 0;
 
-  [[nodiscard]] virtual bool has_blocks() const { return false; }
-  [[nodiscard]] virtual std::vector<FileBlock> blocks(const std::string& /*path*/) const {
+  [[nodiscard]] virtual bool has_hdfs_blocks() const { return false; }
+  [[nodiscard]] virtual std::vector<HdfsBlock> hdfs_blocks(const std::string& /*path*/) const {
     return {};
   }
 };

@@ -16,7 +16,7 @@ template <class Work>
 void in_parallel(std::size_t count, const Work& work) {
   constexpr std::size_t kMostThreads = 16;
   std::atomic<std::size_t> next = 0;
-  const auto take_turns = [&, cancellation = Cancellation::current()] {
+  const auto run_worker = [&, cancellation = Cancellation::current()] {
     Cancellation::current() = cancellation;
     try {
       for (std::size_t index = 0; (index = next++) < count;) work(index);
@@ -26,16 +26,16 @@ void in_parallel(std::size_t count, const Work& work) {
     }
   };
   std::vector<std::future<void>> threads(std::min(count, kMostThreads));
-  for (auto& thread : threads) thread = std::async(std::launch::async, take_turns);
+  for (auto& thread : threads) thread = std::async(std::launch::async, run_worker);
   for (auto& thread : threads) thread.get();
 }
 
 // Calls `look` with each index below `count`: in parallel on a store, and in turn on a disk, where
 // a look costs less than a thread.
-template <class Look>
-void for_each_look(const FileSystem& files, std::size_t count, const Look& look) {
-  if (files.is_remote() && count > 1) return in_parallel(count, look);
-  for (std::size_t index = 0; index < count; ++index) look(index);
+template <class Work>
+void in_parallel_if_remote(const FileSystem& files, std::size_t count, const Work& work) {
+  if (files.is_remote() && count > 1) return in_parallel(count, work);
+  for (std::size_t index = 0; index < count; ++index) work(index);
 }
 
 }  // namespace iskra::detail

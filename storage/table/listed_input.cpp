@@ -16,14 +16,15 @@ constexpr const char* kDefined = "its RDD was defined";
 
 // An executor that has another mount than the driver can compare only sizes with the listing. It
 // compares the rest with its own first look at that file for that RDD, which this returns.
-FileVersion first_look(RddId rdd, const std::string& path, const FileVersion& now) {
+FileVersion first_seen_version(RddId rdd, const std::string& path, const FileVersion& now) {
   constexpr std::size_t kMostRemembered = 20'000;
   // They are never destroyed, since tasks may outlast main.
   static auto* const kMutex = new std::mutex;
-  static auto* const kLooks = new std::map<std::pair<RddId, std::string>, FileVersion>;
+  static auto* const kFirstSeen = new std::map<std::pair<RddId, std::string>, FileVersion>;
   const std::lock_guard lock(*kMutex);
-  FileVersion first = kLooks->try_emplace({rdd, path}, now).first->second;
-  if (kLooks->size() > kMostRemembered) kLooks->erase(kLooks->begin());  // The oldest RDD's.
+  FileVersion first = kFirstSeen->try_emplace({rdd, path}, now).first->second;
+  if (kFirstSeen->size() > kMostRemembered)
+    kFirstSeen->erase(kFirstSeen->begin());  // The oldest RDD's.
   return first;
 }
 
@@ -53,7 +54,7 @@ std::unique_ptr<ReadableFile> open_listed(const Compute& compute, const std::str
   if (!listed) return file;
   check_same_version(path, *listed, now, kDefined);
   if (now.mount != listed->mount && now.size != 0) {
-    check_same_version(path, first_look(compute.node().id, path, now), now, kDefined);
+    check_same_version(path, first_seen_version(compute.node().id, path, now), now, kDefined);
   }
   return file;
 }

@@ -50,9 +50,9 @@ bool holds(const std::vector<Entry>& children, std::string_view name) {
 }
 
 // A user may have the right to read a partition, and not to look at the table around it.
-bool if_allowed(const FileSystem& files, const std::function<void()>& look) {
+bool if_allowed(const FileSystem& files, const std::function<void()>& request) {
   try {
-    look();
+    request();
     return true;
   } catch (const StoreError& error) {
     if (error.cause() != StoreError::Cause::kRefused) throw;
@@ -103,7 +103,8 @@ class PathLister {
       if (std::ranges::any_of(found, is_parquet)) check_no_table_is_above();
     }
     std::vector<FileVersion> versions(found.size());
-    for_each_look(files_, found.size(), [&](std::size_t i) { versions[i] = version_of(found[i]); });
+    in_parallel_if_remote(files_, found.size(),
+                          [&](std::size_t i) { versions[i] = version_of(found[i]); });
     if (has_a_save_committed()) return false;
 
     listing.roots.push_back({root_, named && named->is_folder});
@@ -220,7 +221,7 @@ class PathLister {
       folder = parent_path(folder);
       if (!checked_.contains(folder) && probed_.insert(folder).second) above.push_back(folder);
     }
-    for_each_look(files_, above.size() * kTableLogs.size(), [&](std::size_t index) {
+    in_parallel_if_remote(files_, above.size() * kTableLogs.size(), [&](std::size_t index) {
       const std::string& folder = above[index / kTableLogs.size()];
       const auto& [log, kind] = kTableLogs.at(index % kTableLogs.size());
       const std::string path = child_path(folder, log);

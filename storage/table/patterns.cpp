@@ -74,14 +74,14 @@ std::vector<Entry> matches_in(FolderCache& folders, const std::vector<Entry>& pa
 // A name without wildcards needs no listing, which may be long or forbidden.
 std::vector<Entry> named_in(const FileSystem& files, const std::vector<Entry>& parents,
                             const std::string& name, bool is_last) {
-  std::vector<std::optional<Entry>> looks(parents.size());
-  for_each_look(files, parents.size(), [&](std::size_t index) {
+  std::vector<std::optional<Entry>> entries(parents.size());
+  in_parallel_if_remote(files, parents.size(), [&](std::size_t index) {
     const std::string path = child_path(parents[index].path, name);
-    looks[index] = is_last ? files.find(path) : Entry{path, 0, true};
+    entries[index] = is_last ? files.find(path) : Entry{path, 0, true};
   });
   std::vector<Entry> found;
-  for (std::optional<Entry>& look : looks) {
-    if (look) found.push_back(std::move(*look));
+  for (std::optional<Entry>& entry : entries) {
+    if (entry) found.push_back(std::move(*entry));
   }
   return found;
 }
@@ -122,7 +122,7 @@ void FolderCache::load(const std::vector<Entry>& folders) {
   }
   std::vector<std::string> paths(unknown.begin(), unknown.end());
   std::vector<std::vector<Entry>> listings(paths.size());
-  for_each_look(files_, paths.size(), [&](std::size_t index) {
+  in_parallel_if_remote(files_, paths.size(), [&](std::size_t index) {
     listings[index] = files_.children(paths[index]);
     std::ranges::sort(listings[index], {}, &Entry::path);
   });

@@ -68,15 +68,15 @@ std::vector<std::vector<std::size_t>> group_files(const std::vector<FileInfo>& f
 void locate(std::vector<FileSplit>& splits) {
   std::map<std::string, std::vector<FileSplit*>> by_file;
   for (FileSplit& split : splits) {
-    if (!split.locations.empty() || !file_system_for(split.path).has_blocks()) continue;
+    if (!split.locations.empty() || !file_system_for(split.path).has_hdfs_blocks()) continue;
     by_file[split.path].push_back(&split);
   }
   const std::vector files(by_file.begin(), by_file.end());
   in_parallel(files.size(), [&](std::size_t index) {
     const auto& [path, pieces] = files[index];
-    const std::vector<FileBlock> blocks = file_system_for(path).blocks(path);
+    const std::vector<HdfsBlock> blocks = file_system_for(path).hdfs_blocks(path);
     for (FileSplit* split : pieces) {
-      const auto most = std::ranges::max_element(blocks, {}, [&](const FileBlock& block) {
+      const auto most = std::ranges::max_element(blocks, {}, [&](const HdfsBlock& block) {
         return std::min(block.start + block.length, split->start + split->length) -
                std::max(block.start, split->start);
       });

@@ -37,12 +37,12 @@ std::vector<std::string> History::ids() {
   return all;
 }
 
-void History::look_at_each(const Look& look) {
+void History::look_at_each(const Visitor& visitor) {
   list();
   std::erase_if(ended_, [&](const auto& entry) { return !logs_.contains(entry.first); });
   for (const auto& [id, entry] : logs_) {
     if (const auto known = ended_.find(id); known != ended_.end()) {
-      look(known->second);
+      visitor(known->second);
       continue;
     }
     Application application;
@@ -55,13 +55,13 @@ void History::look_at_each(const Look& look) {
       application.state = State::kUnreadable;
     }
     application.started.id = id;
-    look(application);
+    visitor(application);
     if (application.state == State::kComplete || application.state == State::kFailed)
       ended_.emplace(id, std::move(application));
   }
 }
 
-void History::look_at(const std::string& id, const Look& look) {
+void History::look_at(const std::string& id, const Visitor& visitor) {
   auto held = std::ranges::find_if(
       loaded_, [&](const Loaded& each) { return each.application.started.id == id; });
   const auto start = std::chrono::steady_clock::now();
@@ -81,7 +81,7 @@ void History::look_at(const std::string& id, const Look& look) {
   }
   loaded_.splice(loaded_.begin(), loaded_, held);
   if (loaded_.size() > kMostLoaded) loaded_.pop_back();
-  look(loaded_.front().application);
+  visitor(loaded_.front().application);
 }
 
 }  // namespace iskra::detail::ui

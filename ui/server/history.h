@@ -16,8 +16,8 @@ class History final : public Applications {
 
   [[nodiscard]] std::vector<std::string> ids();
 
-  void look_at_each(const Look& look) override;
-  void look_at(const std::string& id, const Look& look) override;
+  void look_at_each(const Visitor& visitor) override;
+  void look_at(const std::string& id, const Visitor& visitor) override;
 
  private:
   struct Loaded {

@@ -9,14 +9,14 @@ namespace iskra::detail::ui {
 // What a site shows. Only the server's thread calls it.
 class Applications {
  public:
-  using Look = std::function<void(const Application&)>;
+  using Visitor = std::function<void(const Application&)>;
 
   virtual ~Applications() = default;
 
   // Only the start and the end of each need to be there.
-  virtual void look_at_each(const Look& look) = 0;
+  virtual void look_at_each(const Visitor& visitor) = 0;
   // Does nothing if there is no such application.
-  virtual void look_at(const std::string& id, const Look& look) = 0;
+  virtual void look_at(const std::string& id, const Visitor& visitor) = 0;
 };
 
 HttpAnswer answer(const HttpQuery& query, Applications& applications);

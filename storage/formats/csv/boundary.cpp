@@ -11,11 +11,11 @@
 namespace iskra::detail {
 namespace {
 
-class Guess {
+class CandidateParser {
  public:
   enum class State : std::uint8_t { kFieldStart, kBare, kQuoted, kEscaped, kClosed, kBroken };
 
-  Guess(const CsvOptions& options, State state) : options_(&options), state_(state) {}
+  CandidateParser(const CsvOptions& options, State state) : options_(&options), state_(state) {}
 
   [[nodiscard]] State state() const { return state_; }
 
@@ -58,27 +58,31 @@ class Guess {
   State state_;
   std::size_t quoted_bytes_ = 0;
 };
-using State = Guess::State;
+using State = CandidateParser::State;
 
 // Of the guesses made at `from`, one for each state that is still possible at `to`.
-std::vector<Guess> survivors(FileCursor& cursor, const CsvOptions& options, std::int64_t from,
-                             std::int64_t to) {
+std::vector<CandidateParser> survivors(FileCursor& cursor, const CsvOptions& options,
+                                       std::int64_t from, std::int64_t to) {
   constexpr std::int64_t kPieceBytes = 1024;
-  std::vector<Guess> guesses;
+  std::vector<CandidateParser> candidates;
   for (const State state :
        {State::kFieldStart, State::kBare, State::kQuoted, State::kEscaped, State::kClosed}) {
-    guesses.emplace_back(options, state);
+    candidates.emplace_back(options, state);
   }
   cursor.seek(from);
   for (std::string_view piece;
        !(piece = cursor.peek(1).substr(0, std::min(kPieceBytes, to - cursor.offset()))).empty();) {
-    for (Guess& guess : guesses) guess.read(piece);
-    std::erase_if(guesses, [](const Guess& guess) { return guess.state() == State::kBroken; });
+    for (CandidateParser& candidate : candidates) candidate.read(piece);
+    std::erase_if(candidates, [](const CandidateParser& candidate) {
+      return candidate.state() == State::kBroken;
+    });
     cursor.skip(piece.size());
   }
   std::set<State> seen;
-  std::erase_if(guesses, [&](const Guess& guess) { return !seen.insert(guess.state()).second; });
-  return guesses;
+  std::erase_if(candidates, [&](const CandidateParser& candidate) {
+    return !seen.insert(candidate.state()).second;
+  });
+  return candidates;
 }
 
 }  // namespace
@@ -92,16 +96,17 @@ std::int64_t find_csv_row(const ReadableFile& file, const CsvOptions& options, s
   FileCursor cursor(file, 0);
   for (std::int64_t run = kFirstRun; offset - 1 - run > known;
        run = run < past_limit ? std::min(run * kGrowth, past_limit) : run * 4) {
-    const std::vector<Guess> left = survivors(cursor, options, offset - 1 - run, offset - 1);
+    const std::vector<CandidateParser> left =
+        survivors(cursor, options, offset - 1 - run, offset - 1);
     if (left.empty()) break;
     if (left.size() > 1) continue;
     // Its count of quoted bytes may be another guess's, so it starts anew.
-    Guess truth(options, left.front().state());
+    CandidateParser parser(options, left.front().state());
     for (std::string_view text; !(text = cursor.peek(1)).empty();) {
-      truth.read(text[0]);
+      parser.read(text[0]);
       cursor.skip(1);
-      if (truth.state() == State::kBroken) return known;
-      if (truth.state() == State::kFieldStart && text[0] != options.separator) break;
+      if (parser.state() == State::kBroken) return known;
+      if (parser.state() == State::kFieldStart && text[0] != options.separator) break;
     }
     return cursor.offset();
   }

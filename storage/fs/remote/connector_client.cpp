@@ -134,7 +134,7 @@ ConnectorSocket::Message ConnectorRequest::receive() try {
       fmt::format("cannot {}: iskra-connector {}", purpose_.action, process_->end()));
 }
 
-void surviving_connector(const std::function<void()>& work) {
+void retry_if_connector_lost(const std::function<void()>& work) {
   try {
     work();
   } catch (const ConnectorLost&) {

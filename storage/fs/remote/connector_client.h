@@ -57,7 +57,7 @@ class ConnectorRequest {
 
 // For work that may be done twice. The connector's death fails a task, which is retried; outside a
 // task, this does the work again.
-void surviving_connector(const std::function<void()>& work);
+void retry_if_connector_lost(const std::function<void()>& work);
 
 // Before this process is replaced by another program.
 void stop_connector();

@@ -74,7 +74,7 @@ class HttpConnection::Socket {
     } catch (const boost::system::system_error& error) {
       check(error.code());
     }
-    if (is_secure) shake_hands(host, on_wait);
+    if (is_secure) tls_handshake(host, on_wait);
   }
 
   [[nodiscard]] const std::string& authority() const { return authority_; }
@@ -115,7 +115,7 @@ class HttpConnection::Socket {
   }
 
  private:
-  void shake_hands(const std::string& host, const OnWait& on_wait) {
+  void tls_handshake(const std::string& host, const OnWait& on_wait) {
     SSL* const tls = tls_.emplace(tcp_, tls_context()).native_handle();
     SSL_set1_host(tls, host.c_str());
     SSL_ctrl(tls, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,

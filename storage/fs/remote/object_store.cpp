@@ -17,7 +17,7 @@ Purpose to(const char* verb, const std::string& path) {
 template <class... Arguments>
 std::string ask(const Purpose& purpose, ConnectorMessage request, const Arguments&... arguments) {
   std::string answer;
-  surviving_connector(
+  retry_if_connector_lost(
       [&] { answer = ConnectorRequest(purpose, request, arguments...).receive().bytes; });
   return answer;
 }
@@ -59,8 +59,9 @@ class Upload final : public PartFile {
       : request_(to("write", path), ConnectorMessage::kCreate, path) {}
 
   // Leaves the upload unfinished, and has close() put what finishes it into `held`.
-  Upload(const std::string& path, const std::string& mark, std::string& held)
-      : request_(to("write", path), ConnectorMessage::kHoldUpload, path, mark), held_(&held) {}
+  Upload(const std::string& path, const std::string& mark, std::string& pending)
+      : request_(to("write", path), ConnectorMessage::kCreatePendingUpload, path, mark),
+        pending_(&pending) {}
 
   // In pieces, so that a request's limit never has to cover more than one request to the store.
   void write(std::string_view bytes) override {
@@ -76,17 +77,17 @@ class Upload final : public PartFile {
     // would appear after the driver has cleaned up.
     request_.defer_cancellation(std::chrono::seconds(3));
     const std::string_view answer = request_.receive().bytes;
-    if (held_ != nullptr) *held_ = answer;
+    if (pending_ != nullptr) *pending_ = answer;
   }
 
  private:
   ConnectorRequest request_;
-  std::string* held_ = nullptr;
+  std::string* pending_ = nullptr;
 };
 
 // S3 copies an object byte by byte, so there a part goes straight to its final name. Google and
 // Azure copy within a bucket by reference, and hide no upload that has all its bytes.
-bool holds_uploads(const std::string& path) { return path.starts_with("s3"); }
+bool has_pending_uploads(const std::string& path) { return path.starts_with("s3"); }
 
 class ObjectStore final : public RemoteFileSystem {
  public:
@@ -111,7 +112,7 @@ class ObjectStore final : public RemoteFileSystem {
     if (part.upload.empty()) {
       ask(purpose, ConnectorMessage::kCopy, child_path(staging_folder, part.staged_name), path);
     } else {
-      ask(purpose, ConnectorMessage::kPlaceUpload, path, part.upload);
+      ask(purpose, ConnectorMessage::kCompleteUpload, path, part.upload);
     }
   }
 
@@ -123,10 +124,10 @@ class ObjectStore final : public RemoteFileSystem {
     ask(to("remove", folder), ConnectorMessage::kRemoveIfEmpty, folder);
   }
 
-  [[nodiscard]] std::vector<StagedPart> held_uploads(const std::string& folder) const override {
-    if (!holds_uploads(folder)) return {};
-    return decoded<std::vector<StagedPart>>(
-        ask(to("list the unfinished uploads in", folder), ConnectorMessage::kHeldUploads, folder));
+  [[nodiscard]] std::vector<StagedPart> pending_uploads(const std::string& folder) const override {
+    if (!has_pending_uploads(folder)) return {};
+    return decoded<std::vector<StagedPart>>(ask(to("list the unfinished uploads in", folder),
+                                                ConnectorMessage::kPendingUploads, folder));
   }
 
   void abort_upload(const std::string& folder, const StagedPart& part) const override {
@@ -137,7 +138,8 @@ class ObjectStore final : public RemoteFileSystem {
  private:
   [[nodiscard]] std::unique_ptr<PartFile> begin_part(const std::string& staging_folder,
                                                      StagedPart& part) const override {
-    if (!holds_uploads(staging_folder)) return RemoteFileSystem::begin_part(staging_folder, part);
+    if (!has_pending_uploads(staging_folder))
+      return RemoteFileSystem::begin_part(staging_folder, part);
     // The staging folder is FOLDER/_temporary/TOKEN.
     const std::string folder = parent_path(parent_path(staging_folder));
     const std::string mark = fmt::format("{}-{}", name_of({staging_folder}), part.staged_name);

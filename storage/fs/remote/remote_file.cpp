@@ -41,7 +41,7 @@ void RemoteFile::load(std::int64_t offset, std::int64_t wanted) const {
     bytes = fetch(offset, length);
   } catch (const StoreError& error) {
     // A store refuses a range that a shorter file no longer has, or a version that has gone.
-    if (!error.may_pass()) check_version();
+    if (!error.is_transient()) check_version();
     throw;
   }
   if (std::ssize(bytes) != length) {

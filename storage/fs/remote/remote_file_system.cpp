@@ -74,7 +74,7 @@ std::unique_ptr<PartFile> RemoteFileSystem::begin_part(const std::string& stagin
 }
 
 void RemoteFileSystem::write_small(const std::string& path, std::string_view bytes) const {
-  surviving_connector([&] {
+  retry_if_connector_lost([&] {
     const std::unique_ptr<PartFile> file = create(path);
     if (!bytes.empty()) file->write(bytes);
     file->close();

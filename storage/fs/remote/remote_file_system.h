@@ -33,7 +33,8 @@ class RemoteFileSystem : public FileSystem {
   virtual void remove_if_empty(const std::string& folder) const = 0;
 
   // The unfinished uploads to the names of parts in a folder, on a store that keeps such uploads.
-  [[nodiscard]] virtual std::vector<StagedPart> held_uploads(const std::string& /*folder*/) const {
+  [[nodiscard]] virtual std::vector<StagedPart> pending_uploads(
+      const std::string& /*folder*/) const {
     return {};
   }
   virtual void abort_upload(const std::string& /*folder*/, const StagedPart& /*part*/) const {}

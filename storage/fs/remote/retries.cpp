@@ -53,7 +53,7 @@ void with_retries(const RequestLimits& limits, const std::function<void()>& atte
     try {
       return attempt();
     } catch (const StoreError& error) {
-      if (!error.may_pass() || failures == limits.attempts) throw;
+      if (!error.is_transient() || failures == limits.attempts) throw;
       const std::chrono::milliseconds wait = back_off(failures);
       if (std::chrono::steady_clock::now() + wait > last_start) throw;
       pause(wait);

@@ -37,16 +37,16 @@ Variables variables_of(const std::string& scheme) {
 }
 
 // A server may repeat the signature of a shared access token alone, and decoded.
-void blank_out_signature(std::string& message) {
+void redact_signature(std::string& message) {
   const std::string token = credential_in("AZURE_STORAGE_SAS_TOKEN");
   std::smatch found;
   if (!std::regex_search(token, found, std::regex("sig=([^&]+)"))) return;
   std::string signature = found[1];
-  blank_out(message, signature);
+  redact(message, signature);
   for (const auto& [escape, plain] : {std::pair{"%2B", "+"}, {"%2F", "/"}, {"%3D", "="}}) {
     signature = std::regex_replace(signature, std::regex(escape, std::regex::icase), plain);
   }
-  blank_out(message, signature);
+  redact(message, signature);
 }
 
 }  // namespace
@@ -92,7 +92,7 @@ StoreError StoreError::explained(const std::string& action, const std::string& s
   return {cause_, fmt::format("cannot {}: {}", action, text)};
 }
 
-void blank_out(std::string& message, std::string_view secret) {
+void redact(std::string& message, std::string_view secret) {
   constexpr std::string_view kMark = "***";
   for (std::size_t at = 0; !secret.empty() && (at = message.find(secret, at)) != std::string::npos;
        at += kMark.size()) {
@@ -101,14 +101,14 @@ void blank_out(std::string& message, std::string_view secret) {
 }
 
 std::string without_secrets(std::string message) {
-  for (const char* name : kSecretVariables) blank_out(message, credential_in(name));
+  for (const char* name : kSecretVariables) redact(message, credential_in(name));
   for (const char* name : {"HTTPS_PROXY", "https_proxy", "http_proxy", "ALL_PROXY", "all_proxy"}) {
     const std::string proxy = environment_variable(name);
     if (const std::size_t at = proxy.rfind('@'); at != std::string::npos) {
-      blank_out(message, proxy.substr(0, at));
+      redact(message, proxy.substr(0, at));
     }
   }
-  blank_out_signature(message);
+  redact_signature(message);
 
   // The bound also keeps the matcher, which recurses for each character, within a thread's stack.
   constexpr std::size_t kLongest = 1500;

@@ -26,7 +26,7 @@ class StoreError : public IoError {
   static Cause cause_of_status(int status);
 
   [[nodiscard]] Cause cause() const { return cause_; }
-  [[nodiscard]] bool may_pass() const {
+  [[nodiscard]] bool is_transient() const {
     return cause_ == Cause::kBusy || cause_ == Cause::kUnreachable;
   }
 
@@ -43,6 +43,6 @@ class StoreError : public IoError {
 std::string without_secrets(std::string message);
 
 // Replaces each occurrence of `secret` with stars.
-void blank_out(std::string& message, std::string_view secret);
+void redact(std::string& message, std::string_view secret);
 
 }  // namespace iskra::detail

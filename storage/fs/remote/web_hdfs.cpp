@@ -111,9 +111,9 @@ class WebHdfs final : public RemoteFileSystem {
     return entries;
   }
 
-  [[nodiscard]] bool has_blocks() const override { return true; }
-  [[nodiscard]] std::vector<FileBlock> blocks(const std::string& path) const override {
-    std::vector<FileBlock> blocks;
+  [[nodiscard]] bool has_hdfs_blocks() const override { return true; }
+  [[nodiscard]] std::vector<HdfsBlock> hdfs_blocks(const std::string& path) const override {
+    std::vector<HdfsBlock> blocks;
     try {
       query({"locate", "GET", path, "GETFILEBLOCKLOCATIONS"}, [&](const Json& answer) {
         for (const Json& block : answer.at("BlockLocations").at("BlockLocation")) {
