@@ -6,6 +6,7 @@
 //   4. Only then does it delete the old output.
 #include "storage/commit/local_output.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <iskra/error.h>
@@ -159,12 +160,9 @@ class LocalOutput final : public StagedOutput {
     while (existing_ancestor_.has_relative_path() && !occupied(existing_ancestor_)) {
       existing_ancestor_ = existing_ancestor_.parent_path();
     }
-    try {
-      make_folder(attempts_);
-    } catch (const IoError&) {
-      remove_tree(staging_);
-      throw;
-    }
+    absl::Cleanup remove_staging = [this] { remove_tree(staging_); };
+    make_folder(attempts_);
+    std::move(remove_staging).Cancel();
   }
   ~LocalOutput() override {
     if (!holds_only_copy_) remove_tree(staging_);

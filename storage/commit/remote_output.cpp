@@ -5,6 +5,7 @@
 // No old file is touched before the record and all the new bytes are stored, and those stay until
 // _SUCCESS is written. So wherever a commit is cut off, either the old output is whole, or
 // finish_save() can make the new one whole, by committing the same record again.
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 #include <iskra/error.h>
 
@@ -40,12 +41,13 @@ class RemoteOutput final : public StagedOutput {
     }
     existed_ = found.has_value();
     if (existed_) old_entries();
-    const WindingUp winding_up;  // A ticket that lands after a cancellation would stay.
+    const auto shield =
+        shield_from_cancellation();  // A ticket that lands after a cancellation would stay.
     lock_.emplace(files_, folder_, staging_);
   }
 
   ~RemoteOutput() override {
-    const WindingUp winding_up;
+    const auto shield = shield_from_cancellation();
     try {
       if (state_ == State::kStaged || state_ == State::kCommitted) discard();
       if (state_ == State::kReplacing || state_ == State::kOvertaken) lock_->release();
@@ -57,7 +59,7 @@ class RemoteOutput final : public StagedOutput {
   [[nodiscard]] std::string staging_folder() const override { return staging_; }
 
   void commit(const std::vector<StagedPart>& parts) override {
-    const WindingUp winding_up;
+    const auto shield = shield_from_cancellation();
     // A finished output is a clearer cause than the lock that its job took.
     const bool has_old = !old_entries().empty();
     const CommitRecord record{token_, mode_, parts};
@@ -97,19 +99,25 @@ class RemoteOutput final : public StagedOutput {
     return names;
   }
 
+  // The old files may be those of a commit that was cut off. Once its ticket is revoked, that
+  // commit cannot be finished, and only this save can make the folder whole. So this save must
+  // then keep its staged files, even if acquire() goes on to fail.
+  void acquire_lock(bool has_old) {
+    const absl::Cleanup update_state = [&] {
+      if (has_old && lock_->has_revoked_tickets()) state_ = State::kReplacing;
+    };
+    lock_->acquire(mode_);
+  }
+
   void lock_and_publish(const CommitRecord& record, bool has_old) {
     source_ = child_path(temporary_, record.token);
     // Taking the lock voids the records of other saves, so this one's must be there by then, and
     // must stay from then on.
     files_.write_small(child_path(staging_, CommitRecord::kName), record.text());
     try {
-      lock_->acquire(mode_);
-      if (has_old) state_ = State::kReplacing;
+      acquire_lock(has_old);
       publish(record);
     } catch (const Error& error) {
-      if (has_old && state_ == State::kStaged && lock_->has_revoked_tickets()) {
-        state_ = State::kReplacing;
-      }
       // Of steps that ran side by side, another one's failure may have come first.
       if (state_ == State::kOvertaken) {
         throw IoError(fmt::format(

@@ -130,7 +130,10 @@ void ColumnEncoder::take_list() {
   }
   const auto& lists = static_cast<const arrow::ListArray&>(*array_);
   offsets_ = lists.raw_value_offsets();
-  if (!is_map) return void(children_.emplace_back(column_->children.at(0), lists.values(), name_));
+  if (!is_map) {
+    children_.emplace_back(column_->children.at(0), lists.values(), name_);
+    return;
+  }
   const auto& maps = static_cast<const arrow::MapArray&>(lists);
   children_.emplace_back(column_->children.at(0), maps.keys(), name_);
   children_.emplace_back(column_->children.at(1), maps.items(), name_);

@@ -34,7 +34,13 @@ class Zlib final : public Coder {
                                   : inflateInit2(&stream_, window);
     if (result != Z_OK) throw std::bad_alloc();
   }
-  ~Zlib() override { compresses_ ? deflateEnd(&stream_) : inflateEnd(&stream_); }
+  ~Zlib() override {
+    if (compresses_) {
+      deflateEnd(&stream_);
+    } else {
+      inflateEnd(&stream_);
+    }
+  }
 
   bool step(std::string_view& in, std::span<char>& out, bool last) override {
     const int result = step_with(stream_, in, out, [&](bool all) {
@@ -43,7 +49,11 @@ class Zlib final : public Coder {
     });
     if (result == Z_OK || result == Z_BUF_ERROR) return false;
     if (result != Z_STREAM_END) throw ParseError(stream_.msg ? stream_.msg : zError(result));
-    compresses_ ? deflateReset(&stream_) : inflateReset(&stream_);
+    if (compresses_) {
+      deflateReset(&stream_);
+    } else {
+      inflateReset(&stream_);
+    }
     return true;
   }
 
@@ -78,7 +88,13 @@ class Bzip2 final : public Coder {
                                    : BZ2_bzDecompressInit(&stream_, 0, 0);
     if (result != BZ_OK) throw std::bad_alloc();
   }
-  void end() { compresses_ ? BZ2_bzCompressEnd(&stream_) : BZ2_bzDecompressEnd(&stream_); }
+  void end() {
+    if (compresses_) {
+      BZ2_bzCompressEnd(&stream_);
+    } else {
+      BZ2_bzDecompressEnd(&stream_);
+    }
+  }
 
   bool compresses_;
   bz_stream stream_{};

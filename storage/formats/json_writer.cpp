@@ -26,7 +26,11 @@ class JsonWriter {
       return write_string(to_base64(in.read<std::string_view>()));
     value_.clear();
     const bool bare = print_value(column.kind, in, value_) && !as_key;
-    bare ? out_.write_bytes(value_.bytes()) : write_string(value_.bytes());
+    if (bare) {
+      out_.write_bytes(value_.bytes());
+    } else {
+      write_string(value_.bytes());
+    }
   }
 
  private:
@@ -53,7 +57,11 @@ class JsonWriter {
         write_value(column.children.front(), in, true);
         out_.write(':');
       }
-      element.nullable && !in.read<bool>() ? out_.write_bytes("null") : write_value(element, in);
+      if (element.nullable && !in.read<bool>()) {
+        out_.write_bytes("null");
+      } else {
+        write_value(element, in);
+      }
     }
     out_.write(is_map ? '}' : ']');
   }

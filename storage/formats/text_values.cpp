@@ -143,7 +143,11 @@ void parse_value(ColumnKind kind, std::string_view text, Writer& out) {
     return out.write(word == "true");
   }
   TimeText time(text);
-  kind == ColumnKind::kDate ? out.write(time.date()) : out.write(time.timestamp());
+  if (kind == ColumnKind::kDate) {
+    out.write(time.date());
+  } else {
+    out.write(time.timestamp());
+  }
   if (time.was_whole()) return;
   throw ParseError(quote(text) + (kind == ColumnKind::kDate
                                       ? " is not a date such as 2024-02-29"
@@ -158,8 +162,11 @@ bool print_value(ColumnKind kind, Reader& in, Writer& out) {
     write_text(out, in.read<bool>());
     return true;
   }
-  kind == ColumnKind::kDate ? write_time(out, in.read<Date>())
-                            : write_time(out, in.read<Timestamp>());
+  if (kind == ColumnKind::kDate) {
+    write_time(out, in.read<Date>());
+  } else {
+    write_time(out, in.read<Timestamp>());
+  }
   return false;
 }
 

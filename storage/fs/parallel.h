@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 #include <atomic>
 #include <future>
@@ -18,12 +20,10 @@ void in_parallel(std::size_t count, const Work& work) {
   std::atomic<std::size_t> next = 0;
   const auto run_worker = [&, cancellation = Cancellation::current()] {
     Cancellation::current() = cancellation;
-    try {
-      for (std::size_t index = 0; (index = next++) < count;) work(index);
-    } catch (...) {
-      next = count;
-      throw;
-    }
+    // A worker leaves either because no index is left or because `work` has thrown. In both cases
+    // the other workers must start nothing more.
+    const absl::Cleanup stop_others = [&] { next = count; };
+    for (std::size_t index = 0; (index = next++) < count;) work(index);
   };
   std::vector<std::future<void>> threads(std::min(count, kMostThreads));
   for (auto& thread : threads) thread = std::async(std::launch::async, run_worker);

@@ -32,7 +32,11 @@ TaskPage page_of(const Parameters& parameters) {
     if (name != "offset" && name != "limit") continue;
     const auto number = number_in<std::size_t>(value);
     if (!number) throw UsageError(name + " must be a whole number");
-    (name == "offset" ? page.offset : page.limit) = *number;
+    if (name == "offset") {
+      page.offset = *number;
+    } else {
+      page.limit = *number;
+    }
   }
   if (page.limit > kLongestPage) throw UsageError(fmt::format("limit is at most {}", kLongestPage));
   return page;

@@ -89,7 +89,11 @@ class HttpConnection::Socket {
     while (!bytes.empty()) {
       const auto buffer = asio::buffer(bytes.data(), bytes.size());
       if (run(on_wait, [&](auto done) {
-            tls_ ? tls_->async_write_some(buffer, done) : tcp_.async_write_some(buffer, done);
+            if (tls_) {
+              tls_->async_write_some(buffer, done);
+            } else {
+              tcp_.async_write_some(buffer, done);
+            }
           })) {
         return false;
       }
@@ -132,7 +136,11 @@ class HttpConnection::Socket {
   ErrorCode receive(const OnWait& on_wait) {
     const auto buffer = asio::buffer(piece_);
     const ErrorCode error = run(on_wait, [&](auto done) {
-      tls_ ? tls_->async_read_some(buffer, done) : tcp_.async_read_some(buffer, done);
+      if (tls_) {
+        tls_->async_read_some(buffer, done);
+      } else {
+        tcp_.async_read_some(buffer, done);
+      }
     });
     received_.append(piece_.data(), moved_);
     return error;

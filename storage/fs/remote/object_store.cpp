@@ -1,4 +1,5 @@
 // S3, Google Cloud Storage and Azure's blobs, through the connector.
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
 #include "storage/fs/address.h"
@@ -28,14 +29,17 @@ class Object final : public RemoteFile {
   using RemoteFile::RemoteFile;
 
  private:
-  std::string_view fetch(std::int64_t offset, std::int64_t length) const override try {
+  std::string_view fetch(std::int64_t offset, std::int64_t length) const override {
+    // A request that has failed is of no more use, so the next read must open the object again.
+    absl::Cleanup drop_request = [this] {
+      request_.reset();
+      asked_.reset();
+    };
     if (asked_ && *asked_ != ByteRange(offset, length)) take_answer();
     if (!asked_) prefetch(offset, length);
-    return take_answer();
-  } catch (...) {
-    request_.reset();
-    asked_.reset();
-    throw;
+    const std::string_view bytes = take_answer();
+    std::move(drop_request).Cancel();
+    return bytes;
   }
 
   void prefetch(std::int64_t offset, std::int64_t length) const override {

@@ -18,7 +18,7 @@ using std::chrono::seconds;
 
 constexpr seconds kWarningPeriod{30};
 constexpr seconds kAfterSignal{6};
-constexpr seconds kWindingUpWait{2};
+constexpr seconds kShieldedWait{2};
 
 }  // namespace
 
@@ -26,9 +26,6 @@ Cancellation& Cancellation::current() {
   thread_local Cancellation cancellation;
   return cancellation;
 }
-
-WindingUp::WindingUp() : before_(std::exchange(Cancellation::current().is_winding_up, true)) {}
-WindingUp::~WindingUp() { Cancellation::current().is_winding_up = before_; }
 
 StoreWait::StoreWait(std::string action)
     : action_(std::move(action)),
@@ -75,7 +72,7 @@ void StoreWait::throw_if_cancelled(Clock::time_point now) const {
   }
   const Cancellation& cancellation = Cancellation::current();
   if (cancellation.stop.stop_requested() &&
-      (!cancellation.is_winding_up || waited_ >= kWindingUpWait)) {
+      (!cancellation.is_shielded || waited_ >= kShieldedWait)) {
     throw JobCancelled(fmt::format("the wait to {} was cancelled", action_));
   }
 }

@@ -2,9 +2,12 @@
 // logged. Whoever waits wakes about ten times a second and calls StoreWait::check().
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
+
 #include <chrono>
 #include <stop_token>
 #include <string>
+#include <utility>
 
 namespace iskra::detail {
 
@@ -14,21 +17,15 @@ struct Cancellation {
   static Cancellation& current();
 
   std::stop_token stop;
-  bool is_winding_up = false;
+  bool is_shielded = false;
 };
 
 // While it lives, this thread does work that should not be left half done: a commit, or cleaning
 // up after a cancellation. A cancellation then ends only a wait that the store does not answer.
-class WindingUp {
- public:
-  WindingUp();
-  WindingUp(const WindingUp&) = delete;
-  WindingUp& operator=(const WindingUp&) = delete;
-  ~WindingUp();
-
- private:
-  bool before_;
-};
+[[nodiscard]] inline auto shield_from_cancellation() {
+  const bool before = std::exchange(Cancellation::current().is_shielded, true);
+  return absl::Cleanup([before] { Cancellation::current().is_shielded = before; });
+}
 
 // One request. One thread at a time uses it.
 class StoreWait {
