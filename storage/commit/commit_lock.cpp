@@ -1,3 +1,5 @@
+// The lease that guards a commit on a store. commit_lock.h explains the protocol, and why the order
+// of its requests matters.
 #include "storage/commit/commit_lock.h"
 
 #include <fmt/core.h>
@@ -12,7 +14,7 @@ namespace {
 
 constexpr const char* kTicket = "/_ticket";
 constexpr const char* kCommitting = "/_committing";
-// Google's store takes at most one write to an object each second.
+// Google Cloud Storage takes at most one write to an object each second.
 constexpr std::chrono::seconds kRenewalPeriod{1};
 constexpr std::chrono::milliseconds kWatchPeriod{250};
 
@@ -42,6 +44,8 @@ void CommitLock::acquire(SaveMode mode) {
   if (!has_ticket(files_, staging_)) throw_saved_meanwhile(folder_);
   has_revoked_tickets_ = true;
   remove_other_tickets();
+  // A save that was only frozen may have woken before its ticket was removed. Its heartbeat has
+  // then changed, and it still believes that it holds the lock.
   for (const auto& [other, heartbeat] : expired) {
     if (heartbeat_of(other) != heartbeat) throw_busy();
   }
@@ -72,8 +76,11 @@ std::vector<Entry> CommitLock::other_saves() const {
   return saves;
 }
 
+// Rewrites this save's heartbeat, and then checks that its ticket is still there. Returns false if
+// the lock is lost.
 bool CommitLock::renew() {
-  // The thread that renews may be waiting for the store, and this one's wait must have an end too.
+  // The thread that holds the mutex may be waiting for the store. This thread polls instead of
+  // blocking, so that its own wait can be cancelled.
   const Clock::time_point asked = Clock::now();
   StoreWait wait("renew the lock on " + folder_);
   std::unique_lock lock(renewing_, std::try_to_lock);
@@ -81,9 +88,10 @@ bool CommitLock::renew() {
   if (is_lost_) return false;
   const Clock::time_point start = Clock::now();
   if (start - renewed_.load() < kRenewalPeriod / 2)
-    return true;  // Another thread has just done it.
+    return true;  // Another thread has just renewed the lease.
   if (failure_ && failed_ > asked) std::rethrow_exception(failure_);
-  // An ETag may follow from the content alone, so the content must change.
+  // Rivals watch the file's ETag, which may depend on the content alone, so each heartbeat has new
+  // content.
   try {
     files_.write_small(staging_ + kCommitting, std::to_string(++renewals_));
     is_lost_ = !has_ticket(files_, staging_);
@@ -97,6 +105,7 @@ bool CommitLock::renew() {
 }
 
 void CommitLock::renew_until_stopped(const std::stop_token& stop) {
+  // The thread is shielded, so that a stop does not abandon a heartbeat that is on its way.
   Cancellation::current() = {stop, true};
   std::mutex mutex;
   std::condition_variable_any stopped;
@@ -105,7 +114,7 @@ void CommitLock::renew_until_stopped(const std::stop_token& stop) {
     try {
       if (!renew()) return;
     } catch (const std::exception&) {
-      // If the store stays away, is_held() tries for itself and reports that.
+      // If the store stays unreachable, is_held() tries to renew too, and throws that failure.
     }
   }
 }
@@ -115,9 +124,11 @@ std::optional<std::string> CommitLock::heartbeat_of(const Entry& save) const {
   return version ? std::optional(version->tag) : std::nullopt;
 }
 
-// Returns the mark once it has stood still for a lease, or nothing once it is gone.
+// Watches another save's heartbeat. Returns it once it has not changed for a whole lease, or
+// nothing once it is gone. Throws if the heartbeat goes on, since that save is then alive.
 std::optional<std::string> CommitLock::await_lease_expiry(const Entry& save) const {
-  // Of two saves that see each other, one gives up first, so that the other can go on.
+  // If two saves watch each other, the one with the greater token gives up first, so that the other
+  // can go on.
   int changes_left = staging_ < save.path ? 4 : 1;
   std::optional<std::string> heartbeat = heartbeat_of(save);
   if (heartbeat) {

@@ -1,17 +1,19 @@
-// Lets one job at a time commit into a folder of a store, using only what every store has: after a
-// write, every reader and every listing sees it.
+// A lease that lets one job at a time commit into a folder of a store. It relies only on what every
+// store offers: after a write, every reader and every listing sees it.
 //
-// Each save has a folder _temporary/TOKEN, with two marks:
+// Each save has a folder _temporary/TOKEN, with two marker files:
 //
-//   _ticket       is written when the save begins. A job that commits removes the tickets of all
-//                 others, so of saves that overlap in time, at most one succeeds.
-//   _committing   is written before the save looks for other such marks, so of two saves that
-//                 commit at once, at least one sees the other. It is rewritten every second.
+//   _ticket       is written when the save begins. A job that commits revokes (removes) the
+//                 tickets of all others, so of saves that overlap in time, at most one succeeds.
+//   _committing   is the heartbeat. A save writes it before it looks for those of others, so of
+//                 two saves that commit at once, at least one sees the other. It is rewritten
+//                 every second.
 //
-// A _committing that stays unchanged for a lease is taken for that of a job that was killed. That
-// job may only have been frozen, so the order matters. The holder rewrites its mark, and then looks
-// for its ticket. A job that takes over removes that ticket, and then looks at the mark once more.
-// So either the holder learns that it has lost the lock, or its rival learns that it lives.
+// A heartbeat that stays unchanged for a whole lease is taken for that of a job that was killed.
+// That job may only have been frozen, so the order matters. The holder rewrites its heartbeat, and
+// then looks for its ticket. A job that takes over removes that ticket, and then looks at the
+// heartbeat once more. So either the holder learns that it has lost the lock, or its rival learns
+// that the holder is alive.
 #pragma once
 
 #include <chrono>
@@ -23,22 +25,27 @@
 
 namespace iskra::detail {
 
-// Its calls throw IoError. Several threads may call is_held() at once.
+// One save's claim on a folder. The save's RemoteOutput owns it, on the driver. Several threads may
+// call is_held() and the const methods at once; the rest is for the thread that runs the save.
+// Calls throw IoError.
 class CommitLock {
  public:
   // Writes the ticket into `staging`, which is _temporary/TOKEN in `folder`.
   CommitLock(const RemoteFileSystem& files, std::string folder, std::string staging);
 
-  // Only an overwrite waits for another job's mark to expire; any other save fails at once.
+  // Takes the lock, starts a thread that renews it, and revokes the tickets of all other saves.
+  // Throws if another save holds the lock, or has committed since this one began. Only an overwrite
+  // waits for another job's lease to expire; any other save fails at once.
   void acquire(SaveMode mode);
 
   // Whether acquire(), even if it then failed, may have removed the ticket of another save.
   [[nodiscard]] bool has_revoked_tickets() const { return has_revoked_tickets_; }
 
-  // Whether no other job can have taken over yet. It asks the store only after a long silence.
+  // Whether it is certain that no other job has taken over. It asks the store only if the last
+  // renewal is more than half a lease old.
   [[nodiscard]] bool is_held();
 
-  // Lets the next job in without a wait.
+  // Stops renewing and removes the heartbeat, so that the next job need not wait out the lease.
   void release();
 
   // Makes every other save that is under way fail.
@@ -47,7 +54,7 @@ class CommitLock {
   // Whether no other save has taken the lock since the one with this staging folder began.
   static bool has_ticket(const RemoteFileSystem& files, const std::string& staging);
 
-  // The folders of other saves, running or killed.
+  // The staging folders of the other saves into this folder, whether they run or were killed.
   [[nodiscard]] std::vector<Entry> other_saves() const;
 
  private:
@@ -65,10 +72,10 @@ class CommitLock {
   Clock::duration lease_;
   bool has_revoked_tickets_ = false;
 
-  std::mutex renewing_;
+  std::mutex renewing_;  // Held during a renewal. It guards the next three members.
   int renewals_ = 0;
-  // The last renewal that failed. The threads that waited for it share its failure, since each
-  // would else wait out the request's limit in turn.
+  // The last renewal that failed, and when. The threads that waited for that renewal share its
+  // failure. Otherwise each of them would wait out the request's time limit in turn.
   std::exception_ptr failure_;
   Clock::time_point failed_;
   std::atomic<Clock::time_point> renewed_{};  // When the last renewal that succeeded began.

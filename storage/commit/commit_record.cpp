@@ -1,3 +1,5 @@
+// Reads and writes a commit record as JSON. The text comes from a store that others can write to,
+// so the parser refuses any name that would lead out of its folder.
 #include "storage/commit/commit_record.h"
 
 #include <fmt/core.h>

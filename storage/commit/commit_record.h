@@ -8,7 +8,7 @@
 namespace iskra::detail {
 
 struct CommitRecord {
-  // In the staging folder of the save that commits.
+  // The record's file name, in the staging folder of the save that commits.
   static constexpr const char* kName = "_commit.json";
 
   // Throws IoError, which names `path`, for text that is no record or that a later release wrote.

@@ -1,9 +1,13 @@
-// The order of a synced save is what makes it safe against a power cut:
+// Commits a save on a local or mounted disk. The order of a synced save is what makes it safe
+// against a power cut:
 //
 //   1. Each task syncs its file before it reports success.
 //   2. The driver gathers those files and _SUCCESS in one folder, and syncs that folder.
 //   3. It renames the folder to the destination, or exchanges the two, and syncs their parent.
 //   4. Only then does it delete the old output.
+//
+// A "rival" below is another job that saves to the same destination at the same time. The first to
+// commit wins, and the other fails.
 #include "storage/commit/local_output.h"
 
 #include <absl/cleanup/cleanup.h>
@@ -53,8 +57,9 @@ class LocalPart final : public PartFile {
     file_.write(bytes);
     written_ += std::ssize(bytes);
     if (!is_synced_ || written_ - started_ < kWriteBackBytes) return;
-    // The disk works while the task computes, which leaves little for close(). That reports any
-    // failure. The last page is left out, since it will be written to again.
+    // Starting the write-back now lets the disk work while the task computes, and leaves little for
+    // the fsync in close(), which also reports any failure. The range ends on a boundary, since the
+    // last page will be written to again.
     const std::int64_t end = written_ / kWriteBackBytes * kWriteBackBytes;
     (void)sync_file_range(file_.descriptor(), started_, end - started_, SYNC_FILE_RANGE_WRITE);
     started_ = end;
@@ -72,6 +77,7 @@ class LocalPart final : public PartFile {
   std::int64_t started_ = 0;  // The write-back of the bytes before this offset has been started.
 };
 
+// Whether anything is at `path`, even a broken symbolic link.
 bool occupied(const fs::path& path) {
   struct stat status{};
   return lstat(path.c_str(), &status) == 0;
@@ -83,6 +89,7 @@ void move(const fs::path& from, const fs::path& to) {
   }
 }
 
+// Swaps two paths atomically. Returns false if that fails, as it does where it is not supported.
 bool exchange(const fs::path& one, const fs::path& other) {
   return renameat2(AT_FDCWD, one.c_str(), AT_FDCWD, other.c_str(), RENAME_EXCHANGE) == 0;
 }
@@ -139,7 +146,7 @@ void copy_access(const fs::path& from, const fs::path& to) {
     // The folder has another group now, which must get no more than everyone had.
     mode &= ~static_cast<mode_t>(S_IRWXG) | (mode & S_IRWXO) << 3;
   }
-  // A file system without modes refuses this, and then both folders have the same one.
+  // A file system without modes refuses chmod. That is no error if both folders have the same mode.
   struct stat now{};
   if (chmod(to.c_str(), mode) != 0 && (stat(to.c_str(), &now) != 0 || now.st_mode != old.st_mode)) {
     throw IoError("cannot keep the mode of " + from.string());
@@ -219,7 +226,8 @@ class LocalOutput final : public StagedOutput {
     }
   }
 
-  // The new data is never open to more people than the old, not even while it is written.
+  // Creates a folder with the destination's access rights, so that the new data is never open to
+  // more people than the old, not even while it is written.
   void make_folder(const fs::path& path) const {
     std::error_code error;
     fs::create_directories(path, error);
@@ -239,7 +247,8 @@ class LocalOutput final : public StagedOutput {
     return !is_original && occupied(folder / kSuccessName);
   }
 
-  // A rename fails if a rival's output has just taken the place.
+  // Renames the new output to a destination that was free. The rename fails if a rival's output has
+  // just taken that place.
   void take_free_place(const fs::path& whole) const {
     try {
       move(whole, destination_);
@@ -249,6 +258,7 @@ class LocalOutput final : public StagedOutput {
     }
   }
 
+  // Makes the rename durable, along with any parent folders that this save has created.
   void sync_ancestors() const {
     if (sync_ == Sync::kOff) return;
     for (fs::path folder = destination_; folder != existing_ancestor_;) {
@@ -257,8 +267,8 @@ class LocalOutput final : public StagedOutput {
     }
   }
 
-  // What stood at the destination is now at `old`, and goes with the staging folder. A rival may
-  // have committed just before the exchange, and then gets its place back.
+  // After the exchange, the previous output is at `old`, and is deleted with the staging folder. If
+  // it turns out to be that of a rival who committed just before, it is exchanged back.
   void finish_exchange(const fs::path& old) {
     const bool has_lost = is_rivals_output(old) && exchange(old, destination_);
     holds_only_copy_ = true;
@@ -267,7 +277,8 @@ class LocalOutput final : public StagedOutput {
     if (has_lost) throw_rival();
   }
 
-  // NFS cannot exchange. The old data stays outside the staging folder until the new is in place.
+  // For file systems that cannot exchange two paths, such as NFS. The old output is moved aside,
+  // but not into the staging folder, so that no cleanup deletes it before the new one is in place.
   void replace_by_two_renames(const fs::path& whole) const {
     const fs::path old = staging_.string() + "-old";
     move(destination_, old);
@@ -285,12 +296,15 @@ class LocalOutput final : public StagedOutput {
   fs::path destination_;
   fs::path staging_;
   fs::path attempts_;
-  fs::path existing_ancestor_;  // The folders between it and the destination are this save's.
+  // The nearest folder above the destination that existed when this save began.
+  fs::path existing_ancestor_;
   SaveMode mode_;
   Sync sync_;
   // The folder to be replaced, if any. While it is open, no other folder can get its inode.
   Descriptor original_;
-  bool holds_only_copy_ = false;  // The old output is staged, and the new may not be on the disk.
+  // Set while the old output lies in the staging folder and the new one may not have reached the
+  // disk. The destructor must then leave the staging folder alone.
+  bool holds_only_copy_ = false;
 };
 
 }  // namespace

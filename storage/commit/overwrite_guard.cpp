@@ -1,3 +1,5 @@
+// Compares the destination of an overwrite with the job's inputs. Paths are compared in their
+// canonical form, so that a link or another scheme for the same store cannot hide an overlap.
 #include "storage/commit/overwrite_guard.h"
 
 #include <fmt/core.h>
@@ -12,7 +14,8 @@ namespace {
 
 std::string canonical_of(const std::string& path) { return file_system_for(path).canonical(path); }
 
-// Whether the way to a folder leads through `outer`, even if a link there leads out again.
+// Whether the path to `folder` passes through `outer`, even if a link in there leads out again.
+// Deleting `outer` would then break that path.
 bool is_reached_through(std::string folder, const std::string& outer) {
   for (std::string parent; (parent = parent_path(folder)) != folder; folder = parent) {
     if (folder.ends_with("/..")) return false;
@@ -21,7 +24,7 @@ bool is_reached_through(std::string folder, const std::string& outer) {
   return false;
 }
 
-// A file at any depth of `folder` that is neither hidden nor among `read`.
+// Returns a file at any depth of `folder` that is neither hidden nor among `read`, if there is one.
 std::optional<std::string> unread_file(const FileSystem& files, const std::string& folder,
                                        const std::set<std::string>& read) {
   FolderCache folders(files);

@@ -5,10 +5,12 @@
 
 namespace iskra::detail {
 
-// A job may overwrite a folder that holds none of its input, or one that is exactly an input.
-// Throws IoError if it reads only a part of `destination`, a user's path.
-// `has_saved_there` says that the application has replaced that input before, so that the files
-// which it has not read may be its own.
+// The driver calls this before an overwrite, and again before its commit. A job may overwrite a
+// folder that holds none of its input, or one that it reads completely. Throws IoError if the job
+// reads only a part of `destination`, which is the path as the user gave it.
+//
+// `has_saved_there` says that this application has saved into the destination before. Files that
+// the listing lacks may then be the application's own, and are no reason to refuse.
 void check_overwrite(const std::string& destination, const std::vector<const Listing*>& inputs,
                      bool has_saved_there);
 

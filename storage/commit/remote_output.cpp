@@ -1,6 +1,6 @@
-// Saving without an atomic rename. Tasks put their parts where no reader sees them. The driver
-// records which parts count, locks the folder, takes _SUCCESS away, makes the parts appear, and
-// writes _SUCCESS last.
+// Commits a save on a store, which cannot rename a folder atomically. Tasks put their parts where
+// no reader sees them. The driver then writes a commit record, which says which parts count, locks
+// the folder, removes _SUCCESS, makes the parts appear, and writes _SUCCESS last.
 //
 // No old file is touched before the record and all the new bytes are stored, and those stay until
 // _SUCCESS is written. So wherever a commit is cut off, either the old output is whole, or
@@ -23,6 +23,8 @@
 namespace iskra::detail {
 namespace {
 
+// One save into a folder of a store. The driver's thread that runs the save owns it, and the commit
+// spreads its requests over more threads.
 class RemoteOutput final : public StagedOutput {
  public:
   RemoteOutput(const RemoteFileSystem& files, std::string folder, SaveMode mode)
@@ -40,9 +42,9 @@ class RemoteOutput final : public StagedOutput {
       throw IoError(folder_ + " is a file, and a save overwrites only a folder");
     }
     existed_ = found.has_value();
-    if (existed_) old_entries();
-    const auto shield =
-        shield_from_cancellation();  // A ticket that lands after a cancellation would stay.
+    if (existed_) old_entries();  // This throws if there are files and the save is no overwrite.
+    // If the ticket's request were abandoned, it could still land after the cleanup, and stay.
+    const auto shield = shield_from_cancellation();
     lock_.emplace(files_, folder_, staging_);
   }
 
@@ -60,7 +62,8 @@ class RemoteOutput final : public StagedOutput {
 
   void commit(const std::vector<StagedPart>& parts) override {
     const auto shield = shield_from_cancellation();
-    // A finished output is a clearer cause than the lock that its job took.
+    // This check comes before the lock. If another job has saved here, "already exists" is a
+    // clearer error than a lost ticket.
     const bool has_old = !old_entries().empty();
     const CommitRecord record{token_, mode_, parts};
     if (const std::vector<StagedPart> gone = unstaged(record); !gone.empty()) {
@@ -70,7 +73,8 @@ class RemoteOutput final : public StagedOutput {
     lock_and_publish(record, has_old);
   }
 
-  // Commits what another save has staged and recorded. This one must be an overwrite.
+  // Commits the parts that another save has staged and recorded. This RemoteOutput must have been
+  // made with SaveMode::kOverwrite.
   void finish(const CommitRecord& record) {
     const std::set<std::string_view> names = final_names(record);
     for (const Entry& entry : old_entries()) {
@@ -82,9 +86,13 @@ class RemoteOutput final : public StagedOutput {
   }
 
  private:
+  // The state tells the destructor what it may clean up. A save becomes kReplacing at the first of
+  // three points: when it revokes the tickets in a folder that has old files (acquire_lock), when
+  // it is about to touch old files that have come since (make_room), or, in an empty folder, when
+  // all its parts are in place (publish).
   enum class State : std::uint8_t {
-    kStaged,     // The save can be taken back.
-    kReplacing,  // Taking it back would lose data. _temporary stays, so readers refuse the folder.
+    kStaged,     // The save can still be undone.
+    kReplacing,  // Undoing it would lose data. _temporary stays, so readers refuse the folder.
     kOvertaken,  // Another job took the lock in the middle of a step. _temporary stays too.
     kCommitted
   };
@@ -111,14 +119,15 @@ class RemoteOutput final : public StagedOutput {
 
   void lock_and_publish(const CommitRecord& record, bool has_old) {
     source_ = child_path(temporary_, record.token);
-    // Taking the lock voids the records of other saves, so this one's must be there by then, and
-    // must stay from then on.
+    // Taking the lock revokes the other saves' tickets, after which their records cannot be
+    // finished. So this save's record must be stored first.
     files_.write_small(child_path(staging_, CommitRecord::kName), record.text());
     try {
       acquire_lock(has_old);
       publish(record);
     } catch (const Error& error) {
-      // Of steps that ran side by side, another one's failure may have come first.
+      // Steps run in parallel, so `error` may come from another step than the one that found the
+      // lock lost. The state tells reliably.
       if (state_ == State::kOvertaken) {
         throw IoError(fmt::format(
             "this job stalled while it committed into {}, and another job took over; the folder "
@@ -133,6 +142,7 @@ class RemoteOutput final : public StagedOutput {
     }
   }
 
+  // The steps of a commit, under the lock. Each can be repeated, which finish() relies on.
   void publish(const CommitRecord& record) {
     make_room(record);
     place_parts(record);
@@ -140,7 +150,8 @@ class RemoteOutput final : public StagedOutput {
     const std::vector<Entry> surplus = check_placed(record);
     state_ = State::kReplacing;
     remove_all(surplus);
-    // Those of attempts that lost or died, and of other saves, which can no longer commit.
+    // Uploads that are still pending belong to attempts that lost or died, or to other saves, which
+    // can no longer commit.
     abort_uploads([&] { return lock_->is_held(); });
     std::vector<Entry> others = lock_->other_saves();
     std::erase_if(others, [&](const Entry& save) { return save.path == source_; });
@@ -171,7 +182,8 @@ class RemoteOutput final : public StagedOutput {
     throw_saved_meanwhile(folder_);
   }
 
-  // What a save that was killed has left under _temporary is in nobody's way.
+  // What the folder holds apart from _temporary, where leftovers of a killed save do no harm.
+  // Throws if it holds anything and the save is no overwrite.
   std::vector<Entry> old_entries() const {  // NOLINT(modernize-use-nodiscard): it also checks.
     std::vector<Entry> old = files_.children(folder_);
     std::erase_if(old, [&](const Entry& entry) { return entry.path == temporary_; });
@@ -195,8 +207,9 @@ class RemoteOutput final : public StagedOutput {
     return gone;
   }
 
-  // An old file is replaced, never removed first: on S3, a deletion can win over an upload that
-  // began before it and is finished after it.
+  // Removes _SUCCESS, and any old folder that has the name of a new part. An old file of such a
+  // name is replaced later, and never removed first: on S3, a deletion can win over an upload that
+  // began before it and is completed after it.
   void make_room(const CommitRecord& record) {
     std::vector<Entry> old = old_entries();
     if (old.empty()) return;
@@ -226,8 +239,9 @@ class RemoteOutput final : public StagedOutput {
     });
   }
 
-  // A staged file that is missing counts as placed. That is true unless its folder was removed, and
-  // then an old file of the same size would pass for it.
+  // place_parts() takes a missing staged file for one that has been placed already. That is wrong
+  // if the whole staging folder was removed, and an old file of the same size would then pass
+  // check_placed(). The record lies in that folder, so its presence rules this out.
   void check_source_is_intact() {
     is_source_gone_ = !files_.version(child_path(source_, CommitRecord::kName));
     if (!is_source_gone_) return;
@@ -258,8 +272,8 @@ class RemoteOutput final : public StagedOutput {
                 [&](std::size_t i) { while_locked([&] { files_.remove(entries[i]); }); });
   }
 
-  // Aborts the folder's unfinished uploads, if `are_dead` holds after they have been listed. They
-  // are in no reader's way and only cost money, so a failure is a warning.
+  // Aborts the folder's pending uploads, if `are_dead` returns true after they have been listed.
+  // They are in no reader's way and only cost money, so a failure is a warning.
   void abort_uploads(const std::function<bool()>& are_dead) const {
     try {
       const std::vector<StagedPart> uploads = files_.pending_uploads(folder_);
@@ -270,7 +284,8 @@ class RemoteOutput final : public StagedOutput {
     }
   }
 
-  // Another job may be saving here too, so a folder goes only if it is empty.
+  // Cleans up after a save that has committed, or that can still be undone. Another job may be
+  // saving here too, so the folders that they share are removed only if they are empty.
   void discard() {
     if (state_ == State::kStaged && !placed_.empty() && lock_->is_held()) {
       files_.remove({child_path(staging_, CommitRecord::kName)});
@@ -279,7 +294,8 @@ class RemoteOutput final : public StagedOutput {
     lock_.reset();
     files_.remove({staging_, 0, true});
     if (state_ == State::kCommitted && source_ != staging_) files_.remove({source_, 0, true});
-    // A save writes its ticket before it uploads. If there is none, each upload is a dead save's.
+    // A save writes its ticket before it uploads anything. So if _temporary is empty, every pending
+    // upload belongs to a save that is dead.
     const auto is_last = [&] { return files_.children(temporary_).empty(); };
     if (!is_last()) return;
     if (state_ == State::kStaged) abort_uploads(is_last);
@@ -292,17 +308,18 @@ class RemoteOutput final : public StagedOutput {
   std::string temporary_;
   std::string token_;
   std::string staging_;
-  std::string source_;  // The folder with the staged files. In finish(), it is another save's.
+  std::string source_;  // Where the staged files are: staging_, or another save's in finish().
   SaveMode mode_;
   bool existed_ = false;
   bool is_source_gone_ = false;
   std::optional<CommitLock> lock_;
   std::atomic<State> state_ = State::kStaged;
-  std::vector<Entry> placed_;
+  std::vector<Entry> placed_;  // The parts' final paths, from when the commit begins to place them.
 };
 
-// The record of a save that still has its ticket, so that no other has touched the folder since.
-// If there are several, an overwrite's replaces whatever the others have placed.
+// Finds a commit record that may be finished: that of a save which still has its ticket, so that no
+// other save has touched the folder since. Of several, an overwrite's is preferred, because it
+// replaces whatever the others have placed.
 std::optional<CommitRecord> valid_record(const RemoteFileSystem& files, const std::string& folder) {
   std::optional<CommitRecord> found;
   for (const Entry& save : files.children(child_path(folder, kTemporaryName))) {

@@ -1,5 +1,6 @@
-// A container of Azure's blobs, through Microsoft's own library. The blob service also serves
-// accounts with a hierarchical namespace, and shows their folders as blobs with a mark.
+// A container of Azure Blob Storage as a Bucket, through Microsoft's own library. The blob service
+// also serves accounts with a hierarchical namespace, and shows their folders as blobs with the
+// metadata hdi_isfolder.
 #include <fmt/core.h>
 
 #include <azure/core/base64.hpp>
@@ -19,13 +20,15 @@ namespace blobs = Azure::Storage::Blobs;
 using Azure::Core::Context;
 using Cause = StoreError::Cause;
 
-// The library reads and writes its sockets itself, so libcurl's limits end with the handshake.
+// A context that gives a call a deadline. The library reads and writes its sockets itself, so the
+// time limits that transfer.cpp gives libcurl cover only the connection and the handshake.
 Context within(std::chrono::seconds limit) {
   return Context().WithDeadline(std::chrono::system_clock::now() + limit);
 }
 Context unless_stalled() { return within(Transfer::current().limits.stall()); }
 
-// What is sent shows no progress, so a large body gets all the time that the request has.
+// The library reports no progress while it sends, so a stall cannot be told from a slow upload. A
+// large body therefore gets all the time that the request has.
 Context to_send(std::string_view body) {
   constexpr std::size_t kSmall = std::size_t{1} << 20;
   return body.size() < kSmall ? unless_stalled() : within(Transfer::current().limits.total);
@@ -41,7 +44,8 @@ bool marks_folder(const Azure::Storage::Metadata& metadata) {
   return mark != metadata.end() && lower_case(mark->second) == "true";
 }
 
-// The host in a path is ACCOUNT.dfs.SUFFIX, and the suffix says in which of the clouds it is.
+// The URL of the blob service. The host in a path is ACCOUNT.dfs.SUFFIX, where the suffix tells
+// Azure's public cloud from its national ones.
 std::string endpoint_of(const std::string& account, const std::string& host) {
   if (std::string named = environment_variable("AZURE_STORAGE_ENDPOINT"); !named.empty()) {
     return named.substr(0, named.find_last_not_of('/') + 1);
@@ -60,7 +64,7 @@ blobs::BlobContainerClient client_for(const std::string& container, const std::s
   Azure::Core::Http::CurlTransportOptions curl;
   curl.NoSignal = true;
   blobs::BlobClientOptions options;
-  options.Retry.MaxRetries = 0;
+  options.Retry.MaxRetries = 0;  // retrying() makes the retries, within the request's limits.
   options.Transport.Transport = std::make_shared<Azure::Core::Http::CurlTransport>(curl);
   if (const std::string key = environment_variable("AZURE_STORAGE_KEY"); !key.empty()) {
     try {
@@ -176,14 +180,16 @@ class AzureBucket final : public CopyingBucket {
   }
 
  private:
-  // Azure drops blocks by itself that no list has named for a week.
+  // Stages each piece as an Azure block, and commits the list of them at the end. An abandoned
+  // upload needs no cleanup, since Azure drops uncommitted Azure blocks after a week.
   class BlockBlobUpload final : public Upload {
    public:
     BlockBlobUpload(const AzureBucket& bucket, blobs::BlockBlobClient blob)
         : bucket_(bucket), blob_(std::move(blob)) {}
 
     void add(std::string_view piece) override {
-      ids_.push_back(fmt::format("{:08}", ids_.size()));  // They are base64, all of one length.
+      // Azure wants ids that are valid base64 and all of one length, which eight digits are.
+      ids_.push_back(fmt::format("{:08}", ids_.size()));
       bucket_.call([&] {
         auto body = stream_of(piece);
         blob_.StageBlock(ids_.back(), body, {}, to_send(piece));
@@ -209,6 +215,7 @@ class AzureBucket final : public CopyingBucket {
     std::vector<std::string> ids_;
   };
 
+  // Runs a request with retries, and turns the library's exceptions into StoreError.
   void call(const std::function<void()>& request) const {
     retrying([&] {
       if (Transfer::current().is_abandoned()) throw ConnectorSocket::EndOfStream{};
@@ -235,7 +242,8 @@ class AzureBucket final : public CopyingBucket {
     }
   }
 
-  // The library's own text has the request's address, and so the signature of a shared token.
+  // Builds the message from the error's fields. The library's own text has the request's URL, which
+  // may hold the signature of a shared access token.
   [[nodiscard]] StoreError failure_of(const Azure::Core::RequestFailedException& error) const {
     if (error.ErrorCode == "ContainerNotFound") return {Cause::kNoBucket, name_};
     const auto status = static_cast<int>(error.StatusCode);

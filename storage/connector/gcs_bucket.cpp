@@ -1,5 +1,6 @@
-// Google Cloud Storage, through Arrow. The comments name what cpp/src/arrow/filesystem/gcsfs.cc
-// does that this file works around. Google's library tries a request again by itself.
+// Google Cloud Storage as a Bucket, through Arrow's file system. The comments name what Arrow's
+// cpp/src/arrow/filesystem/gcsfs.cc does that this file works around. Google's library retries
+// requests by itself, so this file does not call retrying().
 #include <arrow/filesystem/gcsfs.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/util/io_util.h>
@@ -21,7 +22,7 @@ bool is_absent(const arrow::Status& status) {
 void check_gcs(const arrow::Status& status) {
   using Cause = StoreError::Cause;
   if (status.ok()) return;
-  // It reads "google::cloud::Status(CODE: text error_info={...})".
+  // The message has the form "google::cloud::Status(CODE: text error_info={...})".
   std::string text = status.message().substr(status.message().find('(') + 1);
   text = text.substr(0, std::min(text.find(" error_info={"), text.rfind(')')));
   const auto has = [&](std::string_view words) { return text.find(words) != std::string::npos; };
@@ -51,8 +52,9 @@ class GcsUpload final : public Upload {
   GcsUpload(const GcsUpload&) = delete;
   GcsUpload& operator=(const GcsUpload&) = delete;
 
-  // Arrow has no way to abort: its stream finishes the object with whatever has been written. So
-  // that last request is kept from being sent. Google drops the upload after a week.
+  // Arrow has no way to abort an upload: closing or destroying its stream finishes the object with
+  // whatever has been written. So the stream is closed while this thread's HTTP requests are
+  // refused. Google drops the unfinished upload after a week.
   ~GcsUpload() override {
     Transfer::current().refuses_http = true;
     (void)stream_->Close();
@@ -73,13 +75,14 @@ class GcsUpload final : public Upload {
 class GcsBucket final : public CopyingBucket {
  public:
   explicit GcsBucket(std::string name) : name_(std::move(name)) {
-    // The library would repeat the value, which may be the key itself by mistake.
+    // Google's error would quote the variable's value, which by mistake may be the secret key
+    // itself and not a file's name.
     const std::string file = environment_variable("GOOGLE_APPLICATION_CREDENTIALS");
     if (!file.empty() && access(file.c_str(), R_OK) != 0) {
       throw StoreError(StoreError::Cause::kRefused, "the variable names no file that can be read");
     }
     fs::GcsOptions options = fs::GcsOptions::Defaults();
-    // That leaves room for its last pause and its last attempt.
+    // Half of the time limit leaves room for the library's last pause and its last attempt.
     options.retry_limit_seconds = static_cast<double>(RequestLimits::ordinary().total.count()) / 2;
     if (const std::string url = environment_variable("ISKRA_GCS_ENDPOINT"); !url.empty()) {
       options.scheme = Address::scheme_of(url);
@@ -109,12 +112,14 @@ class GcsBucket final : public CopyingBucket {
                   property(*file, "generation")};
   }
 
-  // Arrow drops the folders of a listing with a delimiter, so this one has every key.
+  // Arrow drops the folders from a listing with a delimiter, so even kChildren lists every key at
+  // any depth.
   std::vector<Object> list(const std::string& prefix, Listing listing) override {
     fs::FileSelector selector;
     selector.base_dir = path_of(prefix);
     selector.base_dir.pop_back();
-    // That call reads one page and sees a lone marker, but takes a failure for an empty page.
+    // GetFileInfo on a folder is cheap, since it reads one page, and it sees a folder that has only
+    // a marker. But it takes a failure for an empty page, so only a yes is trusted.
     if (listing == Listing::kAny && !prefix.empty() &&
         checked_gcs(store_->GetFileInfo(selector.base_dir)).IsDirectory()) {
       return {{prefix}};
@@ -126,19 +131,22 @@ class GcsBucket final : public CopyingBucket {
       objects.push_back({info.path().substr(name_.size() + 1), info.IsFile() ? info.size() : 0,
                          info.IsDirectory()});
     }
-    if (listing == Listing::kAll) objects.push_back({prefix, 0, true});  // Arrow leaves it out.
+    // Arrow leaves out the marker of the listed folder itself.
+    if (listing == Listing::kAll) objects.push_back({prefix, 0, true});
     if (listing == Listing::kAny && objects.empty()) check_bucket();
     return objects;
   }
 
-  // Whatever is done first with a file starts a download from its beginning. So the file stays
-  // open, and that download serves the reads for as long as they follow it.
+  // The first call on an Arrow file, whichever it is, starts a download from the object's
+  // beginning. So the file stays open, and that download serves the reads for as long as they are
+  // sequential.
   RangeReader open(const std::string& key, const std::string& tag) override {
     const auto file = checked_gcs(store_->OpenInputFile(path_of(key)));
     if (property(*file, "generation") != tag) {
       throw StoreError(StoreError::Cause::kNoObject, "it has been replaced");
     }
-    check_gcs(file->Tell().status());  // The other calls hide why that download has failed.
+    // Of the file's calls, only Tell reports why that download has failed.
+    check_gcs(file->Tell().status());
     return [file, position = std::int64_t{0}](std::int64_t offset, std::span<char> into) mutable {
       const std::int64_t size = std::ssize(into);
       const bool follows = offset == position;
@@ -170,11 +178,12 @@ class GcsBucket final : public CopyingBucket {
   }
 
  private:
-  static constexpr int kDeepest = 1024;  // A key has no more bytes.
+  static constexpr int kDeepest = 1024;  // A key has at most this many bytes.
 
   [[nodiscard]] std::string path_of(const std::string& key) const { return name_ + "/" + key; }
 
-  // Credentials may reach a bucket's objects and not its properties, so a refusal says nothing.
+  // Throws if the bucket does not exist. Credentials may give access to a bucket's objects and not
+  // to its properties, so a refusal is ignored.
   void check_bucket() {
     const arrow::Result<fs::FileInfo> info = store_->GetFileInfo(name_);
     if (info.ok() && info->type() == fs::FileType::NotFound) {

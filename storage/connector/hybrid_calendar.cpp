@@ -1,3 +1,5 @@
+// Converts days and seconds from the hybrid Julian calendar to the Gregorian one, which Spark calls
+// rebasing.
 #include "storage/connector/hybrid_calendar.h"
 
 #include <fmt/core.h>
@@ -22,7 +24,7 @@ std::int64_t floor_divide(std::int64_t value, std::int64_t by) {
   return value / by - static_cast<std::int64_t>(value % by < 0);
 }
 
-// The numbers of the zone's line, if it has one.
+// The part of the zone's line in kZones that follows the colon, or nothing for an unknown zone.
 std::optional<std::string> zone_line(const std::string& name) {
   const std::size_t found = kZones.find(" " + name + " ");
   if (found == std::string_view::npos || name.find_first_of(" :\n") != std::string::npos) return {};
@@ -32,8 +34,9 @@ std::optional<std::string> zone_line(const std::string& name) {
                                          : std::optional(std::string(line.substr(colon + 1)));
 }
 
-// For UTC, Z, +02, GMT+1, UTC+05:30 and the like. Java's TimeZone, which Spark asks, understands an
-// offset only after GMT, and takes the other forms for UTC.
+// The offset in seconds of a name such as UTC, Z, +02, GMT+1 or UTC+05:30, and nothing for any
+// other name. Java's TimeZone, which Spark asks, understands an offset only after GMT, and takes
+// the other forms for UTC.
 std::optional<std::int64_t> fixed_offset(const std::string& name) {
   constexpr std::size_t kLongest = 16;
   const std::regex form(R"(Z|UTC?|GMT|(?:UTC?|GMT)?([+-])(\d\d?)(?::?(\d\d))?)");
@@ -81,6 +84,8 @@ WritersZone::WritersZone(const std::string& name) {
 
 std::int64_t WritersZone::correction(std::int64_t hybrid_second) const {
   constexpr std::int64_t kDay = 86'400;
+  // Recover the local date and time that the writer meant, and then ask which moment that is in the
+  // Gregorian calendar, with the offset that the zone really had then.
   const std::int64_t day = floor_divide(hybrid_second + standard_offset_, kDay);
   const std::int64_t local = hybrid_second + standard_offset_ + (gregorian_day(day) - day) * kDay;
   const auto period = std::ranges::upper_bound(history_, local, {}, &Period::local_end);

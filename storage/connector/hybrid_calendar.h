@@ -9,10 +9,10 @@
 
 namespace iskra::detail::connector {
 
-// Both counts are of days since 1970.
+// The Gregorian day with the same year, month and day as `hybrid_day`. Both count days since 1970.
 std::int64_t gregorian_day(std::int64_t hybrid_day);
 
-// The time zone in which a file's timestamps were counted.
+// The time zone of the Spark process that wrote a file. It does not change after construction.
 class WritersZone {
  public:
   // No timestamp from this moment on, which is the start of 1900, needs a correction.
@@ -25,7 +25,8 @@ class WritersZone {
   [[nodiscard]] std::int64_t correction(std::int64_t hybrid_second) const;
 
  private:
-  // Seconds ahead of UTC, up to a local time.
+  // A span of the zone's history: until the local time `local_end`, its clocks were `offset`
+  // seconds ahead of UTC.
   struct Period {
     std::int64_t offset;
     std::int64_t local_end;

@@ -15,6 +15,7 @@
 namespace iskra::detail::connector {
 namespace {
 
+// Reads one request, and serves it. `socket` is the descriptor that `engine` owns.
 void answer(ConnectorSocket& engine, int socket) {
   const auto [request, bytes] = engine.receive();
   const std::string held(bytes);
@@ -50,6 +51,7 @@ void answer(ConnectorSocket& engine, int socket) {
   engine.send(ConnectorMessage::kDone, result);
 }
 
+// The body of a request's thread, which sends any failure to the engine.
 void serve(Descriptor socket) try {
   const int number = socket.get();
   ConnectorSocket engine(std::move(socket));
@@ -62,9 +64,10 @@ void serve(Descriptor socket) try {
     engine.send(ConnectorMessage::kFailed, describe_current_exception());
   }
 } catch (const ConnectorSocket::EndOfStream&) {
-  return;  // The engine no longer wants it.
+  return;  // The engine has closed the socket, and so abandoned the request.
 }
 
+// Starts a thread for each socket that the engine passes, until the control socket closes.
 [[noreturn]] void serve_all() {
   static std::atomic<int> serving = 0;
   while (std::optional<Descriptor> socket = receive_descriptor(kControlDescriptor)) {
@@ -74,7 +77,7 @@ void serve(Descriptor socket) try {
       --serving;
     }).detach();
   }
-  // Uploads that were cut get a moment to abort, since a store charges for their parts.
+  // Uploads that were interrupted get two seconds to abort, since a store charges for their pieces.
   constexpr int kWaits = 200;
   for (int i = 0; i < kWaits && serving > 0; ++i) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
@@ -92,12 +95,14 @@ int main() {
                      stderr);
     return 2;
   }
+  // The stores' libraries read these variables themselves, and would keep a trailing line end.
   for (const char* name : iskra::detail::kSecretVariables) {
     const std::string value = iskra::detail::credential_in(name);
     if (!value.empty()) setenv(name, value.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
   }
   (void)std::signal(SIGPIPE, SIG_IGN);
-  // It serves an engine that is shutting down to the end.
+  // An engine that is shutting down still needs the connector to clean up, so only the closing of
+  // the control socket ends this process.
   (void)std::signal(SIGTERM, SIG_IGN);
   iskra::detail::connector::serve_all();
 }

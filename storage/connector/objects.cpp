@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::string_view kHadoopMarker = "_$folder$";
 
+// The client for a bucket, which is made on first use and then shared by all requests.
 Bucket& bucket_at(const Address& address) {
   static std::mutex mutex;
   static std::map<std::string, std::unique_ptr<Bucket>> buckets;
@@ -31,7 +32,8 @@ Bucket& bucket_at(const Address& address) {
   return *known;
 }
 
-// The object or the folder that a request names.
+// The object or the folder that a request names. Constructing it reads a URL from the arguments,
+// and gives this thread's Transfer the certificate authorities for that store.
 struct Place {
   explicit Place(Reader& arguments)
       : address(arguments.read<std::string>()),
@@ -53,7 +55,8 @@ struct Place {
   Bucket& bucket;
 };
 
-// Pieces are large enough for 550 GB to fit into the 10,000 that S3 allows.
+// Feeds the engine's kData messages to an upload, and returns what Upload::finish() does. The
+// pieces grow after the first 5,000, so that 550 GB fit into the 10,000 that S3 allows.
 std::string fill(Upload& upload, ConnectorSocket& engine) {
   constexpr std::size_t kPieceBytes = std::size_t{10} << 20;
   constexpr int kSmallPieces = 5000;
@@ -79,7 +82,8 @@ std::string fill(Upload& upload, ConnectorSocket& engine) {
   return upload.finish(piece);
 }
 
-// Where folders are real, as with Azure's hierarchical namespace, only an empty one can go.
+// Removes the files in parallel, and then the folder markers, deepest first. Where folders are
+// real, as with Azure's hierarchical namespace, only an empty one can be removed.
 void remove_objects(Bucket& bucket, std::vector<Object> objects) {
   constexpr std::size_t kAtOnce = 16;
   const auto markers = std::ranges::partition(objects, [](const Object& object) {
@@ -106,8 +110,8 @@ void remove_objects(Bucket& bucket, std::vector<Object> objects) {
   }
 }
 
-// Rights are often given on FOLDER/*, which leaves out the key FOLDER itself. So a refusal of that
-// key counts only if a listing shows that there is such an object.
+// Like Place::head(), but tolerates credentials whose rights cover FOLDER/* and not the key FOLDER
+// itself, as is common. A refusal counts only if a listing shows that there is such an object.
 std::optional<Object> head_unless_only_below(const Place& place) {
   const auto is_listed = [&] {
     try {
@@ -132,7 +136,8 @@ std::optional<Object> head_unless_only_below(const Place& place) {
 std::string find(Reader arguments) {
   const Place place(arguments);
   const std::optional<Object> object = head_unless_only_below(place);
-  // It is the listing that tells a missing bucket from a missing object.
+  // Only a listing tells a missing bucket from a missing object, so it comes first in this
+  // condition.
   const bool is_folder = (!object || object->size == 0) &&
                          (!place.bucket.list(place.prefix(), Bucket::Listing::kAny).empty() ||
                           place.key.empty() || (object && object->is_marker));
@@ -150,7 +155,9 @@ std::string version(Reader arguments) {
 std::string list(Reader arguments) {
   const Place place(arguments);
   const std::string prefix = place.prefix();
-  std::map<std::pair<std::string, bool>, std::int64_t> children;  // A name, and if it is a folder.
+  // The size of each child, by its name and whether it is a folder. A file and a folder can share a
+  // name.
+  std::map<std::pair<std::string, bool>, std::int64_t> children;
   for (const Object& object : place.bucket.list(prefix, Bucket::Listing::kChildren)) {
     const std::string rest = object.key.substr(prefix.size());
     const std::string name = rest.substr(0, rest.find('/'));
@@ -173,7 +180,8 @@ std::string list(Reader arguments) {
 
 void read(Reader arguments, ConnectorSocket& engine) {
   const Place place(arguments);
-  Transfer::current().listener = nullptr;  // The engine computes while a range is read ahead.
+  // The engine may be computing while a range is read ahead, and would not read kAlive then.
+  Transfer::current().listener = nullptr;
   const RangeReader reader = place.bucket.open(place.key, arguments.read<FileVersion>().tag);
   for (Buffer<char> bytes;;) {
     const auto [offset, length] = decoded<ByteRange>(engine.receive().bytes);

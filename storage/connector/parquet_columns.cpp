@@ -1,3 +1,5 @@
+// Converts between Arrow's arrays and encoded records, one value at a time, as a tree of Columns
+// directs.
 #include "storage/connector/parquet_columns.h"
 
 #include <arrow/array.h>
@@ -19,7 +21,8 @@ std::shared_ptr<arrow::Field> field_of(std::string name, const Column& column) {
   return arrow::field(std::move(name), arrow_type(column), column.nullable);
 }
 
-// Arrow also casts between text and numbers, which would hide a mistake.
+// Whether a column of this Arrow type may be read as `kind`. This is stricter than Arrow's casts,
+// which also convert between text and numbers, and so would hide a mistake in the record's type.
 bool can_become(const arrow::DataType& type, Kind kind) {
   const arrow::Type::type id = type.id();
   const bool is_text = arrow::is_base_binary_like(id) || arrow::is_binary_view_like(id) ||

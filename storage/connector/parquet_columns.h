@@ -1,4 +1,4 @@
-// Between Arrow's columns and the encoding of a record.
+// Converts between Arrow's columnar arrays and Iskra's encoding of records, for Parquet.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -8,22 +8,25 @@
 
 namespace iskra::detail::connector {
 
+// The Arrow type in which a column is saved.
 std::shared_ptr<arrow::DataType> arrow_type(const Column& column);
 
-// For each child of a struct, which of `fields` it is: by name, or for a tuple by position. Throws
-// Error if one is missing.
+// For each child of a struct column, its index in `fields`. A struct's children are matched by
+// name, and a tuple's by position. Throws ParseError if one is missing.
 std::vector<int> match_fields(const Column& column, const arrow::FieldVector& fields);
 
-// An array, as the values of a column, which must outlive it.
+// Encodes the rows of an Arrow array as values of a Column, which must outlive it. One thread uses
+// it.
 class ColumnEncoder {
  public:
   // Throws Error if the array's type or values do not fit. `name` is for messages.
   ColumnEncoder(const Column& column, std::shared_ptr<arrow::Array> array, std::string name);
 
-  // Throws ParseError for a null that the column cannot hold.
+  // Appends the value in `row` to `out`. Throws ParseError for a null that the column cannot hold.
   void encode(std::int64_t row, Writer& out) const;
 
-  // Adds each int64 field that holds a timestamp. `field` is this one's name in the record.
+  // Adds to `units` each int64 field, at any depth, that reads a timestamp. `field` is the name of
+  // this column in the record.
   void list_time_units(const std::string& field, std::vector<TimeUnitOf>& units) const;
 
  private:
@@ -40,7 +43,8 @@ class ColumnEncoder {
   bool has_nulls_ = false;
   const char* values_ = nullptr;
   const std::int32_t* offsets_ = nullptr;
-  std::size_t width_ = 0;  // Of a value whose encoding is its bytes in the array, else zero.
+  // The size of a value, for types of a fixed size other than bool. It is zero for the rest.
+  std::size_t width_ = 0;
 };
 
 // Appends one encoded value to a builder of arrow_type(column).

@@ -1,3 +1,5 @@
+// The connector's side of reading Parquet: it lists a file's row groups for the driver, and turns
+// one row group into frames for a task. storage/formats/parquet.cpp is the engine's side.
 #include <arrow/array.h>
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
@@ -16,7 +18,8 @@
 namespace iskra::detail::connector {
 namespace {
 
-// A file whose bytes the engine reads. The reader uses it from one thread.
+// An Arrow file that asks the engine for each range of bytes, so that Parquet can be read from any
+// file system. One thread uses it.
 class EngineFile final : public arrow::io::RandomAccessFile {
  public:
   EngineFile(ConnectorSocket& engine, std::int64_t size) : engine_(engine), size_(size) {}
@@ -61,6 +64,7 @@ class EngineFile final : public arrow::io::RandomAccessFile {
   std::int64_t offset_ = 0;
 };
 
+// Adds the indexes of the physical columns in which Parquet stores a field, which may be nested.
 void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
   if (field.is_leaf()) leaves.push_back(field.column_index);
   for (const auto& child : field.children) add_leaves(child, leaves);
@@ -78,7 +82,7 @@ class Selection {
     const std::vector<int> chosen = match_fields(row_, fields);
     for (const int index : std::set(chosen.begin(), chosen.end()))
       add_leaves(columns[index], leaves_);
-    // A mismatch of types shows before any task runs.
+    // Building an encoder for no rows checks the types, so a mismatch shows before any task runs.
     ColumnEncoder(row_, checked(arrow::MakeEmptyArray(arrow::struct_(fields))), "")
         .list_time_units("", time_units_);
   }
@@ -89,6 +93,7 @@ class Selection {
     return metadata()->RowGroup(group)->num_rows();
   }
 
+  // Where a row group lies in the file. Its start identifies it in a split.
   [[nodiscard]] ByteRange extent(int index) const {
     const auto group = metadata()->RowGroup(index);
     std::int64_t start = INT64_MAX;
@@ -136,14 +141,17 @@ class Selection {
   void open(const parquet::ReaderProperties& properties,
             std::shared_ptr<parquet::FileMetaData> known) {
     parquet::ArrowReaderProperties as_arrow;
-    as_arrow.set_pre_buffer(false);  // It would read from other threads.
-    // Spark's timestamps. As nanoseconds, those before 1677 would overflow.
+    as_arrow.set_pre_buffer(false);  // Pre-buffering would call EngineFile from other threads.
+    // Spark writes timestamps as INT96. Arrow's default unit for those is nanoseconds, in which any
+    // before 1677 would overflow.
     as_arrow.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     parquet::arrow::FileReaderBuilder builder;
     check(builder.Open(file_, properties, std::move(known)));
     reader_ = checked(builder.properties(as_arrow)->Build());
   }
 
+  // Opens the file again, with buffers that share `buffer_bytes` among the chosen columns, and with
+  // batches of about 256 KiB.
   std::unique_ptr<arrow::RecordBatchReader> read(int group, std::size_t buffer_bytes) {
     constexpr std::int64_t kBatch = std::int64_t{256} << 10;
     constexpr std::int64_t kMostRows = 4096;

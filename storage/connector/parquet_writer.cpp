@@ -1,3 +1,5 @@
+// The connector's side of writing Parquet: it takes frames from a task, and sends back the bytes of
+// the file. storage/formats/parquet.cpp is the engine's side.
 #include <arrow/array.h>
 #include <arrow/builder.h>
 #include <arrow/io/interfaces.h>
@@ -10,7 +12,7 @@
 namespace iskra::detail::connector {
 namespace {
 
-// A file whose bytes the engine writes.
+// An Arrow output stream that sends its bytes to the engine, which writes them to the file.
 class EngineSink final : public arrow::io::OutputStream {
  public:
   explicit EngineSink(ConnectorSocket& engine) : engine_(engine) {}
@@ -54,7 +56,7 @@ void write_parquet(Reader arguments, ConnectorSocket& engine) {
   const auto file = checked(parquet::arrow::FileWriter::Open(
       arrow::Schema(type->fields()), arrow::default_memory_pool(),
       std::make_shared<EngineSink>(engine), properties_for(compression)));
-  std::size_t in_group = 0;
+  std::size_t in_group = 0;  // The bytes of encoded records in the current row group.
   for (;;) {
     engine.send(ConnectorMessage::kWant);
     Reader frame(engine.receive().bytes);

@@ -1,5 +1,6 @@
-// What the engine and iskra-connector say to each other. The engine passes the connector one end of
-// a new socket for each request.
+// The messages between the engine and iskra-connector. For each request, the engine passes the
+// connector one end of a new socket, and sends the request on it. The connector ends it with kDone,
+// kFailed or kStoreFailed. The engine abandons a request by closing its end.
 #pragma once
 
 #include <iskra/detail/storage/schema.h>
@@ -17,8 +18,8 @@ inline constexpr std::uint32_t kConnectorVersion = 3;
 inline constexpr int kControlDescriptor = 3;
 
 enum class ConnectorMessage : std::uint8_t {
-  // Requests. Each holds the version, and then these arguments. After the arrow is what kDone
-  // holds.
+  // Requests. Each holds kConnectorVersion, and then the arguments that are listed here. After the
+  // arrow is the result, which kDone holds.
   kFind,          // url -> optional<Entry>
   kList,          // url -> vector<Entry>
   kOpen,          // url, FileVersion. The engine goes on with kWant, as often as it likes.
@@ -29,23 +30,23 @@ enum class ConnectorMessage : std::uint8_t {
   kReadParquet,   // size, Column, the row group's start, buffer bytes. kData holds frames.
   kWriteParquet,  // Column, Compression, row group bytes. kData holds the file.
 
-  // Asks for a ByteRange of a file, or for a frame to save. The answer is kData, which is empty
-  // after the last frame.
+  // Asks the other side for a ByteRange of a file, or for the next frame to save. The answer is
+  // kData, which is empty after the last frame.
   kWant,
   kData,
   kDone,
   kFailed,  // With the cause, as text.
 
-  // More requests.
+  // More requests. New messages go after kFailed, whose value must not change.
   kVersion,              // url -> optional<FileVersion>
-  kCreatePendingUpload,  // url, a mark that no other upload has. As kCreate -> StagedPart::upload
+  kCreatePendingUpload,  // url, a unique mark; then data as for kCreate -> StagedPart::upload
   kCompleteUpload,       // url, StagedPart::upload
   kAbortUpload,          // url, StagedPart::upload
   kRemoveIfEmpty,        // the url of a folder
   kPendingUploads,       // the url of a folder -> vector<StagedPart>
 
-  kStoreFailed,  // StoreError::Cause, and what the store has said
-  kAlive,        // From the connector, while it works through many requests to a store.
+  kStoreFailed,  // A failure: StoreError::Cause, and the store's own message.
+  kAlive,        // A heartbeat from the connector, while it makes many requests to a store.
 };
 
 using ByteRange = std::pair<std::int64_t, std::int64_t>;  // An offset and a length.

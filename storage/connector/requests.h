@@ -1,5 +1,5 @@
-// The requests that the connector serves. Each takes the arguments that
-// storage/connector/protocol.h lists, returns what kDone holds, and throws its failure.
+// The requests that the connector serves, each on a thread of its own. A function takes the
+// arguments that protocol.h lists, returns what kDone holds, and throws its failure.
 #pragma once
 
 #include <arrow/result.h>
@@ -9,6 +9,7 @@
 
 namespace iskra::detail::connector {
 
+// The requests to object stores, in objects.cpp.
 std::string find(Reader arguments);
 std::string version(Reader arguments);
 std::string list(Reader arguments);
@@ -22,10 +23,12 @@ void complete_upload(Reader arguments);
 void abort_upload(Reader arguments);
 std::string pending_uploads(Reader arguments);
 
+// The requests for Parquet, in parquet_reader.cpp and parquet_writer.cpp.
 std::string row_groups(Reader arguments, ConnectorSocket& engine);
 void read_parquet(Reader arguments, ConnectorSocket& engine);
 void write_parquet(Reader arguments, ConnectorSocket& engine);
 
+// check() and checked() turn a failure of Arrow's into an IoError.
 inline void check(const arrow::Status& status) {
   if (!status.ok()) throw IoError(status.message());
 }

@@ -1,5 +1,6 @@
-// S3 and its look-alikes, through Amazon's own library, since Arrow cannot leave an upload for
-// another process to finish.
+// S3 and compatible stores as a Bucket. It uses Amazon's own library, since Arrow cannot leave a
+// multipart upload for another process to complete. What S3 calls the parts of an upload are
+// "pieces" here, because a part is a file of a job's output.
 #include <aws/core/Aws.h>
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
@@ -47,7 +48,8 @@ class SpanStream final : private Aws::Utils::Stream::PreallocatedStreamBuf, publ
         Aws::IOStream(this) {}
 };
 
-// StagedPart::upload has a line for each of these, and for each tag.
+// What it takes to complete a multipart upload. As the text in StagedPart::upload, it has a line
+// for the id, one for the mark, and one for each tag.
 struct Multipart {
   static Multipart parse(const std::string& text) {
     std::istringstream lines(text);
@@ -64,14 +66,15 @@ struct Multipart {
 
   std::string id;
   std::string mark;
-  std::vector<std::string> tags;  // Of the pieces.
+  std::vector<std::string> tags;  // The ETag of each piece, in order.
 };
 
 Aws::S3::S3ClientConfiguration configuration() {
   static std::once_flag started;
-  std::call_once(started, [] { Aws::InitAPI({}); });  // Its log, which shows credentials, is off.
-  // The machine's metadata are asked for credentials, and not for the region: a bucket names its
-  // own, and outside AWS the question takes seconds.
+  // The default options leave the library's log off, which would show credentials.
+  std::call_once(started, [] { Aws::InitAPI({}); });
+  // The instance metadata service is asked for credentials, and not for the region. A bucket names
+  // its own region, and outside AWS the question takes seconds to fail.
   Aws::S3::S3ClientConfiguration config(Aws::Client::ClientConfigurationInitValues{true});
   config.disableIMDS = config.credentialProviderConfig.imdsConfig.disableImds =
       lower_case(environment_variable("AWS_EC2_METADATA_DISABLED")) == "true";
@@ -79,13 +82,14 @@ Aws::S3::S3ClientConfiguration configuration() {
     if (std::string url = environment_variable(name); !url.empty()) config.endpointOverride = url;
   }
   config.useVirtualAddressing = config.endpointOverride.empty();
-  // Several look-alikes refuse the checksum that the library sends after a body.
+  // Several S3-compatible stores refuse the checksum that the library sends after a body.
   if (!config.endpointOverride.empty() &&
       environment_variable("AWS_REQUEST_CHECKSUM_CALCULATION").empty()) {
     config.checksumConfig.requestChecksumCalculation =
         Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
   }
   config.allowSystemProxy = config.credentialProviderConfig.allowSystemProxy = true;
+  // The library makes no retries, since retrying() makes them within the request's limits.
   config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
   config.disableExpectHeader = true;  // It costs a round trip for each piece.
   // A request that waited for a connection would wait beyond its limits.
@@ -94,7 +98,8 @@ Aws::S3::S3ClientConfiguration configuration() {
   return config;
 }
 
-// A look-alike that keeps real folders goes on listing an empty one, until it is removed by name.
+// Adds a marker for each folder that the keys pass through. An S3-compatible store that keeps real
+// folders goes on listing an empty one until it is removed by name.
 void add_folders(const std::string& prefix, std::vector<Object>& objects) {
   std::set<std::string> folders{prefix};
   for (const Object& object : objects) {
@@ -148,7 +153,9 @@ class S3Bucket final : public MultipartBucket {
       auto request = about<model::GetObjectRequest>(key).WithRange(
           fmt::format("bytes={}-{}", offset, offset + std::ssize(into) - 1));
       if (!tag.empty()) request.SetIfMatch(tag);
-      // A refusal's text goes into this stream too, so a short range gets one that can grow.
+      // A long range is downloaded straight into the caller's buffer. The body of an error goes
+      // into the same stream and must fit, so a short range uses the library's own stream, which
+      // grows.
       constexpr std::size_t kLongestRefusal = std::size_t{64} << 10;
       const bool is_direct = into.size() >= kLongestRefusal;
       if (is_direct) {
@@ -157,7 +164,7 @@ class S3Bucket final : public MultipartBucket {
         });
       }
       const auto answer = call([&](const S3Client& s3) { return s3.GetObject(request); });
-      // Not every look-alike heeds the condition or the range.
+      // Some S3-compatible stores ignore If-Match or Range.
       if (answer.GetETag() != tag || answer.GetContentLength() != std::ssize(into)) {
         throw StoreError(Cause::kOther,
                          "the store sent another version or range than was asked for");
@@ -192,7 +199,8 @@ class S3Bucket final : public MultipartBucket {
                              .WithMultipartUpload(std::move(pieces));
     if (ignoring_absence([&](const S3Client& s3) { return s3.CompleteMultipartUpload(request); }))
       return;
-    // It may have been finished by a request whose answer was lost.
+    // The upload is unknown. An earlier request whose answer was lost may have completed it, and
+    // the object then carries the upload's mark.
     const std::optional<model::HeadObjectResult> found = properties(key);
     if (found && found->GetMetadata().contains(kMarkName) &&
         found->GetMetadata().at(kMarkName) == pending.mark) {
@@ -224,6 +232,7 @@ class S3Bucket final : public MultipartBucket {
   }
 
  private:
+  // A multipart upload, or a single PUT for an object of one piece that need not stay pending.
   class S3Upload final : public Upload {
    public:
     S3Upload(S3Bucket& bucket, std::string key, std::string mark, bool stays_pending)
@@ -237,12 +246,13 @@ class S3Bucket final : public MultipartBucket {
     ~S3Upload() override {
       if (upload_.id.empty()) return;
       Transfer& transfer = Transfer::current();
+      // The engine may have abandoned the request, and the abort must be sent all the same.
       transfer.socket = -1;
       transfer.limits.attempts = 1;
       try {
         bucket_.abort(key_, upload_.id);
       } catch (const IoError&) {
-        // The driver aborts what is left in the folder.
+        // The driver aborts the uploads that are still pending in the folder when the save ends.
       }
     }
 
@@ -305,6 +315,7 @@ class S3Bucket final : public MultipartBucket {
   using ResultOf =
       std::decay_t<decltype(std::declval<Send>()(std::declval<const S3Client&>()).GetResult())>;
 
+  // Runs a request with retries, and returns its result. Throws StoreError.
   template <class Send>
   ResultOf<Send> call(const Send& send) {
     std::optional<ResultOf<Send>> result;
@@ -317,7 +328,7 @@ class S3Bucket final : public MultipartBucket {
     return std::move(result).value();
   }
 
-  // Nothing if there is no such object or upload.
+  // Like call(), but returns nothing if there is no such object or upload.
   template <class Send>
   std::optional<ResultOf<Send>> ignoring_absence(const Send& send) {
     try {
@@ -338,7 +349,8 @@ class S3Bucket final : public MultipartBucket {
     return client_;
   }
 
-  // S3 turns a request to the wrong region away, and names the right one.
+  // S3 refuses a request that goes to the wrong region, and names the right one. If `error` is such
+  // a refusal, this points the client at that region and returns true.
   bool follow_region(const Aws::S3::S3Error& error) {
     using Code = Aws::Http::HttpResponseCode;
     const auto region = error.GetResponseHeaders().find("x-amz-bucket-region");
@@ -368,15 +380,17 @@ class S3Bucket final : public MultipartBucket {
     if (status < 0) text = error.GetMessage();
     Cause cause = StoreError::cause_of_status(status);
     if (status == kNotFound) cause = Cause::kNoObject;
-    // The answer to a HEAD has no body, so there these two come as a bare 400.
+    // The answer to a HEAD has no body, so there an expired or invalid token comes as a bare 400.
     if (code == "ExpiredToken" || code == "InvalidToken" ||
         (status == kBadRequest && code.empty())) {
       cause = Cause::kRefused;
     }
-    // That covers a failure in the body of a 200, and a clock that has now been corrected.
+    // The library also asks for a retry after an error in the body of a 200, and after it has
+    // corrected for a skewed clock.
     if (error.ShouldRetry()) cause = Cause::kBusy;
     if (cause == Cause::kNoObject) return {cause, fmt::format("HTTP {}", status)};
-    // These may come from a file or a role, where the engine does not see them.
+    // The engine redacts only the credentials that are in its environment. Those from a file or a
+    // role must be redacted here.
     const Aws::Auth::AWSCredentials used = credentials_->GetAWSCredentials();
     for (const auto& secret :
          {used.GetAWSAccessKeyId(), used.GetAWSSecretKey(), used.GetSessionToken()}) {
@@ -387,7 +401,7 @@ class S3Bucket final : public MultipartBucket {
   }
 
   std::string name_;
-  std::mutex mutex_;  // For the configuration and the client.
+  std::mutex mutex_;  // Guards config_ and client_, which follow_region() changes.
   Aws::S3::S3ClientConfiguration config_;
   std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
   std::shared_ptr<S3Client> client_;

@@ -1,3 +1,5 @@
+// Makes the dates and timestamps that Arrow reads from a Parquet file agree with those that Spark
+// reads from it. spark_times.h says where the two differ.
 #include "storage/connector/spark_times.h"
 
 #include <arrow/array.h>
@@ -16,14 +18,16 @@ namespace {
 
 constexpr std::int64_t kMicrosPerSecond = 1'000'000;
 
-// Spark's rule: a file is in the hybrid calendar if a release before `first_gregorian` wrote it,
-// or if a later one has marked it with `key`.
+// Whether a file counts in the hybrid calendar. By Spark's rule it does if a release of Spark
+// before `first_gregorian` wrote it, or if a later one has marked it with the metadata `key`.
+// Versions are compared as text, as Spark compares them.
 bool is_hybrid(const arrow::KeyValueMetadata& keys, const char* first_gregorian, const char* key) {
   const arrow::Result<std::string> version = keys.Get("org.apache.spark.version");
   return version.ok() && (*version < first_gregorian || keys.Contains(key));
 }
 
-// Spark corrects no timestamp without a time zone, and writes none in nanoseconds.
+// Whether Spark rebases values of this type. It leaves timestamps without a time zone alone, and
+// writes none in nanoseconds.
 bool is_date_or_instant(const parquet::LogicalType& type) {
   if (!type.is_timestamp()) return type.is_date();
   const auto& timestamp = static_cast<const parquet::TimestampLogicalType&>(type);
@@ -31,7 +35,8 @@ bool is_date_or_instant(const parquet::LogicalType& type) {
          timestamp.time_unit() != parquet::LogicalType::TimeUnit::NANOS;
 }
 
-// Replaces each value that is not null. The array's own buffer may be shared, so it gets a copy.
+// Replaces each value that is not null with `correct(value)`. The buffer of values may be shared
+// with another array, so it is copied first.
 template <class T, class Correct>
 void replace_values(arrow::ArrayData& data, const Correct& correct) {
   if (data.length == 0) return;
@@ -49,6 +54,7 @@ SparkTimes::SparkTimes(parquet::ParquetFileReader& file, int group, const std::v
   const arrow::KeyValueMetadata none;
   const auto& found = file.metadata()->key_value_metadata();
   const arrow::KeyValueMetadata& keys = found ? *found : none;
+  // Spark changed to the Gregorian calendar in 3.0, but for INT96 only in 3.1.
   const bool hybrid_int96 = is_hybrid(keys, "3.1.0", "org.apache.spark.legacyINT96");
   const bool hybrid_others = is_hybrid(keys, "3.0.0", "org.apache.spark.legacyDateTime");
   for (const int column : leaves) {
@@ -58,7 +64,7 @@ SparkTimes::SparkTimes(parquet::ParquetFileReader& file, int group, const std::v
         leaf.is_int96 ? hybrid_int96 : hybrid_others && is_date_or_instant(*type.logical_type());
     has_work_ |= leaf.is_int96 || leaf.is_hybrid;
   }
-  // Older files name no zone, and Spark then takes that of the process that reads them.
+  // Older files name no time zone, and Spark then takes that of the process that reads them.
   zone_name_ = keys.Get("org.apache.spark.timeZone").ValueOr(environment_variable("TZ"));
   if (zone_name_.empty()) zone_name_ = "UTC";
 }
@@ -68,6 +74,8 @@ std::shared_ptr<arrow::Array> SparkTimes::corrected(const std::shared_ptr<arrow:
   return has_work_ ? arrow::MakeArray(correct_leaves(*rows->data(), next)) : rows;
 }
 
+// Returns a corrected copy of an array, which may be nested. Its leaves, taken depth first, are the
+// file's columns in the order of leaves_, and `next` is the index of the next one.
 std::shared_ptr<arrow::ArrayData> SparkTimes::correct_leaves(const arrow::ArrayData& data,
                                                              std::size_t& next) {
   std::shared_ptr<arrow::ArrayData> copy = data.Copy();
@@ -89,14 +97,19 @@ void SparkTimes::correct_timestamps(arrow::ArrayData& data, Leaf& leaf) {
   replace_values<std::int64_t>(data, [&](std::int64_t value) {
     if (leaf.is_int96) value = signed_int96(value, leaf);
     if (!leaf.is_hybrid || value >= WritersZone::kFirstUnchangedSecond * per_second) return value;
+    // The zone is looked up only now, so that an unknown one fails only a file that needs it.
     if (!zone_) zone_.emplace(zone_name_);
-    const std::int64_t second = (value + 1) / per_second - 1;  // This rounds down.
+    // The value is negative, and this division rounds it down and not towards zero.
+    const std::int64_t second = (value + 1) / per_second - 1;
     return value + zone_->correction(second) * per_second;
   });
 }
 
-// The column is read a second time only if it has a value outside the years 1900 to 2199. Arrow's
-// misreading moves a value by hundreds of years at the least.
+// Returns the microseconds that Spark reads for the INT96 that Arrow has read as `micros`.
+//
+// Arrow's result does not tell whether it was misread, so the raw column has to be read a second
+// time. A misreading moves a value by hundreds of years at the least. So that cost is paid only
+// once the column shows a value outside the years 1900 to 2199.
 std::int64_t SparkTimes::signed_int96(std::int64_t micros, Leaf& leaf) {
   constexpr std::int64_t kFirstUsual = WritersZone::kFirstUnchangedSecond * kMicrosPerSecond;
   constexpr std::int64_t kEndOfUsual = 7'258'118'400 * kMicrosPerSecond;
@@ -108,6 +121,9 @@ std::int64_t SparkTimes::signed_int96(std::int64_t micros, Leaf& leaf) {
   return found == leaf.corrections->end() ? micros : found->second;
 }
 
+// Reads the column's raw INT96 values in this row group, and collects those that Arrow misreads. An
+// INT96 is 64 bits of nanoseconds within the day, and then 32 bits of Julian day number. Spark
+// takes both as signed, and Arrow as unsigned.
 SparkTimes::Int96Corrections SparkTimes::read_corrections(int column) const {
   constexpr std::int64_t kValuesAtOnce = 4096;
   constexpr std::size_t kMostCorrections = std::size_t{1} << 20;
@@ -125,7 +141,8 @@ SparkTimes::Int96Corrections SparkTimes::read_corrections(int column) const {
           static_cast<std::int64_t>(parquet::DecodeInt96Timestamp(value).nanoseconds);
       const std::int64_t days =
           static_cast<std::int32_t>(value.value[2]) - parquet::kJulianToUnixEpochDays;
-      // The product wraps, which undoes the overflow in Spark's writer.
+      // Spark's writer overflows for the latest timestamps. This product is unsigned so that it
+      // wraps around in the same way, which restores the value.
       const auto micros = static_cast<std::int64_t>(
           static_cast<std::uint64_t>(days) * parquet::kMicrosecondsPerDay + nanos / 1000);
       const std::int64_t unsigned_micros = parquet::Int96GetMicroSeconds(value);

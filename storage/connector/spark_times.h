@@ -1,9 +1,10 @@
-// Dates and timestamps that Arrow reads otherwise than Spark, which wrote them. There are two
-// kinds:
+// Corrects the dates and timestamps in Spark's Parquet files that Arrow reads differently from
+// Spark. There are two kinds:
 //
-// - Old ones in a file whose metadata says that it counts in the hybrid calendar.
-// - INT96 values with a negative day or time of day, which Arrow takes for unsigned. Spark writes
-//   those before 4713 BC, and by an overflow after the year 287,564.
+// - Dates before 1582 and timestamps before 1900, in a file whose metadata says that it counts in
+//   the hybrid calendar (see hybrid_calendar.h).
+// - INT96 timestamps with a negative day or time of day, which Arrow takes for unsigned. Spark
+//   writes those before 4713 BC, and by an overflow after the year 287,564.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -22,13 +23,16 @@ class SparkTimes {
   // `leaves` are the file's columns that the batches hold, in order.
   SparkTimes(parquet::ParquetFileReader& file, int group, const std::vector<int>& leaves);
 
-  // Throws ParseError for a value that cannot be corrected.
+  // Returns a batch of rows with Spark's values, and leaves `rows` unchanged. Throws ParseError for
+  // a value that cannot be corrected.
   std::shared_ptr<arrow::Array> corrected(const std::shared_ptr<arrow::Array>& rows);
 
  private:
-  // From the microseconds that Arrow gives for an INT96 to those that Spark gives, if they differ.
+  // Maps the microseconds that Arrow gives for an INT96 to those that Spark gives, where they
+  // differ.
   using Int96Corrections = std::unordered_map<std::int64_t, std::int64_t>;
 
+  // One physical column of the file.
   struct Leaf {
     int column = 0;
     bool is_int96 = false;
@@ -44,7 +48,7 @@ class SparkTimes {
   parquet::ParquetFileReader& file_;
   int group_;
   std::vector<Leaf> leaves_;
-  bool has_work_ = false;
+  bool has_work_ = false;  // Whether any column may need a correction.
   std::string zone_name_;
   std::optional<WritersZone> zone_;
 };

@@ -1,3 +1,5 @@
+// Intercepts the libcurl calls that start an HTTP request, and applies the calling thread's
+// Transfer to the request. transfer.h says why.
 #include "storage/connector/transfer.h"
 
 #include <curl/curl.h>
@@ -11,18 +13,21 @@
 namespace iskra::detail::connector {
 namespace {
 
+// Waits up to `wait` for the other end of the socket to close, and returns whether it has.
 bool closes_within(int socket, std::chrono::milliseconds wait) {
   pollfd wanted{socket, POLLRDHUP, 0};
   return poll(&wanted, 1, static_cast<int>(wait.count())) > 0;
 }
 
+// libcurl's progress callback. A result other than zero aborts the HTTP request.
 int abort_if_abandoned(void* /*data*/, curl_off_t /*to_get*/, curl_off_t /*got*/,
                        curl_off_t /*to_send*/, curl_off_t /*sent*/) {
   return static_cast<int>(Transfer::current().is_abandoned());
 }
 
-// Google's library puts a list of its own in place of the environment's. The servers that give a
-// machine or a pod its credentials are never behind a proxy.
+// The hosts that are reached without a proxy. Google's library would replace the environment's list
+// with its own, so this one has both. The servers that give a machine or a pod its credentials are
+// never behind a proxy.
 const std::string& hosts_without_proxy() {
   static const std::string kHosts = [] {
     const std::string lower = environment_variable("no_proxy");
@@ -32,7 +37,7 @@ const std::string& hosts_without_proxy() {
   return kHosts;
 }
 
-// Returns false if the transfer must not start.
+// Applies this thread's Transfer to an HTTP request. Returns false if the request must not start.
 bool prepare(CURL* handle) noexcept try {
   // NOLINTBEGIN(google-runtime-int): libcurl takes its numbers as long.
   constexpr long kLeastBytesEachSecond = 1;
@@ -94,7 +99,8 @@ StoreError transport_failure(const std::string& text) {
 
 }  // namespace iskra::detail::connector
 
-// The program exports these, so the libraries find them before libcurl's own.
+// The connector exports these two functions, so the dynamic linker binds the stores' libraries to
+// them and not to libcurl's own, which they then call.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 CURLcode curl_easy_perform(CURL* handle) {
   namespace connector = iskra::detail::connector;

@@ -1,9 +1,9 @@
-// What a thread of the connector is doing for the engine, as far as the HTTP clients need to know.
+// The state of the request that a thread of the connector serves, as far as HTTP clients need it.
 //
 // Arrow's, Amazon's, Microsoft's and Google's libraries make several clients each, for the store
 // and for its credentials, and give no way to configure most of them. All use libcurl. So
-// transfer.cpp stands between them and the two calls that start a transfer, and gives each transfer
-// the authorities and the limits of its thread's transfer.
+// transfer.cpp stands between them and the two libcurl calls that start an HTTP request, and gives
+// each such request the certificate authorities and the time limits of its thread's Transfer.
 #pragma once
 
 #include <chrono>
@@ -16,7 +16,8 @@
 
 namespace iskra::detail::connector {
 
-// Only its own thread uses it.
+// The work for one request of the engine, which may take many HTTP requests. Each thread has its
+// own Transfer, and a thread that helps another starts with a copy of that one's.
 struct Transfer {
   static Transfer& current();
 
@@ -25,20 +26,24 @@ struct Transfer {
   // Tells the engine, at most once a second, that the work goes on.
   void note_progress();
 
-  int socket = -1;  // The request's. Without one, the transfer is never abandoned.
-  // Set only while the engine waits for an answer, since else it would not read what is sent.
+  // The descriptor of the request's socket. With -1, the transfer never counts as abandoned.
+  int socket = -1;
+  // Where note_progress() sends kAlive. It is set only while the engine waits for an answer, since
+  // at other times the engine would not read those messages.
   ConnectorSocket* listener = nullptr;
-  std::string authorities;
+  std::string authorities;  // The file of certificate authorities, or empty for libcurl's own.
   RequestLimits limits = RequestLimits::ordinary();
-  bool refuses_http = false;
+  bool refuses_http = false;  // While it is set, every HTTP request fails before it is sent.
+  // When note_progress() last sent kAlive, or else when the transfer began.
   std::chrono::steady_clock::time_point noted = std::chrono::steady_clock::now();
 };
 
-// Tries a request within the transfer's limits. Throws ConnectorSocket::EndOfStream if it is
-// abandoned.
+// Calls `attempt`, and again after each transient StoreError, within the limits of this thread's
+// Transfer. Throws ConnectorSocket::EndOfStream if the engine abandons the request during a pause.
 void retrying(const std::function<void()>& attempt);
 
-// For a failure below HTTP, from the text that a client has made of libcurl's.
+// The error for a failure below HTTP, such as in TCP or TLS. `text` is a library's message, which
+// quotes libcurl's and so tells an untrusted certificate from an unreachable server.
 StoreError transport_failure(const std::string& text);
 
 }  // namespace iskra::detail::connector

@@ -10,7 +10,7 @@
 
 namespace iskra::detail {
 
-// For reading and for writing. The driver has settled `options.header`.
+// For reading and for writing CSV. The driver has given `options.header` a value.
 struct CsvArguments {
   Column row;
   CsvOptions options;
@@ -33,13 +33,13 @@ ISKRA_RECORD(ParquetWriteArguments, row, compression, row_group_bytes)
 struct SequenceWriteArguments {
   Column pair;
   Compression compression;
-  bool by_record;  // Each value is compressed by itself, and not in blocks.
+  bool by_record;  // Each value is compressed by itself, and not in SequenceFile blocks.
 };
 ISKRA_RECORD(SequenceWriteArguments, pair, compression, by_record)
 
-// For reading and for writing.
+// For reading and for writing object files.
 struct ObjectFileArguments {
-  std::string type;  // The description of the records' type that the file holds.
+  std::string type;  // Describes the records' type. The file stores it, and a reader compares it.
 };
 ISKRA_RECORD(ObjectFileArguments, type)
 
@@ -57,7 +57,7 @@ struct CheckpointWriteArguments {
 };
 ISKRA_RECORD(CheckpointWriteArguments, staging, encode)
 
-// The node's split is the path of its file.
+// For reading a checkpoint. The split of each partition is the path of its file.
 struct CheckpointReadArguments {
   FunctionId decode;  // The Adapter from frames to records.
 };

@@ -1,3 +1,5 @@
+// A checkpoint's part file is a magic word and a version, then stored frames, each after its size,
+// and last a size of zero.
 #include "storage/formats/checkpoint_file.h"
 
 #include <fmt/core.h>
@@ -14,6 +16,7 @@ namespace {
 constexpr std::string_view kMagic = "ISKRACKP";
 constexpr std::uint32_t kVersion = 1;
 
+// The stored frames of a checkpoint file. Their checksums are checked by decode_stored_frames().
 class StoredFrames final : public Stream {
  public:
   explicit StoredFrames(const std::string& path) : path_(path), file_(path), size_(file_.size()) {

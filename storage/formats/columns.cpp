@@ -1,3 +1,4 @@
+// The names of column types and of fields, and how a field finds its column in a file.
 #include "storage/formats/columns.h"
 
 #include <fmt/format.h>
@@ -9,7 +10,7 @@
 
 namespace iskra::detail {
 
-// Object files hold these words.
+// These names are part of a stored format: an object file describes its records' type with them.
 const char* kind_name(ColumnKind kind) {
   constexpr std::array kNames{"int8",    "int16",  "int32",  "int64", "uint8",
                               "uint16",  "uint32", "uint64", "float", "double",

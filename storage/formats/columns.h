@@ -1,20 +1,22 @@
-// What the formats know of a column's type.
+// Helpers for the tree of Columns that describes a record's type, which all the formats share. They
+// keep no state, so any thread may call them.
 #pragma once
 
 #include <iskra/detail/storage/schema.h>
 
 namespace iskra::detail {
 
-// For a tuple's field, "_1", "_2" and so on, as Spark calls them.
+// The name of a child of `parent`. A tuple's fields have none of their own, and are called "_1",
+// "_2" and so on, as in Spark.
 std::string field_name(const Column& parent, std::size_t index);
 
-// Which of a file's names is `wanted`: the one that is equal, or else equal but for letter case and
-// spaces around it. Throws ParseError unless there is exactly one.
+// The index of `wanted` among a file's column names. An exact match counts first, and then one that
+// ignores letter case and surrounding spaces. Throws ParseError unless there is exactly one.
 std::size_t find_column(const std::vector<std::string>& names, const std::string& wanted);
 
 inline bool is_number(ColumnKind kind) { return kind <= ColumnKind::kDouble; }
 
-// Calls `f` with a zero of the number's type.
+// Calls `f` with a zero of the C++ type that a numeric `kind` stands for, and returns its result.
 template <class F>
 auto with_number(ColumnKind kind, F&& f) {
   switch (kind) {

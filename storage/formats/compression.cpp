@@ -1,4 +1,5 @@
-// Compressed files.
+// Files that are compressed as a whole, such as part-00000.gz, as wrappers around a ReadableFile or
+// a PartFile. compression_libraries.cpp has the Coders that do the work.
 #include "storage/formats/compression.h"
 
 #include <fmt/core.h>
@@ -26,9 +27,11 @@ class DecompressedFile final : public ReadableFile {
         cursor_(*file_, 0),
         coder_(make_decompressor(compression)) {}
 
+  // This is the compressed size, since the other is not known before the whole file has been read.
   [[nodiscard]] std::int64_t size() const override { return file_->size(); }
 
-  // A read from anywhere but the end of the last one finds nothing.
+  // A compressed stream cannot seek, so a read returns no bytes unless it starts where the previous
+  // one ended.
   std::size_t read_at(std::int64_t offset, std::span<char> into) const override {
     if (offset != offset_) return 0;
     std::span<char> room = into;

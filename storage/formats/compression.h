@@ -1,4 +1,5 @@
-// gzip, bzip2, zstd and zlib's own format, as streams. One thread uses each of these objects.
+// Streaming compression and decompression in gzip, bzip2, zstd and zlib's own format ("deflate").
+// One thread uses each of these objects.
 #pragma once
 
 #include <iskra/formats.h>
@@ -7,30 +8,37 @@
 
 namespace iskra::detail {
 
-// By the name's ending. Throws IoError for a kind that cannot be read.
+// The compression that a file name's ending implies. Throws IoError for one that Iskra cannot read,
+// such as .xz.
 Compression compression_of(const std::string& path);
+// The file name ending for a compression, such as ".gz". It is empty if there is none.
 std::string ending_of(Compression compression);
 
+// A compressor or a decompressor. A "stream" here is one complete compressed unit, such as a gzip
+// member, and a file may hold several in a row.
 class Coder {
  public:
   virtual ~Coder() = default;
 
-  // Moves both ranges past what it has read and written. Returns true when a stream is whole; the
-  // next call starts another. A compressor ends its stream only if `last`. Throws ParseError.
+  // Does some of the work, and advances `in` and `out` past what it has read and written. Returns
+  // true when a stream is complete; the next call starts another. A compressor ends its stream only
+  // if `last` is set. Throws ParseError for damaged input.
   virtual bool step(std::string_view& in, std::span<char>& out, bool last) = 0;
 
-  // Appends what becomes of `in`. A decompressor throws ParseError if its last stream is cut
-  // short, or if `out` passes `most` bytes.
+  // Processes all of `in`, and appends the result to `out`. A decompressor throws ParseError if its
+  // last stream is cut short, or if `out` grows beyond `most` bytes.
   void run(std::string_view in, Buffer<char>& out, bool last = true, std::size_t most = SIZE_MAX);
 };
 
-// Neither takes kNone or kSnappy.
+// Neither of these two functions takes Compression::kNone or Compression::kSnappy.
 std::unique_ptr<Coder> make_compressor(Compression compression);
 std::unique_ptr<Coder> make_decompressor(Compression compression);
 
-// The content of all the streams in a file, to be read from front to back.
+// Wraps a compressed file so that reads give the content of all its streams. It can be read only
+// from front to back. `path` is for messages.
 std::unique_ptr<ReadableFile> decompressed(std::unique_ptr<ReadableFile> file, std::string path,
                                            Compression compression);
+// Wraps a file so that what is written to it is compressed. With kNone, it returns `file` itself.
 std::unique_ptr<PartFile> compressed(std::unique_ptr<PartFile> file, Compression compression);
 
 }  // namespace iskra::detail

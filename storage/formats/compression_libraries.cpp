@@ -1,4 +1,4 @@
-// The three compression libraries behind one interface.
+// zlib, bzip2 and zstd, each behind the Coder interface of compression.h.
 #define ZLIB_CONST
 #include <bzlib.h>
 #include <iskra/error.h>
@@ -10,7 +10,8 @@
 namespace iskra::detail {
 namespace {
 
-// zlib and bzip2 have fields of the same names, and count in 32 bits.
+// One step of zlib or bzip2, whose streams have fields of the same names. Both count in 32 bits, so
+// a step gets at most 1 GiB, and `call` is told whether that is all of the input.
 template <class Library, class Call>
 int step_with(Library& stream, std::string_view& in, std::span<char>& out, Call call) {
   constexpr std::size_t kMost = std::size_t{1} << 30;

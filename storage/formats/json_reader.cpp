@@ -1,4 +1,5 @@
-// From JSON Lines to records.
+// The operator that reads a split of a JSON Lines file, and converts each line to an encoded
+// record.
 #include <fmt/core.h>
 #include <iskra/detail/storage/operators.h>
 #include <simdjson.h>
@@ -50,7 +51,8 @@ void decode_base64(std::string_view text, Writer& out) {
   out.write(*bytes);
 }
 
-// A value that JSON writes as a string, as it does every key.
+// Converts a value that JSON holds as a string. That includes the keys of a map, whatever their
+// type.
 void convert_text(const Column& column, std::string_view text, Writer& out) {
   if (column.kind == ColumnKind::kString) return out.write(text);
   if (column.kind == ColumnKind::kBytes) return decode_base64(text, out);
@@ -60,7 +62,7 @@ void convert_text(const Column& column, std::string_view text, Writer& out) {
 void convert(const Column& column, std::optional<dom::element> value, Writer& out);
 
 void convert_fields(const Column& column, dom::object object, Writer& out) {
-  // Of members with one name the last counts, as in Spark, Python and jq.
+  // If an object has several members of one name, the last counts, as in Spark, Python and jq.
   const std::vector<Column>& fields = column.children;
   boost::container::small_vector<std::optional<dom::element>, 32> members(fields.size());
   std::size_t expected = 0;  // Members mostly come in the order of the fields.
@@ -82,7 +84,7 @@ void convert_fields(const Column& column, dom::object object, Writer& out) {
   }
 }
 
-// The sizes that simdjson keeps stop at 24 bits.
+// Counts the elements, because simdjson's own size() saturates at 24 bits.
 template <class Range>
 std::size_t size_of(const Range& range) {
   return static_cast<std::size_t>(std::distance(range.begin(), range.end()));
@@ -120,7 +122,8 @@ void convert(const Column& column, std::optional<dom::element> value, Writer& ou
 
 class JsonReader final : public RecordReader {
  public:
-  // The parser takes up to 14 bytes for each one of a line.
+  // The parser needs up to 14 bytes of memory for each byte of a line, so a line may have a
+  // sixteenth of the slot's memory.
   explicit JsonReader(const Compute& compute)
       : row_(compute.arguments<RowArguments>().row),
         lines_(text_of(open_split(compute)), compute.task().slot_bytes() / 16) {}

@@ -1,4 +1,4 @@
-// From records to JSON Lines. As in Spark's, a field that is null is left out.
+// Writes encoded records as JSON Lines. As in Spark's output, a field that is null is left out.
 #include <iskra/detail/storage/operators.h>
 #include <iskra/error.h>
 

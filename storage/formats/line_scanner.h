@@ -1,4 +1,5 @@
-// The lines of a split of a text file. One thread uses a scanner.
+// Finds the lines of a split of a text file, for text_file, JSON Lines and LineReader. One thread
+// uses a scanner.
 #pragma once
 
 #include <fmt/core.h>
@@ -10,8 +11,9 @@
 
 namespace iskra::detail {
 
-// A line ends in \n, \r or \r\n. A split reads every line that starts after its first byte and
-// up to the byte after its last, and the first split also the first line.
+// A line ends in \n, \r or \r\n. As in Hadoop, a split reads every line that starts after its first
+// byte and up to the byte after its last, and the first split also reads the first line. So each
+// line of a file is read by exactly one split.
 class LineScanner {
  public:
   LineScanner(OpenSplit split, std::size_t longest_line)
@@ -30,6 +32,8 @@ class LineScanner {
     }
   }
 
+  // Sets `line` to the next line, without its line end, or returns false at the end of the split.
+  // The view is valid until the next call. Throws IoError for a line that is too long.
   [[gnu::always_inline]] bool next(std::string_view& line) {
     if (base_ + static_cast<std::int64_t>(start_) > last_start_) return false;
     for (;;) {
@@ -74,7 +78,8 @@ class LineScanner {
     return {buffer_.data() + start, end - start};
   }
 
-  // Keeps the line that has begun, at the front, and reads on behind it.
+  // Moves the unfinished line to the front of the buffer, and fills the rest from the file. The
+  // buffer grows if that line takes up more than half of it.
   [[gnu::noinline]] void read_more() {
     const std::size_t kept = filled_ - start_;
     if (kept > longest_line_) {
@@ -91,7 +96,8 @@ class LineScanner {
     ended_ = count < room.size();
     filled_ = kept + count;
     start_ = 0;
-    scanned_ = kept == 0 ? 0 : kept - 1;  // The last byte may be a \r that was put off.
+    // The last byte is scanned again, since it may be a \r that was waiting for a \n.
+    scanned_ = kept == 0 ? 0 : kept - 1;
   }
 
   void skip_byte_order_mark() {
@@ -104,14 +110,17 @@ class LineScanner {
   std::unique_ptr<ReadableFile> file_;
   ByteScan scan_ = fastest_scans().line_ends;
   Buffer<char> buffer_;
-  std::int64_t base_;  // The file's offset of the buffer.
-  std::int64_t last_start_;
+  std::int64_t base_;        // The offset in the file of the buffer's first byte.
+  std::int64_t last_start_;  // The greatest offset at which a line of this split may start.
   std::int64_t mark_bytes_ = 0;
   std::size_t longest_line_;
+  // Positions in the buffer: where the next line starts, how far line ends have been searched for,
+  // and where the bytes from the file end.
   std::size_t start_ = 0;
   std::size_t scanned_ = 0;
   std::size_t filled_ = 0;
-  std::uint64_t ends_ = 0;  // The line ends among the 64 bytes before scanned_, not yet taken.
+  // A bit for each line end among the 64 bytes before scanned_ that next() has not yet reached.
+  std::uint64_t ends_ = 0;
   bool ended_ = false;
 };
 

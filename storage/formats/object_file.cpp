@@ -1,4 +1,5 @@
-// Iskra's own format for any records. docs/formats.md gives the layout.
+// Object files, Iskra's own format for records of any type: stored frames, and then an index of
+// their sizes, by which the file can be split. docs/formats.md gives the layout.
 #include <fmt/core.h>
 #include <iskra/detail/storage/operators.h>
 #include <iskra/error.h>
@@ -15,10 +16,10 @@ constexpr std::uint32_t kVersion = 1;
 constexpr std::int64_t kHeadBytes = kMagic.size() + sizeof kVersion;
 constexpr std::int64_t kTailBytes = sizeof(std::uint32_t) + kMagic.size();
 
-// The records' type, and the size of each sealed frame.
+// The index at the end of a file: the records' type, and the size of each stored frame.
 using Index = std::pair<std::string, std::vector<std::uint32_t>>;
 
-// A frame belongs to the split that it starts in.
+// Gives the frames of one split. A stored frame belongs to the split in which it starts.
 class ObjectReader final : public Stream {
  public:
   explicit ObjectReader(const Compute& compute)

@@ -1,3 +1,5 @@
+// Helpers for the readers of all formats. open_split() itself is in storage/table/listed_input.cpp,
+// with the other checks of a file's version.
 #include "storage/formats/open_split.h"
 
 #include <fmt/core.h>
@@ -31,7 +33,8 @@ std::size_t byte_order_mark(const std::string& path, std::string_view head) {
   return head.starts_with("\xEF\xBB\xBF") ? 3 : 0;
 }
 
-// Readers count no lines, since a split does not know its first. So this reads the file again.
+// Readers do not count lines, since a task does not know the number of its split's first line. So
+// this reads the file again from its start, unless the offset is so large that it would take long.
 void throw_bad_row(const std::string& path, std::int64_t offset, std::string_view problem) {
   constexpr std::int64_t kFarthestLine = std::int64_t{256} << 20;
   if (offset > kFarthestLine) {

@@ -8,6 +8,8 @@
 
 namespace iskra::detail {
 
+// A range of a file, with the file open. A reader may read outside the range, for a header or for
+// the end of its last record.
 struct OpenSplit {
   OpenSplit(const FileSplit& split, std::unique_ptr<ReadableFile> opened);
 
@@ -19,18 +21,20 @@ struct OpenSplit {
   std::unique_ptr<ReadableFile> file;
 };
 
-// The task's split. Throws IoError if its file is not the one that was listed, as does a read
-// during which the file changes.
+// Opens the task's split. Throws IoError if the file is no longer the version that the driver
+// listed. A later read throws too, if the file changes.
 OpenSplit open_split(const Compute& compute);
 
-// If the name shows a compressed file, its first split stands for all of its text, and any other
-// for none.
+// Decompresses the split if its file's name shows that it is compressed. Such a file cannot be
+// split, so its first split gets all of the text, and any other gets none.
 OpenSplit text_of(OpenSplit split);
 
-// The size of the mark at the head of a text, if it has one. Throws IoError for UTF-16.
+// The size of the UTF-8 byte order mark at the start of `head`, or zero. Throws IoError if `head`
+// shows that the file is UTF-16, compressed or Parquet.
 std::size_t byte_order_mark(const std::string& path, std::string_view head);
 
-// Throws a ParseError that names the line of a text file at `offset`, or far into it, the offset.
+// Throws a ParseError that names the file and the number of the line at `offset`. Beyond 256 MiB it
+// names the offset instead.
 [[noreturn]] void throw_bad_row(const std::string& path, std::int64_t offset,
                                 std::string_view problem);
 
@@ -39,8 +43,8 @@ class FileCursor {
  public:
   FileCursor(const ReadableFile& file, std::int64_t offset) : file_(file), offset_(offset) {}
 
-  // The bytes from here on: `wanted` or more, unless the file ends first. They live until the next
-  // call that needs more.
+  // Returns the bytes from the cursor on, without advancing: at least `wanted`, unless the file
+  // ends first. They are valid until a later call has to read more.
   std::string_view peek(std::size_t wanted) {
     if (rest_.size() < wanted && !ended_) read_more(wanted);
     return rest_;
@@ -48,6 +52,7 @@ class FileCursor {
   // Whether the file ends with what peek gave.
   [[nodiscard]] bool ended() const { return ended_; }
 
+  // Advances past `count` of the bytes that peek() gave.
   void skip(std::size_t count) {
     rest_.remove_prefix(count);
     offset_ += static_cast<std::int64_t>(count);
@@ -65,7 +70,7 @@ class FileCursor {
   bool ended_ = false;
 };
 
-// The frames of a reader that encodes one record at a time.
+// The base of a format that reads one record at a time. It gathers the records into frames.
 class RecordReader : public Stream {
  public:
   RawBatch next() final {
@@ -76,7 +81,8 @@ class RecordReader : public Stream {
   }
 
  private:
-  // Returns false at the end, and then each time.
+  // Appends one encoded record to `out`. Returns false at the end of the split, and on every call
+  // after that.
   virtual bool read_record(Writer& out) = 0;
 
   Writer frame_;

@@ -1,3 +1,5 @@
+// The engine's side of Parquet. To read, it sends the connector the bytes that it asks for, and
+// gets frames back. To write, it sends frames, and gets the file's bytes back.
 #include "storage/formats/parquet.h"
 
 #include <fmt/core.h>
@@ -16,7 +18,8 @@ namespace {
 // The share of a task's memory that the connector fills with a file's columns.
 std::size_t buffer_bytes(const Task& task) { return task.slot_bytes() / 8; }
 
-// The next message, other than those that ask for the file's bytes.
+// Answers the connector's requests for ranges of the file until another message comes, and returns
+// that message.
 ConnectorSocket::Message serve_file(ConnectorRequest& request, const ReadableFile& file,
                                     Buffer<char>& bytes) {
   for (;;) {
@@ -29,6 +32,7 @@ ConnectorSocket::Message serve_file(ConnectorRequest& request, const ReadableFil
   }
 }
 
+// The frames of the row group that is the task's split.
 class RowGroup final : public Stream {
  public:
   explicit RowGroup(const Compute& compute)

@@ -7,7 +7,8 @@
 
 namespace iskra::detail {
 
-// A split for each row group that has rows. Throws IoError if a file cannot give such a row.
+// Reads the files' footers, on the driver, and returns a split for each row group that has rows.
+// Throws IoError if a file's columns cannot be read as the record type `row`.
 std::vector<FileSplit> row_group_splits(const std::vector<FileInfo>& files, const Column& row);
 
 }  // namespace iskra::detail

@@ -1,3 +1,5 @@
+// What the tasks of every save share, whatever the format: creating the staged file, compressing
+// it, and closing it unless the task was cancelled.
 #include <iskra/detail/storage/operators.h>
 
 #include "storage/formats/arguments.h"

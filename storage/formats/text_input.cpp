@@ -1,3 +1,5 @@
+// The operator behind text_file, and the public classes with which a user's input format reads
+// files: InputFile, LineReader and TextInputFormat.
 #include "storage/formats/text_input.h"
 
 #include <iskra/detail/storage/operators.h>

@@ -1,3 +1,4 @@
+// Reads text files as lines, in tasks.
 #pragma once
 
 #include <iskra/detail/engine/task.h>

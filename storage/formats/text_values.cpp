@@ -1,3 +1,5 @@
+// Parses and prints the values that CSV and JSON hold as text. Dates and timestamps are in ISO
+// 8601.
 #include "storage/formats/text_values.h"
 
 #include <fmt/core.h>
@@ -15,7 +17,8 @@ namespace {
 
 namespace chrono = std::chrono;
 
-// Reads ISO 8601 from left to right. What does not fit makes it bad.
+// Parses ISO 8601 from left to right. It does not throw: text that does not fit sets a flag, so the
+// caller must check was_whole() before it trusts a result.
 class TimeText {
  public:
   explicit TimeText(std::string_view text) : rest_(text) {}
@@ -100,7 +103,8 @@ bool print_number(T value, Writer& out) {
   }
   const std::size_t start = out.size();
   write_text(out, value);
-  // A reader that guesses types must not take it for an integer.
+  // A whole floating-point number gets ".0", so that a reader that infers types does not take it
+  // for an integer.
   if (std::is_floating_point_v<T> && out.bytes().find_first_of(".e", start) == std::string::npos) {
     out.write_bytes(".0");
   }

@@ -1,11 +1,12 @@
+// Trims the fields and the lines of text formats.
 #pragma once
 
 #include <string_view>
 
 namespace iskra::detail {
 
-// Without the spaces and tabs around it. Other white space, such as a line end between quotes, is
-// part of a field.
+// Returns `text` without the spaces and tabs around it. Other white space, such as a line end
+// between quotes, is part of a field.
 inline std::string_view trimmed(std::string_view text) {
   const auto blank = [](char c) { return c == ' ' || c == '\t'; };
   while (!text.empty() && blank(text.front())) text.remove_prefix(1);

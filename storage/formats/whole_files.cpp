@@ -1,4 +1,5 @@
-// The readers of whole files and of records of a fixed length.
+// The readers behind whole_text_files and binary_files, which make one record of each file, and
+// behind binary_records, whose records have a fixed length.
 #include <fmt/core.h>
 #include <iskra/detail/storage/operators.h>
 #include <iskra/error.h>

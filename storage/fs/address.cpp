@@ -1,3 +1,5 @@
+// Parses the URL of a file on a store. A URL that holds credentials is refused, because paths are
+// shown in errors, in logs and in the UI.
 #include "storage/fs/address.h"
 
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-// A path on a remote store.
+// The URL of a file or a folder on a remote store, in its parts. It is a plain value.
 #pragma once
 
 #include <string>
@@ -6,10 +6,11 @@
 namespace iskra::detail {
 
 struct Address {
-  // In lower case, and empty if the path starts with none.
+  // The scheme of a path in lower case, such as "s3". It is empty if the path has none.
   static std::string scheme_of(const std::string& path);
 
-  // Throws IoError for one that is malformed or holds credentials, which the message leaves out.
+  // Parses a URL, which must have a scheme. Throws IoError if it is malformed or holds credentials,
+  // and then leaves those out of the message.
   explicit Address(const std::string& url);
 
   [[nodiscard]] std::string root() const { return scheme + "://" + authority; }
@@ -17,7 +18,8 @@ struct Address {
 
   std::string scheme;
   std::string authority;  // A bucket, container@account, or host:port.
-  std::string path;       // Each name follows a slash. Nothing in it is percent-encoded.
+  // Empty for the root, and otherwise such as "/a/b". Nothing in it is percent-encoded.
+  std::string path;
 };
 
 }  // namespace iskra::detail

@@ -1,3 +1,4 @@
+// Chooses the file system for a path, and has the helpers for paths that all file systems share.
 #include "storage/fs/file_system.h"
 
 #include <fmt/core.h>

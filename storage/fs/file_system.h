@@ -1,5 +1,14 @@
-// Where input is read and output is saved. A path's scheme chooses the file system. Any thread
-// may call these, and every failure is an IoError that names the path.
+// The interface through which input is read and output is saved, like Hadoop's FileSystem. A path's
+// scheme chooses the implementation. A "store" is any remote one: S3, Google Cloud Storage, Azure
+// or HDFS.
+//
+// There is one FileSystem object of each kind, which lives as long as the process, and any thread
+// may call it. The files and outputs that it returns belong to the caller. Every failure is an
+// IoError that names the path.
+//
+// A save has three steps. The driver calls stage_output(). Each task attempt writes a part with
+// create_task_part(). The driver then gives StagedOutput::commit() one attempt's part for each
+// partition.
 #pragma once
 
 #include <iskra/detail/storage/operators.h>
@@ -17,6 +26,7 @@
 
 namespace iskra::detail {
 
+// A file or a folder, like Hadoop's FileStatus.
 struct Entry {
   std::string path;
   std::int64_t size = 0;  // From children(), it may be kUnknownSize.
@@ -27,17 +37,22 @@ inline constexpr std::int64_t kUnknownSize = -1;
 inline constexpr std::string_view kTemporaryName = "_temporary";
 inline constexpr std::string_view kSuccessName = "_SUCCESS";
 
+// The last component of the entry's path.
 inline std::string_view name_of(const Entry& entry) {
   return std::string_view(entry.path).substr(entry.path.rfind('/') + 1);
 }
 
-// Whether a save to a disk is on that disk before it is published. A store's always is.
+// Whether a save to a disk calls fsync before it publishes its output. A store ignores this, since
+// what it has accepted is durable.
 enum class Sync : bool { kOff, kOn };
 
+// A file that is open for reading at any offset.
 class ReadableFile {
  public:
   virtual ~ReadableFile() = default;
   [[nodiscard]] virtual std::int64_t size() const = 0;
+  // Fills `into` from `offset` on, and returns the count of bytes, which is less only at the end of
+  // the file.
   virtual std::size_t read_at(std::int64_t offset, std::span<char> into) const = 0;
   // A hint for reading ahead: little past this offset will be read.
   virtual void expect_end(std::int64_t /*offset*/) {}
@@ -46,33 +61,34 @@ class ReadableFile {
   virtual FileVersion pin_version() { return {size()}; }
 };
 
-// A run of a file's bytes, and the hosts that hold it.
+// An HDFS block: a range of a file's bytes, and the hosts that store it.
 struct HdfsBlock {
   std::int64_t start = 0;
   std::int64_t length = 0;
   std::vector<std::string> hosts;
 };
 
-// What the tasks of a save are told.
+// What the driver tells the tasks of a save: where to write their parts, and how to name them.
 struct Staging {
   std::string folder;  // StagedOutput::staging_folder()
-  std::string ending;  // Of each part's name, such as ".csv.gz".
+  std::string ending;  // The ending of each part's name, such as ".csv.gz".
 };
 ISKRA_RECORD(Staging, folder, ending)
 
 // What one attempt of a task has written. It is the task's result.
 struct StagedPart {
-  std::string staged_name;  // Of its file in the staging folder, and of no other attempt's.
-  std::string final_name;   // In the output.
-  std::int64_t size = 0;    // Only stores give it. They stage no file for an empty part.
-  // If it is set, there is no staged file either. The store holds the bytes as an unfinished
-  // upload to the final name, and this is what it needs to finish that.
+  std::string staged_name;  // Its file in the staging folder. No other attempt uses this name.
+  std::string final_name;   // Its file in the committed output.
+  std::int64_t size = 0;    // Set only on a store, which stages no file for an empty part.
+  // If this is not empty, there is no staged file. The store has the bytes as a pending multipart
+  // upload to the final name, and this text is what it takes to complete that upload.
   std::string upload{};
 };
 ISKRA_RECORD(StagedPart, staged_name, final_name, size, upload)
 
-// An output while it is written. Until commit, its destination is untouched. Destroying it
-// removes whatever is still staged.
+// An output while it is written, like Hadoop's OutputCommitter. The driver's thread that runs the
+// save owns it. Until commit(), the files at the destination are untouched. Destroying it removes
+// whatever is still staged, unless a commit on a store has failed and needs that to be finished.
 class StagedOutput {
  public:
   virtual ~StagedOutput() = default;
@@ -88,47 +104,53 @@ class FileSystem {
  public:
   virtual ~FileSystem() = default;
 
-  // The form of a user's path that means the same in every process.
+  // Turns a user's path into a form that means the same in every process, such as an absolute path.
   [[nodiscard]] virtual std::string resolve(const std::string& path) const = 0;
   // The form that users see as a file's name, with its scheme.
   [[nodiscard]] virtual std::string uri(const std::string& resolved) const = 0;
 
-  // Whether each look at a file is a request to a server.
+  // Whether this is a store, where each call costs a request to a server.
   [[nodiscard]] virtual bool is_remote() const = 0;
 
   // All of the following take resolved paths.
 
   // One spelling for all the paths that lead to one place, for comparing them.
   [[nodiscard]] virtual std::string canonical(const std::string& path) const = 0;
+  // The file or the folder at `path`, or nothing if there is none.
   [[nodiscard]] virtual std::optional<Entry> find(const std::string& path) const = 0;
-  // Nothing if there is no such file.
+  // The file's current version, or nothing if there is no such file.
   [[nodiscard]] virtual std::optional<FileVersion> version(const std::string& path) const = 0;
   // All that lies directly in a folder, in any order; nothing if there is no such folder.
   [[nodiscard]] virtual std::vector<Entry> children(const std::string& folder) const = 0;
   // The children that are not hidden, in order of name, each with its size.
   [[nodiscard]] virtual std::vector<Entry> list(const std::string& folder) const = 0;
   [[nodiscard]] virtual std::unique_ptr<ReadableFile> open(const std::string& path) const = 0;
+  // Creates a file. On a store, it replaces any file that is there.
   [[nodiscard]] virtual std::unique_ptr<PartFile> create(const std::string& path) const = 0;
-  // Where an attempt writes the part with these names. By the time that the file has been closed,
-  // `report` has got what the commit needs.
+  // Creates the file in which a task attempt stages the part with these names. By the time that the
+  // file has been closed, `report` has been called with the StagedPart that the commit needs.
   [[nodiscard]] virtual std::unique_ptr<PartFile> create_part(
       const std::string& staging_folder, StagedPart part,
       std::function<void(const StagedPart&)> report) const = 0;
+  // Begins a save into the folder `path`. Throws if `mode` forbids what is there already.
   [[nodiscard]] virtual std::unique_ptr<StagedOutput> stage_output(const std::string& path,
                                                                    SaveMode mode,
                                                                    Sync sync) const = 0;
 
+  // Only HDFS knows which hosts store a file. The scheduler prefers those hosts for its tasks.
   [[nodiscard]] virtual bool has_hdfs_blocks() const { return false; }
   [[nodiscard]] virtual std::vector<HdfsBlock> hdfs_blocks(const std::string& /*path*/) const {
     return {};
   }
 };
 
+// The file system for a path's scheme. Throws IoError for an unknown scheme.
 const FileSystem& file_system_for(const std::string& path);
 const FileSystem& local_file_system();
 const FileSystem& object_store();
 const FileSystem& web_hdfs();
 
+// Opens a path that need not be resolved, on whichever file system it belongs to.
 std::unique_ptr<ReadableFile> open_file(const std::string& path);
 
 // Creates the file in which this attempt stages its part of a save. Closing the file makes its
@@ -142,15 +164,17 @@ bool is_hidden(const std::string& path);
 // folder can have one path, and both stay.
 std::vector<Entry> visible_in_order(std::vector<Entry> entries);
 
-// These go by spelling alone, and follow no link. The root is its own parent.
+// These three work on the text of paths alone, and follow no link. The root is its own parent, and
+// no folder lies below itself.
 std::string child_path(const std::string& folder, std::string_view name);
 std::string parent_path(const std::string& path);
 bool lies_below(std::string_view path, std::string_view folder);
 
-// For a save that finds that another has committed into its folder since it began.
+// Throws the IoError of a save which finds that another job has committed into its folder since it
+// began.
 [[noreturn]] void throw_saved_meanwhile(const std::string& folder);
 
-// "part-00007"
+// The name of a partition's file, without an ending, such as "part-00007".
 std::string part_name(int partition);
 
 }  // namespace iskra::detail

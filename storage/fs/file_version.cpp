@@ -1,3 +1,4 @@
+// Compares two versions of an input file, and words the error if they differ.
 #include "storage/fs/file_version.h"
 
 #include <fmt/core.h>

@@ -1,4 +1,5 @@
-// How an input file is told from one that has taken its place, or from itself after a write.
+// Detects that an input file has been changed or replaced. All attempts of a task must read the
+// same bytes, so the driver notes each file's version when it lists an input, and tasks compare it.
 #pragma once
 
 #include <iskra/record.h>
@@ -8,10 +9,11 @@
 
 namespace iskra::detail {
 
-// What one look at a file found.
+// A file's identity at one moment.
 struct FileVersion {
   std::int64_t size = 0;
-  // A disk's modification time and inode, or a store's ETag or generation.
+  // On a disk or HDFS, the modification time and the inode. On an object store, the ETag or the
+  // generation.
   std::string tag{};
   // The mount through which a disk's file was seen, and 0 for a store. Equal copies of a file on
   // two nodes have different tags, so tags are compared only if their mounts are equal.
@@ -19,8 +21,8 @@ struct FileVersion {
 };
 ISKRA_RECORD(FileVersion, size, tag, mount)
 
-// Throws an IoError that names the file, if the two looks cannot have seen the same content.
-// `since` describes the first look, as in "its RDD was defined".
+// Throws an IoError that names the file if the two versions show that it has changed. `since` tells
+// the user when `before` was taken, as in "its RDD was defined".
 void check_same_version(const std::string& path, const FileVersion& before, const FileVersion& now,
                         std::string_view since);
 

@@ -1,4 +1,4 @@
-// Local and mounted paths.
+// The FileSystem for local and mounted paths. storage/commit/local_output.cpp has its saves.
 #include <fmt/core.h>
 #include <iskra/error.h>
 #include <sys/stat.h>
@@ -24,7 +24,8 @@ class LocalReadable final : public ReadableFile {
   }
   std::size_t read_at(std::int64_t offset, std::span<char> into) const override {
     const std::size_t count = file_.read_at(static_cast<std::uint64_t>(offset), into);
-    // A write changes the file's time before its bytes, so a look after the read misses none.
+    // A write changes the modification time before it changes the bytes, so checking the version
+    // after the read misses no write that the read could have seen.
     if (pinned_) check_same_version(file_.path(), *pinned_, local_version(file_), "it was opened");
     return count;
   }

@@ -1,3 +1,5 @@
+// Builds a FileVersion from statx: the size, the modification time, and where the file system keeps
+// them stable, the inode and the time of creation.
 #include "storage/fs/local_version.h"
 
 #include <fcntl.h>
@@ -33,13 +35,15 @@ struct Mount {
   bool keeps_inodes = true;
 };
 
-// It tells the mounts of this process apart. Linux before 5.8 gives only the device.
+// A number that tells this process's mounts apart. Linux before 5.8 has no mount id, and the device
+// stands in for it.
 std::uint64_t mount_number(const Status& status) {
   if ((status.stx_mask & STATX_MNT_ID) != 0) return status.stx_mnt_id;
   return makedev(status.stx_dev_major, status.stx_dev_minor);
 }
 
-// These file systems may number a file anew each time that it leaves the kernel's cache.
+// Whether inode numbers are stable at `path`. The file systems in the list may give a file a new
+// number each time that it leaves the kernel's cache.
 bool keeps_inodes(const std::string& path) {
   constexpr std::array<std::uint32_t, 5> kForgetful{
       FUSE_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, MSDOS_SUPER_MAGIC, EXFAT_SUPER_MAGIC};
@@ -48,6 +52,8 @@ bool keeps_inodes(const std::string& path) {
          std::ranges::count(kForgetful, static_cast<std::uint32_t>(system.f_type)) == 0;
 }
 
+// Identifies the file's mount by the machine's boot id, and the device and inode of the mount's
+// root.
 Mount describe_mount(const std::string& path, const Status& file) {
   Status root = file;
   std::error_code unreachable;
@@ -66,7 +72,7 @@ Mount describe_mount(const std::string& path, const Status& file) {
 }
 
 Mount mount_of(const std::string& path, const Status& file) {
-  // They are never destroyed, since tasks may outlast main.
+  // These statics are never destroyed, since tasks may still run after main has returned.
   static auto* const kMutex = new std::mutex;
   static auto* const kKnown = new std::map<std::uint64_t, Mount>;
   const std::lock_guard lock(*kMutex);
@@ -82,7 +88,7 @@ FileVersion version_from(const std::string& path, const Status& status) {
   std::string tag = fmt::format("{}.{}", status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec);
   if (mount.keeps_inodes) tag += fmt::format(" {}", status.stx_ino);
   // A new file may get the inode of one that was just removed, and a tool may give it the same
-  // time.
+  // modification time. The time of creation still tells the two apart.
   if (mount.keeps_inodes && (status.stx_mask & STATX_BTIME) != 0) {
     tag += fmt::format(" {}.{}", status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
   }
@@ -90,7 +96,8 @@ FileVersion version_from(const std::string& path, const Status& status) {
 }
 
 // Linux stamps files by a clock that ticks every few milliseconds. A second write within the tick
-// of the first would go unseen, so a look at a file that was just written waits that tick out.
+// of the first would leave the version unchanged. So for a file that was just written, this waits
+// until the tick has passed.
 void await_next_tick(const statx_timestamp& written) {
   constexpr std::chrono::microseconds kPause{500};
   for (timespec now{}; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0 &&
@@ -103,7 +110,8 @@ void await_next_tick(const statx_timestamp& written) {
 
 std::optional<FileVersion> local_version(const std::string& path) {
   Status status{};
-  // A network file system must ask its server, as it does when a task opens the file.
+  // AT_STATX_FORCE_SYNC makes a network file system ask its server, as it does when a task opens
+  // the file. A cached answer could disagree with the task's.
   if (statx(AT_FDCWD, path.c_str(), AT_STATX_FORCE_SYNC, kWanted, &status) != 0) {
     if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
     throw_errno("cannot read " + path);

@@ -8,9 +8,11 @@
 
 namespace iskra::detail {
 
-// Nothing if there is no such file. Any later write to the file gives it another version.
+// The file's current version, or nothing if there is no such file. Any later write to the file
+// gives it another version.
 std::optional<FileVersion> local_version(const std::string& path);
 
+// The current version of an open file, even if another file has taken its name since.
 FileVersion local_version(const File& file);
 
 }  // namespace iskra::detail

@@ -1,3 +1,5 @@
+// Loops that make many requests to a store at once, to hide its latency. Each call starts its own
+// threads, and returns when they have ended.
 #pragma once
 
 #include <absl/cleanup/cleanup.h>
@@ -12,8 +14,9 @@
 
 namespace iskra::detail {
 
-// Calls `work` with each index below `count`, several at once, for work that waits on a store.
-// After a failure it starts no more, and throws that one.
+// Calls `work` with each index below `count`, on up to 16 threads, which share the caller's
+// Cancellation. After a call has thrown, no more are started, and one of the exceptions is
+// rethrown.
 template <class Work>
 void in_parallel(std::size_t count, const Work& work) {
   constexpr std::size_t kMostThreads = 16;
@@ -30,8 +33,8 @@ void in_parallel(std::size_t count, const Work& work) {
   for (auto& thread : threads) thread.get();
 }
 
-// Calls `look` with each index below `count`: in parallel on a store, and in turn on a disk, where
-// a look costs less than a thread.
+// Calls `work` with each index below `count`: in parallel on a store, and one by one on a disk,
+// where a system call costs less than a thread.
 template <class Work>
 void in_parallel_if_remote(const FileSystem& files, std::size_t count, const Work& work) {
   if (files.is_remote() && count > 1) return in_parallel(count, work);

@@ -1,3 +1,4 @@
+// Checks, in tasks, that each input file is still the version that the driver listed.
 #include "storage/table/listed_input.h"
 
 #include <iskra/detail/storage/operators.h>
@@ -14,29 +15,33 @@ namespace {
 
 constexpr const char* kDefined = "its RDD was defined";
 
-// An executor that has another mount than the driver can compare only sizes with the listing. It
-// compares the rest with its own first look at that file for that RDD, which this returns.
+// Returns the version in which this process first saw the file for this RDD, which is `now` the
+// first time. An executor that sees a file through another mount than the driver can compare only
+// its size with the listing, so it compares the tag with this version instead.
 FileVersion first_seen_version(RddId rdd, const std::string& path, const FileVersion& now) {
   constexpr std::size_t kMostRemembered = 20'000;
-  // They are never destroyed, since tasks may outlast main.
+  // These statics are never destroyed, since tasks may still run after main has returned.
   static auto* const kMutex = new std::mutex;
   static auto* const kFirstSeen = new std::map<std::pair<RddId, std::string>, FileVersion>;
   const std::lock_guard lock(*kMutex);
   FileVersion first = kFirstSeen->try_emplace({rdd, path}, now).first->second;
   if (kFirstSeen->size() > kMostRemembered)
-    kFirstSeen->erase(kFirstSeen->begin());  // The oldest RDD's.
+    // The first entry belongs to the oldest RDD.
+    kFirstSeen->erase(kFirstSeen->begin());
   return first;
 }
 
 // The file of a split that this thread's task has given to a user's format.
 struct FormatInput {
   FileVersion version;
-  bool was_opened = false;  // By open_for_format, whose reads check it.
+  // Whether open_for_format() has opened the file, so that its reads are checked.
+  bool was_opened = false;
 };
 thread_local std::map<std::string, FormatInput> format_inputs;
 
-// A format may read its file with a library of its own, whose reads nothing checks. It may also
-// move the file away when it is done with it.
+// A user's format may read its file with a library of its own, whose reads nothing checks, so the
+// version is compared once more when the task ends. A file that is gone is no error, since the
+// format may move it away when it is done.
 void check_at_task_end(const std::string& path) {
   const auto entry = format_inputs.extract(path);
   if (entry.empty() || entry.mapped().was_opened) return;

@@ -1,4 +1,5 @@
-// Opening an input file in a task, as the version that the driver listed.
+// Opens input files in tasks, and makes sure that they are the versions that the driver listed (see
+// listing.h). Call these on the task's own thread.
 #pragma once
 
 #include <iskra/input_format.h>
@@ -7,7 +8,8 @@
 
 namespace iskra::detail {
 
-// What the driver gives a task to read. A user's format may name a file that was not listed.
+// What the driver gives a task to read. It has no version if a user's input format has made a split
+// of a file that was not listed.
 struct ListedSplit {
   FileSplit split;
   std::optional<FileVersion> version;
@@ -17,12 +19,14 @@ ISKRA_RECORD(ListedSplit, split, version)
 // One file of a partition of whole files.
 using ListedFile = std::pair<std::string, FileVersion>;
 
-// Throws IoError unless the file is still the `listed` one. So does each read that follows.
+// Opens a file, and throws IoError unless it is still the `listed` version. Each later read throws
+// too if the file has changed since it was opened.
 std::unique_ptr<ReadableFile> open_listed(const Compute& compute, const std::string& path,
                                           const std::optional<FileVersion>& listed);
 
-// For a user's format, which knows only a path. The file must stay as it is while it is read. If
-// it is that of a split of this thread's task, it must also be the one that was listed.
+// Opens a file for a user's input format, which knows only a path. A read throws IoError if the
+// file has changed since it was opened. If the file is that of the task's own split, it must also
+// be the version that was listed.
 std::unique_ptr<ReadableFile> open_for_format(const std::string& path);
 
 }  // namespace iskra::detail

@@ -1,3 +1,6 @@
+// Lists an input on the driver. Besides finding the files, it refuses folders whose files would
+// give a wrong answer if they were all read: unfinished saves, and tables that have a transaction
+// log.
 #include "storage/table/listing.h"
 
 #include <fmt/core.h>
@@ -13,14 +16,16 @@
 namespace iskra::detail {
 namespace {
 
-// The folders in which tables keep the list of the files that count, and what such a table is.
+// For each kind of table with a transaction log: the log's folder, and what messages call the
+// table. Only the log tells which of such a table's files are current.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kTableLogs{{
     {"_delta_log", "a Delta table"},
     {"_spark_metadata", "the output of a Spark streaming query"},
     {".hoodie", "a Hudi table"},
 }};
 
-// A comma between braces belongs to a glob, and a backslash takes a comma literally.
+// Splits a list of paths at its commas. A comma between braces belongs to a glob, and one after a
+// backslash is part of a name.
 std::vector<std::string> split_list(const std::string& paths) {
   std::vector<std::string> parts(1);
   int braces = 0;
@@ -35,7 +40,7 @@ std::vector<std::string> split_list(const std::string& paths) {
   return parts;
 }
 
-// `children` are in order of name.
+// Whether one of `children`, which must be sorted by name, has this name.
 bool holds(const std::vector<Entry>& children, std::string_view name) {
   return std::ranges::binary_search(children, name, {}, &name_of);
 }
@@ -49,7 +54,8 @@ bool holds(const std::vector<Entry>& children, std::string_view name) {
       folder, log, kind));
 }
 
-// A user may have the right to read a partition, and not to look at the table around it.
+// Runs `request`, and returns false if a store refuses it, or if it fails in any way on a disk. A
+// user may have the right to read a partition, and not to look at the table around it.
 bool if_allowed(const FileSystem& files, const std::function<void()>& request) {
   try {
     request();
@@ -62,6 +68,7 @@ bool if_allowed(const FileSystem& files, const std::function<void()>& request) {
   return false;
 }
 
+// Throws if the folder is a table with a log, or the destination of a save that has not finished.
 void check_files_are_its_data(const std::string& folder, const std::vector<Entry>& children) {
   for (const auto& [log, kind] : kTableLogs) {
     if (holds(children, log)) throw_table(folder, log, kind);
@@ -80,7 +87,8 @@ void check_files_are_its_data(const std::string& folder, const std::vector<Entry
 // Lists one of the user's paths.
 class PathLister {
  public:
-  // `probed` has the folders that the listing of another path has found to be no tables.
+  // `probed` is shared by all the paths of one input. It has the folders that have been checked for
+  // a table's log already.
   PathLister(const FileSystem& files, const std::string& given, std::set<std::string>& probed)
       : files_(files),
         folders_(files),
@@ -88,7 +96,8 @@ class PathLister {
         path_(files.resolve(given)),
         probed_(probed) {}
 
-  // Adds nothing, and returns false, if a save has committed into one of its folders meanwhile.
+  // Adds the path's files to `listing`. If a save has committed into one of their folders
+  // meanwhile, it adds nothing and returns false, and the caller tries again.
   bool add_to(Listing& listing) {
     const std::optional<Entry> named = files_.find(path_);
     std::vector<Entry> found;
@@ -132,7 +141,8 @@ class PathLister {
     throw IoError(fmt::format("input pattern {} matches no file", path_));
   }
 
-  // Puts each folder's files in its place. A folder inside it must be a match too.
+  // Replaces each folder among `matches` with the files directly in it. A subfolder is an error
+  // unless it is a match too, since its files would be left out silently.
   std::vector<Entry> files_of(const std::vector<Entry>& matches) {
     folders_.load(matches);
     std::set<std::string> matched;
@@ -177,8 +187,9 @@ class PathLister {
     return visible_in_order(std::move(found));
   }
 
-  // Checks a folder that gives files, and those above it that could be its table: all that the
-  // pattern passes through, and the parent of each partition folder, such as day=1.
+  // Applies check_files_are_its_data() to a folder that has input files, and to the folders above
+  // it that could be the root of its table. Those are all that the pattern passes through, and the
+  // parent of each partition folder, such as day=1.
   void check_folder(std::string folder) {
     while (checked_.insert(folder).second) {
       if (load_if_allowed({{folder, 0, true}})) {
@@ -212,8 +223,9 @@ class PathLister {
     return if_allowed(files_, [&] { folders_.load(folders); });
   }
 
-  // Tables keep Parquet files in folders of any name, such as Hudi's 2020/01 and Delta's random
-  // prefixes. The folders that far up may be large, so they are not listed.
+  // Throws if any folder above the input has a table's log. Tables keep Parquet files in folders of
+  // any name, such as Hudi's 2020/01 and Delta's random prefixes, which check_folder() does not
+  // recognise. The folders that far up may be large, so each log is looked up by name.
   void check_no_table_is_above() {
     std::vector<std::string> above;
     for (std::string folder = files_.is_remote() ? root_ : files_.canonical(root_);

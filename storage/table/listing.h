@@ -1,4 +1,8 @@
-// From a user's paths to the files that they name.
+// Turns the paths that a user gives to text_file and the other sources into a list of files.
+//
+// The driver lists an input once, when its RDD is defined, and notes the version of each file.
+// Tasks compare those versions (see listed_input.h), so every job on the RDD reads the same bytes
+// or fails.
 #pragma once
 
 #include <iskra/input_format.h>
@@ -10,23 +14,31 @@
 
 namespace iskra::detail {
 
-// An input as the driver found it when its RDD was defined.
+// An input as the driver found it when its RDD was defined. It is a plain value.
 struct Listing {
-  // Where one of the user's paths starts: the folder that it names, the folder of the file that it
-  // names, or the folder in which its first wildcard stands.
+  // The folder in which one of the user's paths starts. check_overwrite() uses it to tell whether a
+  // save would delete this input. For example:
+  //
+  //   path             folder   is_whole
+  //   /data            /data    true
+  //   /data/a.txt      /data    false
+  //   /data/*/a.txt    /data    false
   struct Root {
     std::string folder;
-    bool is_whole = false;  // The path names this folder, and so all of its files.
+    bool is_whole = false;  // Whether the path names the folder itself, and so all of its files.
   };
 
-  std::vector<FileInfo> files;
-  std::vector<FileVersion> versions;  // One for each file.
-  std::vector<Root> roots;
+  std::vector<FileInfo> files;        // In the order of the paths, and by name within each.
+  std::vector<FileVersion> versions;  // versions[i] is the version of files[i].
+  std::vector<Root> roots;            // One for each of the user's paths.
 };
 
-// Lists a comma-separated list of files, folders and patterns. Throws IoError if one of them names
-// nothing, or leads into a folder whose files are not its data: an unfinished save, or a table
-// that is read by its log.
+// Lists a comma-separated list of files, folders and glob patterns. A folder stands for the files
+// directly in it, apart from hidden ones. Any thread may call this.
+//
+// Throws IoError if a path matches nothing, or if it leads into a folder whose files cannot simply
+// be read: that of an unfinished save, or a table such as Delta's, where only a log tells which
+// files are current.
 Listing list_input(const std::string& paths);
 
 }  // namespace iskra::detail

@@ -1,3 +1,5 @@
+// Expands a glob pattern: first its braces, and then one name of the path at a time, with a listing
+// only where the name has a wildcard.
 #include "storage/table/patterns.h"
 
 #include <fmt/core.h>
@@ -15,7 +17,7 @@ namespace {
 
 constexpr std::string_view kAnyDepth = "**";
 
-// The patterns without braces that a pattern stands for.
+// Expands the braces of a pattern, so that "a{b,c}" gives "ab" and "ac", in any order.
 std::vector<std::string> alternatives(const std::string& pattern) {
   constexpr std::size_t kMost = 10'000;
   std::vector<std::string> done;
@@ -23,7 +25,8 @@ std::vector<std::string> alternatives(const std::string& pattern) {
   while (!open.empty()) {
     const std::string text = std::move(open.back());
     open.pop_back();
-    // The braces that close first hold no others.
+    // Find the pair of braces that closes first, which has no others inside it. `marks` gets the
+    // positions of its opening brace and its commas.
     std::vector<std::size_t> marks;
     std::size_t at = 0;
     for (; at < text.size() && (text[at] != '}' || marks.empty()); ++at) {
@@ -48,7 +51,7 @@ std::vector<std::string> alternatives(const std::string& pattern) {
   return done;
 }
 
-// How much of a pattern stands before the name that has its first wildcard.
+// The length of the pattern's fixed start, up to the name that has its first wildcard.
 std::size_t root_length(const std::string& pattern) {
   constexpr std::string_view kLocalScheme = "file:";
   const std::size_t slash = pattern.rfind('/', pattern.find_first_of(kPatternMarks));
@@ -56,7 +59,7 @@ std::size_t root_length(const std::string& pattern) {
   return pattern.starts_with(kLocalScheme) ? kLocalScheme.size() : 0;
 }
 
-// What lies directly in these folders under a name that matches.
+// The files and folders directly in `parents` whose names match `pattern`, which is a single name.
 std::vector<Entry> matches_in(FolderCache& folders, const std::vector<Entry>& parents,
                               const std::string& pattern) {
   std::vector<Entry> found;
@@ -71,7 +74,8 @@ std::vector<Entry> matches_in(FolderCache& folders, const std::vector<Entry>& pa
   return found;
 }
 
-// A name without wildcards needs no listing, which may be long or forbidden.
+// Like matches_in(), for a name without wildcards. That needs no listing, which may be long or
+// forbidden. Only the last name of a path is looked up; any other is assumed to be a folder.
 std::vector<Entry> named_in(const FileSystem& files, const std::vector<Entry>& parents,
                             const std::string& name, bool is_last) {
   std::vector<std::optional<Entry>> entries(parents.size());
@@ -166,7 +170,8 @@ std::vector<Entry> match_pattern(FolderCache& folders, const std::string& patter
   return visible_in_order(std::move(all));
 }
 
-// The root is resolved apart, since the working folder's name may look like a pattern too.
+// Only the fixed start is resolved, and it is never matched as a pattern, since the name of the
+// working folder may hold wildcards too.
 std::string pattern_root(const FileSystem& files, const std::string& pattern) {
   return files.resolve(pattern.substr(0, root_length(pattern)) + ".");
 }

@@ -1,4 +1,5 @@
-// Patterns of paths, which mean the same on every file system.
+// Glob patterns for input paths, with *, ?, [a-z], {a,b} and **. They mean the same on every file
+// system.
 #pragma once
 
 #include <map>
@@ -25,10 +26,12 @@ class FolderCache {
   std::map<std::string, std::vector<Entry>> known_;
 };
 
+// The characters that make a path a pattern.
 inline constexpr const char* kPatternMarks = "*?[{\\";
 
-// These folders, and all below them that are not hidden. As in Spark, a name such as _day=1 is a
-// partition and not hidden. A folder that links lead to by several ways is entered only once.
+// Returns the folders in `level`, and all the folders below them that are not hidden. As in Spark,
+// a name such as _day=1 is a partition, and not hidden. A folder that can be reached through
+// several links is entered only once.
 std::vector<Entry> folders_at_any_depth(FolderCache& folders, std::vector<Entry> level);
 
 // The files and folders that match a user's pattern and are not hidden, in order of name.

@@ -1,3 +1,4 @@
+// Cuts files into splits as Hadoop's FileInputFormat does, and finds the hosts that store them.
 #include "storage/table/splits.h"
 
 #include <fmt/core.h>
@@ -31,7 +32,7 @@ void check_not_empty(const FileInfo& file) {
 
 std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_t size,
                                  Cutting cutting) {
-  constexpr double kSlack = 1.1;
+  constexpr double kSlack = 1.1;  // Hadoop's SPLIT_SLOP.
   if (total_size(files) / size > kMostPartitions) {
     throw UsageError(fmt::format("the input would have more than {} partitions", kMostPartitions));
   }

@@ -1,9 +1,12 @@
-// Finding a row in the middle of a CSV file, where a newline may lie between quotes.
+// Finds where a row starts in the middle of a CSV file. The next newline will not do, since it may
+// lie between quotes, and reading from the file's start would cost every task the whole file.
 //
-// Some way before the offset, every state that a reader could be in is assumed at once. A wrong
-// one soon meets text after a closing quote, or a quoted field over the limit, or joins another.
-// The true one is never dropped unless the file is bad before the offset, which the task that reads
-// that part reports. So if one is left, it is the truth; if several are, a longer run decides.
+// So the search starts some way before the offset, with one candidate parser for each state that a
+// parser could be in there. A wrong candidate soon breaks, on text after a closing quote or on a
+// quoted field over the size limit, or it reaches the same state as another. The right one never
+// breaks unless the file is malformed before the offset, which the task that reads that part
+// reports. So if one state is left, it is the true one. If several are, the search starts again
+// from further back.
 #include <set>
 
 #include "storage/formats/csv/rows.h"
@@ -11,6 +14,7 @@
 namespace iskra::detail {
 namespace {
 
+// A state machine that follows CSV's quoting from an assumed state, and keeps no fields.
 class CandidateParser {
  public:
   enum class State : std::uint8_t { kFieldStart, kBare, kQuoted, kEscaped, kClosed, kBroken };
@@ -37,6 +41,7 @@ class CandidateParser {
     }
   }
 
+  // In text without quotes or escapes, only the first and the last byte can affect the final state.
   void read(std::string_view text) {
     if (text.size() > 2 && text.find(options_->quote) == std::string_view::npos &&
         text.find(options_->escape) == std::string_view::npos) {
@@ -60,7 +65,8 @@ class CandidateParser {
 };
 using State = CandidateParser::State;
 
-// Of the guesses made at `from`, one for each state that is still possible at `to`.
+// Starts a candidate in every state at `from`, and returns one for each state that is still
+// possible at `to`.
 std::vector<CandidateParser> survivors(FileCursor& cursor, const CsvOptions& options,
                                        std::int64_t from, std::int64_t to) {
   constexpr std::int64_t kPieceBytes = 1024;
@@ -91,7 +97,8 @@ std::int64_t find_csv_row(const ReadableFile& file, const CsvOptions& options, s
                           std::int64_t offset) {
   constexpr std::int64_t kFirstRun = 64;
   constexpr std::int64_t kGrowth = 32;
-  // In a file without quotes, only the limit on a field settles it.
+  // In a file without quotes, the candidate that starts inside quotes breaks only when it passes
+  // the limit on a field's size. So one of the runs is just longer than that limit.
   const auto past_limit = static_cast<std::int64_t>(options.max_field_bytes) + kFirstRun;
   FileCursor cursor(file, 0);
   for (std::int64_t run = kFirstRun; offset - 1 - run > known;
@@ -100,7 +107,8 @@ std::int64_t find_csv_row(const ReadableFile& file, const CsvOptions& options, s
         survivors(cursor, options, offset - 1 - run, offset - 1);
     if (left.empty()) break;
     if (left.size() > 1) continue;
-    // Its count of quoted bytes may be another guess's, so it starts anew.
+    // The survivor may stand for several candidates with different counts of quoted bytes. So a new
+    // parser takes over only its state, and reads on to the end of the row.
     CandidateParser parser(options, left.front().state());
     for (std::string_view text; !(text = cursor.peek(1)).empty();) {
       parser.read(text[0]);

@@ -1,4 +1,5 @@
-// From the rows of a CSV file to records.
+// The operator that reads a split of a CSV file. rows.h finds the rows and the fields; this file
+// matches the header to the record's fields, and converts each row to an encoded record.
 #include <fmt/core.h>
 #include <iskra/detail/storage/operators.h>
 #include <iskra/error.h>
@@ -62,6 +63,7 @@ class CsvReader final : public RecordReader {
     }
   }
 
+  // Whether one of the next rows would do as the header. It only chooses the advice in an error.
   bool has_header_below() {
     constexpr int kLongestTitle = 20;
     for (int row = 0; row < kLongestTitle; ++row) {
@@ -76,6 +78,7 @@ class CsvReader final : public RecordReader {
     return false;
   }
 
+  // other_header() and other_separator() give advice to append to an error message.
   static std::string other_header() {
     return "; if a title stands above the header, set skip_lines, and if there is no header, set "
            "header to false";
@@ -90,9 +93,10 @@ class CsvReader final : public RecordReader {
     return {};
   }
 
-  // A row of nothing but separators is a record only if every field may be null. In a file of one
-  // column such a row is a blank line, which is how DuckDB and PostgreSQL write a null. A file that
-  // has a text for its nulls has no such meaning for a blank line.
+  // Whether the current row gives no record. A row of nothing but separators is a record only if
+  // every field may be null. In a file of one column such a row is a blank line, which is how
+  // DuckDB and PostgreSQL write a null. But if the option null_value is set, a blank line is no
+  // null, and is skipped.
   [[nodiscard]] bool is_skipped() const {
     if (!rows_.is_blank()) return false;
     if (width_ == 1 && (rows_.is_inside_line_end() || !options_.null_value.empty())) return true;
@@ -140,8 +144,9 @@ class CsvReader final : public RecordReader {
   CsvOptions options_;
   OpenSplit split_;
   CsvRows rows_;
-  std::vector<std::size_t> places_;  // Of each field, in a row.
-  std::size_t width_;
+  // For each field of the record, the index of its column in a row.
+  std::vector<std::size_t> places_;
+  std::size_t width_;  // How many fields each row must have.
 };
 
 }  // namespace

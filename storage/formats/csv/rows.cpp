@@ -1,3 +1,4 @@
+// Cuts the text of a CSV file into rows and fields, without copying it.
 #include "storage/formats/csv/rows.h"
 
 #include <fmt/core.h>
@@ -9,6 +10,7 @@
 namespace iskra::detail {
 namespace {
 
+// What a scan returns if the text ends before the row does, so that more of the file is needed.
 constexpr std::size_t kMore = std::string_view::npos;
 
 }  // namespace

@@ -19,11 +19,12 @@ struct CsvField {
   bool has_escapes = false;
 };
 
-// Outside quotes, \r and \n each end a row, so \r\n is followed by an empty one. A quote opens a
-// field only as its first byte.
+// Reads a CSV file row by row. Outside quotes, \r and \n each end a row, so \r\n gives an empty row
+// between its two bytes. A quote opens a quoted field only if it is the field's first byte.
 class CsvRows {
  public:
-  // Starts below the title. The split and the options must outlive it.
+  // Starts at the head of the file, after any byte order mark and `options.skip_lines` lines. The
+  // split and the options must outlive this object.
   CsvRows(const OpenSplit& split, const CsvOptions& options, std::size_t longest_row);
 
   // Goes on to the first row that starts at `offset` or later.
@@ -32,7 +33,7 @@ class CsvRows {
   // Reads the next row, if one starts before `end`. Throws ParseError for bad quotes or UTF-8.
   bool next(std::int64_t end);
 
-  // These describe that row, and live until the next.
+  // These describe the row that next() has read, and are valid until its next call.
   [[nodiscard]] std::span<const CsvField> fields() const {
     return {fields_.data(), fields_.size()};
   }
@@ -40,10 +41,12 @@ class CsvRows {
   [[nodiscard]] bool is_blank() const;
   // Whether this is the empty row between the two bytes of \r\n, and so no line of the file.
   [[nodiscard]] bool is_inside_line_end() const { return is_inside_line_end_; }
+  // A field's text with its escapes resolved. It is valid until the next call of text() or next().
   std::string_view text(const CsvField& field) {
     return field.has_escapes ? unescaped(field.raw) : field.raw;
   }
 
+  // Throws a ParseError that names the file and the current row.
   [[noreturn]] void fail(std::string_view problem) const {
     throw_bad_row(split_.path, offset_, problem);
   }
@@ -70,8 +73,9 @@ class CsvRows {
   std::string scratch_;
 };
 
-// The start of a row from which to reach the first row at or after `offset`: that row itself, or
-// else `known`, an earlier one.
+// Returns the start of the first row at or after `offset`. If the text before `offset` does not
+// settle where that is, it returns `known`, the start of an earlier row, and the caller must read
+// on from there.
 std::int64_t find_csv_row(const ReadableFile& file, const CsvOptions& options, std::int64_t known,
                           std::int64_t offset);
 

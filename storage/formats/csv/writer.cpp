@@ -1,3 +1,5 @@
+// Writes encoded records as CSV. A field is quoted only if it would otherwise be read back as
+// something else.
 #include <fmt/core.h>
 #include <iskra/detail/storage/operators.h>
 #include <iskra/error.h>

@@ -1,5 +1,6 @@
-// Reads Hadoop's SequenceFile, version 6. The header and each sync marker start a section, which
-// belongs to the split that it starts in.
+// Reads Hadoop's SequenceFile, version 6. The header and each sync marker start a section of the
+// file, which belongs to the split in which it starts. A section holds either single records or one
+// SequenceFile block, in which many records are compressed together.
 #include <fmt/core.h>
 #include <iskra/detail/storage/operators.h>
 #include <iskra/error.h>
@@ -28,12 +29,14 @@ class SequenceReader final : public RecordReader {
   }
 
  private:
-  // The lengths of the keys, the keys, the lengths of the values, and the values.
+  // One of the four parts of a SequenceFile block, decompressed. In order, they hold the lengths of
+  // the keys, the keys, the lengths of the values, and the values.
   struct BlockPart {
     Buffer<char> bytes;
     Reader in{{}};
   };
 
+  // Calls `read`, and turns a ParseError into an IoError that names the file and the offset.
   template <class Read>
   auto naming_damage(Read read) -> decltype(read()) {
     try {
@@ -88,6 +91,7 @@ class SequenceReader final : public RecordReader {
     }
   }
 
+  // Moves to the split's first sync marker. If it has none, the cursor ends at or past its end.
   void find_marker() {
     cursor_.seek(split_.start);
     while (cursor_.offset() < split_.end()) {
@@ -99,12 +103,13 @@ class SequenceReader final : public RecordReader {
     }
   }
 
-  // Passes the markers that stand here. Returns false if nothing of this split follows.
+  // Skips the sync markers at the cursor. Returns false if no more records of this split follow.
   bool pass_markers() {
     while (!ended_ && cursor_.peek(kSyncEscape.size()).starts_with(kSyncEscape)) {
       ended_ = cursor_.offset() >= split_.end();
       if (take(std::ssize(marker_)) != marker_) throw ParseError("a sync marker does not match");
-      if (in_blocks_) break;  // A block's count may look like the start of another.
+      // The record count that starts a SequenceFile block may look like the start of a marker.
+      if (in_blocks_) break;
     }
     return !ended_ && !cursor_.peek(1).empty();
   }
@@ -137,6 +142,7 @@ class SequenceReader final : public RecordReader {
     return true;
   }
 
+  // Reads a record of a file that has no SequenceFile blocks.
   bool read_alone(Writer& out) {
     if (!pass_markers()) return false;
     const std::int32_t size = take_int();

@@ -1,3 +1,4 @@
+// Converts between Hadoop's Writables and encoded records, and names Hadoop's compression codecs.
 #include "storage/formats/sequence/writables.h"
 
 #include <fmt/core.h>
@@ -33,7 +34,9 @@ constexpr std::array<std::pair<std::string_view, Compression>, 5> kCodecs{{
     {"ZStandardCodec", Compression::kZstd},
 }};
 
-// A first byte below this gives a sign and a count of bytes.
+// In Hadoop's variable-length integers, a first byte from kLeastInline up is the value itself. A
+// lower one gives the count of the bytes that follow, and from kFirstNegative down the value is
+// negative.
 constexpr int kLeastInline = -112;
 constexpr int kFirstNegative = -121;
 
@@ -41,7 +44,7 @@ bool holds_bytes(ColumnKind kind) {
   return kind == ColumnKind::kString || kind == ColumnKind::kBytes;
 }
 
-// Whether nothing is lost on the way.
+// Whether every value of the kind `from` can be read as the kind `to` without loss.
 bool converts(ColumnKind from, ColumnKind to) {
   return from == to || (from < to && to <= ColumnKind::kInt64) ||
          (from == ColumnKind::kFloat && to == ColumnKind::kDouble) ||

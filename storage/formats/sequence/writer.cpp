@@ -1,4 +1,5 @@
-// Writes Hadoop's SequenceFile, version 6.
+// Writes Hadoop's SequenceFile, version 6: uncompressed, with each value compressed, or in
+// compressed SequenceFile blocks. reader.cpp describes the sections and the parts of those.
 #include <iskra/detail/record/key.h>
 #include <iskra/detail/storage/operators.h>
 
@@ -11,8 +12,8 @@ namespace {
 
 class SequenceWriter {
  public:
-  // Hadoop draws the marker at random. A hash of the first records is as unlikely to be in them,
-  // and leaves the output the same each time.
+  // Hadoop draws the sync marker at random. A hash of the first records is as unlikely to occur in
+  // the data, and lets every attempt of a task write the same bytes.
   SequenceWriter(const SequenceWriteArguments& arguments, PartFile& file,
                  std::string_view first_records)
       : file_(file) {

@@ -1,3 +1,4 @@
+// Finds the file of certificate authorities, for both the engine and the connector.
 #include "storage/fs/remote/authorities.h"
 
 #include <fmt/core.h>
@@ -15,7 +16,7 @@ std::string authorities_file(const std::string& scheme) {
     if (access(named.c_str(), R_OK) == 0) return named;
     throw_errno(fmt::format("{} names {}, which cannot be read", variable, named));
   }
-  // Those of Debian and Iskra's images, of Red Hat, and of SUSE.
+  // Where Debian (and so Iskra's images), Red Hat and SUSE keep that file, in this order.
   for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                            "/etc/ssl/ca-bundle.pem"}) {
     if (access(file, R_OK) == 0) return file;

@@ -1,4 +1,5 @@
-// Whose signature makes a store's certificate trusted.
+// The certificate authorities against which a store's TLS certificate is checked. Any thread may
+// call this.
 #pragma once
 
 #include <string>

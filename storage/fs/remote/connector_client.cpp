@@ -1,3 +1,5 @@
+// Starts iskra-connector when it is needed, passes it a socket for each request, and turns its
+// failures and its death into exceptions.
 #include "storage/fs/remote/connector_client.h"
 
 #include <fmt/core.h>
@@ -14,6 +16,8 @@
 namespace iskra::detail {
 namespace {
 
+// $ISKRA_CONNECTOR, or else the connector in ../bin from this program, or else a name to look up on
+// PATH.
 std::string connector_program() {
   constexpr const char* kName = "iskra-connector";
   if (std::string named = environment_variable("ISKRA_CONNECTOR"); !named.empty()) return named;
@@ -25,6 +29,8 @@ std::string connector_program() {
 
 }  // namespace
 
+// A running connector. The requests that it serves share ownership of this object, so that each can
+// still learn how the process ended after another has replaced it.
 class ConnectorProcess {
  public:
   explicit ConnectorProcess(const std::string& action) {
@@ -32,7 +38,7 @@ class ConnectorProcess {
     control_ = std::move(ours);
     const std::string program = connector_program();
     try {
-      // Arrow's own allocator holds on to several times the memory.
+      // Arrow's default allocator would keep several times as much memory as the system's does.
       id_ = spawn({program,
                    {program},
                    {{"ARROW_DEFAULT_MEMORY_POOL", "system"}},
@@ -47,9 +53,11 @@ class ConnectorProcess {
     }
   }
 
+  // Passes the connector a request's socket. Returns false if the connector has died.
   bool take(const Descriptor& socket) { return send_descriptor(control_.get(), socket); }
 
-  // Returns how it ended, or else the reason that its first caller gave for killing it.
+  // Kills the process if it still runs, and reaps it. Every caller gets the same text: the first
+  // caller's `reason` if it gave one, and otherwise how the process ended.
   std::string end(const std::string& reason = {}) {
     std::call_once(ended_, [&] {
       kill(id_, SIGKILL);
@@ -73,7 +81,8 @@ struct Current {
   std::shared_ptr<ConnectorProcess> process;
 };
 
-// Never destroyed, since tasks may outlast main.
+// The connector that gets new requests. This static is never destroyed, since tasks may still run
+// after main has returned.
 Current& current() {
   static auto* const kCurrent = new Current;
   return *kCurrent;
@@ -90,7 +99,7 @@ ConnectorRequest::ConnectorRequest(Purpose purpose)
   if (!process || !process->take(theirs)) {
     if (process) process->end();
     process = std::make_shared<ConnectorProcess>(purpose_.action);
-    process->take(theirs);  // If it has died already, the conversation shows that.
+    process->take(theirs);  // If it has died already, the socket will report EndOfStream.
   }
   process_ = process;
 }
@@ -99,7 +108,7 @@ void ConnectorRequest::while_waiting() {
   wait_.check();
   const auto limit = purpose_.limits.total + purpose_.limits.stall() + std::chrono::seconds(2);
   if (wait_.silence() < limit) return;
-  // The conversation is then cut.
+  // Killing the connector closes the socket, so the wait then ends in ConnectorLost.
   process_->end(fmt::format(
       "was ended, since it gave no answer for {} s; ISKRA_STORE_TIMEOUT_SECONDS sets that limit",
       limit.count()));
@@ -110,7 +119,9 @@ void ConnectorRequest::send(ConnectorMessage kind, std::string_view bytes) {
   try {
     socket_->send(kind, bytes);
   } catch (const ConnectorSocket::EndOfStream&) {
-    for (;;) receive();  // It throws the cause.
+    // The connector has closed its end. receive() reads on to its last message, and throws the
+    // failure that it reports, or else ConnectorLost.
+    for (;;) receive();
   }
 }
 

@@ -1,5 +1,6 @@
-// The engine's side of iskra-connector, the process that holds Apache Arrow. The first request
-// starts it, and so does the first after its death. Any thread may make requests.
+// The engine's side of iskra-connector, the helper process that holds Apache Arrow and the clouds'
+// libraries. Each process of the engine has at most one. The first request starts it, and if it
+// dies, the next request starts another. Any thread may make requests.
 #pragma once
 
 #include <iskra/error.h>
@@ -15,23 +16,26 @@ namespace iskra::detail {
 
 class ConnectorProcess;
 
+// The connector died, or was killed, while it served a request.
 class ConnectorLost : public IoError {
  public:
   using IoError::IoError;
 };
 
-// One thread at a time uses it. Destroying it before its end abandons the work.
+// One request to the connector, with a socket of its own. One thread at a time uses it. Destroying
+// it before the connector has answered abandons the work.
 //
-// The connector gives up on a store within the request's limits. So one that stays silent for
-// longer is itself stuck: it is killed, and its requests fail with ConnectorLost.
+// The connector gives up on a store within the request's limits. So a connector that stays silent
+// for longer is itself stuck: it is killed, and its requests fail with ConnectorLost.
 class ConnectorRequest {
  public:
   struct Purpose {
     std::string action;    // Such as "read s3://a/b". Every failure starts with "cannot" and this.
-    std::string scheme{};  // Of the store that it goes to, if any.
+    std::string scheme{};  // The scheme of the store that the request goes to, if any.
     RequestLimits limits = RequestLimits::ordinary();
   };
 
+  // Sends the request. storage/connector/protocol.h lists the arguments of each.
   template <class... Arguments>
   ConnectorRequest(Purpose purpose, ConnectorMessage request, const Arguments&... arguments)
       : ConnectorRequest(std::move(purpose)) {
@@ -40,7 +44,10 @@ class ConnectorRequest {
   ConnectorRequest(const ConnectorRequest&) = delete;
   ConnectorRequest& operator=(const ConnectorRequest&) = delete;
 
+  // Sends a further message of this request, such as data to upload.
   void send(ConnectorMessage kind, std::string_view bytes = {});
+  // Waits for the next message other than kAlive. Its bytes are valid until the next call. Throws
+  // the failure that the connector reports, or ConnectorLost, or what StoreWait::check() throws.
   ConnectorSocket::Message receive();
 
   void defer_cancellation(std::chrono::seconds grace) { wait_.defer_cancellation(grace); }
@@ -55,11 +62,11 @@ class ConnectorRequest {
   std::optional<ConnectorSocket> socket_;
 };
 
-// For work that may be done twice. The connector's death fails a task, which is retried; outside a
-// task, this does the work again.
+// Runs `work`, which must be safe to repeat, and runs it once more if it throws ConnectorLost.
+// Inside a task it does not, since the scheduler retries the whole task.
 void retry_if_connector_lost(const std::function<void()>& work);
 
-// Before this process is replaced by another program.
+// Kills and reaps the connector, if there is one. Call it before exec replaces this program.
 void stop_connector();
 
 }  // namespace iskra::detail

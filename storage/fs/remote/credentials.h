@@ -1,4 +1,5 @@
-// The variables that hold a store's credentials.
+// The environment variables that hold a store's credentials. Their values are redacted from the
+// stores' error messages.
 #pragma once
 
 #include <array>
@@ -14,7 +15,8 @@ inline constexpr std::array kSecretVariables{
     "AZURE_CLIENT_SECRET",     "AZURE_STORAGE_KEY",
     "AZURE_STORAGE_SAS_TOKEN", "ISKRA_WEBHDFS_TOKEN"};
 
-// Without the line end that a Secret keeps when it is made from a file.
+// The variable's value without trailing white space, such as the line end that a Kubernetes Secret
+// keeps when it is made from a file.
 inline std::string credential_in(const char* variable) {
   const std::string value = environment_variable(variable);
   return value.substr(0, value.find_last_not_of(" \t\r\n") + 1);

@@ -1,3 +1,5 @@
+// HttpConnection on Asio and Beast, with a pool of idle connections. Operations are asynchronous
+// only so that the calling thread can wake during a wait, to check for cancellation and timeouts.
 #include "storage/fs/remote/http_connection.h"
 
 #include <utility>  // Before Asio, which in Boost 1.74 forgets to include it.
@@ -35,7 +37,8 @@ asio::ssl::context& tls_context() {
   static auto* const kContext = [] {
     auto context = std::make_unique<asio::ssl::context>(asio::ssl::context::tls_client);
     context->set_verify_mode(asio::ssl::verify_peer);
-    // If that fails, no certificate is trusted, and the handshake says so.
+    // If the authorities cannot be loaded, no certificate is trusted, and the handshake reports
+    // that.
     SSL_CTX_load_verify_locations(context->native_handle(), authorities_file("swebhdfs").c_str(),
                                   nullptr);
     return context.release();
@@ -56,6 +59,7 @@ std::future<tcp::resolver::results_type> look_up(const std::string& host, const 
 
 }  // namespace
 
+// A TCP connection, with TLS for an https origin. It outlives an HttpConnection if it is pooled.
 class HttpConnection::Socket {
  public:
   Socket(const std::string& origin, const OnWait& on_wait)
@@ -146,7 +150,8 @@ class HttpConnection::Socket {
     return error;
   }
 
-  // If `on_wait` throws, the operation stays pending, and is dropped with the socket.
+  // Starts an asynchronous operation, and runs it to its end on this thread. If `on_wait` throws,
+  // the operation stays pending, and is dropped with the socket.
   template <class Start>
   ErrorCode run(const OnWait& on_wait, const Start& start) {
     outcome_.reset();
@@ -175,7 +180,7 @@ class HttpConnection::Socket {
   tcp::socket tcp_{io_};
   std::optional<asio::ssl::stream<tcp::socket&>> tls_;
   std::optional<ErrorCode> outcome_;
-  std::size_t moved_ = 0;
+  std::size_t moved_ = 0;  // The bytes that the last read or write has transferred.
   std::vector<char> piece_ = std::vector<char>(std::size_t{128} << 10);
   std::string received_;
 };

@@ -15,22 +15,25 @@ struct HttpAnswer {
   std::string location;  // Of a redirect, which is not followed.
 };
 
-// One thread at a time uses it. A failure is a StoreError, after which it is of no more use.
+// Carries one request: begin(), any number of write() calls, and finish(). One thread at a time
+// uses it. A failure is a StoreError, after which the object cannot be used again.
 class HttpConnection {
  public:
   // Called ten times a second during a wait, and whenever bytes have moved. It may throw.
   using OnWait = std::function<void(bool has_moved)>;
 
-  // `origin` is http://HOST:PORT or https://HOST:PORT. The connection is an idle one to that
-  // origin, if there is one.
+  // Connects to `origin`, which is http://HOST:PORT or https://HOST:PORT, or reuses an idle
+  // connection to it.
   HttpConnection(const std::string& origin, OnWait on_wait);
   HttpConnection(const HttpConnection&) = delete;
   HttpConnection& operator=(const HttpConnection&) = delete;
   ~HttpConnection();
 
-  // `target` is percent-encoded. Without a length, the body is sent in chunks.
+  // Sends the request's head. `target` must be percent-encoded. Without a length, the body is sent
+  // in chunks.
   void begin(const char* method, const std::string& target, std::optional<std::size_t> length);
-  // Returns false if the server has stopped reading. Its answer may then say why.
+  // Sends a piece of the body. Returns false if the server has stopped reading, and the answer from
+  // finish() may then say why.
   bool write(std::string_view bytes);
   // Ends the request, and waits for its answer.
   HttpAnswer finish();
@@ -43,7 +46,7 @@ class HttpConnection {
   OnWait on_wait_;
   std::unique_ptr<Socket> socket_;
   bool is_chunked_ = false;
-  bool is_read_ = true;  // By the server.
+  bool is_read_ = true;  // Whether the server still reads what is sent.
 };
 
 }  // namespace iskra::detail

@@ -1,4 +1,5 @@
-// S3, Google Cloud Storage and Azure's blobs, through the connector.
+// The FileSystem for S3, Google Cloud Storage and Azure Blob Storage. Each call is a request to the
+// connector, whose side is storage/connector/objects.cpp.
 #include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
@@ -15,6 +16,7 @@ Purpose to(const char* verb, const std::string& path) {
   return {fmt::format("{} {}", verb, path), Address::scheme_of(path)};
 }
 
+// Makes a request that has a single answer and is safe to repeat, and returns that answer.
 template <class... Arguments>
 std::string ask(const Purpose& purpose, ConnectorMessage request, const Arguments&... arguments) {
   std::string answer;
@@ -23,7 +25,8 @@ std::string ask(const Purpose& purpose, ConnectorMessage request, const Argument
   return answer;
 }
 
-// The connector keeps the object open for as long as the request lives.
+// An object that is open for reading. The connector keeps it open for as long as request_ lives,
+// and can fetch the next range while the task works on the current one.
 class Object final : public RemoteFile {
  public:
   using RemoteFile::RemoteFile;
@@ -62,12 +65,13 @@ class Upload final : public PartFile {
   explicit Upload(const std::string& path)
       : request_(to("write", path), ConnectorMessage::kCreate, path) {}
 
-  // Leaves the upload unfinished, and has close() put what finishes it into `held`.
+  // An upload that stays pending. close() sets `pending` to the text that completes it.
   Upload(const std::string& path, const std::string& mark, std::string& pending)
       : request_(to("write", path), ConnectorMessage::kCreatePendingUpload, path, mark),
         pending_(&pending) {}
 
-  // In pieces, so that a request's limit never has to cover more than one request to the store.
+  // Sends the bytes in small messages, so that no single wait, with its time limit, has to cover
+  // more than one request to the store.
   void write(std::string_view bytes) override {
     constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
     for (std::size_t at = 0; at < bytes.size(); at += kPieceBytes) {
@@ -89,8 +93,9 @@ class Upload final : public PartFile {
   std::string* pending_ = nullptr;
 };
 
-// S3 copies an object byte by byte, so there a part goes straight to its final name. Google and
-// Azure copy within a bucket by reference, and hide no upload that has all its bytes.
+// Whether parts are staged as pending uploads to their final names. S3 needs that, since it copies
+// an object byte by byte. Google and Azure copy within a bucket by reference, and cannot hide an
+// upload that has all its bytes, so there a part is staged as a file and then copied.
 bool has_pending_uploads(const std::string& path) { return path.starts_with("s3"); }
 
 class ObjectStore final : public RemoteFileSystem {

@@ -1,3 +1,5 @@
+// RemoteFile, which remote_file_system.h declares: the window of fetched bytes, and the sizes of
+// the requests that fill it.
 #include <fmt/core.h>
 #include <iskra/error.h>
 
@@ -10,7 +12,7 @@ namespace iskra::detail {
 namespace {
 
 constexpr std::int64_t kLeastRequest = std::int64_t{256} << 10;
-// From this size on, a store's delay is small beside the transfer.
+// From this size on, a store's latency is small beside the time that the bytes take.
 constexpr std::int64_t kLargestRequest = std::int64_t{8} << 20;
 
 }  // namespace
@@ -29,6 +31,8 @@ std::size_t RemoteFile::read_at(std::int64_t offset, std::span<char> into) const
   return done;
 }
 
+// Replaces the window with one that starts at `offset`. If the reads are sequential, it also starts
+// to fetch the window after that.
 void RemoteFile::load(std::int64_t offset, std::int64_t wanted) const {
   const bool follows = offset == start_ + std::ssize(window_);
   const std::int64_t length =
@@ -40,7 +44,8 @@ void RemoteFile::load(std::int64_t offset, std::int64_t wanted) const {
   try {
     bytes = fetch(offset, length);
   } catch (const StoreError& error) {
-    // A store refuses a range that a shorter file no longer has, or a version that has gone.
+    // The cause may be that the file has changed: a store refuses a range that a shorter file no
+    // longer has, or a version that has gone. check_version() then throws a clearer error.
     if (!error.is_transient()) check_version();
     throw;
   }
@@ -61,8 +66,10 @@ void RemoteFile::check_version() const {
   check_same_version(path_, version_, *now, "it was opened");
 }
 
+// The size of the sequential request at `offset`, after one of `previous` bytes.
 std::int64_t RemoteFile::length_after(std::int64_t offset, std::int64_t previous) const {
-  // A reader goes a little past its split, to the end of its last record.
+  // A reader goes a little past its split, to the end of its last record. So requests stop just
+  // after end_, and grow again only if the reader keeps going.
   const std::int64_t expected = std::max(end_ - offset + kLeastRequest, offset - end_);
   const std::int64_t doubled = std::clamp(2 * previous, kLeastRequest, kLargestRequest);
   return std::min({doubled, std::max(expected, kLeastRequest), size() - offset});

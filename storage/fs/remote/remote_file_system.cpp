@@ -1,3 +1,5 @@
+// The parts of RemoteFileSystem that are the same on every store. stage_output() and finish_save()
+// are in storage/commit/remote_output.cpp, and RemoteFile is in remote_file.cpp.
 #include "storage/fs/remote/remote_file_system.h"
 
 #include <iskra/error.h>
@@ -8,7 +10,8 @@
 
 namespace iskra::detail {
 
-// Makes no request until there is something to write.
+// A task's part on a store. It makes no request until there is something to write, so an empty part
+// costs the task nothing. The commit creates the file of such a part.
 class RemoteFileSystem::Part final : public PartFile {
  public:
   Part(const RemoteFileSystem& files, std::string staging_folder, StagedPart part,
@@ -45,7 +48,7 @@ std::string RemoteFileSystem::canonical(const std::string& path) const {
   if (address.scheme == "s3a") address.scheme = "s3";
   if (address.scheme == "abfss") address.scheme = "abfs";
   if (address.scheme.ends_with("hdfs")) {
-    // One NameNode has a port for each of its protocols.
+    // One NameNode has a port for each of its protocols, so the port is no part of its identity.
     address.scheme = "hdfs";
     address.authority = lower_case(address.authority.substr(0, address.authority.find(':')));
   }

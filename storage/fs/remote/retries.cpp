@@ -1,3 +1,5 @@
+// Reads the limits on requests to a store from the environment, and retries with exponential
+// backoff.
 #include "storage/fs/remote/retries.h"
 
 #include <fmt/core.h>
@@ -47,7 +49,8 @@ RequestLimits RequestLimits::for_copy() {
 
 void with_retries(const RequestLimits& limits, const std::function<void()>& attempt,
                   const std::function<void(std::chrono::milliseconds)>& pause) {
-  // An attempt that starts by then has stalled, at the latest, when the total has passed.
+  // An attempt takes stall() to be given up. So none may start later than this, or a store that is
+  // silent would keep the request beyond its total time.
   const auto last_start = std::chrono::steady_clock::now() + limits.total - limits.stall();
   for (int failures = 1;; ++failures) {
     try {

@@ -1,5 +1,6 @@
-// How long, and how often, a request to a store is tried, and how long a commit waits. The engine
-// and the connector both go by these. A variable with a bad value is a ConfigError.
+// How long and how often a request to a store is tried, and how long a commit's lease lasts. The
+// engine and the connector both use these, from any thread. An environment variable with a bad
+// value is a ConfigError.
 #pragma once
 
 #include <chrono>
@@ -8,21 +9,22 @@
 namespace iskra::detail {
 
 struct RequestLimits {
-  // For all requests but those below: $ISKRA_STORE_TIMEOUT_SECONDS, or 120, in all.
+  // The limits of most requests. Their total time is $ISKRA_STORE_TIMEOUT_SECONDS, or 120 s.
   static RequestLimits ordinary();
-  // For a request that has the server copy or assemble a file, in silence: eight times as long.
+  // The limits of a request that has the server copy or assemble a file. The server sends nothing
+  // meanwhile, so the total time is eight times the ordinary one.
   static RequestLimits for_copy();
 
-  // An attempt during which nothing has moved for so long is given up.
+  // An attempt is given up when no byte has moved for this long.
   [[nodiscard]] std::chrono::seconds stall() const { return total / 4; }
 
-  std::chrono::seconds total;  // Of all the attempts.
+  std::chrono::seconds total;  // The time for all the attempts together.
   int attempts;                // $ISKRA_STORE_ATTEMPTS, or 8.
 };
 
-// Runs `attempt` until it throws no StoreError that may pass, or the limits are reached. Between
-// two attempts it has `pause` wait: from 100 ms, doubling up to 10 s, and less a random part so
-// that tasks do not return together.
+// Calls `attempt`, and again after each transient StoreError until the limits are reached; it then
+// rethrows that error. Between two attempts it calls `pause` with the time to wait. That time
+// doubles from 100 ms up to 10 s, less a random part so that tasks do not retry in step.
 void with_retries(const RequestLimits& limits, const std::function<void()>& attempt,
                   const std::function<void(std::chrono::milliseconds)>& pause);
 

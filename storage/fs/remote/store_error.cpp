@@ -1,3 +1,4 @@
+// Words a store's failures for the user, and redacts credentials from what the store has said.
 #include "storage/fs/remote/store_error.h"
 
 #include <fmt/core.h>
@@ -11,7 +12,8 @@
 namespace iskra::detail {
 namespace {
 
-// What a user of one kind of store sets.
+// The words that advice uses for one kind of store: what the user should check for each cause of
+// failure, and what that store calls a bucket.
 struct Variables {
   const char* credentials;
   const char* endpoint;
@@ -36,7 +38,8 @@ Variables variables_of(const std::string& scheme) {
   return {"HADOOP_USER_NAME or ISKRA_WEBHDFS_TOKEN", "the host, and ISKRA_WEBHDFS_PORT"};
 }
 
-// A server may repeat the signature of a shared access token alone, and decoded.
+// A server may quote only the signature of an Azure shared access token, and may percent-decode it.
+// Redacting the whole token would miss both forms.
 void redact_signature(std::string& message) {
   const std::string token = credential_in("AZURE_STORAGE_SAS_TOKEN");
   std::smatch found;
@@ -110,7 +113,8 @@ std::string without_secrets(std::string message) {
   }
   redact_signature(message);
 
-  // The bound also keeps the matcher, which recurses for each character, within a thread's stack.
+  // Cutting the message also protects the thread's stack, since std::regex recurses for each
+  // character.
   constexpr std::size_t kLongest = 1500;
   if (message.size() > kLongest) message.replace(kLongest, std::string::npos, "...");
   std::ranges::replace_if(message, [](unsigned char c) { return c < ' '; }, ' ');

@@ -1,4 +1,5 @@
-// How a request to a store has failed, in words that say what to do and that hold no credential.
+// The failure of a request to a store. Its cause decides whether the request is retried, and which
+// advice the user gets. The connector sends the cause and the message to the engine.
 #pragma once
 
 #include <iskra/error.h>
@@ -26,6 +27,7 @@ class StoreError : public IoError {
   static Cause cause_of_status(int status);
 
   [[nodiscard]] Cause cause() const { return cause_; }
+  // Whether another attempt may succeed.
   [[nodiscard]] bool is_transient() const {
     return cause_ == Cause::kBusy || cause_ == Cause::kUnreachable;
   }
@@ -38,8 +40,8 @@ class StoreError : public IoError {
   Cause cause_;
 };
 
-// A store's message, which may repeat what it was sent, as one line of bounded length without
-// query strings, tokens, signatures and the secrets of the environment.
+// Makes a store's message safe to show, since it may quote the request. The result is one line of
+// bounded length, without query strings, tokens, signatures or the environment's credentials.
 std::string without_secrets(std::string message);
 
 // Replaces each occurrence of `secret` with stars.

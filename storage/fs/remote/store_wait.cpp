@@ -1,3 +1,4 @@
+// Decides when a wait for a store is cancelled, and when it is logged.
 #include "storage/fs/remote/store_wait.h"
 
 #include <fmt/core.h>
@@ -41,6 +42,8 @@ void StoreWait::begin() {
 
 void StoreWait::check() {
   const Clock::time_point now = Clock::now();
+  // Checks come ten times a second. A gap of more than a second means that this process was frozen,
+  // which must not count against the store.
   const auto step = std::min<Clock::duration>(now - std::exchange(checked_, now), seconds(1));
   waited_ += step;
   silence_ += step;
@@ -62,7 +65,8 @@ void StoreWait::pause(std::chrono::milliseconds duration) {
 void StoreWait::defer_cancellation(seconds grace) { cancellable_from_ = Clock::now() + grace; }
 
 void StoreWait::throw_if_cancelled(Clock::time_point now) const {
-  // An executor that was told to end lets its tasks finish, so only their own state counts.
+  // An executor that was told to end lets its tasks finish. So in a task, only the task's own
+  // cancellation ends the wait.
   if (TaskContext::is_active()) {
     if (now < cancellable_from_ || !TaskContext::get().is_interrupted()) return;
     throw JobCancelled("the task was cancelled");

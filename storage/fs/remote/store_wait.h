@@ -11,36 +11,41 @@
 
 namespace iskra::detail {
 
-// What cancels the waits of a driver's thread. A task's waits end when the task is cancelled.
+// What cancels the waits of one of the driver's threads, such as that of an asynchronous action. A
+// task does not use it: a task's waits end when the task is cancelled.
 struct Cancellation {
-  // This thread's. A thread that works for another starts by copying that one's.
+  // The calling thread's Cancellation. A thread that works for another starts by copying that
+  // thread's.
   static Cancellation& current();
 
   std::stop_token stop;
-  bool is_shielded = false;
+  bool is_shielded = false;  // See shield_from_cancellation().
 };
 
-// While it lives, this thread does work that should not be left half done: a commit, or cleaning
-// up after a cancellation. A cancellation then ends only a wait that the store does not answer.
+// Shields this thread from its Cancellation for as long as the returned guard lives. It is for work
+// that should not be left half done: a commit, or the cleanup after a cancellation. A cancellation
+// then ends only a wait that the store has left unanswered for two seconds.
 [[nodiscard]] inline auto shield_from_cancellation() {
   const bool before = std::exchange(Cancellation::current().is_shielded, true);
   return absl::Cleanup([before] { Cancellation::current().is_shielded = before; });
 }
 
-// One request. One thread at a time uses it.
+// Times the waits of one request. Its owner, such as a ConnectorRequest, uses it from one thread at
+// a time.
 class StoreWait {
  public:
-  // `action` goes after "cannot" and "to" in messages, as "read s3://a/b" does.
+  // `action` is a phrase such as "read s3://a/b", which messages put after "cannot" or "to".
   explicit StoreWait(std::string action);
 
   [[nodiscard]] const std::string& action() const { return action_; }
 
   // Begins a wait for the request's next answer. Throws as check() does.
   void begin();
-  // The other side has given a sign of life.
+  // Restarts silence(). Call it whenever the other side gives a sign of life.
   void note_progress() { silence_ = {}; }
-  // Throws JobCancelled if the wait was cancelled. It throws IoError from six seconds after the
-  // driver was told to end, so that it has ended within ten.
+  // Advances the timers, and logs a warning if the wait is long. Throws JobCancelled if the wait
+  // was cancelled. It throws IoError from six seconds after a signal has told the driver to end, so
+  // that the driver can exit within ten.
   void check();
   // Sleeps, and checks meanwhile.
   void pause(std::chrono::milliseconds duration);
@@ -50,7 +55,7 @@ class StoreWait {
   [[nodiscard]] std::chrono::steady_clock::duration waited() const { return waited_; }
   [[nodiscard]] std::chrono::steady_clock::duration silence() const { return silence_; }
 
-  // For so long from now, the wait goes on even if its task is cancelled.
+  // For `grace` from now, the wait goes on even if its task is cancelled.
   void defer_cancellation(std::chrono::seconds grace);
 
  private:

@@ -1,4 +1,5 @@
-// HDFS, through WebHDFS.
+// The FileSystem for HDFS, through its REST protocol WebHDFS, so that it needs neither Java nor the
+// connector. web_hdfs_client.h makes the single calls.
 #include <fmt/core.h>
 #include <iskra/error.h>
 
@@ -15,7 +16,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Has `read` look at the answer, unless there is no such file.
+// Makes a call, and passes its JSON answer to `read`. If there is no such file, `read` is not
+// called.
 void query(const HdfsCall& what, const std::function<void(const Json&)>& read) {
   try {
     if (const auto body = HdfsRequest(what).run()) read(Json::parse(*body));
@@ -37,15 +39,17 @@ class HdfsFile final : public RemoteFile {
   std::string_view fetch(std::int64_t offset, std::int64_t length) const override {
     const std::string range = fmt::format("&offset={}&length={}", offset, length);
     bytes_ = HdfsRequest({"read", "GET", path(), "OPEN", range}).run().value_or("");
-    check_version();  // A read cannot be given a condition.
+    // WebHDFS has no conditional read, so the version is checked after the bytes have come.
+    check_version();
     return bytes_;
   }
 
   mutable std::string bytes_;
 };
 
-// A file goes up in one request, since a folder with erasure coding refuses to append. A small
-// one is kept until it is whole, so that its request can be repeated.
+// A file that is being written. It is sent in one request, since a folder with erasure coding
+// refuses to append. A file of up to 8 MiB is buffered until it is closed, so that its request can
+// be retried; a larger one is streamed.
 class HdfsPart final : public PartFile {
  public:
   explicit HdfsPart(const std::string& path)
@@ -121,7 +125,7 @@ class WebHdfs final : public RemoteFileSystem {
         }
       });
     } catch (const IoError& error) {
-      // Older servers and gateways lack the call, and a job is right without it.
+      // Older servers and gateways lack this call. Without it, a job only loses data locality.
       log(LogLevel::kWarn, "tasks will not prefer the hosts of their blocks: {}", error.what());
     }
     return blocks;
@@ -134,8 +138,8 @@ class WebHdfs final : public RemoteFileSystem {
   void place(const std::string& staging_folder, const StagedPart& part,
              const std::string& to) const override {
     const std::string from = child_path(staging_folder, part.staged_name);
-    // It may have been renamed by a request whose answer was lost. The commit makes sure that
-    // nothing else has taken the file away.
+    // If the staged file is gone, an earlier request whose answer was lost has renamed it. The
+    // commit checks afterwards that nothing else has taken the file away.
     if (rename(from, to) || !find(from)) return;
     remove({to});
     if (rename(from, to) || !find(from)) return;
@@ -158,7 +162,7 @@ class WebHdfs final : public RemoteFileSystem {
   }
 
  private:
-  // Returns false, with no cause, if there is a file at `to` or none at `from`.
+  // Returns false if there is a file at `to` or none at `from`. HDFS does not say which.
   static bool rename(const std::string& from, const std::string& to) {
     bool renamed = false;
     query({"rename", "PUT", from, "RENAME", "&destination=" + url_encode(Address(to).path)},

@@ -1,3 +1,5 @@
+// Sends a WebHDFS call to the NameNode, follows its redirect to a DataNode, and turns Hadoop's
+// exceptions into StoreErrors.
 #include "storage/fs/remote/web_hdfs_client.h"
 
 #include <fmt/core.h>
@@ -18,7 +20,8 @@ using Cause = StoreError::Cause;
 
 constexpr int kRedirect = 307;
 
-// An hdfs:// path has the port of Hadoop's own protocol, which says nothing of WebHDFS.
+// The origin of the NameNode's HTTP server. The port in an hdfs:// path is that of Hadoop's RPC
+// protocol, and is ignored.
 std::string name_node_of(const Address& address) {
   const bool secure = address.scheme == "swebhdfs";
   const std::size_t colon = address.authority.find(':');
@@ -61,7 +64,7 @@ Cause cause_of(int status, const std::string& exception) {
   return usual == Cause::kRefused && !exception.empty() ? Cause::kOther : usual;
 }
 
-// Returns the body of a success.
+// Returns the body of a successful answer, and throws StoreError for any other.
 std::string accepted(HttpAnswer answer) {
   if (answer.status / 100 == 2) return std::move(answer.body);
   const auto body = nlohmann::json::parse(answer.body, nullptr, false);
@@ -127,6 +130,7 @@ void HdfsRequest::retrying(const std::function<void()>& attempt) {
   });
 }
 
+// Runs `work`, and rewords its StoreError for the user.
 void HdfsRequest::explaining(const std::function<void()>& work) const {
   try {
     work();
@@ -145,7 +149,8 @@ HttpAnswer HdfsRequest::ask_name_node() {
   return connection_->finish();
 }
 
-// The address holds the token, so it is neither shown nor followed out of TLS.
+// Where the NameNode's redirect leads. Its URL holds the delegation token, so no error quotes it,
+// and a redirect from https to http is refused.
 HdfsRequest::Location HdfsRequest::data_node_of(const HttpAnswer& answer) const {
   if (answer.status != kRedirect) {
     accepted(answer);
@@ -169,7 +174,7 @@ HdfsRequest::Location HdfsRequest::data_node_of(const HttpAnswer& answer) const 
 void HdfsRequest::on_wait(bool has_moved) {
   wait_.check();
   if (has_moved) wait_.note_progress();
-  // A stream cannot be tried again, so it gets all of the time at once.
+  // A streamed upload cannot be retried, so it may stall for the request's whole time limit.
   if (wait_.silence() >= (is_streaming_ ? limits_.total : limits_.stall()) ||
       wait_.waited() >= limits_.total + limits_.stall()) {
     throw StoreError(Cause::kUnreachable, "the request timed out");

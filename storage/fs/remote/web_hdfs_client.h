@@ -10,6 +10,7 @@
 
 namespace iskra::detail {
 
+// What to ask of WebHDFS.
 struct HdfsCall {
   const char* verb;  // For messages, such as "read".
   const char* method;
@@ -19,19 +20,21 @@ struct HdfsCall {
   std::optional<std::string_view> data{};  // For the DataNode to which the NameNode redirects.
 };
 
-// One call. One thread uses it. Its failures are StoreErrors that name the file.
+// Makes one call, either with run() or with stream() and end_stream(). One thread uses it. Its
+// failures are StoreErrors that name the file.
 class HdfsRequest {
  public:
   explicit HdfsRequest(HdfsCall call);
   HdfsRequest(const HdfsRequest&) = delete;
   HdfsRequest& operator=(const HdfsRequest&) = delete;
 
-  // Makes the call, again if need be. Returns the answer's body, or nothing if there is no such
-  // file.
+  // Makes the call, with retries. Returns the answer's body, or nothing if there is no such file.
   std::optional<std::string> run();
 
-  // Or else: sends the call's data in pieces, and cannot try again once they have begun.
+  // Sends the next piece of a file that is uploaded as it is made. Nothing can be retried once the
+  // first piece is on its way.
   void stream(std::string_view piece);
+  // Ends that upload, and waits until the DataNode has accepted it.
   void end_stream();
 
  private:
