@@ -1,3 +1,5 @@
+// The monitor's queue of notices, and the "follower": the thread that empties that queue ten times
+// a second into the UI's model and the event log.
 #include "driver/report/monitor.h"
 
 #include <iskra/error.h>
@@ -61,7 +63,8 @@ void Monitor::notice(const Notice& notice) {
   std::unique_lock lock(queue_mutex_);
   queue_.emplace_back(now(), notice);
   if (queue_.size() % kLongQueue != 0) return;
-  // The scheduler slows to the follower's pace, but a disk that hangs does not stop it.
+  // The queue is long, so wake the follower and wait for it. That slows the scheduler to the
+  // follower's pace. The wait is bounded, so that a disk that hangs cannot stop the scheduler.
   changed_.notify_all();
   changed_.wait_for(lock, kPeriod, [&] { return queue_.size() < kLongQueue; });
 }
@@ -86,6 +89,7 @@ void Monitor::stop_following() {
   if (follower_.joinable()) follower_.join();
 }
 
+// Turns the queued notices into records, and gives those to the model and to the event log.
 void Monitor::catch_up() {
   std::deque<std::pair<Micros, Notice>> notices;
   {
@@ -99,7 +103,8 @@ void Monitor::catch_up() {
   for (const auto& [time, notice] : notices) {
     if (auto event = translator_.translate(notice)) records.push_back({time, std::move(*event)});
   }
-  // So that the log of a driver that is killed shows how long its tasks had hung.
+  // While jobs run and nothing happens, a heartbeat is recorded each second. The log of a driver
+  // that is killed then shows how long its tasks had hung.
   if (records.empty() && translator_.has_jobs() && last - last_record_ >= kHeartbeat)
     records.push_back({last, record::Heartbeat{}});
   if (!records.empty()) last_record_ = last;
@@ -114,7 +119,8 @@ void Monitor::catch_up() {
   });
 }
 
-// A job is worth more than its log.
+// Runs `step` on the event log, if there is one. A failure ends the log with a warning, because it
+// should not fail the user's job.
 void Monitor::write(const std::function<void(LogWriter&)>& step) {
   try {
     if (log_) step(*log_);
@@ -129,7 +135,8 @@ void Monitor::stop(const std::string& error) {
   stop_following();
   if (!log_) return;
   catch_up();
-  // A secret may lie across the cut.
+  // Secrets are hidden before the error is cut to its final length. A secret that the cut had split
+  // would no longer be recognised.
   const std::string hidden = secrets_.hidden_in(error.substr(0, 2 * kLongestError));
   write([&](LogWriter& writer) {
     writer.add({now(), record::ApplicationEnded{hidden.substr(0, kLongestError)}});

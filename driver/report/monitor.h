@@ -1,5 +1,5 @@
-// Follows a running application for its UI and its event log. The scheduler only queues notices;
-// a thread of the monitor's does the rest. Any thread may call it.
+// Follows a running application for its web UI and its event log. The scheduler's notices are only
+// queued. The monitor's own thread turns them into records, and writes them.
 #pragma once
 
 #include <condition_variable>
@@ -13,21 +13,27 @@
 
 namespace iskra::detail::ui {
 
+// The driver's Session makes one if there is a UI or an event log. Any thread may call it.
 class Monitor final : private Applications {
  public:
   // Throws IoError if the log cannot be written. A UI that cannot listen is only a warning.
   Monitor(const Settings& settings, const std::string& id);
   ~Monitor() override;
 
+  // Queues a notice. It is called under the driver's lock, and waits only if the queue is long, and
+  // then for at most 100 ms.
   void notice(const Notice& notice);
 
-  // Ends the log and the UI. Call it once.
+  // Stops the UI, and ends the log with `error`, which is empty if the application succeeded. Call
+  // it once.
   void stop(const std::string& error);
 
+  // The address of the web UI, or nothing if there is no UI.
   [[nodiscard]] const std::optional<std::string>& url() const { return url_; }
 
  private:
-  // Unlike the scheduler's clock, this one goes on while the process is stopped.
+  // The time since the application started. Unlike the scheduler's clock, it goes on while the
+  // process is stopped.
   [[nodiscard]] Micros now() const;
   void listen(const Settings& settings);
   void follow();
@@ -40,16 +46,17 @@ class Monitor final : private Applications {
 
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const Secrets secrets_;
+  // Only the follower uses the next three members, until stop() has joined it.
   Translator translator_{secrets_};
   std::optional<LogWriter> log_;
   Micros last_record_ = 0;
 
-  std::mutex queue_mutex_;
+  std::mutex queue_mutex_;  // Guards is_stopping_ and queue_.
   std::condition_variable changed_;
   bool is_stopping_ = false;
   std::deque<std::pair<Micros, Notice>> queue_;
 
-  std::mutex application_mutex_;
+  std::mutex application_mutex_;  // Guards application_, which the HTTP server's thread reads.
   Application application_;
 
   std::optional<std::string> url_;

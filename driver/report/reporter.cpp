@@ -1,3 +1,4 @@
+// Keeps counts for each running stage, and prints progress, summaries and warnings from them.
 #include "driver/report/reporter.h"
 
 #include <sys/ioctl.h>
@@ -76,7 +77,8 @@ void Reporter::on(const TaskFinished& notice) {
         notice.partition, raw(notice.executor), *notice.error);
     return;
   }
-  if (++stage.done > stage.tasks) {  // Output that was lost while the stage ran.
+  // More tasks finish than were planned if output is lost while the stage runs.
+  if (++stage.done > stage.tasks) {
     ++stage.tasks;
     ++progress_.tasks;
   }
@@ -110,7 +112,8 @@ void Reporter::on(const ExecutorJoined& notice) {
 
 void Reporter::on(const ExecutorLost& notice) {
   lost_.push_back(notice.executor);
-  // The culprit's own error has the backtrace.
+  // If a task is blamed for the loss, that task's error carries the backtrace, so only the first
+  // line of the reason is logged here.
   const std::size_t length = notice.culprit ? notice.reason.find('\n') : std::string::npos;
   log(notice.cause == ExecutorLost::Cause::kLeft ? LogLevel::kInfo : LogLevel::kWarn,
       "executor {} {}", raw(notice.executor), notice.reason.substr(0, length));

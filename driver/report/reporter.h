@@ -11,7 +11,8 @@
 
 namespace iskra::detail {
 
-// Notices come from one thread at a time; any thread may ask for the progress.
+// The driver's Session owns it. Notices come from one thread at a time, and any thread may ask for
+// the progress.
 class Reporter {
  public:
   Reporter(const Settings& settings, bool on_terminal);
@@ -30,7 +31,8 @@ class Reporter {
     int failed = 0;
     std::string first_error;
     TaskMetrics totals;
-    std::vector<std::pair<std::uint64_t, int>> input_bytes;  // With each one's partition.
+    // For each task that has succeeded: the shuffle bytes that it read, and its partition.
+    std::vector<std::pair<std::uint64_t, int>> input_bytes;
   };
 
   void on(const StageStarted& notice);
@@ -50,14 +52,16 @@ class Reporter {
   static void warn_of_skew(StageId id, Stage& stage);
   void draw_bars() const;
 
-  bool bars_;
-  bool lines_;
-  bool trace_;
-  bool in_process_;
+  bool bars_;        // Whether to draw progress bars.
+  bool lines_;       // Whether to log progress as lines.
+  bool trace_;       // Whether to log every task.
+  bool in_process_;  // Whether the executor is a part of the driver's process.
   Time now_{0};
   std::map<StageId, Stage> stages_;
   std::map<ExecutorId, ExecutorJoined> executors_;
-  std::vector<ExecutorId> lost_;  // Kept until a tick, since the ends of their tasks follow.
+  // Lost executors stay in executors_ until the next tick, because the notices that end their tasks
+  // come after the loss, and trace() looks the executor up.
+  std::vector<ExecutorId> lost_;
   std::mutex mutex_;
   Progress progress_;
 };

@@ -1,3 +1,5 @@
+// The heuristics that recognise secrets. A name is split into words, and the lists below decide
+// whether those words speak of a secret.
 #include "driver/report/secret_patterns.h"
 
 #include <algorithm>
@@ -18,15 +20,17 @@ constexpr std::size_t kLongestElement = 4096;  // Of XML, for its closing tag to
 constexpr auto kSecretStems =
     std::to_array<std::string_view>({"authoriz", "authoris", "credential", "passcode", "passphrase",
                                      "passwd", "password", "secret", "signature"});
-// So does a word that ends in one of these, as dbpass and authtoken do, but for the exceptions.
+// A word that ends in one of these names a secret, as dbpass and authtoken do, unless it is one of
+// kOrdinaryWords.
 constexpr auto kSecretEndings = std::to_array<std::string_view>(
     {"accesskey", "apikey", "auth", "cookie", "creds", "pass", "pw", "pwd", "token", "privatekey"});
 constexpr auto kOrdinaryWords = std::to_array<std::string_view>(
     {"bypass", "compass", "lowpass", "highpass", "multipass", "onepass"});
-// These are too short to look for inside other words.
+// These name a secret only as whole words, since they are too short to look for inside others.
 constexpr auto kSecretWords = std::to_array<std::string_view>({"jwt", "pin", "sas", "sig"});
 
-// The word before "key" tells a credential from a key of records.
+// The word before "key" tells a credential, such as accessKey, from a key of records, such as
+// partitionKey.
 constexpr auto kSecretKeys = std::to_array<std::string_view>(
     {"access", "account", "api", "auth", "client", "encryption", "hmac", "licence", "license",
      "master", "private", "shared", "signing", "ssh", "ssl", "subscription", "tls"});
@@ -71,7 +75,8 @@ bool is_secret_word(std::string_view word) {
          (std::ranges::any_of(kSecretEndings, is_ending) && !is_among(kOrdinaryWords, word));
 }
 
-// Whether it reads like a column's name, a list of those, or a small number. Generated keys do not.
+// Whether a value reads like a column's name, a list of such names, or a small number. A generated
+// credential does not.
 bool is_plain(std::string_view value) {
   constexpr std::size_t kLongestNumber = 9;
   constexpr std::size_t kLongestWord = 15;
@@ -152,7 +157,7 @@ std::optional<std::string_view> secret_after(std::string_view name, std::string_
   return is_doubtful && is_plain(value) ? std::nullopt : std::optional(value);
 }
 
-// The password in a run of text that has no spaces or quotes, and says who logs in where.
+// Finds the password in a login such as user:password@host. `run` has no spaces or quotes.
 std::optional<std::string_view> password_of_login(std::string_view run) {
   const std::size_t at_sign = run.rfind('@');
   if (at_sign == kNowhere || run.substr(at_sign).starts_with("@sha256:")) return std::nullopt;
@@ -193,7 +198,8 @@ std::vector<std::string_view> secrets_inside(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::size_t start = at;
     while (at < text.size() && is_name_character(text[at])) ++at;
-    // In a closing tag or a path, what follows the name is no value of it.
+    // A name after a slash is part of a closing tag or of a path, and what follows is not its
+    // value, unless an equals sign does.
     const bool follows_slash = start > 0 && text[start - 1] == '/';
     if (at == start || (follows_slash && !text.substr(at).starts_with('='))) continue;
     const auto secret = secret_after(text.substr(start, at - start), text.substr(at));

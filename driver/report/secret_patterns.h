@@ -1,4 +1,5 @@
-// Recognises secrets by their names and by the forms in which texts hold them. All of it is pure.
+// Recognises secrets by their names, and by the forms in which texts hold them. These functions are
+// pure, so any thread may call them.
 #pragma once
 
 #include <string_view>

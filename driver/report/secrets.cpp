@@ -1,3 +1,4 @@
+// Collects the secrets that this process was given, and replaces them wherever a text repeats them.
 #include "driver/report/secrets.h"
 
 #include <unistd.h>
@@ -14,14 +15,16 @@ namespace iskra::detail::ui {
 namespace {
 
 constexpr std::string_view kMark = "***";
-// A shorter value would be found inside many a word, so it is hidden only where it stands alone.
+// A secret shorter than this would match inside ordinary words, so it is hidden only where it
+// stands alone.
 constexpr std::size_t kShortestInsideWords = 6;
-// An even shorter one would garble every text, and so do the values of switches such as USE_AUTH.
+// A secret shorter than this is not searched for at all, since hiding it would garble every text.
+// The values of switches, such as USE_AUTH=true, are left alone for the same reason.
 constexpr std::size_t kShortestSought = 3;
 constexpr std::array<std::string_view, 6> kSwitchValues{"false", "none", "null",
                                                         "off",   "true", "yes"};
-// This bounds the work for a text that is full of secrets. Each is hidden where it was found
-// anyway.
+// How many of the secrets that a text gives away are searched for in the rest of that text. The
+// limit bounds the work for a text that is full of them. Each is still hidden where it was found.
 constexpr std::size_t kMostSoughtAgain = 64;
 
 bool is_worth_seeking(const std::string& secret) {
@@ -44,7 +47,7 @@ void hide_all(std::string& text, std::string_view secret) {
   }
 }
 
-// As Python and JSON quote it.
+// The form that a secret has when Python or JSON quotes it.
 std::string with_doubled_backslashes(std::string_view text) {
   std::string quoted;
   for (const char c : text) quoted.append(c == '\\' ? 2 : 1, c);
@@ -101,7 +104,7 @@ std::string Secrets::hidden_in(std::string text) const {
       found.insert(secret);
   }
   hidden.append(text, copied);
-  // The text may repeat one in a place where nothing marks it.
+  // The text may repeat a secret in a place where no name gives it away.
   for (const std::string_view secret : found) hide_all(hidden, secret);
   return hidden;
 }

@@ -9,24 +9,25 @@
 
 namespace iskra::detail::ui {
 
-// It is constant, so any thread may call it.
+// The Monitor owns it. It does not change after construction, so any thread may call it.
 class Secrets {
  public:
-  // Learns those of the settings, and of this process's environment and arguments.
+  // Collects the secrets in the settings, and in this process's environment and arguments.
   explicit Secrets(const Settings& settings);
 
   // Every setting, with *** for a value that holds a secret. No rule can know all the names that a
-  // program gives to its secrets, so its own settings are hidden too, unless the user asks for
-  // them.
+  // program gives to its secrets, so the program's own settings (app.*) are all hidden, unless the
+  // user asks to see them.
   [[nodiscard]] const std::map<std::string, std::string>& visible_settings() const {
     return settings_;
   }
 
-  // The text, with *** for each secret that it has learnt or that the text's form gives away.
+  // Returns the text with *** for each collected secret, and for each that the text itself gives
+  // away, as in "password=x".
   [[nodiscard]] std::string hidden_in(std::string text) const;
 
  private:
-  // Returns whether the value is a secret, or holds one.
+  // Remembers the secrets in a named value. Returns whether the value is a secret, or holds one.
   bool learn(std::string_view name, std::string_view value);
 
   std::map<std::string, std::string> settings_;

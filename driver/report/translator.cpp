@@ -1,3 +1,5 @@
+// Builds the record for each kind of notice. Errors, reasons and the names of RDDs pass through
+// Secrets on the way.
 #include "driver/report/translator.h"
 
 #include <algorithm>
@@ -8,12 +10,14 @@
 namespace iskra::detail::ui {
 namespace {
 
-// Each job of a loop has the stages of all earlier rounds, so a log of them all would be quadratic.
+// How many skipped stages a job's record describes. Each job of a loop has the stages of all
+// earlier rounds, so a log of them all would grow quadratically.
 constexpr int kMostSkippedStages = 20;
 constexpr std::size_t kMostRddsOfStage = 100;
 
 }  // namespace
 
+// An error as a record holds it. An empty text there means success, so an error never gets one.
 std::string Translator::text_of(const std::optional<std::string>& error) const {
   if (!error) return {};
   return error->empty() ? "an error without a message" : secrets_.hidden_in(*error);
@@ -41,6 +45,8 @@ record::Stage Translator::outline(const Plan& plan, const StageInfo& stage) cons
 Translator::Event Translator::on(const JobStarted& notice) {
   jobs_.insert(notice.job);
   record::JobStarted job{raw(notice.job)};
+  // Walk back from the job's last stage. A stage runs if a running stage needs it and its output is
+  // not complete, and every other stage is skipped.
   std::set<StageId> needed{notice.stages.back().id};
   int skipped = 0;
   for (auto stage = notice.stages.rbegin(); stage != notice.stages.rend(); ++stage) {
@@ -114,7 +120,8 @@ Translator::Event Translator::on(const BlockGone& notice) {
 }
 
 Translator::Event Translator::on(const DropRdd& notice) {
-  if (cached_.erase(notice.rdd) == 0) return std::nullopt;  // It is a shuffle's output.
+  // An RDD that has never had a cached block is a shuffle's output, which the UI does not track.
+  if (cached_.erase(notice.rdd) == 0) return std::nullopt;
   return record::RddDropped{raw(notice.rdd)};
 }
 

@@ -1,4 +1,5 @@
-// Turns the scheduler's notices into records, without secrets. One thread at a time may call it.
+// Turns the scheduler's notices into the records of the UI and the event log, without secrets. The
+// Monitor owns the Translator, and one thread at a time may call it.
 #pragma once
 
 #include <set>
@@ -15,9 +16,11 @@ class Translator {
 
   explicit Translator(const Secrets& secrets) : secrets_(secrets) {}
 
+  // The event to record for a notice, or nothing if the notice needs no record.
   Event translate(const Notice& notice) {
     return std::visit([this](const auto& held) { return this->on(held); }, notice);
   }
+  // Whether any job is running.
   [[nodiscard]] bool has_jobs() const { return !jobs_.empty(); }
 
  private:

@@ -1,3 +1,5 @@
+// Reads the JSON lines of an event log, and applies them to an Application. The log may still be
+// growing, or may have been cut off when its driver was killed.
 #include "ui/event_log/reader.h"
 
 #include <fmt/core.h>
@@ -13,8 +15,8 @@ namespace {
 constexpr std::size_t kChunk = std::size_t{128} << 10;
 constexpr std::size_t kLongestLine = std::size_t{64} << 20;
 
-// Calls `take` with each line that is not blank, its number, and whether a newline ends it, until
-// that returns false.
+// Calls `take` with each line from `offset` on that is not blank, with its number, and with whether
+// a newline ends it. Stops early if `take` returns false.
 template <class Take>
 void read_lines(const Entry& entry, std::int64_t offset, Take take) {
   const std::unique_ptr<ReadableFile> file = open_file(entry.path);
@@ -100,7 +102,8 @@ Application skim_log(const LogFiles& files) {
         application.apply(*record);
       if (record) application.advance(record->time);
     } catch (const ParseError&) {
-      // The tail may start and end inside a line. Reading it all will tell of other damage.
+      // The tail may start and end inside a line. Any other damage is reported when read_log()
+      // reads the whole log.
     }
     return true;
   });

@@ -1,4 +1,5 @@
-// Reads event logs. Every failure is an IoError that names the file, and the line if there is one.
+// Reads event logs, for `iskra history`. Any thread may call these. Every failure is an IoError
+// that names the file, and the line if there is one.
 #pragma once
 
 #include "storage/fs/file_system.h"
@@ -9,13 +10,15 @@ namespace iskra::detail::ui {
 // The files of one application's log, in order.
 using LogFiles = std::vector<Entry>;
 
-// `path` is an application's folder, or its only file. Empty if it is a folder without a log.
+// Finds the files of a log. `path` is an application's folder, or a log's only file. The result is
+// empty for a folder without a log. Throws if a segment is missing between others.
 LogFiles log_files(const Entry& path);
 
-// A last line that is cut short is left out.
+// Builds the application from its whole log. A last line that is cut short is left out.
 Application read_log(const LogFiles& files);
 
-// Only the application's start and its last event, whatever the size of the log.
+// Reads only the log's first record and its tail, so that it is quick whatever the log's size. The
+// result has the application's name, state and duration, and no jobs.
 Application skim_log(const LogFiles& files);
 
 }  // namespace iskra::detail::ui

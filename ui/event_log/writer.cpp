@@ -1,3 +1,4 @@
+// Buffers an event log's lines, and appends them to a local file or uploads them as segments.
 #include "ui/event_log/writer.h"
 
 #include <fmt/core.h>
@@ -11,7 +12,8 @@
 namespace iskra::detail::ui {
 namespace {
 
-// Segments come a hundredth of the application's age apart, so that a long one has few.
+// The time between two segments on a store is a hundredth of the application's age, within these
+// bounds, so that a long application does not leave too many files.
 constexpr Micros kShortestSegment = 2'000'000;
 constexpr Micros kLongestSegment = 60'000'000;
 constexpr std::size_t kLargeSegment = std::size_t{8} << 20;

@@ -1,3 +1,5 @@
+// Applies records to the model of an application. A record that names an unknown job, stage or task
+// is ignored, since that may have been forgotten already, or the log may be damaged.
 #include "ui/model/application.h"
 
 #include <fmt/core.h>
@@ -107,6 +109,7 @@ void Application::on(const record::JobStarted& event) {
   forget_old_jobs();
 }
 
+// Enters the stage's persisted RDDs into `cache`, and notes which of them are fully cached already.
 void Application::note_persisted(Stage& stage) {
   for (const record::Rdd& rdd : stage.outline.rdds) {
     if (rdd.storage_level.empty()) continue;
@@ -139,7 +142,9 @@ void Application::on(const record::JobEnded& event) {
 }
 
 void Application::on(const record::StageStarted& event) {
-  if (!stages.contains(event.stage)) {  // Its job left it out as skipped, but its output is lost.
+  // An unknown stage is one that its job's record omitted as skipped. It runs after all, because
+  // its output has been lost.
+  if (!stages.contains(event.stage)) {
     const auto job = std::ranges::find_if(jobs, [](const auto& entry) {
       return !entry.second.span.end && entry.second.omitted_stages > 0;
     });
@@ -203,6 +208,8 @@ void Application::on(const record::TaskEnded& event) {
   if (Stage* const stage = entry_of(stages, task.stage)) keep(*stage, task);
 }
 
+// Adds an attempt that has ended to its stage. At the limit, the attempts of the stages that ended
+// first are dropped to make room; if there are no such stages, this attempt is not kept.
 void Application::keep(Stage& stage, const Task& task) {
   if (task.state == State::kComplete && stage.done < stage.outline.tasks) ++stage.done;
   for (; kept_tasks_ >= retention_.tasks; ended_with_tasks_.pop_front()) {

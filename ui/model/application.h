@@ -1,6 +1,7 @@
-// What is known of one application, built from its records. It is pure, so a running driver and a
-// stored log show the same. It takes records in any order without harm, since a log is a user's
-// file. One thread at a time may use it.
+// The model of one application, built from its records, which the UI's API reads. It does no I/O
+// and has no clock, so a running driver and a stored log show the same. It takes records in any
+// order without harm, since a log is a user's file. A Monitor or a History owns it, and one thread
+// at a time may use it.
 #pragma once
 
 #include <deque>
@@ -19,11 +20,12 @@ enum class State : std::uint8_t {
   kFailed,
   kCancelled,
   kSkipped,
-  kUnfinished,  // The log ends before it does.
-  kUnreadable   // Its log.
+  kUnfinished,  // The log ends while it is still running.
+  kUnreadable   // Only for an application: its log cannot be read.
 };
 const char* name_of(State state);
 
+// One attempt of a task.
 struct Task {
   std::int64_t attempt = 0;
   int stage = 0;
@@ -38,7 +40,7 @@ struct Task {
   std::uint64_t spilled_bytes = 0;
 };
 
-// Of task attempts.
+// Counts and sums over the task attempts of a stage, an executor or the application.
 struct Totals {
   std::int64_t running = 0;
   std::int64_t complete = 0;
@@ -56,6 +58,7 @@ struct Span {
   std::optional<Micros> end;
 };
 
+// A likely reason why a stage is slow, and what to do about it. See findings.h.
 struct Finding {
   const char* kind;
   int stage;
@@ -68,8 +71,8 @@ struct Stage {
   record::Stage outline;
   State state = State::kPending;
   Span span;
-  int runs = 0;  // More than one if its output was lost.
-  std::int64_t done = 0;
+  int runs = 0;           // More than one if its output was lost.
+  std::int64_t done = 0;  // How many of its tasks are complete.
   Totals totals;
   std::set<int> jobs;
   std::set<int> from_cache;  // The RDDs that were wholly cached when its job started.
@@ -114,7 +117,8 @@ struct Failure {
   std::optional<int> executor;
 };
 
-// Past these, the oldest that has ended is forgotten. Totals still count it.
+// Limits on what the model keeps, which bound its memory. Past a limit, the oldest entry that has
+// ended is forgotten, though the totals still count it.
 struct Retention {
   std::size_t jobs = 1000;
   std::size_t stages = 10'000;
@@ -127,12 +131,14 @@ class Application {
   explicit Application(Retention retention = {}) : retention_(retention) {}
 
   void apply(const Record& record);
+  // Moves the model's time forward, so that whatever still runs shows a longer duration.
   void advance(Micros time) { now = std::max(now, time); }
-  // No more records will come: what still runs is unfinished.
+  // Declares that no more records will come. Whatever still runs becomes kUnfinished.
   void close();
 
-  // The attempts of a stage or of all, with those that run.
+  // The kept attempts of one stage, or of all stages, including the attempts that still run.
   [[nodiscard]] std::vector<Task> tasks_of(std::optional<int> stage) const;
+  // The slots of all the executors that have not ended.
   [[nodiscard]] std::int64_t slots() const;
 
   record::ApplicationStarted started;
@@ -177,8 +183,8 @@ class Application {
 
   Retention retention_;
   std::unordered_map<std::int64_t, Task> running_;
-  std::map<int, int> computed_in_;  // The stage that last computed all of an RDD.
-  std::deque<int> ended_with_tasks_;
+  std::map<int, int> computed_in_;    // By RDD: the stage that last computed all of it.
+  std::deque<int> ended_with_tasks_;  // Ended stages whose attempts are still kept, oldest first.
   std::deque<int> gone_executors_;
   std::size_t kept_tasks_ = 0;
 };

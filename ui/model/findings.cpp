@@ -1,3 +1,5 @@
+// The rules that produce findings: skew, a slow task, spills, too many or too few tasks, and an RDD
+// that was computed twice.
 #include "ui/model/findings.h"
 
 #include <fmt/core.h>
@@ -11,7 +13,7 @@
 namespace iskra::detail::ui {
 namespace {
 
-// Each threshold keeps quiet about what costs too little to act on.
+// These thresholds suppress findings about problems that cost too little to be worth acting on.
 constexpr std::uint64_t kLeastSpill = std::uint64_t{16} << 20;
 constexpr Micros kLeastSlowTask = 5'000'000;
 constexpr Micros kSlowFactor = 5;
@@ -34,7 +36,8 @@ std::string time_text(Micros time) {
   return seconds < 1 ? fmt::format("{:.3g} ms", seconds * 1e3) : fmt::format("{:.1f} s", seconds);
 }
 
-// A stage's attempts that count: those that are complete or still run.
+// What the rules need to know of a stage's attempts. Failed and cancelled attempts are left out.
+// `inputs` and `median` cover the complete attempts, and `longest` also those that still run.
 struct Evidence {
   Evidence(const Application& application, const Stage& stage)
       : stage(stage), id(stage.outline.id), slots(application.slots()) {
@@ -52,7 +55,7 @@ struct Evidence {
     median = *middle;
   }
 
-  // Until then, a median says little.
+  // A median says little until half of the tasks are done.
   [[nodiscard]] bool is_half_done() const { return 2 * stage.done >= stage.outline.tasks; }
 
   const Stage& stage;
@@ -108,7 +111,8 @@ std::optional<Finding> task_count(const Evidence& seen) {
                    "or call coalesce."};
   }
   const std::vector<record::Rdd>& rdds = seen.stage.outline.rdds;
-  const bool runs_only_some = !rdds.empty() && tasks < rdds.back().partitions;  // As for take.
+  // An action such as take runs only some partitions, and its few tasks are no problem.
+  const bool runs_only_some = !rdds.empty() && tasks < rdds.back().partitions;
   if (runs_only_some || 2 * tasks > seen.slots || seen.longest.duration < kLeastTimeOnFewSlots)
     return std::nullopt;
   return Finding{
@@ -143,7 +147,7 @@ std::vector<Finding> examine(const Application& application, const Stage& stage)
 std::optional<Finding> note_computed(const Application& application, const Stage& stage,
                                      std::map<int, int>& computed_in) {
   const record::Stage& outline = stage.outline;
-  // One that ran only some partitions, as for take, has not computed an RDD.
+  // A stage that ran only some partitions, as for take, has not computed a whole RDD.
   if (outline.rdds.empty() || stage.totals.complete < outline.rdds.back().partitions)
     return std::nullopt;
   std::optional<Finding> finding;
@@ -157,9 +161,11 @@ std::optional<Finding> note_computed(const Application& application, const Stage
     }
     const int earlier = std::exchange(entry->second, outline.id);
     const record::Stage& first = application.stages.at(earlier).outline;
-    // The RDD took no longer than the quicker of the two stages.
+    // Stages are timed and RDDs are not, but the RDD took no longer than the quicker of the two
+    // stages.
     const double seconds =
         std::min(stage.totals.task_seconds, application.stages.at(earlier).totals.task_seconds);
+    // A sort samples its input in a job of its own before it shuffles it, which is not reported.
     const bool was_sample = outline.writes_shuffle && !first.writes_shuffle &&
                             first.rdds.back().site == outline.rdds.back().site;
     const bool is_free = rdd->operation == "parallelize" || rdd->operation == "range";

@@ -1,14 +1,17 @@
-// Why a stage is slow, in words, and what to do about it.
+// Findings: why a stage is slow, in words, and what to do about it. They are derived from the model
+// alone, by whichever thread may use the Application.
 #pragma once
 
 #include "ui/model/application.h"
 
 namespace iskra::detail::ui {
 
-// What its tasks show, so far.
+// The findings that the stage's attempts show so far. The stage may still be running.
 std::vector<Finding> examine(const Application& application, const Stage& stage);
 
-// Adds the RDDs that a complete stage has computed to `computed_in`, and tells if one was there.
+// Enters the RDDs that a complete stage has computed into `computed_in`, which maps an RDD to the
+// stage that last computed it. Returns a finding if an earlier stage had computed one of them too,
+// and caching it would have been worthwhile.
 std::optional<Finding> note_computed(const Application& application, const Stage& stage,
                                      std::map<int, int>& computed_in);
 

@@ -1,3 +1,4 @@
+// Converts records to and from the event log's lines of JSON.
 #include "ui/model/records.h"
 
 #include <fmt/compile.h>
@@ -10,7 +11,8 @@
 namespace iskra::detail::ui {
 namespace record {
 
-// These are required. One that is added after a release needs a default, for the older logs.
+// A line must have every field that is listed here. A field that is added after a release needs a
+// default instead, so that older logs can still be read.
 #define ISKRA_FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 ISKRA_FIELDS(ApplicationStarted, version, id, name, master, iskra_version, start_unix_ms, settings)
 ISKRA_FIELDS(ApplicationEnded, error)
@@ -44,7 +46,8 @@ constexpr std::array<std::string_view, std::variant_size_v<Record::Event>> kEven
     "executor_joined",     "executor_leaving",  "executor_ended", "block_cached",
     "block_dropped",       "rdd_dropped",       "rolled_back",    "heartbeat"};
 
-// Thirty years. Sums of times then stay far from overflowing.
+// The latest time that a record may have, about 35 years. Sums of times then stay far from
+// overflowing.
 constexpr Micros kLatest = Micros{1} << 50;
 
 template <std::size_t kIndex = 0>
@@ -61,14 +64,15 @@ std::string dumped(const nlohmann::json& json) {
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-// What follows an event's time on its line.
+// The rest of an event's line after its time: a comma, its fields, and the closing brace.
 template <class Event>
 std::string rest_of(const Event& event) {
   return dumped(event).replace(0, 1, ",");
 }
 std::string rest_of(const record::Heartbeat& /*event*/) { return "}"; }
 
-// Tasks can end faster than a tree of JSON is built for each.
+// The events of tasks are formatted directly, because tasks can end faster than a JSON tree can be
+// built for each.
 std::string rest_of(const record::TaskStarted& task) {
   return fmt::format(
       FMT_COMPILE(R"(,"attempt":{},"executor":{},"partition":{},"speculative":{},"stage":{}}})"),

@@ -1,5 +1,7 @@
-// What happens in an application, as the event log stores it and the UI reads it. Names and
-// meanings are a released format: see docs/formats.md. An empty error means that there was none.
+// The events of an application, as the event log stores them and the UI's model reads them. A
+// Record here is one such event with its time, and not a record of an RDD. The names and meanings
+// of the fields are a released format: see docs/formats.md. An empty `error` means that there was
+// none.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +16,7 @@ namespace iskra::detail::ui {
 
 inline constexpr int kLogVersion = 1;
 
-// Since the application started.
+// Microseconds. As a point in time, they count from the start of the application.
 using Micros = std::int64_t;
 
 namespace record {
@@ -39,7 +41,7 @@ struct Rdd {
   std::string name;
   int partitions = 0;
   std::string storage_level;  // Empty if it is not persisted.
-  std::vector<int> parents;   // One outside the stage is the last RDD of a parent stage.
+  std::vector<int> parents;   // RDD ids. One that is not in this stage ends a parent stage.
 };
 struct Stage {
   int id = 0;
@@ -54,7 +56,7 @@ struct Stage {
 struct JobStarted {
   int job = 0;
   std::vector<Stage> stages;  // Parents first.
-  int omitted_stages = 0;     // All of them skipped.
+  int omitted_stages = 0;     // How many skipped stages are left out of `stages`.
 };
 struct JobEnded {
   int job = 0;
@@ -87,7 +89,7 @@ struct TaskEnded {
   std::uint64_t shuffle_remote_bytes = 0;
   std::uint64_t shuffle_written_bytes = 0;
   std::uint64_t spilled_bytes = 0;
-  std::uint64_t peak_memory_bytes = 0;  // Of its executor's process so far.
+  std::uint64_t peak_memory_bytes = 0;  // The peak of its executor's process so far.
 };
 
 struct ExecutorJoined {
@@ -142,10 +144,11 @@ struct Record {
   Event event;
 };
 
-// One line of JSON, with its newline.
+// The record as one line of JSON, with its newline.
 std::string to_line(const Record& record);
 
-// Nothing for an event that this release does not know. Throws ParseError.
+// Parses a line of an event log. Returns nothing for a kind of event that this release does not
+// know, and throws ParseError for a line that is no valid event.
 std::optional<Record> from_line(std::string_view line);
 
 }  // namespace iskra::detail::ui

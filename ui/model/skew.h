@@ -1,4 +1,4 @@
-// When a stage counts as skewed.
+// The rule for when a stage counts as skewed. The driver's warning and the UI's finding share it.
 #pragma once
 
 #include <algorithm>
@@ -15,9 +15,11 @@ struct Skew {
   std::uint64_t median;
 };
 
-// Takes the shuffle bytes that each partition read, with its number.
+// Takes pairs of the shuffle bytes that a partition read and that partition's number. Returns the
+// largest partition if it is skewed.
 inline std::optional<Skew> find_skew(std::vector<std::pair<std::uint64_t, int>> inputs) {
-  // Skewed is this many times the median, and enough for that to matter.
+  // A partition is skewed if it has kFactor times the median, and is large enough for that to
+  // matter.
   constexpr std::uint64_t kFactor = 5;
   constexpr std::uint64_t kLeastBytes = std::uint64_t{1} << 20;
   if (inputs.size() < 2) return std::nullopt;

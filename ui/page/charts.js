@@ -1,4 +1,5 @@
-// The distributions and the timeline.
+// Draws the distributions of a stage's tasks, and the timeline of tasks on executors, as SVG. The
+// server has already reduced the tasks to quantiles and bars (ui/server/shapes.h).
 
 function histogram(counts, greatest, format) {
   const [width, height] = [240, 36];

@@ -1,4 +1,6 @@
-// Elements and the formats of numbers. A string given to these is always text, never markup.
+// Helpers that build HTML and SVG elements, and that format numbers. A string that is given to them
+// always becomes text and never markup, so names and errors from a job cannot inject any. The build
+// joins the scripts of this folder into one, with this file first.
 "use strict";
 
 function fill(element, attributes, children) {

@@ -1,9 +1,11 @@
-// A job's stages from left to right, each with its RDDs from top to bottom.
+// Draws the graph of a job as SVG: its stages from left to right, each with its RDDs from top to
+// bottom.
 
 const NODE = { width: 196, height: 40, across: 10, down: 16 };
 const BOX = { head: 34, margin: 12, across: 52, down: 18 };
 
-// Puts each item one layer after its furthest parent. Parents come first.
+// Groups stages or RDDs into layers, each item one layer after its deepest parent. `items` must
+// have parents before their children.
 function layers(items) {
   const depths = new Map();
   const result = [];
@@ -15,7 +17,7 @@ function layers(items) {
   return result;
 }
 
-// The RDDs that a cached one has spared the stage from computing.
+// The ids of the RDDs that the stage need not compute, because an RDD after them is cached.
 function spared(rdds) {
   const needed = new Set([rdds.at(-1)?.id]);
   for (const rdd of [...rdds].reverse()) {

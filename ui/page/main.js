@@ -1,6 +1,7 @@
 // Shows the page that the address names, #/APPLICATION/TAB[/ID][?order=...&offset=...], and keeps
 // it current while the application runs.
 
+// In a saved report, the API's answers by path. It is null if the page has a server to ask.
 const REPORT = JSON.parse(document.getElementById("report").textContent);
 const TABS = new Map([
   ["jobs", ["Jobs", jobsPage, jobPage]],
@@ -32,7 +33,7 @@ function viewOf(hash) {
   const [, application = "", tab = "jobs", id] = place.split("/");
   const parameters = new URLSearchParams(query);
   return {
-    // As it stands in an address.
+    // The application's id, percent-encoded as it is in an address.
     name: application || (REPORT ? "report" : ""),
     tab: TABS.has(tab) ? tab : "jobs",
     id: id && Number(id),
@@ -90,6 +91,7 @@ function showSilence() {
 }
 
 let timer;
+// Counts the calls of render(), so that a slow answer cannot overwrite the page of a later call.
 let turn = 0;
 
 // Redrawing would lose a click, or take a selection away before it is copied.

@@ -1,4 +1,5 @@
-// Each page takes the view that main.js has made of the address, and gives its content.
+// The UI's pages. Each function named ...Page takes the view that main.js has made of the address,
+// and returns the page's content.
 
 const PAGE_ROWS = 100;
 const MOST_FINDINGS = 20;
@@ -23,7 +24,7 @@ function pager(view, total) {
     end < total && to(end, "Next"));
 }
 
-// The newest first.
+// One page of a table, in the reverse order of `rows`, so that the newest row comes first.
 function pagedTable(view, rows, columns, ifEmpty) {
   const page = [...rows].reverse().slice(view.offset, view.offset + PAGE_ROWS);
   return [table(page, columns, ifEmpty), pager(view, rows.length)];

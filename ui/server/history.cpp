@@ -1,3 +1,4 @@
+// Finds event logs, and caches the applications that it has read from them.
 #include "ui/server/history.h"
 
 #include <iskra/error.h>
@@ -8,7 +9,8 @@ namespace iskra::detail::ui {
 namespace {
 
 constexpr std::size_t kMostLoaded = 4;
-// A log that grows is read again, but not for more than about this part of the time.
+// A log that still grows is read again, but only after this many times as long as its last reading
+// took. So reading takes about a tenth of the server's time at most.
 constexpr int kReadingShare = 10;
 
 std::string last_name(const Entry& entry) { return entry.path.substr(entry.path.rfind('/') + 1); }
@@ -17,6 +19,7 @@ std::string last_name(const Entry& entry) { return entry.path.substr(entry.path.
 
 History::History(const std::string& path) : path_(file_system_for(path).resolve(path)) { list(); }
 
+// Refreshes logs_ from the file system.
 void History::list() {
   const std::optional<Entry> place = file_system_for(path_).find(path_);
   if (!place) throw IoError("there is no file or folder " + path_);

@@ -1,4 +1,5 @@
-// The applications whose event logs lie in one place. Each is known by the name of its folder.
+// The applications that `iskra history` shows: those whose event logs lie in one folder. An
+// application's id is the name of its log's folder or file. One thread at a time may use a History.
 #pragma once
 
 #include <chrono>
@@ -11,7 +12,7 @@ namespace iskra::detail::ui {
 
 class History final : public Applications {
  public:
-  // A folder of logs, or one log. Throws IoError if it does not exist.
+  // `path` is a folder of logs, or one log. Throws IoError if it does not exist.
   explicit History(const std::string& path);
 
   [[nodiscard]] std::vector<std::string> ids();
@@ -30,8 +31,10 @@ class History final : public Applications {
 
   std::string path_;
   std::map<std::string, Entry> logs_;
-  std::map<std::string, Application> ended_;  // Skimmed.
-  std::list<Loaded> loaded_;                  // The last that was used comes first.
+  // The results of skim_log() for applications that have ended, and so cannot change.
+  std::map<std::string, Application> ended_;
+  // The few applications that have been read in full, with the most recently used first.
+  std::list<Loaded> loaded_;
 };
 
 }  // namespace iskra::detail::ui

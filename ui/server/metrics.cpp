@@ -1,3 +1,4 @@
+// Builds the driver's Prometheus metrics from the model of its application, anew for each request.
 #include "ui/server/metrics.h"
 
 #include <prometheus/metric_family.h>
@@ -15,7 +16,8 @@ using Labels = std::vector<prometheus::ClientMetric::Label>;
 
 class Families {
  public:
-  // As is the custom, a name that ends in _total is a counter's.
+  // Adds a sample. By Prometheus's convention, a name that ends in _total is a counter, and any
+  // other is a gauge.
   template <class Number>
   void add(const std::string& name, const char* help, Number value, Labels labels = {}) {
     using prometheus::MetricType;

@@ -1,3 +1,4 @@
+// Assembles the UI's HTML page from its script, its style sheet and, for a report, its data.
 #include "ui/server/page.h"
 
 #include <fmt/core.h>
@@ -10,7 +11,8 @@
 namespace iskra::detail::ui {
 namespace {
 
-// The policy lets the browser run this script alone, and reach no other server.
+// The Content-Security-Policy lets the browser run only this page's own script, and reach no other
+// server.
 constexpr std::string_view kPage = R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -37,7 +39,8 @@ std::string digest(std::string_view text) {
 std::string page_with(std::string_view json) {
   std::string data;
   for (const char c : json) {
-    // In JSON it can stand only in a string. In HTML it could end the element.
+    // A "<" could end the script element. In JSON it can occur only inside a string, where this
+    // escape means the same.
     if (c == '<') {
       data += "\\u003c";
     } else {

@@ -1,4 +1,4 @@
-// The UI's one HTML page, with the files of assets/ in it.
+// The UI's one HTML page, with the files of ui/page/ embedded in it.
 #pragma once
 
 #include <string>
@@ -6,10 +6,11 @@
 
 namespace iskra::detail::ui {
 
-// The page shows `json` if that is not null, and asks the API otherwise.
+// Returns the page. If `json` is the text "null", the page asks the API for its data. Otherwise
+// `json` holds the API's answers by path, and the page needs no server.
 std::string page_with(std::string_view json);
 
-// Made by the build.
+// The contents of ui/page/. The build defines them, from assets.cpp.in.
 extern const std::string_view kScript;
 extern const std::string_view kStyle;
 

@@ -1,3 +1,4 @@
+// Computes quantiles, histograms and timelines of tasks.
 #include "ui/server/shapes.h"
 
 #include <algorithm>
@@ -10,6 +11,8 @@ constexpr Micros kTimelineSteps = 400;
 constexpr std::size_t kMostExecutors = 64;
 constexpr std::size_t kMostLanes = 64;
 
+// Appends a task to a lane. It joins the last bar if both have the same state and together last no
+// longer than `step`, which bounds the number of bars.
 void add_to_lane(std::vector<Bar>& lane, const Task& task, Micros step) {
   const Micros end = task.start + task.duration;
   if (!lane.empty()) {

@@ -1,4 +1,5 @@
-// Reduces any number of tasks to what a chart can show.
+// Reduces any number of tasks to what a chart can show, so that the browser's work does not grow
+// with them. These functions are pure.
 #pragma once
 
 #include "ui/model/application.h"
@@ -10,10 +11,10 @@ struct Distribution {
   std::vector<std::int64_t> histogram;  // Equal steps from zero to the greatest.
 };
 
-// Both are empty if there are no values.
+// If there are no values, the quantiles and the histogram are both empty.
 Distribution distribution_of(std::vector<double> values);
 
-// Tasks that ran one after another and are too short to be told apart, or just one.
+// One bar of a timeline: a single task, or several in a row that are too short to draw apart.
 struct Bar {
   Task first;
   Micros end = 0;
@@ -27,6 +28,7 @@ struct Timeline {
   int omitted_executors = 0;
 };
 
+// Lays tasks out by executor, each in the first lane that is free when it starts.
 Timeline timeline_of(std::vector<Task> tasks);
 
 }  // namespace iskra::detail::ui

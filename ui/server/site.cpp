@@ -1,3 +1,4 @@
+// Maps the path of an HTTP request to the page, or to one of the JSON views of views.h.
 #include "ui/server/site.h"
 
 #include <fmt/core.h>
@@ -42,7 +43,8 @@ TaskPage page_of(const Parameters& parameters) {
   return page;
 }
 
-// Null if there is no such route. The path is what follows the application's id.
+// The view for `path`, which is the part of the route after the application's id. It is null if
+// there is no such route.
 Json view_at(const Application& application, Path path, const Parameters& parameters) {
   if (path.empty()) return application_view(application);
   const std::string& name = path.front();

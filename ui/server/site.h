@@ -1,4 +1,5 @@
-// The UI's routes: the page, and the API behind it.
+// The UI's routes: the page, and the JSON API behind it. A running driver and `iskra history` serve
+// the same routes, each from its own Applications.
 #pragma once
 
 #include "core/net/http_server.h"
@@ -6,22 +7,26 @@
 
 namespace iskra::detail::ui {
 
-// What a site shows. Only the server's thread calls it.
+// The applications that a server shows. Only the server's thread calls it.
 class Applications {
  public:
+  // The Application is valid only during the call, which may hold a lock.
   using Visitor = std::function<void(const Application&)>;
 
   virtual ~Applications() = default;
 
-  // Only the start and the end of each need to be there.
+  // Calls `visitor` with each application. This is for the list of applications, so each needs only
+  // its name, state and duration, and may lack its jobs.
   virtual void look_at_each(const Visitor& visitor) = 0;
-  // Does nothing if there is no such application.
+  // Calls `visitor` with the whole application of this id, or does nothing if there is none.
   virtual void look_at(const std::string& id, const Visitor& visitor) = 0;
 };
 
+// Answers one request. An unknown route, a bad parameter or an unreadable log gives an error as
+// JSON.
 HttpAnswer answer(const HttpQuery& query, Applications& applications);
 
-// The page with all that it would ask the API for.
+// A report that needs no server: the page, with the API's answers for this application inside it.
 std::string report_of(const Application& application);
 
 }  // namespace iskra::detail::ui

@@ -1,3 +1,5 @@
+// Builds the API's JSON from the model. Times are in seconds here, and a value that is absent is
+// null.
 #include "ui/server/views.h"
 
 #include <iskra/error.h>
@@ -148,7 +150,8 @@ constexpr std::array<std::pair<std::string_view, Measure>, 4> kMeasures{{
     {"spilled_bytes", [](const Task& task) { return static_cast<double>(task.spilled_bytes); }},
 }};
 
-// Greater comes first.
+// The measure by which tasks are sorted, greatest first. A partition's number is negated, so that
+// partitions come in rising order.
 Measure order_named(std::string_view name) {
   if (name == "partition") return [](const Task& task) { return -1.0 * task.partition; };
   for (const auto& [known, measure] : kMeasures) {

@@ -1,4 +1,5 @@
-// An application as the JSON of the API. docs/ui.md lists the routes.
+// The JSON that the API gives for an application, with one function for each route. docs/ui.md
+// lists the routes. An id of a job or a stage must be one that the application has.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -21,6 +22,7 @@ Json failures_view(const Application& application);
 Json findings_view(const Application& application);
 Json timeline_view(const Application& application, std::optional<int> stage);
 
+// Which of a stage's attempts to give, and in which order.
 struct TaskPage {
   std::string order = "duration";
   std::size_t offset = 0;
