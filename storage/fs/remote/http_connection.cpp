@@ -239,7 +239,7 @@ bool HttpConnection::write(std::string_view bytes) {
   return is_read_;
 }
 
-HttpAnswer HttpConnection::finish() {
+RawHttpResponse HttpConnection::finish() {
   if (is_chunked_ && is_read_) is_read_ = socket_->write("0\r\n\r\n", on_wait_);
   auto response = socket_->read(on_wait_);
   while (response.result_int() / 100 == 1) response = socket_->read(on_wait_);

@@ -9,7 +9,7 @@
 
 namespace iskra::detail {
 
-struct HttpAnswer {
+struct RawHttpResponse {
   int status = 0;
   std::string body;
   std::string location;  // Of a redirect, which is not followed.
@@ -36,7 +36,7 @@ class HttpConnection {
   // finish() may then say why.
   bool write(std::string_view bytes);
   // Ends the request, and waits for its answer.
-  HttpAnswer finish();
+  RawHttpResponse finish();
 
  private:
   class Socket;

@@ -65,7 +65,7 @@ Cause cause_of(int status, const std::string& exception) {
 }
 
 // Returns the body of a successful answer, and throws StoreError for any other.
-std::string accepted(HttpAnswer answer) {
+std::string accepted(RawHttpResponse answer) {
   if (answer.status / 100 == 2) return std::move(answer.body);
   const auto body = nlohmann::json::parse(answer.body, nullptr, false);
   const auto text = [&](const char* key) {
@@ -92,7 +92,7 @@ HdfsRequest::HdfsRequest(HdfsCall call)
 std::optional<std::string> HdfsRequest::run() try {
   std::string body;
   retrying([&] {
-    HttpAnswer answer = ask_name_node();
+    RawHttpResponse answer = ask_name_node();
     if (answer.status == kRedirect || call_.data) {
       begin(data_node_of(answer), call_.data.value_or("").size());
       connection_->write(call_.data.value_or(""));
@@ -144,14 +144,14 @@ void HdfsRequest::begin(const Location& location, std::optional<std::size_t> len
   connection_->begin(call_.method, location.target, length);
 }
 
-HttpAnswer HdfsRequest::ask_name_node() {
+RawHttpResponse HdfsRequest::ask_name_node() {
   begin(name_node_, 0);
   return connection_->finish();
 }
 
 // Where the NameNode's redirect leads. Its URL holds the delegation token, so no error quotes it,
 // and a redirect from https to http is refused.
-HdfsRequest::Location HdfsRequest::data_node_of(const HttpAnswer& answer) const {
+HdfsRequest::Location HdfsRequest::data_node_of(const RawHttpResponse& answer) const {
   if (answer.status != kRedirect) {
     accepted(answer);
     throw StoreError(Cause::kOther, "the NameNode named no DataNode");

@@ -46,8 +46,8 @@ class HdfsRequest {
   void retrying(const std::function<void()>& attempt);
   void explaining(const std::function<void()>& work) const;
   void begin(const Location& location, std::optional<std::size_t> length);
-  HttpAnswer ask_name_node();
-  [[nodiscard]] Location data_node_of(const HttpAnswer& answer) const;
+  RawHttpResponse ask_name_node();
+  [[nodiscard]] Location data_node_of(const RawHttpResponse& answer) const;
   void on_wait(bool has_moved);
 
   HdfsCall call_;
