@@ -1,4 +1,5 @@
-// Iskra's own format for any records. docs/formats.md gives the layout.
+// Object files, Iskra's own format for records of any type: stored frames, and then an index of
+// their sizes, by which the file can be split. docs/formats.md gives the layout.
 #include <fmt/core.h>
 #include <iskra/detail/storage/operators.h>
 #include <iskra/error.h>
@@ -15,10 +16,10 @@ constexpr std::uint32_t kVersion = 1;
 constexpr std::int64_t kHeadBytes = kMagic.size() + sizeof kVersion;
 constexpr std::int64_t kTailBytes = sizeof(std::uint32_t) + kMagic.size();
 
-// The records' type, and the size of each sealed frame.
+// The index at the end of a file: the records' type, and the size of each stored frame.
 using Index = std::pair<std::string, std::vector<std::uint32_t>>;
 
-// A frame belongs to the split that it starts in.
+// Gives the frames of one split. A stored frame belongs to the split in which it starts.
 class ObjectReader final : public Stream {
  public:
   explicit ObjectReader(const Compute& compute)
@@ -36,7 +37,7 @@ class ObjectReader final : public Stream {
 
   RawBatch next() override {
     if (next_ == sizes_.size() || offset_ >= split_.end()) return {};
-    const std::string_view frame = unseal(offset_, sizes_[next_]);
+    const std::string_view frame = read_frame(offset_, sizes_[next_]);
     offset_ += sizes_[next_++];
     return as_frame(frame);
   }
@@ -55,7 +56,7 @@ class ObjectReader final : public Stream {
     return bytes;
   }
 
-  std::string_view unseal(std::int64_t offset, std::int64_t size) {
+  std::string_view read_frame(std::int64_t offset, std::int64_t size) {
     if (const auto content = try_decode_frame(read(offset, size), scratch_)) return *content;
     throw_damaged(fmt::format("{} at offset {}", split_.path, offset));
   }
@@ -75,7 +76,7 @@ class ObjectReader final : public Stream {
     Reader tail(read(end, kTailBytes));
     const auto size = tail.read<std::uint32_t>();
     if (tail.rest() != kMagic) throw_cut();
-    auto index = decoded<Index>(unseal(end - size, size));
+    auto index = decoded<Index>(read_frame(end - size, size));
     std::int64_t frames_end = kHeadBytes;
     for (const std::uint32_t frame_size : index.second) frames_end += frame_size;
     if (frames_end != end - size) throw_cut();
@@ -98,19 +99,19 @@ StreamPtr read_object_file(const Compute& compute) {
 
 void write_object_file(PartToWrite part) {
   FrameEncoder frame_encoder(true);
-  Buffer<char> sealed;
-  const auto write_sealed = [&](std::string_view frame) {
-    sealed.clear();
-    frame_encoder.encode(frame, sealed);
-    part.file.write({sealed.data(), sealed.size()});
-    return static_cast<std::uint32_t>(sealed.size());
+  Buffer<char> stored;
+  const auto write_frame = [&](std::string_view frame) {
+    stored.clear();
+    frame_encoder.encode(frame, stored);
+    part.file.write({stored.data(), stored.size()});
+    return static_cast<std::uint32_t>(stored.size());
   };
   Index index{decoded<ObjectFileArguments>(part.arguments).type, {}};
   part.file.write(std::string(kMagic) + encoded(kVersion));
   for (std::span<char> frame; !(frame = part.frames.next()).empty();) {
-    index.second.push_back(write_sealed(as_text(frame)));
+    index.second.push_back(write_frame(as_text(frame)));
   }
-  part.file.write(encoded(write_sealed(encoded(index))).append(kMagic));
+  part.file.write(encoded(write_frame(encoded(index))).append(kMagic));
 }
 
 }  // namespace iskra::detail

@@ -1,3 +1,4 @@
+// Decides when a wait for a store is cancelled, and when it is logged.
 #include "storage/fs/remote/store_wait.h"
 
 #include <fmt/core.h>
@@ -18,7 +19,7 @@ using std::chrono::seconds;
 
 constexpr seconds kWarningPeriod{30};
 constexpr seconds kAfterSignal{6};
-constexpr seconds kWindingUpWait{2};
+constexpr seconds kShieldedWait{2};
 
 }  // namespace
 
@@ -26,9 +27,6 @@ Cancellation& Cancellation::current() {
   thread_local Cancellation cancellation;
   return cancellation;
 }
-
-WindingUp::WindingUp() : before_(std::exchange(Cancellation::current().is_winding_up, true)) {}
-WindingUp::~WindingUp() { Cancellation::current().is_winding_up = before_; }
 
 StoreWait::StoreWait(std::string action)
     : action_(std::move(action)),
@@ -44,6 +42,8 @@ void StoreWait::begin() {
 
 void StoreWait::check() {
   const Clock::time_point now = Clock::now();
+  // Checks come ten times a second. A gap of more than a second means that this process was frozen,
+  // which must not count against the store.
   const auto step = std::min<Clock::duration>(now - std::exchange(checked_, now), seconds(1));
   waited_ += step;
   silence_ += step;
@@ -65,7 +65,8 @@ void StoreWait::pause(std::chrono::milliseconds duration) {
 void StoreWait::defer_cancellation(seconds grace) { cancellable_from_ = Clock::now() + grace; }
 
 void StoreWait::throw_if_cancelled(Clock::time_point now) const {
-  // An executor that was told to end lets its tasks finish, so only their own state counts.
+  // An executor that was told to end lets its tasks finish. So in a task, only the task's own
+  // cancellation ends the wait.
   if (TaskContext::is_active()) {
     if (now < cancellable_from_ || !TaskContext::get().is_interrupted()) return;
     throw JobCancelled("the task was cancelled");
@@ -75,7 +76,7 @@ void StoreWait::throw_if_cancelled(Clock::time_point now) const {
   }
   const Cancellation& cancellation = Cancellation::current();
   if (cancellation.stop.stop_requested() &&
-      (!cancellation.is_winding_up || waited_ >= kWindingUpWait)) {
+      (!cancellation.is_shielded || waited_ >= kShieldedWait)) {
     throw JobCancelled(fmt::format("the wait to {} was cancelled", action_));
   }
 }
