@@ -30,7 +30,7 @@ void write_report(ui::History& history, const ViewOptions& options) {
                                  ids.size(), ids.back()));
   }
   std::string page;
-  history.look_at(ids.front(), [&](const ui::Application& one) { page = ui::report_of(one); });
+  history.visit(ids.front(), [&](const ui::Application& one) { page = ui::report_of(one); });
   const std::string path = options.output.empty() ? ids.front() + ".html" : options.output;
   if (path.ends_with(".jsonl")) throw UsageError(path + " is a name for a log, not for a report");
   std::ofstream file(path, std::ios::binary);

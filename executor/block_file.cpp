@@ -42,9 +42,9 @@ std::size_t frame_bytes_for(std::size_t blocks, std::size_t buffer_bytes) {
   return std::bit_floor(std::clamp(share, kSmallestFrame, kBatchBytes)) / 8 * 7;
 }
 
-class SealedBlock final : public Stream {
+class StoredFrames final : public Stream {
  public:
-  SealedBlock(std::shared_ptr<const File> file, std::shared_ptr<const BlockIndex> index,
+  StoredFrames(std::shared_ptr<const File> file, std::shared_ptr<const BlockIndex> index,
               std::size_t block)
       : file_(std::move(file)), index_(std::move(index)), frames_(index_->frames(block)) {}
 
@@ -84,10 +84,10 @@ BlockIndex BlockIndex::read_from(const File& file) {
   throw IoError(file.path() + " is damaged or cut short: its index does not match its checksum");
 }
 
-StreamPtr read_sealed(std::shared_ptr<const File> file, std::shared_ptr<const BlockIndex> index,
+StreamPtr read_stored_frames(std::shared_ptr<const File> file, std::shared_ptr<const BlockIndex> index,
                       std::size_t block) {
   if (block >= index->blocks()) throw IoError(file->path() + " has no such block");
-  return std::make_unique<SealedBlock>(std::move(file), std::move(index), block);
+  return std::make_unique<StoredFrames>(std::move(file), std::move(index), block);
 }
 
 BlockFileWriter::BlockFileWriter(File file, std::size_t blocks, std::size_t buffer_bytes,
@@ -109,7 +109,7 @@ void BlockFileWriter::add_frame(std::uint32_t block, std::string_view frame) {
   const std::size_t start = pending_.size();
   const std::uint32_t checksum = frame_encoder_.encode(frame, pending_);
   const auto size = static_cast<std::uint32_t>(pending_.size() - start);
-  sealed_.emplace_back(block, Extent{size_ + start, size});
+  stored_.emplace_back(block, Extent{size_ + start, size});
   block_bytes_[block] += size;
   checksum_ = mix(checksum_ ^ (std::uint64_t{block} << 32 | checksum), 0x9E3779B97F4A7C15);
   if (pending_.size() >= kWriteBytes) write_pending();
@@ -133,13 +133,13 @@ void BlockFileWriter::finish() {
   index_ = std::make_shared<BlockIndex>();
   std::vector<std::uint32_t>& starts = index_->starts;
   starts.assign(blocks() + 1, 0);
-  for (const auto& [block, extent] : sealed_) ++starts[block];
+  for (const auto& [block, extent] : stored_) ++starts[block];
   for (std::size_t block = 1; block < starts.size(); ++block) starts[block] += starts[block - 1];
-  index_->extents.resize(sealed_.size());
-  for (; !sealed_.empty(); sealed_.pop_back()) {
-    index_->extents[--starts[sealed_.back().first]] = sealed_.back().second;
+  index_->extents.resize(stored_.size());
+  for (; !stored_.empty(); stored_.pop_back()) {
+    index_->extents[--starts[stored_.back().first]] = stored_.back().second;
   }
-  sealed_.shrink_to_fit();
+  stored_.shrink_to_fit();
 }
 
 void BlockFileWriter::finish_with_index() {
@@ -156,7 +156,7 @@ void BlockFileWriter::finish_with_index() {
 bool BlockFileWriter::is_empty(std::uint32_t block) const { return index_->frames(block).empty(); }
 
 StreamPtr BlockFileWriter::read(std::uint32_t block) const {
-  return decode_stored_frames(read_sealed(file_, index_, block), file_->path());
+  return decode_stored_frames(read_stored_frames(file_, index_, block), file_->path());
 }
 
 }  // namespace iskra::detail

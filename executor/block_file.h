@@ -1,6 +1,6 @@
 // A file of numbered blocks: a map task's output, a spill, or a cached partition on disk.
 //
-// Sealed frames lie in the order in which they filled up, so nothing is written twice. The index
+// Stored frames lie in the order in which they filled up, so nothing is written twice. The index
 // says which belong to each block. All but a spill carry it at their end:
 //
 //   frames | u64 offset and u32 size of each frame, by block | u32 first frame of each block, and
@@ -36,8 +36,8 @@ struct BlockIndex {
   std::vector<std::uint32_t> starts;
 };
 
-// The sealed frames of one block. Any number may read a file at once.
-StreamPtr read_sealed(std::shared_ptr<const File> file, std::shared_ptr<const BlockIndex> index,
+// The stored frames of one block. Any number may read a file at once.
+StreamPtr read_stored_frames(std::shared_ptr<const File> file, std::shared_ptr<const BlockIndex> index,
                       std::size_t block);
 
 // One thread writes it. Once finished, any thread may read.
@@ -68,7 +68,7 @@ class BlockFileWriter final : public BlockWriter {
   FrameEncoder frame_encoder_;
   Buffer<char> pending_;
   std::uint64_t size_ = 0;
-  std::vector<std::pair<std::uint32_t, Extent>> sealed_;
+  std::vector<std::pair<std::uint32_t, Extent>> stored_;
   std::vector<std::uint64_t> block_bytes_;
   std::uint64_t checksum_ = 0;
   std::shared_ptr<BlockIndex> index_;

@@ -198,7 +198,7 @@ void serve(const Arguments& arguments) {
     executor->stop();
     remove_scratch_parent(arguments);
   };
-  EndSignals signals;
+  TerminationSignals signals;
   std::promise<void> ended;
   executor.emplace(options, settings, [driver](const auto& message) { driver->send(message); });
   announce(driver, *executor, settings.network_timeout);

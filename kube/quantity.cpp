@@ -1,6 +1,8 @@
 // Parses Kubernetes quantities, and converts Spark's sizes to them.
 #include "kube/quantity.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -20,7 +22,7 @@ double value_of_quantity(std::string_view text) {
 }
 
 std::optional<std::string> quantity_of_size(std::string size) {
-  for (char& c : size) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  absl::AsciiStrToUpper(&size);
   const std::size_t digits = std::min(size.find_first_not_of("0123456789"), size.size());
   if (size.find_first_of("123456789") >= digits) return std::nullopt;
   for (const std::string letter : {"K", "M", "G", "T"}) {

@@ -44,7 +44,7 @@ int run_driver(int argc, char** argv, const Conf& conf, bool optimised,
                const std::function<int(Context&)>& body) {
   occupy_standard_descriptors();
   std::optional<Context> context;
-  EndSignals signals;
+  TerminationSignals signals;
   try {
     context.emplace(conf, Arguments(argv + std::min(argc, 1), argv + argc));
     signals.on_signal([&session = Access::session(*context)](int signal) {
@@ -65,7 +65,7 @@ int run_driver(int argc, char** argv, const Conf& conf, bool optimised,
     context->stop();
     return code;
   } catch (...) {
-    signals.yield_if_signalled();
+    signals.block_if_terminating();
     const std::string message = describe_current_exception();
     if (context) {
       Access::session(*context).note_failure(message);

@@ -132,7 +132,7 @@ int run_as_client(const Remote& remote, const JobRequest& request, const JobOpti
                           .manifest = request.bundle ? request.bundle->manifest() : "",
                           .access = remote.access()};
   kube::Json job;
-  std::optional<EndSignals> signals(std::in_place);
+  std::optional<TerminationSignals> signals(std::in_place);
   job = remote.create_job(request.job);
   signals->on_signal([&](int /*signal*/) { remote.withdraw_job(job); });
   JobWatch watch(remote, job);

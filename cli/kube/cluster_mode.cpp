@@ -89,7 +89,7 @@ int run_in_cluster(const Remote& remote, const JobRequest& request, const JobOpt
   // Whether the job can go on without this process. Until its upload is complete it cannot, so a
   // signal then deletes the job.
   std::atomic<bool> independent = request.bundle == nullptr;
-  EndSignals signals;
+  TerminationSignals signals;
   job = remote.create_job(request.job);
   const std::string name = kube::text_at(job, {"metadata", "name"});
   signals.on_signal([&, name](int signal) {
@@ -109,7 +109,7 @@ int run_in_cluster(const Remote& remote, const JobRequest& request, const JobOpt
   try {
     if (request.bundle) Upload(remote, *request.bundle).run(watch);
   } catch (const Error&) {
-    signals.yield_if_signalled();
+    signals.block_if_terminating();
     remote.withdraw_job(job);
     throw;
   }

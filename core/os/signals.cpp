@@ -52,12 +52,12 @@ void note_told_to_end() {
   if (!told_to_end()) received_at = std::chrono::steady_clock::now();
 }
 
-struct EndSignals::State {
+struct TerminationSignals::State {
   std::array<struct sigaction, kSignals.size()> before{};
   std::thread watcher;
 };
 
-EndSignals::EndSignals() : state_(std::make_unique<State>()) {
+TerminationSignals::TerminationSignals() : state_(std::make_unique<State>()) {
   sem_init(&wake, 0, 0);
   struct sigaction action{};
   action.sa_handler = &handle;
@@ -73,7 +73,7 @@ EndSignals::EndSignals() : state_(std::make_unique<State>()) {
   }
 }
 
-EndSignals::~EndSignals() {
+TerminationSignals::~TerminationSignals() {
   for (std::size_t i = 0; i < kSignals.size(); ++i)
     sigaction(kSignals[i], &state_->before[i], nullptr);
   sem_post(&wake);
@@ -81,7 +81,7 @@ EndSignals::~EndSignals() {
   if (received != 0) terminate_by_signal(received);
 }
 
-void EndSignals::on_signal(std::function<void(int)> cleanup) {
+void TerminationSignals::on_signal(std::function<void(int)> cleanup) {
   state_->watcher = std::thread([cleanup = std::move(cleanup)] {
     while (sem_wait(&wake) != 0) {
     }
@@ -91,7 +91,7 @@ void EndSignals::on_signal(std::function<void(int)> cleanup) {
   });
 }
 
-void EndSignals::yield_if_signalled() const {
+void TerminationSignals::block_if_terminating() const {
   while (received != 0 && state_->watcher.joinable()) pause();
 }
 

@@ -14,17 +14,17 @@ constexpr int exit_code_for_signal(int signal) { return 128 + signal; }
 // While it lives, SIGINT, SIGTERM, SIGHUP and SIGPIPE wait for the cleanup, which runs on a thread
 // of its own, and then end the process as they would have. A second SIGINT ends it at once. Only
 // one may exist at a time.
-class EndSignals {
+class TerminationSignals {
  public:
-  EndSignals();
-  ~EndSignals();
+  TerminationSignals();
+  ~TerminationSignals();
 
   // Sets the cleanup, and starts its thread. Call it once. A signal that came earlier is handled
   // now.
   void on_signal(std::function<void(int signal)> cleanup);
 
   // Never returns if a signal has come, since the process is about to end by it.
-  void yield_if_signalled() const;
+  void block_if_terminating() const;
 
  private:
   struct State;

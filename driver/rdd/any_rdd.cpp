@@ -93,7 +93,7 @@ void AnyRdd::store(const detail::UserCall& call, StorageLevel level,
   node_->format = format;
 }
 
-void AnyRdd::unstore() const {
+void AnyRdd::clear_storage_level() const {
   detail::check_on_driver("an RDD was used");
   std::unique_lock lock(node_->session->lineage);
   Node& stored = stored_node(*node_);

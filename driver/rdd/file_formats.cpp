@@ -93,35 +93,35 @@ void check_not_snappy(const UserCall& call, Compression compression) {
 
 // Makes a source node whose files are cut by Hadoop's rule, with a split size of at least
 // `least_bytes`.
-NodePtr split_files_node(const Source& source, std::string arguments, Cutting cutting,
+NodePtr split_files_node(const Source& source, std::string arguments, SplitPolicy policy,
                          std::int64_t least_bytes = 1) {
   const int least = checked_min_partitions(source.session, source.call, source.min_partitions);
   const ListingPtr input = input_files(source.path);
   const std::vector<FileInfo>& files = files_of(input);
-  if (cutting == Cutting::kEveryFile) std::ranges::for_each(files, check_not_empty);
+  if (policy == SplitPolicy::kEveryFile) std::ranges::for_each(files, check_not_empty);
   const auto block_size = static_cast<std::int64_t>(source.session.settings().local_block_size);
   const std::int64_t size = std::max(split_size(files, least, block_size), least_bytes);
   return file_node(source.session, source.call, source.function, std::move(arguments), input,
-                   cut_files(files, size, cutting));
+                   make_splits(files, size, policy));
 }
 
 // `compression` is that of the file as a whole.
 void save(const Sink& sink, const std::string& ending, Compression compression,
           const std::string& arguments) {
   check_not_snappy(sink.call, compression);
-  run_save(sink, ending + ending_of(compression), compression, arguments);
+  run_save(sink, ending + extension_of(compression), compression, arguments);
 }
 
 }  // namespace
 
 NodePtr csv_node(const Source& source, Column row, const CsvOptions& options) {
   return split_files_node(source, csv_arguments(source.call, std::move(row), options),
-                          Cutting::kUncompressedFiles);
+                          SplitPolicy::kUncompressedFiles);
 }
 
 NodePtr json_node(const Source& source, Column row, const JsonOptions& options) {
   row = with_all_names(with_names(source.call, std::move(row), options.columns));
-  return split_files_node(source, shipped(RowArguments{row}), Cutting::kUncompressedFiles);
+  return split_files_node(source, shipped(RowArguments{row}), SplitPolicy::kUncompressedFiles);
 }
 
 NodePtr parquet_node(const Source& source, Column row, const ParquetOptions& options) {
@@ -133,11 +133,11 @@ NodePtr parquet_node(const Source& source, Column row, const ParquetOptions& opt
 
 NodePtr sequence_file_node(const Source& source, const Column& pair) {
   check_writables(source.call, pair);
-  return split_files_node(source, shipped(RowArguments{pair}), Cutting::kEveryFile, kSyncInterval);
+  return split_files_node(source, shipped(RowArguments{pair}), SplitPolicy::kEveryFile, kSyncInterval);
 }
 
 NodePtr object_file_node(const Source& source, const std::string& type) {
-  return split_files_node(source, shipped(ObjectFileArguments{type}), Cutting::kEveryFile);
+  return split_files_node(source, shipped(ObjectFileArguments{type}), SplitPolicy::kEveryFile);
 }
 
 void save_text_file(const Sink& sink, Compression compression) { save(sink, "", compression, {}); }

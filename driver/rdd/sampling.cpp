@@ -7,7 +7,7 @@
 #include "driver/session.h"
 
 namespace iskra::detail {
-AccumulatorId new_split_watch(const NodePtr& node, const UserCall& call) {
+AccumulatorId add_split_check(const NodePtr& node, const UserCall& call) {
   std::unique_ptr<AccumulatorCell> check =
       new_split_check(describe(define(call, NodeKind::kPerPartition, FunctionId::kNone, {}, 0)));
   std::string initial = check->encode();

@@ -45,8 +45,8 @@ NodePtr file_node(Session& session, const UserCall& call, FunctionId function,
 std::vector<FileSplit> input_splits(const Session& session, const std::vector<FileInfo>& files,
                                     int min_partitions) {
   const auto block_size = static_cast<std::int64_t>(session.settings().local_block_size);
-  return cut_files(files, split_size(files, min_partitions, block_size),
-                   Cutting::kUncompressedFiles);
+  return make_splits(files, split_size(files, min_partitions, block_size),
+                   SplitPolicy::kUncompressedFiles);
 }
 
 int checked_min_partitions(const Session& session, const UserCall& call, std::optional<int> asked) {
@@ -126,8 +126,8 @@ std::vector<FileSplit> record_splits(const Session& session, const UserCall& cal
                               file.path, file.size, record_length));
   }
   const auto block_size = static_cast<std::int64_t>(session.settings().local_block_size);
-  return cut_files(files, std::max(block_size / record_length, std::int64_t{1}) * record_length,
-                   Cutting::kEveryFile);
+  return make_splits(files, std::max(block_size / record_length, std::int64_t{1}) * record_length,
+                   SplitPolicy::kEveryFile);
 }
 
 }  // namespace iskra::detail

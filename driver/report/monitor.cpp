@@ -144,12 +144,12 @@ void Monitor::stop(const std::string& error) {
   });
 }
 
-void Monitor::look_at_each(const Visitor& visitor) {
+void Monitor::visit_all(const Visitor& visitor) {
   const std::lock_guard lock(application_mutex_);
   visitor(application_);
 }
 
-void Monitor::look_at(const std::string& id, const Visitor& visitor) {
+void Monitor::visit(const std::string& id, const Visitor& visitor) {
   const std::lock_guard lock(application_mutex_);
   if (id == application_.started.id) visitor(application_);
 }

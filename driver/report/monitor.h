@@ -41,8 +41,8 @@ class Monitor final : private Applications {
   void catch_up();
   void write(const std::function<void(LogWriter&)>& step);
 
-  void look_at_each(const Visitor& visitor) override;
-  void look_at(const std::string& id, const Visitor& visitor) override;
+  void visit_all(const Visitor& visitor) override;
+  void visit(const std::string& id, const Visitor& visitor) override;
 
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const Secrets secrets_;

@@ -65,11 +65,11 @@ class HashedFrames final : public Stream {
 
 }  // namespace
 
-StreamPtr read_sealed(const BlockPtr& block) {
+StreamPtr read_stored_frames(const BlockPtr& block) {
   if (block->path.empty()) return std::make_unique<HeldFrames>(block);
   auto file = std::make_shared<File>(File::open(block->path));
   auto index = std::make_shared<BlockIndex>(BlockIndex::read_from(*file));
-  return read_sealed(std::move(file), std::move(index), 0);
+  return read_stored_frames(std::move(file), std::move(index), 0);
 }
 
 BlockCache::Built BlockCache::build(RddId rdd, StorageLevel level, Stream& frames,
@@ -86,16 +86,16 @@ BlockCache::Built BlockCache::store(RddId rdd, StorageLevel level, Stream& frame
   auto block = std::make_shared<CachedBlock>(*this, level);
   if (level == StorageLevel::kDiskOnly) return {write_to_disk(block, {}, &frames), true};
   FrameEncoder frame_encoder(false);
-  Buffer<char> sealed;
+  Buffer<char> stored;
   for (RawBatch frame = frames.next(); frame.size != 0; frame = frames.next()) {
     const std::size_t bytes = frame.size + kFrameHeaderBytes + sizeof(std::string);
     if (!reserve(bytes, rdd, gone)) {
       return {write_to_disk(block, as_text(frame), &frames), level == StorageLevel::kMemoryAndDisk};
     }
     block->reserved += bytes;
-    sealed.clear();
-    frame_encoder.encode(as_text(frame), sealed);
-    block->frames.emplace_back(sealed.data(), sealed.size());
+    stored.clear();
+    frame_encoder.encode(as_text(frame), stored);
+    block->frames.emplace_back(stored.data(), stored.size());
   }
   return {block, true};
 }

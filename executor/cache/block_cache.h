@@ -1,4 +1,4 @@
-// The cached partitions of one executor, as sealed frames in memory or on disk. Any thread may
+// The cached partitions of one executor, as stored frames in memory or on disk. Any thread may
 // call it.
 #pragma once
 
@@ -27,7 +27,7 @@ struct BlockId {
 class CachedBlock;
 using BlockPtr = std::shared_ptr<const CachedBlock>;
 
-StreamPtr read_sealed(const BlockPtr& block);
+StreamPtr read_stored_frames(const BlockPtr& block);
 
 class BlockCache {
  public:

@@ -28,12 +28,12 @@ class ShuffleBlocks final : public Stream {
     try {
       while (map_ < locations_.attempts_size() && joined_.size() < kSmallFrameBytes) {
         if (map_ == asked_until_) ask_ahead();
-        const std::string_view sealed = is_local(map_) ? next_local() : next_remote();
-        if (sealed.empty()) {
+        const std::string_view stored = is_local(map_) ? next_local() : next_remote();
+        if (stored.empty()) {
           ++map_;
           continue;
         }
-        const std::string_view frame = decode_block(sealed);
+        const std::string_view frame = decode_block(stored);
         if (joined_.size() == 0 && frame.size() >= kSmallFrameBytes) return as_frame(frame);
         joined_.write_bytes(frame);
       }
@@ -54,8 +54,8 @@ class ShuffleBlocks final : public Stream {
     return holder == task_.executor_id() || ExecutorId{holder} == kSharedVolume;
   }
 
-  std::string_view decode_block(std::string_view sealed) {
-    if (const auto frame = try_decode_frame(sealed, scratch_)) return *frame;
+  std::string_view decode_block(std::string_view stored) {
+    if (const auto frame = try_decode_frame(stored, scratch_)) return *frame;
     throw_damaged(
         fmt::format("block {} of shuffle-{}-{}", block_, raw(shuffle_), locations_.attempts(map_)));
   }
@@ -152,8 +152,8 @@ class RemoteFrames final : public Stream {
 
 class CachedFrames final : public Stream {
  public:
-  CachedFrames(TaskAttempt& task, BlockId id, StreamPtr sealed)
-      : task_(task), id_(id), frames_(decode_stored_frames(std::move(sealed), "it")) {}
+  CachedFrames(TaskAttempt& task, BlockId id, StreamPtr stored)
+      : task_(task), id_(id), frames_(decode_stored_frames(std::move(stored), "it")) {}
 
   RawBatch next() override {
     try {
@@ -190,7 +190,7 @@ StreamPtr read_shuffle_blocks(TaskAttempt& task, const PlanNode& writer, int blo
 
 StreamPtr read_cached(TaskAttempt& task, BlockId id, const BlockPtr& block) {
   try {
-    return std::make_unique<CachedFrames>(task, id, read_sealed(block));
+    return std::make_unique<CachedFrames>(task, id, read_stored_frames(block));
   } catch (const IoError& error) {
     CachedFrames::fail(task, id, error);
   }

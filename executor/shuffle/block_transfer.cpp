@@ -75,7 +75,7 @@ class Answer {
       const BlockPtr block =
           cache_.find({RddId{request_.rdd()}, request_.partition(), request_.checksum()});
       if (!block) throw IoError("the block is no longer cached");
-      cached_ = read_sealed(block);
+      cached_ = read_stored_frames(block);
     }
     return as_text(cached_->next());
   }

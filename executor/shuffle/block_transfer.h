@@ -1,4 +1,4 @@
-// Blocks between executors. A request names blocks, and the answer is each in turn: its sealed
+// Blocks between executors. A request names blocks, and the answer is each in turn: its stored
 // frames after their sizes, then a zero size. A size of kBlockError is followed by a message. Each
 // size comes with its complement, since a damaged one could end a block early.
 //
@@ -49,7 +49,7 @@ class BlockRequest {
   BlockRequest(PeerPool& pool, const wire::Peer& peer, const wire::Fetch& request,
                Client::OnWait on_wait);
 
-  // The current block's next sealed frame, in `into`. An empty one ends the block.
+  // The current block's next stored frame, in `into`. An empty one ends the block.
   std::string_view next_frame(Buffer<char>& into);
 
  private:

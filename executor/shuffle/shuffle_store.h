@@ -61,7 +61,7 @@ class MapOutputReader {
   [[nodiscard]] bool in_block() const { return output_ != nullptr; }
   void start(std::size_t position);
 
-  // The block's next sealed frame. An empty one ends the block.
+  // The block's next stored frame. An empty one ends the block.
   std::string_view next_frame();
 
  private:

@@ -74,7 +74,7 @@ class AnyRdd {
   void store(const detail::UserCall& call, StorageLevel level, detail::RecordFormat format) const;
 
   // Clears the storage level and frees the cached partitions, for Rdd::unpersist.
-  void unstore() const;
+  void clear_storage_level() const;
 
   // Asks for a checkpoint after the next action, for Rdd::checkpoint and Rdd::local_checkpoint.
   // Throws UsageError if it is not `local` and the Context has no checkpoint folder.

@@ -329,7 +329,7 @@ class Context {
   auto custom_rdd(const Definition& definition, const Dependencies& dependencies = {},
                   CallSite site = CallSite::current()) const {
     const auto build = [&](const auto&... each) {
-      return detail::defined_rdd(*session_, {"custom_rdd", site}, definition,
+      return detail::make_custom_rdd(*session_, {"custom_rdd", site}, definition,
                                  detail::as_dependency(each)...);
     };
     if constexpr (detail::IsTuple<Dependencies>) {

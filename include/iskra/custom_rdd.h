@@ -57,7 +57,7 @@ NarrowDependency<T> as_dependency(const NarrowDependency<T>& dependency) {
 // elements that its `compute` gives. Throws UsageError if a dependency or the partitioner does not
 // match its partitions.
 template <class Definition, class... T>
-auto defined_rdd(Session& session, const UserCall& call, const Definition& rdd,
+auto make_custom_rdd(Session& session, const UserCall& call, const Definition& rdd,
                  const NarrowDependency<T>&... dependencies) {
   const auto splits = rdd.partitions();
   using Split = Owned<typename decltype(splits)::value_type>;

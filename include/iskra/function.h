@@ -112,11 +112,11 @@ F unshipped(std::string_view bytes) {
 // it could not travel. This wrapper declares its own assignment, and so answers in the lambda's
 // place.
 template <class T>
-struct Shielded {
-  explicit Shielded(T held) : value(std::move(held)) {}
-  Shielded(const Shielded&) = default;
-  Shielded(Shielded&&) = default;  // NOLINT(performance-noexcept-move-constructor): as T's is.
-  Shielded& operator=(Shielded other) {
+struct AssignableBox {
+  explicit AssignableBox(T held) : value(std::move(held)) {}
+  AssignableBox(const AssignableBox&) = default;
+  AssignableBox(AssignableBox&&) = default;  // NOLINT(performance-noexcept-move-constructor): as T's is.
+  AssignableBox& operator=(AssignableBox other) {
     value = std::move(other.value);
     return *this;
   }
@@ -128,7 +128,7 @@ struct Shielded {
 template <class F, class... Values>
 struct Bound {
   explicit Bound(F f, Values... bound)
-      : function(std::move(f)), values(Shielded<Values>(std::move(bound))...) {}
+      : function(std::move(f)), values(AssignableBox<Values>(std::move(bound))...) {}
 
   // Returns `function(values..., args...)`.
   template <class... Args>
@@ -143,11 +143,11 @@ struct Bound {
   }
 
   // The function. It is mutable because it may change its own state: each task has its own copy.
-  mutable Shielded<F> function;
+  mutable AssignableBox<F> function;
 
   // The bound values. They are mutable because the function may change them: each task has its own
   // copy.
-  mutable std::tuple<Shielded<Values>...> values;
+  mutable std::tuple<AssignableBox<Values>...> values;
 };
 
 // The type of iskra::fn<Function>. The function is part of the type, so the object holds no address

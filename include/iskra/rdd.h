@@ -100,7 +100,7 @@ class Rdd : public detail::OperationsFor<T> {
   // returns the RDD. Later jobs compute it again. They cannot do that after a finished
   // local_checkpoint, whose only copy this frees, and then they fail.
   Rdd unpersist() const {
-    this->unstore();
+    this->clear_storage_level();
     return *this;
   }
 

@@ -162,7 +162,7 @@ Json cluster_info(const Entry& cluster, const ClusterAccess& access) {
   if (!options.proxy_url.empty()) info["proxy-url"] = options.proxy_url;
   if (const std::string& pem = options.authorities; !pem.empty()) {
     info["certificate-authority-data"] =
-        YAML::EncodeBase64(reinterpret_cast<const unsigned char*>(pem.data()), pem.size());
+        to_base64(pem);
   }
   for (const Json& extension : cluster.list("extensions")) {
     if (text_at(extension, {"name"}) == "client.authentication.k8s.io/exec") {

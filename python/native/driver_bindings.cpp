@@ -42,7 +42,7 @@ class Handle : public AnyRdd {
 
   [[nodiscard]] const NodePtr& node() const { return node_; }
   using AnyRdd::rename;
-  using AnyRdd::unstore;
+  using AnyRdd::clear_storage_level;
 
   void persist(bool memory, bool disk) const {
     using Level = StorageLevel;
@@ -126,7 +126,7 @@ void bind_handle(py::module_& module) {
       .def("partitions", &Handle::partitions)
       .def("rename", &Handle::rename)
       .def("persist", &Handle::persist)
-      .def("unpersist", &Handle::unstore, Unlocked())
+      .def("unpersist", &Handle::clear_storage_level, Unlocked())
       .def("checkpoint", &Handle::checkpoint)
       .def("is_checkpointed", &Handle::is_checkpointed)
       .def("checkpoint_file", &Handle::get_checkpoint_file)

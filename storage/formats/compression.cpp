@@ -103,7 +103,7 @@ Compression compression_of(const std::string& path) {
   return Compression::kNone;
 }
 
-std::string ending_of(Compression compression) {
+std::string extension_of(Compression compression) {
   for (const auto& [ending, kind] : kEndings) {
     if (kind == compression) return std::string(ending);
   }

@@ -12,7 +12,7 @@ namespace iskra::detail {
 // such as .xz.
 Compression compression_of(const std::string& path);
 // The file name ending for a compression, such as ".gz". It is empty if there is none.
-std::string ending_of(Compression compression);
+std::string extension_of(Compression compression);
 
 // A compressor or a decompressor. A "stream" here is one complete compressed unit, such as a gzip
 // member, and a file may hold several in a row.

@@ -30,8 +30,8 @@ void check_not_empty(const FileInfo& file) {
                 " is cut short: it has no bytes, and even a file without records has some");
 }
 
-std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_t size,
-                                 Cutting cutting) {
+std::vector<FileSplit> make_splits(const std::vector<FileInfo>& files, std::int64_t size,
+                                 SplitPolicy policy) {
   constexpr double kSlack = 1.1;  // Hadoop's SPLIT_SLOP.
   if (total_size(files) / size > kMostPartitions) {
     throw UsageError(fmt::format("the input would have more than {} partitions", kMostPartitions));
@@ -40,7 +40,7 @@ std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_
   for (const FileInfo& file : files) {
     std::int64_t start = 0;
     const bool whole =
-        cutting == Cutting::kUncompressedFiles && compression_of(file.path) != Compression::kNone;
+        policy == SplitPolicy::kUncompressedFiles && compression_of(file.path) != Compression::kNone;
     if (whole) check_not_empty(file);
     for (; !whole && static_cast<double>(file.size - start) / static_cast<double>(size) > kSlack;
          start += size) {

@@ -86,8 +86,8 @@ class Transfer : public testing::Test {
     Buffer<char> received;
     Buffer<char> scratch;
     std::string content;
-    for (std::string_view sealed; !(sealed = request.next_frame(received)).empty();) {
-      const auto frame = try_decode_frame(sealed, scratch);
+    for (std::string_view stored; !(stored = request.next_frame(received)).empty();) {
+      const auto frame = try_decode_frame(stored, scratch);
       if (!frame) throw_damaged("a frame");
       content += *frame;
     }

@@ -27,9 +27,9 @@ void frame(std::string_view bytes) {
   (void)try_decode_frame(bytes, scratch);
   (void)try_decode_frame(with_checksum(bytes), scratch);
   if (bytes.empty()) return;
-  Buffer<char> sealed;
-  FrameEncoder(true).encode(bytes, sealed);
-  require(try_decode_frame({sealed.data(), sealed.size()}, scratch) == bytes);
+  Buffer<char> stored;
+  FrameEncoder(true).encode(bytes, stored);
+  require(try_decode_frame({stored.data(), stored.size()}, scratch) == bytes);
 }
 
 void message(std::string_view bytes) {
@@ -41,7 +41,7 @@ void read_blocks(std::string_view bytes) {
   const auto file = std::make_shared<File>(File::open(file_of(bytes)));
   const auto index = std::make_shared<BlockIndex>(BlockIndex::read_from(*file));
   for (std::size_t block = 0; block < index->blocks(); ++block) {
-    drain(decode_stored_frames(read_sealed(file, index, block), "it"));
+    drain(decode_stored_frames(read_stored_frames(file, index, block), "it"));
   }
 }
 
@@ -62,9 +62,9 @@ void block_file_with_checksum(std::string_view bytes) {
 void checkpoint(std::string_view bytes) { drain(read_checkpoint_file(file_of(bytes))); }
 
 void checkpoint_with_checksum(std::string_view bytes) {
-  const std::string sealed = with_checksum(bytes);
+  const std::string stored = with_checksum(bytes);
   checkpoint("ISKRACKP" + encoded(std::uint32_t{1}) +
-             encoded(static_cast<std::uint32_t>(sealed.size())) + sealed +
+             encoded(static_cast<std::uint32_t>(stored.size())) + stored +
              encoded(std::uint32_t{0}));
 }
 

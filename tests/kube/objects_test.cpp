@@ -51,7 +51,7 @@ TEST(ContractTest, CutsALongMessageBetweenCharacters) {
 }
 
 // "Reason: message", after `changes` to a driver pod whose container has `state`.
-std::string ending_of(const std::string& state, const std::string& changes = "{}") {
+std::string extension_of(const std::string& state, const std::string& changes = "{}") {
   Json pod = pod_object("a", kDriverRole, state);
   pod.merge_patch(Json::parse(changes));
   const auto ending = Pod::from(pod).ending();
@@ -62,35 +62,35 @@ constexpr const char* kRunning = R"({"running": {}})";
 constexpr const char* kDeleting = R"({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}})";
 
 TEST(PodTest, SaysHowItsProgramEnded) {
-  EXPECT_EQ(ending_of(kRunning), "none");
-  EXPECT_EQ(ending_of(R"({"terminated": {"exitCode": 3, "message": "no input\n"}})"),
+  EXPECT_EQ(extension_of(kRunning), "none");
+  EXPECT_EQ(extension_of(R"({"terminated": {"exitCode": 3, "message": "no input\n"}})"),
             "Error: exited with code 3: no input");
-  EXPECT_THAT(ending_of(R"({"terminated": {"exitCode": 137, "reason": "OOMKilled"}})", kDeleting),
+  EXPECT_THAT(extension_of(R"({"terminated": {"exitCode": 137, "reason": "OOMKilled"}})", kDeleting),
               HasSubstr("OOMKilled: passed its memory limit"));
-  EXPECT_EQ(ending_of(R"({"terminated": {"exitCode": 128, "reason": "StartError"}})"),
+  EXPECT_EQ(extension_of(R"({"terminated": {"exitCode": 128, "reason": "StartError"}})"),
             "StartError: could not start");
 }
 
 TEST(PodTest, BlamesADeletionOnlyIfThatEndedTheProgram) {
-  EXPECT_EQ(ending_of(kRunning, kDeleting), "Deleted: was deleted");
-  EXPECT_EQ(ending_of(R"({"terminated": {"exitCode": 143}})", kDeleting), "Deleted: was deleted");
-  EXPECT_THAT(ending_of(R"({"terminated": {"exitCode": 0}})", kDeleting), HasSubstr("Completed"));
-  EXPECT_THAT(ending_of(R"({"terminated": {"exitCode": 1}})", kDeleting), HasSubstr("code 1"));
+  EXPECT_EQ(extension_of(kRunning, kDeleting), "Deleted: was deleted");
+  EXPECT_EQ(extension_of(R"({"terminated": {"exitCode": 143}})", kDeleting), "Deleted: was deleted");
+  EXPECT_THAT(extension_of(R"({"terminated": {"exitCode": 0}})", kDeleting), HasSubstr("Completed"));
+  EXPECT_THAT(extension_of(R"({"terminated": {"exitCode": 1}})", kDeleting), HasSubstr("code 1"));
 }
 
 TEST(PodTest, NamesAnEvictionOnceItHappens) {
-  EXPECT_EQ(ending_of(R"({"terminated": {"exitCode": 137}})",
+  EXPECT_EQ(extension_of(R"({"terminated": {"exitCode": 137}})",
                       R"({"status": {"phase": "Failed", "reason": "Evicted", "message": "disk"}})"),
             "Disrupted: was ended by Kubernetes (Evicted): disk");
   EXPECT_EQ(
-      ending_of(kRunning,
+      extension_of(kRunning,
                 R"({"status": {"conditions": [{"type": "DisruptionTarget", "status": "True"}]}})"),
       "none");
-  EXPECT_THAT(ending_of("{}", R"({"status": {"phase": "Failed"}})"), HasSubstr("PodFailed"));
+  EXPECT_THAT(extension_of("{}", R"({"status": {"phase": "Failed"}})"), HasSubstr("PodFailed"));
 }
 
 TEST(PodTest, NamesTheInitContainerThatFailed) {
-  EXPECT_EQ(ending_of("{}", R"({"status": {"phase": "Failed", "initContainerStatuses": [
+  EXPECT_EQ(extension_of("{}", R"({"status": {"phase": "Failed", "initContainerStatuses": [
                 {"name": "first", "state": {"terminated": {"exitCode": 0}}},
                 {"name": "fetch", "state": {"terminated": {"exitCode": 7, "message": "404"}}}]}})"),
             "StartError: could not start: its init container fetch exited with code 7: 404");
@@ -104,7 +104,7 @@ TEST(TimeTest, ReadsAndWritesTheServersFormats) {
 }
 
 TEST(PodTest, LetsTheMainContainerDecide) {
-  EXPECT_THAT(ending_of("{}", R"({"status": {"phase": "Running", "containerStatuses": [
+  EXPECT_THAT(extension_of("{}", R"({"status": {"phase": "Running", "containerStatuses": [
                   {"name": "a-sidecar", "state": {"running": {}}},
                   {"name": "driver", "state": {"terminated": {"exitCode": 0}}}]}})"),
               HasSubstr("Completed"));

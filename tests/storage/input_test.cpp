@@ -13,8 +13,8 @@
 namespace iskra::test {
 namespace {
 
-using detail::cut_files;
-constexpr auto kAll = detail::Cutting::kEveryFile;
+using detail::make_splits;
+constexpr auto kAll = detail::SplitPolicy::kEveryFile;
 
 class Paths : public testing::Test {
  protected:
@@ -156,7 +156,7 @@ std::string describe(const std::vector<FileSplit>& splits) {
 }
 
 TEST(Splits, TheLastPieceMayBeATenthLarger) {
-  EXPECT_EQ(describe(cut_files({{"a", 210}, {"empty", 0}, {"b", 111}}, 100, kAll)),
+  EXPECT_EQ(describe(make_splits({{"a", 210}, {"empty", 0}, {"b", 111}}, 100, kAll)),
             "a0+100 a100+110 b0+100 b100+11 ");
 }
 
@@ -165,7 +165,7 @@ TEST(Splits, TheirSizeFollowsThePartitionsUpToABlock) {
   EXPECT_EQ(detail::split_size(files, 4, 1000), 250);
   EXPECT_EQ(detail::split_size(files, 4, 100), 100);
   EXPECT_EQ(detail::split_size(files, 5000, 100), 1);
-  EXPECT_THAT(thrown<UsageError>([] { cut_files({{"a", std::int64_t{1} << 40}}, 1, kAll); }),
+  EXPECT_THAT(thrown<UsageError>([] { make_splits({{"a", std::int64_t{1} << 40}}, 1, kAll); }),
               says({"partitions"}));
 }
 
@@ -203,7 +203,7 @@ TEST(TextLines, EverySplitOffsetOfEveryShortTextGivesEachLineOnce) {
     for (std::int64_t cut = 1; cut <= size; ++cut) {
       SCOPED_TRACE(testing::PrintToString(text) + " cut at " + std::to_string(cut));
       ASSERT_EQ(lines_of({{path, 0, cut}, {path, cut, size - cut}}), expected);
-      ASSERT_EQ(lines_of(cut_files({{path, size}}, cut, kAll)), expected);
+      ASSERT_EQ(lines_of(make_splits({{path, size}}, cut, kAll)), expected);
     }
   }
 }

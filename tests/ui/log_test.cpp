@@ -48,7 +48,7 @@ TEST_F(LogTest, OpensWhereverItIsCut) {
   for (std::size_t end = first.size(); end < sample.size() - 1; end += 211) {
     const Application application = read(sample.substr(0, end));
     EXPECT_EQ(application.state, State::kUnfinished) << end;
-    EXPECT_EQ(skim_log(files()).now, application.now) << end;
+    EXPECT_EQ(read_log_summary(files()).now, application.now) << end;
     EXPECT_LE(std::exchange(tasks, application.totals.complete), application.totals.complete);
   }
   EXPECT_EQ(tasks, read(sample).totals.complete);

@@ -91,7 +91,7 @@ Application read_log(const LogFiles& files) {
   return application;
 }
 
-Application skim_log(const LogFiles& files) {
+Application read_log_summary(const LogFiles& files) {
   Application application;
   read_file_into(application, files.front(), false, true);
   const std::int64_t tail = std::max<std::int64_t>(files.back().size - kChunk, 0);

@@ -19,6 +19,6 @@ Application read_log(const LogFiles& files);
 
 // Reads only the log's first record and its tail, so that it is quick whatever the log's size. The
 // result has the application's name, state and duration, and no jobs.
-Application skim_log(const LogFiles& files);
+Application read_log_summary(const LogFiles& files);
 
 }  // namespace iskra::detail::ui

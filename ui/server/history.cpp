@@ -36,11 +36,11 @@ void History::list() {
 
 std::vector<std::string> History::ids() {
   std::vector<std::string> all;
-  look_at_each([&](const Application& application) { all.push_back(application.started.id); });
+  visit_all([&](const Application& application) { all.push_back(application.started.id); });
   return all;
 }
 
-void History::look_at_each(const Visitor& visitor) {
+void History::visit_all(const Visitor& visitor) {
   list();
   std::erase_if(ended_, [&](const auto& entry) { return !logs_.contains(entry.first); });
   for (const auto& [id, entry] : logs_) {
@@ -52,7 +52,7 @@ void History::look_at_each(const Visitor& visitor) {
     try {
       const LogFiles files = log_files(entry);
       if (files.empty()) continue;
-      application = skim_log(files);
+      application = read_log_summary(files);
     } catch (const IoError& error) {  // One bad log must not hide the others.
       application.error = error.what();
       application.state = State::kUnreadable;
@@ -64,7 +64,7 @@ void History::look_at_each(const Visitor& visitor) {
   }
 }
 
-void History::look_at(const std::string& id, const Visitor& visitor) {
+void History::visit(const std::string& id, const Visitor& visitor) {
   auto held = std::ranges::find_if(
       loaded_, [&](const Loaded& each) { return each.application.started.id == id; });
   const auto start = std::chrono::steady_clock::now();

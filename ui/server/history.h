@@ -17,8 +17,8 @@ class History final : public Applications {
 
   [[nodiscard]] std::vector<std::string> ids();
 
-  void look_at_each(const Visitor& visitor) override;
-  void look_at(const std::string& id, const Visitor& visitor) override;
+  void visit_all(const Visitor& visitor) override;
+  void visit(const std::string& id, const Visitor& visitor) override;
 
  private:
   struct Loaded {
@@ -31,7 +31,7 @@ class History final : public Applications {
 
   std::string path_;
   std::map<std::string, Entry> logs_;
-  // The results of skim_log() for applications that have ended, and so cannot change.
+  // The results of read_log_summary() for applications that have ended, and so cannot change.
   std::map<std::string, Application> ended_;
   // The few applications that have been read in full, with the most recently used first.
   std::list<Loaded> loaded_;

@@ -92,9 +92,9 @@ HttpAnswer answer(const HttpQuery& query, Applications& applications) try {
   if (path.size() >= 3 && path[0] == "api" && path[1] == "v1" && path[2] == "applications") {
     if (path.size() == 3) {
       view = Json::array();
-      applications.look_at_each([&](const Application& one) { view.push_back(summary_view(one)); });
+      applications.visit_all([&](const Application& one) { view.push_back(summary_view(one)); });
     } else {
-      applications.look_at(path[3], [&](const Application& one) {
+      applications.visit(path[3], [&](const Application& one) {
         view = view_at(one, path.subspan(4), query.parameters);
       });
     }

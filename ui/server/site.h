@@ -17,9 +17,9 @@ class Applications {
 
   // Calls `visitor` with each application. This is for the list of applications, so each needs only
   // its name, state and duration, and may lack its jobs.
-  virtual void look_at_each(const Visitor& visitor) = 0;
+  virtual void visit_all(const Visitor& visitor) = 0;
   // Calls `visitor` with the whole application of this id, or does nothing if there is none.
-  virtual void look_at(const std::string& id, const Visitor& visitor) = 0;
+  virtual void visit(const std::string& id, const Visitor& visitor) = 0;
 };
 
 // Answers one request. An unknown route, a bad parameter or an unreadable log gives an error as

@@ -126,7 +126,7 @@ class Actions : public ShuffleOperations<T> {
     const UserCall call{"take_sample", site};
     if (count < 0) throw_usage(call, "a negative number of elements was requested");
     if (count == 0) return {};
-    return restarting([&, chosen = seed_or_next(this->node_, seed)] {
+    return retry_if_input_changed([&, chosen = seed_or_next(this->node_, seed)] {
       return sample_exactly(this->self(), call, with_replacement, count, chosen);
     });
   }

@@ -275,7 +275,7 @@ class NarrowOperations : public AnyRdd {
     const UserCall call{"random_split", site};
     const std::vector<double> shares = shares_of(call, weights);
     const std::uint64_t common = seed_or_next(node_, seed);
-    const AccumulatorId watch = new_split_watch(node_, call);
+    const AccumulatorId watch = add_split_check(node_, call);
     std::vector<Rdd<T>> parts;
     parts.reserve(weights.size());
     for (std::size_t i = 0; i < weights.size(); ++i) {

@@ -89,7 +89,7 @@ class NumberOperations : public Actions<T> {
   // jobs.
   Histogram histogram(std::integral auto count, CallSite site = CallSite::current()) const {
     const UserCall call{"histogram", site};
-    return restarting([&] {
+    return retry_if_input_changed([&] {
       const StatCounter stats = gather(call);
       Histogram result{even_buckets(call, stats, static_cast<std::int64_t>(count)), {}};
       result.counts = histogram(result.buckets, true, site);

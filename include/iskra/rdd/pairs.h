@@ -363,7 +363,7 @@ class PairOperations : public Actions<T> {
   Rdd<Owned<T>> subtract_by_key(const Rdd<U>& other, By by = {},
                                 CallSite site = CallSite::current()) const {
     if (!Access::erased(by)) {
-      const PartitionerPtr own = gathering_partitioner<K>(this->node_);
+      const PartitionerPtr own = grouping_partitioner<K>(this->node_);
       by = own ? By(Access::partitioner(own)) : By(std::max(this->partitions(), 1));
     }
     const auto others = other.map_values([](const auto&) { return std::monostate{}; }, site);
@@ -479,7 +479,7 @@ class PairOperations : public Actions<T> {
     check_hashable<K>();
     std::vector<int> partitions = all_partitions(this->node_);
     KeyAudit().see(key);
-    const PartitionerPtr partitioner = gathering_partitioner<K>(this->node_);
+    const PartitionerPtr partitioner = grouping_partitioner<K>(this->node_);
     if (const auto* typed = for_key<K>(partitioner); typed != nullptr && !partitions.empty()) {
       partitions = {typed->partition_of(key)};
     }

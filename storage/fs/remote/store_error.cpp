@@ -113,7 +113,7 @@ std::string without_secrets(std::string message) {
   }
   redact_signature(message);
 
-  // Cutting the message also protects the thread's stack, since std::regex recurses for each
+  // SplitPolicy the message also protects the thread's stack, since std::regex recurses for each
   // character.
   constexpr std::size_t kLongest = 1500;
   if (message.size() > kLongest) message.replace(kLongest, std::string::npos, "...");

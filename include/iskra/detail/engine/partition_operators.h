@@ -82,6 +82,7 @@ Generator<std::pair<A, B>> cross_records(const Compute& compute, Records<A>& lef
     bytes += 2 * sizeof(B) + payload_bytes(*at);
     kept.push_back(std::move(*at));
   }
+  if (!right.empty()) kept = std::vector<B>();
   for (const A& a : left) {
     if (right.empty()) {
       for (auto&& b : kept) co_yield std::pair<A, B>(a, b);

@@ -116,7 +116,7 @@ bool may_separate_equal_keys([[maybe_unused]] const ErasedPartitioner& partition
 
 // The RDD's partitioner if equal keys K surely share a partition under it, or else null.
 template <class K>
-PartitionerPtr gathering_partitioner(const NodePtr& node) {
+PartitionerPtr grouping_partitioner(const NodePtr& node) {
   PartitionerPtr own = partitioner_of(node);
   return for_key<K>(own) != nullptr && !may_separate_equal_keys<K>(*own) ? own : nullptr;
 }
@@ -136,7 +136,7 @@ PartitionerPtr choose(const Partitioning<K>& asked, const std::vector<NodePtr>& 
   }
   std::vector<PartitionerPtr> existing;
   existing.reserve(inputs.size());
-  for (const NodePtr& input : inputs) existing.push_back(gathering_partitioner<K>(input));
+  for (const NodePtr& input : inputs) existing.push_back(grouping_partitioner<K>(input));
   const DefaultPartitioning choice = default_partitioning(inputs, existing);
   return choice.existing ? choice.existing : hash_partitioner<K>(choice.partitions);
 }

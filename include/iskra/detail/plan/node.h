@@ -86,7 +86,7 @@ class InputChanged : public JobError {
 // Runs an action of several jobs, and starts it again, a few times at most, if it throws
 // InputChanged. That is safe because the action has given its caller nothing yet.
 template <class Action>
-auto restarting(const Action& action) {
+auto retry_if_input_changed(const Action& action) {
   constexpr int kMostStarts = 4;
   for (int start = 1;; ++start) {
     try {

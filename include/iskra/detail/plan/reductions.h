@@ -144,7 +144,7 @@ std::vector<Owned<T>> scan_for(const Rdd<T>& rdd, const UserCall& call, std::siz
 template <class T>
 std::vector<Owned<T>> taken(const Rdd<T>& rdd, const UserCall& call, std::int64_t count) {
   const auto wanted = static_cast<std::size_t>(std::max<std::int64_t>(count, 0));
-  return restarting([&] { return scan_for(rdd, call, wanted); });
+  return retry_if_input_changed([&] { return scan_for(rdd, call, wanted); });
 }
 
 }  // namespace iskra::detail

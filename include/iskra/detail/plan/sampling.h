@@ -27,7 +27,7 @@ std::vector<std::int64_t> choose_positions(std::int64_t total, std::int64_t want
                                            bool with_replacement, std::uint64_t seed);
 
 // Adds the accumulator to which the parts of a random_split report; see new_split_check.
-AccumulatorId new_split_watch(const NodePtr& node, const UserCall& call);
+AccumulatorId add_split_check(const NodePtr& node, const UserCall& call);
 
 // A sample in which each record appears a random number of times, on average `fraction_of(record)`.
 template <class T, class Fraction>
