@@ -1,6 +1,6 @@
 """PySpark's RDD API on Iskra's engine. docs/python.md lists what differs."""
 
-from iskra._engine import (
+from iskra._native import (
     VERSION,
     ConfigError,
     Error,

@@ -13,10 +13,10 @@ from iskra import _pickling
 from iskra._scope import DRIVER, Pickled
 
 # For each class's name, the number of the broadcast that defines it, or else why there is none.
-Table = dict[str, int | str]
+DefinitionTable = dict[str, int | str]
 
 
-class Definitions:
+class ClassDefinitions:
     """The driver's side. It belongs to a SparkContext, and any thread may call it."""
 
     def __init__(self, broadcast: Callable[[bytes], int]) -> None:
@@ -36,13 +36,13 @@ class Definitions:
             for name in names:
                 cls = DRIVER.named_class(name)
                 try:
-                    self._latest[name] = _pickling.dump_whole(cls)
+                    self._latest[name] = _pickling.dump_with_classes(cls)
                 except Exception as error:
                     self._failures[name] = f"the class {cls.__name__} cannot be pickled: {error}"
 
-    def table(self, needed: set[str], included: Iterable[str]) -> Table:
+    def table(self, needed: set[str], included: Iterable[str]) -> DefinitionTable:
         """Defines what is needed and not included, and what those definitions need in turn."""
-        table: Table = {}
+        table: DefinitionTable = {}
         known = set(included)
         waiting = sorted(needed - known)
         known |= needed
@@ -64,7 +64,9 @@ class Definitions:
         return self._sent[name][1]
 
 
-def fetchers(table: Table, fetch: Callable[[int], bytes]) -> Mapping[str, Callable[[], Pickled]]:
+def fetchers(
+    table: DefinitionTable, fetch: Callable[[int], bytes]
+) -> Mapping[str, Callable[[], Pickled]]:
     """The worker's side: a function for each class, which fetches its definition."""
 
     def fetched(entry: int | str) -> Pickled:

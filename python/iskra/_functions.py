@@ -11,7 +11,7 @@ import sys
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
-from iskra import _engine
+from iskra import _native
 
 Constants = tuple[Any, ...]
 
@@ -27,7 +27,7 @@ def constants_of(function: FunctionType) -> Constants | None:
         if (values := _values_in(each)) is None:
             return None
         for value in values:
-            if value is None or _engine.is_plain(value):
+            if value is None or _native.is_plain(value):
                 described.append(repr(value))
             elif isinstance(value, type | ModuleType) or _is_imported(value):
                 described.append(value)

@@ -11,20 +11,21 @@ import builtins
 import copy
 import enum
 import functools
+import re
 import sys
 import threading
 import types
 from collections.abc import Callable
 from typing import Any
 
-from iskra import _engine, _pickling, _settings
+from iskra import _native, _pickling
 from iskra._scope import key_functions, name_of
 from iskra._stored_hashes import StoredHash, finder_for
 
 _Hash = Callable[[object], int]
 
 _python_hash = hash
-_is_plain = _engine.is_plain
+_is_plain = _native.is_plain
 _HASH_OF_NONE = 0xFCA86420  # Python's own, from 3.12 on.
 # A Python that is not position-independent, such as Debian's, has None at one low address.
 _NONE_MOVES = hash(None) != _HASH_OF_NONE and id(None) >= 1 << 32
@@ -73,7 +74,7 @@ class KeyHasher:
         # of its own. Its `__hash__` has shown which tuple that would be.
         twin = tuple(key) if isinstance(key, tuple) else self._last_hashed
         if type(twin) is tuple and _is_equal(key, twin) and self._is_hash_of(twin, key, result):
-            return _engine.portable_hash(twin, self.hash_other)
+            return _native.portable_hash(twin, self.hash_other)
         return result
 
     def _is_hash_of(self, twin: tuple[Any, ...], key: object, result: int) -> bool:
@@ -201,7 +202,7 @@ _CALL = KeyHasher._call.__code__
 
 
 def _differing_hash(key: object) -> Exception:
-    return _engine.UsageError(
+    return _native.UsageError(
         f"the hash of the key {key!r:.200} differs between processes, so equal keys would not meet;"
         " make its __hash__ call hash() on a tuple of its fields each time, and not id()"
     )
@@ -272,9 +273,19 @@ class _ForgetfulHasher(KeyHasher):
 _shared_hasher = _ForgetfulHasher(0)
 
 
+def hash_seed() -> str | None:
+    """The seed of this process's hashes of strings, unless it is random.
+
+    Python reads it as it starts, so what the program has put into os.environ does not count.
+    """
+    with open("/proc/self/environ", "rb") as variables:
+        found = re.search(rb"(?:^|\0)PYTHONHASHSEED=(\d+)\0", variables.read())
+    return found[1].decode() if found else None
+
+
 @functools.cache
 def _has_random_seed() -> bool:
-    return _settings.hash_seed() is None
+    return hash_seed() is None
 
 
 def _is_of_numbers(key: object) -> bool:
@@ -286,11 +297,11 @@ def _is_of_numbers(key: object) -> bool:
 def portable_hash(x: object) -> int:
     """The hash that chooses a key's partition. It is the same in every task."""
     if _pickling.is_driver and _has_random_seed() and not _is_of_numbers(x):
-        raise _engine.UsageError(
+        raise _native.UsageError(
             "this process hashes strings with a random seed, unlike the tasks; run the program with"
             " iskra submit, or with PYTHONHASHSEED=0"
         )
-    return _engine.portable_hash(x, _shared_hasher.hash_other)
+    return _native.portable_hash(x, _shared_hasher.hash_other)
 
 
 def partition_of(key: object, partition_function: Callable[[Any], int], partitions: int) -> int:

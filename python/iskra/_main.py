@@ -17,7 +17,8 @@ import traceback
 from contextlib import suppress
 from types import ModuleType
 
-from iskra import _engine, _settings
+from iskra import _driver
+from iskra._keys import hash_seed
 from iskra.conf import SparkConf
 from iskra.context import SparkContext
 from iskra.files import ARCHIVES
@@ -40,9 +41,7 @@ def _run(path: str, arguments: list[str], folder: str) -> None:
         return copy
 
     def local(path: str) -> str:
-        return (
-            copied(path, _engine.read_file(path, None)) if "://" in path else os.path.abspath(path)
-        )
+        return copied(path, _driver.read_file(path)) if "://" in path else os.path.abspath(path)
 
     conf = SparkConf()
     modules = [local(each) for each in conf.get("spark.submit.pyFiles", "").split(",") if each]
@@ -64,7 +63,7 @@ def _run(path: str, arguments: list[str], folder: str) -> None:
     sys.argv = [path, *arguments]
     module = _new_main()
     module.__file__ = os.path.abspath(path)
-    exec(compile(_engine.read_file(path, None), module.__file__, "exec"), vars(module))
+    exec(compile(_driver.read_file(path), module.__file__, "exec"), vars(module))
 
 
 def _report(error: BaseException) -> None:
@@ -82,10 +81,10 @@ def main() -> None:
     if "ISKRA_SCRIPT" in os.environ:
         arguments.insert(0, "script.py")
     elif _EXECUTOR in arguments[:2]:  # In a pod, it follows the job's program.
-        _engine.serve_as_executor(["iskra-python", *arguments[arguments.index(_EXECUTOR) :]])
+        _driver.serve_as_executor(["iskra-python", *arguments[arguments.index(_EXECUTOR) :]])
     if not arguments or (arguments[0].startswith("-") and arguments != ["--shell"]):
         sys.exit(__doc__)
-    if _settings.hash_seed() is None:
+    if hash_seed() is None:
         # As under spark-submit, the driver's hash of a string must be that of the tasks.
         command = [sys.executable, *sys.orig_argv[1:]]
         os.execve(sys.executable, command, os.environ | {"PYTHONHASHSEED": "0"})

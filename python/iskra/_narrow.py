@@ -1,195 +1,73 @@
-"""The transformations that need no keys.
+"""Plans the operations that combine or number partitions, and need no shuffle."""
 
-Generator expressions call the user's function, so that a StopIteration from it is an error and not
-the end of the partition.
-"""
-
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, count, product
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
-from iskra import _engine, _plan
-from iskra._plan import Head, Inputs, Partitioner
-
-if TYPE_CHECKING:
-    from iskra.rdd import RDD
-
-T = TypeVar("T")
-U = TypeVar("U")
+from iskra._native import UsageError
+from iskra._pipeline import PartitionInput, Source
+from iskra._plan import Plan, common_partitioner
 
 
-def map_(self: RDD[T], f: Callable[[T], U], preservesPartitioning: bool = False) -> RDD[U]:
-    return self._then(lambda _, records: (f(x) for x in records), preservesPartitioning)
+def plan_union(plans: Sequence[Plan]) -> Plan:
+    """Plans a union. If all plans have one partitioner, it joins their partitions of each index."""
+    planner, nodes = plans[0].planner, [plan.node() for plan in plans]
+    if not (partitioner := common_partitioner(plans)):
+        return Plan(planner, planner.application.union_node(nodes))
+    indexes = range(len(nodes))
+
+    def read(inputs: PartitionInput) -> Iterator[Any]:
+        return chain.from_iterable(map(inputs.records, indexes))
+
+    return Plan(planner, Source(nodes, partitioner.numPartitions, read), partitioner)
 
 
-def flatMap(
-    self: RDD[T], f: Callable[[T], Iterable[U]], preservesPartitioning: bool = False
-) -> RDD[U]:
-    return self._then(
-        lambda _, records: chain.from_iterable(f(x) for x in records), preservesPartitioning
-    )
-
-
-def filter_(self: RDD[T], f: Callable[[T], object]) -> RDD[T]:
-    return self._then(lambda _, records: (x for x in records if f(x)), True)
-
-
-def mapPartitions(
-    self: RDD[T], f: Callable[[Iterator[T]], Iterable[U]], preservesPartitioning: bool = False
-) -> RDD[U]:
-    return self._then(_plan.over_records(f), preservesPartitioning)
-
-
-def mapPartitionsWithIndex(
-    self: RDD[T], f: Callable[[int, Iterator[T]], Iterable[U]], preservesPartitioning: bool = False
-) -> RDD[U]:
-    return self._then(lambda inputs, records: f(inputs.partition, records), preservesPartitioning)
-
-
-def glom(self: RDD[T]) -> RDD[list[T]]:
-    return self._then(lambda _, records: [list(records)])
-
-
-def keyBy(self: RDD[T], f: Callable[[T], U]) -> RDD[tuple[U, T]]:
-    return self._then(lambda _, records: ((f(x), x) for x in records))
-
-
-def common_partitioner(rdds: Sequence[RDD[Any]]) -> Partitioner | None:
-    first = rdds[0].partitioner
-    return first if all(rdd.partitioner == first for rdd in rdds) else None
-
-
-def union_of(rdds: Sequence[RDD[T]]) -> RDD[T]:
-    first, nodes = rdds[0], [rdd._node() for rdd in rdds]
-    if not (common := common_partitioner(rdds)):
-        union = first.ctx._application.union_node(_plan.origin(), nodes)
-        return first._from(_plan.passing_on(union, nodes))
-    parents = range(len(nodes))
-    head = Head(
-        nodes,
-        common.numPartitions,
-        lambda inputs: chain.from_iterable(map(inputs.records, parents)),
-    )
-    return first._from(head, common)
-
-
-def union(self: RDD[T], other: RDD[U]) -> RDD[T | U]:
-    return union_of([self, other])
-
-
-def _each_with_each(inputs: Inputs) -> Iterator[tuple[Any, Any]]:
+def _read_all_pairs(inputs: PartitionInput) -> Iterator[tuple[Any, Any]]:
+    """Holds one frame of each side at a time, and so reads the right side once per left frame."""
     for left in map(inputs.scope.decode, inputs.frames(0)):
         for right in map(inputs.scope.decode, inputs.frames(1)):
             yield from product(left, right)
 
 
-def cartesian(self: RDD[T], other: RDD[U]) -> RDD[tuple[T, U]]:
-    partitions = self._partitions * other._partitions
-    return self._from(
-        Head([self._node(), other._node()], partitions, _each_with_each, crossed=True)
-    )
+def plan_cartesian(left: Plan, right: Plan) -> Plan:
+    """Plans the pairs of each record of one side with each record of the other."""
+    num_partitions = left.num_partitions * right.num_partitions
+    nodes = [left.node(), right.node()]
+    return Plan(left.planner, Source(nodes, num_partitions, _read_all_pairs, is_cartesian=True))
 
 
-def zip_(self: RDD[T], other: RDD[U]) -> RDD[tuple[T, U]]:
-    if self._partitions != other._partitions:
+def _read_zipped(inputs: PartitionInput) -> Iterator[tuple[Any, Any]]:
+    return zip(inputs.records(0), inputs.records(1), strict=True)
+
+
+def plan_zip(left: Plan, right: Plan) -> Plan:
+    """Plans the pairs of the records that have the same position on both sides."""
+    if left.num_partitions != right.num_partitions:
         raise ValueError(
-            f"cannot zip RDDs of {self._partitions} and {other._partitions} partitions"
+            f"cannot zip RDDs of {left.num_partitions} and {right.num_partitions} partitions"
         )
-    nodes = [self._present_node(), other._present_node()]
-    return self._from(
-        Head(
-            nodes,
-            self._partitions,
-            lambda inputs: zip(inputs.records(0), inputs.records(1), strict=True),
-        )
-    )
+    nodes = [left.snapshot_node(), right.snapshot_node()]
+    return Plan(left.planner, Source(nodes, left.num_partitions, _read_zipped))
 
 
-def zipWithIndex(self: RDD[T]) -> RDD[tuple[T, int]]:
-    counted = self._run(lambda records: [sum(1 for _ in records)], range(self._partitions - 1))
-    starts = list(accumulate((size for (size,) in counted), initial=0))
+def plan_zip_with_index(plan: Plan) -> Plan:
+    """Counts all partitions but the last in a job, and plans the numbering of their records."""
+    sizes = plan.run_job(lambda records: [sum(1 for _ in records)], range(plan.num_partitions - 1))
+    starts = list(accumulate((size for (size,) in sizes), initial=0))
 
-    def numbered(inputs: Inputs, records: Iterator[T]) -> Iterator[tuple[T, int]]:
-        numbers = count(starts[inputs.partition])
-        yield from zip(records, numbers, strict=False)
-        if inputs.partition + 1 < len(starts) and next(numbers) != starts[inputs.partition + 1]:
-            raise _engine.UsageError(
+    def number(inputs: PartitionInput, records: Iterator[Any]) -> Iterator[tuple[Any, int]]:
+        indexes = count(starts[inputs.partition])
+        yield from zip(records, indexes, strict=False)
+        # If the size has changed since it was counted, then indexes would repeat or be skipped.
+        if inputs.partition + 1 < len(starts) and next(indexes) != starts[inputs.partition + 1]:
+            raise UsageError(
                 "zipWithIndex: this partition has another size than when it was counted; make its"
                 " functions deterministic, or checkpoint() it and run count() first"
             )
 
-    return self._then(numbered)
+    return plan.then(number)
 
 
-def zipWithUniqueId(self: RDD[T]) -> RDD[tuple[T, int]]:
-    stride = self._partitions
-    return self._then(
-        lambda inputs, records: zip(records, count(inputs.partition, stride), strict=False)
-    )
-
-
-def coalesce(self: RDD[T], numPartitions: int, shuffle: bool = False) -> RDD[T]:
-    _plan.checked_partitions(numPartitions)
-    if not shuffle:
-        coalesced = self._node().coalesced(_plan.origin(), numPartitions)
-        return self._from(_plan.passing_on(coalesced, [self._node()]))
-    writer = self._shuffled(
-        numPartitions,
-        lambda inputs, records: enumerate(records, inputs.partition),
-        _plan.deal(numPartitions, None, keeps_key=False),
-    )
-    return self._from(Head([writer], numPartitions))
-
-
-def repartition(self: RDD[T], numPartitions: int) -> RDD[T]:
-    return coalesce(self, numPartitions, shuffle=True)
-
-
-def _piped(
-    command: str, env: dict[str, str], checks: bool, records: Iterator[Any]
-) -> Iterator[str]:
-    # Few programs need these, and every worker would wait for them.
-    import shlex
-    import subprocess
-    from concurrent.futures import Future
-    from contextlib import suppress
-    from threading import Event, Thread
-
-    child = subprocess.Popen(
-        shlex.split(command), env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    )
-    fed: Future[None] = Future()
-    ended = Event()
-
-    def feed() -> None:
-        assert child.stdin
-        try:
-            with suppress(BrokenPipeError), child.stdin:
-                for record in records:
-                    if ended.is_set():
-                        break
-                    child.stdin.write(str(record).rstrip("\n").encode() + b"\n")
-            fed.set_result(None)
-        except BaseException as error:
-            fed.set_exception(error)
-
-    feeder = Thread(target=feed, daemon=True)
-    feeder.start()
-    try:
-        yield from (line.rstrip(b"\n").decode() for line in child.stdout or ())
-        fed.result()
-        if child.wait() != 0 and checks:
-            raise RuntimeError(f"the command {command!r} exited with code {child.returncode}")
-    finally:
-        ended.set()
-        child.kill()
-        child.wait()
-        feeder.join(1)  # Not for ever: if its task has failed, it waits for input in vain.
-
-
-def pipe(
-    self: RDD[Any], command: str, env: dict[str, str] | None = None, checkCode: bool = False
-) -> RDD[str]:
-    return self._then(lambda _, records: _piped(command, env or {}, checkCode, records))
+def plan_coalesce(plan: Plan, num_partitions: int) -> Plan:
+    """Plans the merging of partitions into at most that many."""
+    return Plan(plan.planner, plan.node().coalesce(num_partitions))

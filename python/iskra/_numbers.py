@@ -1,107 +1,62 @@
-"""The actions on numbers."""
-
-from __future__ import annotations
+"""What the actions on numbers need: the buckets of a histogram, and the type of an estimate."""
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
-
-from iskra.statcounter import StatCounter
-
-if TYPE_CHECKING:
-    from iskra.rdd import RDD
+from typing import Any
 
 
-class BoundedFloat(float):
-    """What sumApprox and meanApprox give. It is exact."""
+class BoundedFloat(float):  # Stored pickles name this class, so it must stay in this module.
+    """The result of `sumApprox` or `meanApprox`. It is exact, so both bounds equal the value."""
 
     confidence = 1.0
 
     @property
     def low(self) -> float:
+        """The lower bound of the estimate."""
         return float(self)
 
-    high = low
+    @property
+    def high(self) -> float:
+        """The upper bound of the estimate."""
+        return float(self)
 
 
-def sum_(self: RDD[Any]) -> Any:
-    return sum(total for (total,) in self._run(lambda numbers: [sum(numbers)]))
-
-
-def stats(self: RDD[Any]) -> StatCounter:
-    return self.aggregate(StatCounter(), StatCounter.merge, StatCounter.mergeStats)
-
-
-def mean(self: RDD[Any]) -> float:
-    return stats(self).mean()
-
-
-def variance(self: RDD[Any]) -> float:
-    return stats(self).variance()
-
-
-def stdev(self: RDD[Any]) -> float:
-    return stats(self).stdev()
-
-
-def sampleVariance(self: RDD[Any]) -> float:
-    return stats(self).sampleVariance()
-
-
-def sampleStdev(self: RDD[Any]) -> float:
-    return stats(self).sampleStdev()
-
-
-def sumApprox(self: RDD[Any], timeout: int, confidence: float = 0.95) -> BoundedFloat:
-    return BoundedFloat(sum_(self))
-
-
-def meanApprox(self: RDD[Any], timeout: int, confidence: float = 0.95) -> BoundedFloat:
-    return BoundedFloat(mean(self))
-
-
-def _is_value(x: Any) -> bool:
+def is_comparable(x: Any) -> bool:
+    """Returns False for None and NaN, which belong in no bucket."""
     return x is not None and x == x
 
 
-def _even_edges(values: RDD[Any], buckets: int) -> list[Any]:
-    if buckets < 1:
-        raise ValueError("there must be at least one bucket")
-    low, high = values.map(lambda x: (x, x)).reduce(lambda a, b: (min(a[0], b[0]), max(a[1], b[1])))
-    if low == high or buckets == 1:
+def even_edges(low: Any, high: Any, num_buckets: int) -> list[Any]:
+    """Returns the edges of buckets of one width. They stay integers if that width is whole."""
+    if low == high or num_buckets == 1:
         return [low, high]
-    width = (high - low) / buckets
+    width = (high - low) / num_buckets
     if math.isinf(width):
         raise ValueError("an infinite value leaves no even buckets")
-    if int(width) * buckets == high - low:
+    if int(width) * num_buckets == high - low:
         width = int(width)
-    return [*(low + i * width for i in range(buckets)), high]
+    return [*(low + i * width for i in range(num_buckets)), high]
 
 
-def histogram(self: RDD[Any], buckets: int | Sequence[Any]) -> tuple[Sequence[Any], list[int]]:
-    values = self.filter(_is_value)
-    if isinstance(buckets, int):
-        edges: Sequence[Any] = _even_edges(values, buckets)
-    elif not isinstance(buckets, list | tuple):
+def checked_edges(edges: Sequence[Any]) -> Sequence[Any]:
+    """Returns the edges that the user has given, or raises an error if they make no buckets."""
+    if not isinstance(edges, list | tuple):
         raise TypeError("buckets must be a number, a list or a tuple")
-    elif (
-        len(buckets) < 2
-        or not all(map(_is_value, buckets))
-        or any(a >= b for a, b in pairwise(buckets))
+    if (
+        len(edges) < 2
+        or not all(map(is_comparable, edges))
+        or any(a >= b for a, b in pairwise(edges))
     ):
         raise ValueError("buckets needs two or more edges that rise, without None or NaN")
-    else:
-        edges = buckets
+    return edges
 
-    def counted(numbers: Iterator[Any]) -> list[int]:
-        counts = [0] * (len(edges) - 1)
-        for x in numbers:
-            if edges[0] <= x <= edges[-1]:
-                counts[min(bisect_right(edges, x), len(counts)) - 1] += 1
-        return counts
 
-    return edges, [
-        sum(column) for column in zip(counted(iter(())), *values._run(counted), strict=True)
-    ]
+def count_in_buckets(edges: Sequence[Any], values: Iterable[Any]) -> list[int]:
+    """Counts the values in each bucket. Only the last bucket includes its upper edge."""
+    counts = [0] * (len(edges) - 1)
+    for x in values:
+        if edges[0] <= x <= edges[-1]:
+            counts[min(bisect_right(edges, x), len(counts)) - 1] += 1
+    return counts

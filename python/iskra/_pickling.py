@@ -19,7 +19,7 @@ from typing import Any
 
 import cloudpickle
 
-from iskra import _engine, _scope, _stored_hashes
+from iskra import _native, _scope, _stored_hashes
 from iskra._functions import constants_of
 from iskra._scope import DRIVER, Pickled, brief_classes, give_name, name_of
 from iskra.resultiterable import ResultIterable
@@ -42,7 +42,7 @@ _DATACLASS_CONSTANTS = {
 
 
 @contextmanager
-def noting_classes() -> Iterator[set[str]]:
+def collecting_classes() -> Iterator[set[str]]:
     """Collects the names of the classes that a reader needs for what this thread pickles."""
     outer, _local.needed = getattr(_local, "needed", None), set()
     try:
@@ -198,7 +198,7 @@ def _reduce_with_name(thing: Any) -> Any:
 
 
 def _reduce_with_hash(finder: _stored_hashes.Finder, thing: Any) -> Any:
-    if not (stored := finder.find(thing)) or _engine.is_plain(stored.source):
+    if not (stored := finder.find(thing)) or _native.is_plain(stored.source):
         return NotImplemented
     make, arguments, state, *rest = thing.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
     return make, arguments, _stored_hashes.with_rehashing(state, stored), *rest
@@ -259,10 +259,10 @@ def _explaining_failure() -> Iterator[None]:
         raise pickle.PicklingError(f"this cannot be sent to the executors: {error}") from error
 
 
-def dump_whole(thing: Any) -> tuple[Pickled, set[str]]:
+def dump_with_classes(thing: Any) -> tuple[Pickled, set[str]]:
     """Pickles a program or a class as it is now, and names all classes that a reader may need."""
     pickler = _ProgramPickler()
-    with noting_classes() as needed, _explaining_failure():
+    with collecting_classes() as needed, _explaining_failure():
         content = pickler.dumps(thing)
     hashed = [kind for kind in pickler.reducers if kind.__hash__ not in (None, object.__hash__)]
     hooked = filter(_runs_code_when_made, map(DRIVER.named_class, pickler.classes))
@@ -277,7 +277,7 @@ def _runs_code_when_made(cls: type) -> bool:
 
 def dump_value(value: Any) -> tuple[bytes, set[str]]:
     """Pickles a broadcast's value as a record, and names the classes that a reader needs."""
-    with noting_classes() as needed, _explaining_failure():
+    with collecting_classes() as needed, _explaining_failure():
         return _RecordPickler().dumps(value), needed
 
 
@@ -309,7 +309,7 @@ def until_empty(
 
 
 def frames_of(records: Iterable[Any]) -> Iterator[bytes]:
-    return until_empty(_engine.next_frame, iter(records))
+    return until_empty(_native.next_frame, iter(records))
 
 
-_engine.set_hooks(_dump_record, ResultIterable)
+_native.set_hooks(_dump_record, ResultIterable)

@@ -1,193 +1,267 @@
-"""How an RDD is computed. Its narrow operations are fused into the one node that reads them."""
+"""Plans: how an RDD is computed, and when that becomes a node of the engine.
 
-import os
-import sys
+`RDD` is the public face of a `Plan`. The modules that plan its operations, such as `_shuffle` and
+`_sorting`, take plans and return plans, and know nothing of `RDD` or `SparkContext`.
+
+A plan makes no node until one is needed, so that consecutive steps run as one pipeline. That also
+decides when the user's functions are pickled, which a program can see, and which is as in PySpark:
+
+    least = 2
+    large = numbers.filter(lambda x: x > least)
+    large.collect()  # This needs `large` as it stands, and so freezes it with least == 2.
+    least = 8
+    large.collect()  # This runs the frozen pipeline again.
+    large.count()    # This adds a step, so it pickles a new pipeline, with least == 8.
+
+A plan is *frozen* once it has pickled its own pipeline. A plan that adds a step ignores that
+pickle and takes over the parent's steps, unless the parent is cached or checkpointed.
+"""
+
+from __future__ import annotations
+
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
-from types import FrameType
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from iskra import _engine, _keys, _pickling
-from iskra._definitions import Definitions
-from iskra._keys import KeyHasher, portable_hash
-from iskra._scope import Scope
+from iskra import _keys
+from iskra._checks import checked_partitions
+from iskra._definitions import ClassDefinitions
+from iskra._driver import Application, CallSite, Node, call_site
+from iskra._environment import TaskEnvironment
+from iskra._keys import portable_hash as portable_hash  # Stored pickles may look for it here.
+from iskra._pipeline import PickledPipeline, Source, Step, encode, step_of
+from iskra._scope import DRIVER
 
-PYTHON_VERSION = "{}.{}".format(*sys.version_info)
-
-Origin = tuple[str, str]
-
-
-def origin() -> Origin:
-    """The method that the user's code has called, and where."""
-    package, name = os.path.dirname(__file__), ""
-    frame: FrameType = sys._getframe(1)
-    while frame.f_code.co_filename.startswith(package) and frame.f_back:
-        name, frame = frame.f_code.co_name.rstrip("_"), frame.f_back
-    return name, f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
-
-
-class Inputs:
-    """What a node has on an executor. `memory` is the bytes that it may hold."""
-
-    def __init__(
-        self,
-        partition: int,
-        split: bytes,
-        memory: int,
-        scratch: str,
-        frames: Callable[[int], Iterator[bytes]],
-        scope: Scope,
-    ) -> None:
-        self.partition = partition
-        self.split = split
-        self.memory = memory
-        self.scratch = scratch
-        self.frames = frames
-        self.scope = scope
-
-    def records(self, parent: int = 0) -> Iterator[Any]:
-        return chain.from_iterable(map(self.scope.decode, self.frames(parent)))
-
-
-Read = Callable[[Inputs], Any]  # It gives an iterable.
-Step = Callable[[Inputs, Iterator[Any]], Iterable[Any]]
+# Maps a key to a number, whose remainder by the number of partitions is the key's partition.
+PartitionFunction = Callable[[Any], int]
 
 
 @dataclass(frozen=True)
-class Head:
-    """The start of a node. If it is `grouped`, its one input is its parents' records by hash."""
+class Partitioner:  # Stored pickles name this class, so it must stay in this module.
+    """Says which partition of an RDD of pairs holds each key.
 
-    parents: Sequence[_engine.Node]
-    partitions: int
-    read: Read = Inputs.records
-    splits: Sequence[bytes] = ()
-    grouped: bool = False
-    crossed: bool = False
-    classes: frozenset[str] = frozenset()  # Those that the records in its splits name.
-
-
-class LateHead:
-    """A head whose parents are made, and so fixed, only when the first program needs them."""
-
-    def __init__(self, partitions: int, make: Callable[[], Head]) -> None:
-        self.partitions = partitions
-        self._make = make
-        self._head: Head | None = None
-        self._lock = threading.Lock()
-
-    def get(self) -> Head:
-        """Gives every thread the same head."""
-        with self._lock:
-            self._head = self._head or self._make()
-            return self._head
-
-
-def _run(read: Read, steps: list[Step], inputs: Inputs) -> Iterable[Any]:
-    records: Iterable[Any] = read(inputs)
-    for step in steps:
-        records = step(inputs, iter(records))
-    return records
-
-
-# For each node, the classes of the main script that its records may name.
-_classes_in: WeakKeyDictionary[_engine.Node, frozenset[str]] = WeakKeyDictionary()
-
-
-def _classes_of(nodes: Iterable[_engine.Node]) -> frozenset[str]:
-    return frozenset[str]().union(*(_classes_in.get(node, ()) for node in nodes))
-
-
-def passing_on(node: _engine.Node, parents: Iterable[_engine.Node]) -> _engine.Node:
-    """Returns the node, after noting that its records are those of its parents."""
-    _classes_in[node] = _classes_of(parents)
-    return node
-
-
-class Program:
-    """A head and its steps, with their functions, classes and globals as they are at this moment.
-
-    The last step gives frames.
+    Two partitioners are equal if they have the same number of partitions and the same function. An
+    operation by key needs no shuffle if its input already has the partitioner that it wants.
     """
 
-    def __init__(self, head: Head, steps: list[Step], definitions: Definitions) -> None:
-        self._head = head
-        self._definitions = definitions
-        self._pickled, needed = _pickling.dump_whole(partial(_run, head.read, steps))
-        needed |= head.classes | _classes_of(head.parents)
-        self._table = definitions.table(needed, self._pickled.classes)
-
-    def for_engine(
-        self, environment: dict[str, str], surroundings: dict[str, Any]
-    ) -> _engine.Program:
-        """A worker starts with the first, and takes over the second before it runs the program."""
-        parts = [PYTHON_VERSION, surroundings, tuple(self._pickled), self._table]
-        code, head = b"".join(_pickling.frames_of(parts)), self._head
-        return _engine.Program(
-            head.parents,
-            head.partitions,
-            head.splits,
-            head.grouped,
-            head.crossed,
-            environment,
-            code,
-        )
-
-    def writing(self, node: _engine.Node) -> _engine.Node:
-        """Returns the node, after noting that other programs will read this one's records there."""
-        self._definitions.refresh(self._pickled.classes)
-        _classes_in[node] = frozenset([*self._pickled.classes, *self._table])
-        return node
-
-
-def over_records(f: Callable[[Iterator[Any]], Iterable[Any]]) -> Step:
-    return lambda _, records: f(records)
-
-
-def encode(_: Inputs, records: Iterator[Any]) -> Iterator[bytes]:
-    return _pickling.frames_of(records)
-
-
-def deal(
-    partitions: int,
-    choose: Callable[[Any], int] | None,
-    side: int | None = None,
-    keeps_key: bool = True,
-    trims: bool = False,
-) -> Step:
-    """The last step before a shuffle or a grouping; Dealer in python/native/keyed.cpp says more."""
-    if choose is portable_hash:
-        choose = None
-
-    def step(inputs: Inputs, pairs: Iterator[Any]) -> Iterator[bytes]:
-        # The sides of a join must not give their NaNs the same hashes.
-        hasher = KeyHasher(inputs.partition << 8 | (side or 0))
-        dealer = _engine.Dealer(partitions, choose, hasher, side, keeps_key, trims)
-        return _pickling.until_empty(dealer.next_frame, pairs)
-
-    return step
-
-
-@dataclass(frozen=True)
-class Partitioner:
     numPartitions: int
-    partitionFunc: Callable[[Any], int]
+    partitionFunc: PartitionFunction
 
     def __call__(self, k: Any) -> int:
+        """Returns the index of the partition that holds the key `k`."""
         return _keys.partition_of(k, self.partitionFunc, self.numPartitions)
 
 
-def checked_partitions(count: int) -> int:
-    if not 0 < count <= 1 << 24:
-        raise ValueError(f"the number of partitions must be from 1 to {1 << 24}, not {count}")
-    return count
+class Planner:
+    """What all plans of one SparkContext share. It turns their pipelines into nodes."""
+
+    def __init__(self, application: Application, environment: TaskEnvironment) -> None:
+        self.application = application
+        self.definitions = ClassDefinitions(application.broadcast)
+        self._environment = environment
+
+    def map_node(self, site: CallSite, pipeline: PickledPipeline) -> Node:
+        """Returns a node whose partitions are the pipeline's frames."""
+        node = self.application.map_node(site, pipeline.node_spec(self._environment))
+        self._keep_definitions_for_readers(pipeline)
+        return node
+
+    def shuffle_node(self, pipeline: PickledPipeline, num_reducers: int) -> Node:
+        """Returns the map side of a shuffle."""
+        node = self.application.shuffle_node(pipeline.node_spec(self._environment), num_reducers)
+        self._keep_definitions_for_readers(pipeline)
+        return node
+
+    def result_node(self, pipeline: PickledPipeline, has_effects: bool) -> Node:
+        """Returns a node that sends the pipeline's frames to the driver."""
+        return self.application.result_node(pipeline.node_spec(self._environment), has_effects)
+
+    def _keep_definitions_for_readers(self, pipeline: PickledPipeline) -> None:
+        """Pickles the classes that the pipeline's records may name, while that is still possible.
+
+        Another pipeline will read those records, and by then a class may refuse to be pickled.
+        """
+        self.definitions.refresh(pipeline.own_classes)
 
 
-def needs_jvm(name: str) -> Callable[..., Any]:
-    def refuse(*arguments: Any, **options: Any) -> Any:
-        raise NotImplementedError(f"{name} needs Spark's JVM or its DataFrames; see docs/python.md")
+class DeferredSource:
+    """A source whose parents are made, and so frozen, only when the first pipeline needs them."""
 
-    return refuse
+    def __init__(self, num_partitions: int, make: Callable[[], Source]) -> None:
+        self.num_partitions = num_partitions
+        self._make = make
+        self._source: Source | None = None
+        self._lock = threading.Lock()
+
+    def get(self) -> Source:
+        """Makes the source on the first call, and returns the same one to every thread."""
+        with self._lock:
+            if self._source is None:
+                self._source = self._make()
+            return self._source
+
+
+class _StepAfter:
+    """The definition of a plan that applies one step to its parent's records."""
+
+    def __init__(self, parent: Plan, step: Step) -> None:
+        self.parent = parent
+        self.step = step
+        self.num_partitions: int = parent.num_partitions
+
+
+class Plan:
+    """How one RDD is computed, and the node and the frozen pipeline that it has so far.
+
+    Its definition is a node that the engine computes without Python, such as a file's lines, or the
+    source of a new pipeline, or one step after another plan.
+    """
+
+    def __init__(
+        self,
+        planner: Planner,
+        definition: Node | Source | DeferredSource | _StepAfter,
+        partitioner: Partitioner | None = None,
+    ) -> None:
+        self.planner = planner
+        self.partitioner = partitioner
+        self.num_partitions: int = definition.num_partitions
+        self.call_site = call_site()
+        self.is_cached = False
+        self._definition = definition
+        self._frozen: PickledPipeline | None = None
+        self._node = definition if isinstance(definition, Node) else None
+
+    def then(self, step: Step, keeps_partitioner: bool = False) -> Plan:
+        """Returns a plan that applies the step to each partition of this one."""
+        # A child of a cached plan goes on reading that node, even after `unpersist`.
+        parent = Plan(self.planner, self.node()) if self.is_cached else self
+        partitioner = self.partitioner if keeps_partitioner else None
+        return Plan(self.planner, _StepAfter(parent, step), partitioner)
+
+    # Pipelines.
+
+    def _present_definition(self) -> Node | Source | _StepAfter:
+        if self.is_cached:
+            return self.node()
+        definition = self._definition
+        return definition.get() if isinstance(definition, DeferredSource) else definition
+
+    def pipeline(self) -> tuple[Source, list[Step]]:
+        """Returns the nearest point where records are stored or shuffled, and the steps since."""
+        steps, definition = [], self._present_definition()
+        while isinstance(definition, _StepAfter):
+            steps.append(definition.step)
+            definition = definition.parent._present_definition()
+        if isinstance(definition, Node):
+            definition = Source([definition], self.num_partitions)
+        return definition, steps[::-1]
+
+    def _pickle(self, *last_steps: Step) -> PickledPipeline:
+        source, steps = self.pipeline()
+        return PickledPipeline(source, [*steps, *last_steps], self.planner.definitions)
+
+    def _frozen_pipeline(self) -> PickledPipeline:
+        if not self._frozen:
+            self._frozen = self._pickle(encode)
+        return self._frozen
+
+    def freeze(self) -> None:
+        """Freezes the plan without making a node.
+
+        PySpark does so whenever it asks its JVM about an RDD, as for the RDD's name.
+        """
+        if not self._node:
+            self._frozen_pipeline()
+
+    # Nodes. Only the first of these methods freezes the plan.
+
+    def node(self) -> Node:
+        """Returns the plan's own node, which is the one that is cached, checkpointed or named."""
+        if not self._node:
+            self._node = self.planner.map_node(self.call_site, self._frozen_pipeline())
+        return self._node
+
+    def snapshot_node(self) -> Node:
+        """Returns a node of the records that the plan's functions give as they are now."""
+        definition = self._present_definition()
+        return definition if isinstance(definition, Node) else self.new_node(encode)
+
+    def new_node(self, *last_steps: Step, site: CallSite | None = None) -> Node:
+        """Returns a new node that runs the plan and more steps, the last of which gives frames."""
+        return self.planner.map_node(site or call_site(), self._pickle(*last_steps))
+
+    def new_shuffle_node(self, num_reducers: int, *last_steps: Step) -> Node:
+        """Returns the map side of a new shuffle. The last step assigns records to reducers."""
+        if num_reducers or self.num_partitions:  # An RDD without partitions may stay so.
+            checked_partitions(num_reducers)
+        return self.planner.shuffle_node(self._pickle(*last_steps), num_reducers)
+
+    # Caches and checkpoints.
+
+    def persist(self, in_memory: bool, on_disk: bool) -> None:
+        """Caches the plan's node, from which all pipelines that are made later will start."""
+        self.node().persist(in_memory, on_disk)
+        self.is_cached = True
+
+    def unpersist(self) -> None:
+        """Drops the cache, if there is one."""
+        self.freeze()
+        if self.is_cached:
+            self.node().unpersist()
+        self.is_cached = False
+
+    def checkpoint(self, is_local: bool) -> None:
+        """Marks the plan's node for a checkpoint, and makes that node the plan's definition."""
+        self.node().checkpoint(is_local)
+        # Both of these refer to the parents' nodes, which the checkpoint is meant to free.
+        self._definition, self._frozen = self.node(), None
+
+    def is_checkpointed(self) -> bool:
+        """Returns whether the checkpoint has been written."""
+        self.freeze()
+        return self._node is not None and self._node.is_checkpointed()
+
+    # Jobs.
+
+    def prepare_job(
+        self, f: Callable[[Any], Iterable[Any]] | None, has_effects: bool = False
+    ) -> Callable[[Sequence[int]], list[list[Any]]]:
+        """Pickles an action once, and returns a function that runs it on the given partitions.
+
+        That function returns a list for each partition, of what `f` has made of its records.
+        Without `f`, the lists hold the records themselves, and the plan is frozen.
+        """
+        if f:
+            pipeline = self._pickle(step_of(f), encode)
+        elif isinstance(self._present_definition(), Node):
+            pipeline = self._pickle(encode)
+        else:
+            pipeline = self._frozen_pipeline()
+        application = self.planner.application
+        node = self.planner.result_node(pipeline, has_effects)
+
+        def run(partitions: Sequence[int]) -> list[list[Any]]:
+            return [DRIVER.decode(result) for result in application.run_job(node, partitions)]
+
+        return run
+
+    def run_job(
+        self,
+        f: Callable[[Any], Iterable[Any]] | None,
+        partitions: Sequence[int] | None = None,
+        has_effects: bool = False,
+    ) -> list[list[Any]]:
+        """Runs an action once, as `prepare_job` describes, by default on all partitions."""
+        count = self.num_partitions
+        chosen = range(count) if partitions is None else list(partitions)
+        if not all(0 <= partition < count for partition in chosen):
+            raise ValueError(f"the RDD has {count} partitions, so not all of {chosen}")
+        return self.prepare_job(f, has_effects)(chosen)
+
+
+def common_partitioner(plans: Sequence[Plan]) -> Partitioner | None:
+    """Returns the partitioner that all of the plans have, or None if they differ or have none."""
+    first = plans[0].partitioner
+    return first if all(plan.partitioner == first for plan in plans) else None

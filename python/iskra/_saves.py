@@ -1,20 +1,18 @@
-"""The actions that write files."""
+"""Saves a plan's records as files.
 
-from __future__ import annotations
+A worker turns the records into the bytes that the format's writer takes. The engine compresses and
+writes those, and commits the folder.
+"""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from iskra import _engine, _pickling, _settings, _writables
-from iskra._engine import Compression
-
-if TYPE_CHECKING:
-    from iskra.rdd import RDD
-
-Path = str | os.PathLike[str]
+from iskra import _pickling, _settings, _writables
+from iskra._driver import Compression, Node
+from iskra._plan import Plan
+from iskra.conf import SparkConf
 
 _CODECS = {
     "GzipCodec": Compression.GZIP,
@@ -26,49 +24,54 @@ _CODECS = {
 _FRAME_BYTES = 1 << 16
 
 
-def _compression(rdd: RDD[Any], codec: str | None) -> Compression:
-    codec = codec or _settings.output_codec(rdd.ctx._conf)
+def _compression(codec: str | None, conf: SparkConf) -> Compression:
+    """Translates the name of a Hadoop codec's class. Without a name, the settings choose."""
+    codec = codec or _settings.output_codec(conf)
     name = (codec or "").removeprefix("org.apache.hadoop.io.compress.")
     if codec and name not in _CODECS:
         raise ValueError(f"the codec {codec} needs Spark's JVM; use one of {', '.join(_CODECS)}")
     return _CODECS.get(name, Compression.NONE)
 
 
-def _written(rdd: RDD[Any], write: Callable[[list[Any]], bytes]) -> _engine.Node:
-    """A node whose frames are what `write` makes of runs of records."""
+def _serialized(plan: Plan, serialize: Callable[[list[Any]], bytes]) -> Node:
+    """Returns a node whose frames are what `serialize` makes of batches of the plan's records."""
 
     def frames(_: object, records: Iterator[Any]) -> Iterator[bytes]:
+        # Records may be of any size, so batches start small and grow until a frame is large enough.
         size = 1
-        while run := list(islice(records, size)):
-            frame = write(run)
+        while batch := list(islice(records, size)):
+            frame = serialize(batch)
             size = max(min(2 * size, size * _FRAME_BYTES // len(frame)), 1)
             yield frame
 
-    return rdd._framed(frames)
+    return plan.new_node(frames)
 
 
-def saveAsTextFile(self: RDD[Any], path: Path, compressionCodecClass: str | None = None) -> None:
-    lines = self._then(
+def save_text(plan: Plan, folder: str, codec: str | None, conf: SparkConf) -> None:
+    """Saves a line for each record."""
+    lines = plan.then(
         lambda _, records: (x if isinstance(x, bytes) else str(x).encode() for x in records)
     )
-    _written(lines, lambda run: b"\n".join(run) + b"\n").save_text(
-        os.fspath(path), _compression(self, compressionCodecClass)
-    )
-    self.ctx._check_job()
+    node = _serialized(lines, lambda batch: b"\n".join(batch) + b"\n")
+    plan.planner.application.save_text(node, folder, _compression(codec, conf))
 
 
-def saveAsPickleFile(self: RDD[Any], path: Path, batchSize: int = 10) -> None:
-    _written(self, lambda run: _writables.sized(_pickling.dump_for_file(run))).save_pickles(
-        os.fspath(path)
-    )
-    self.ctx._check_job()
+def _pickled_batch(batch: list[Any]) -> bytes:
+    return _writables.with_length(_pickling.dump_for_file(batch))
 
 
-def saveAsSequenceFile(
-    self: RDD[tuple[Any, Any]], path: Path, compressionCodecClass: str | None = None
+def save_pickles(plan: Plan, folder: str) -> None:
+    """Saves an object file, each of whose records is a pickled list."""
+    plan.planner.application.save_pickles(_serialized(plan, _pickled_batch), folder)
+
+
+def save_sequence_file(
+    plan: Plan, folder: str, first_pair: tuple[Any, Any], codec: str | None, conf: SparkConf
 ) -> None:
-    key, value = map(_writables.kind_of, next(iter(self.take(1)), (None, None)))
+    """Saves pairs whose keys and values all have the types of those in `first_pair`."""
+    key, value = map(_writables.type_of, first_pair)
     write_key, write_value = partial(_writables.encode, key), partial(_writables.encode, value)
-    node = _written(self, lambda run: b"".join(write_key(k) + write_value(v) for k, v in run))
-    node.save_sequence_file(os.fspath(path), key, value, _compression(self, compressionCodecClass))
-    self.ctx._check_job()
+    node = _serialized(
+        plan, lambda batch: b"".join(write_key(k) + write_value(v) for k, v in batch)
+    )
+    plan.planner.application.save_sequence_file(node, folder, key, value, _compression(codec, conf))

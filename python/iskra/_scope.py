@@ -25,7 +25,7 @@ from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
-from iskra import _engine
+from iskra import _native
 from iskra._functions import Constants, constants_of
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -107,7 +107,7 @@ class Scope:
         self.loads = self._loader.loads
 
     def decode(self, frame: bytes) -> list[Any]:
-        return _engine.decode(frame, self.loads)
+        return _native.decode(frame, self.loads)
 
     def load_program(
         self, program: Pickled, definitions: Mapping[str, Callable[[], Pickled]]
@@ -229,6 +229,14 @@ class Loader:
         self.filled.add(cls)
 
 
+# A pickle file may refer to a method such as `RDD.map` as `iskra._narrow.map_`, which is what
+# earlier releases wrote. For each such module, this gives the class that has the methods.
+_FORMER_METHOD_MODULES = {
+    f"iskra._{module}": ("iskra.rdd", "RDD")
+    for module in ("actions", "narrow", "numbers", "pairs", "sampling", "saves", "sorting")
+} | {"iskra._sources": ("iskra.context", "SparkContext")}
+
+
 class _Unpickler(pickle.Unpickler):
     __slots__ = ("loader",)
     loader: Loader
@@ -236,7 +244,13 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if hook := self.loader.hooks.get((module, name)):
             return hook
-        found = super().find_class(module, name)
+        try:
+            found = super().find_class(module, name)
+        except (ImportError, AttributeError):
+            if module not in _FORMER_METHOD_MODULES:
+                raise
+            home, owner = _FORMER_METHOD_MODULES[module]
+            return super().find_class(home, f"{owner}.{name.rstrip('_')}")
         # Every release of cloudpickle keeps these names, since stored pickles call them.
         if module.startswith("cloudpickle.") and name.startswith("_make_skeleton_"):
             hook = partial(self.loader.make_class, found)

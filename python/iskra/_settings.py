@@ -9,7 +9,8 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from iskra import _engine
+from iskra import _driver
+from iskra._native import ConfigError
 from iskra.conf import SparkConf
 
 _HADOOP = "spark.hadoop."
@@ -232,7 +233,7 @@ def refuse_unmet(conf: SparkConf) -> None:
         if (rule := _rule_for(name)) and not rule.holds(value, conf)
     ]
     if unmet:
-        raise _engine.ConfigError("\n".join(unmet))
+        raise ConfigError("\n".join(unmet))
 
 
 def warn_of_unused(engine_settings: Iterable[str]) -> None:
@@ -243,7 +244,7 @@ def warn_of_unused(engine_settings: Iterable[str]) -> None:
             and not name.startswith("spark.executorEnv.")
             and not _rule_for(name)
         ):
-            _engine.warn(f"{name} has no effect in Iskra")
+            _driver.warn(f"{name} has no effect in Iskra")
 
 
 def record_delimiter(conf: SparkConf) -> str:
@@ -264,13 +265,3 @@ def reuses_workers(conf: SparkConf) -> bool:
 
 def paths_in(conf: SparkConf, name: str) -> list[str]:
     return _items(conf.get(name, ""))
-
-
-def hash_seed() -> str | None:
-    """The seed of this process's hashes of strings, unless it is random.
-
-    Python reads it as it starts, so what the program has put into os.environ does not count.
-    """
-    with open("/proc/self/environ", "rb") as variables:
-        found = re.search(rb"(?:^|\0)PYTHONHASHSEED=(\d+)\0", variables.read())
-    return found[1].decode() if found else None

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
 
-from iskra import _definitions, _engine, _pickling, _scope, accumulators, broadcast, files
-from iskra._plan import PYTHON_VERSION, Inputs
-from iskra._scope import Pickled, Scope
+from iskra import _definitions, _native, _pickling, _scope, accumulators, broadcast, files
+from iskra._pipeline import PYTHON_VERSION, NodeCode, PartitionInput
+from iskra._scope import Scope
 from iskra.taskcontext import TaskContext
 
 _HEADER = struct.Struct("<IB")
@@ -64,7 +64,7 @@ class _Worker:
     def send(self, word: _Word, content: bytes = b"") -> None:
         # At once, so that the executor knows which cached partition they belong to.
         for number, term in accumulators.take_terms():
-            added = _NUMBER.pack(number) + _engine.next_frame(iter([term]))
+            added = _NUMBER.pack(number) + _native.next_frame(iter([term]))
             self._out.write(_HEADER.pack(len(added), _Word.ADD) + added)
         self._out.write(_HEADER.pack(len(content), word))
         self._out.write(content)
@@ -97,7 +97,7 @@ class _Worker:
         return self.ask((own or pulled)[-1][1], _Word.BROADCAST, number)
 
     def pull(self, request: bytes) -> bytes:
-        number, *description = _engine.decode(request, pickle.loads)
+        number, *description = _native.decode(request, pickle.loads)
         if description:
             self._streams[number] = self.open(*description)
         stream = self._streams[number]
@@ -136,21 +136,21 @@ class _Worker:
         split: bytes,
         code: bytes,
     ) -> _Stream:
-        version, surroundings, program, table = _engine.decode(code, pickle.loads)
+        version, environment, pipeline, table = NodeCode.decode(code)
         if version != PYTHON_VERSION:
-            raise _engine.ConfigError(
+            raise _native.ConfigError(
                 f"the driver has Python {version} and this executor {PYTHON_VERSION}, and functions"
                 " cannot travel between them; run the driver with the executors' version"
             )
         stream = self.new_stream()
         # The first stream is the stage's end. The programs of the others may be older.
         is_first = not self._streams
-        os.environ.update(surroundings["variables"])
-        _adopt_path(surroundings["path"], is_first)
+        os.environ.update(environment["variables"])
+        _adopt_path(environment["path"], is_first)
         if is_first:
-            self._is_reused = surroundings["reuse"]
+            self._is_reused = environment["reuses_worker"]
             TaskContext._current = TaskContext(
-                stage, task_partition, attempt, attempt_id, surroundings["properties"]
+                stage, task_partition, attempt, attempt_id, environment["properties"]
             )
 
         def frames(index: int) -> Iterator[bytes]:
@@ -158,10 +158,11 @@ class _Worker:
                 yield frame
 
         def run() -> Iterator[bytes]:
-            files.receive(surroundings["files"], scratch)
+            files.install_missing(environment["files"], scratch)
             definitions = _definitions.fetchers(table, self.fetch)
-            function = stream.scope.load_program(Pickled(*program), definitions)
-            yield from function(Inputs(partition, split, memory, scratch, frames, stream.scope))
+            function = stream.scope.load_program(pipeline, definitions)
+            inputs = PartitionInput(partition, split, memory, scratch, frames, stream.scope)
+            yield from function(inputs)
 
         stream.frames = run()
         return stream
@@ -210,7 +211,7 @@ def _describe(error: BaseException) -> str:
 
 
 def main() -> None:
-    _engine.die_with_parent()
+    _native.die_with_parent()
     # Each operation of a stage is a generator inside the next one.
     sys.setrecursionlimit(10_000)
     # Records rarely form cycles, and the usual threshold would scan every frame of them.

@@ -4,54 +4,54 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from iskra import _engine
-from iskra._engine import Kind
+from iskra import _driver
+from iskra._native import FieldType
 
 _NUMBERS = {
-    Kind.INT64: struct.Struct("<q"),
-    Kind.DOUBLE: struct.Struct("<d"),
-    Kind.BOOL: struct.Struct("?"),
+    FieldType.INT64: struct.Struct("<q"),
+    FieldType.DOUBLE: struct.Struct("<d"),
+    FieldType.BOOL: struct.Struct("?"),
 }
-_KINDS = {
-    bool: Kind.BOOL,
-    int: Kind.INT64,
-    float: Kind.DOUBLE,
-    str: Kind.STRING,
-    bytes: Kind.BYTES,
-    bytearray: Kind.BYTES,
-    type(None): Kind.NOTHING,
+_FIELD_TYPES = {
+    bool: FieldType.BOOL,
+    int: FieldType.INT64,
+    float: FieldType.DOUBLE,
+    str: FieldType.STRING,
+    bytes: FieldType.BYTES,
+    bytearray: FieldType.BYTES,
+    type(None): FieldType.NOTHING,
 }
 _READ_AS = {
-    "Text": Kind.STRING,
-    "BytesWritable": Kind.BYTES,
-    "BooleanWritable": Kind.BOOL,
-    "FloatWritable": Kind.DOUBLE,
-    "DoubleWritable": Kind.DOUBLE,
-    "NullWritable": Kind.NOTHING,
+    "Text": FieldType.STRING,
+    "BytesWritable": FieldType.BYTES,
+    "BooleanWritable": FieldType.BOOL,
+    "FloatWritable": FieldType.DOUBLE,
+    "DoubleWritable": FieldType.DOUBLE,
+    "NullWritable": FieldType.NOTHING,
 }
 
 
-def kind_of(value: object) -> Kind:
-    if type(value) not in _KINDS:
+def type_of(value: object) -> FieldType:
+    if type(value) not in _FIELD_TYPES:
         raise TypeError(
             f"a SequenceFile cannot hold a {type(value).__name__}; use saveAsPickleFile"
         )
-    return _KINDS[type(value)]
+    return _FIELD_TYPES[type(value)]
 
 
-def kinds_in(path: str) -> list[Kind]:
+def types_in_header(path: str) -> list[FieldType]:
     """Those of a SequenceFile's keys and values. The engine names what is wrong with the file."""
-    rest, kinds = _engine.read_file(path, 600)[4:], []
+    rest, field_types = _driver.read_file(path, 600)[4:], []
     for _ in range(2):
         size = rest[0] if rest else 0
-        kinds.append(
-            _READ_AS.get(rest[1 : size + 1].decode("latin-1").rpartition(".")[2], Kind.INT64)
+        field_types.append(
+            _READ_AS.get(rest[1 : size + 1].decode("latin-1").rpartition(".")[2], FieldType.INT64)
         )
         rest = rest[size + 1 :]
-    return kinds
+    return field_types
 
 
-def sized(content: bytes) -> bytes:
+def with_length(content: bytes) -> bytes:
     head, size = bytearray(), len(content)
     while size >= 0x80:
         head.append(size & 0x7F | 0x80)
@@ -59,18 +59,20 @@ def sized(content: bytes) -> bytes:
     return bytes((*head, size)) + content
 
 
-def encode(kind: Kind, value: Any) -> bytes:
-    if kind_of(value) != kind:
+def encode(field_type: FieldType, value: Any) -> bytes:
+    if type_of(value) != field_type:
         raise TypeError(f"{value!r:.100} has another type than the first record has there")
-    if kind in _NUMBERS:
-        return _NUMBERS[kind].pack(value)
+    if field_type in _NUMBERS:
+        return _NUMBERS[field_type].pack(value)
     return (
-        b"\0" if value is None else sized(value.encode() if kind == Kind.STRING else bytes(value))
+        b"\0"
+        if value is None
+        else with_length(value.encode() if field_type == FieldType.STRING else bytes(value))
     )
 
 
-def _decode(frame: bytes, at: int, kind: Kind) -> tuple[Any, int]:
-    if number := _NUMBERS.get(kind):
+def _decode(frame: bytes, at: int, field_type: FieldType) -> tuple[Any, int]:
+    if number := _NUMBERS.get(field_type):
         return number.unpack_from(frame, at)[0], at + number.size
     size = shift = 0
     while True:
@@ -78,17 +80,17 @@ def _decode(frame: bytes, at: int, kind: Kind) -> tuple[Any, int]:
         if frame[at - 1] < 0x80:
             break
     content = frame[at : at + size]
-    if kind == Kind.STRING:
+    if field_type == FieldType.STRING:
         return content.decode(errors="replace"), at + size
-    return None if kind == Kind.NOTHING else content, at + size
+    return None if field_type == FieldType.NOTHING else content, at + size
 
 
-def decode(frames: Iterator[bytes], kinds: Sequence[Kind]) -> Iterator[tuple[Any, ...]]:
+def decode(frames: Iterator[bytes], field_types: Sequence[FieldType]) -> Iterator[tuple[Any, ...]]:
     for frame in frames:
         at = 0
         while at < len(frame):
             fields = []
-            for kind in kinds:
-                value, at = _decode(frame, at, kind)
+            for field_type in field_types:
+                value, at = _decode(frame, at, field_type)
                 fields.append(value)
             yield tuple(fields)

@@ -2,7 +2,7 @@ import copy
 import threading
 from typing import Any, Generic, TypeVar
 
-from iskra import _engine
+from iskra import _driver
 from iskra._scope import DRIVER
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class Accumulator(Generic[T]):
     def _catch_up(self) -> None:
         if self._in_task:
             raise RuntimeError("a task can add to an accumulator, but not read or set it")
-        terms = _engine.accumulated_terms(self.aid)
+        terms = _driver.accumulated_terms(self.aid)
         for term in DRIVER.decode(terms[self._merged_bytes :]):
             self._value = self.accum_param.addInPlace(self._value, term)
         self._merged_bytes = len(terms)

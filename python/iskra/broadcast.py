@@ -3,7 +3,8 @@ from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 from weakref import WeakValueDictionary
 
-from iskra import _engine, _pickling
+from iskra import _driver, _pickling
+from iskra._native import UsageError
 from iskra._scope import DRIVER, Loader, Scope, takes_loader
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ class _Content:
     def value(self) -> Any:
         pickled = fetch(self.number) if fetch else self.pickled
         if pickled is None:
-            raise _engine.UsageError("this broadcast was destroyed")
+            raise UsageError("this broadcast was destroyed")
         value = self.scope.load_lasting(pickled)
         self.pickled = None
         return value
@@ -52,19 +53,19 @@ class Broadcast(Generic[T]):
         return value
 
     def unpersist(self, blocking: bool = False) -> None:
-        _engine.release_broadcast(self._content.number, False)
+        _driver.release_broadcast(self._content.number, destroy=False)
 
     def destroy(self, blocking: bool = False) -> None:
         self._content.is_destroyed = True
         self._content.pickled = None
-        _engine.release_broadcast(self._content.number, True)
+        _driver.release_broadcast(self._content.number, destroy=True)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._content.is_destroyed:
-            raise _engine.UsageError("this broadcast was destroyed")
+            raise UsageError("this broadcast was destroyed")
         _pickling.note_classes(self._classes)
         return _numbered, (self._content.number, self._classes)
 

@@ -1,22 +1,24 @@
+"""The SparkContext class, with PySpark's methods and parameter names."""
+
 from __future__ import annotations
 
 import atexit
 import getpass
 import os
-import shutil
 import signal
 import sys
-import tempfile
 import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
-from iskra import _engine, _settings, _sources, broadcast, files
-from iskra._definitions import Definitions
-from iskra._narrow import union_of
-from iskra._plan import Program, needs_jvm
+from iskra import _driver, _narrow, _settings, _sources, broadcast
+from iskra._checks import checked_partitions, unsupported
+from iskra._environment import TaskEnvironment
+from iskra._keys import hash_seed
+from iskra._native import VERSION
+from iskra._plan import Plan, Planner
 from iskra.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
 from iskra.broadcast import Broadcast
 from iskra.conf import SparkConf
@@ -26,6 +28,8 @@ from iskra.taskcontext import TaskContext
 T = TypeVar("T")
 U = TypeVar("U")
 
+_EXECUTOR_ENV = "spark.executorEnv."
+# Log4j's names of levels, with the numbers that `_driver.set_log_level` takes.
 _LOG_LEVELS = {
     "ALL": 0,
     "TRACE": 0,
@@ -38,32 +42,39 @@ _LOG_LEVELS = {
 }
 
 
-def _command(module: str) -> list[str]:
-    root = os.path.dirname(os.path.dirname(__file__))
-    start = f"import sys; sys.path[0] = {root!r}; from iskra.{module} import main; main()"
-    return [sys.executable, "-c", start]
-
-
-_engine.set_commands(_command("_main"), _command("_worker"))
-
-
-def _terminate(number: int, _: object) -> None:
-    _engine.note_told_to_end()
+def _exit_on_sigterm(number: int, _: object) -> None:
+    """Turns SIGTERM, as from Kubernetes, into an ordinary exit, which stops the executors too."""
+    _driver.note_sigterm()
     if SparkContext._active and SparkContext._active._process == os.getpid():
-        SparkContext._active._application.note_failure(b"the driver got SIGTERM")
+        SparkContext._active._application.note_failure("the driver got SIGTERM")
     sys.exit(128 + number)
 
 
-class _ThreadState(threading.local):
-    def __init__(self) -> None:
-        self.properties: dict[str, str] = {}
-
-
 class SparkContext:
-    """An application: its executors, and the source of its RDDs."""
+    """An application: it starts the executors, makes RDDs, and runs their jobs.
+
+        with SparkContext("local[4]", "lengths") as sc:
+            print(sc.textFile("books").map(len).sum())
+
+    A process can have one running context at a time, which all of its threads may use. The context
+    stops at `stop`, at the end of its `with` block, or when the process exits.
+
+    A path to read may be a file, a folder, a pattern such as "logs/*.gz", or several of those with
+    commas between them, and may be a URL of an object store. The files are listed when the RDD is
+    made, so a path that does not exist raises an `iskra.Error` then.
+
+    Attributes:
+        master: The master URL, such as "local[*]".
+        appName: The name under which the web UI and the history show the application.
+        applicationId: The id under which they show it.
+        uiWebUrl: The address of the web UI, or None if it is off.
+        version: Iskra's version.
+        startTime: When the context was made, in milliseconds since 1970.
+        listFiles: The paths that were given to `addFile` and `addPyFile`.
+    """
 
     _active: ClassVar[SparkContext | None] = None
-    _lock = threading.RLock()
+    _lock = threading.RLock()  # It guards `_active`.
 
     def __init__(
         self,
@@ -76,6 +87,15 @@ class SparkContext:
         serializer: object = None,
         conf: SparkConf | None = None,
     ) -> None:
+        """Starts an application.
+
+        The settings are those of `iskra submit`, overridden by `conf`, and then by `master` and
+        `appName`. The default master is "local[*]". Each of `pyFiles` is added as by `addPyFile`,
+        and `environment` holds variables for the workers. `batchSize` and `serializer` are ignored.
+
+        Raises ConfigError for a setting that is malformed or cannot be met, ValueError if another
+        context is running, and RuntimeError inside a task.
+        """
         if TaskContext.get():
             raise RuntimeError("a SparkContext can be made only on the driver")
         self._conf = SparkConf().setAll(conf.getAll() if conf else ())
@@ -88,30 +108,12 @@ class SparkContext:
         self.master = self._conf.get("spark.master", "")
         self.appName = self._conf.get("spark.app.name", "")
         self.sparkHome = self._conf.get("spark.home")
-        self.version = _engine.VERSION
+        self.version = VERSION
         self.startTime = int(time.time() * 1000)
         self.resources: dict[str, object] = {}
         self.listFiles: list[str] = []
-        prefix = "spark.executorEnv."
-        self.environment = {
-            k.removeprefix(prefix): v for k, v in self._conf.getAll() if k.startswith(prefix)
-        }
-        self._files: list[tuple[str, int, bool]] = []
-        self._thread = _ThreadState()
-        # With the driver's seed, a string has one hash in the driver and in every worker.
-        seed = _settings.hash_seed() or "0"
-        asked_seed, self.environment["PYTHONHASHSEED"] = (
-            self.environment.get("PYTHONHASHSEED"),
-            seed,
-        )
-        self._worker_environment = dict(self.environment)
-        self._job_checks: list[Callable[[], None]] = []
         _settings.refuse_unmet(self._conf)
         self._start()
-        _settings.warn_of_unused(self._application.settings())
-        if asked_seed not in (None, seed):
-            _engine.warn(f"{prefix}PYTHONHASHSEED has no effect; set that variable for the driver")
-        self._definitions: Definitions = Definitions(self._application.broadcast)
         self.applicationId = self._application.id()
         self.uiWebUrl = self._application.ui_url()
         for path in filter(
@@ -122,71 +124,74 @@ class SparkContext:
             self.addFile(path)
 
     def _start(self) -> None:
+        """Starts the engine, becomes the active context, and arranges to be stopped at exit."""
+        variables = {
+            key.removeprefix(_EXECUTOR_ENV): value
+            for key, value in self._conf.getAll()
+            if key.startswith(_EXECUTOR_ENV)
+        }
+        # With the driver's seed, a string has the same hash in the driver and in every worker.
+        requested_seed = variables.get("PYTHONHASHSEED")
+        variables["PYTHONHASHSEED"] = hash_seed() or "0"
         with self._lock:
             if SparkContext._active:
                 raise ValueError(
                     "a SparkContext is running already; stop it, or use SparkContext.getOrCreate()"
                 )
-            self._application = _engine.Application(dict(self._conf.getAll()))
+            self._application = _driver.Application(dict(self._conf.getAll()))
             SparkContext._active = self
         self._process = os.getpid()
-        files.SparkFiles._root = self._folder = tempfile.mkdtemp(prefix="iskra-files-")
+        self._environment = TaskEnvironment(self._conf, variables, self._application.broadcast)
+        self._planner = Planner(self._application, self._environment)
         atexit.register(self.stop)
-        # So that SIGTERM, as from Kubernetes, ends the executors too.
         if (
             threading.current_thread() is threading.main_thread()
             and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
         ):
-            signal.signal(signal.SIGTERM, _terminate)
-
-    def _ready(self, program: Program) -> _engine.Program:
-        """The program, with what a worker takes over from the driver before it runs one."""
-        path = [
-            os.path.abspath(folder) for folder in sys.path if not folder.startswith(self._folder)
-        ]
-        surroundings = {
-            "variables": self.environment,
-            "path": path,
-            "files": self._files,
-            "properties": self._thread.properties,
-            "reuse": _settings.reuses_workers(self._conf),
-        }
-        return program.for_engine(self._worker_environment, surroundings)
-
-    def _check_job(self) -> None:
-        """Raises an error if the job that has just ended must not count."""
-        for check in self._job_checks:
-            check()
+            signal.signal(signal.SIGTERM, _exit_on_sigterm)
+        _settings.warn_of_unused(self._application.setting_names())
+        if requested_seed not in (None, variables["PYTHONHASHSEED"]):
+            _driver.warn(
+                f"{_EXECUTOR_ENV}PYTHONHASHSEED has no effect; set that variable for the driver"
+            )
 
     @classmethod
     def getOrCreate(cls, conf: SparkConf | None = None) -> SparkContext:
+        """Returns the running context and ignores `conf`, or else starts a context with `conf`."""
         with cls._lock:
             return SparkContext._active or cls(conf=conf)
 
     def stop(self) -> None:
-        if os.getpid() != self._process:  # A fork has no threads of the engine.
+        """Cancels the running jobs and ends the executors. Another context may start afterwards.
+
+        If an exception is on its way out of the program, the application is recorded as failed.
+        A second call does nothing, and neither does a call in a forked child of the driver.
+        """
+        if os.getpid() != self._process:  # A forked child has none of the engine's threads.
             return
-        # It is called from a `finally` or a `with`, or after the interpreter's last traceback.
+        # In a `finally` or a `with`, the exception is still being handled. At exit, the interpreter
+        # has printed it and left it in `last_value`, where a shell leaves harmless ones too.
         uncaught = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
         self._note_failure(sys.exc_info()[1] or uncaught)
         self._application.stop()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._environment.remove_files()
         atexit.unregister(self.stop)
         with self._lock:
             if SparkContext._active is self:
                 SparkContext._active = None
 
-    def __enter__(self) -> Self:
-        return self
-
     def _note_failure(self, error: BaseException | None) -> None:
+        """Has the application recorded as failed, if the exception stands for a failure."""
         is_clean_exit = isinstance(error, SystemExit) and error.code in (None, 0)
         if error is None or is_clean_exit or isinstance(error, GeneratorExit):
             return
         if os.getpid() != self._process:
             return
         text = "".join(traceback.format_exception_only(type(error), error)).strip()
-        self._application.note_failure(text.encode(errors="replace"))
+        self._application.note_failure(text)
+
+    def __enter__(self) -> Self:
+        return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self.stop()
@@ -194,89 +199,234 @@ class SparkContext:
     def __repr__(self) -> str:
         return f"<SparkContext master={self.master} appName={self.appName}>"
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> NoReturn:
         raise RuntimeError(
             "a task's function refers to the SparkContext, which only the driver can use"
         )
 
+    # Settings.
+
     def getConf(self) -> SparkConf:
+        """Returns a copy of the context's settings. Changing the copy has no effect."""
         return SparkConf(False).setAll(self._conf.getAll())
 
     def sparkUser(self) -> str:
+        """Returns the login name of the user who runs the driver."""
         return getpass.getuser()
 
     def setLogLevel(self, logLevel: str) -> None:
+        """Sets the least level of the messages that the driver logs.
+
+        It is ALL, TRACE, DEBUG, INFO, WARN, ERROR, FATAL or OFF, in either case. Raises ValueError
+        for any other.
+        """
         if logLevel.upper() not in _LOG_LEVELS:
             raise ValueError(f"the log level is one of {', '.join(_LOG_LEVELS)}, not {logLevel!r}")
-        _engine.set_log_level(_LOG_LEVELS[logLevel.upper()])
+        _driver.set_log_level(_LOG_LEVELS[logLevel.upper()])
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that tasks find in `os.environ`. A change applies to later jobs."""
+        return self._environment.variables
+
+    @environment.setter
+    def environment(self, variables: dict[str, str]) -> None:
+        self._environment.variables = variables
 
     @property
     def defaultParallelism(self) -> int:
+        """The number of partitions that `parallelize` and `range` make unless they are told."""
         return self._application.default_parallelism()
 
     @property
     def defaultMinPartitions(self) -> int:
+        """The default `minPartitions` of the methods that read files. It is at most 2."""
         return min(self.defaultParallelism, 2)
 
-    parallelize = _sources.parallelize
-    range = _sources.range_
-    emptyRDD = _sources.emptyRDD
-    textFile = _sources.textFile
-    wholeTextFiles = _sources.wholeTextFiles
-    binaryFiles = _sources.binaryFiles
-    binaryRecords = _sources.binaryRecords
-    pickleFile = _sources.pickleFile
-    sequenceFile = _sources.sequenceFile
+    def setCheckpointDir(self, dirName: str | os.PathLike[str]) -> None:
+        """Chooses where `RDD.checkpoint` writes. All executors must be able to reach the folder."""
+        self._application.set_checkpoint_dir(os.fspath(dirName))
+
+    def getCheckpointDir(self) -> str | None:
+        """Returns this application's own folder inside the chosen one, or None if none is set."""
+        return self._application.checkpoint_dir()
+
+    # RDDs of the driver's own data.
+
+    def parallelize(self, c: Iterable[T], numSlices: int | None = None) -> RDD[T]:
+        """Returns an RDD of the items of `c`, in order, in `numSlices` partitions.
+
+        The items are copied now, so a later change to `c` has no effect. A `range` travels as its
+        bounds, whatever its length. Raises ValueError if `numSlices` is not positive.
+        """
+        count = checked_partitions(self.defaultParallelism if numSlices is None else int(numSlices))
+        return RDD(self, _sources.plan_collection(self._planner, c, count))
+
+    def range(
+        self, start: int, end: int | None = None, step: int = 1, numSlices: int | None = None
+    ) -> RDD[int]:
+        """Returns an RDD of the integers of `range(start, end, step)`.
+
+        Without `end`, they go from 0 to just before `start`.
+        """
+        numbers = range(0, start, step) if end is None else range(start, end, step)
+        return self.parallelize(numbers, numSlices)
+
+    def emptyRDD(self) -> RDD[Any]:
+        """Returns an RDD that has no partitions, and so no records."""
+        return RDD(self, _sources.plan_empty(self._planner))
 
     def union(self, rdds: Sequence[RDD[T]]) -> RDD[T]:
-        return union_of(rdds) if rdds else self.emptyRDD()
+        """Is like `RDD.union`, for any number of RDDs. For none, it returns an empty RDD."""
+        if not rdds:
+            return self.emptyRDD()
+        return RDD(rdds[0].ctx, _narrow.plan_union([rdd._plan for rdd in rdds]))
+
+    # RDDs of files.
+
+    def _min_partitions(self, requested: int | None) -> int:
+        return checked_partitions(requested or self.defaultMinPartitions)
+
+    def _rdd_of(self, node: _driver.Node) -> RDD[Any]:
+        return RDD(self, Plan(self._planner, node))
+
+    def textFile(
+        self,
+        name: str | os.PathLike[str],
+        minPartitions: int | None = None,
+        use_unicode: bool = True,
+    ) -> RDD[str]:
+        """Returns an RDD of the files' lines, without their line ends.
+
+        A file whose name ends like that of a compressed file, as in ".gz", is decompressed. Invalid
+        UTF-8 becomes U+FFFD. With `use_unicode=False`, the lines are `bytes` and stay as they are.
+        """
+        path, count = os.fspath(name), self._min_partitions(minPartitions)
+        delimiter = _settings.record_delimiter(self._conf)
+        return self._rdd_of(self._application.text_file(path, count, use_unicode, delimiter))
+
+    def wholeTextFiles(
+        self,
+        path: str | os.PathLike[str],
+        minPartitions: int | None = None,
+        use_unicode: bool = True,
+    ) -> RDD[tuple[str, str]]:
+        """Returns an RDD of `(URL, text)` for each file, which must fit in a task's memory.
+
+        Files are decompressed as by `textFile`. With `use_unicode=False`, both parts are `bytes`.
+        """
+        node = self._application.whole_files(
+            os.fspath(path), self._min_partitions(minPartitions), use_unicode, is_binary=False
+        )
+        texts = self._rdd_of(node)
+        return texts if use_unicode else texts.map(lambda pair: (pair[0].encode(), pair[1]))
+
+    def binaryFiles(
+        self, path: str | os.PathLike[str], minPartitions: int | None = None
+    ) -> RDD[tuple[str, bytes]]:
+        """Returns an RDD of `(URL, bytes)` for each file. No file is decompressed."""
+        node = self._application.whole_files(
+            os.fspath(path), self._min_partitions(minPartitions), as_text=False, is_binary=True
+        )
+        return self._rdd_of(node)
+
+    def binaryRecords(self, path: str | os.PathLike[str], recordLength: int) -> RDD[bytes]:
+        """Returns an RDD of the files' bytes, in pieces of `recordLength`.
+
+        Raises ValueError unless that length is from 1 byte to 1 GiB.
+        """
+        if not 0 < recordLength <= 1 << 30:
+            raise ValueError(f"a record has from 1 byte to 1 GiB, not {recordLength}")
+        return self._rdd_of(self._application.binary_records(os.fspath(path), recordLength))
+
+    def pickleFile(
+        self, name: str | os.PathLike[str], minPartitions: int | None = None
+    ) -> RDD[Any]:
+        """Returns an RDD of the records that `RDD.saveAsPickleFile` has saved.
+
+        Loading a pickle can run any code, so read only files that you trust.
+        """
+        path, count = os.fspath(name), self._min_partitions(minPartitions)
+        return RDD(self, _sources.plan_pickle_file(self._planner, path, count))
+
+    def sequenceFile(
+        self,
+        path: str | os.PathLike[str],
+        keyClass: str | None = None,
+        valueClass: str | None = None,
+        keyConverter: str | None = None,
+        valueConverter: str | None = None,
+        minSplits: int | None = None,
+        batchSize: int = 0,
+    ) -> RDD[tuple[Any, Any]]:
+        """Returns an RDD of the keys and values in Hadoop SequenceFiles.
+
+        They may be numbers, booleans, strings, bytes or None. The first file's header gives their
+        types, so `keyClass` and `valueClass` are ignored, as is `batchSize`. Raises
+        NotImplementedError if a converter is named.
+        """
+        if keyConverter or valueConverter:
+            raise unsupported("a converter")
+        paths = os.fspath(path)
+        non_empty = [name for name, size in _driver.list_files(paths) if size]
+        if not non_empty:
+            return self.emptyRDD()
+        count = self._min_partitions(minSplits)
+        return RDD(self, _sources.plan_sequence_file(self._planner, paths, count, non_empty[0]))
+
+    # What tasks share with the driver.
 
     def broadcast(self, value: T) -> Broadcast[T]:
+        """Pickles `value` now, and returns a handle through which tasks can read it.
+
+        A worker fetches the value once, whereas a value that a function refers to directly travels
+        with each task. Raises PicklingError if the value cannot be pickled.
+        """
         made = broadcast.create(value, self._application.broadcast)
-        self._definitions.refresh(made._classes)
+        self._planner.definitions.refresh(made._classes)
         return made
 
     def accumulator(
         self, value: T, accum_param: AccumulatorParam[T] | None = None
     ) -> Accumulator[T]:
+        """Returns a total that starts as `value`, to which tasks can add.
+
+        `accum_param` says how to add. Without it, raises TypeError unless `value` is an int, a
+        float or a complex number.
+        """
         if accum_param is None:
             if not isinstance(value, int | float | complex):
                 raise TypeError(f"an accumulator of {type(value)} needs an AccumulatorParam")
             accum_param = AddingAccumulatorParam(type(value)())
-        return Accumulator(self._application.accumulator(), value, accum_param)
-
-    def _add(self, path: str, name: str, is_code: bool = False) -> None:
-        content = _engine.read_file(path, None)
-        if any(name == known for known, _, _ in self._files):
-            if _engine.read_file(files.SparkFiles.get(name), None) != content:
-                raise ValueError(f"another file has been added as {name}")
-            if not is_code:
-                return
-        files.place(name, content, is_code)
-        # A broadcast cannot be empty.
-        self._files.append((name, self._application.broadcast(b" " + content), is_code))
+        return Accumulator(self._application.new_accumulator(), value, accum_param)
 
     def addFile(self, path: str | os.PathLike[str], recursive: bool = False) -> None:
+        """Reads a file now, and gives a copy to later tasks at `SparkFiles.get(its base name)`.
+
+        With `recursive`, the path may be a local folder. Raises ValueError for a folder otherwise,
+        or if a file with other content has been added under the same name.
+        """
         path = os.fspath(path).rstrip("/")
         local = path.removeprefix("file://")
         if not os.path.isdir(local):
-            self._add(path, os.path.basename(path))
+            self._environment.add_file(path, os.path.basename(path))
         elif not recursive:
             raise ValueError(f"{path} is a folder; pass recursive=True")
         for folder, _, names in os.walk(local):
             for file in (os.path.join(folder, name) for name in sorted(names)):
-                self._add(file, os.path.relpath(file, os.path.dirname(os.path.abspath(local))))
+                name = os.path.relpath(file, os.path.dirname(os.path.abspath(local)))
+                self._environment.add_file(file, name)
         self.listFiles.append(path)
 
     def addPyFile(self, path: str | os.PathLike[str]) -> None:
-        self._add(os.fspath(path), os.path.basename(path), is_code=True)
+        """Is like `addFile`, and also lets the driver and later tasks import from the file.
+
+        The file is a module, or an archive of modules that ends in ".zip", ".egg" or ".whl".
+        """
+        self._environment.add_file(os.fspath(path), os.path.basename(path), is_code=True)
         self.listFiles.append(os.fspath(path))
 
-    def setCheckpointDir(self, dirName: str | os.PathLike[str]) -> None:
-        self._application.set_checkpoint_dir(os.fspath(dirName))
-
-    def getCheckpointDir(self) -> str | None:
-        return self._application.checkpoint_dir()
+    # Jobs.
 
     def runJob(
         self,
@@ -285,48 +435,119 @@ class SparkContext:
         partitions: Sequence[int] | None = None,
         allowLocal: bool = False,
     ) -> list[U]:
-        return [result for part in rdd._run(partitionFunc, partitions) for result in part]
+        """Calls `partitionFunc` on each of the partitions, and returns one list of all it yields.
+
+        By default it runs on all partitions. Raises ValueError for an index that the RDD lacks.
+        `allowLocal` is ignored.
+        """
+        return [result for part in rdd._plan.run_job(partitionFunc, partitions) for result in part]
 
     def setLocalProperty(self, key: str, value: str | None) -> None:
-        self._thread.properties.pop(key, None)
+        """Sets a property for the jobs that this thread starts, or removes it if `value` is None.
+
+        Their tasks read it with `TaskContext.getLocalProperty`. A new thread starts with none.
+        """
+        properties = self._environment.local_properties
+        properties.pop(key, None)
         if value is not None:
-            self._thread.properties[key] = value
+            properties[key] = value
         if key == "spark.jobGroup.id":
-            _engine.set_job_group(value or "")
+            _driver.set_job_group(value or "")
 
     def getLocalProperty(self, key: str) -> str | None:
-        return self._thread.properties.get(key)
+        """Returns a property that this thread has set, or None."""
+        return self._environment.local_properties.get(key)
 
     def setJobDescription(self, value: str | None) -> None:
+        """Sets this thread's local property `spark.job.description`."""
         self.setLocalProperty("spark.job.description", value)
 
     def setInterruptOnCancel(self, interruptOnCancel: bool) -> None:
+        """Sets this thread's local property `spark.job.interruptOnCancel`.
+
+        Iskra ends the worker of a cancelled task whatever that property says.
+        """
         self.setLocalProperty("spark.job.interruptOnCancel", str(interruptOnCancel).lower())
 
     def setJobGroup(self, groupId: str, description: str, interruptOnCancel: bool = False) -> None:
+        """Puts the jobs that this thread starts from now on into a group, for `cancelJobGroup`."""
         self.setLocalProperty("spark.jobGroup.id", groupId)
         self.setJobDescription(description)
         self.setInterruptOnCancel(interruptOnCancel)
 
     def cancelJobGroup(self, groupId: str) -> None:
-        self._application.cancel_group(groupId)
+        """Cancels the group's running jobs. Each action that waits for one raises JobCancelled."""
+        self._application.cancel_jobs(groupId)
 
     def cancelAllJobs(self) -> None:
-        self._application.cancel_group(None)
+        """Cancels all running jobs. Each action that waits for one raises JobCancelled."""
+        self._application.cancel_jobs(None)
 
-    hadoopFile = needs_jvm("hadoopFile")
-    hadoopRDD = needs_jvm("hadoopRDD")
-    newAPIHadoopFile = needs_jvm("newAPIHadoopFile")
-    newAPIHadoopRDD = needs_jvm("newAPIHadoopRDD")
-    getSystemProperty = needs_jvm("getSystemProperty")
-    setSystemProperty = needs_jvm("setSystemProperty")
-    statusTracker = needs_jvm("statusTracker")
-    addArchive = needs_jvm("addArchive")
-    listArchives = property(needs_jvm("listArchives"))
-    addJobTag = needs_jvm("addJobTag")
-    removeJobTag = needs_jvm("removeJobTag")
-    getJobTags = needs_jvm("getJobTags")
-    clearJobTags = needs_jvm("clearJobTags")
-    cancelJobsWithTag = needs_jvm("cancelJobsWithTag")
-    show_profiles = needs_jvm("show_profiles")
-    dump_profiles = needs_jvm("dump_profiles")
+    # PySpark's methods that Iskra lacks.
+
+    def hadoopFile(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Hadoop's input formats need a JVM."""
+        raise unsupported("hadoopFile")
+
+    def hadoopRDD(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Hadoop's input formats need a JVM."""
+        raise unsupported("hadoopRDD")
+
+    def newAPIHadoopFile(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Hadoop's input formats need a JVM."""
+        raise unsupported("newAPIHadoopFile")
+
+    def newAPIHadoopRDD(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Hadoop's input formats need a JVM."""
+        raise unsupported("newAPIHadoopRDD")
+
+    @classmethod
+    def getSystemProperty(cls, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since system properties belong to a JVM."""
+        raise unsupported("getSystemProperty")
+
+    @classmethod
+    def setSystemProperty(cls, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since system properties belong to a JVM."""
+        raise unsupported("setSystemProperty")
+
+    def statusTracker(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Iskra has no status tracker. The web UI shows jobs."""
+        raise unsupported("statusTracker")
+
+    def addArchive(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Iskra unpacks no archives. See `addFile`."""
+        raise unsupported("addArchive")
+
+    @property
+    def listArchives(self) -> NoReturn:
+        """Raises NotImplementedError, since Iskra unpacks no archives. See `listFiles`."""
+        raise unsupported("listArchives")
+
+    def addJobTag(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Iskra has no job tags. See `setJobGroup`."""
+        raise unsupported("addJobTag")
+
+    def removeJobTag(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Iskra has no job tags. See `setJobGroup`."""
+        raise unsupported("removeJobTag")
+
+    def getJobTags(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Iskra has no job tags. See `setJobGroup`."""
+        raise unsupported("getJobTags")
+
+    def clearJobTags(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Iskra has no job tags. See `setJobGroup`."""
+        raise unsupported("clearJobTags")
+
+    def cancelJobsWithTag(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Iskra has no job tags. See `cancelJobGroup`."""
+        raise unsupported("cancelJobsWithTag")
+
+    def show_profiles(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Iskra has no profiler."""
+        raise unsupported("show_profiles")
+
+    def dump_profiles(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises NotImplementedError, since Iskra has no profiler."""
+        raise unsupported("dump_profiles")

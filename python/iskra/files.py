@@ -9,7 +9,13 @@ from typing import ClassVar
 from iskra import broadcast
 
 ARCHIVES = (".zip", ".egg", ".whl")
-_received: set[int] = set()
+# A file may be empty and a broadcast may not, so this precedes a file's content in its broadcast.
+PADDING = b" "
+
+# A file's name, the id of its broadcast, and whether modules may be imported from it.
+AddedFile = tuple[str, int, bool]
+
+_installed: set[int] = set()  # In a worker, the broadcasts whose files it has written.
 
 
 class SparkFiles:
@@ -24,7 +30,7 @@ class SparkFiles:
         return cls._root
 
 
-def place(name: str, content: bytes, is_code: bool) -> None:
+def install(name: str, content: bytes, is_code: bool) -> None:
     path = SparkFiles.get(name)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "wb") as file:
@@ -36,10 +42,10 @@ def place(name: str, content: bytes, is_code: bool) -> None:
     importlib.invalidate_caches()
 
 
-def receive(added: Iterable[tuple[str, int, bool]], scratch: str) -> None:
+def install_missing(added: Iterable[AddedFile], scratch: str) -> None:
     """In a worker, places those that it lacks."""
     SparkFiles._root = f"{scratch}/files-{os.getpid()}"
     for name, number, is_code in added:
-        if broadcast.fetch and number not in _received:
-            place(name, broadcast.fetch(number)[1:], is_code)
-            _received.add(number)
+        if broadcast.fetch and number not in _installed:
+            install(name, broadcast.fetch(number).removeprefix(PADDING), is_code)
+            _installed.add(number)

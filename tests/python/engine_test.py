@@ -19,7 +19,7 @@ from unittest import mock
 from support import Case
 
 import iskra
-from iskra import JobError, TaskContext, _plan
+from iskra import JobError, TaskContext, _pipeline
 
 Point = namedtuple("Point", "x y")
 
@@ -273,9 +273,9 @@ class Engine(Case):
             self.assertEqual(sc.range(4).sum(), 6)
 
     def test_another_version_of_python_is_named(self):
-        sc, version = self.context(), _plan.PYTHON_VERSION
+        sc, version = self.context(), _pipeline.PYTHON_VERSION
         with (
-            mock.patch.object(_plan, "PYTHON_VERSION", "3.99"),
+            mock.patch.object(_pipeline, "PYTHON_VERSION", "3.99"),
             self.assertRaisesRegex(JobError, f"Python 3.99 and this executor {version}"),
         ):
             sc.range(2).count()

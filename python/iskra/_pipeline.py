@@ -1,0 +1,150 @@
+"""Pipelines: the code that a worker runs for one node.
+
+A pipeline is a *source*, which turns the node's inputs into records, and a list of *steps*, each of
+which turns an iterator of records into another. `rdd.map(f).filter(g).count()` is one pipeline, so
+its records pass from `f` to `g` as Python objects. The last step gives frames for the engine.
+
+The driver pickles a pipeline with `PickledPipeline`, and a worker reads that as a `NodeCode`.
+"""
+
+import pickle
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
+
+from iskra import _native, _pickling
+from iskra._definitions import ClassDefinitions, DefinitionTable
+from iskra._driver import Node, NodeSpec, classes_of
+from iskra._environment import EnvironmentSnapshot, TaskEnvironment
+from iskra._scope import Pickled, Scope
+
+# Functions are pickled as bytecode, which differs between minor versions of Python.
+PYTHON_VERSION = "{}.{}".format(*sys.version_info)
+
+
+class PartitionInput:
+    """What a worker gives to a pipeline's source and steps, to compute one partition.
+
+    Attributes:
+        partition: The index of the partition. After a union or a coalesce, it need not be the
+            index that `TaskContext` gives.
+        split: The partition's own entry of `Source.splits`, or empty.
+        memory: The bytes that a table or a sort may hold.
+        scratch: A folder for temporary files.
+        frames: A function that returns an iterator over the frames of the input with that index.
+            After an input has been read to its end, another call reads it again from the start.
+        scope: What decodes the frames, with this pipeline's own classes.
+    """
+
+    def __init__(
+        self,
+        partition: int,
+        split: bytes,
+        memory: int,
+        scratch: str,
+        frames: Callable[[int], Iterator[bytes]],
+        scope: Scope,
+    ) -> None:
+        self.partition = partition
+        self.split = split
+        self.memory = memory
+        self.scratch = scratch
+        self.frames = frames
+        self.scope = scope
+
+    def records(self, index: int = 0) -> Iterator[Any]:
+        """Returns an iterator over the records of the input with that index."""
+        return chain.from_iterable(map(self.scope.decode, self.frames(index)))
+
+
+# A step is pickled with whatever it refers to, so it must not refer to an RDD, a Plan or a Node.
+#
+# A step calls the user's function from a generator, and never through the built-in `map` or
+# `filter`. A generator turns a StopIteration from that function into an error, while the built-ins
+# would pass it on, and the partition would end early without one.
+Step = Callable[[PartitionInput, Iterator[Any]], Iterable[Any]]
+Read = Callable[[PartitionInput], Any]  # It returns an iterable of records.
+
+
+class Source(NamedTuple):
+    """The start of a pipeline. `NodeSpec` explains the fields that the two have in common."""
+
+    parents: Sequence[Node]
+    num_partitions: int
+    read: Read = PartitionInput.records
+    splits: Sequence[bytes] = ()
+    is_grouped: bool = False
+    is_cartesian: bool = False
+    # The classes of the main script that the records in `splits` may hold instances of.
+    classes: frozenset[str] = frozenset()
+
+
+def step_of(f: Callable[[Iterator[Any]], Iterable[Any]]) -> Step:
+    """Makes a step of a function that needs only the records."""
+    return lambda _, records: f(records)
+
+
+def encode(_: PartitionInput, records: Iterator[Any]) -> Iterator[bytes]:
+    """Is the usual last step of a pipeline, and turns its records into frames."""
+    return _pickling.frames_of(records)
+
+
+def _run(read: Read, steps: list[Step], inputs: PartitionInput) -> Iterable[Any]:
+    records: Iterable[Any] = read(inputs)
+    for step in steps:
+        records = step(inputs, iter(records))
+    return records
+
+
+class NodeCode(NamedTuple):
+    """What the driver sends to a worker for a node."""
+
+    python_version: str
+    environment: EnvironmentSnapshot
+    # It loads as a function that takes a PartitionInput, and returns the node's frames.
+    pipeline: Pickled
+    # Where to fetch the classes that the pipeline lacks, and that its input may need.
+    definitions: DefinitionTable
+
+    def encode(self) -> bytes:
+        """Returns a frame of the fields, in which the pipeline is a plain tuple."""
+        return b"".join(_pickling.frames_of([*self[:2], tuple(self.pipeline), self.definitions]))
+
+    @classmethod
+    def decode(cls, frame: bytes) -> "NodeCode":
+        """Reverses `encode`. It loads none of the user's code, so any version of Python can."""
+        version, environment, pipeline, definitions = _native.decode(frame, pickle.loads)
+        return cls(version, environment, Pickled(*pipeline), definitions)
+
+
+class PickledPipeline:
+    """A pipeline with its functions, classes and globals as they were when this object was made."""
+
+    def __init__(self, source: Source, steps: list[Step], definitions: ClassDefinitions) -> None:
+        """Raises PicklingError, or an object's own error, if a step cannot be pickled."""
+        self._source = source
+        self._pickled, needed = _pickling.dump_with_classes(partial(_run, source.read, steps))
+        needed |= source.classes | classes_of(source.parents)
+        self._definitions = definitions.table(needed, self._pickled.classes)
+
+    @property
+    def own_classes(self) -> list[str]:
+        """The names of the main script's classes that the pickle itself defines."""
+        return self._pickled.classes
+
+    def node_spec(self, environment: TaskEnvironment) -> NodeSpec:
+        """Describes a node that runs the pipeline in the environment as it is now."""
+        code = NodeCode(PYTHON_VERSION, environment.snapshot(), self._pickled, self._definitions)
+        return NodeSpec(
+            parents=self._source.parents,
+            num_partitions=self._source.num_partitions,
+            splits=self._source.splits,
+            is_grouped=self._source.is_grouped,
+            is_cartesian=self._source.is_cartesian,
+            startup_variables=environment.startup_variables,
+            code=code.encode(),
+            # The output may hold an instance of any class that the worker can define.
+            classes=frozenset([*self._pickled.classes, *self._definitions]),
+        )
