@@ -1,4 +1,13 @@
-"""PySpark's RDD API on Iskra's engine. docs/python.md lists what differs."""
+"""PySpark's RDD API on Iskra's engine.
+
+    from iskra import SparkContext
+
+    with SparkContext("local[2]") as sc:
+        print(sc.range(100).filter(lambda x: x % 7 == 0).collect())
+
+Start with `help(iskra.SparkContext)` and `help(iskra.RDD)`. docs/python.md lists what differs from
+PySpark.
+"""
 
 from iskra._native import (
     VERSION,

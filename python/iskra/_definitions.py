@@ -1,7 +1,7 @@
-"""The definitions of classes that a program does not mention, and the records that it reads may.
+"""Sends a worker the classes that its pipeline does not mention, but that its input may name.
 
-Each is a broadcast, so that a worker fetches only those that it meets, and so that a class which
-has not changed is sent once however many programs may need it.
+The definition of each class is a broadcast of its own. So a worker fetches only the classes that it
+meets, and a class that has not changed is sent once however many pipelines may need it.
 """
 
 import pickle
@@ -12,25 +12,27 @@ from functools import partial
 from iskra import _pickling
 from iskra._scope import DRIVER, Pickled
 
-# For each class's name, the number of the broadcast that defines it, or else why there is none.
+# For each class's name, the id of the broadcast that defines it, or else why it cannot be pickled.
+# That failure is raised only in a task that meets the class.
 DefinitionTable = dict[str, int | str]
 
 
 class ClassDefinitions:
-    """The driver's side. It belongs to a SparkContext, and any thread may call it."""
+    """The driver's pickles of the main script's classes. Any thread may call it."""
 
     def __init__(self, broadcast: Callable[[bytes], int]) -> None:
         self._broadcast = broadcast
+        # Each class's last good definition, with the names of the classes that it needs.
         self._latest: dict[str, tuple[Pickled, set[str]]] = {}
         self._failures: dict[str, str] = {}
         self._sent: dict[str, tuple[Pickled, int]] = {}
         self._lock = threading.RLock()
 
     def refresh(self, names: Iterable[str]) -> None:
-        """Pickles classes as they are now.
+        """Pickles the named classes as they are now.
 
-        One may no longer allow that, as when a method reads a broadcast that has been destroyed.
-        Its records still need it, so its last definition stands.
+        A class may no longer allow that, as when a method reads a broadcast that has been
+        destroyed. Its records still need it, so its last definition stands.
         """
         with self._lock:
             for name in names:
@@ -41,7 +43,11 @@ class ClassDefinitions:
                     self._failures[name] = f"the class {cls.__name__} cannot be pickled: {error}"
 
     def table(self, needed: set[str], included: Iterable[str]) -> DefinitionTable:
-        """Defines what is needed and not included, and what those definitions need in turn."""
+        """Returns the table for a pipeline that may meet the `needed` classes.
+
+        The table leaves out those that are `included` in the pipeline's own pickle, and adds the
+        classes that the definitions need in turn.
+        """
         table: DefinitionTable = {}
         known = set(included)
         waiting = sorted(needed - known)
@@ -59,6 +65,7 @@ class ClassDefinitions:
         return table
 
     def _send(self, name: str, definition: Pickled) -> int:
+        """Returns the id of the definition's broadcast, which is new only if that has changed."""
         if name not in self._sent or self._sent[name][0] != definition:
             self._sent[name] = definition, self._broadcast(pickle.dumps(definition))
         return self._sent[name][1]
@@ -67,7 +74,7 @@ class ClassDefinitions:
 def fetchers(
     table: DefinitionTable, fetch: Callable[[int], bytes]
 ) -> Mapping[str, Callable[[], Pickled]]:
-    """The worker's side: a function for each class, which fetches its definition."""
+    """Returns, in a worker, a function for each class of a table that fetches its definition."""
 
     def fetched(entry: int | str) -> Pickled:
         if isinstance(entry, str):

@@ -1,3 +1,9 @@
+"""The native module, which python/native implements.
+
+Only `_driver` and `_native` import it. The driver's part is explained in `_driver`, which wraps it.
+The part that `_native` passes on is explained here.
+"""
+
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from typing import Any, NoReturn
@@ -24,6 +30,8 @@ class Compression(Enum):
     DEFLATE = 4
 
 class Kind(Enum):
+    """The type of a key or a value in the encoding of `_writables`."""
+
     INT64 = 3
     DOUBLE = 9
     BOOL = 10
@@ -94,6 +102,17 @@ class Application:
     def accumulator(self) -> int: ...
 
 class Dealer:
+    """Encodes pairs for a shuffle or a grouping. `_native` calls it `ShuffleEncoder`.
+
+    Its arguments are:
+        partitions: The number of reducers. With 0, the frames are for a grouping without a shuffle.
+        choose: The user's partition function, or None for `portable_hash`.
+        hasher: What hashes the keys that are not plain.
+        side: For a grouping, the index of the input that the pairs belong to. Otherwise None.
+        keeps_key: Whether the reader gets the pair. If not, the key only chooses the reducer.
+        trims: Whether a row may have more than two fields, of which the rest are dropped.
+    """
+
     def __init__(
         self,
         partitions: int,
@@ -104,17 +123,23 @@ class Dealer:
         trims: bool,
         /,
     ) -> None: ...
-    def next_frame(self, pairs: Iterator[Any], /) -> bytes: ...
+    def next_frame(self, pairs: Iterator[Any], /) -> bytes:
+        """Returns a frame of the next pairs, which is empty at their end."""
 
 class Combiner:
+    """The hash table of `combineByKey` on the map side, of about `memory` bytes at most."""
+
     def __init__(
         self, create: Callable[[Any], Any] | None, merge: Callable[[Any, Any], Any], memory: int, /
     ) -> None: ...
-    def fill(self, pairs: Iterator[Any], /) -> list[tuple[Any, Any]]: ...
+    def fill(self, pairs: Iterator[Any], /) -> list[tuple[Any, Any]]:
+        """Takes pairs until the table is full, and returns its entries, or none at their end."""
 
 def set_commands(executor: Sequence[str], worker: Sequence[str], /) -> None: ...
 def serve_as_executor(arguments: Sequence[str], /) -> NoReturn: ...
-def die_with_parent() -> None: ...
+def die_with_parent() -> None:
+    """Has the kernel kill this process when the thread that has started it ends."""
+
 def warn(text: str, /) -> None: ...
 def set_log_level(level: int, /) -> None: ...
 def note_told_to_end() -> None: ...
@@ -123,14 +148,33 @@ def list_files(paths: str, /) -> list[tuple[str, int]]: ...
 def read_file(path: str, most: int | None, /) -> bytes: ...
 def release_broadcast(id: int, destroy: bool, /) -> None: ...
 def accumulated_terms(id: int, /) -> bytes: ...
-def set_hooks(dumps: Callable[[Any], bytes], group: type, /) -> None: ...
-def next_frame(records: Iterator[Any], /) -> bytes: ...
-def decode(frame: bytes, loads: _Loads, /) -> list[Any]: ...
-def is_plain(key: object, /) -> bool: ...
-def portable_hash(key: object, hash_other: Callable[[Any], int], /) -> int: ...
+def set_hooks(dumps: Callable[[Any], bytes], group: type, /) -> None:
+    """Sets the function that pickles a record, and the subclass of list that holds a group."""
+
+def next_frame(records: Iterator[Any], /) -> bytes:
+    """Returns a frame of the next records, which is empty at their end."""
+
+def decode(frame: bytes, loads: _Loads, /) -> list[Any]:
+    """Returns a frame's records. It calls `loads` for each that is held as a pickle."""
+
+def is_plain(key: object, /) -> bool:
+    """Returns whether the key is a str, bytes, int, bool, non-NaN float, or a tuple of those.
+
+    Python's own hash of those is the same in every worker. Subclasses do not count.
+    """
+
+def portable_hash(key: object, hash_other: Callable[[Any], int], /) -> int:
+    """Returns PySpark's hash of a key, with `hash_other` for the parts that it does not know."""
+
 def merge_groups(
     frame: bytes, loads: _Loads, hasher: KeyHasher, merge: Callable[[Any, Any], Any], /
-) -> list[tuple[Any, Any]]: ...
+) -> list[tuple[Any, Any]]:
+    """Returns each key in a frame of the engine's groups, with its values merged into one."""
+
 def list_groups(
     frame: bytes, loads: _Loads, hasher: KeyHasher, sides: int, /
-) -> list[tuple[Any, Any]]: ...
+) -> list[tuple[Any, Any]]:
+    """Returns each key in a frame of the engine's groups, with a tuple of each side's values.
+
+    If `sides` is 0, a key comes with its one ResultIterable instead of a tuple.
+    """

@@ -17,9 +17,11 @@ Constants = tuple[Any, ...]
 
 
 def constants_of(function: FunctionType) -> Constants | None:
-    """Describes the values in its cells, defaults, attributes and globals, and in its helpers'.
+    """Describes the values that a function refers to, so that two copies can be compared.
 
-    Returns None if one of them is mutable, or if the function may assign to one.
+    Those are the values in its cells, defaults, attributes and globals, and likewise in the
+    functions among them. Returns None if one of them is mutable, or if the function may assign to
+    one.
     """
     described: list[Any] = []
     functions = [function]
@@ -41,15 +43,16 @@ def constants_of(function: FunctionType) -> Constants | None:
 
 
 def _is_imported(value: object) -> bool:
-    """Whether it is a function that every process finds in a module, unlike `seen.append`."""
+    """Returns whether it is a function that any process can import, unlike `seen.append`."""
     if not isinstance(value, FunctionType | BuiltinFunctionType) or value.__module__ == "__main__":
         return False
     return getattr(sys.modules.get(value.__module__), value.__name__, None) is value
 
 
 def _values_in(function: FunctionType) -> list[Any] | None:
+    """Returns the values that one function refers to, or None if they may change."""
     read, assigned = _variables_of(function.__code__)
-    # An attribute may be a counter, as in `visit.calls += 1`.
+    # An attribute of the function may be a counter, as in `visit.calls += 1`.
     if assigned or vars(function).keys() - {"__wrapped__"}:
         return None
     try:
@@ -67,7 +70,7 @@ def _values_in(function: FunctionType) -> list[Any] | None:
 
 @functools.lru_cache(maxsize=1024)
 def _variables_of(code: CodeType) -> tuple[tuple[str, ...], frozenset[str]]:
-    """The globals that the code reads, and the globals and outer variables that it assigns to."""
+    """Returns the globals that the code reads, and the non-local variables that it sets."""
     read: list[str] = []
     assigned: set[str] = set()
     for instruction in dis.get_instructions(code):

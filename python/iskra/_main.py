@@ -24,17 +24,21 @@ from iskra.context import SparkContext
 from iskra.files import ARCHIVES
 
 _EXECUTOR = "--iskra-executor"
-# `iskra submit` appends a line for each of --py-files to a script.
+# `iskra submit` attaches each of --py-files to a script as a comment: its base64, and its name.
 _ATTACHED = re.compile(r"^# iskra-py-file ([A-Za-z0-9+/=]*) ([^/\n]+)$", re.MULTILINE)
 
 
 def _new_main() -> ModuleType:
-    sys.modules["__iskra_main__"] = sys.modules["__main__"]  # It is still running.
+    """Installs and returns an empty `__main__` module, for the user's program or the shell."""
+    # The launcher's own module is still running, so it must stay alive under another name.
+    sys.modules["__iskra_main__"] = sys.modules["__main__"]
     sys.modules["__main__"] = ModuleType("__main__")
     return sys.modules["__main__"]
 
 
 def _run(path: str, arguments: list[str], folder: str) -> None:
+    """Runs the user's program as `__main__`. Remote and attached files are copied to `folder`."""
+
     def copied(name: str, content: bytes) -> str:
         with open(copy := os.path.join(folder, os.path.basename(name)), "wb") as file:
             file.write(content)
@@ -55,7 +59,7 @@ def _run(path: str, arguments: list[str], folder: str) -> None:
     if modules:
         conf.set("spark.submit.pyFiles", ",".join(modules))
     os.environ["ISKRA_CONF"] = json.dumps(dict(conf.getAll()))
-    # The program may import them before it has a SparkContext.
+    # The program may import its --py-files before it has made a SparkContext.
     sys.path[:0] = [
         os.path.dirname(os.path.abspath(path)),
         *(each if each.endswith(ARCHIVES) else os.path.dirname(each) for each in modules),
@@ -67,6 +71,7 @@ def _run(path: str, arguments: list[str], folder: str) -> None:
 
 
 def _report(error: BaseException) -> None:
+    """Prints a traceback without Iskra's frames, and in a pod leaves its end for Kubernetes."""
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
         frame for frame in report.stack if not frame.filename.startswith(os.path.dirname(__file__))
@@ -77,19 +82,22 @@ def _report(error: BaseException) -> None:
 
 
 def main() -> None:
+    """Runs what the command line asks for. If the program raises an exception, exits with 1."""
     arguments = sys.argv[1:]
     if "ISKRA_SCRIPT" in os.environ:
         arguments.insert(0, "script.py")
-    elif _EXECUTOR in arguments[:2]:  # In a pod, it follows the job's program.
+    elif _EXECUTOR in arguments[:2]:  # In a pod, this flag comes after the job's program.
         _driver.serve_as_executor(["iskra-python", *arguments[arguments.index(_EXECUTOR) :]])
     if not arguments or (arguments[0].startswith("-") and arguments != ["--shell"]):
         sys.exit(__doc__)
     if hash_seed() is None:
-        # As under spark-submit, the driver's hash of a string must be that of the tasks.
+        # As under spark-submit, the driver's hash of a string must be that of the tasks. Python
+        # reads its seed only as it starts, so the process starts again.
         command = [sys.executable, *sys.orig_argv[1:]]
         os.execve(sys.executable, command, os.environ | {"PYTHONHASHSEED": "0"})
     try:
         if arguments == ["--shell"]:
+            # Importing readline changes how `input` behaves, so only the shell does it.
             from iskra._shell import interact
 
             return interact(vars(_new_main()))

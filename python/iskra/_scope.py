@@ -1,13 +1,30 @@
 """Loads pickles, and gives them the classes, functions and globals of whoever reads them.
 
-What the main script defines cannot be imported by a worker, so it travels by value. A program's
-functions, classes and globals are one pickle, which a task loads anew. A record only names its
-class. The reader's `Scope` resolves the name: to the class in its program, or else to a definition
-that the driver made at the same moment, which is fetched on first use and joins the same globals.
-A function in a record travels whole, with its own cells and globals; _functions.py says when the
-reader uses one that it has already.
+A worker cannot import what the main script defines, so that travels by value. A pipeline's
+functions, classes and globals are one pickle, which each task loads anew. A class is far too large
+to travel with each record too, so a record holds only its class's *name*: a short id that all
+copies of the class share. A `Scope` resolves those names for one reader, which is the driver or one
+stream of a task. `_pickling` is the writing side.
 
-_pickling.py is the writing side.
+These invariants hold:
+
+1. In one scope, a name stands for one class. So `isinstance(record, Sale)` is true in a function
+   that refers to `Sale`, whichever task wrote the record.
+2. A record never changes its reader's class. The first pickle to define a class, a function or a
+   global during a stream wins, and later ones leave it alone.
+3. Each name that a record may hold can be resolved. If the reader's pipeline lacks the class, the
+   driver has pickled a definition of it together with that pipeline (see `_definitions`). The
+   definition is fetched on first use, and its methods share the pipeline's globals.
+4. What a task does to its classes and globals ends with its stream. The class *objects* last, since
+   a broadcast's value outlives the task and may hold instances of them. So the next stream in the
+   scope gets the same objects, whose attributes are all replaced from its own pickle.
+
+For example, the first task of `sc.parallelize(sales).map(lambda sale: sale.total())` loads a
+pipeline that does not mention `Sale`. Its first record names the class, so the scope fetches the
+definition, makes the class and fills it. The next task finds that class object, and fills it again.
+
+A function in a record is different, because it is data: it travels whole, with its own cells and
+globals. `_functions` says when the reader uses a function that it already has instead.
 """
 
 from __future__ import annotations
@@ -37,105 +54,123 @@ NAME_LENGTH = 12
 _names: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 _sentinel_names: dict[object, str] = {}  # An `object()` allows no weak reference.
 
-# The classes that records may name, because whoever reads those records will have a definition.
-brief_classes: dict[type, str] = {}
+# The classes for which a record holds only the name, because its reader will have a definition. A
+# class that a task has made, or has read from a pickle file, is not among them and travels whole.
+classes_by_reference: dict[type, str] = {}
 
-# The functions that a task has hashed as keys. Their copies must be equal, whatever they hold.
+# The functions that a task has hashed as keys. A function equals only itself, so a reader must turn
+# all copies of such a function into one object, even if the copies hold different values.
 key_functions: WeakSet[FunctionType] = WeakSet()
 
 _loader_hooks: set[Callable[..., Any]] = set()
 
 
 def name_of(thing: object) -> str | None:
+    """Returns the name that an object shares with its copies, or None if it has none."""
     if type(thing) is object:
         return _sentinel_names.get(thing)
     return _names.get(thing) if type(thing).__weakrefoffset__ else None
 
 
 def give_name(thing: object, name: str) -> str:
-    """Returns the name that it has now, which is the first that it was given."""
+    """Names an object unless it has a name already, and returns the name that it has now."""
     return (_sentinel_names if type(thing) is object else _names).setdefault(thing, name)
 
 
 def forget_sentinels() -> None:
-    """Frees those of a task that has ended."""
+    """Frees the named `object()`s of a task that has ended."""
     _sentinel_names.clear()
 
 
 def takes_loader(function: F) -> F:
-    """A pickle that calls such a function passes its `Loader` too, as the argument `loader`."""
+    """Marks a function that pickles call, so that it also gets their `Loader`, as `loader`."""
     _loader_hooks.add(function)
     return function
 
 
 class Pickled(NamedTuple):
-    """A pickle that holds its classes whole."""
+    """A pickle that defines its classes, as that of a pipeline does, with those classes' names."""
 
     content: bytes
     classes: list[str]
-    # The classes that must exist before it is loaded in earnest, so that it is loaded twice the
-    # first time. A method may read a global dict whose keys are instances of its own class, and the
-    # first load hashes those before the class has its `__hash__`. Or making a class may add it to a
-    # registry, which the pickle holds already.
-    rehearsed_classes: list[str]
+    # The classes that must be complete before the pickle can be loaded rightly. If a scope lacks
+    # one, it loads the pickle twice and keeps the second result. There are two reasons. A method
+    # may read a global dict whose keys are instances of its own class, and the first load hashes
+    # those before the class has its `__hash__`. Or making a class may add it to a registry, in
+    # which the pickle has listed it already.
+    preloaded_classes: list[str]
 
 
 class Scope:
-    """The script's classes as the driver, or one stream of a task, sees them.
+    """The main script's classes as one reader sees them: the driver, or one stream of a task.
 
-    A worker uses a scope again for later streams. Its classes then stay the same objects, because
-    a broadcast's value may hold instances of them, but they lose all that a task has done to them.
+    A worker resets a scope when its stream ends, and uses it again for a later stream. The user's
+    threads may read records from one scope at the same time.
     """
 
     def __init__(self) -> None:
+        # The class objects that this or an earlier stream has made, and that are still in use.
         self.classes: WeakValueDictionary[str, type] = WeakValueDictionary()
-        # The attributes that each class had before a pickle filled it.
-        self.skeletons: WeakKeyDictionary[type, frozenset[str]] = WeakKeyDictionary()
-        self._named: dict[str, type] = {}
+        # The attributes that each class had before any pickle filled it.
+        self.skeleton_attributes: WeakKeyDictionary[type, frozenset[str]] = WeakKeyDictionary()
+        # The classes that are filled for the present stream, and that its records may name.
+        self._resolved: dict[str, type] = {}
         self._lock = threading.RLock()
         self.reset()
 
     def reset(self) -> None:
-        """Forgets the program, if there is one."""
-        for cls in self._named.values():
-            brief_classes.pop(cls, None)
-            if cls in self.skeletons:
+        """Forgets the pipeline, with its functions and globals, and keeps the class objects."""
+        for cls in self._resolved.values():
+            classes_by_reference.pop(cls, None)
+            if cls in self.skeleton_attributes:
                 _forget_registrations(cls)
-        self._named = {}
+        self._resolved = {}
         self._definitions: Mapping[str, Callable[[], Pickled]] = {}
         self._loader = Loader(self, WeakSet())
         self.loads = self._loader.loads
 
     def decode(self, frame: bytes) -> list[Any]:
+        """Returns the records of a frame, with this scope's classes."""
         return _native.decode(frame, self.loads)
 
-    def load_program(
-        self, program: Pickled, definitions: Mapping[str, Callable[[], Pickled]]
+    def load_pipeline(
+        self, pipeline: Pickled, definitions: Mapping[str, Callable[[], Pickled]]
     ) -> Any:
-        """`definitions` fetches each class that the program lacks and its input may name."""
+        """Loads the pipeline of the stream that now has this scope, and returns it.
+
+        `definitions` has a function to fetch each class that the pipeline lacks and its input may
+        name.
+        """
         self._definitions = definitions
-        thing = self._load_whole(program)
-        # A class lists the subclasses of earlier tasks until they are collected. That takes long
-        # beside a large broadcast, so it is done only for a program that may ask.
-        if b"__subclasses__" in program.content:
+        thing = self._load_definitions(pipeline)
+        # `__subclasses__()` lists the classes of earlier tasks until they are collected as garbage.
+        # Beside a large broadcast a collection is slow, so it is run only if the pipeline may ask.
+        if b"__subclasses__" in pipeline.content:
             gc.collect()
         return thing
 
-    def load_lasting(self, content: bytes) -> Any:
-        """Loads a value that outlives the task, and so must not hold the task's functions."""
+    def load_broadcast(self, content: bytes) -> Any:
+        """Loads a value that outlives the task, and so must not share the task's functions."""
         return Loader(self, self._loader.filled).loads(content)
 
     def named_class(self, name: str) -> type:
-        if name not in self._named:
+        """Returns the class that a name stands for, after loading its definition if need be.
+
+        Raises UnpicklingError if the driver has sent no definition of it.
+        """
+        if name not in self._resolved:
             with self._lock:
                 if name not in self._definitions:
                     return self._class_being_loaded(name)
-                if name not in self._named:
-                    self._load_whole(self._definitions[name]())
-        return self._named[name]
+                if name not in self._resolved:
+                    self._load_definitions(self._definitions[name]())
+        return self._resolved[name]
 
     def _class_being_loaded(self, name: str) -> type:
-        """An object of the program may read a broadcast as it is loaded."""
+        """Returns a class of the pipeline's own pickle, while that is still being loaded.
+
+        This is needed if an object in the pickle reads a broadcast, as in its `__setstate__`.
+        """
         if (cls := self.classes.get(name)) is None:
             raise pickle.UnpicklingError(
                 "a record or a broadcast holds a class of the main script that this task was not"
@@ -144,28 +179,30 @@ class Scope:
         return cls
 
     def adopt(self, thing: type | FunctionType, name: str) -> None:
-        """Makes the driver's own class or function what its name stands for when it comes back."""
+        """Makes a name stand for the driver's own class or function, when records bring it back."""
         if isinstance(thing, type):
             self._loader.filled.add(thing)
-            self.classes[name] = self._named[name] = thing
+            self.classes[name] = self._resolved[name] = thing
         else:
             self._loader.functions[name] = thing
 
-    def _load_whole(self, pickled: Pickled) -> Any:
-        rehearsal = None
-        if not all(name in self.classes for name in pickled.rehearsed_classes):
-            rehearsal = Loader(self, self._loader.filled.copy()).loads(pickled.content)
+    def _load_definitions(self, pickled: Pickled) -> Any:
+        """Loads a pickle that defines classes, and lets records name those from now on."""
+        # The first result is held through the second load, to keep its classes alive.
+        first_load = None
+        if not all(name in self.classes for name in pickled.preloaded_classes):
+            first_load = Loader(self, self._loader.filled.copy()).loads(pickled.content)
         thing = self._loader.loads(pickled.content)
-        del rehearsal
+        del first_load
         for name in pickled.classes:
             if (cls := self.classes.get(name)) is not None:
-                self._named[name] = cls
-                brief_classes[cls] = name
+                self._resolved[name] = cls
+                classes_by_reference[cls] = name
         return thing
 
 
 def _forget_registrations(cls: Any) -> None:
-    """Undoes `register` on an abstract class. The next pickle brings the driver's own again."""
+    """Undoes `register` on an abstract class. The next pickle repeats the driver's calls."""
     if isinstance(cls, ABCMeta):
         abstract: Any = cls
         abstract._abc_registry_clear()
@@ -173,25 +210,34 @@ def _forget_registrations(cls: Any) -> None:
 
 
 def is_own_attribute(name: str) -> bool:
-    """Whether an attribute of an enum's member is the user's, and not the enum module's."""
+    """Returns whether an attribute of an enum's member is the user's, not the enum module's."""
     return name[0] != "_" or name[-1] != "_"
 
 
 class Loader:
-    """Loads pickles that share their functions and globals. The first to define a thing counts."""
+    """Loads pickles that share their functions and globals, where the first definition wins.
+
+    cloudpickle loads a class or a function in two calls, so that they may refer to themselves: one
+    makes an empty *skeleton*, and a later one *fills* it. A loader intercepts both calls.
+    """
 
     def __init__(self, scope: Scope, filled: WeakSet[type]) -> None:
         self.scope = scope
-        self.filled = filled
+        self.filled = filled  # The classes that later pickles must leave alone.
+        # The pipeline's own functions, by name.
         self.functions: MutableMapping[str, FunctionType] = WeakValueDictionary()
-        # These came in records, and later records with the same name and constants share them.
+        # The functions that came in records. Later ones with the same name and constants are these.
         self.shared: MutableMapping[tuple[str, Constants | None], FunctionType]
         self.shared = WeakValueDictionary()
+        # The skeletons that `make_record_function` has made, until they are filled.
         self.unfilled: WeakSet[FunctionType] = WeakSet()
+        # For the id of each dict of globals on the driver, the dict that stands for it here.
         self.namespaces: dict[int, dict[str, Any]] = {}
+        # What `_Unpickler` has put in the place of a function, by its module and name.
         self.hooks: dict[tuple[str, str], Any] = {}
 
     def loads(self, content: bytes) -> Any:
+        """Is like `pickle.loads`, with this loader's classes and functions."""
         unpickler = _Unpickler(io.BytesIO(content))
         unpickler.loader = self
         return unpickler.load()
@@ -202,7 +248,7 @@ class Loader:
         name = tracking_id[:NAME_LENGTH]
         if (cls := self.scope.classes.get(name)) is None:
             cls = self.scope.classes.setdefault(name, make(*description, None, extra))
-            self.scope.skeletons[cls] = frozenset(vars(cls))
+            self.scope.skeleton_attributes[cls] = frozenset(vars(cls))
             give_name(cls, name)
         return cls
 
@@ -211,7 +257,8 @@ class Loader:
         if cls in self.filled:
             return
         attributes, extras = state
-        for name in vars(cls).keys() - self.scope.skeletons[cls] - attributes.keys():
+        # An earlier task may have added attributes to the class, and below to an enum's members.
+        for name in vars(cls).keys() - self.scope.skeleton_attributes[cls] - attributes.keys():
             type.__delattr__(cls, name)
         fill(cls, state)
         if "members" in extras:
@@ -221,9 +268,10 @@ class Loader:
                     del vars(member)[name]
         for name, member_attributes in extras.get("members", {}).items():
             vars(member := cls[name]).update(member_attributes)
-            with suppress(TypeError):  # A value that has no hash is found by a search.
+            with suppress(TypeError):  # The enum module finds an unhashable value by a search.
                 cls._value2member_map_[member.value] = member
-        # Pickle files that were saved with cloudpickle 2.2.0 hold copies of these constants.
+        # The dataclasses module compares a field's type by identity, and pickle files that were
+        # saved with cloudpickle 2.2.0 hold copies of those constants.
         for field in attributes.get("__dataclass_fields__", {}).values():
             field._field_type = getattr(dataclasses, field._field_type.name)
         self.filled.add(cls)
@@ -238,6 +286,8 @@ _FORMER_METHOD_MODULES = {
 
 
 class _Unpickler(pickle.Unpickler):
+    """Puts a loader's hooks in the place of the functions that make classes and functions."""
+
     __slots__ = ("loader",)
     loader: Loader
 
@@ -265,6 +315,7 @@ class _Unpickler(pickle.Unpickler):
 
 @takes_loader
 def named_class(name: str, *, loader: Loader) -> type:
+    """Is what a record's pickle calls to get a class that it only names."""
     return loader.scope.named_class(name)
 
 
@@ -272,8 +323,10 @@ def named_class(name: str, *, loader: Loader) -> type:
 def named_object(
     name: str, make: Callable[..., object], arguments: Iterable[Any], *, loader: Loader
 ) -> object:
+    """Makes a copy of an object without `__eq__`, with the name by which it is hashed as a key."""
     thing = make(*arguments)
-    if loader.scope is not DRIVER:  # There, a copy is another object than its original.
+    # On the driver, a copy must not share a name with its original, which is a different object.
+    if loader.scope is not DRIVER:
         give_name(thing, name)
     return thing
 
@@ -287,7 +340,10 @@ def make_function(
     *,
     loader: Loader,
 ) -> FunctionType:
-    """Functions with the same `namespace` get the same globals, whichever pickle holds them."""
+    """Makes the skeleton of a pipeline's function, unless the loader has that function already.
+
+    Functions with the same `namespace` get the same globals, whichever pickle holds them.
+    """
     if function := loader.functions.get(name):
         return function
     code, own_globals, *rest = arguments
@@ -298,6 +354,7 @@ def make_function(
 
 @takes_loader
 def fill_function(function: FunctionType, filling: tuple[Any, ...], *, loader: Loader) -> None:
+    """Fills what `make_function` has returned, unless it was filled by an earlier pickle."""
     name, fill, (attributes, slots) = filling
     if loader.functions.get(name) is function:
         return
@@ -318,7 +375,10 @@ def make_record_function(
     *,
     loader: Loader,
 ) -> FunctionType:
-    """Makes a copy, unless the function is a key or the reader has it with the same constants."""
+    """Makes the skeleton of a function in a record, or returns a function that can stand in for it.
+
+    One can stand in if it has the same name and the same `constants`, or if the function is a key.
+    """
     if is_key or constants is not None:
         if function := loader.shared.get((name, constants)):
             return function
@@ -327,7 +387,8 @@ def make_record_function(
             return function
     function = make(*arguments)
     loader.unfilled.add(function)
-    if loader.scope is not DRIVER:  # There, a program may hold both the copy and its original.
+    # On the driver, a later pipeline may hold both the copy and its original, under two names.
+    if loader.scope is not DRIVER:
         give_name(function, name)
     return function
 
@@ -336,6 +397,7 @@ def make_record_function(
 def fill_record_function(
     function: FunctionType, filling: tuple[Any, ...], *, loader: Loader
 ) -> None:
+    """Fills what `make_record_function` has returned, if that was a new skeleton."""
     name, constants, is_key, fill, state = filling
     if function in loader.unfilled:
         loader.unfilled.remove(function)
@@ -344,4 +406,6 @@ def fill_record_function(
             loader.shared[name, constants] = function
 
 
+# The driver's scope, in which names stand for the main script's own classes. In a worker, it loads
+# the broadcasts that hold no such class, so that all streams share their values.
 DRIVER = Scope()

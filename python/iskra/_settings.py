@@ -1,7 +1,7 @@
-"""What becomes of Spark's settings that the engine does not have.
+"""Decides what becomes of Spark's settings that the engine does not have.
 
-One that would change a program's results or its safety either applies or is refused. Any other
-gets a warning. No message shows a value, since it may be a secret.
+A setting that would change a program's results or its safety either applies or is refused. Any
+other gets a warning. No message shows a setting's value, since that may be a secret.
 """
 
 import os
@@ -15,9 +15,10 @@ from iskra.conf import SparkConf
 
 _HADOOP = "spark.hadoop."
 _RECORD_DELIMITER = _HADOOP + "textinputformat.record.delimiter"
-# Hadoop knows each of these by a second, older name.
+# Hadoop knows each of these two settings by a second, older name.
 _COMPRESS = ("mapreduce.output.fileoutputformat.compress", "mapred.output.compress")
 _CODEC = ("mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec")
+# The settings that this package applies by itself.
 _APPLIED = {
     "spark.files",
     "spark.home",
@@ -27,20 +28,23 @@ _APPLIED = {
     *(_HADOOP + name for name in (*_COMPRESS, *_CODEC)),
 }
 
-# Whether Iskra does what a value asks for anyway, under these settings.
-Holds = Callable[[str, SparkConf], bool]
+# Takes a setting's value and all settings, and says whether Iskra does what the value asks for.
+IsMet = Callable[[str, SparkConf], bool]
 
 
-def _is(*values: str) -> Holds:
+def _is(*values: str) -> IsMet:
+    """Returns a test that accepts only these values, in either case."""
     return lambda value, _: value.strip().lower() in values
 
 
-def _in_variable(*names: str) -> Holds:
-    def holds(value: str, _: SparkConf) -> bool:
+def _in_variable(*names: str) -> IsMet:
+    """Returns a test that accepts an empty value, or that of one of the environment variables."""
+
+    def is_met(value: str, _: SparkConf) -> bool:
         known = {_bare_address(os.environ.get(name, "")) for name in names}
         return _bare_address(value) in known | {""}
 
-    return holds
+    return is_met
 
 
 def _bare_address(text: str) -> str:
@@ -48,6 +52,7 @@ def _bare_address(text: str) -> str:
 
 
 def _is_endpoint(value: str, conf: SparkConf) -> bool:
+    """Returns whether the value names the S3 server that Iskra would use anyway."""
     names = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
     if any(map(os.environ.get, names)):
         return _in_variable(*names)(value, conf)
@@ -55,19 +60,24 @@ def _is_endpoint(value: str, conf: SparkConf) -> bool:
 
 
 def _are_usual_providers(value: str, _: SparkConf) -> bool:
-    """AWS's usual chain tries all of these. The keys of the first two have their own rule."""
+    """Returns whether AWS's default chain of credentials tries all of the listed providers.
+
+    The simple and the temporary provider take their keys from settings, which another rule checks.
+    """
     usual = "SimpleAWS|TemporaryAWS|Default|EnvironmentVariable|Instance|Container|WebIdentity"
     return all(re.search(rf"\.(IAM|EC2)?({usual})\w*$", name) for name in _items(value))
 
 
 def _is_umask(value: str, _: SparkConf) -> bool:
+    """Returns whether the process's own umask is at least as strict as the value."""
     with open("/proc/self/status") as status:
         (own,) = re.findall(r"^Umask:\s*(\d+)", status.read(), re.MULTILINE)
     return bool(re.fullmatch("[0-7]+", value.strip())) and int(value, 8) & ~int(own, 8) == 0
 
 
-def _without_ui(holds: Holds) -> Holds:
-    return lambda value, conf: holds(value, conf) or not _is_true(conf, "spark.ui.enabled", True)
+def _without_ui(is_met: IsMet) -> IsMet:
+    """Returns a test that also accepts any value while the web UI is off."""
+    return lambda value, conf: is_met(value, conf) or not _is_true(conf, "spark.ui.enabled", True)
 
 
 def _items(value: str) -> list[str]:
@@ -83,14 +93,16 @@ _OFF, _EMPTY = _is("false"), _is("")
 
 @dataclass(frozen=True)
 class _Rule:
+    """Refuses the settings that match `names`, with the remedy, unless their value is met."""
+
     names: str  # A regular expression for what follows "spark.".
-    holds: Holds
+    is_met: IsMet
     remedy: str
 
 
 _S3 = r"hadoop\.fs\.s3[an]?\.(bucket\.[^ ]+\.)?"
 _RULES = [
-    # Safety.
+    # Settings for safety.
     _Rule(
         r"io\.encryption\.enabled",
         _OFF,
@@ -129,7 +141,7 @@ _RULES = [
         _is_umask,
         "files get the umask of the process; set that before the program starts",
     ),
-    # What is read.
+    # Settings that change what is read.
     _Rule(
         r"files\.ignore(Corrupt|Missing)Files|hadoop\.io\.skip\.checksum\.errors",
         _OFF,
@@ -161,18 +173,18 @@ _RULES = [
         _EMPTY,
         "send files with spark.files, and modules with --py-files",
     ),
-    # What is written.
+    # Settings that change what is written.
     _Rule(
         r"hadoop\.validateOutputSpecs",
         _is("true"),
-        "Iskra never saves into a folder that holds files; remove the folder first",
+        "Iskra never saves into a folder that is_met files; remove the folder first",
     ),
     _Rule(
         r"hadoop\.mapreduce\.fileoutputcommitter\.marksuccessfuljobs",
         _is("true"),
         "Iskra always writes _SUCCESS, by which its readers know that a save is whole",
     ),
-    # Which store is meant, and who asks it.
+    # Settings that choose a store, or the identity under which it is reached.
     _Rule(
         r"hadoop\.fs\.(defaultFS|default\.name)",
         _is("file:///", "file://", "file:/", "local"),
@@ -230,14 +242,17 @@ def refuse_unmet(conf: SparkConf) -> None:
     unmet = [
         f"{name} cannot have this value: {rule.remedy}"
         for name, value in conf.getAll()
-        if (rule := _rule_for(name)) and not rule.holds(value, conf)
+        if (rule := _rule_for(name)) and not rule.is_met(value, conf)
     ]
     if unmet:
         raise ConfigError("\n".join(unmet))
 
 
 def warn_of_unused(engine_settings: Iterable[str]) -> None:
-    """Takes the names that the engine was given, where "app." precedes each that it lacks."""
+    """Logs a warning for each of Spark's settings that neither applies nor has a rule.
+
+    It takes the names that the engine was given, where "app." precedes each that the engine lacks.
+    """
     for name in (n.removeprefix("app.") for n in engine_settings if n.startswith("app.spark.")):
         if (
             name not in _APPLIED
@@ -248,20 +263,22 @@ def warn_of_unused(engine_settings: Iterable[str]) -> None:
 
 
 def record_delimiter(conf: SparkConf) -> str:
-    """What ends a record of textFile; empty for the usual ends of lines."""
+    """Returns what ends a record of `textFile`, or an empty string for the usual line ends."""
     return conf.get(_RECORD_DELIMITER, "")
 
 
 def output_codec(conf: SparkConf) -> str | None:
-    """The class of the codec for a save that names none."""
+    """Returns the codec's class for a save that names none, or None for no compression."""
     if not any(_is_true(conf, _HADOOP + name) for name in _COMPRESS):
         return None
     return next(filter(None, (conf.get(_HADOOP + name) for name in _CODEC)), "DefaultCodec").strip()
 
 
 def reuses_workers(conf: SparkConf) -> bool:
+    """Returns whether a worker may run more than one task."""
     return _is_true(conf, "spark.python.worker.reuse", True)
 
 
 def paths_in(conf: SparkConf, name: str) -> list[str]:
+    """Returns the paths that a setting lists with commas between them."""
     return _items(conf.get(name, ""))

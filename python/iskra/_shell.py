@@ -14,6 +14,7 @@ _HISTORY_LINES = 1000
 
 
 def interact(names: dict[str, Any]) -> None:
+    """Starts a SparkContext as `sc` among the global `names`, and runs Python's prompt there."""
     history = os.path.expanduser("~/.iskra_history")
     readline.set_completer(rlcompleter.Completer(names).complete)
     readline.parse_and_bind("tab: complete")

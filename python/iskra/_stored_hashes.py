@@ -3,8 +3,9 @@
     def __init__(self, city): self.city, self._hash = city, hash((type(self), city))
     def __hash__(self): return self._hash
 
-That number holds the address of a class, so it means nothing in another process. Its source here is
-the tuple. _pickling.py has a reader hash the source again, and _keys.py chooses a partition by it.
+That number holds the address of a class, so it means nothing in another process. The *source* of a
+stored hash is what was hashed, which here is the tuple. `_pickling` has a reader hash the source
+again, and `_keys` chooses a partition by the source.
 
 The source is found by trying the object's class and attributes, alone and in tuples, until Python's
 hash of one is the stored number. So attributes that the hash leaves out make no difference. A
@@ -21,37 +22,42 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 _python_hash = hash
-_default_state = vars(object)["__getstate__"]  # It gives the attributes, whatever a class defines.
-_MOST_TRIES = 20_000
-_MOST_SHAPES = 1000
+# This returns an object's attributes, even if its class has a `__getstate__` of its own.
+_default_state = vars(object)["__getstate__"]
+_MAX_TRIES = 20_000
+_MAX_SHAPES = 1000
 # A smaller number is an id or the like. Neither a tuple's hash nor a random address is so small.
-_LEAST_HASH = 1 << 32
+_MIN_HASH = 1 << 32
 
-# The name of the one part that was hashed, or the names of a tuple's parts.
-_Recipe = str | tuple[str, ...]
+# A guess at a source: the name of the one part that was hashed, or the names of a tuple's parts.
+_Candidate = str | tuple[str, ...]
 
 
 class StoredHash(NamedTuple):
+    """A number that an object has stored, and the source of which it is the hash."""
+
     value: int
     source: object
 
 
-class Finder:
+class SourceFinder:
     """Finds the sources for the instances of one class. Any thread may call it."""
 
     def __init__(self, names: tuple[str, ...]) -> None:
         self._names = names  # The attributes that may hold the hash.
-        self._recipes: list[_Recipe] = []
-        # A search takes milliseconds, so one that has failed is not repeated for similar objects.
+        self._known_candidates: list[_Candidate] = []  # These were right for earlier instances.
+        # A search takes milliseconds, so one that has failed is not repeated for an object of the
+        # same *shape*, which is the names and the types of its attributes.
         self._failed_shapes: set[tuple[object, ...]] = set()
 
     def find(self, thing: object) -> StoredHash | None:
+        """Returns the hash that the object has stored with its source, or None if none is found."""
         attributes: Any = _default_state(thing) or {}
-        if type(attributes) is tuple:  # It has slots.
+        if type(attributes) is tuple:  # The object has slots, which come in a second dict.
             attributes = (attributes[0] or {}) | attributes[1]
         for name in self._names:
             value = attributes.get(name)
-            if type(value) is int and abs(value) >= _LEAST_HASH:
+            if type(value) is int and abs(value) >= _MIN_HASH:
                 kind = type(thing)
                 parts = {"<class>": kind, **attributes, "<name>": kind.__name__, "<none>": None}
                 del parts[name]
@@ -60,22 +66,26 @@ class Finder:
         return None
 
     def _find_among(self, parts: dict[str, Any], value: int) -> StoredHash | None:
-        for recipe in self._recipes:
-            if found := _tried(recipe, parts, value):
+        for candidate in self._known_candidates:
+            if found := _try_candidate(candidate, parts, value):
                 return found
         shape = (*parts, *(type(part).__name__ for part in parts.values()))
-        if shape in self._failed_shapes or len(self._failed_shapes) >= _MOST_SHAPES:
+        if shape in self._failed_shapes or len(self._failed_shapes) >= _MAX_SHAPES:
             return None
-        for recipe in islice(_recipes_from(parts), _MOST_TRIES):
-            if found := _tried(recipe, parts, value):
-                self._recipes.append(recipe)
+        for candidate in islice(_candidates_from(parts), _MAX_TRIES):
+            if found := _try_candidate(candidate, parts, value):
+                self._known_candidates.append(candidate)
                 return found
         self._failed_shapes.add(shape)
         return None
 
 
-def _recipes_from(parts: dict[str, Any]) -> Iterator[_Recipe]:
-    """The likeliest come first: a run of attributes in their own order, after the class or not."""
+def _candidates_from(parts: dict[str, Any]) -> Iterator[_Candidate]:
+    """Returns all guesses at a source, with the likeliest first.
+
+    Those are one attribute, and then a run of attributes in their own order, after the class or
+    not.
+    """
     names = [name for name, part in parts.items() if type(part).__hash__ is not None]
     sizes = range(1, len(names) + 1)
     runs = [tuple(names[at : at + size]) for size in sizes for at in range(len(names) - size + 1)]
@@ -89,19 +99,23 @@ def _recipes_from(parts: dict[str, Any]) -> Iterator[_Recipe]:
     )
 
 
-def _tried(recipe: _Recipe, parts: dict[str, Any], value: int) -> StoredHash | None:
+def _try_candidate(candidate: _Candidate, parts: dict[str, Any], value: int) -> StoredHash | None:
     with suppress(Exception):  # A part may be missing, or have no hash.
-        source = parts[recipe] if isinstance(recipe, str) else tuple(map(parts.__getitem__, recipe))
+        source = (
+            parts[candidate]
+            if isinstance(candidate, str)
+            else tuple(map(parts.__getitem__, candidate))
+        )
         if _python_hash(source) == value:
             return StoredHash(value, source)
     return None
 
 
-_finders: WeakKeyDictionary[type, Finder | None] = WeakKeyDictionary()
+_finders: WeakKeyDictionary[type, SourceFinder | None] = WeakKeyDictionary()
 
 
-def finder_for(kind: type) -> Finder | None:
-    """Returns None for a class whose code shows that it stores no hash, as most do not."""
+def source_finder_for(kind: type) -> SourceFinder | None:
+    """Returns the class's finder, or None if its code shows that it stores no hash."""
     try:
         return _finders[kind]
     except KeyError:
@@ -109,12 +123,12 @@ def finder_for(kind: type) -> Finder | None:
         is_standard = str(kind.__module__).partition(".")[0] in sys.stdlib_module_names
         if code and not is_standard and _may_use_stored_hash(code):
             names = (*code.co_names, *(each for each in code.co_consts if isinstance(each, str)))
-            return _finders.setdefault(kind, Finder(names))
+            return _finders.setdefault(kind, SourceFinder(names))
         return _finders.setdefault(kind, None)
 
 
 def _may_use_stored_hash(code: CodeType) -> bool:
-    """Whether a `__hash__` never calls `hash`, or sets an attribute as a lazy one does."""
+    """Returns whether a `__hash__` never calls `hash`, or sets an attribute as a lazy one does."""
     instructions = list(dis.get_instructions(code))
     return (
         not any(each.opname == "LOAD_GLOBAL" and each.argval == "hash" for each in instructions)
@@ -143,7 +157,7 @@ def _hash_again(value: int, source: object) -> int:
 
 
 def with_rehashing(state: Any, stored: StoredHash) -> Any:
-    """A copy of what `__getstate__` has given, in which `Rehashed` replaces the stored hash."""
+    """Returns a copy of an object's pickled state, with `Rehashed` for the stored hash."""
 
     def replaced(part: Any, depth: int) -> Any:
         if type(part) is int and part == stored.value:

@@ -1,4 +1,38 @@
-"""The process that runs a task slot's Python. python/native/worker_process.h is the other side."""
+"""The worker: the process that runs the Python of one task slot.
+
+python/native/worker_process.cpp is the executor's side. It starts the worker with a socket as file
+descriptor 3. A message on that socket is a 4-byte length, a byte for its `_Message`, and a content.
+
+A *stream* is one node's pipeline, running on one partition. A task has several streams if the
+engine stands between its pipelines, as a cache does. Here stream 0 reads a cache that stream 1
+fills:
+
+    executor                               worker
+    PULL 0, with the node's code    --->   starts stream 0, which needs its input
+                                    <---   READ_INPUT 0
+      PULL 1, with the node's code  --->     starts stream 1
+                                    <---     DATA, a frame of stream 1
+    DATA, that frame                --->   goes on with stream 0
+                                    <---   DATA, a frame of stream 0
+    ...
+    END_TASK                        --->
+                                    <---   DATA, empty
+
+Both sides keep these invariants:
+
+1. Only one side runs at a time. Whoever sends a request then serves the other's requests until its
+   answer comes, so requests nest like function calls, and an answer belongs to the latest request
+   that has none. That is why messages need no ids, and why one worker can run all streams of a
+   task.
+2. The worker speaks only while a request of the executor is open. The user's threads may read a
+   stream's input too, so each stream has a lock, `turn`, that makes them wait for such a moment.
+3. An empty frame is the end of a stream or of an input, so no pipeline may yield one.
+4. Accumulators' terms are sent before the next message of any other kind. The executor then credits
+   them to the partition that it is computing, which matters if that partition is cached.
+5. A worker runs another task only if it has answered every request, none with FAILED, and its
+   answer to END_TASK is empty. Otherwise the executor kills it, so a failure needs no cleaning up
+   here.
+"""
 
 import gc
 import os
@@ -18,90 +52,115 @@ from iskra.taskcontext import TaskContext
 
 _HEADER = struct.Struct("<IB")
 _NUMBER = struct.Struct("<q")
-_DESCRIPTOR = 3
+_SOCKET_FD = 3
 _LONGEST_TRACEBACK = 8000
 
 
-class _Word(IntEnum):
-    PULL = 0
-    END = 1
-    DATA = 2
-    WANT = 3
-    BROADCAST = 4
-    ADD = 5
-    FAILED = 6
+class _Message(IntEnum):
+    """The kinds of message. Their numbers must be those of worker_process.cpp."""
+
+    PULL = 0  # The executor asks for a stream's next frame.
+    END_TASK = 1  # The executor says that the task is over, and asks whether the worker can go on.
+    DATA = 2  # Either side answers the other's latest request.
+    READ_INPUT = 3  # The worker asks for the next frame of the stream's input with this index.
+    FETCH_BROADCAST = 4  # The worker asks for the bytes of the broadcast with this id.
+    ADD_TERM = 5  # The worker sends an accumulator's id and a term, and expects no answer.
+    FAILED = 6  # The worker answers a request with a traceback instead of DATA.
 
 
 class _Stream:
+    """One pipeline of the task, which the executor pulls a frame at a time."""
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.frames: Iterator[bytes] = iter(())
-        # Free only while the executor waits for this stream, since a user's thread may read too.
+        # A thread takes this lock to send a request for the stream. From the end of one PULL to the
+        # start of the next, the worker holds it, because the executor is not listening then.
         self.turn = threading.Lock()
 
 
-def _let_go_of_socket() -> None:
+def _close_socket_in_child() -> None:
+    """Closes a forked child's copy of the socket, which would hide the worker's death."""
     with open(os.devnull, "rb") as nothing:
-        os.dup2(nothing.fileno(), _DESCRIPTOR, inheritable=False)
+        os.dup2(nothing.fileno(), _SOCKET_FD, inheritable=False)
 
 
 class _Worker:
+    """Owns the socket, the streams of the current task, and the scopes that streams reuse."""
+
     def __init__(self) -> None:
-        os.set_inheritable(_DESCRIPTOR, False)
-        self._in = os.fdopen(_DESCRIPTOR, "rb", 1 << 16, closefd=False)
-        self._out = os.fdopen(_DESCRIPTOR, "wb", 1 << 17, closefd=False)
+        os.set_inheritable(_SOCKET_FD, False)
+        self._in = os.fdopen(_SOCKET_FD, "rb", 1 << 16, closefd=False)
+        self._out = os.fdopen(_SOCKET_FD, "wb", 1 << 17, closefd=False)
         self._streams: dict[int, _Stream] = {}
-        self._pulled: list[tuple[int, _Stream]] = []  # With the thread; the innermost is last.
+        # The open PULLs, each with the id of the thread that serves it. The innermost is last.
+        self._pulled: list[tuple[int, _Stream]] = []
         # Streams that run at once have a scope each, as they have a process each in PySpark.
         self._scopes: list[Scope] = []
         self._busy_scopes: dict[Scope, _Stream] = {}
-        self._is_reused = True
+        self._may_be_reused = True
         _pickling.is_driver = False
         broadcast.fetch = self.fetch
-        # A child that kept it open would hide this process's death.
-        os.register_at_fork(after_in_child=_let_go_of_socket)
+        os.register_at_fork(after_in_child=_close_socket_in_child)
 
-    def send(self, word: _Word, content: bytes = b"") -> None:
-        # At once, so that the executor knows which cached partition they belong to.
+    def send(self, kind: _Message, content: bytes = b"") -> None:
+        """Sends a message, after any terms that have been added to accumulators (invariant 4)."""
         for number, term in accumulators.take_terms():
             added = _NUMBER.pack(number) + _native.next_frame(iter([term]))
-            self._out.write(_HEADER.pack(len(added), _Word.ADD) + added)
-        self._out.write(_HEADER.pack(len(content), word))
+            self._out.write(_HEADER.pack(len(added), _Message.ADD_TERM) + added)
+        self._out.write(_HEADER.pack(len(content), kind))
         self._out.write(content)
         self._out.flush()
 
     def serve(self) -> bytes:
-        """Until the executor answers a question."""
+        """Answers the executor's requests until it sends an answer of its own, and returns that.
+
+        The process exits here when the executor closes the socket.
+        """
         while len(header := self._in.read(_HEADER.size)) == _HEADER.size:
-            size, word = _HEADER.unpack(header)
+            size, kind = _HEADER.unpack(header)
             content = self._in.read(size)
-            if word == _Word.DATA:
+            if kind == _Message.DATA:
                 return content
             try:
-                self.send(_Word.DATA, self.pull(content) if word == _Word.PULL else self.end_task())
+                self.send(
+                    _Message.DATA, self.pull(content) if kind == _Message.PULL else self.end_task()
+                )
             except BaseException as error:
-                accumulators.take_terms()
-                with suppress(Exception):  # The executor ends this process, with its buffers.
+                accumulators.take_terms()  # The terms of a failed task do not count.
+                # The executor will kill this process, and whatever it has buffered would be lost.
+                with suppress(Exception):
                     _flush_output()
-                self.send(_Word.FAILED, _describe(error).encode(errors="backslashreplace"))
+                self.send(_Message.FAILED, _describe(error).encode(errors="backslashreplace"))
         os._exit(0)
 
-    def ask(self, stream: _Stream, word: _Word, number: int) -> bytes:
+    def ask(self, stream: _Stream, kind: _Message, number: int) -> bytes:
+        """Sends a request on behalf of a stream, and returns the answer. Any thread may call it."""
         with stream.turn:
-            self.send(word, _NUMBER.pack(number))
+            self.send(kind, _NUMBER.pack(number))
             return self.serve()
 
     def fetch(self, number: int) -> bytes:
+        """Returns a broadcast's bytes.
+
+        It asks on behalf of the innermost stream that the calling thread is running. A thread that
+        the user has started may be running none, and then uses the innermost stream of all.
+        """
         pulled = self._pulled[:]
         own = [entry for entry in pulled if entry[0] == threading.get_ident()]
-        return self.ask((own or pulled)[-1][1], _Word.BROADCAST, number)
+        return self.ask((own or pulled)[-1][1], _Message.FETCH_BROADCAST, number)
 
     def pull(self, request: bytes) -> bytes:
+        """Returns a stream's next frame, which is empty at its end.
+
+        The request is a frame of the stream's number, followed the first time by the arguments of
+        `open`.
+        """
         number, *description = _native.decode(request, pickle.loads)
         if description:
             self._streams[number] = self.open(*description)
         stream = self._streams[number]
-        if not description:
+        if not description:  # The lock of a new stream is still free.
             stream.turn.release()
         self._pulled.append((threading.get_ident(), stream))
         try:
@@ -113,6 +172,11 @@ class _Worker:
             self._pulled.pop()
 
     def new_stream(self) -> _Stream:
+        """Returns a stream with the first scope that is free.
+
+        Tasks of one shape thus get the same scopes each time, and with them the broadcasts' values
+        that an earlier task has loaded.
+        """
         if len(self._busy_scopes) == len(self._scopes):
             self._scopes.append(Scope())
         scope = next(scope for scope in self._scopes if scope not in self._busy_scopes)
@@ -120,6 +184,7 @@ class _Worker:
         return self._busy_scopes[scope]
 
     def release_scope(self, stream: _Stream) -> None:
+        """Frees the stream's scope for another stream, unless that has been done already."""
         if self._busy_scopes.get(stream.scope) is stream:
             del self._busy_scopes[stream.scope]
             stream.scope.reset()
@@ -136,6 +201,10 @@ class _Worker:
         split: bytes,
         code: bytes,
     ) -> _Stream:
+        """Sets up a stream. None of the user's code runs before its first frame is pulled.
+
+        The parameters are in the order in which `WorkerStream::describe` writes them.
+        """
         version, environment, pipeline, table = NodeCode.decode(code)
         if version != PYTHON_VERSION:
             raise _native.ConfigError(
@@ -143,24 +212,25 @@ class _Worker:
                 " cannot travel between them; run the driver with the executors' version"
             )
         stream = self.new_stream()
-        # The first stream is the stage's end. The programs of the others may be older.
+        # The first stream belongs to the last node of the stage, so its environment is the newest.
+        # The other streams' nodes may have been made for earlier jobs.
         is_first = not self._streams
         os.environ.update(environment["variables"])
         _adopt_path(environment["path"], is_first)
         if is_first:
-            self._is_reused = environment["reuses_worker"]
+            self._may_be_reused = environment["reuses_worker"]
             TaskContext._current = TaskContext(
                 stage, task_partition, attempt, attempt_id, environment["properties"]
             )
 
         def frames(index: int) -> Iterator[bytes]:
-            while frame := self.ask(stream, _Word.WANT, index):
+            while frame := self.ask(stream, _Message.READ_INPUT, index):
                 yield frame
 
         def run() -> Iterator[bytes]:
             files.install_missing(environment["files"], scratch)
             definitions = _definitions.fetchers(table, self.fetch)
-            function = stream.scope.load_program(pipeline, definitions)
+            function = stream.scope.load_pipeline(pipeline, definitions)
             inputs = PartitionInput(partition, split, memory, scratch, frames, stream.scope)
             yield from function(inputs)
 
@@ -168,7 +238,7 @@ class _Worker:
         return stream
 
     def end_task(self) -> bytes:
-        """Returns nothing if this process is fit for another task."""
+        """Forgets the task. Returns an empty answer if this process is fit for another task."""
         for stream in self._streams.values():
             self.release_scope(stream)
         self._streams.clear()
@@ -176,11 +246,15 @@ class _Worker:
         _scope.forget_sentinels()
         _pickling.forget_types()
         accumulators.take_terms()
-        return b"" if _flush_output() and self._is_reused else b"retire"
+        return b"" if _flush_output() and self._may_be_reused else b"retire"
 
 
 def _flush_output() -> bool:
-    """Returns False if a task has closed or replaced an output, which the next task would miss."""
+    """Flushes the standard output and error.
+
+    Returns False if a task has closed or replaced either, since the next task's output would be
+    lost.
+    """
     outputs = [sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__]
     usable = [out for out in outputs if out and not getattr(out, "closed", False)]
     for out in usable:
@@ -188,33 +262,42 @@ def _flush_output() -> bool:
     return usable == outputs[2:] * 2
 
 
-def _adopt_path(drivers: list[str], takes_order: bool) -> None:
-    """Makes an import find the module that it finds on the driver, where several have its name."""
+def _adopt_path(driver_path: list[str], takes_order: bool) -> None:
+    """Adds the driver's `sys.path` to the worker's.
+
+    With `takes_order`, the driver's folders go first, after only the added files. An import then
+    finds the module that it finds on the driver, even if several modules have its name.
+    """
     if takes_order:
         root = files.SparkFiles.getRootDirectory()
         sys.path[:0] = [
             *(folder for folder in sys.path if root and folder.startswith(root)),
-            *drivers,
+            *driver_path,
         ]
-    sys.path[:] = dict.fromkeys([*sys.path, *drivers])
+    sys.path[:] = dict.fromkeys([*sys.path, *driver_path])
 
 
 def _describe(error: BaseException) -> str:
-    """Its last line comes first, and the package's own frames are left out."""
+    """Formats an exception for a JobError, without the frames of this package.
+
+    The traceback's last line comes first too, since some places show only the start of a message.
+    """
     report = traceback.TracebackException.from_exception(error)
     package = os.path.dirname(__file__)
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(package)]
     last_line = list(report.format_exception_only())[-1].strip()[:1000]
-    return last_line + ("\n" + "".join(report.format())[-_LONGEST_TRACEBACK:].rstrip()) * bool(
-        report.stack or report.__cause__
-    )
+    if not (report.stack or report.__cause__):
+        return last_line
+    return last_line + "\n" + "".join(report.format())[-_LONGEST_TRACEBACK:].rstrip()
 
 
 def main() -> None:
+    """Serves the executor that has started this process, and never returns."""
     _native.die_with_parent()
-    # Each operation of a stage is a generator inside the next one.
+    # Each step of a pipeline is a generator that calls the one before, so stacks can be deep.
     sys.setrecursionlimit(10_000)
-    # Records rarely form cycles, and the usual threshold would scan every frame of them.
+    # Records rarely form cycles, and at its usual threshold the garbage collector would scan each
+    # decoded frame of them several times.
     gc.freeze()
     gc.set_threshold(100_000, 20, 20)
     _Worker().serve()

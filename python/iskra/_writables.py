@@ -1,4 +1,8 @@
-"""Values as the engine's file formats take and give them; docs/formats.md has the encoding."""
+"""Encodes keys and values for the engine's readers and writers of SequenceFiles and object files.
+
+Those take and give the encoding of C++ records, which docs/formats.md describes, and not that of
+Python's frames. It has no tags, so both sides must know each field's type.
+"""
 
 import struct
 from collections.abc import Iterator, Sequence
@@ -32,6 +36,7 @@ _READ_AS = {
 
 
 def type_of(value: object) -> FieldType:
+    """Returns the type of field that can hold the value, or raises TypeError."""
     if type(value) not in _FIELD_TYPES:
         raise TypeError(
             f"a SequenceFile cannot hold a {type(value).__name__}; use saveAsPickleFile"
@@ -40,7 +45,11 @@ def type_of(value: object) -> FieldType:
 
 
 def types_in_header(path: str) -> list[FieldType]:
-    """Those of a SequenceFile's keys and values. The engine names what is wrong with the file."""
+    """Returns the types to read a SequenceFile's keys and values as.
+
+    The header names the two Java classes. Any that is not known here is taken for an integer, so
+    that it is the engine that reports a class which it cannot read, or a damaged file.
+    """
     rest, field_types = _driver.read_file(path, 600)[4:], []
     for _ in range(2):
         size = rest[0] if rest else 0
@@ -52,6 +61,7 @@ def types_in_header(path: str) -> list[FieldType]:
 
 
 def with_length(content: bytes) -> bytes:
+    """Returns the bytes after their length as a varint, which is how a string is encoded."""
     head, size = bytearray(), len(content)
     while size >= 0x80:
         head.append(size & 0x7F | 0x80)
@@ -60,6 +70,7 @@ def with_length(content: bytes) -> bytes:
 
 
 def encode(field_type: FieldType, value: Any) -> bytes:
+    """Encodes one field. Raises TypeError if the value is of another type."""
     if type_of(value) != field_type:
         raise TypeError(f"{value!r:.100} has another type than the first record has there")
     if field_type in _NUMBERS:
@@ -72,6 +83,7 @@ def encode(field_type: FieldType, value: Any) -> bytes:
 
 
 def _decode(frame: bytes, at: int, field_type: FieldType) -> tuple[Any, int]:
+    """Returns the field that starts at an offset, and the offset after it."""
     if number := _NUMBERS.get(field_type):
         return number.unpack_from(frame, at)[0], at + number.size
     size = shift = 0
@@ -86,6 +98,7 @@ def _decode(frame: bytes, at: int, field_type: FieldType) -> tuple[Any, int]:
 
 
 def decode(frames: Iterator[bytes], field_types: Sequence[FieldType]) -> Iterator[tuple[Any, ...]]:
+    """Yields the frames' records, each as a tuple of fields of these types."""
     for frame in frames:
         at = 0
         while at < len(frame):

@@ -1,3 +1,10 @@
+"""Accumulators: totals that tasks add to, and that the driver reads.
+
+A worker sums what a task adds into *terms*, and sends those to its executor. The engine cannot add
+Python objects, so it only collects the terms of the tasks that count. The driver adds those to its
+own value whenever the program reads it.
+"""
+
 import copy
 import threading
 from typing import Any, Generic, TypeVar
@@ -7,34 +14,48 @@ from iskra._scope import DRIVER
 
 T = TypeVar("T")
 
-_terms: dict[int, Any] = {}  # In a worker, what has been added and not yet sent.
+# In a worker, what has been added to each accumulator and not yet sent, by the accumulator's id.
+_terms: dict[int, Any] = {}
 _lock = threading.RLock()
 
 
 class AccumulatorParam(Generic[T]):
-    """How the values of an accumulator are added."""
+    """Says how to add the values of an accumulator. Subclass it for a type other than a number.
+
+    A subclass must define both methods, which otherwise raise NotImplementedError.
+    """
 
     def zero(self, value: T) -> T:
+        """Returns a neutral value of the same shape as `value`, from which each task starts."""
         raise NotImplementedError
 
     def addInPlace(self, value1: T, value2: T) -> T:
+        """Returns the sum of two values. It may change `value1` and return that."""
         raise NotImplementedError
 
 
 class AddingAccumulatorParam(AccumulatorParam[Any]):
+    """Adds with `+=`, starting from `zero_value`. It is the default for numbers."""
+
     def __init__(self, zero_value: Any) -> None:
         self.zero_value = zero_value
 
     def zero(self, value: Any) -> Any:
+        """Returns `zero_value`, whatever `value` is."""
         return self.zero_value
 
     def addInPlace(self, value1: Any, value2: Any) -> Any:
+        """Returns `value1` after `value1 += value2`."""
         value1 += value2
         return value1
 
 
 class Accumulator(Generic[T]):
-    """A total that tasks add to, and the driver reads."""
+    """A total that tasks add to, and that the driver reads. `SparkContext.accumulator` makes one.
+
+    A partition adds once in each job that computes it, however often its task is retried. So a
+    transformation that two jobs compute adds twice. The total changes only when a job ends.
+    """
 
     def __init__(
         self, aid: int, value: T, accum_param: AccumulatorParam[T], in_task: bool = False
@@ -46,9 +67,11 @@ class Accumulator(Generic[T]):
         self._merged_bytes = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
+        # A task's copy holds the zero. Stored pickles make this call too, so its form must stay.
         return Accumulator, (self.aid, self.accum_param.zero(self._value), self.accum_param, True)
 
     def _catch_up(self) -> None:
+        """Adds the terms that the engine has collected since the last call."""
         if self._in_task:
             raise RuntimeError("a task can add to an accumulator, but not read or set it")
         terms = _driver.accumulated_terms(self.aid)
@@ -58,6 +81,7 @@ class Accumulator(Generic[T]):
 
     @property
     def value(self) -> T:
+        """The total so far, which the driver may also set. In a task, it raises RuntimeError."""
         with _lock:
             self._catch_up()
             return self._value
@@ -69,6 +93,7 @@ class Accumulator(Generic[T]):
             self._value = value
 
     def add(self, term: T) -> None:
+        """Adds `term` to the total, in a task or on the driver. `+=` does the same."""
         with _lock:
             if not self._in_task:
                 self.value = self.accum_param.addInPlace(self.value, term)
@@ -89,6 +114,7 @@ class Accumulator(Generic[T]):
 
 
 def take_terms() -> list[tuple[int, Any]]:
+    """Is for the worker: returns and forgets each accumulator's id and its unsent term."""
     with _lock:
         terms = list(_terms.items())
         _terms.clear()

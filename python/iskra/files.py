@@ -1,4 +1,7 @@
-"""The files of addFile and addPyFile. Each travels as a broadcast."""
+"""The files of `SparkContext.addFile` and `addPyFile`.
+
+Each travels as a broadcast. The driver and each worker write it into a folder of their own.
+"""
 
 import importlib
 import os
@@ -19,18 +22,23 @@ _installed: set[int] = set()  # In a worker, the broadcasts whose files it has w
 
 
 class SparkFiles:
+    """Finds the local copies of added files, on the driver or in a task."""
+
     _root: ClassVar[str] = ""
 
     @classmethod
     def get(cls, filename: str) -> str:
+        """Returns the path of the file added under this name, whether or not there is one."""
         return os.path.join(cls.getRootDirectory(), filename)
 
     @classmethod
     def getRootDirectory(cls) -> str:
+        """Returns the folder that holds this process's copies of the added files."""
         return cls._root
 
 
 def install(name: str, content: bytes, is_code: bool) -> None:
+    """Is for Iskra's own use: writes an added file, and makes it importable if it is code."""
     path = SparkFiles.get(name)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "wb") as file:
@@ -43,7 +51,7 @@ def install(name: str, content: bytes, is_code: bool) -> None:
 
 
 def install_missing(added: Iterable[AddedFile], scratch: str) -> None:
-    """In a worker, places those that it lacks."""
+    """Is for the worker: fetches and installs the added files that it does not have yet."""
     SparkFiles._root = f"{scratch}/files-{os.getpid()}"
     for name, number, is_code in added:
         if broadcast.fetch and number not in _installed:

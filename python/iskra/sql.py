@@ -1,3 +1,3 @@
-"""Where a program that needs DataFrames learns that Iskra has none."""
+"""Tells a program that imports this module for DataFrames that Iskra has none."""
 
 raise ImportError("Iskra has only RDDs: SparkSession and DataFrames need Spark's JVM")

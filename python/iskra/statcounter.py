@@ -1,20 +1,28 @@
+"""The StatCounter class, which is what `RDD.stats` returns."""
+
 import copy
 import math
 from collections.abc import Iterable
 
 
 class StatCounter:
-    """The count, mean, variance and range of some numbers, by Welford's and Chan's updates."""
+    """The count, mean, variance and range of some numbers, which it does not keep.
+
+    It adds a number by Welford's update, and merges two counters by Chan's. Both stay accurate
+    where a sum of squares would not.
+    """
 
     def __init__(self, values: Iterable[float] | None = None) -> None:
+        """Starts with the given numbers, or with none."""
         self.n = 0
-        self.mu = 0.0
-        self.m2 = 0.0  # Of the distances from the mean.
+        self.mu = 0.0  # The mean.
+        self.m2 = 0.0  # The sum of the squared distances from the mean.
         self.minValue, self.maxValue = math.inf, -math.inf
         for value in () if values is None else values:
             self.merge(value)
 
     def merge(self, value: float) -> "StatCounter":
+        """Adds one number, and returns this counter."""
         distance = value - self.mu
         self.n += 1
         if math.isfinite(distance):
@@ -26,6 +34,7 @@ class StatCounter:
         return self
 
     def mergeStats(self, other: "StatCounter") -> "StatCounter":
+        """Adds the numbers that another counter has seen, and returns this counter."""
         if not self.n:
             vars(self).update(vars(other))
         elif other.n:
@@ -37,7 +46,7 @@ class StatCounter:
         return self
 
     def _merged_mean(self, other: "StatCounter") -> float:
-        """Rounds as Spark does, which moves the mean of a much larger side by a small step."""
+        """Returns the mean of both counters' numbers, rounded as Spark's formulas round it."""
         smaller, larger = sorted((self, other), key=StatCounter.count)
         count = self.n + other.n
         if smaller.n * 10 < larger.n:
@@ -47,48 +56,66 @@ class StatCounter:
         return mean if math.isfinite(mean) else self._weighted_mean(other.mu, other.n / count)
 
     def _weighted_mean(self, value: float, share: float) -> float:
-        """It is less exact than the usual forms, but cannot overflow, and keeps an infinity."""
+        """Returns the mean after `value` has been given this share of the weight.
+
+        This form is less exact than the usual ones, but it cannot overflow, and it keeps an
+        infinity.
+        """
         return self.mu * (1 - share) + value * share
 
     def _widen(self, least: float, most: float) -> None:
-        """A NaN replaces both ends, and nothing replaces a NaN."""
+        """Extends the range. A NaN replaces both of its ends, and nothing replaces a NaN."""
         if least < self.minValue or least != least:
             self.minValue = least
         if most > self.maxValue or most != most:
             self.maxValue = most
 
     def copy(self) -> "StatCounter":
+        """Returns a counter with the same totals, which changes independently of this one."""
         return copy.copy(self)
 
     def count(self) -> int:
+        """Returns how many numbers it has seen."""
         return self.n
 
     def mean(self) -> float:
+        """Returns the arithmetic mean, or 0.0 if there are no numbers."""
         return self.mu
 
     def sum(self) -> float:
+        """Returns the count times the mean, which may differ from the exact sum by rounding."""
         return self.n * self.mu
 
     def min(self) -> float:
+        """Returns the smallest number: infinity if there is none, and NaN if any was NaN."""
         return self.minValue
 
     def max(self) -> float:
+        """Returns the largest number: minus infinity if there is none, and NaN if any was NaN."""
         return self.maxValue
 
     def variance(self) -> float:
+        """Returns the population variance, which divides by n. It is NaN if n is 0."""
         return self.m2 / self.n if self.n else math.nan
 
     def sampleVariance(self) -> float:
+        """Returns the sample variance, which divides by n - 1. It is NaN if n is less than 2."""
         return self.m2 / (self.n - 1) if self.n > 1 else math.nan
 
     def stdev(self) -> float:
+        """Returns the square root of `variance`."""
         return math.sqrt(self.variance())
 
     def sampleStdev(self) -> float:
+        """Returns the square root of `sampleVariance`."""
         return math.sqrt(self.sampleVariance())
 
     def asDict(self, sample: bool = False) -> dict[str, float]:
-        # As in PySpark, where the flag works this way round.
+        """Returns a dict of the count, mean, sum, min, max, stdev and variance.
+
+        As in PySpark, the flag works the other way round than its name suggests: the last two
+        entries are those of a sample by default, and those of the population if `sample` is true.
+        """
         variance = self.variance() if sample else self.sampleVariance()
         totals = {"count": self.n, "mean": self.mu, "sum": self.sum()}
         return totals | {

@@ -1,10 +1,17 @@
+"""The StorageLevel class, which `RDD.persist` takes."""
+
 from dataclasses import dataclass
 from typing import ClassVar
 
 
 @dataclass(frozen=True)
 class StorageLevel:
-    """Where an RDD is kept. Only useDisk and useMemory count: there is one copy, as bytes."""
+    """Says where a persisted RDD is kept. Use a constant such as `StorageLevel.MEMORY_AND_DISK`.
+
+    Only `useMemory` and `useDisk` have an effect, because Iskra always keeps one copy, as bytes. A
+    partition that does not fit in memory goes to disk if both are set, and is computed again if
+    only `useMemory` is.
+    """
 
     useDisk: bool
     useMemory: bool
