@@ -448,7 +448,7 @@ class Classes(Case):
             found.collect(), [({"shop": "a", "amount": n}, 2 * n) for n in (0, 1)]
         )
 
-    def test_an_rdd_is_fixed_when_it_is_first_needed_as_it_stands(self):
+    def test_an_rdd_is_frozen_when_it_is_first_needed_as_it_stands(self):
         sc = self.context()
         for use in (
             lambda rdd: rdd.collect(),
@@ -469,7 +469,7 @@ class Classes(Case):
             value[0] = "second"
             self.assertEqual(rdd.collect(), ["first"])
 
-    def test_the_input_of_splits_is_fixed_when_the_first_of_them_is_used(self):
+    def test_the_input_of_splits_is_frozen_when_the_first_of_them_is_used(self):
         factor = 1
         left, right = self.context().range(1, 9).map(lambda x: x * factor).randomSplit([1, 1])
         factor = 2
@@ -488,7 +488,7 @@ class Classes(Case):
         rows = sc.parallelize([(i, shared) for i in range(3)], 1)
         self.assertEqual(rows.map(lambda row: row[1].append(0) or len(row[1])).collect(), [1, 2, 3])
 
-    def test_a_fixed_rdd_gets_the_properties_of_each_job(self):
+    def test_a_frozen_rdd_gets_the_properties_of_each_job(self):
         sc = self.context()
         rdd = sc.range(1).map(lambda _: TaskContext.get().getLocalProperty("p"))
         for value in "ab":
