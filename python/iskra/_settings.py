@@ -7,7 +7,7 @@ other gets a warning. No message shows a setting's value, since that may be a se
 import os
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from iskra import _driver
 from iskra._native import ConfigError
@@ -91,8 +91,7 @@ def _is_true(conf: SparkConf, name: str, default: bool = False) -> bool:
 _OFF, _EMPTY = _is("false"), _is("")
 
 
-@dataclass(frozen=True)
-class _Rule:
+class _Rule(NamedTuple):
     """Refuses the settings that match `names`, with the remedy, unless their value is met."""
 
     names: str  # A regular expression for what follows "spark.".

@@ -1,6 +1,5 @@
 """The SparkConf class, which holds an application's settings."""
 
-import json
 import os
 from collections.abc import Iterable
 from typing import Self, overload
@@ -17,8 +16,10 @@ class SparkConf:
     def __init__(self, loadDefaults: bool = True) -> None:
         """Starts with the settings given to `iskra submit`, unless `loadDefaults` is false."""
         self._values: dict[str, str] = {}
-        if loadDefaults:
-            self.setAll(json.loads(os.environ.get("ISKRA_CONF") or "{}").items())
+        if loadDefaults and (submitted := os.environ.get("ISKRA_CONF")):
+            import json  # At the top, this import would slow the start of every worker.
+
+            self.setAll(json.loads(submitted).items())
 
     def _find(self, key: str) -> str:
         """Returns the spelling under which a setting is held, or `key` if it is not held."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import getpass
 import os
 import signal
 import sys
@@ -212,6 +211,8 @@ class SparkContext:
 
     def sparkUser(self) -> str:
         """Returns the login name of the user who runs the driver."""
+        import getpass  # At the top, this import would slow the start of every worker.
+
         return getpass.getuser()
 
     def setLogLevel(self, logLevel: str) -> None:
