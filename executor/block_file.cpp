@@ -45,7 +45,7 @@ std::size_t frame_bytes_for(std::size_t blocks, std::size_t buffer_bytes) {
 class StoredFrames final : public Stream {
  public:
   StoredFrames(std::shared_ptr<const File> file, std::shared_ptr<const BlockIndex> index,
-              std::size_t block)
+               std::size_t block)
       : file_(std::move(file)), index_(std::move(index)), frames_(index_->frames(block)) {}
 
   RawBatch next() override {
@@ -84,8 +84,8 @@ BlockIndex BlockIndex::read_from(const File& file) {
   throw IoError(file.path() + " is damaged or cut short: its index does not match its checksum");
 }
 
-StreamPtr read_stored_frames(std::shared_ptr<const File> file, std::shared_ptr<const BlockIndex> index,
-                      std::size_t block) {
+StreamPtr read_stored_frames(std::shared_ptr<const File> file,
+                             std::shared_ptr<const BlockIndex> index, std::size_t block) {
   if (block >= index->blocks()) throw IoError(file->path() + " has no such block");
   return std::make_unique<StoredFrames>(std::move(file), std::move(index), block);
 }

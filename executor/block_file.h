@@ -37,8 +37,8 @@ struct BlockIndex {
 };
 
 // The stored frames of one block. Any number may read a file at once.
-StreamPtr read_stored_frames(std::shared_ptr<const File> file, std::shared_ptr<const BlockIndex> index,
-                      std::size_t block);
+StreamPtr read_stored_frames(std::shared_ptr<const File> file,
+                             std::shared_ptr<const BlockIndex> index, std::size_t block);
 
 // One thread writes it. Once finished, any thread may read.
 class BlockFileWriter final : public BlockWriter {

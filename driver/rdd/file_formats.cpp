@@ -133,7 +133,8 @@ NodePtr parquet_node(const Source& source, Column row, const ParquetOptions& opt
 
 NodePtr sequence_file_node(const Source& source, const Column& pair) {
   check_writables(source.call, pair);
-  return split_files_node(source, shipped(RowArguments{pair}), SplitPolicy::kEveryFile, kSyncInterval);
+  return split_files_node(source, shipped(RowArguments{pair}), SplitPolicy::kEveryFile,
+                          kSyncInterval);
 }
 
 NodePtr object_file_node(const Source& source, const std::string& type) {

@@ -57,7 +57,11 @@ std::string AnyRdd::to_debug_string() const {
     const bool deepens = line.starts_stage && !is_root && line.indent.size() < kLongestIndent;
     for (std::size_t edge = node.parents.size(); edge-- > 0;) {
       const int parent = node.parents[edge];
-      lines.push_back({node.is_shuffle(edge) ? nodes[parent].parents.front() : parent,
+      // A shuffle's writer is no RDD of the user's, so its one parent is shown in its place. In
+      // Python, it may also hold a source or join several parents, and then it is shown itself.
+      const bool is_skipped = node.is_shuffle(edge) && nodes[parent].parents.size() == 1 &&
+                              !nodes[parent].is_shuffle(0);
+      lines.push_back({is_skipped ? nodes[parent].parents.front() : parent,
                        line.indent + (deepens ? "   " : ""), node.is_shuffle(edge)});
     }
   }

@@ -46,7 +46,7 @@ std::vector<FileSplit> input_splits(const Session& session, const std::vector<Fi
                                     int min_partitions) {
   const auto block_size = static_cast<std::int64_t>(session.settings().local_block_size);
   return make_splits(files, split_size(files, min_partitions, block_size),
-                   SplitPolicy::kUncompressedFiles);
+                     SplitPolicy::kUncompressedFiles);
 }
 
 int checked_min_partitions(const Session& session, const UserCall& call, std::optional<int> asked) {
@@ -127,7 +127,7 @@ std::vector<FileSplit> record_splits(const Session& session, const UserCall& cal
   }
   const auto block_size = static_cast<std::int64_t>(session.settings().local_block_size);
   return make_splits(files, std::max(block_size / record_length, std::int64_t{1}) * record_length,
-                   SplitPolicy::kEveryFile);
+                     SplitPolicy::kEveryFile);
 }
 
 }  // namespace iskra::detail

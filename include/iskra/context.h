@@ -330,7 +330,7 @@ class Context {
                   CallSite site = CallSite::current()) const {
     const auto build = [&](const auto&... each) {
       return detail::make_custom_rdd(*session_, {"custom_rdd", site}, definition,
-                                 detail::as_dependency(each)...);
+                                     detail::as_dependency(each)...);
     };
     if constexpr (detail::IsTuple<Dependencies>) {
       return std::apply(build, dependencies);

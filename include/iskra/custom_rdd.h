@@ -58,7 +58,7 @@ NarrowDependency<T> as_dependency(const NarrowDependency<T>& dependency) {
 // match its partitions.
 template <class Definition, class... T>
 auto make_custom_rdd(Session& session, const UserCall& call, const Definition& rdd,
-                 const NarrowDependency<T>&... dependencies) {
+                     const NarrowDependency<T>&... dependencies) {
   const auto splits = rdd.partitions();
   using Split = Owned<typename decltype(splits)::value_type>;
   check_serializable<Split>();

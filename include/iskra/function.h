@@ -115,7 +115,8 @@ template <class T>
 struct AssignableBox {
   explicit AssignableBox(T held) : value(std::move(held)) {}
   AssignableBox(const AssignableBox&) = default;
-  AssignableBox(AssignableBox&&) = default;  // NOLINT(performance-noexcept-move-constructor): as T's is.
+  AssignableBox(AssignableBox&&) =
+      default;  // NOLINT(performance-noexcept-move-constructor): as T's is.
   AssignableBox& operator=(AssignableBox other) {
     value = std::move(other.value);
     return *this;

@@ -161,8 +161,7 @@ Json cluster_info(const Entry& cluster, const ClusterAccess& access) {
   if (!options.server_name.empty()) info["tls-server-name"] = options.server_name;
   if (!options.proxy_url.empty()) info["proxy-url"] = options.proxy_url;
   if (const std::string& pem = options.authorities; !pem.empty()) {
-    info["certificate-authority-data"] =
-        to_base64(pem);
+    info["certificate-authority-data"] = to_base64(pem);
   }
   for (const Json& extension : cluster.list("extensions")) {
     if (text_at(extension, {"name"}) == "client.authentication.k8s.io/exec") {

@@ -41,8 +41,8 @@ class Handle : public AnyRdd {
   explicit Handle(NodePtr node) : AnyRdd(std::move(node)) {}
 
   [[nodiscard]] const NodePtr& node() const { return node_; }
-  using AnyRdd::rename;
   using AnyRdd::clear_storage_level;
+  using AnyRdd::rename;
 
   void persist(bool memory, bool disk) const {
     using Level = StorageLevel;

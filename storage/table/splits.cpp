@@ -31,7 +31,7 @@ void check_not_empty(const FileInfo& file) {
 }
 
 std::vector<FileSplit> make_splits(const std::vector<FileInfo>& files, std::int64_t size,
-                                 SplitPolicy policy) {
+                                   SplitPolicy policy) {
   constexpr double kSlack = 1.1;  // Hadoop's SPLIT_SLOP.
   if (total_size(files) / size > kMostPartitions) {
     throw UsageError(fmt::format("the input would have more than {} partitions", kMostPartitions));
@@ -39,8 +39,8 @@ std::vector<FileSplit> make_splits(const std::vector<FileInfo>& files, std::int6
   std::vector<FileSplit> splits;
   for (const FileInfo& file : files) {
     std::int64_t start = 0;
-    const bool whole =
-        policy == SplitPolicy::kUncompressedFiles && compression_of(file.path) != Compression::kNone;
+    const bool whole = policy == SplitPolicy::kUncompressedFiles &&
+                       compression_of(file.path) != Compression::kNone;
     if (whole) check_not_empty(file);
     for (; !whole && static_cast<double>(file.size - start) / static_cast<double>(size) > kSlack;
          start += size) {

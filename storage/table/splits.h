@@ -16,7 +16,7 @@ enum class SplitPolicy : std::uint8_t { kEveryFile, kUncompressedFiles };
 // Cuts files into splits of `size` bytes. A file's last split may be a tenth larger, and an empty
 // file gives none.
 std::vector<FileSplit> make_splits(const std::vector<FileInfo>& files, std::int64_t size,
-                                 SplitPolicy policy);
+                                   SplitPolicy policy);
 
 // Gives each split that has no locations the hosts of the HDFS block that holds most of it. Splits
 // on other file systems stay as they are.

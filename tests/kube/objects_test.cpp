@@ -65,27 +65,31 @@ TEST(PodTest, SaysHowItsProgramEnded) {
   EXPECT_EQ(extension_of(kRunning), "none");
   EXPECT_EQ(extension_of(R"({"terminated": {"exitCode": 3, "message": "no input\n"}})"),
             "Error: exited with code 3: no input");
-  EXPECT_THAT(extension_of(R"({"terminated": {"exitCode": 137, "reason": "OOMKilled"}})", kDeleting),
-              HasSubstr("OOMKilled: passed its memory limit"));
+  EXPECT_THAT(
+      extension_of(R"({"terminated": {"exitCode": 137, "reason": "OOMKilled"}})", kDeleting),
+      HasSubstr("OOMKilled: passed its memory limit"));
   EXPECT_EQ(extension_of(R"({"terminated": {"exitCode": 128, "reason": "StartError"}})"),
             "StartError: could not start");
 }
 
 TEST(PodTest, BlamesADeletionOnlyIfThatEndedTheProgram) {
   EXPECT_EQ(extension_of(kRunning, kDeleting), "Deleted: was deleted");
-  EXPECT_EQ(extension_of(R"({"terminated": {"exitCode": 143}})", kDeleting), "Deleted: was deleted");
-  EXPECT_THAT(extension_of(R"({"terminated": {"exitCode": 0}})", kDeleting), HasSubstr("Completed"));
+  EXPECT_EQ(extension_of(R"({"terminated": {"exitCode": 143}})", kDeleting),
+            "Deleted: was deleted");
+  EXPECT_THAT(extension_of(R"({"terminated": {"exitCode": 0}})", kDeleting),
+              HasSubstr("Completed"));
   EXPECT_THAT(extension_of(R"({"terminated": {"exitCode": 1}})", kDeleting), HasSubstr("code 1"));
 }
 
 TEST(PodTest, NamesAnEvictionOnceItHappens) {
-  EXPECT_EQ(extension_of(R"({"terminated": {"exitCode": 137}})",
-                      R"({"status": {"phase": "Failed", "reason": "Evicted", "message": "disk"}})"),
-            "Disrupted: was ended by Kubernetes (Evicted): disk");
   EXPECT_EQ(
-      extension_of(kRunning,
+      extension_of(R"({"terminated": {"exitCode": 137}})",
+                   R"({"status": {"phase": "Failed", "reason": "Evicted", "message": "disk"}})"),
+      "Disrupted: was ended by Kubernetes (Evicted): disk");
+  EXPECT_EQ(extension_of(
+                kRunning,
                 R"({"status": {"conditions": [{"type": "DisruptionTarget", "status": "True"}]}})"),
-      "none");
+            "none");
   EXPECT_THAT(extension_of("{}", R"({"status": {"phase": "Failed"}})"), HasSubstr("PodFailed"));
 }
 
