@@ -19,7 +19,7 @@ thread_local RunningTask* running = nullptr;
 struct BroadcastEntry {
   const SharedVariables* owner;
   std::function<void(BroadcastId)> drop;
-  std::string bytes;
+  EncodedBroadcast encoded;
   std::shared_ptr<void> value;  // Decoded when the driver itself first reads it.
 };
 
@@ -99,10 +99,12 @@ SharedVariables::~SharedVariables() {
   });
 }
 
-BroadcastId SharedVariables::add_broadcast(std::string bytes) {
+BroadcastId SharedVariables::add_broadcast(std::string_view bytes, std::uint64_t footprint) {
+  const std::shared_ptr<Blob> blob = blobs_.create(bytes.size());
+  blob->write(0, bytes);
   return with_variables([&](Variables& all) {
     const BroadcastId id = take_next(all.next_broadcast);
-    all.broadcasts.emplace(id, BroadcastEntry{this, drop_, std::move(bytes)});
+    all.broadcasts.emplace(id, BroadcastEntry{this, drop_, {blob, footprint}});
     return id;
   });
 }
@@ -117,11 +119,17 @@ AccumulatorId SharedVariables::add_accumulator(std::unique_ptr<AccumulatorCell> 
   });
 }
 
-std::string broadcast_bytes(BroadcastId id) {
+EncodedBroadcast find_broadcast(BroadcastId id) {
   return with_variables([&](Variables& all) {
     const auto found = all.broadcasts.find(id);
-    return found == all.broadcasts.end() ? std::string() : found->second.bytes;
+    return found == all.broadcasts.end() ? EncodedBroadcast{} : found->second.encoded;
   });
+}
+
+std::shared_ptr<void> decode_broadcast(const Blob& bytes, BroadcastDecoder decode) {
+  std::shared_ptr<void> value;
+  bytes.with_bytes([&](std::string_view all) { value = decode(all); });
+  return value;
 }
 
 void throw_broadcast_gone() {
@@ -134,7 +142,7 @@ const void* broadcast_value(BroadcastId id, BroadcastDecoder decode) {
     const auto found = all.broadcasts.find(id);
     if (found == all.broadcasts.end()) throw_broadcast_gone();
     BroadcastEntry& entry = found->second;
-    if (!entry.value) entry.value = decode(entry.bytes);
+    if (!entry.value) entry.value = decode_broadcast(*entry.encoded.bytes, decode);
     return entry.value.get();
   });
 }

@@ -11,6 +11,8 @@
 #include <memory>
 #include <string>
 
+#include "core/os/blob_store.h"
+
 namespace iskra::detail {
 
 // A Task that also resolves the ids of broadcasts and accumulators, and keeps the objects of
@@ -38,21 +40,29 @@ void check_on_driver(std::string_view what);
 // table when it is destroyed. The Session owns it, and any thread may call it.
 class SharedVariables {
  public:
-  // `drop` frees the executors' copies of a broadcast.
-  explicit SharedVariables(std::function<void(BroadcastId)> drop) : drop_(std::move(drop)) {}
+  // Large broadcasts wait on disk, in `folder`. `drop` frees the executors' copies of a broadcast.
+  SharedVariables(std::string folder, std::function<void(BroadcastId)> drop)
+      : blobs_(std::move(folder)), drop_(std::move(drop)) {}
   SharedVariables(const SharedVariables&) = delete;
   SharedVariables& operator=(const SharedVariables&) = delete;
   ~SharedVariables();
 
-  BroadcastId add_broadcast(std::string bytes);
+  // `footprint` is about how much memory the decoded value takes. Throws IoError.
+  BroadcastId add_broadcast(std::string_view bytes, std::uint64_t footprint);
   AccumulatorId add_accumulator(std::unique_ptr<AccumulatorCell> cell, std::string initial);
 
  private:
+  BlobStore blobs_;
   std::function<void(BroadcastId)> drop_;
 };
 
-// Returns a broadcast's encoded value, or an empty string if the broadcast was destroyed.
-std::string broadcast_bytes(BroadcastId id);
+struct EncodedBroadcast {
+  std::shared_ptr<const Blob> bytes;  // Null if the broadcast was destroyed.
+  std::uint64_t footprint = 0;
+};
+// Looks a broadcast up in the driver's table.
+EncodedBroadcast find_broadcast(BroadcastId id);
+std::shared_ptr<void> decode_broadcast(const Blob& bytes, BroadcastDecoder decode);
 [[noreturn]] void throw_broadcast_gone();
 
 }  // namespace iskra::detail

@@ -1,51 +1,58 @@
 // A file of numbered blocks: a map task's output, a spill, or a cached partition on disk.
 //
-// Stored frames lie in the order in which they filled up, so nothing is written twice. The index
-// says which belong to each block. All but a spill carry it at their end:
+// Stored frames lie in the order in which they filled up, so nothing is written twice. All but a
+// spill then have an index, with an entry for each frame, ordered by block:
 //
-//   frames | u64 offset and u32 size of each frame, by block | u32 first frame of each block, and
-//   the count | u32 blocks | u32 frames | u64 checksum of the index
+//   frames | entries: u32 block, u32 size, u64 offset, u32 check | footer
+//
+// So an empty block takes no room, and a reader finds a block by a binary search on disk. Each entry
+// has a check of its own, because no reader sees the whole index.
 #pragma once
 
 #include <iskra/detail/engine/block_writer.h>
 
 #include <memory>
-#include <span>
 #include <vector>
 
-#include "core/os/file.h"
 #include "engine/frame.h"
+#include "executor/spillable_file.h"
 
 namespace iskra::detail {
 
-struct [[gnu::packed]] Extent {
-  std::uint64_t offset;
+struct FramePlace {
+  std::uint32_t block;
   std::uint32_t size;
+  std::uint64_t offset;
 };
 
+// A frame up to this size costs more to reach in a file of its own than to copy.
+inline constexpr std::size_t kSmallFrameBytes = std::size_t{8} << 10;
+
+// The footer of a file, through which its index is read. Its calls throw IoError if the file is
+// damaged or cut short.
 struct BlockIndex {
-  // Throws IoError if the file is damaged or cut short.
-  static BlockIndex read_from(const File& file);
+  static BlockIndex read_from(SpillableFile::Reader& file);
 
-  [[nodiscard]] std::size_t blocks() const { return starts.size() - 1; }
-  [[nodiscard]] std::span<const Extent> frames(std::size_t block) const {
-    return std::span(extents).subspan(starts[block], starts[block + 1] - starts[block]);
-  }
+  // The frames of the blocks from `first` up to `end`, in order.
+  [[nodiscard]] std::vector<FramePlace> find(SpillableFile::Reader& file, std::uint32_t first,
+                                             std::uint32_t end) const;
 
-  std::vector<Extent> extents;
-  std::vector<std::uint32_t> starts;
+  std::uint64_t blocks = 0;
+  std::uint64_t frames = 0;
+  std::uint64_t frame_bytes = 0;        // The index starts here.
+  std::uint64_t small_frame_bytes = 0;  // Of the frames up to kSmallFrameBytes.
+  std::uint64_t check = 0;
 };
 
-// The stored frames of one block. Any number may read a file at once.
-StreamPtr read_stored_frames(std::shared_ptr<const File> file,
-                             std::shared_ptr<const BlockIndex> index, std::size_t block);
+// The stored frames at these places.
+StreamPtr read_stored_frames(SpillableFile::Reader file, std::vector<FramePlace> places);
 
 // One thread writes it. Once finished, any thread may read.
 class BlockFileWriter final : public BlockWriter {
  public:
-  // `written` is added to as the file grows.
-  BlockFileWriter(File file, std::size_t blocks, std::size_t buffer_bytes, bool compress,
-                  std::uint64_t& written);
+  // The open frames of all blocks take about `buffer_bytes`. `written` is added to as the file grows.
+  BlockFileWriter(std::shared_ptr<SpillableFile> file, std::size_t blocks, std::size_t buffer_bytes,
+                  bool compress, std::uint64_t& written);
 
   void add_frame(std::uint32_t block, std::string_view frame) override;
   void finish() override;
@@ -53,25 +60,32 @@ class BlockFileWriter final : public BlockWriter {
   [[nodiscard]] StreamPtr read(std::uint32_t block) const override;
 
   // Finishes, appends the index, and closes the file.
-  void finish_with_index();
+  BlockIndex finish_with_index();
 
-  [[nodiscard]] const std::vector<std::uint64_t>& block_bytes() const { return block_bytes_; }
+  [[nodiscard]] const std::shared_ptr<SpillableFile>& file() const { return file_; }
+
+  // Once finished: each block that has records, with their bytes before compression.
+  [[nodiscard]] std::vector<std::pair<std::uint32_t, std::uint64_t>> block_bytes() const;
   // Differs between two files whose content differs.
   [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
 
  private:
+  struct Written {
+    FramePlace place;
+    std::uint32_t raw_size;
+  };
+
   void flush(std::uint32_t block) override;
   void write_pending();
+  [[nodiscard]] std::span<const Written> frames_of(std::uint32_t block) const;
 
-  std::shared_ptr<File> file_;
+  std::shared_ptr<SpillableFile> file_;
   std::uint64_t& written_;
   FrameEncoder frame_encoder_;
   Buffer<char> pending_;
   std::uint64_t size_ = 0;
-  std::vector<std::pair<std::uint32_t, Extent>> stored_;
-  std::vector<std::uint64_t> block_bytes_;
+  std::vector<Written> stored_;  // In the order of the file, and by block once finished.
   std::uint64_t checksum_ = 0;
-  std::shared_ptr<BlockIndex> index_;
 };
 
 }  // namespace iskra::detail

@@ -35,12 +35,14 @@ struct {
   int partition = 0;
 } crash;
 
+thread_local std::int64_t attempt_of_thread = -1;
+
 void handle(int signal) {
   if (!crash.claimed.exchange(true)) {
     crash.depth = backtrace(crash.addresses.data(), crash.addresses.size());
     if (TaskContext::is_active()) {
       const TaskContext& task = TaskContext::get();
-      crash.attempt = task.task_attempt_id();
+      crash.attempt = attempt_of_thread;
       crash.stage = task.stage_id();
       crash.partition = task.partition_id();
     }
@@ -52,8 +54,8 @@ void handle(int signal) {
   }
   (void)std::signal(signal, SIG_DFL);
   (void)std::raise(signal);
-  _exit(exit_code_for_signal(
-      signal));  // Process 1 of a container is not ended by a signal that it sends itself.
+  // Process 1 of a container is not ended by a signal that it sends itself.
+  _exit(exit_code_for_signal(signal));
 }
 
 std::string name_of(const char* symbol) {
@@ -122,6 +124,8 @@ void report_crashes(std::function<void(wire::Crash)> send) {
     if (before.sa_handler == SIG_DFL) sigaction(signal, &action, nullptr);
   }
 }
+
+void note_attempt_of_thread(std::int64_t attempt) { attempt_of_thread = attempt; }
 
 SignalStack::SignalStack() {
   stack_t stack{};

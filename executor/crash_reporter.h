@@ -24,4 +24,7 @@ class SignalStack {
   std::unique_ptr<char[]> memory_;  // NOLINT(modernize-avoid-c-arrays): it must stay untouched.
 };
 
+// Says which attempt a crash is blamed on, if it happens in the task that this thread starts next.
+void note_attempt_of_thread(std::int64_t attempt);
+
 }  // namespace iskra::detail

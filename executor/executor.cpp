@@ -11,7 +11,10 @@
 #include <thread>
 
 #include "core/globals/guard.h"
+#include "executor/block_service.h"
 #include "executor/crash_reporter.h"
+#include "executor/janitor.h"
+#include "executor/report_upload.h"
 #include "executor/shuffle/output_mover.h"
 #include "executor/task_attempt.h"
 
@@ -52,9 +55,9 @@ pthread_t start_thread(std::size_t stack_bytes, std::function<void()> work) {
   return thread;
 }
 
-wire::TaskEnd failure_of(const TaskAttempt& task, const std::string& cause) {
+wire::TaskEnd failure_of(AttemptId attempt, const std::string& cause) {
   wire::TaskEnd end;
-  end.set_attempt(raw(task.id()));
+  end.set_attempt(raw(attempt));
   end.set_failure(cause);
   return end;
 }
@@ -66,23 +69,9 @@ wire::TaskEnd run_on_deep_enough_stack(TaskAttempt& task) {
     const std::size_t bytes = kBaseStackBytes + task.depth() * kStackBytesPerOperator;
     pthread_join(start_thread(bytes, [&] { end = task.run(); }), nullptr);
   } catch (const IoError& error) {
-    return failure_of(task, error.what());
+    return failure_of(task.id(), error.what());
   }
   return end;
-}
-
-// A peer that is silent must be found out before the task that waits for it is blamed.
-std::chrono::milliseconds fetch_timeout(const Settings& settings) {
-  if (settings.task_timeout.count() == 0) return settings.network_timeout;
-  return std::min(settings.network_timeout, settings.task_timeout / 2);
-}
-
-wire::Peer peer_of(const ExecutorOptions& options) {
-  wire::Peer peer;
-  peer.set_id(options.id);
-  peer.set_host(options.host);
-  peer.set_node(options.node);
-  return peer;
 }
 
 }  // namespace
@@ -94,24 +83,12 @@ class Executor::State {
       : slots_(options.slots),
         send_(std::move(send)),
         shared_folder_(options.shared_folder),
-        // NOLINTBEGIN(clang-diagnostic-uninitialized): each field uses only those before it.
-        services_{
-            peer_of(options),
-            MemoryBudget(options.memory, options.slots, settings.storage_fraction),
-            settings.compress,
-            fetch_timeout(settings),
-            ScratchSpace(options.scratch_parent),
-            ShuffleStore(
-                options.shared_folder.empty() ? services_.scratch.path() : options.shared_folder,
-                services_.budget.read_ahead_bytes()),
-            BlockCache(services_.scratch.path(), services_.budget.cache_bytes(), settings.compress),
-            PeerPool(options.secret),
-            SharedObjects([this](BroadcastId id) { ask_for(id); })},
-        // NOLINTEND(clang-diagnostic-uninitialized)
+        driver_(options.driver),
+        services_(options, settings, send_),
         mover_(services_, [this](wire::Move move) { report(std::move(move)); }) {
     remove_abandoned_scratch(options.scratch_parent);
     if (options.host.empty()) return;
-    server_ = serve_blocks(options.host, options.secret, services_.shuffles, services_.cache);
+    server_ = serve_blocks(options.host, options.secret, executor_responder(services_));
     services_.self.set_port(server_->port());
   }
 
@@ -124,6 +101,9 @@ class Executor::State {
   }
 
   void receive(wire::ToExecutor& message) {
+    if (message.has_broadcast()) {
+      return services_.broadcasts.deliver(std::move(*message.mutable_broadcast()));
+    }
     const std::lock_guard lock(mutex_);
     switch (message.kind_case()) {
       case wire::ToExecutor::kPlan:
@@ -146,18 +126,18 @@ class Executor::State {
         break;
       case wire::ToExecutor::kDropPlan:
         plans_.erase(message.drop_plan());
+        if (plans_.empty()) services_.shuffles.close_files();
+        free_later(services_.broadcasts.end_job(JobId{message.drop_plan()}));
         break;
       case wire::ToExecutor::kDropRdd:
         locations_.erase(ShuffleId{message.drop_rdd()});
-        services_.shuffles.drop(ShuffleId{message.drop_rdd()});
-        services_.cache.drop(RddId{message.drop_rdd()});
-        break;
-      case wire::ToExecutor::kBroadcast:
-        services_.shared.deliver(BroadcastId{message.broadcast().id()},
-                                 std::move(*message.mutable_broadcast()->mutable_data()));
+        if (auto remove = services_.shuffles.drop(ShuffleId{message.drop_rdd()})) {
+          janitor_.add(std::move(remove));
+        }
+        free_later(services_.cache.drop(RddId{message.drop_rdd()}));
         break;
       case wire::ToExecutor::kDropBroadcast:
-        services_.shared.drop(BroadcastId{message.drop_broadcast()});
+        free_later(services_.broadcasts.drop(BroadcastId{message.drop_broadcast()}));
         break;
       default:
         throw IoError("the driver sent a message that this executor does not know");
@@ -170,6 +150,7 @@ class Executor::State {
       const auto has_work = [&] { return stopping_ || !queue_.empty(); };
       if (!wake_.wait_for(lock, kIdleAfter, has_work)) {
         lock.unlock();
+        (void)services_.broadcasts.release_unused();
         keep_freed_memory(0);
         malloc_trim(0);
         lock.lock();
@@ -188,7 +169,7 @@ class Executor::State {
       ++returning_;
       lock.unlock();
       ended = {};
-      if (counts) send_(std::move(report));
+      if (counts) send_report(std::move(report));
       lock.lock();
       --returning_;
     }
@@ -220,11 +201,11 @@ class Executor::State {
     try {
       restore_folders();
     } catch (const IoError& error) {
-      return failure_of(task, error.what());
+      return failure_of(task.id(), error.what());
     }
     // A retry would fail in the same way, so it is spared the effects of running the task again.
     if (has_changed_globals_) {
-      if (const auto refusal = check_globals()) return failure_of(task, *refusal);
+      if (const auto refusal = check_globals()) return failure_of(task.id(), *refusal);
     }
     const TaskInProgress in_progress;
     wire::TaskEnd end = run_on_deep_enough_stack(task);
@@ -248,16 +229,34 @@ class Executor::State {
   }
 
   void locate(const std::string& bytes) {
-    wire::Locations locations;
-    if (!locations.ParseFromString(bytes) ||
-        locations.attempts_size() != locations.executors_size())
-      throw_malformed();
-    const ShuffleId shuffle{locations.shuffle()};
-    for (int map = 0; map < locations.attempts_size(); ++map) {
-      if (ExecutorId{locations.executors(map)} != kSharedVolume) continue;
-      services_.shuffles.adopt(shuffle, AttemptId{locations.attempts(map)});
+    wire::Locations message;
+    if (!message.ParseFromString(bytes)) throw_malformed();
+    const ShuffleId shuffle{message.shuffle()};
+    std::shared_ptr<const MapLocations>& known = locations_[shuffle];
+    known = std::make_shared<MapLocations>(message, known.get());
+    for (int i = 0; i < message.maps_size(); ++i) {
+      if (ExecutorId{message.executors(i)} != kSharedVolume) continue;
+      services_.shuffles.adopt(shuffle, message.maps(i), AttemptId{message.attempts(i)});
     }
-    locations_[shuffle] = std::make_shared<wire::Locations>(std::move(locations));
+  }
+
+  template <class T>
+  void free_later(std::vector<T> garbage) {
+    if (!garbage.empty()) janitor_.add([garbage = std::move(garbage)] {});
+  }
+
+  // A large report would hold up the heartbeats behind it, so it goes over another connection.
+  void send_report(wire::ToDriver report) {
+    if (driver_ && is_too_large_for_control(report.task_end())) {
+      const std::int64_t attempt = report.task_end().attempt();
+      try {
+        return upload_report(services_, *driver_, std::move(*report.mutable_task_end()));
+      } catch (const IoError& error) {
+        *report.mutable_task_end() =
+            failure_of(AttemptId{attempt}, std::string("cannot send the result to the driver: ") + error.what());
+      }
+    }
+    send_(std::move(report));
   }
 
   void report(wire::Move move) {
@@ -281,16 +280,12 @@ class Executor::State {
     if (std::ssize(queue_) > returning_) wake_.notify_one();
   }
 
-  void ask_for(BroadcastId id) {
-    wire::ToDriver request;
-    request.set_want_broadcast(raw(id));
-    send_(std::move(request));
-  }
-
   int slots_;
   Send send_;
   std::string shared_folder_;
+  std::optional<wire::Peer> driver_;
   Services services_;
+  Janitor janitor_;
   OutputMover mover_;
   std::unique_ptr<Server> server_;
   std::atomic<Clock::time_point> folders_due_{};
@@ -330,7 +325,11 @@ void Executor::stop() {
   std::call_once(stopped_, [&] {
     const bool ended = state_->stop(static_cast<int>(state_->threads.size()));
     for (const pthread_t thread : state_->threads) {
-      ended ? pthread_join(thread, nullptr) : pthread_detach(thread);
+      if (ended) {
+ pthread_join(thread, nullptr);
+} else {
+ pthread_detach(thread);
+}
     }
   });
 }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "core/protocol.pb.h"
@@ -22,6 +23,7 @@ struct ExecutorOptions {
   std::string host;  // On which it serves blocks; empty if it has no peers.
   std::string secret;
   std::string shared_folder;  // For map output, if that does not go with the scratch files.
+  std::optional<wire::Peer> driver;  // Its block server; nothing if the driver is in this process.
 };
 
 // Any thread may call it.
@@ -35,7 +37,7 @@ class Executor {
 
   [[nodiscard]] wire::Hello hello() const;
 
-  // Never waits for a task, and never sends.
+  // Never waits for a task or a disk. If the driver is in this process, it never sends either.
   void receive(wire::ToExecutor message);
 
   // Cancels every task and removes the scratch files. A task that ignores that is left behind.

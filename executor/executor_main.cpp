@@ -27,6 +27,7 @@ namespace {
 
 constexpr std::chrono::seconds kJoinLimit{30};
 constexpr int kHeartbeatsPerTimeout = 6;
+constexpr int kDriverPeer = -2;  // An id that no executor has, nor the shared volume.
 
 // Only a backend writes these arguments, so they need no more than getopt.
 class Arguments {
@@ -167,7 +168,7 @@ void announce(const std::shared_ptr<DriverLink>& driver, const Executor& executo
 }
 
 // Returns when the connection ends, with whether the application has.
-bool handle_message(DriverLink& driver, Executor& executor) {
+bool serve_driver(DriverLink& driver, Executor& executor) {
   try {
     for (;;) {
       wire::ToExecutor message = driver.receive([](auto) {});
@@ -192,6 +193,10 @@ void serve(const Arguments& arguments) {
     options.memory = std::min(settings.executor_memory.value_or(limit), limit);
   }
   options.shared_folder = created(welcome.shared_folder());
+  wire::Peer& block_server = options.driver.emplace();
+  block_server.set_id(kDriverPeer);
+  block_server.set_host(arguments["driver-host"]);
+  block_server.set_port(welcome.block_port());
 
   std::optional<Executor> executor;
   const auto clean_up = [&] {
@@ -211,7 +216,7 @@ void serve(const Arguments& arguments) {
     }
     clean_up();
   });
-  const bool application_ended = handle_message(*driver, *executor);
+  const bool application_ended = serve_driver(*driver, *executor);
   clean_up();
   if (application_ended && !options.shared_folder.empty()) remove_tree(options.shared_folder);
   ended.set_value();

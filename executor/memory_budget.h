@@ -37,7 +37,7 @@ class MemoryBudget {
   // What a slot keeps of freed memory, for its next table.
   [[nodiscard]] std::size_t reuse_bytes() const { return slot_ / 8; }
 
-  // For reading ahead in map outputs, for all slots together.
+  // For the indexes of map outputs and for blocks that are fetched ahead, for all slots together.
   [[nodiscard]] std::size_t read_ahead_bytes() const { return read_ahead_; }
 
  private:

@@ -8,7 +8,8 @@
 #include "core/os/resources.h"
 #include "core/settings.h"
 #include "executor/builtin_operators.h"
-#include "executor/shuffle/block_readers.h"
+#include "executor/crash_reporter.h"
+#include "executor/shuffle/shuffle_reader.h"
 
 namespace iskra::detail {
 namespace {
@@ -57,6 +58,9 @@ TaskAttempt::TaskAttempt(Services& services, std::shared_ptr<const Plan> plan, w
   for (const wire::Split& split : launch_.splits()) {
     splits_[{RddId{split.rdd()}, split.partition()}] = split.data();
   }
+  for (const wire::HeldLeft& join : launch_.held_left()) {
+    held_left_.emplace(RddId{join.rdd()}, join.partition());
+  }
 }
 
 void TaskAttempt::cancel() {
@@ -65,23 +69,22 @@ void TaskAttempt::cancel() {
 }
 
 wire::TaskEnd TaskAttempt::run() noexcept {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point slice_ends =
+      launch_.time_slice_ms() == 0 ? Clock::time_point::max()
+                                   : Clock::now() + std::chrono::milliseconds(launch_.time_slice_ms());
   set_running_task(this);
-  catching([&] {
-    check_cancelled();
-    compute(end(), launch_.partition());
-  });
-  while (!listeners_.empty()) {
-    const std::function<void()> listener = std::move(listeners_.back());
-    listeners_.pop_back();
-    catching(listener);
+  note_attempt_of_thread(launch_.attempt());
+  for (;; ++position_) {
+    run_partition();
+    release_temporaries();
+    if (has_outcome() || position_ + 1 == launch_.partitions_size() || Clock::now() >= slice_ends) break;
   }
-  if (outcome_.outcome_case() == wire::TaskEnd::OUTCOME_NOT_SET) catching([&] { succeed(); });
+  if (!has_outcome()) catching([&] { succeed(); });
   set_running_task(nullptr);
-  release_temporaries();
 
-  if (map_output_ && !outcome_.has_success()) {
-    unlink(services_.shuffles.unpublished_path(id()).c_str());
-  }
+  if (map_output_ && !outcome_.has_success()) map_output_->file()->remove();
+  outcome_.set_last_started(position_);
   outcome_.set_attempt(launch_.attempt());
   thread_local const pid_t kThread = gettid();
   metrics().set_thread(kThread);
@@ -96,28 +99,49 @@ void TaskAttempt::catching(const std::function<void()>& work) {
   try {
     work();
   } catch (...) {
-    if (outcome_.outcome_case() != wire::TaskEnd::OUTCOME_NOT_SET) return;
+    if (has_outcome()) return;
     outcome_.set_failure(describe_current_exception().substr(0, kLongestFailure));
   }
 }
 
+void TaskAttempt::run_partition() {
+  catching([&] {
+    check_cancelled();
+    compute(end(), partition_id());
+  });
+  while (!listeners_.empty()) {
+    const std::function<void()> listener = std::move(listeners_.back());
+    listeners_.pop_back();
+    catching(listener);
+  }
+  if (has_outcome()) return;
+  catching([&] {
+    check_result();
+    finished_bytes_ += result_.size();
+    finished_.add_results(result_.bytes().data(), result_.size());
+    result_ = {};
+    for (wire::AccumulatorUpdate& update : encode_updates(std::exchange(accumulators_, {}))) {
+      *finished_.add_accumulators() = std::move(update);
+    }
+  });
+}
+
 void TaskAttempt::succeed() {
-  check_result();
-  wire::Success success;
-  success.set_result(result_.bytes().data(), result_.size());
-  result_ = {};
-  *success.mutable_accumulators() = encode_updates(accumulators_);
+  StoredOutput output{launch_.map(), id(), nullptr, std::nullopt};
   if (map_output_) {
-    map_output_->finish_with_index();
-    success.set_checksum(map_output_->checksum());
-    const std::vector<std::uint64_t>& sizes = map_output_->block_bytes();
-    success.mutable_block_bytes()->Add(sizes.begin(), sizes.end());
+    output.file = map_output_->file();
+    output.index = map_output_->finish_with_index();
+    finished_.set_checksum(map_output_->checksum());
+    for (const auto& [block, bytes] : map_output_->block_bytes()) {
+      finished_.add_filled_blocks(block);
+      finished_.add_block_bytes(bytes);
+    }
   }
   const std::lock_guard lock(services_.publishing);
   check_cancelled();
-  if (map_output_) services_.shuffles.publish(end().shuffle(), id());
-  blocks_.publish(success);
-  *outcome_.mutable_success() = std::move(success);
+  if (map_output_) services_.shuffles.publish(end().shuffle(), std::move(output));
+  blocks_.publish(finished_);
+  *outcome_.mutable_success() = std::move(finished_);
 }
 
 StreamPtr TaskAttempt::compute(const PlanNode& node, int partition) {
@@ -133,7 +157,27 @@ StreamPtr TaskAttempt::open(const PlanNode& node, int partition) {
 }
 
 StreamPtr TaskAttempt::open_shuffle(const PlanNode& writer, int reduce_partition) {
-  return read_shuffle_blocks(*this, writer, reduce_partition);
+  const auto locations = locations_.find(writer.shuffle());
+  if (locations == locations_.end()) {
+    // The driver counted on a cached block that has gone since, and skipped this shuffle.
+    wire::FetchFailure failure;
+    failure.set_map(-1);
+    failure.set_message("a cached block is gone, and so is the map output that it came from");
+    fail_fetch(std::move(failure));
+  }
+  ShuffleRead read{.shuffle = writer.shuffle(),
+                   .partition = reduce_partition,
+                   .on_wait = on_wait(),
+                   .fail = [this](wire::FetchFailure failure) { fail_fetch(std::move(failure)); }};
+  if (launch_.has_piece() && ShuffleId{launch_.piece().shuffle()} == read.shuffle) {
+    read.first_map = launch_.piece().first();
+    read.end_map = launch_.piece().end();
+  }
+  return read_shuffle_blocks(services_, *locations->second, std::move(read), metrics());
+}
+
+bool TaskAttempt::join_holds_left(const PlanNode& join, int partition) const {
+  return held_left_.contains({join.id, partition});
 }
 
 const PlanNode& TaskAttempt::parent(const PlanNode& node, int dependency) const {
@@ -143,11 +187,6 @@ const PlanNode& TaskAttempt::parent(const PlanNode& node, int dependency) const 
 std::string_view TaskAttempt::split(const PlanNode& node, int partition) const {
   const auto found = splits_.find({node.id, partition});
   return found == splits_.end() ? std::string_view() : found->second;
-}
-
-const wire::Locations* TaskAttempt::locations(ShuffleId shuffle) const {
-  const auto found = locations_.find(shuffle);
-  return found == locations_.end() ? nullptr : found->second.get();
 }
 
 Client::OnWait TaskAttempt::on_wait() const {
@@ -172,22 +211,23 @@ void TaskAttempt::fail_block(BlockId block, const std::string& message) {
 }
 
 std::shared_ptr<BlockWriter> TaskAttempt::new_spill_file(int blocks) {
-  File file = File::create(
-      fmt::format("{}/spill-{}-{}", services_.scratch.path(), raw(id()), spill_files_++));
-  unlink(file.path().c_str());
+  std::shared_ptr<SpillableFile> file = SpillableFile::create(
+      fmt::format("{}/spill-{}-{}", services_.scratch.path(), raw(id()), spill_files_++),
+      SpillableFile::Naming::kAnonymous);
   return std::make_shared<BlockFileWriter>(std::move(file), blocks, services_.budget.buffer_bytes(),
                                            services_.compress, spilled_bytes_);
 }
 
 BlockWriter& TaskAttempt::map_output() {
-  return map_output_.emplace(File::create(services_.shuffles.unpublished_path(id())),
+  if (map_output_) return *map_output_;
+  return map_output_.emplace(services_.shuffles.create(end().shuffle(), id()),
                              end().definition->reduce_partitions, services_.budget.buffer_bytes(),
                              services_.compress, written_bytes_);
 }
 
 void TaskAttempt::check_result() {
-  if (result_.size() <= launch_.result_limit()) return;
-  outcome_.set_oversized_result(result_.size());
+  if (finished_bytes_ + result_.size() <= launch_.result_limit()) return;
+  outcome_.set_oversized_result(finished_bytes_ + result_.size());
   throw JobError("the result is too large");
 }
 
@@ -199,7 +239,7 @@ const void* TaskAttempt::broadcast(BroadcastId id, BroadcastDecoder decode) {
   for (const auto& [known, value] : broadcasts_) {
     if (known == id) return value.get();
   }
-  return broadcasts_.emplace_back(id, services_.shared.broadcast(id, decode, *this)).second.get();
+  return broadcasts_.emplace_back(id, services_.broadcasts.get(id, decode, plan_->id, *this, on_wait())).second.get();
 }
 
 AccumulatorCell& TaskAttempt::accumulator(AccumulatorId id, MakeCell make) {
@@ -210,13 +250,18 @@ AccumulatorCell& TaskAttempt::accumulator(AccumulatorId id, MakeCell make) {
 }
 
 void* TaskAttempt::executor_object(const std::type_info& maker, std::string_view key,
-                                   const SharedObjects::Make& make) {
+                                   const MadeOnce::Make& make) {
   constexpr std::size_t kMostRemembered = 8;
   for (const KnownObject& known : objects_) {
     if (known.maker == &maker && known.key == key) return known.object;
   }
   const ViewGuard::Active unguarded(nullptr);  // What `make` splits is none of the caller's result.
-  void* const object = services_.shared.object(maker, key, make, *this).get();
+  // The object may point into the broadcasts that this task has read, so it keeps those in memory.
+  const auto make_with_broadcasts = [&] {
+    const std::shared_ptr<void> made = make();
+    return std::shared_ptr<void>(std::make_shared<std::pair<decltype(broadcasts_), std::shared_ptr<void>>>(broadcasts_, made), made.get());
+  };
+  void* const object = services_.shared.object(maker, key, make_with_broadcasts, *this).get();
   if (objects_.size() < kMostRemembered) objects_.push_back({&maker, std::string(key), object});
   return object;
 }

@@ -1,4 +1,8 @@
 // One attempt of one task on an executor: it opens the stage's pipeline and runs it to the end.
+//
+// A task may have several small partitions, which it computes in turn. To the user's functions each
+// is a task of its own, with its own TaskContext, listeners and accumulator updates. But they share
+// one map output, and the attempt succeeds or fails as a whole.
 #pragma once
 
 #include <iskra/detail/engine/task.h>
@@ -11,6 +15,7 @@
 #include "core/plan/plan.h"
 #include "engine/running_task.h"
 #include "executor/cache/task_blocks.h"
+#include "executor/shuffle/map_locations.h"
 
 namespace iskra::detail {
 
@@ -21,7 +26,7 @@ google::protobuf::RepeatedPtrField<wire::AccumulatorUpdate> encode_updates(
 // Only the thread that calls run() may use it, cancel() aside.
 class TaskAttempt final : public RunningTask {
  public:
-  using Locations = std::map<ShuffleId, std::shared_ptr<const wire::Locations>>;
+  using Locations = std::map<ShuffleId, std::shared_ptr<const MapLocations>>;
 
   TaskAttempt(Services& services, std::shared_ptr<const Plan> plan, wire::Launch launch,
               Locations locations);
@@ -31,11 +36,9 @@ class TaskAttempt final : public RunningTask {
   void cancel();
   wire::TaskEnd run() noexcept;
 
-  // For the readers of shuffle blocks and cached blocks.
-  [[nodiscard]] const wire::Locations* locations(ShuffleId shuffle) const;
+  // For the readers of cached blocks.
   [[nodiscard]] Services& services() const { return services_; }
   [[nodiscard]] Client::OnWait on_wait() const;
-  wire::Metrics& metrics() { return *outcome_.mutable_metrics(); }
 
   // What a cached block adds is kept apart, since the next task to need it may build it or not.
   TaskAccumulators exchange_accumulators(TaskAccumulators others) {
@@ -55,23 +58,24 @@ class TaskAttempt final : public RunningTask {
   }
   [[nodiscard]] std::string scratch_folder() const override { return services_.scratch.path(); }
   [[nodiscard]] std::size_t slot_bytes() const override { return services_.budget.slot_bytes(); }
+  [[nodiscard]] bool join_holds_left(const PlanNode& join, int partition) const override;
   std::shared_ptr<BlockWriter> new_spill_file(int blocks) override;
   BlockWriter& map_output() override;
   Writer& result() override { return result_; }
   void check_result() override;
 
   [[nodiscard]] int stage_id() const override { return launch_.stage(); }
-  [[nodiscard]] int partition_id() const override { return launch_.partition(); }
+  [[nodiscard]] int partition_id() const override { return launch_.partitions(position_); }
   [[nodiscard]] int num_partitions() const override { return end().definition->partitions; }
   [[nodiscard]] int attempt_number() const override { return launch_.attempt_number(); }
-  [[nodiscard]] std::int64_t task_attempt_id() const override { return launch_.attempt(); }
+  [[nodiscard]] std::int64_t task_attempt_id() const override { return launch_.attempt() + position_; }
   [[nodiscard]] int executor_id() const override { return services_.self.id(); }
   void add_task_completion_listener(std::function<void()> listener) override;
 
   const void* broadcast(BroadcastId id, BroadcastDecoder decode) override;
   AccumulatorCell& accumulator(AccumulatorId id, MakeCell make) override;
   void* executor_object(const std::type_info& maker, std::string_view key,
-                        const SharedObjects::Make& make) override;
+                        const MadeOnce::Make& make) override;
 
  private:
   struct KnownObject {
@@ -84,16 +88,23 @@ class TaskAttempt final : public RunningTask {
   StreamPtr compute(const PlanNode& node, int partition);
   // Calls `work`, and makes what it throws the outcome, unless there is one already.
   void catching(const std::function<void()>& work);
+  void run_partition();
   void succeed();
+  [[nodiscard]] bool has_outcome() const { return outcome_.outcome_case() != wire::TaskEnd::OUTCOME_NOT_SET; }
+  wire::Metrics& metrics() { return *outcome_.mutable_metrics(); }
 
   Services& services_;
   std::shared_ptr<const Plan> plan_;
   wire::Launch launch_;
   Locations locations_;
   std::map<std::pair<RddId, int>, std::string_view> splits_;
+  std::set<std::pair<RddId, int>> held_left_;
   TaskBlocks blocks_;
 
+  int position_ = 0;  // Of the current partition, in the launch.
   wire::TaskEnd outcome_;
+  wire::Success finished_;  // What the partitions so far have given.
+  std::uint64_t finished_bytes_ = 0;
   Writer result_;
   std::optional<BlockFileWriter> map_output_;
   std::uint64_t written_bytes_ = 0;

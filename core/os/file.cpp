@@ -60,6 +60,15 @@ void File::write(std::string_view bytes) {
   }
 }
 
+void File::write_at(std::uint64_t offset, std::string_view bytes) const {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count = pwrite(descriptor_.get(), bytes.data() + done, bytes.size() - done,
+                                 static_cast<off_t>(offset + done));
+    if (count < 0 && errno != EINTR) throw_errno("cannot write " + path_);
+    if (count > 0) done += static_cast<std::size_t>(count);
+  }
+}
+
 void File::close() {
   if (::close(descriptor_.release()) != 0) throw_errno("cannot write " + path_);
 }

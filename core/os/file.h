@@ -43,6 +43,8 @@ class File {
   std::size_t read_at(std::uint64_t offset, std::span<char> into) const;
   void read_exactly(std::uint64_t offset, std::span<char> into) const;
   void write(std::string_view bytes);
+  // Any number of threads may call this one, for ranges that do not overlap.
+  void write_at(std::uint64_t offset, std::string_view bytes) const;
 
   // Closes the file, and reports the write errors that a network file system holds back until then.
   void close();

@@ -2,6 +2,7 @@
 #include "core/os/resources.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -18,6 +19,15 @@ std::vector<std::uint64_t> limits_in(const std::string& name) {
   std::ifstream file("/sys/fs/cgroup/" + name);
   for (std::int64_t value = 0; file >> value && value > 0;) limits.push_back(value);
   return limits;
+}
+
+std::uint64_t bytes_in_status(std::string_view label) {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != label) continue;
+  std::uint64_t kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes << 10;
 }
 
 }  // namespace
@@ -45,13 +55,14 @@ std::uint64_t available_memory() {
 }
 
 // This reads /proc and not getrusage, whose peak also counts the program that ran here before exec.
-std::uint64_t peak_memory() {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != "VmHWM:") continue;
-  std::uint64_t kibibytes = 0;
-  status >> kibibytes;
-  return kibibytes << 10;
+std::uint64_t peak_memory() { return bytes_in_status("VmHWM:"); }
+
+std::uint64_t anonymous_memory() { return bytes_in_status("RssAnon:"); }
+
+std::size_t descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
 }
 
 std::string host_name() {

@@ -15,4 +15,10 @@ std::string host_name();
 // The most bytes that this process has had resident.
 std::uint64_t peak_memory();
 
+// The bytes of this process that are resident now, and that no file backs.
+std::uint64_t anonymous_memory();
+
+// How many files and sockets this process may have open.
+std::size_t descriptor_limit();
+
 }  // namespace iskra::detail

@@ -13,7 +13,7 @@ class CachedBlock {
   CachedBlock(const CachedBlock&) = delete;
   CachedBlock& operator=(const CachedBlock&) = delete;
   ~CachedBlock() {
-    cache_.used_ -= reserved;
+    cache_.memory_.release(reserved);
     if (!path.empty()) unlink(path.c_str());
   }
 
@@ -65,11 +65,21 @@ class HashedFrames final : public Stream {
 
 }  // namespace
 
+void describe_block(BlockId block, wire::CachedBlock& message) {
+  message.set_rdd(raw(block.rdd));
+  message.set_partition(block.partition);
+  message.set_checksum(block.checksum);
+}
+
+BlockId id_of(const wire::CachedBlock& block) {
+  return {RddId{block.rdd()}, block.partition(), block.checksum()};
+}
+
 StreamPtr read_stored_frames(const BlockPtr& block) {
   if (block->path.empty()) return std::make_unique<HeldFrames>(block);
-  auto file = std::make_shared<File>(File::open(block->path));
-  auto index = std::make_shared<BlockIndex>(BlockIndex::read_from(*file));
-  return read_stored_frames(std::move(file), std::move(index), 0);
+  SpillableFile::Reader file(SpillableFile::existing(block->path));
+  std::vector<FramePlace> places = BlockIndex::read_from(file).find(file, 0, 1);
+  return read_stored_frames(std::move(file), std::move(places));
 }
 
 BlockCache::Built BlockCache::build(RddId rdd, StorageLevel level, Stream& frames,
@@ -104,7 +114,7 @@ BlockPtr BlockCache::write_to_disk(const BlockPtr& first, std::string_view middl
   auto block = std::make_shared<CachedBlock>(*this, first->level);
   block->path = fmt::format("{}/cached-{}", folder_, files_++);
   std::uint64_t written = 0;
-  BlockFileWriter file(File::create(block->path), 1, 0, compress_, written);
+  BlockFileWriter file(SpillableFile::create(block->path, SpillableFile::Naming::kNamed), 1, 0, compress_, written);
   for (const std::string& frame : first->frames) {
     file.add_frame(0, std::string_view(frame).substr(kFrameHeaderBytes));
   }
@@ -119,9 +129,9 @@ BlockPtr BlockCache::write_to_disk(const BlockPtr& first, std::string_view middl
 }
 
 bool BlockCache::reserve(std::size_t bytes, RddId rdd, std::vector<BlockId>& gone) {
-  while ((used_ += bytes) > capacity_) {
-    used_ -= bytes;
-    if (bytes > capacity_ || !evict_one(rdd, gone)) return false;
+  if (bytes > memory_.capacity()) return false;
+  while (!memory_.try_reserve(bytes)) {
+    if (!memory_.spill_one() && !evict_one(rdd, gone)) return false;
   }
   return true;
 }
@@ -169,10 +179,14 @@ void BlockCache::remove(BlockId id) {
   entries_.erase(id);
 }
 
-void BlockCache::drop(RddId rdd) {
+std::vector<BlockPtr> BlockCache::drop(RddId rdd) {
+  std::vector<BlockPtr> dropped;
   const std::lock_guard lock(mutex_);
-  entries_.erase(entries_.lower_bound({rdd, 0, 0}),
-                 entries_.lower_bound({RddId{raw(rdd) + 1}, 0, 0}));
+  for (auto at = entries_.lower_bound({rdd, 0, 0}); at != entries_.end() && at->first.rdd == rdd;
+       at = entries_.erase(at)) {
+    dropped.push_back(std::move(at->second.block));
+  }
+  return dropped;
 }
 
 }  // namespace iskra::detail

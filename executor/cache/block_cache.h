@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/base/ids.h"
+#include "core/protocol.pb.h"
 #include "executor/block_file.h"
 
 namespace iskra::detail {
@@ -23,6 +24,10 @@ struct BlockId {
   auto operator<=>(const BlockId&) const = default;
 };
 
+// A block's id in a message, and back.
+void describe_block(BlockId block, wire::CachedBlock& message);
+BlockId id_of(const wire::CachedBlock& block);
+
 // Immutable once it is built. It lives until the cache and its last reader let go.
 class CachedBlock;
 using BlockPtr = std::shared_ptr<const CachedBlock>;
@@ -31,8 +36,9 @@ StreamPtr read_stored_frames(const BlockPtr& block);
 
 class BlockCache {
  public:
-  BlockCache(std::string folder, std::size_t capacity, bool compress)
-      : folder_(std::move(folder)), capacity_(capacity), compress_(compress) {}
+  // The blocks in memory reserve their bytes in `memory`.
+  BlockCache(std::string folder, MemoryPool& memory, bool compress)
+      : folder_(std::move(folder)), memory_(memory), compress_(compress) {}
 
   struct Built {
     BlockPtr block;
@@ -41,14 +47,15 @@ class BlockCache {
     std::uint64_t bytes = 0;  // Before compression.
   };
 
-  // Stores `frames`. To make room it evicts other RDDs' blocks, least recently used first: to
+  // Stores `frames`. To make room it first has map outputs go to disk. It then evicts other RDDs' blocks, least recently used first: to
   // disk if their level allows, or else for good, and then it lists them in `gone`.
   Built build(RddId rdd, StorageLevel level, Stream& frames, std::vector<BlockId>& gone);
 
   void publish(BlockId id, BlockPtr block);
   BlockPtr find(BlockId id);
   void remove(BlockId id);
-  void drop(RddId rdd);
+  // Forgets the blocks of an RDD. Their files go when the caller lets go of them.
+  [[nodiscard]] std::vector<BlockPtr> drop(RddId rdd);
 
  private:
   friend class CachedBlock;
@@ -64,9 +71,8 @@ class BlockCache {
   BlockPtr write_to_disk(const BlockPtr& first, std::string_view middle, Stream* rest);
 
   std::string folder_;
-  std::size_t capacity_;
+  MemoryPool& memory_;
   bool compress_;
-  std::atomic<std::size_t> used_{0};
   std::atomic<std::uint64_t> files_{0};
   std::mutex mutex_;
   std::uint64_t uses_ = 0;

@@ -1,25 +1,11 @@
 #include "executor/cache/task_blocks.h"
 
 #include <absl/cleanup/cleanup.h>
-
 #include <fmt/core.h>
 
-#include "executor/shuffle/block_readers.h"
+#include "executor/cache/cached_readers.h"
 
 namespace iskra::detail {
-namespace {
-
-void describe_block(BlockId block, wire::CachedBlock& message) {
-  message.set_rdd(raw(block.rdd));
-  message.set_partition(block.partition);
-  message.set_checksum(block.checksum);
-}
-
-BlockId id_of(const wire::CachedBlock& block) {
-  return {RddId{block.rdd()}, block.partition(), block.checksum()};
-}
-
-}  // namespace
 
 TaskBlocks::TaskBlocks(TaskAttempt& task, const wire::Launch& launch, RddId end)
     : task_(task), reader_(end) {

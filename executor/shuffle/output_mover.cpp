@@ -1,7 +1,7 @@
 #include "executor/shuffle/output_mover.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <iskra/error.h>
-#include <unistd.h>
 
 #include "core/base/log.h"
 
@@ -33,7 +33,6 @@ void OutputMover::run(const std::stop_token& stop) {
       copy(move, stop);
       move.set_copied(true);
     } catch (const std::exception& error) {
-      unlink(services_.shuffles.unpublished_path(AttemptId{move.attempt()}).c_str());
       log(LogLevel::kDebug, "cannot take over a map output of executor {}: {}", move.from().id(),
           error.what());
     }
@@ -48,20 +47,22 @@ void OutputMover::copy(const wire::Move& move, const std::stop_token& stop) {
     if (stop.stop_requested()) throw IoError("this executor is stopping");
     deadline(waited);
   };
-  wire::Fetch fetch;
-  fetch.set_rdd(move.shuffle());
-  fetch.add_attempts(move.attempt());
-  fetch.set_whole_file(true);
-  BlockRequest request(services_.peers, move.from(), fetch, on_wait);
+  const ShuffleId shuffle{move.shuffle()};
   const AttemptId attempt{move.attempt()};
-  File file = File::create(services_.shuffles.unpublished_path(attempt));
-  Buffer<char> received;
-  for (std::string_view piece; !(piece = request.next_frame(received)).empty();) {
-    file.write(piece);
+  if (services_.shuffles.find(shuffle, attempt)) return;  // An earlier move was not recorded.
+  wire::Request request;
+  request.mutable_map_output_file()->set_shuffle(move.shuffle());
+  request.mutable_map_output_file()->set_attempt(move.attempt());
+  const std::unique_ptr<Pieces> answer = services_.fetcher.ask(move.from(), request, on_wait);
+  const std::shared_ptr<SpillableFile> file = services_.shuffles.create(shuffle, attempt);
+  absl::Cleanup discard = [&] { file->remove(); };
+  for (Buffer<char> received; answer->next().kind != PieceKind::kEnd;) {
+    file->append(answer->take(received));
     on_wait(std::chrono::milliseconds(0));
   }
-  file.close();
-  services_.shuffles.publish(ShuffleId{move.shuffle()}, attempt);
+  file->finish();
+  services_.shuffles.publish(shuffle, {move.map(), attempt, file, std::nullopt});
+  std::move(discard).Cancel();
 }
 
 }  // namespace iskra::detail

@@ -1,85 +1,61 @@
-// The map outputs on this executor's volume.
+// The map outputs that this executor can read: its own, and those on a shared volume. Any thread
+// may call it, and no call touches a disk unless it says so.
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
+#include <set>
 #include <string>
-#include <unordered_map>
 
-#include "core/base/ids.h"
-#include "executor/block_file.h"
+#include "executor/shuffle/shuffle_index.h"
 
 namespace iskra::detail {
 
-// Any thread may call it.
 class ShuffleStore {
  public:
-  // Reading ahead in all of its files together takes at most `read_ahead_bytes`.
-  ShuffleStore(std::string folder, std::size_t read_ahead_bytes)
-      : folder_(std::move(folder)), read_ahead_bytes_(read_ahead_bytes) {}
+  struct Options {
+    std::string folder;                   // For map outputs.
+    std::string scratch_folder;           // For inverted indexes.
+    MemoryPool* output_memory = nullptr;  // If set, outputs stay there while it has room.
+    std::size_t index_bytes = 0;          // The memory for the indexes of all shuffles.
+  };
+  explicit ShuffleStore(Options options)
+      : options_(std::move(options)), index_memory_(options_.index_bytes / 2) {}
 
-  // Where an attempt writes. Names are made of numbers alone, so no request can leave the folder.
-  [[nodiscard]] std::string unpublished_path(AttemptId attempt) const;
-
-  void publish(ShuffleId shuffle, AttemptId attempt);
+  // Creates the file for an output, which may be on disk. No reader sees it until it is published.
+  std::shared_ptr<SpillableFile> create(ShuffleId shuffle, AttemptId attempt) const;
+  void publish(ShuffleId shuffle, StoredOutput output);
   // Learns of an output that another executor has published in the same folder.
-  void adopt(ShuffleId shuffle, AttemptId attempt);
-  void drop(ShuffleId shuffle);
+  void adopt(ShuffleId shuffle, int map, AttemptId attempt);
 
-  [[nodiscard]] std::string path(ShuffleId shuffle, AttemptId attempt) const;
+  // The file of a published output, or null.
+  std::shared_ptr<SpillableFile> find(ShuffleId shuffle, AttemptId attempt);
+  // See ShuffleIndex::read.
+  std::unique_ptr<Pieces> read(ShuffleId shuffle, const BlockQuery& query);
+
+  // Forgets a shuffle. Removing many files takes long, so that is left to the function that it
+  // returns.
+  [[nodiscard]] std::function<void()> drop(ShuffleId shuffle);
+
+  // Closes the files that stayed open for the readers so far.
+  void close_files();
 
  private:
-  friend class MapOutputReader;
-  struct Output;
-  using Outputs = std::unordered_map<AttemptId, std::shared_ptr<Output>>;
-
   struct Shuffle {
-    Outputs outputs;
-    std::shared_ptr<const Outputs> copy;  // Which readers search without the lock.
+    std::map<AttemptId, StoredOutput> outputs;
+    std::shared_ptr<ShuffleIndex> index;  // Of exactly these outputs, or null.
   };
 
-  std::shared_ptr<const Outputs> outputs_of(ShuffleId shuffle);
+  // Names are made of numbers alone, so no request can leave the folder.
+  [[nodiscard]] std::string path_of(ShuffleId shuffle, AttemptId attempt) const;
 
-  std::string folder_;
-  std::size_t read_ahead_bytes_;
-  std::atomic<std::size_t> count_{0};
+  const Options options_;
+  MemoryPool index_memory_;
   std::mutex mutex_;
   std::map<ShuffleId, Shuffle> shuffles_;
-};
-
-// Reads one block of several map outputs, one after another. Its calls throw IoError. One thread
-// may use it.
-class MapOutputReader {
- public:
-  // `attempts` must outlive it, and may name outputs that lie elsewhere if it never starts those.
-  MapOutputReader(ShuffleStore& store, ShuffleId shuffle, int block,
-                  std::span<const std::int64_t> attempts);
-
-  [[nodiscard]] bool in_block() const { return output_ != nullptr; }
-  void start(std::size_t position);
-
-  // The block's next stored frame. An empty one ends the block.
-  std::string_view next_frame();
-
- private:
-  const File& file();
-  void prefetch_after(std::size_t position) const;
-  void read_through_window(Extent extent, char* into);
-
-  ShuffleStore& store_;
-  ShuffleId shuffle_;
-  std::size_t block_;
-  std::size_t window_bytes_;
-  std::shared_ptr<const ShuffleStore::Outputs> outputs_;
-  std::span<const std::int64_t> attempts_;
-  std::vector<ShuffleStore::Output*> listed_;  // Beside the attempts; null if it is not here.
-  ShuffleStore::Output* output_ = nullptr;
-  std::span<const Extent> frames_;
-  std::optional<File> file_;
-  Buffer<char> frame_;
+  std::set<ShuffleId> lately_read_;  // Since files were last closed.
+  std::uint64_t indexes_made_ = 0;
 };
 
 }  // namespace iskra::detail

@@ -1,13 +1,10 @@
-// A task's input from shuffles and caches, as frames. A block that cannot be read ends the task
-// as a fetch failure, so that the driver has it computed again.
+// A task's input from the cache, as frames. A block that cannot be read ends the task as a fetch
+// failure, so that the driver has it computed again.
 #pragma once
 
 #include "executor/task_attempt.h"
 
 namespace iskra::detail {
-
-// The block of every map task, in map order.
-StreamPtr read_shuffle_blocks(TaskAttempt& task, const PlanNode& writer, int block);
 
 StreamPtr read_cached(TaskAttempt& task, BlockId id, const BlockPtr& block);
 
