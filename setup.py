@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
 
 ROOT = Path(__file__).resolve().parent
@@ -28,7 +28,7 @@ class BuildEngine(build_ext):  # type: ignore[misc]
 
 setup(
     version=VERSION,
-    packages=["iskra"],
+    packages=find_packages("python"),
     package_dir={"": "python"},
     package_data={"iskra": ["py.typed", "*.pyi"]},
     ext_modules=[Extension("iskra._engine", [])],

@@ -6,11 +6,22 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/iskra)
-file(GLOB sources CONFIGURE_DEPENDS iskra/*.py iskra/*.pyi iskra/py.typed)
-file(MAKE_DIRECTORY ${package})
-foreach(source IN LISTS sources)
-  cmake_path(GET source FILENAME name)
-  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/iskra
+     iskra/*.py iskra/*.pyi iskra/py.typed)
+
+# The link to a source that has been moved or deleted would make a copy of the package fail.
+file(GLOB_RECURSE built RELATIVE ${package} ${package}/*)
+foreach(name IN LISTS built)
+  if(IS_SYMLINK ${package}/${name} AND NOT name IN_LIST sources)
+    file(REMOVE ${package}/${name})
+  endif()
+endforeach()
+
+foreach(name IN LISTS sources)
+  cmake_path(GET name PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${package}/${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/iskra/${name} ${package}/${name} SYMBOLIC)
+  install(FILES iskra/${name} DESTINATION lib/iskra/python/iskra/${folder})
 endforeach()
 
 Python_add_library(iskra_python MODULE WITH_SOABI
@@ -33,5 +44,4 @@ set_source_files_properties(native/driver_bindings.cpp native/keyed.cpp native/m
 
 configure_file(iskra-python.in ${PROJECT_BINARY_DIR}/bin/iskra-python @ONLY)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/iskra-python DESTINATION bin)
-install(FILES ${sources} DESTINATION lib/iskra/python/iskra)
 install(TARGETS iskra_python DESTINATION lib/iskra/python/iskra)

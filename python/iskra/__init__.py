@@ -9,7 +9,7 @@ Start with `help(iskra.SparkContext)` and `help(iskra.RDD)`. docs/python.md list
 PySpark.
 """
 
-from iskra._native import (
+from iskra._runtime._native import (
     VERSION,
     ConfigError,
     Error,

@@ -36,8 +36,9 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from iskra import _native, _pickling
+from iskra._runtime import _native
 from iskra._scope import key_functions, name_of
+from iskra._serialization import _pickling
 from iskra._stored_hashes import StoredHash, source_finder_for
 
 _Hash = Callable[[object], int]

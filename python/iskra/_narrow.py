@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, count, product
 from typing import Any
 
-from iskra._native import UsageError
-from iskra._pipeline import PartitionInput, Source
 from iskra._plan import Plan, common_partitioner
+from iskra._runtime._native import UsageError
+from iskra._runtime._pipeline import PartitionInput, Source
 
 
 def plan_union(plans: Sequence[Plan]) -> Plan:

@@ -25,13 +25,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from iskra import _keys
-from iskra._checks import checked_partitions
-from iskra._definitions import ClassDefinitions
-from iskra._driver import Application, CallSite, Node, call_site
-from iskra._environment import TaskEnvironment
 from iskra._keys import portable_hash as portable_hash  # Stored pickles may look for it here.
-from iskra._pipeline import PickledPipeline, Source, Step, encode, step_of
+from iskra._operations._checks import checked_partitions
+from iskra._runtime._driver import Application, CallSite, Node, call_site
+from iskra._runtime._environment import TaskEnvironment
+from iskra._runtime._pipeline import PickledPipeline, Source, Step, encode, step_of
 from iskra._scope import DRIVER
+from iskra._serialization._definitions import ClassDefinitions
 
 # Maps a key to a number, whose remainder by the number of partitions is the key's partition.
 PartitionFunction = Callable[[Any], int]

@@ -11,8 +11,8 @@ from operator import itemgetter
 from random import Random, SystemRandom
 from typing import Any
 
-from iskra._pipeline import PartitionInput
 from iskra._plan import Plan
+from iskra._runtime._pipeline import PartitionInput
 
 
 def seeded_generators(seed: int | None) -> Callable[[PartitionInput], Random]:

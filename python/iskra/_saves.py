@@ -9,9 +9,10 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from iskra import _pickling, _settings, _writables
-from iskra._driver import Compression, Node
 from iskra._plan import Plan
+from iskra._runtime import _settings
+from iskra._runtime._driver import Compression, Node
+from iskra._serialization import _pickling, _writables
 from iskra.conf import SparkConf
 
 _CODECS = {

@@ -42,8 +42,8 @@ from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
-from iskra import _native
-from iskra._functions import Constants, constants_of
+from iskra._runtime import _native
+from iskra._serialization._functions import Constants, constants_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -14,11 +14,11 @@ from itertools import accumulate
 from operator import itemgetter
 from typing import Any
 
-from iskra import _pickling
 from iskra._narrow import plan_coalesce
-from iskra._pipeline import PartitionInput, Source
+from iskra._operations._shuffle import plan_partition_by, reducer_count
 from iskra._plan import Plan
-from iskra._shuffle import plan_partition_by, reducer_count
+from iskra._runtime._pipeline import PartitionInput, Source
+from iskra._serialization import _pickling
 
 KeyFunction = Callable[[Any], Any]
 

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import Any
 
-from iskra import _pickling, _writables
-from iskra._native import FieldType
-from iskra._pipeline import PartitionInput, Source
 from iskra._plan import Plan, Planner
+from iskra._runtime._native import FieldType
+from iskra._runtime._pipeline import PartitionInput, Source
+from iskra._serialization import _pickling, _writables
 
 _MAX_BATCH = 1024
 

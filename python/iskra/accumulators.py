@@ -9,7 +9,7 @@ import copy
 import threading
 from typing import Any, Generic, TypeVar
 
-from iskra import _driver
+from iskra._runtime import _driver
 from iskra._scope import DRIVER
 
 T = TypeVar("T")

@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 from weakref import WeakValueDictionary
 
-from iskra import _driver, _pickling
-from iskra._native import UsageError
+from iskra._runtime import _driver
+from iskra._runtime._native import UsageError
 from iskra._scope import DRIVER, Loader, Scope, takes_loader
+from iskra._serialization import _pickling
 
 T = TypeVar("T")
 

@@ -12,12 +12,13 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
-from iskra import _driver, _narrow, _settings, _sources, broadcast
-from iskra._checks import checked_partitions, unsupported
-from iskra._environment import TaskEnvironment
+from iskra import _narrow, _sources, broadcast
 from iskra._keys import hash_seed
-from iskra._native import VERSION
+from iskra._operations._checks import checked_partitions, unsupported
 from iskra._plan import Plan, Planner
+from iskra._runtime import _driver, _settings
+from iskra._runtime._environment import TaskEnvironment
+from iskra._runtime._native import VERSION
 from iskra.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
 from iskra.broadcast import Broadcast
 from iskra.conf import SparkConf

@@ -19,13 +19,14 @@ from copy import deepcopy
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
 
-from iskra import _narrow, _numbers, _random_split, _sampling, _saves, _shuffle, _sorting
-from iskra._checks import check_depth, check_fractions, checked_partitions, unsupported
+from iskra import _narrow, _numbers, _sampling, _saves, _sorting
 from iskra._keys import portable_hash
 from iskra._numbers import BoundedFloat
-from iskra._pipe import pipe_through
-from iskra._pipeline import Step, step_of
+from iskra._operations import _random_split, _shuffle
+from iskra._operations._checks import check_depth, check_fractions, checked_partitions, unsupported
+from iskra._operations._pipe import pipe_through
 from iskra._plan import Partitioner, PartitionFunction, Plan
+from iskra._runtime._pipeline import Step, step_of
 from iskra._sorting import KeyFunction
 from iskra.resultiterable import ResultIterable
 from iskra.statcounter import StatCounter

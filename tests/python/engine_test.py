@@ -19,7 +19,8 @@ from unittest import mock
 from support import Case
 
 import iskra
-from iskra import JobError, TaskContext, _pipeline
+from iskra import JobError, TaskContext
+from iskra._runtime import _pipeline
 
 Point = namedtuple("Point", "x y")
 

@@ -2,7 +2,7 @@
 
 import ast
 import graphlib
-import importlib
+import importlib.util
 import inspect
 import operator
 import pickle
@@ -16,11 +16,16 @@ import iskra
 from iskra._numbers import BoundedFloat
 from iskra.rdd import Partitioner, portable_hash
 
-SOURCES = {path.stem: path.read_text() for path in Path(iskra.__file__).parent.glob("*.py")}
-MODULES = {*SOURCES, "_engine"}
+PACKAGE = Path(iskra.__file__).parent
+# The text of each module, by a name such as "iskra.rdd" or "iskra._runtime.__init__".
+SOURCES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path.read_text()
+    for path in PACKAGE.rglob("*.py")
+}
+MODULES = {*SOURCES, "iskra._engine"}
 
 
-def run_time_imports(node):
+def run_time_imports(node, package):
     """Yields the dotted name of whatever a syntax tree imports, even inside its functions."""
     children = ast.iter_child_nodes(node)
     if isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
@@ -28,18 +33,26 @@ def run_time_imports(node):
     elif isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
-        parent = ".".join(filter(None, ["iskra" if node.level else None, node.module]))
+        parent = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
         yield from (f"{parent}.{alias.name}" for alias in node.names)
     for child in children:
-        yield from run_time_imports(child)
+        yield from run_time_imports(child, package)
+
+
+def modules_behind(name):
+    """Returns the modules that an import of a dotted name needs, with sub-packages' `__init__`."""
+    parts = name.split(".")
+    prefixes = [".".join(parts[:length]) for length in range(2, len(parts) + 1)]
+    found = MODULES & {*prefixes, *(f"{prefix}.__init__" for prefix in prefixes)}
+    return found or MODULES & {f"{parts[0]}.__init__"}
 
 
 def import_graph(sources):
-    """Maps each module to those of the package that it imports. `__init__` is the package."""
+    """Maps each module to those of the package that it imports."""
     graph = {}
     for module, source in sources.items():
-        paths = ([*name.split("."), None] for name in run_time_imports(ast.parse(source)))
-        graph[module] = {p[1] if p[1] in MODULES else "__init__" for p in paths if p[0] == "iskra"}
+        names = run_time_imports(ast.parse(source), package=module.rpartition(".")[0])
+        graph[module] = {found for name in names for found in modules_behind(name)}
     return graph
 
 
@@ -64,20 +77,31 @@ class Imports(unittest.TestCase):
             "def hidden(): from iskra.rdd import RDD",
         ):
             with self.subTest(line):
-                self.assertIsNotNone(find_cycle(SOURCES | {"_plan": line}))
+                self.assertIsNotNone(find_cycle(SOURCES | {"iskra._plan": line}))
+
+    def test_a_cycle_is_found_through_a_sub_package(self):
+        for module, line in (
+            ("_runtime._native", "from iskra._operations import _shuffle"),
+            ("_runtime._native", "from . import _driver"),
+            ("_runtime._native", "from ..rdd import RDD"),
+            ("_serialization.__init__", "from iskra import _scope"),
+        ):
+            with self.subTest(line):
+                self.assertIsNotNone(find_cycle(SOURCES | {f"iskra.{module}": line}))
 
     def test_only_two_modules_import_the_native_one(self):
-        importers = {name for name, found in import_graph(SOURCES).items() if "_engine" in found}
-        self.assertEqual(importers, {"_driver", "_native"})
+        graph = import_graph(SOURCES)
+        importers = {name for name, found in graph.items() if "iskra._engine" in found}
+        self.assertEqual(importers, {"iskra._runtime._driver", "iskra._runtime._native"})
 
 
 def public_api():
     """Yields each public module, class, method, property and function, with its name."""
     things = {name: getattr(iskra, name) for name in iskra.__all__}
     things |= {"iskra": iskra, "BoundedFloat": BoundedFloat}
-    for name in SOURCES.keys() - {"sql"}:  # Importing `iskra.sql` is an error.
-        if not name.startswith("_"):
-            things[name] = module = importlib.import_module(f"iskra.{name}")
+    for name in SOURCES.keys() - {"iskra.sql"}:  # Importing `iskra.sql` is an error.
+        if "._" not in name:
+            things[name.removeprefix("iskra.")] = module = importlib.import_module(name)
             things |= {
                 key: value
                 for key, value in vars(module).items()
@@ -136,6 +160,11 @@ class StoredPickles(Case):
         for module in (b"iskra._plan", b"iskra._keys"):
             stored = pickle.GLOBAL + module + b"\nportable_hash\n" + pickle.STOP
             self.assertIs(pickle.loads(stored), portable_hash)
+
+    def test_what_the_records_of_a_checkpoint_call_keeps_its_module(self):
+        for module, name in (("_scope", "named_class"), ("_stored_hashes", "_hash_again")):
+            stored = pickle.GLOBAL + f"iskra.{module}\n{name}\n".encode() + pickle.STOP
+            self.assertEqual(pickle.loads(stored).__name__, name)
 
 
 if __name__ == "__main__":

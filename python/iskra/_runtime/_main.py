@@ -17,8 +17,8 @@ import traceback
 from contextlib import suppress
 from types import ModuleType
 
-from iskra import _driver
 from iskra._keys import hash_seed
+from iskra._runtime import PACKAGE_FOLDER, _driver
 from iskra.conf import SparkConf
 from iskra.context import SparkContext
 from iskra.files import ARCHIVES
@@ -74,7 +74,7 @@ def _report(error: BaseException) -> None:
     """Prints a traceback without Iskra's frames, and in a pod leaves its end for Kubernetes."""
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
-        frame for frame in report.stack if not frame.filename.startswith(os.path.dirname(__file__))
+        frame for frame in report.stack if not frame.filename.startswith(PACKAGE_FOLDER)
     ]
     sys.stderr.writelines(report.format())
     with suppress(KeyError, OSError), open(os.environ["ISKRA_TERMINATION_FILE"], "wb") as file:
@@ -98,7 +98,7 @@ def main() -> None:
     try:
         if arguments == ["--shell"]:
             # Importing readline changes how `input` behaves, so only the shell does it.
-            from iskra._shell import interact
+            from iskra._runtime._shell import interact
 
             return interact(vars(_new_main()))
         folder = tempfile.TemporaryDirectory(prefix="iskra-python-")

@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from iskra import _driver
-from iskra._native import ConfigError
+from iskra._runtime import _driver
+from iskra._runtime._native import ConfigError
 from iskra.conf import SparkConf
 
 _HADOOP = "spark.hadoop."

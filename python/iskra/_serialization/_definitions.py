@@ -9,8 +9,8 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
-from iskra import _pickling
 from iskra._scope import DRIVER, Pickled
+from iskra._serialization import _pickling
 
 # For each class's name, the id of the broadcast that defines it, or else why it cannot be pickled.
 # That failure is raised only in a task that meets the class.

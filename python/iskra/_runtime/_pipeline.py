@@ -14,11 +14,12 @@ from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
-from iskra import _native, _pickling
-from iskra._definitions import ClassDefinitions, DefinitionTable
-from iskra._driver import Node, NodeSpec, classes_of
-from iskra._environment import EnvironmentSnapshot, TaskEnvironment
+from iskra._runtime import _native
+from iskra._runtime._driver import Node, NodeSpec, classes_of
+from iskra._runtime._environment import EnvironmentSnapshot, TaskEnvironment
 from iskra._scope import Pickled, Scope
+from iskra._serialization import _pickling
+from iskra._serialization._definitions import ClassDefinitions, DefinitionTable
 
 # Functions are pickled as bytecode, which differs between minor versions of Python.
 PYTHON_VERSION = "{}.{}".format(*sys.version_info)

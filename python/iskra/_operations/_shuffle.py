@@ -14,11 +14,12 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from iskra import _native, _pickling
-from iskra._checks import checked_partitions
 from iskra._keys import KeyHasher, portable_hash
-from iskra._pipeline import PartitionInput, Source, Step
+from iskra._operations._checks import checked_partitions
 from iskra._plan import Partitioner, PartitionFunction, Plan, common_partitioner
+from iskra._runtime import _native
+from iskra._runtime._pipeline import PartitionInput, Source, Step
+from iskra._serialization import _pickling
 
 # A grouped record says in one byte which side of the grouping it comes from.
 _MAX_SIDES = 256

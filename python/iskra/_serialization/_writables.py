@@ -8,8 +8,8 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from iskra import _driver
-from iskra._native import FieldType
+from iskra._runtime import _driver
+from iskra._runtime._native import FieldType
 
 _NUMBERS = {
     FieldType.INT64: struct.Struct("<q"),

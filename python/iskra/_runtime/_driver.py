@@ -16,7 +16,8 @@ from typing import NamedTuple, NoReturn
 
 from iskra import _engine
 from iskra._engine import Compression as Compression
-from iskra._native import FieldType
+from iskra._runtime import PACKAGE_FOLDER
+from iskra._runtime._native import FieldType
 
 # The public method that the user's code has called, and the "file:line" of that call. The web UI
 # and error messages show both.
@@ -25,9 +26,9 @@ CallSite = tuple[str, str]
 
 def call_site() -> CallSite:
     """Returns the innermost call on this thread's stack that comes from outside the package."""
-    package, method = os.path.dirname(__file__), ""
+    method = ""
     frame: FrameType = sys._getframe(1)
-    while frame.f_code.co_filename.startswith(package) and frame.f_back:
+    while frame.f_code.co_filename.startswith(PACKAGE_FOLDER) and frame.f_back:
         method, frame = frame.f_code.co_name, frame.f_back
     return method, f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
 
@@ -323,8 +324,8 @@ def serve_as_executor(arguments: Sequence[str]) -> NoReturn:
 
 def _command_for(module: str) -> list[str]:
     """Returns a command that calls a module's `main`, in this Python and this copy of Iskra."""
-    root = os.path.dirname(os.path.dirname(__file__))
-    start = f"import sys; sys.path[0] = {root!r}; from iskra.{module} import main; main()"
+    root = os.path.dirname(PACKAGE_FOLDER)
+    start = f"import sys; sys.path[0] = {root!r}; from iskra._runtime.{module} import main; main()"
     return [sys.executable, "-c", start]
 
 

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Callable
 from typing import TypedDict
 
-from iskra import _driver, _settings, files
+from iskra import files
+from iskra._runtime import _driver, _settings
 from iskra.conf import SparkConf
 
 

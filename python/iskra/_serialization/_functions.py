@@ -11,7 +11,7 @@ import sys
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
-from iskra import _native
+from iskra._runtime import _native
 
 Constants = tuple[Any, ...]
 

@@ -28,9 +28,10 @@ from typing import Any
 
 import cloudpickle
 
-from iskra import _native, _scope, _stored_hashes
-from iskra._functions import constants_of
+from iskra import _scope, _stored_hashes
+from iskra._runtime import _native
 from iskra._scope import DRIVER, Pickled, classes_by_reference, give_name, name_of
+from iskra._serialization._functions import constants_of
 from iskra.resultiterable import ResultIterable
 
 is_driver = True  # A worker sets this to False as it starts.

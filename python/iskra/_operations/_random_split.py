@@ -15,11 +15,12 @@ from itertools import accumulate, pairwise
 from types import FunctionType, ModuleType
 from typing import Any
 
-from iskra import _native, _pickling
-from iskra._driver import call_site
-from iskra._pipeline import PartitionInput, Source, encode
 from iskra._plan import DeferredSource, Plan
+from iskra._runtime import _native
+from iskra._runtime._driver import call_site
+from iskra._runtime._pipeline import PartitionInput, Source, encode
 from iskra._sampling import seeded_generators
+from iskra._serialization import _pickling
 from iskra.accumulators import Accumulator, AddingAccumulatorParam
 
 # These bytes show that a frame holds a pickle, and that a pickle holds a set. Other data may hold

@@ -45,9 +45,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
 
-from iskra import _definitions, _native, _pickling, _scope, accumulators, broadcast, files
-from iskra._pipeline import PYTHON_VERSION, NodeCode, PartitionInput
+from iskra import _scope, accumulators, broadcast, files
+from iskra._runtime import PACKAGE_FOLDER, _native
+from iskra._runtime._pipeline import PYTHON_VERSION, NodeCode, PartitionInput
 from iskra._scope import Scope
+from iskra._serialization import _definitions, _pickling
 from iskra.taskcontext import TaskContext
 
 _HEADER = struct.Struct("<IB")
@@ -283,8 +285,9 @@ def _describe(error: BaseException) -> str:
     The traceback's last line comes first too, since some places show only the start of a message.
     """
     report = traceback.TracebackException.from_exception(error)
-    package = os.path.dirname(__file__)
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(package)]
+    report.stack[:] = [
+        frame for frame in report.stack if not frame.filename.startswith(PACKAGE_FOLDER)
+    ]
     last_line = list(report.format_exception_only())[-1].strip()[:1000]
     if not (report.stack or report.__cause__):
         return last_line

@@ -1,0 +1,6 @@
+"""Iskra's processes: how they start, what they ask of the engine, and what a worker runs."""
+
+import os
+
+# The folder of the whole `iskra` package. A frame whose file is under it is not the user's code.
+PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
