@@ -328,5 +328,34 @@ class Engine(Case):
             sc.range(2).count()
 
 
+class DebugStrings(Case):
+    def test_a_shuffle_straight_after_a_source_is_named(self):
+        """The map side of such a shuffle may hold the source itself, and have no parent node."""
+        sc = self.context()
+        (self.folder / "lines").write_text("a\nb\na\n")
+        sources = {
+            "parallelize": lambda: sc.parallelize([1, 2, 1], 2),
+            "range": lambda: sc.range(3, numSlices=2),
+            "union": lambda: sc.range(3).union(sc.parallelize([1, 2])),
+            "textFile": lambda: sc.textFile(self.folder / "lines", 2),
+        }
+        # Each case starts with the name of its last shuffle.
+        shuffles = {
+            "repartition": lambda rdd: rdd.repartition(3),
+            "reduceByKey": lambda rdd: rdd.keyBy(str).reduceByKey(add),
+            "join": lambda rdd: rdd.keyBy(str).join(rdd.keyBy(repr)),
+            "sortBy": lambda rdd: rdd.sortBy(str, numPartitions=2),
+            "distinct": lambda rdd: rdd.distinct(),
+            "repartition after distinct": lambda rdd: rdd.distinct().repartition(3),
+            "distinct after repartition": lambda rdd: rdd.repartition(3).distinct(),
+        }
+        for source, make_source in sources.items():
+            for case, shuffle in shuffles.items():
+                with self.subTest(source=source, shuffle=case):
+                    text = shuffle(make_source()).toDebugString().decode()
+                    self.assertRegex(text, rf"{case.split()[0]}\[\d+\] at engine_test\.py:")
+                    self.assertIn(" +-(", text)  # This starts the stage before a shuffle.
+
+
 if __name__ == "__main__":
     unittest.main()
