@@ -1,4 +1,5 @@
-// What precedes each message on a connection. TCP's own checksum is too short to rely on.
+// What precedes each message on a connection: its size, as a u32. The header has no checksum,
+// because TLS rejects every byte that was changed on the way.
 #pragma once
 
 #include <cstdint>
@@ -7,21 +8,16 @@
 
 namespace iskra::detail {
 
-// Its calls throw IoError for a message that is damaged or too large.
-class MessageHeader {
- public:
-  static constexpr std::size_t kBytes = 12;
+inline constexpr std::size_t kMessageHeaderBytes = sizeof(std::uint32_t);
 
-  MessageHeader(std::string_view bytes, std::size_t largest);
+// Throws IoError if the message is too large to be sent.
+void check_message_size(std::string_view message);
 
-  [[nodiscard]] std::size_t size() const { return size_; }
-  void check(std::string_view message) const;
+// Returns the header, joined with as much of `message` as fits in the same TLS record, and removes
+// that much from `message`. So a small message takes one record, and a large one is not copied.
+std::string take_first_record(std::string_view& message);
 
- private:
-  std::uint32_t size_;
-  std::uint32_t checksum_;
-};
-
-std::string with_header(std::string_view message);
+// The size of the message that follows `header`. Throws IoError if that is more than `largest`.
+std::size_t message_size(std::string_view header, std::size_t largest);
 
 }  // namespace iskra::detail

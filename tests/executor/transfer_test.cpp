@@ -1,15 +1,11 @@
 // Blocks and messages between real sockets, through a relay that damages them (E7).
-#include <arpa/inet.h>
 #include <iskra/error.h>
-#include <poll.h>
-#include <sys/socket.h>
-
-#include <thread>
 
 #include "core/base/log.h"
 #include "executor/shuffle/block_transfer.h"
 #include "tests/support/files.h"
 #include "tests/support/matchers.h"
+#include "tests/support/relay.h"
 
 namespace iskra::detail {
 namespace {
@@ -18,48 +14,6 @@ using test::says;
 using test::thrown;
 
 constexpr const char* kLoopback = "127.0.0.1";
-
-// Carries one connection, and flips one bit of what goes in one direction.
-class Relay {
- public:
-  Relay(std::uint16_t target, bool towards_server, std::size_t bit) {
-    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
-    auto* const plain = reinterpret_cast<sockaddr*>(&address);
-    socklen_t size = sizeof address;
-    EXPECT_EQ(bind(listener_.get(), plain, size) + listen(listener_.get(), 1), 0);
-    getsockname(listener_.get(), plain, &size);
-    port_ = ntohs(std::exchange(address.sin_port, htons(target)));
-    EXPECT_EQ(connect(server_.get(), plain, size), 0);
-    thread_ = std::jthread([=, this] { carry(towards_server ? 0 : 1, bit); });
-  }
-
-  [[nodiscard]] std::uint16_t port() const { return port_; }
-  [[nodiscard]] bool has_flipped() const { return flipped_; }
-
- private:
-  void carry(std::size_t damaged_end, std::size_t bit) {
-    const Descriptor client(accept(listener_.get(), nullptr, nullptr));
-    std::array<pollfd, 2> ends{{{client.get(), POLLIN, 0}, {server_.get(), POLLIN, 0}}};
-    std::array<char, 4096> bytes{};
-    while (poll(ends.data(), ends.size(), -1) > 0) {
-      const std::size_t from = ends[0].revents != 0 ? 0 : 1;
-      const ssize_t count = recv(ends.at(from).fd, bytes.data(), bytes.size(), 0);
-      if (count <= 0) return;
-      if (from == damaged_end && !flipped_) {
-        flipped_ = std::cmp_less(bit / 8, count);
-        if (flipped_) bytes.at(bit / 8) ^= static_cast<char>(1 << bit % 8);
-        bit -= 8 * count;
-      }
-      send(ends.at(1 - from).fd, bytes.data(), count, MSG_NOSIGNAL);
-    }
-  }
-
-  Descriptor listener_{socket(AF_INET, SOCK_STREAM, 0)};
-  Descriptor server_{socket(AF_INET, SOCK_STREAM, 0)};
-  std::uint16_t port_ = 0;
-  std::atomic<bool> flipped_{false};
-  std::jthread thread_;
-};
 
 // A server with one map output, whose block 0 has two frames.
 class Transfer : public testing::Test {
@@ -101,17 +55,18 @@ class Transfer : public testing::Test {
   wire::Fetch request_;
 };
 
-TEST_F(Transfer, EveryFlippedBitInEitherDirectionIsFoundWithoutAWait) {
+TEST_F(Transfer, EveryFlippedEncryptedBitInEitherDirectionIsFoundWithoutAWait) {
   for (const bool towards_server : {false, true}) {
     for (std::size_t bit = 0;; ++bit) {
-      const Relay relay(server_->port(), towards_server, bit);
+      test::BitFlipper flipper(towards_server, bit, test::BitFlipper::kEncryptedBytes);
+      const test::Relay relay(server_->port(), std::ref(flipper));
       try {
         ASSERT_EQ(fetch(relay.port()), "one two");
-        ASSERT_FALSE(relay.has_flipped()) << "bit " << bit;
+        ASSERT_FALSE(flipper.has_flipped()) << "bit " << bit;
         ASSERT_GT(bit, 600U);
         break;
       } catch (const IoError& error) {
-        ASSERT_TRUE(relay.has_flipped()) << error.what();
+        ASSERT_TRUE(flipper.has_flipped()) << error.what();
         ASSERT_THAT(error.what(), testing::Not(testing::HasSubstr("no answer"))) << "bit " << bit;
       }
     }

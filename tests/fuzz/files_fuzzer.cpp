@@ -32,10 +32,7 @@ void frame(std::string_view bytes) {
   require(try_decode_frame({sealed.data(), sealed.size()}, scratch) == bytes);
 }
 
-void message(std::string_view bytes) {
-  const MessageHeader header(bytes, 1000);
-  header.check(bytes.substr(MessageHeader::kBytes, header.size()));
-}
+void message(std::string_view bytes) { require(message_size(bytes, 1000) <= 1000); }
 
 void read_blocks(std::string_view bytes) {
   const auto file = std::make_shared<File>(File::open(file_of(bytes)));
