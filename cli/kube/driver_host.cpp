@@ -1,9 +1,9 @@
 #include "cli/kube/driver_host.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <iskra/error.h>
 #include <netdb.h>
+#include <sys/socket.h>
 
 #include <array>
 #include <memory>
@@ -15,29 +15,42 @@ namespace iskra::detail {
 namespace {
 
 constexpr const char* kRemedy =
-    "name an IPv4 address of this machine that pods can reach with --driver-host, or use "
+    "name an IP address of this machine that pods can reach with --driver-host, or use "
     "--deploy-mode cluster";
 
-// The address of a datagram socket after `attach`, which is bind or connect, to `host`. Empty if
+// The address of a datagram socket after `attach`, which is bind or connect, to `target`. Empty if
 // that fails.
-std::string own_address(const std::string& host, decltype(&connect) attach, const char* port) {
-  const addrinfo wanted{.ai_family = AF_INET, .ai_socktype = SOCK_DGRAM};
-  addrinfo* found = nullptr;
-  if (getaddrinfo(host.c_str(), port, &wanted, &found) != 0) return "";
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
-  const Descriptor probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  sockaddr_in own{};
-  socklen_t size = sizeof own;
-  if (attach(probe.get(), found->ai_addr, found->ai_addrlen) != 0 ||
-      getsockname(probe.get(), reinterpret_cast<sockaddr*>(&own), &size) != 0) {
+std::string address_after(decltype(&connect) attach, const addrinfo& target) {
+  const Descriptor probe(socket(target.ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  sockaddr_storage storage{};
+  auto* const own = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof storage;
+  std::array<char, NI_MAXHOST> text{};
+  if (attach(probe.get(), target.ai_addr, target.ai_addrlen) != 0 ||
+      getsockname(probe.get(), own, &size) != 0 ||
+      getnameinfo(own, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) != 0) {
     return "";
   }
-  std::array<char, INET_ADDRSTRLEN> text{};
-  return inet_ntop(AF_INET, &own.sin_addr, text.data(), text.size());
+  return text.data();
 }
 
+// This machine's address after `attach` to `host`, or empty if there is none. IPv4 comes first,
+// because an API server with both kinds may well have pods without IPv6.
+std::string own_address(const std::string& host, decltype(&connect) attach, const char* port) {
+  for (const int family : {AF_INET, AF_INET6}) {
+    const addrinfo wanted{.ai_family = family, .ai_socktype = SOCK_DGRAM};
+    addrinfo* found = nullptr;
+    if (getaddrinfo(host.c_str(), port, &wanted, &found) != 0) continue;
+    const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+    if (std::string address = address_after(attach, *found); !address.empty()) return address;
+  }
+  return "";
+}
+
+// An address with a "%" holds only on one link of this machine.
 bool is_reachable(const std::string& address) {
-  return !address.empty() && address != "0.0.0.0" && !address.starts_with("127.");
+  return !address.empty() && address != "0.0.0.0" && !address.starts_with("127.") &&
+         address != "::" && address != "::1" && address.find('%') == std::string::npos;
 }
 
 }  // namespace
@@ -49,7 +62,8 @@ std::string driver_host(const std::string& given, const std::string& server_url)
     throw ConfigError(fmt::format("pods cannot reach a driver at {}; {}", quote(given), kRemedy));
   }
   std::string server = server_url.substr(server_url.find("://") + 3);
-  server = server.substr(0, server.find_first_of(":/"));
+  server = server.starts_with('[') ? server.substr(1, server.find(']') - 1)
+                                   : server.substr(0, server.find_first_of(":/"));
   const std::string address = own_address(server, &connect, "443");
   if (is_reachable(address)) return address;
   throw ConfigError(fmt::format(
