@@ -97,13 +97,12 @@ _RULES = [
     ),
     _Rule(
         r"network\.crypto\.enabled|network\.sasl\.serverAlwaysEncrypt"
-        r"|authenticate\.enableSaslEncryption|ssl\.(rpc\.)?enabled",
-        _OFF,
-        "Iskra authenticates its connections but does not encrypt them; use an encrypted network",
+        r"|authenticate(\.enableSaslEncryption)?|ssl\.rpc\.enabled",
+        _is("true", "false"),
+        "it is true or false, and Iskra's connections are always authenticated and encrypted",
     ),
-    _Rule(r"authenticate", _is("true", "false"), "it is true or false"),
     _Rule(
-        r"ssl\.ui\.enabled|(ui\.)?acls\.enable|ui\.filters",
+        r"ssl\.(ui\.)?enabled|(ui\.)?acls\.enable|ui\.filters",
         _without_ui(_is("false", "")),
         "the UI has no TLS and no logins; leave it on loopback, or set iskra.ui.enabled=false",
     ),

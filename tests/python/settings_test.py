@@ -16,8 +16,8 @@ DELIMITER = "spark.hadoop.textinputformat.record.delimiter"
 # Each name, with a value that Iskra cannot meet, and one that asks for what it does anyway.
 GUARDED = """
 io.encryption.enabled true false
-network.crypto.enabled TRUE False
-authenticate.enableSaslEncryption true false
+network.crypto.enabled maybe TRUE
+authenticate.enableSaslEncryption maybe true
 authenticate maybe true
 ssl.enabled true false
 ssl.ui.enabled true false
