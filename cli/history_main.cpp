@@ -1,5 +1,6 @@
-// `iskra-history`: what `iskra` becomes, with the same arguments, for the commands that work on
-// stored files: to show event logs, and to finish a save.
+// `iskra-history`, which serves the commands that work on stored files: `history` and `report` show
+// event logs, and `finish-save` completes an interrupted save. The `iskra` command executes this
+// program with its own arguments.
 #include <iskra/error.h>
 #include <unistd.h>
 
@@ -29,7 +30,7 @@ void write_report(ui::History& history, const ViewOptions& options) {
                                  ids.size(), ids.back()));
   }
   std::string page;
-  history.look_at(ids.front(), [&](const ui::Application& one) { page = ui::report_of(one); });
+  history.visit(ids.front(), [&](const ui::Application& one) { page = ui::report_of(one); });
   const std::string path = options.output.empty() ? ids.front() + ".html" : options.output;
   if (path.ends_with(".jsonl")) throw UsageError(path + " is a name for a log, not for a report");
   std::ofstream file(path, std::ios::binary);

@@ -1,3 +1,4 @@
+// Claims and renews the leader's Lease, by the same rules as client-go's leaderelection package.
 #include "operator/leader_election.h"
 
 #include <fmt/core.h>
@@ -27,8 +28,8 @@ bool LeaderElection::acquire(const std::stop_token& stop) {
 }
 
 void LeaderElection::hold(const std::stop_token& stop) {
-  // It gives up well before the others would take the Lease for lapsed.
-  const auto patience = std::chrono::milliseconds(options_.duration) * 2 / 3;
+  // The leader gives up well before the other replicas would consider the Lease expired.
+  const auto renew_deadline = std::chrono::milliseconds(options_.duration) * 2 / 3;
   for (Clock::time_point renewed = Clock::now();;) {
     pause_until(Clock::now() + options_.period, stop);
     if (stop.stop_requested()) return;
@@ -36,7 +37,7 @@ void LeaderElection::hold(const std::stop_token& stop) {
     const Claim result = try_claim();
     if (result == Claim::kWon) {
       renewed = asked;
-    } else if (result == Claim::kLost || Clock::now() > renewed + patience) {
+    } else if (result == Claim::kLost || Clock::now() > renewed + renew_deadline) {
       throw IoError(fmt::format("lost the Lease {}, so another replica may lead", options_.lease));
     }
   }
@@ -56,11 +57,11 @@ void LeaderElection::release() {
 LeaderElection::Claim LeaderElection::try_claim() {
   try {
     const bool won = claim();
-    in_touch_ = true;
+    api_reachable_ = true;
     return won ? Claim::kWon : Claim::kLost;
   } catch (const IoError& error) {
-    in_touch_ = is_status(error, kConflict);
-    if (!in_touch_)
+    api_reachable_ = is_status(error, kConflict);
+    if (!api_reachable_)
       log(LogLevel::kWarn, "cannot claim the Lease {}: {}", options_.lease, error.what());
     return Claim::kUnknown;
   }
@@ -82,7 +83,8 @@ bool LeaderElection::claim() {
   if (!holder.empty() && holder != options_.pod_name && Clock::now() < seen_at_ + duration) {
     return false;
   }
-  // The version that was read goes along, so only one of several claims succeeds.
+  // The update carries the resourceVersion that was read, so of several concurrent claims only one
+  // succeeds.
   api_.replace(leases_.path_of(options_.lease), claimed(lease));
   return true;
 }

@@ -1,3 +1,4 @@
+// Finds a local address by asking the kernel which one a UDP socket would get.
 #include "cli/kube/driver_host.h"
 
 #include <fmt/core.h>
@@ -18,8 +19,9 @@ constexpr const char* kRemedy =
     "name an IP address of this machine that pods can reach with --driver-host, or use "
     "--deploy-mode cluster";
 
-// The address of a datagram socket after `attach`, which is bind or connect, to `target`. Empty if
-// that fails.
+// Returns the local address of a UDP socket after `attach`, which is bind or connect, has been
+// called with `target`. Connecting a UDP socket only chooses a route. Returns an empty string on
+// failure.
 std::string address_after(decltype(&connect) attach, const addrinfo& target) {
   const Descriptor probe(socket(target.ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   sockaddr_storage storage{};
@@ -34,7 +36,7 @@ std::string address_after(decltype(&connect) attach, const addrinfo& target) {
   return text.data();
 }
 
-// This machine's address after `attach` to `host`, or empty if there is none. IPv4 comes first,
+// Calls address_after for the addresses of `host`, and returns the first answer. IPv4 comes first,
 // because an API server with both kinds may well have pods without IPv6.
 std::string own_address(const std::string& host, decltype(&connect) attach, const char* port) {
   for (const int family : {AF_INET, AF_INET6}) {

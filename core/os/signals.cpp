@@ -1,3 +1,5 @@
+// The handler only records the signal and posts a semaphore, since little else is safe in a
+// handler. A watcher thread then runs the cleanup.
 #include "core/os/signals.h"
 
 #include <semaphore.h>
@@ -17,8 +19,9 @@ std::atomic<int> received{0};
 std::atomic<std::chrono::steady_clock::time_point> received_at{};
 sem_t wake;
 
-// Process 1 of a container is not ended by a signal's default action.
-[[noreturn]] void end_by(int signal) {
+// Ends the process as the signal's default action would. That action does not end process 1 of a
+// container, so _exit follows.
+[[noreturn]] void terminate_by_signal(int signal) {
   (void)std::signal(signal, SIG_DFL);
   sigset_t only;
   sigemptyset(&only);
@@ -34,7 +37,7 @@ void handle(int signal) {
     note_told_to_end();
     sem_post(&wake);
   } else if (signal == SIGINT && earlier == SIGINT) {
-    end_by(signal);
+    terminate_by_signal(signal);
   }
 }
 
@@ -49,20 +52,20 @@ void note_told_to_end() {
   if (!told_to_end()) received_at = std::chrono::steady_clock::now();
 }
 
-struct EndSignals::State {
+struct TerminationSignals::State {
   std::array<struct sigaction, kSignals.size()> before{};
   std::thread watcher;
 };
 
-EndSignals::EndSignals() : state_(std::make_unique<State>()) {
+TerminationSignals::TerminationSignals() : state_(std::make_unique<State>()) {
   sem_init(&wake, 0, 0);
   struct sigaction action{};
   action.sa_handler = &handle;
   action.sa_flags = SA_RESTART;
   for (std::size_t i = 0; i < kSignals.size(); ++i) {
     sigaction(kSignals[i], nullptr, &state_->before[i]);
-    // A choice of the program, or of nohup, stands. A shell ignores SIGINT for every background
-    // job.
+    // Leave alone a signal that the program handles, or that it or nohup ignores. An ignored SIGINT
+    // is the exception, because a shell ignores that for every background job.
     const auto before = state_->before[i].sa_handler;
     if (before == SIG_DFL || (before == SIG_IGN && kSignals[i] == SIGINT)) {
       sigaction(kSignals[i], &action, nullptr);
@@ -70,25 +73,25 @@ EndSignals::EndSignals() : state_(std::make_unique<State>()) {
   }
 }
 
-EndSignals::~EndSignals() {
+TerminationSignals::~TerminationSignals() {
   for (std::size_t i = 0; i < kSignals.size(); ++i)
     sigaction(kSignals[i], &state_->before[i], nullptr);
   sem_post(&wake);
   if (state_->watcher.joinable()) state_->watcher.join();
-  if (received != 0) end_by(received);
+  if (received != 0) terminate_by_signal(received);
 }
 
-void EndSignals::on_signal(std::function<void(int)> cleanup) {
+void TerminationSignals::on_signal(std::function<void(int)> cleanup) {
   state_->watcher = std::thread([cleanup = std::move(cleanup)] {
     while (sem_wait(&wake) != 0) {
     }
     if (received == 0) return;
     cleanup(received);
-    end_by(received);
+    terminate_by_signal(received);
   });
 }
 
-void EndSignals::yield_if_signalled() const {
+void TerminationSignals::block_if_terminating() const {
   while (received != 0 && state_->watcher.joinable()) pause();
 }
 

@@ -1,3 +1,5 @@
+// What a ViewGuard records while a user's function runs, and the replaced operators new[] and
+// delete through which it sees deletions. The header explains the design.
 #include <fmt/core.h>
 #include <iskra/detail/record/view_guard.h>
 #include <iskra/error.h>
@@ -15,26 +17,27 @@
 #include "core/plan/plan.h"
 #include "core/record/quarantine.h"
 
-// Standard strings and containers free their memory through this operator, and its standard form
-// only calls the one without a size. So replacing it shows a guard what a function deletes, and
-// leaves any allocator that the program links in charge. It is weak, so a program's own wins.
-// Through it, every program that links this library gets this file, which must need no protobuf.
+// Standard strings and containers free their memory through the sized operator delete, whose
+// standard form only calls the one without a size. So replacing it shows a guard what a function
+// deletes, and leaves any allocator that the program links in charge. The replacement is weak, so a
+// program's own wins. It pulls this file into every program that links the library, so this file
+// must not need protobuf.
 using iskra::detail::Deallocator;
 using iskra::detail::ViewGuard;
 #pragma GCC diagnostic push
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wsized-deallocation"
 #endif
-[[gnu::weak]] void operator delete(void* block, std::size_t size) noexcept {
-  if (!ViewGuard::hold(block, size, Deallocator::kDelete)) ::operator delete(block);
+[[gnu::weak]] void operator delete(void* allocation, std::size_t size) noexcept {
+  if (!ViewGuard::hold(allocation, size, Deallocator::kDelete)) ::operator delete(allocation);
 }
 
 // The operators for arrays also do what their standard forms do. An array of char is deleted
 // without a size, so operator new[] notes it.
 [[gnu::weak]] void* operator new[](std::size_t size) {
-  void* const block = ::operator new(size);
-  ViewGuard::note_array(block, size);
-  return block;
+  void* const allocation = ::operator new(size);
+  ViewGuard::note_array(allocation, size);
+  return allocation;
 }
 [[gnu::weak]] void* operator new[](std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
   try {
@@ -43,14 +46,15 @@ using iskra::detail::ViewGuard;
     return nullptr;
   }
 }
-[[gnu::weak]] void operator delete[](void* block) noexcept {
-  if (!ViewGuard::hold(block, 0, Deallocator::kDelete)) ::operator delete(block);
+[[gnu::weak]] void operator delete[](void* allocation) noexcept {
+  if (!ViewGuard::hold(allocation, 0, Deallocator::kDelete)) ::operator delete(allocation);
 }
-[[gnu::weak]] void operator delete[](void* block, std::size_t size) noexcept {
-  if (!ViewGuard::hold(block, size, Deallocator::kDeleteArray)) ::operator delete[](block);
+[[gnu::weak]] void operator delete[](void* allocation, std::size_t size) noexcept {
+  if (!ViewGuard::hold(allocation, size, Deallocator::kDeleteArray))
+    ::operator delete[](allocation);
 }
-[[gnu::weak]] void operator delete[](void* block, const std::nothrow_t& /*tag*/) noexcept {
-  ::operator delete[](block);
+[[gnu::weak]] void operator delete[](void* allocation, const std::nothrow_t& /*tag*/) noexcept {
+  ::operator delete[](allocation);
 }
 #pragma GCC diagnostic pop
 
@@ -100,7 +104,7 @@ class SplitTexts {
     std::shared_ptr<char[]> copy;  // Null if several texts have been at these addresses.
     std::size_t copied = 0;        // The size of the copy, which may be that of the head alone.
     bool is_live = false;          // The original can still be read, and counts before the copy.
-    bool is_kept = false;          // By the guard, because a piece of it was returned.
+    bool is_kept = false;          // The guard keeps the copy, as a piece of it was returned.
   };
   using Entry = std::pair<const std::uintptr_t, Text>;
 
@@ -121,7 +125,7 @@ class SplitTexts {
     return {entry.second.copy.get() + (address_of(view.data()) - entry.first), view.size()};
   }
 
-  // Whether everything that is known of the addresses of `text` is that they hold it.
+  // Whether `text` matches all the copies that were taken earlier of texts at its addresses.
   [[nodiscard]] bool agrees_with(std::string_view text) {
     const std::uintptr_t start = address_of(text.data());
     return std::ranges::all_of(overlapping(text), [&](const Entry& entry) {
@@ -167,9 +171,9 @@ class SplitTexts {
     for (Entry& entry : overlapping(text)) stop_reading(entry.second);
   }
 
-  // The block is being deleted, so this is the last chance to copy a large text in it.
-  void note_deleted(std::string_view block) {
-    for (Entry& entry : overlapping(block)) {
+  // The allocation is being deleted, so this is the last chance to copy a large text in it.
+  void note_deleted(std::string_view allocation) {
+    for (Entry& entry : overlapping(allocation)) {
       Text& text = entry.second;
       if (text.is_live && !text.has_whole_copy() &&
           std::memcmp(text.copy.get(), original(entry), text.copied) == 0) {
@@ -204,12 +208,14 @@ class SplitTexts {
   Texts texts_;
 };
 
-// The copies that pieces were made to point into from the start, by the address of the original.
+// A stand-in is a copy into which pieces point from the start, because another text was split at
+// the same address earlier in the call. They are listed by the address of the original.
 using StandIns = std::map<std::uintptr_t, std::vector<std::shared_ptr<const void>>>;
 
-// A text that outlives the call may belong to an object that has stored such pieces, as a static
-// table does that edits its text between two splits. So the process keeps those copies, until a
-// later call has the same need at the same address. A reused buffer thus holds one call's copies.
+// A text that outlives the call may belong to an object that has stored pieces of a stand-in, such
+// as a static table that edits its text between two splits. So the process keeps those stand-ins
+// until a later call makes new ones for the same address. A reused buffer thus holds one call's
+// copies.
 void keep_for_process(StandIns& stand_ins) {
   struct Kept {
     std::mutex mutex;
@@ -245,18 +251,18 @@ thread_local Temporaries temporaries;
 }  // namespace
 
 struct ViewGuard::State {
-  // Of the present call.
+  // What the present call has split, declared gone and deleted.
   SplitTexts splits;
   SplitTexts gone;
   Quarantine deleted;
-  StandIns stand_ins;  // Those whose originals are neither on the stack nor deleted.
+  StandIns stand_ins;  // Only those whose originals are neither on the stack nor deleted.
   std::size_t stand_in_count = 0;
 
-  // The call's latest blocks from operator new[], of which the oldest is overwritten.
+  // A ring of the call's latest allocations from operator new[].
   std::array<std::string_view, 16> arrays;
   std::size_t array_count = 0;
 
-  // Of the present batch. The present call's copies are those from `this_call` on.
+  // The copies that the present batch's views point into. The present call's start at `this_call`.
   std::vector<std::shared_ptr<const void>> kept;
   std::size_t this_call = 0;
 
@@ -309,7 +315,8 @@ std::string_view ViewGuard::keep_copy(std::string_view text) {
   return {copy.get(), text.size()};
 }
 
-// It is false in a program that defines the sized operator delete itself.
+// Whether deletions reach the guard. They do not in a program that defines the sized operator
+// delete itself.
 bool ViewGuard::sees_deletions() {
   static const bool kSees = [] {
     ViewGuard probe(nullptr, Mode::kIgnoresSplits);
@@ -351,36 +358,37 @@ std::string_view ViewGuard::note_split(std::string_view text, TextOwner owner) {
   return copy;
 }
 
-void ViewGuard::note_array(const void* block, std::size_t size) {
+void ViewGuard::note_array(const void* allocation, std::size_t size) {
   ViewGuard* const guard = active;
   if (guard == nullptr) return;
   const Active inactive(nullptr);
   State& now = guard->state();
   guard->busy_ = true;
   for (std::string_view& array : now.arrays) {
-    if (array.data() == block) array = {};
+    if (array.data() == allocation) array = {};
   }
-  now.arrays.at(now.array_count++ % now.arrays.size()) = {static_cast<const char*>(block), size};
+  now.arrays.at(now.array_count++ % now.arrays.size()) = {static_cast<const char*>(allocation),
+                                                          size};
 }
 
-void ViewGuard::note_deleted(void* block, std::size_t size, Deallocator deallocator) noexcept {
-  if (block == nullptr) return;
+void ViewGuard::note_deleted(void* allocation, std::size_t size, Deallocator deallocator) noexcept {
+  if (allocation == nullptr) return;
   const Active inactive(nullptr);
   State& now = state();
   if (size == 0) {
     size = 1;
     for (std::string_view& array : now.arrays) {
-      if (array.data() == block) size = std::max(size, std::exchange(array, {}).size());
+      if (array.data() == allocation) size = std::max(size, std::exchange(array, {}).size());
     }
   }
-  const std::string_view bytes(static_cast<const char*>(block), size);
+  const std::string_view bytes(static_cast<const char*>(allocation), size);
   for (const auto& [view, text] : now.sample) now.has_sample_changed |= lies_in(view, bytes);
   now.splits.note_deleted(bytes);
   if (!now.stand_ins.empty()) {
-    now.stand_ins.erase(now.stand_ins.lower_bound(address_of(block)),
-                        now.stand_ins.lower_bound(address_of(block) + size));
+    now.stand_ins.erase(now.stand_ins.lower_bound(address_of(allocation)),
+                        now.stand_ins.lower_bound(address_of(allocation) + size));
   }
-  now.deleted.add(block, size, deallocator);
+  now.deleted.add(allocation, size, deallocator);
   busy_ = true;
 }
 
@@ -495,7 +503,8 @@ void ViewGuard::release_copies() {
   const auto first = state_->kept.begin();
   state_->kept.erase(first,
                      first + static_cast<std::ptrdiff_t>(std::exchange(state_->this_call, 0)));
-  kept_bytes_ = 0;  // What stays does not count, or a large text would make every batch small.
+  // The copies that stay are not counted, or one large text would make every batch small.
+  kept_bytes_ = 0;
 }
 
 std::shared_ptr<const std::string> keep_temporary(std::string text) {

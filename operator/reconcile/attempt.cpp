@@ -1,3 +1,4 @@
+// Derives an attempt's phase, reason and message from the driver, and then from its executors.
 #include "operator/reconcile/attempt.h"
 
 #include <fmt/core.h>
@@ -17,14 +18,19 @@ Verdict judge_waiting(JobPhase phase, const Pod& pod) {
           fmt::format("{}: {}", pod.role, obstacle.message)};
 }
 
-// Counts the executors, and judges a job whose driver runs by what holds them up.
+// For an attempt whose driver is running: counts the executors, and gives a verdict that names
+// whatever keeps them from starting.
 void judge_executors(const Observed& observed, Attempt& attempt) {
   const Pod* blocked = nullptr;
   for (const Pod& pod : observed.pods) {
     if (pod.role != kExecutorRole || pod.attempt != attempt.number || pod.ending()) continue;
-    ++(pod.running ? attempt.executors.running : attempt.executors.pending);
+    if (pod.running) {
+      ++attempt.executors.running;
+    } else {
+      ++attempt.executors.pending;
+    }
     if (pod.obstacle && blocked == nullptr) blocked = &pod;
-    if (pod.preparing_since) attempt.look_again = observed.now + kPreparingPatience;
+    if (pod.preparing_since) attempt.requeue_at = observed.now + kStuckPodThreshold;
   }
   const JobProgress progress = attempt.progress.value_or(JobProgress{});
   const bool none = attempt.executors.running == 0 && progress.executors == 0;
@@ -65,7 +71,7 @@ void judge_driver(const Observed& observed, const Pod& driver, Attempt& attempt)
     return;
   }
   attempt.starting = true;
-  if (driver.preparing_since) attempt.look_again = observed.now + kPreparingPatience;
+  if (driver.preparing_since) attempt.requeue_at = observed.now + kStuckPodThreshold;
   attempt.verdict = driver.obstacle
                         ? judge_waiting(JobPhase::kPending, driver)
                         : Verdict{JobPhase::kPending, "DriverStarting",
@@ -100,7 +106,7 @@ void judge_client(const Observed& observed, const ClientLease& lease, Attempt& a
   } else {
     judge_executors(observed, attempt);
   }
-  attempt.look_again = std::min(attempt.look_again.value_or(lapses), lapses);
+  attempt.requeue_at = std::min(attempt.requeue_at.value_or(lapses), lapses);
 }
 
 }  // namespace
@@ -121,7 +127,8 @@ std::optional<Attempt> judge_attempt(const Observed& observed) {
       judge_driver(observed, *driver, attempt);
       return attempt;
     }
-    // The program may have had its effects, so this attempt is never launched again.
+    // If the status shows that the pod has existed, its program may have had side effects. So the
+    // attempt fails, and its pod is never created a second time.
     attempt.verdict = {JobPhase::kFailed, "DriverLost",
                        "the driver pod was removed before its outcome was recorded"};
   }

@@ -1,5 +1,6 @@
-// S3 and its look-alikes, through Amazon's own library, since Arrow cannot leave an upload for
-// another process to finish.
+// S3 and compatible stores as a Bucket. It uses Amazon's own library, since Arrow cannot leave a
+// multipart upload for another process to complete. What S3 calls the parts of an upload are
+// "pieces" here, because a part is a file of a job's output.
 #include <aws/core/Aws.h>
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
@@ -47,7 +48,8 @@ class SpanStream final : private Aws::Utils::Stream::PreallocatedStreamBuf, publ
         Aws::IOStream(this) {}
 };
 
-// StagedPart::upload has a line for each of these, and for each tag.
+// What it takes to complete a multipart upload. As the text in StagedPart::upload, it has a line
+// for the id, one for the mark, and one for each tag.
 struct Multipart {
   static Multipart parse(const std::string& text) {
     std::istringstream lines(text);
@@ -64,14 +66,15 @@ struct Multipart {
 
   std::string id;
   std::string mark;
-  std::vector<std::string> tags;  // Of the pieces.
+  std::vector<std::string> tags;  // The ETag of each piece, in order.
 };
 
 Aws::S3::S3ClientConfiguration configuration() {
   static std::once_flag started;
-  std::call_once(started, [] { Aws::InitAPI({}); });  // Its log, which shows credentials, is off.
-  // The machine's metadata are asked for credentials, and not for the region: a bucket names its
-  // own, and outside AWS the question takes seconds.
+  // The default options leave the library's log off, which would show credentials.
+  std::call_once(started, [] { Aws::InitAPI({}); });
+  // The instance metadata service is asked for credentials, and not for the region. A bucket names
+  // its own region, and outside AWS the question takes seconds to fail.
   Aws::S3::S3ClientConfiguration config(Aws::Client::ClientConfigurationInitValues{true});
   config.disableIMDS = config.credentialProviderConfig.imdsConfig.disableImds =
       lower_case(environment_variable("AWS_EC2_METADATA_DISABLED")) == "true";
@@ -79,13 +82,14 @@ Aws::S3::S3ClientConfiguration configuration() {
     if (std::string url = environment_variable(name); !url.empty()) config.endpointOverride = url;
   }
   config.useVirtualAddressing = config.endpointOverride.empty();
-  // Several look-alikes refuse the checksum that the library sends after a body.
+  // Several S3-compatible stores refuse the checksum that the library sends after a body.
   if (!config.endpointOverride.empty() &&
       environment_variable("AWS_REQUEST_CHECKSUM_CALCULATION").empty()) {
     config.checksumConfig.requestChecksumCalculation =
         Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
   }
   config.allowSystemProxy = config.credentialProviderConfig.allowSystemProxy = true;
+  // The library makes no retries, since retrying() makes them within the request's limits.
   config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
   config.disableExpectHeader = true;  // It costs a round trip for each piece.
   // A request that waited for a connection would wait beyond its limits.
@@ -94,7 +98,8 @@ Aws::S3::S3ClientConfiguration configuration() {
   return config;
 }
 
-// A look-alike that keeps real folders goes on listing an empty one, until it is removed by name.
+// Adds a marker for each folder that the keys pass through. An S3-compatible store that keeps real
+// folders goes on listing an empty one until it is removed by name.
 void add_folders(const std::string& prefix, std::vector<Object>& objects) {
   std::set<std::string> folders{prefix};
   for (const Object& object : objects) {
@@ -106,7 +111,7 @@ void add_folders(const std::string& prefix, std::vector<Object>& objects) {
   for (const std::string& folder : folders) objects.push_back({folder});
 }
 
-class S3Bucket final : public HoldingBucket {
+class S3Bucket final : public MultipartBucket {
  public:
   explicit S3Bucket(std::string name)
       : name_(std::move(name)),
@@ -148,7 +153,9 @@ class S3Bucket final : public HoldingBucket {
       auto request = about<model::GetObjectRequest>(key).WithRange(
           fmt::format("bytes={}-{}", offset, offset + std::ssize(into) - 1));
       if (!tag.empty()) request.SetIfMatch(tag);
-      // A refusal's text goes into this stream too, so a short range gets one that can grow.
+      // A long range is downloaded straight into the caller's buffer. The body of an error goes
+      // into the same stream and must fit, so a short range uses the library's own stream, which
+      // grows.
       constexpr std::size_t kLongestRefusal = std::size_t{64} << 10;
       const bool is_direct = into.size() >= kLongestRefusal;
       if (is_direct) {
@@ -157,7 +164,7 @@ class S3Bucket final : public HoldingBucket {
         });
       }
       const auto answer = call([&](const S3Client& s3) { return s3.GetObject(request); });
-      // Not every look-alike heeds the condition or the range.
+      // Some S3-compatible stores ignore If-Match or Range.
       if (answer.GetETag() != tag || answer.GetContentLength() != std::ssize(into)) {
         throw StoreError(Cause::kOther,
                          "the store sent another version or range than was asked for");
@@ -167,10 +174,10 @@ class S3Bucket final : public HoldingBucket {
   }
 
   std::unique_ptr<Upload> upload(const std::string& key) override {
-    return std::make_unique<Pieces>(*this, key, "", false);
+    return std::make_unique<S3Upload>(*this, key, "", false);
   }
-  std::unique_ptr<Upload> hold(const std::string& key, const std::string& mark) override {
-    return std::make_unique<Pieces>(*this, key, mark, true);
+  std::unique_ptr<Upload> create_pending(const std::string& key, const std::string& mark) override {
+    return std::make_unique<S3Upload>(*this, key, mark, true);
   }
 
   void remove(const Object& object) override {
@@ -181,21 +188,22 @@ class S3Bucket final : public HoldingBucket {
 
   void remove_empty_folder(const std::string& key) override { remove({key + "/"}); }
 
-  void place(const std::string& key, const std::string& upload) override {
-    const Multipart held = Multipart::parse(upload);
+  void complete(const std::string& key, const std::string& upload) override {
+    const Multipart pending = Multipart::parse(upload);
     model::CompletedMultipartUpload pieces;
-    for (int number = 0; const std::string& tag : held.tags) {
+    for (int number = 0; const std::string& tag : pending.tags) {
       pieces.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(tag));
     }
-    const auto request =
-        about<model::CompleteMultipartUploadRequest>(key).WithUploadId(held.id).WithMultipartUpload(
-            std::move(pieces));
+    const auto request = about<model::CompleteMultipartUploadRequest>(key)
+                             .WithUploadId(pending.id)
+                             .WithMultipartUpload(std::move(pieces));
     if (ignoring_absence([&](const S3Client& s3) { return s3.CompleteMultipartUpload(request); }))
       return;
-    // It may have been finished by a request whose answer was lost.
+    // The upload is unknown. An earlier request whose answer was lost may have completed it, and
+    // the object then carries the upload's mark.
     const std::optional<model::HeadObjectResult> found = properties(key);
     if (found && found->GetMetadata().contains(kMarkName) &&
-        found->GetMetadata().at(kMarkName) == held.mark) {
+        found->GetMetadata().at(kMarkName) == pending.mark) {
       return;
     }
     throw IoError(kAborted);
@@ -207,7 +215,8 @@ class S3Bucket final : public HoldingBucket {
     ignoring_absence([&](const S3Client& s3) { return s3.AbortMultipartUpload(request); });
   }
 
-  std::vector<std::pair<std::string, std::string>> held(const std::string& prefix) override {
+  std::vector<std::pair<std::string, std::string>> list_pending(
+      const std::string& prefix) override {
     auto request = model::ListMultipartUploadsRequest().WithBucket(name_).WithPrefix(prefix);
     std::vector<std::pair<std::string, std::string>> uploads;
     for (;;) {
@@ -223,22 +232,27 @@ class S3Bucket final : public HoldingBucket {
   }
 
  private:
-  class Pieces final : public Upload {
+  // A multipart upload, or a single PUT for an object of one piece that need not stay pending.
+  class S3Upload final : public Upload {
    public:
-    Pieces(S3Bucket& bucket, std::string key, std::string mark, bool is_held)
-        : bucket_(bucket), key_(std::move(key)), upload_{{}, std::move(mark)}, is_held_(is_held) {}
-    Pieces(const Pieces&) = delete;
-    Pieces& operator=(const Pieces&) = delete;
+    S3Upload(S3Bucket& bucket, std::string key, std::string mark, bool stays_pending)
+        : bucket_(bucket),
+          key_(std::move(key)),
+          upload_{{}, std::move(mark)},
+          stays_pending_(stays_pending) {}
+    S3Upload(const S3Upload&) = delete;
+    S3Upload& operator=(const S3Upload&) = delete;
 
-    ~Pieces() override {
+    ~S3Upload() override {
       if (upload_.id.empty()) return;
       Transfer& transfer = Transfer::current();
+      // The engine may have abandoned the request, and the abort must be sent all the same.
       transfer.socket = -1;
       transfer.limits.attempts = 1;
       try {
         bucket_.abort(key_, upload_.id);
       } catch (const IoError&) {
-        // The driver aborts what is left in the folder.
+        // The driver aborts the uploads that are still pending in the folder when the save ends.
       }
     }
 
@@ -258,7 +272,7 @@ class S3Bucket final : public HoldingBucket {
     }
 
     std::string finish(std::string_view last_piece) override {
-      if (upload_.id.empty() && !is_held_) {
+      if (upload_.id.empty() && !stays_pending_) {
         auto request =
             bucket_.about<model::PutObjectRequest>(key_).WithContentLength(std::ssize(last_piece));
         request.SetContentType(kBytes);
@@ -270,14 +284,14 @@ class S3Bucket final : public HoldingBucket {
       }
       add(last_piece);
       std::string text = upload_.text();
-      if (!is_held_) bucket_.place(key_, text);
+      if (!stays_pending_) bucket_.complete(key_, text);
       upload_.id.clear();
       return text;
     }
 
    private:
     void begin() {
-      if (!is_held_) upload_.mark = Aws::Utils::UUID::RandomUUID();
+      if (!stays_pending_) upload_.mark = Aws::Utils::UUID::RandomUUID();
       const auto request = bucket_.about<model::CreateMultipartUploadRequest>(key_)
                                .WithContentType(kBytes)
                                .AddMetadata(kMarkName, upload_.mark);
@@ -289,7 +303,7 @@ class S3Bucket final : public HoldingBucket {
     S3Bucket& bucket_;
     std::string key_;
     Multipart upload_;
-    bool is_held_;
+    bool stays_pending_;
   };
 
   template <class Request>
@@ -301,6 +315,7 @@ class S3Bucket final : public HoldingBucket {
   using ResultOf =
       std::decay_t<decltype(std::declval<Send>()(std::declval<const S3Client&>()).GetResult())>;
 
+  // Runs a request with retries, and returns its result. Throws StoreError.
   template <class Send>
   ResultOf<Send> call(const Send& send) {
     std::optional<ResultOf<Send>> result;
@@ -313,7 +328,7 @@ class S3Bucket final : public HoldingBucket {
     return std::move(result).value();
   }
 
-  // Nothing if there is no such object or upload.
+  // Like call(), but returns nothing if there is no such object or upload.
   template <class Send>
   std::optional<ResultOf<Send>> ignoring_absence(const Send& send) {
     try {
@@ -334,7 +349,8 @@ class S3Bucket final : public HoldingBucket {
     return client_;
   }
 
-  // S3 turns a request to the wrong region away, and names the right one.
+  // S3 refuses a request that goes to the wrong region, and names the right one. If `error` is such
+  // a refusal, this points the client at that region and returns true.
   bool follow_region(const Aws::S3::S3Error& error) {
     using Code = Aws::Http::HttpResponseCode;
     const auto region = error.GetResponseHeaders().find("x-amz-bucket-region");
@@ -364,26 +380,28 @@ class S3Bucket final : public HoldingBucket {
     if (status < 0) text = error.GetMessage();
     Cause cause = StoreError::cause_of_status(status);
     if (status == kNotFound) cause = Cause::kNoObject;
-    // The answer to a HEAD has no body, so there these two come as a bare 400.
+    // The answer to a HEAD has no body, so there an expired or invalid token comes as a bare 400.
     if (code == "ExpiredToken" || code == "InvalidToken" ||
         (status == kBadRequest && code.empty())) {
       cause = Cause::kRefused;
     }
-    // That covers a failure in the body of a 200, and a clock that has now been corrected.
+    // The library also asks for a retry after an error in the body of a 200, and after it has
+    // corrected for a skewed clock.
     if (error.ShouldRetry()) cause = Cause::kBusy;
     if (cause == Cause::kNoObject) return {cause, fmt::format("HTTP {}", status)};
-    // These may come from a file or a role, where the engine does not see them.
+    // The engine redacts only the credentials that are in its environment. Those from a file or a
+    // role must be redacted here.
     const Aws::Auth::AWSCredentials used = credentials_->GetAWSCredentials();
     for (const auto& secret :
          {used.GetAWSAccessKeyId(), used.GetAWSSecretKey(), used.GetSessionToken()}) {
-      blank_out(text, secret);
+      redact(text, secret);
     }
     if (used.IsEmpty() && cause == Cause::kRefused) text += "; the request had none";
     return {cause, text};
   }
 
   std::string name_;
-  std::mutex mutex_;  // For the configuration and the client.
+  std::mutex mutex_;  // Guards config_ and client_, which follow_region() changes.
   Aws::S3::S3ClientConfiguration config_;
   std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
   std::shared_ptr<S3Client> client_;

@@ -1,3 +1,5 @@
+// The engine's side of Parquet. To read, it sends the connector the bytes that it asks for, and
+// gets frames back. To write, it sends frames, and gets the file's bytes back.
 #include "storage/formats/parquet.h"
 
 #include <fmt/core.h>
@@ -16,7 +18,8 @@ namespace {
 // The share of a task's memory that the connector fills with a file's columns.
 std::size_t buffer_bytes(const Task& task) { return task.slot_bytes() / 8; }
 
-// The next message, other than those that ask for the file's bytes.
+// Answers the connector's requests for ranges of the file until another message comes, and returns
+// that message.
 ConnectorSocket::Message serve_file(ConnectorRequest& request, const ReadableFile& file,
                                     Buffer<char>& bytes) {
   for (;;) {
@@ -29,6 +32,7 @@ ConnectorSocket::Message serve_file(ConnectorRequest& request, const ReadableFil
   }
 }
 
+// The frames of the row group that is the task's split.
 class RowGroup final : public Stream {
  public:
   explicit RowGroup(const Compute& compute)
@@ -68,7 +72,7 @@ std::vector<FileSplit> row_group_splits(const std::vector<FileInfo>& files, cons
   std::vector<std::vector<ByteRange>> groups(files.size());
   std::vector<std::vector<TimeUnitOf>> units(files.size());
   in_parallel(files.size(), [&](std::size_t index) {
-    surviving_connector([&] {
+    retry_if_connector_lost([&] {
       const std::string& path = files[index].path;
       const std::unique_ptr<ReadableFile> file = open_file(path);
       ConnectorRequest request({"read " + path}, ConnectorMessage::kRowGroups, file->size(), row);

@@ -1,3 +1,4 @@
+// Cuts files into splits as Hadoop's FileInputFormat does, and finds the hosts that store them.
 #include "storage/table/splits.h"
 
 #include <fmt/core.h>
@@ -29,17 +30,17 @@ void check_not_empty(const FileInfo& file) {
                 " is cut short: it has no bytes, and even a file without records has some");
 }
 
-std::vector<FileSplit> cut_files(const std::vector<FileInfo>& files, std::int64_t size,
-                                 Cutting cutting) {
-  constexpr double kSlack = 1.1;
+std::vector<FileSplit> make_splits(const std::vector<FileInfo>& files, std::int64_t size,
+                                   SplitPolicy policy) {
+  constexpr double kSlack = 1.1;  // Hadoop's SPLIT_SLOP.
   if (total_size(files) / size > kMostPartitions) {
     throw UsageError(fmt::format("the input would have more than {} partitions", kMostPartitions));
   }
   std::vector<FileSplit> splits;
   for (const FileInfo& file : files) {
     std::int64_t start = 0;
-    const bool whole =
-        cutting == Cutting::kUncompressedFiles && compression_of(file.path) != Compression::kNone;
+    const bool whole = policy == SplitPolicy::kUncompressedFiles &&
+                       compression_of(file.path) != Compression::kNone;
     if (whole) check_not_empty(file);
     for (; !whole && static_cast<double>(file.size - start) / static_cast<double>(size) > kSlack;
          start += size) {
@@ -68,15 +69,15 @@ std::vector<std::vector<std::size_t>> group_files(const std::vector<FileInfo>& f
 void locate(std::vector<FileSplit>& splits) {
   std::map<std::string, std::vector<FileSplit*>> by_file;
   for (FileSplit& split : splits) {
-    if (!split.locations.empty() || !file_system_for(split.path).has_blocks()) continue;
+    if (!split.locations.empty() || !file_system_for(split.path).has_hdfs_blocks()) continue;
     by_file[split.path].push_back(&split);
   }
   const std::vector files(by_file.begin(), by_file.end());
   in_parallel(files.size(), [&](std::size_t index) {
     const auto& [path, pieces] = files[index];
-    const std::vector<FileBlock> blocks = file_system_for(path).blocks(path);
+    const std::vector<HdfsBlock> blocks = file_system_for(path).hdfs_blocks(path);
     for (FileSplit* split : pieces) {
-      const auto most = std::ranges::max_element(blocks, {}, [&](const FileBlock& block) {
+      const auto most = std::ranges::max_element(blocks, {}, [&](const HdfsBlock& block) {
         return std::min(block.start + block.length, split->start + split->length) -
                std::max(block.start, split->start);
       });

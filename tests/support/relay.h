@@ -32,7 +32,7 @@ struct RawSocket {
   [[nodiscard]] std::uint16_t bind_anywhere() const {
     sockaddr_in own = address(0);
     socklen_t size = sizeof own;
-    EXPECT_EQ(bind(descriptor.get(), reinterpret_cast<sockaddr*>(&own), size), 0);
+    EXPECT_EQ(::bind(descriptor.get(), reinterpret_cast<sockaddr*>(&own), size), 0);
     getsockname(descriptor.get(), reinterpret_cast<sockaddr*>(&own), &size);
     return ntohs(own.sin_port);
   }

@@ -1,3 +1,4 @@
+// Finds event logs, and caches the applications that it has read from them.
 #include "ui/server/history.h"
 
 #include <iskra/error.h>
@@ -8,7 +9,8 @@ namespace iskra::detail::ui {
 namespace {
 
 constexpr std::size_t kMostLoaded = 4;
-// A log that grows is read again, but not for more than about this part of the time.
+// A log that still grows is read again, but only after this many times as long as its last reading
+// took. So reading takes about a tenth of the server's time at most.
 constexpr int kReadingShare = 10;
 
 std::string last_name(const Entry& entry) { return entry.path.substr(entry.path.rfind('/') + 1); }
@@ -17,6 +19,7 @@ std::string last_name(const Entry& entry) { return entry.path.substr(entry.path.
 
 History::History(const std::string& path) : path_(file_system_for(path).resolve(path)) { list(); }
 
+// Refreshes logs_ from the file system.
 void History::list() {
   const std::optional<Entry> place = file_system_for(path_).find(path_);
   if (!place) throw IoError("there is no file or folder " + path_);
@@ -33,35 +36,35 @@ void History::list() {
 
 std::vector<std::string> History::ids() {
   std::vector<std::string> all;
-  look_at_each([&](const Application& application) { all.push_back(application.started.id); });
+  visit_all([&](const Application& application) { all.push_back(application.started.id); });
   return all;
 }
 
-void History::look_at_each(const Look& look) {
+void History::visit_all(const Visitor& visitor) {
   list();
   std::erase_if(ended_, [&](const auto& entry) { return !logs_.contains(entry.first); });
   for (const auto& [id, entry] : logs_) {
     if (const auto known = ended_.find(id); known != ended_.end()) {
-      look(known->second);
+      visitor(known->second);
       continue;
     }
     Application application;
     try {
       const LogFiles files = log_files(entry);
       if (files.empty()) continue;
-      application = skim_log(files);
+      application = read_log_summary(files);
     } catch (const IoError& error) {  // One bad log must not hide the others.
       application.error = error.what();
       application.state = State::kUnreadable;
     }
     application.started.id = id;
-    look(application);
+    visitor(application);
     if (application.state == State::kComplete || application.state == State::kFailed)
       ended_.emplace(id, std::move(application));
   }
 }
 
-void History::look_at(const std::string& id, const Look& look) {
+void History::visit(const std::string& id, const Visitor& visitor) {
   auto held = std::ranges::find_if(
       loaded_, [&](const Loaded& each) { return each.application.started.id == id; });
   const auto start = std::chrono::steady_clock::now();
@@ -81,7 +84,7 @@ void History::look_at(const std::string& id, const Look& look) {
   }
   loaded_.splice(loaded_.begin(), loaded_, held);
   if (loaded_.size() > kMostLoaded) loaded_.pop_back();
-  look(loaded_.front().application);
+  visitor(loaded_.front().application);
 }
 
 }  // namespace iskra::detail::ui

@@ -1,3 +1,4 @@
+// Maps the path of an HTTP request to the page, or to one of the JSON views of views.h.
 #include "ui/server/site.h"
 
 #include <fmt/core.h>
@@ -32,13 +33,18 @@ TaskPage page_of(const Parameters& parameters) {
     if (name != "offset" && name != "limit") continue;
     const auto number = number_in<std::size_t>(value);
     if (!number) throw UsageError(name + " must be a whole number");
-    (name == "offset" ? page.offset : page.limit) = *number;
+    if (name == "offset") {
+      page.offset = *number;
+    } else {
+      page.limit = *number;
+    }
   }
   if (page.limit > kLongestPage) throw UsageError(fmt::format("limit is at most {}", kLongestPage));
   return page;
 }
 
-// Null if there is no such route. The path is what follows the application's id.
+// The view for `path`, which is the part of the route after the application's id. It is null if
+// there is no such route.
 Json view_at(const Application& application, Path path, const Parameters& parameters) {
   if (path.empty()) return application_view(application);
   const std::string& name = path.front();
@@ -86,9 +92,9 @@ HttpAnswer answer(const HttpQuery& query, Applications& applications) try {
   if (path.size() >= 3 && path[0] == "api" && path[1] == "v1" && path[2] == "applications") {
     if (path.size() == 3) {
       view = Json::array();
-      applications.look_at_each([&](const Application& one) { view.push_back(summary_view(one)); });
+      applications.visit_all([&](const Application& one) { view.push_back(summary_view(one)); });
     } else {
-      applications.look_at(path[3], [&](const Application& one) {
+      applications.visit(path[3], [&](const Application& one) {
         view = view_at(one, path.subspan(4), query.parameters);
       });
     }

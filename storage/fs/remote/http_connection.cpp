@@ -1,3 +1,5 @@
+// HttpConnection on Asio and Beast, with a pool of idle connections. Operations are asynchronous
+// only so that the calling thread can wake during a wait, to check for cancellation and timeouts.
 #include "storage/fs/remote/http_connection.h"
 
 #include <utility>  // Before Asio, which in Boost 1.74 forgets to include it.
@@ -35,7 +37,8 @@ asio::ssl::context& tls_context() {
   static auto* const kContext = [] {
     auto context = std::make_unique<asio::ssl::context>(asio::ssl::context::tls_client);
     context->set_verify_mode(asio::ssl::verify_peer);
-    // If that fails, no certificate is trusted, and the handshake says so.
+    // If the authorities cannot be loaded, no certificate is trusted, and the handshake reports
+    // that.
     SSL_CTX_load_verify_locations(context->native_handle(), authorities_file("swebhdfs").c_str(),
                                   nullptr);
     return context.release();
@@ -56,6 +59,7 @@ std::future<tcp::resolver::results_type> look_up(const std::string& host, const 
 
 }  // namespace
 
+// A TCP connection, with TLS for an https origin. It outlives an HttpConnection if it is pooled.
 class HttpConnection::Socket {
  public:
   Socket(const std::string& origin, const OnWait& on_wait)
@@ -74,7 +78,7 @@ class HttpConnection::Socket {
     } catch (const boost::system::system_error& error) {
       check(error.code());
     }
-    if (is_secure) shake_hands(host, on_wait);
+    if (is_secure) tls_handshake(host, on_wait);
   }
 
   [[nodiscard]] const std::string& authority() const { return authority_; }
@@ -89,7 +93,11 @@ class HttpConnection::Socket {
     while (!bytes.empty()) {
       const auto buffer = asio::buffer(bytes.data(), bytes.size());
       if (run(on_wait, [&](auto done) {
-            tls_ ? tls_->async_write_some(buffer, done) : tcp_.async_write_some(buffer, done);
+            if (tls_) {
+              tls_->async_write_some(buffer, done);
+            } else {
+              tcp_.async_write_some(buffer, done);
+            }
           })) {
         return false;
       }
@@ -115,7 +123,7 @@ class HttpConnection::Socket {
   }
 
  private:
-  void shake_hands(const std::string& host, const OnWait& on_wait) {
+  void tls_handshake(const std::string& host, const OnWait& on_wait) {
     SSL* const tls = tls_.emplace(tcp_, tls_context()).native_handle();
     SSL_set1_host(tls, host.c_str());
     SSL_ctrl(tls, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
@@ -132,13 +140,18 @@ class HttpConnection::Socket {
   ErrorCode receive(const OnWait& on_wait) {
     const auto buffer = asio::buffer(piece_);
     const ErrorCode error = run(on_wait, [&](auto done) {
-      tls_ ? tls_->async_read_some(buffer, done) : tcp_.async_read_some(buffer, done);
+      if (tls_) {
+        tls_->async_read_some(buffer, done);
+      } else {
+        tcp_.async_read_some(buffer, done);
+      }
     });
     received_.append(piece_.data(), moved_);
     return error;
   }
 
-  // If `on_wait` throws, the operation stays pending, and is dropped with the socket.
+  // Starts an asynchronous operation, and runs it to its end on this thread. If `on_wait` throws,
+  // the operation stays pending, and is dropped with the socket.
   template <class Start>
   ErrorCode run(const OnWait& on_wait, const Start& start) {
     outcome_.reset();
@@ -167,7 +180,7 @@ class HttpConnection::Socket {
   tcp::socket tcp_{io_};
   std::optional<asio::ssl::stream<tcp::socket&>> tls_;
   std::optional<ErrorCode> outcome_;
-  std::size_t moved_ = 0;
+  std::size_t moved_ = 0;  // The bytes that the last read or write has transferred.
   std::vector<char> piece_ = std::vector<char>(std::size_t{128} << 10);
   std::string received_;
 };
@@ -226,7 +239,7 @@ bool HttpConnection::write(std::string_view bytes) {
   return is_read_;
 }
 
-HttpAnswer HttpConnection::finish() {
+RawHttpResponse HttpConnection::finish() {
   if (is_chunked_ && is_read_) is_read_ = socket_->write("0\r\n\r\n", on_wait_);
   auto response = socket_->read(on_wait_);
   while (response.result_int() / 100 == 1) response = socket_->read(on_wait_);

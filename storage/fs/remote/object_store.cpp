@@ -1,4 +1,6 @@
-// S3, Google Cloud Storage and Azure's blobs, through the connector.
+// The FileSystem for S3, Google Cloud Storage and Azure Blob Storage. Each call is a request to the
+// connector, whose side is storage/connector/objects.cpp.
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
 #include "storage/fs/address.h"
@@ -14,28 +16,33 @@ Purpose to(const char* verb, const std::string& path) {
   return {fmt::format("{} {}", verb, path), Address::scheme_of(path)};
 }
 
+// Makes a request that has a single answer and is safe to repeat, and returns that answer.
 template <class... Arguments>
 std::string ask(const Purpose& purpose, ConnectorMessage request, const Arguments&... arguments) {
   std::string answer;
-  surviving_connector(
+  retry_if_connector_lost(
       [&] { answer = ConnectorRequest(purpose, request, arguments...).receive().bytes; });
   return answer;
 }
 
-// The connector keeps the object open for as long as the request lives.
+// An object that is open for reading. The connector keeps it open for as long as request_ lives,
+// and can fetch the next range while the task works on the current one.
 class Object final : public RemoteFile {
  public:
   using RemoteFile::RemoteFile;
 
  private:
-  std::string_view fetch(std::int64_t offset, std::int64_t length) const override try {
+  std::string_view fetch(std::int64_t offset, std::int64_t length) const override {
+    // A request that has failed is of no more use, so the next read must open the object again.
+    absl::Cleanup drop_request = [this] {
+      request_.reset();
+      asked_.reset();
+    };
     if (asked_ && *asked_ != ByteRange(offset, length)) take_answer();
     if (!asked_) prefetch(offset, length);
-    return take_answer();
-  } catch (...) {
-    request_.reset();
-    asked_.reset();
-    throw;
+    const std::string_view bytes = take_answer();
+    std::move(drop_request).Cancel();
+    return bytes;
   }
 
   void prefetch(std::int64_t offset, std::int64_t length) const override {
@@ -58,11 +65,13 @@ class Upload final : public PartFile {
   explicit Upload(const std::string& path)
       : request_(to("write", path), ConnectorMessage::kCreate, path) {}
 
-  // Leaves the upload unfinished, and has close() put what finishes it into `held`.
-  Upload(const std::string& path, const std::string& mark, std::string& held)
-      : request_(to("write", path), ConnectorMessage::kHoldUpload, path, mark), held_(&held) {}
+  // An upload that stays pending. close() sets `pending` to the text that completes it.
+  Upload(const std::string& path, const std::string& mark, std::string& pending)
+      : request_(to("write", path), ConnectorMessage::kCreatePendingUpload, path, mark),
+        pending_(&pending) {}
 
-  // In pieces, so that a request's limit never has to cover more than one request to the store.
+  // Sends the bytes in small messages, so that no single wait, with its time limit, has to cover
+  // more than one request to the store.
   void write(std::string_view bytes) override {
     constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
     for (std::size_t at = 0; at < bytes.size(); at += kPieceBytes) {
@@ -76,17 +85,18 @@ class Upload final : public PartFile {
     // would appear after the driver has cleaned up.
     request_.defer_cancellation(std::chrono::seconds(3));
     const std::string_view answer = request_.receive().bytes;
-    if (held_ != nullptr) *held_ = answer;
+    if (pending_ != nullptr) *pending_ = answer;
   }
 
  private:
   ConnectorRequest request_;
-  std::string* held_ = nullptr;
+  std::string* pending_ = nullptr;
 };
 
-// S3 copies an object byte by byte, so there a part goes straight to its final name. Google and
-// Azure copy within a bucket by reference, and hide no upload that has all its bytes.
-bool holds_uploads(const std::string& path) { return path.starts_with("s3"); }
+// Whether parts are staged as pending uploads to their final names. S3 needs that, since it copies
+// an object byte by byte. Google and Azure copy within a bucket by reference, and cannot hide an
+// upload that has all its bytes, so there a part is staged as a file and then copied.
+bool has_pending_uploads(const std::string& path) { return path.starts_with("s3"); }
 
 class ObjectStore final : public RemoteFileSystem {
  public:
@@ -111,7 +121,7 @@ class ObjectStore final : public RemoteFileSystem {
     if (part.upload.empty()) {
       ask(purpose, ConnectorMessage::kCopy, child_path(staging_folder, part.staged_name), path);
     } else {
-      ask(purpose, ConnectorMessage::kPlaceUpload, path, part.upload);
+      ask(purpose, ConnectorMessage::kCompleteUpload, path, part.upload);
     }
   }
 
@@ -123,10 +133,10 @@ class ObjectStore final : public RemoteFileSystem {
     ask(to("remove", folder), ConnectorMessage::kRemoveIfEmpty, folder);
   }
 
-  [[nodiscard]] std::vector<StagedPart> held_uploads(const std::string& folder) const override {
-    if (!holds_uploads(folder)) return {};
-    return decoded<std::vector<StagedPart>>(
-        ask(to("list the unfinished uploads in", folder), ConnectorMessage::kHeldUploads, folder));
+  [[nodiscard]] std::vector<StagedPart> pending_uploads(const std::string& folder) const override {
+    if (!has_pending_uploads(folder)) return {};
+    return decoded<std::vector<StagedPart>>(ask(to("list the unfinished uploads in", folder),
+                                                ConnectorMessage::kPendingUploads, folder));
   }
 
   void abort_upload(const std::string& folder, const StagedPart& part) const override {
@@ -137,7 +147,8 @@ class ObjectStore final : public RemoteFileSystem {
  private:
   [[nodiscard]] std::unique_ptr<PartFile> begin_part(const std::string& staging_folder,
                                                      StagedPart& part) const override {
-    if (!holds_uploads(staging_folder)) return RemoteFileSystem::begin_part(staging_folder, part);
+    if (!has_pending_uploads(staging_folder))
+      return RemoteFileSystem::begin_part(staging_folder, part);
     // The staging folder is FOLDER/_temporary/TOKEN.
     const std::string folder = parent_path(parent_path(staging_folder));
     const std::string mark = fmt::format("{}-{}", name_of({staging_folder}), part.staged_name);

@@ -1,3 +1,5 @@
+// Sends a WebHDFS call to the NameNode, follows its redirect to a DataNode, and turns Hadoop's
+// exceptions into StoreErrors.
 #include "storage/fs/remote/web_hdfs_client.h"
 
 #include <fmt/core.h>
@@ -18,7 +20,8 @@ using Cause = StoreError::Cause;
 
 constexpr int kRedirect = 307;
 
-// An hdfs:// path has the port of Hadoop's own protocol, which says nothing of WebHDFS.
+// The origin of the NameNode's HTTP server. The port in an hdfs:// path is that of Hadoop's RPC
+// protocol, and is ignored.
 std::string name_node_of(const Address& address) {
   const bool secure = address.scheme == "swebhdfs";
   const std::size_t colon = address.authority.find(':');
@@ -61,8 +64,8 @@ Cause cause_of(int status, const std::string& exception) {
   return usual == Cause::kRefused && !exception.empty() ? Cause::kOther : usual;
 }
 
-// Returns the body of a success.
-std::string accepted(HttpAnswer answer) {
+// Returns the body of a successful answer, and throws StoreError for any other.
+std::string accepted(RawHttpResponse answer) {
   if (answer.status / 100 == 2) return std::move(answer.body);
   const auto body = nlohmann::json::parse(answer.body, nullptr, false);
   const auto text = [&](const char* key) {
@@ -89,7 +92,7 @@ HdfsRequest::HdfsRequest(HdfsCall call)
 std::optional<std::string> HdfsRequest::run() try {
   std::string body;
   retrying([&] {
-    HttpAnswer answer = ask_name_node();
+    RawHttpResponse answer = ask_name_node();
     if (answer.status == kRedirect || call_.data) {
       begin(data_node_of(answer), call_.data.value_or("").size());
       connection_->write(call_.data.value_or(""));
@@ -127,6 +130,7 @@ void HdfsRequest::retrying(const std::function<void()>& attempt) {
   });
 }
 
+// Runs `work`, and rewords its StoreError for the user.
 void HdfsRequest::explaining(const std::function<void()>& work) const {
   try {
     work();
@@ -140,13 +144,14 @@ void HdfsRequest::begin(const Location& location, std::optional<std::size_t> len
   connection_->begin(call_.method, location.target, length);
 }
 
-HttpAnswer HdfsRequest::ask_name_node() {
+RawHttpResponse HdfsRequest::ask_name_node() {
   begin(name_node_, 0);
   return connection_->finish();
 }
 
-// The address holds the token, so it is neither shown nor followed out of TLS.
-HdfsRequest::Location HdfsRequest::data_node_of(const HttpAnswer& answer) const {
+// Where the NameNode's redirect leads. Its URL holds the delegation token, so no error quotes it,
+// and a redirect from https to http is refused.
+HdfsRequest::Location HdfsRequest::data_node_of(const RawHttpResponse& answer) const {
   if (answer.status != kRedirect) {
     accepted(answer);
     throw StoreError(Cause::kOther, "the NameNode named no DataNode");
@@ -169,7 +174,7 @@ HdfsRequest::Location HdfsRequest::data_node_of(const HttpAnswer& answer) const 
 void HdfsRequest::on_wait(bool has_moved) {
   wait_.check();
   if (has_moved) wait_.note_progress();
-  // A stream cannot be tried again, so it gets all of the time at once.
+  // A streamed upload cannot be retried, so it may stall for the request's whole time limit.
   if (wait_.silence() >= (is_streaming_ ? limits_.total : limits_.stall()) ||
       wait_.waited() >= limits_.total + limits_.stall()) {
     throw StoreError(Cause::kUnreachable, "the request timed out");
