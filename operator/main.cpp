@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdint>
+#include <filesystem>
 #include <mutex>
 #include <set>
 #include <string>
@@ -30,7 +31,8 @@ struct Options {
   JobDefaults defaults;
   std::string pod_security_context = "{}";
   LeaderElection::Options election;
-  std::string address = "0.0.0.0";
+  // A socket on "::" takes IPv4 too, but only a kernel with IPv6 can make one.
+  std::string address = std::filesystem::exists("/proc/net/if_inet6") ? "::" : "0.0.0.0";
   std::uint16_t port = 8081;
 
   std::string job;
