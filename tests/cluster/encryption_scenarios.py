@@ -37,7 +37,7 @@ def send_in_clear(text: str) -> None:
 
 @quick
 def a_capture_of_a_shuffle_holds_no_record_in_clear() -> None:
-    # No two words are equal and none is compressed, so the shuffle holds each as it is written here.
+    # No two words are equal and none is compressed, so the shuffle holds each one as it is.
     (LAKE / "marked").mkdir()
     input_bytes = 0
     for file in range(FILES):

@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -75,6 +76,8 @@ class Relay {
     server.connect_to(target);
     std::array<pollfd, 2> ends{
         {{client.descriptor.get(), POLLIN, 0}, {server.descriptor.get(), POLLIN, 0}}};
+    const int on = 1;
+    for (const pollfd& end : ends) setsockopt(end.fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     std::array<char, 4096> bytes{};
     while (poll(ends.data(), ends.size(), -1) > 0) {
       const std::size_t from = ends[0].revents != 0 ? 0 : 1;
