@@ -1,16 +1,20 @@
-# The pure part of the driver, which the simulation runs. It links no engine, store or socket.
+# The pure part of the driver, which the simulation runs. It uses no engine, store, socket, thread
+# or clock.
 iskra_library(scheduler
-  SOURCES scheduler/block_tracker.cpp scheduler/executor_table.cpp scheduler/hand_offs.cpp
-          scheduler/output_tracker.cpp scheduler/planner.cpp scheduler/scheduler.cpp
-          scheduler/scheduler_executors.cpp scheduler/scheduler_rollback.cpp
-          scheduler/scheduler_slots.cpp scheduler/scheduler_stages.cpp
-          scheduler/scheduler_stragglers.cpp scheduler/scheduler_tasks.cpp scheduler/task_queue.cpp
-  LINKS iskra_core iskra_base fmt::fmt)
+  SOURCES cluster/allocator.cpp dispatcher.cpp
+          scheduler/executors/decommissioner.cpp scheduler/executors/executor_table.cpp
+          scheduler/failure_policy.cpp scheduler/jobs/job.cpp scheduler/jobs/stage_graph.cpp
+          scheduler/jobs/task_planner.cpp scheduler/outputs/block_tracker.cpp
+          scheduler/outputs/output_tracker.cpp scheduler/outputs/rollback.cpp scheduler/planner.cpp
+          scheduler/scheduler.cpp scheduler/tasks/attempt_tracker.cpp scheduler/tasks/placement.cpp
+          scheduler/tasks/speculator.cpp scheduler/tasks/task_queue.cpp scheduler/tasks/timeouts.cpp
+  LINKS iskra_core iskra_base fmt::fmt protobuf::libprotobuf-lite)
+add_dependencies(iskra_scheduler iskra_protocol)
 
 iskra_library(driver
-  SOURCES cluster/allocator.cpp cluster/executor_server.cpp cluster/pod_backend.cpp
+  SOURCES cluster/executor_server.cpp cluster/pod_backend.cpp
           cluster/pod_setup.cpp cluster/process_backend.cpp cluster/program_start.cpp
-          cluster/remote_cluster.cpp dispatcher.cpp driver.cpp job_scope.cpp rdd/actions.cpp
+          cluster/remote_cluster.cpp driver.cpp job_scope.cpp rdd/actions.cpp
           rdd/any_rdd.cpp rdd/async_action.cpp rdd/file_formats.cpp rdd/lineage.cpp
           rdd/narrow_nodes.cpp rdd/plan_text.cpp rdd/sampling.cpp rdd/sources.cpp rdd/statistics.cpp
           report/monitor.cpp report/reporter.cpp report/secret_patterns.cpp report/secrets.cpp

@@ -30,6 +30,8 @@ TaskOutcome outcome_of(wire::TaskEnd& report) {
   if (report.has_oversized_result()) return OversizedResult{};
   if (report.has_fetch_failure()) {
     const wire::FetchFailure& failure = report.fetch_failure();
+    // The wire has one message for both, and names no map when a cached block was missing.
+    if (failure.map() < 0) return MissingBlock{failure.message()};
     return FetchFailure{ShuffleId{failure.shuffle()}, failure.map(), AttemptId{failure.attempt()},
                         failure.message(), ExecutorId{failure.holder()}};
   }
@@ -67,12 +69,12 @@ void Dispatcher::add(const wire::Peer& peer, ExecutorLink link) {
 }
 
 void Dispatcher::launch(const LaunchTask& task, const OutputTracker& outputs) {
-  Remote& remote = executors_.at(task.executor);
+  ExecutorState& executor = executors_.at(task.executor);
   const Plan& plan = *task.plan;
-  if (remote.plans.insert(plan.id).second) {
+  if (executor.plans.insert(plan.id).second) {
     wire::ToExecutor message;
     encode_plan(plan, *message.mutable_plan());
-    remote.link(std::move(message));
+    executor.link(std::move(message));
   }
   wire::ToExecutor message;
   wire::Launch& launch = *message.mutable_launch();
@@ -84,7 +86,8 @@ void Dispatcher::launch(const LaunchTask& task, const OutputTracker& outputs) {
   launch.set_attempt_number(task.attempt_number);
   launch.set_result_limit(task.result_limit);
   std::set<ShuffleId> shuffles;
-  // The walk goes on past a cached block, since that may be gone by the time the task looks.
+  // The task is told of every split, cached block and shuffle that it may read. The walk goes on
+  // past a cached block, since the block may be gone by the time the task looks for it.
   walk_task(plan, task.node, task.partition, [&](const PlanNode& node, int partition) {
     if (!node.definition->splits.empty()) {
       wire::Split& split = *launch.add_splits();
@@ -106,14 +109,15 @@ void Dispatcher::launch(const LaunchTask& task, const OutputTracker& outputs) {
     return true;
   });
   for (const ShuffleId shuffle : shuffles) {
-    send_locations(remote, shuffle, outputs.shuffle(shuffle));
+    send_locations(executor, shuffle, outputs.shuffle(shuffle));
     launch.add_shuffles(raw(shuffle));
   }
-  remote.link(std::move(message));
+  executor.link(std::move(message));
 }
 
-void Dispatcher::send_locations(Remote& remote, ShuffleId id, const ShuffleState& shuffle) {
-  const auto [sent, is_first] = remote.locations.try_emplace(id, shuffle.epoch);
+void Dispatcher::send_locations(ExecutorState& executor, ShuffleId id,
+                                const ShuffleState& shuffle) {
+  const auto [sent, is_first] = executor.locations.try_emplace(id, shuffle.epoch);
   if (!is_first && std::exchange(sent->second, shuffle.epoch) == shuffle.epoch) return;
   auto& [epoch, bytes] = locations_[id];
   if (std::exchange(epoch, shuffle.epoch) != shuffle.epoch) {
@@ -121,12 +125,14 @@ void Dispatcher::send_locations(Remote& remote, ShuffleId id, const ShuffleState
   }
   wire::ToExecutor message;
   message.set_locations(bytes);
-  remote.link(std::move(message));
+  executor.link(std::move(message));
 }
 
 wire::Locations Dispatcher::locations_of(ShuffleId id, const ShuffleState& shuffle) const {
   wire::Locations locations;
   locations.set_shuffle(raw(id));
+  // An incomplete shuffle lists no output. A task reads one only if a cached block has gone, and it
+  // then reports that block as missing.
   for (const std::optional<MapOutput>& output : shuffle.outputs) {
     if (!output || shuffle.missing != 0) break;
     locations.add_executors(raw(output->executor));
@@ -139,8 +145,8 @@ wire::Locations Dispatcher::locations_of(ShuffleId id, const ShuffleState& shuff
 }
 
 void Dispatcher::send(ExecutorId executor, wire::ToExecutor message) {
-  const auto remote = executors_.find(executor);
-  if (remote != executors_.end()) remote->second.link(std::move(message));
+  const auto found = executors_.find(executor);
+  if (found != executors_.end()) found->second.link(std::move(message));
 }
 
 void Dispatcher::kill(const KillTask& task) {
@@ -163,17 +169,17 @@ void Dispatcher::drop_rdd(RddId rdd) {
   wire::ToExecutor message;
   message.set_drop_rdd(raw(rdd));
   locations_.erase(ShuffleId{raw(rdd)});
-  for (auto& [id, remote] : executors_) {
-    remote.locations.erase(ShuffleId{raw(rdd)});
-    remote.link(message);
+  for (auto& [executor, state] : executors_) {
+    state.locations.erase(ShuffleId{raw(rdd)});
+    state.link(message);
   }
 }
 
 void Dispatcher::drop_plan(JobId job) {
   wire::ToExecutor message;
   message.set_drop_plan(raw(job));
-  for (auto& [id, remote] : executors_) {
-    if (remote.plans.erase(job) != 0) remote.link(message);
+  for (auto& [executor, state] : executors_) {
+    if (state.plans.erase(job) != 0) state.link(message);
   }
 }
 
@@ -187,7 +193,7 @@ void Dispatcher::send_broadcast(ExecutorId executor, BroadcastId id, std::string
 void Dispatcher::drop_broadcast(BroadcastId id) {
   wire::ToExecutor message;
   message.set_drop_broadcast(raw(id));
-  for (auto& [executor, remote] : executors_) remote.link(message);
+  for (auto& [executor, state] : executors_) state.link(message);
 }
 
 }  // namespace iskra::detail

@@ -1,5 +1,6 @@
 #include "driver/driver.h"
 
+#include "core/base/log.h"
 #include "engine/running_task.h"
 
 namespace iskra::detail {
@@ -16,7 +17,9 @@ Time Driver::now() const {
 
 void Driver::step(Event event) {
   if (shut_down_) return;
-  constexpr Time kLongestStep = std::chrono::seconds(1);  // Ticks come far more often.
+  // Ticks come far more often than this, so a longer gap means that the process was frozen. The
+  // excess is left out of the scheduler's time, or every running task would seem to have timed out.
+  constexpr Time kLongestStep = std::chrono::seconds(1);
   const Time clock = now();
   const Time time = last_step_ = std::min(clock, last_step_ + kLongestStep);
   paused_ = paused_.load() + (clock - time);
@@ -34,6 +37,8 @@ void Driver::carry_out(FinishJob& command) {
   jobs_.at(command.job) = std::move(command);
   changed_.notify_all();
 }
+
+void Driver::carry_out(LogInternalError& command) { log(LogLevel::kError, "{}", command.message); }
 
 JobId Driver::submit(Plan plan, std::vector<int> partitions) {
   const std::lock_guard lock(mutex_);
@@ -57,7 +62,7 @@ void Driver::refuse_jobs(const std::string& reason, bool cancelled) {
   const std::lock_guard lock(mutex_);
   if (refusal_) return;
   refusal_ = JobAborted{{}, reason, cancelled};
-  // The youngest first, so that none gets the slots of an older one.
+  // The youngest job is aborted first, so that none starts tasks in the slots of an older one.
   for (auto job = jobs_.rbegin(); job != jobs_.rend(); ++job) {
     step(JobAborted{job->first, reason, cancelled});
   }
@@ -116,7 +121,7 @@ void Driver::drop_broadcast(BroadcastId id) {
 void Driver::await_killed(std::chrono::milliseconds limit) {
   constexpr std::chrono::milliseconds kPause{5};
   std::unique_lock lock(mutex_);
-  for (; limit.count() > 0 && !shut_down_ && scheduler_.awaits_killed(); limit -= kPause)
+  for (; limit.count() > 0 && !shut_down_ && scheduler_.has_killed_attempts(); limit -= kPause)
     changed_.wait_for(lock, kPause);
 }
 

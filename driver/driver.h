@@ -1,5 +1,10 @@
-// The scheduler with a lock, a clock and executors. Whichever thread brings an event steps the
+// The pure scheduler, with a lock, a clock and connections to executors around it. The Session owns
+// it, and any thread may call it.
+//
+// The driver has no thread of its own. Whichever thread brings an event takes the lock, steps the
 // scheduler and carries out its commands, so a finished task starts the next with no thread switch.
+// The Session's lock and the cluster's lock are taken before the driver's. Listeners and executors'
+// links run under the driver's lock, so any lock of theirs comes after it.
 #pragma once
 
 #include <atomic>
@@ -12,40 +17,47 @@
 
 namespace iskra::detail {
 
-// Runs under the driver's lock, so it must not call the driver.
+// Gets each of the scheduler's notices. It runs under the driver's lock, so it must not call the
+// driver.
 using Listener = std::function<void(Time, const Notice&)>;
 
-// Any thread may call it.
 class Driver {
  public:
-  explicit Driver(SchedulerLimits limits) : scheduler_(limits) {}
+  explicit Driver(const SchedulerLimits& limits) : scheduler_(limits) {}
 
   void add_listener(Listener listener);
 
-  // Gives the plan its id. Every submitted job must be awaited.
+  // Starts a job, and returns the id that it gives the plan. Every submitted job must be awaited.
   JobId submit(Plan plan, std::vector<int> partitions);
+
+  // Blocks until the job has ended, and returns its outcome. Call it once for each job.
   FinishJob await(JobId job);
 
-  // Ends every job, and every later one, with this reason.
+  // Ends every running job, and every later one, with this reason. Only the first call counts.
   void refuse_jobs(const std::string& reason, bool cancelled);
 
-  // Takes no more events, and lets go of the executors.
+  // Ignores every later event, and drops the listeners and the links to executors.
   void shut_down();
 
-  // For events other than those of executors and their tasks.
+  // Steps the scheduler. An executor's joining and its loss go through the two methods below
+  // instead, which also tell the dispatcher.
   void handle(Event event);
 
   void executor_joined(const wire::Hello& hello, ExecutorLink link);
   void executor_lost(ExecutorLost loss);
+
+  // Takes an executor's report of a task or of a move, or its request for a broadcast.
   void receive(ExecutorId executor, wire::ToDriver& message);
+
+  // Tells every executor to drop its copy.
   void drop_broadcast(BroadcastId id);
 
-  // What the scheduler has asked of the cluster since the last call. The cluster's lock comes
-  // before the driver's, so the driver cannot call it.
+  // Returns what the scheduler has asked of the cluster since the last call. The cluster has to
+  // ask, because its lock comes before the driver's, and so the driver cannot call the cluster.
   using Request = std::variant<ReplaceExecutor, RemoveExecutor>;
   std::vector<Request> take_requests();
 
-  // It leaves out the time for which this process was frozen, which is no task's fault.
+  // Returns the scheduler's time. That leaves out the time for which this process was frozen.
   [[nodiscard]] Time now() const;
 
   // Returns once `count` executors have joined, jobs are refused, or the time is up.
@@ -54,6 +66,7 @@ class Driver {
   // Returns once no task that was killed still runs, or the time is up.
   void await_killed(std::chrono::milliseconds limit);
 
+  // Calls `look` with the scheduler, under the driver's lock, and returns what it returns.
   template <class Look>
   auto inspect(Look look) {
     const std::lock_guard lock(mutex_);
@@ -69,18 +82,20 @@ class Driver {
   void carry_out(ReplaceExecutor& command) { requests_.emplace_back(command); }
   void carry_out(RemoveExecutor& command) { requests_.emplace_back(std::move(command)); }
   void carry_out(FinishJob& command);
+  static void carry_out(LogInternalError& command);
 
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::atomic<Time> paused_{Time{0}};
-  Time last_step_{0};
-  std::mutex mutex_;
+  std::atomic<Time> paused_{Time{0}};  // How long the process has been frozen in all.
+
+  std::mutex mutex_;  // Guards everything below.
   std::condition_variable changed_;
+  Time last_step_{0};
   Scheduler scheduler_;
   Dispatcher dispatcher_;
   std::vector<Listener> listeners_;
-  std::map<JobId, std::optional<FinishJob>> jobs_;
+  std::map<JobId, std::optional<FinishJob>> jobs_;  // With each outcome, until it is awaited.
   std::vector<Request> requests_;
-  std::optional<JobAborted> refusal_;
+  std::optional<JobAborted> refusal_;  // How later jobs end, once refuse_jobs has been called.
   JobId next_job_{};
   int joined_ = 0;
   bool shut_down_ = false;

@@ -11,7 +11,7 @@ std::vector<ExecutorId> Allocator::step(Time now, const Load& load) {
   } else if (!backlog_since_) {
     backlog_since_ = now;
   } else if (now - *backlog_since_ >= limits_.backlog_timeout) {
-    // It only doubles, since the backlog may be tasks of a millisecond.
+    // The target at most doubles, since the waiting tasks may take only a millisecond each.
     target_ = std::max(target_, std::min(needed, std::max(2 * target_, 1)));
     backlog_since_ = now;
   }

@@ -1,4 +1,5 @@
-// How many executors an application should have, between its least and its most. Pure.
+// Dynamic allocation: how many executors an application should have, between its least and its
+// most. It is pure. The ExecutorManager owns it, and calls it from one thread at a time.
 #pragma once
 
 #include <algorithm>
@@ -8,27 +9,19 @@
 
 namespace iskra::detail {
 
-// What the scheduler has to do, and with whom.
-struct Load {
-  std::int64_t running = 0;
-  std::int64_t waiting = 0;
-  int executors = 0;                              // That take tasks.
-  std::vector<std::pair<ExecutorId, Time>> idle;  // Since when. They hold no cached block.
-};
-
 class Allocator {
  public:
   struct Limits {
     int least = 1;
     int most = 1;
-    int slots = 1;  // Of each executor.
-    Time backlog_timeout{0};
-    Time idle_timeout{0};
+    int slots = 1;            // How many each executor has.
+    Time backlog_timeout{0};  // The target grows each time that tasks have waited for this long.
+    Time idle_timeout{0};     // An executor that is not needed leaves after being idle this long.
   };
 
   explicit Allocator(Limits limits) : limits_(limits), target_(limits.least) {}
 
-  // Counting those that are starting, and not those that are leaving.
+  // How many executors there should be, counting those that are starting but not those leaving.
   [[nodiscard]] int target() const { return target_; }
 
   // Updates the target, and returns the executors that should leave.

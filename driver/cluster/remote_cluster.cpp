@@ -203,7 +203,7 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
       const std::size_t first_line = std::min(loss.reason.find('\n'), loss.reason.size());
       loss.reason.insert(first_line, "\n" + member.crash->report());
       loss.cause = Cause::kFailed;
-      if (member.crash->attempt() >= 0) loss.culprit = AttemptId{member.crash->attempt()};
+      if (member.crash->attempt() >= 0) loss.crashed_attempt = AttemptId{member.crash->attempt()};
     } else if (member.leaving && loss.cause == Cause::kFailed) {
       loss.cause = Cause::kTakenAway;
     }

@@ -1,4 +1,6 @@
-// Pure functions over a plan. None recurses, and each visits a node or a partition once.
+// Cuts a plan into stages, and walks the nodes of one stage. These are pure functions, which any
+// thread may call. None recurses, and each visits a node or a partition once, so a lineage may be
+// as deep and as branched as the user likes. Nodes are named by their index in the plan.
 #pragma once
 
 #include <functional>
@@ -10,24 +12,25 @@ namespace iskra::detail {
 
 // A stage is the pipeline that ends in a shuffle's writer, or in the plan's last node.
 struct StageCut {
-  int end;
-  std::vector<int> parents;  // The writers of the shuffles that it reads.
+  int end;                   // The stage's last node.
+  std::vector<int> parents;  // The writers of the shuffles that the stage reads.
 };
 
-// Parents first.
+// Returns the plan's stages, parents first.
 std::vector<StageCut> cut_stages(const Plan& plan);
 
-// The nodes of the stage that ends in `end`, that one first. The walk does not go past a node for
-// which `stop` is true.
+// Returns the nodes of the stage that ends in `end`, starting with `end`. The walk does not go on
+// to the parents of a node for which `stop` is true.
 std::vector<int> stage_nodes(const Plan& plan, int end,
                              const std::function<bool(const PlanNode&)>& stop = {});
 
-// The writers of the shuffles that those nodes read, in order.
+// Returns the writers of the shuffles that the stage reads, in the plan's order. It leaves out
+// those that the stage reaches only through a node for which `stop` is true.
 std::vector<int> shuffles_read(const Plan& plan, int end,
                                const std::function<bool(const PlanNode&)>& stop = {});
 
-// Calls `visit` for each partition of each node that one task may compute, nearest first. The
-// walk does not go past one for which it returns false.
+// Calls `visit` for each partition of each node that computing `partition` of `end` may need,
+// nearest first. The walk does not go on to the parents of one for which `visit` returns false.
 void walk_task(const Plan& plan, int end, int partition,
                const std::function<bool(const PlanNode&, int)>& visit);
 

@@ -1,79 +1,434 @@
-// The scheduler's step, and what it does on the events of jobs and RDDs.
 #include "driver/scheduler/scheduler.h"
 
-#include "driver/scheduler/planner.h"
+#include <fmt/core.h>
 
-namespace iskra::detail {
+namespace iskra::detail::scheduling {
+namespace {
+
+std::optional<std::string> error_of(const TaskOutcome& outcome) {
+  if (const auto* failure = std::get_if<TaskFailure>(&outcome)) return failure->message;
+  if (const auto* failure = std::get_if<FetchFailure>(&outcome)) return failure->message;
+  if (const auto* failure = std::get_if<MissingBlock>(&outcome)) return failure->message;
+  if (std::holds_alternative<OversizedResult>(outcome)) return "its result is too large";
+  return std::nullopt;
+}
+
+}  // namespace
+
+Scheduler::Scheduler(const SchedulerLimits& limits, TaskPlanner planner)
+    : graph_(outputs_, std::move(planner)),
+      failures_(limits, executors_),
+      rollback_(outputs_, graph_),
+      placement_(limits.locality_wait, executors_, graph_, outputs_, failures_),
+      speculator_(limits.speculation),
+      timeouts_(limits, attempts_, executors_),
+      decommissioner_(outputs_, executors_),
+      shared_volume_(limits.shared_volume) {}
 
 Effects Scheduler::step(Time now, Event event) {
   now_ = now;
-  std::visit([this](auto& held) { on(held); }, event);
-  while (std::exchange(must_replan_, false)) replan();
-  fill_slots();
+  effects_.notices.reserve(2);  // The usual step ends one attempt and starts another.
+  try {
+    std::visit([this](auto& held) { on(held); }, event);
+    if (must_replan_) replan();
+    for (const Assignment& assignment : placement_.assign(now_)) launch(assignment);
+  } catch (const std::exception& error) {
+    recover(fmt::format("internal error in Iskra's scheduler: {}; please report it", error.what()));
+  }
+  must_replan_ = false;
+  free_ended();
   for (const Command& command : effects_.commands) {
-    if (const auto* drop = std::get_if<DropRdd>(&command)) effects_.notices.emplace_back(*drop);
+    if (const auto* drop = std::get_if<DropRdd>(&command)) notify(*drop);
   }
   return std::exchange(effects_, {});
 }
 
-void Scheduler::on(JobSubmitted& event) {
-  const Plan& plan = *event.plan;
-  outputs_.add_plan(plan);
-  Job& job = jobs_[plan.id];
-  job.plan = event.plan;
-  JobStarted notice{.job = plan.id, .plan = event.plan};
-  for (const StageCut& cut : cut_stages(plan)) {
-    const Stage& stage = add_stage(plan, cut.end, event.partitions);
-    job.stages.push_back(stage.id);
-    const NodeDefinition& end = *plan.nodes[cut.end].definition;
-    const int tasks = stage.shuffle ? end.partitions : static_cast<int>(event.partitions.size());
-    StageInfo& info = notice.stages.emplace_back(StageInfo{stage.id,
-                                                           describe(end),
-                                                           stage.shuffle,
-                                                           tasks,
-                                                           {},
-                                                           cut.end,
-                                                           stage.shuffle && is_complete(stage)});
-    for (const int parent : cut.parents) {
-      info.parents.push_back(shuffle_stages_.at(plan.nodes[parent].shuffle()));
+Load Scheduler::load() const {
+  Load load{.running = std::ssize(attempts_.all()),
+            .waiting = placement_.waiting(),
+            .executors = static_cast<int>(executors_.accepting().size())};
+  for (const ExecutorId id : executors_.with_free_slots()) {
+    const ExecutorTable::Entry& executor = executors_.at(id);
+    if (executor.running == 0 && !outputs_.blocks().holds_any(id)) {
+      load.idle.emplace_back(id, executor.idle_since);
     }
   }
-  effects_.notices.emplace_back(std::move(notice));
-  const Stage& last = stages_.at(job.stages.back());
-  if (!last.shuffle) {
-    job.results.resize(event.partitions.size());
-    job.missing_results = static_cast<int>(event.partitions.size());
+  return load;
+}
+
+bool Scheduler::idle() const {
+  return unanswered_.empty() && graph_.empty() && attempts_.empty() && placement_.empty() &&
+         speculator_.empty() && failures_.has_no_jobs();
+}
+
+// ---- Events
+
+void Scheduler::on(JobSubmitted& event) {
+  unanswered_.insert(event.plan->id);
+  outputs_.add_plan(*event.plan);
+  notify(graph_.add_job(event));
+  Job& job = *graph_.find_job(event.plan->id);
+  if (fail_if_outdated(job)) return;
+  Stage& last = graph_.last_stage(job);
+  if (graph_.is_complete(last)) {
+    finish_job(job);
+  } else {
+    start_stages(graph_.activate(last));
   }
-  if (outdated_.contains(job.end().id)) return fail_if_outdated(plan.id);
-  if (is_complete(last)) return finish_job({plan.id});
-  activate(last.id);
 }
 
 void Scheduler::on(JobAborted& event) {
-  if (jobs_.contains(event.job)) finish_job({event.job, event.reason, event.cancelled});
+  if (Job* const job = graph_.find_job(event.job)) {
+    finish_job(*job, {.error = event.reason, .cancelled = event.cancelled});
+  }
+}
+
+void Scheduler::on(ExecutorJoined& event) {
+  if (executors_.add(event, now_)) notify(std::move(event));
+}
+
+void Scheduler::on(ExecutorUnreachable& event) { executors_.withdraw(event.executor); }
+
+void Scheduler::on(ExecutorLeaving& event) {
+  if (!executors_.withdraw(event.executor)) return;
+  decommissioner_.begin(event.executor, event.reason);
+  notify(event);
+}
+
+void Scheduler::on(ExecutorLost& event) {
+  if (!executors_.remove(event.executor)) return;
+  decommissioner_.forget(event.executor);
+  failures_.forget(event.executor);
+  outputs_.remove_executor(event.executor);
+  notify(event);
+  must_replan_ = true;
+  const TaskFailure failure{"the executor " + event.reason};
+  for (const AttemptId id : attempts_.on_executor(event.executor)) {
+    const Attempt attempt = attempts_.remove(id).value();
+    if (!attempt.is_live()) continue;
+    notify_finished(attempt, failure.message);
+    if (FailurePolicy::counts_against(event, id)) fail(attempt, failure);
+  }
+  if (!graph_.has_jobs()) return;
+  if (const auto problem = failures_.executor_lost(event)) abort_all_jobs(*problem);
+}
+
+void Scheduler::on(OutputMoved& event) {
+  decommissioner_.end_move(event, attempts_.next_id());
+  // The copy may have arrived after its shuffle was dropped, and would then stay for ever.
+  if (!outputs_.knows(event.move.shuffle)) emit(DropRdd{RddId{raw(event.move.shuffle)}});
+}
+
+void Scheduler::on(TaskEnded& event) {
+  const std::optional<Attempt> attempt = attempts_.remove(event.attempt);
+  if (!attempt) return;  // The report is repeated, or its executor has been lost since.
+  executors_.free_slot(attempt->executor, now_);
+  for (const BlockCopy& copy : event.gone) {
+    outputs_.blocks().remove(copy);
+    notify(BlockGone{copy.block, copy.holder});
+  }
+  if (!attempt->is_live()) return;
+  notify_finished(*attempt, error_of(event.outcome), event.metrics);
+  if (auto* const success = std::get_if<TaskSuccess>(&event.outcome)) {
+    succeed(*attempt, *success);
+  } else if (const auto* const failure = std::get_if<TaskFailure>(&event.outcome)) {
+    fail(*attempt, *failure);
+  } else if (const auto* const fetch = std::get_if<FetchFailure>(&event.outcome)) {
+    fail_fetch(*attempt, *fetch);
+  } else if (const auto* const missing = std::get_if<MissingBlock>(&event.outcome)) {
+    must_replan_ = true;  // The stages that the block had made unnecessary are needed again.
+    apply(failures_.block_missing(*attempt, *missing, event.gone), *attempt->stage);
+  } else if (std::holds_alternative<OversizedResult>(event.outcome)) {
+    apply(failures_.result_too_large(), *attempt->stage);
+  }
 }
 
 void Scheduler::on(RddUnpersisted& event) {
-  if (outputs_.blocks().remove_copies(event.rdd))
-    effects_.commands.emplace_back(DropRdd{event.rdd});
+  if (outputs_.blocks().remove_copies(event.rdd)) emit(DropRdd{event.rdd});
   must_replan_ = true;
 }
 
+void Scheduler::on(LineageCut& event) { outputs_.cut_lineage(event.rdd); }
+
 void Scheduler::on(RddsReleased& event) {
   for (const RddId rdd : event.rdds) {
-    handed_out_.erase(rdd);
-    outdated_.erase(rdd);
-    if (outputs_.release(rdd)) effects_.commands.emplace_back(DropRdd{rdd});
+    rollback_.release(rdd);
+    if (outputs_.release(rdd)) emit(DropRdd{rdd});
   }
 }
 
 void Scheduler::on(Tick& event) {
-  end_overdue_tasks();
+  enforce_timeouts();
   speculate();
-  hand_offs_.advance(outputs_, executors_,
-                     attempts_.empty() ? next_attempt_ : attempts_.begin()->first,
-                     effects_.commands);
-  effects_.notices.emplace_back(event);
+  for (Command& command : decommissioner_.advance(attempts_.oldest())) emit(std::move(command));
+  notify(event);
 }
 
-}  // namespace iskra::detail
+// ---- The outcomes of attempts
+
+void Scheduler::succeed(const Attempt& attempt, TaskSuccess& success) {
+  Stage& stage = *attempt.stage;
+  if (const auto conflict = rollback_.check_blocks(stage, success.blocks)) {
+    return resolve(*conflict, attempt);
+  }
+  for (const BlockUse& use : success.blocks) {
+    outputs_.blocks().record(use, attempt.executor);
+    if (use.kept) notify(BlockKept{use.block, attempt.executor, use.bytes});
+  }
+  kill(attempts_.live(stage, attempt.task));  // Of two speculative attempts, the first one wins.
+  speculator_.record_success(attempt, now_);
+  apply(failures_.task_succeeded(attempt), stage);
+  const RddId rdd = stage.last_node().id;
+  stage.job().add_accumulators(rdd, attempt.partition, success);
+
+  if (stage.shuffle) {
+    const int map = attempt.partition_number();
+    const MapOutput output{shared_volume_ ? kSharedVolume : attempt.executor, attempt.id};
+    if (outputs_.add_map_output(*stage.shuffle, map, output, success) ==
+        OutputTracker::Registered::kChanged) {
+      roll_back(outputs_.derived_from({rdd}), {stage.name(), map});
+    }
+  } else if (failures_.has_room_for(stage.job(), success.result)) {
+    stage.job().add_result(attempt.partition, std::move(success.result));
+  } else {
+    apply(failures_.result_too_large(), stage);
+  }
+
+  if (stage.has_ended()) return;  // The rollback or the result's size has failed its last job.
+  if (graph_.is_complete(stage)) {
+    complete_stage(stage);
+  } else {
+    // An executor computes one partition for each launch, so a task that has more is queued again.
+    enqueue(stage, attempt.task);
+  }
+}
+
+void Scheduler::fail(const Attempt& attempt, const TaskFailure& failure) {
+  apply(failures_.task_failed(attempt, failure), *attempt.stage);
+  enqueue(*attempt.stage, attempt.task);
+}
+
+void Scheduler::fail_fetch(const Attempt& attempt, const FetchFailure& failure) {
+  must_replan_ = true;  // That also queues the task again, once its input exists.
+  // The output may have moved or been computed again since the attempt was told where to look.
+  if (!outputs_.is_at(failure.shuffle, failure.map, {failure.holder, failure.attempt})) return;
+  auto [lost, verdict] = failures_.fetch_failed(attempt, failure);
+  if (lost == FailurePolicy::LostOutputs::kThatOne) {
+    outputs_.remove_output(failure.shuffle, failure.map);
+  } else if (lost == FailurePolicy::LostOutputs::kAllOfItsHolder) {
+    outputs_.remove_outputs(failure.shuffle, failure.holder);
+  }
+  apply(std::move(verdict), *attempt.stage);
+}
+
+// ---- Verdicts
+
+void Scheduler::apply(FailurePolicy::Verdict verdict, const Stage& stage) {
+  for (ExecutorLeaving& excluded : verdict.exclude) {
+    on(excluded);
+    emit(ReplaceExecutor{excluded.executor});
+  }
+  if (!verdict.abort_stage) return;
+  const std::string cause =
+      fmt::format("stage {} ({}): {}", raw(stage.id), stage.name(), *verdict.abort_stage);
+  for (Job* const job : StageGraph::jobs_of(stage)) {
+    finish_job(*job, {.error = fmt::format("job {} failed in {}", raw(job->id()), cause)});
+  }
+}
+
+void Scheduler::resolve(const Rollback::BlockConflict& conflict, const Attempt& attempt) {
+  const Stage& stage = *attempt.stage;
+  if (!conflict.invalid.empty()) {
+    auto verdict = failures_.block_changed(stage.job(), conflict.block, conflict.cause);
+    roll_back(conflict.invalid, conflict.cause);
+    apply(std::move(verdict), stage);
+  }
+  if (stage.has_ended()) return;
+  if (stage.has_effects()) {
+    // The task has already had its effects, from rows that do not count, so it cannot run again.
+    rollback_.mark_outdated(stage.job(), conflict.cause);
+    fail_if_outdated(stage.job());
+  } else {
+    enqueue(stage, attempt.task);
+  }
+}
+
+void Scheduler::roll_back(const std::set<RddId>& rdds, const RolledBack& cause) {
+  notify(cause);
+  must_replan_ = true;
+  const Rollback::Consequences consequences = rollback_.roll_back(rdds, cause);
+  for (const Stage* const stage : consequences.kill) kill(attempts_.live(*stage));
+  for (const RddId rdd : consequences.drop) emit(DropRdd{rdd});
+  for (Job* const job : consequences.reset) fail_if_outdated(*job);
+}
+
+void Scheduler::enforce_timeouts() {
+  const auto end_executors = [this](std::vector<ExecutorLost> losses) {
+    for (ExecutorLost& loss : losses) {
+      executors_.withdraw(loss.executor);
+      emit(RemoveExecutor{std::move(loss)});
+    }
+  };
+  end_executors(timeouts_.reap_timed_out(now_));
+  for (const AttemptId id : timeouts_.expired(now_)) {
+    const Attempt attempt = attempts_.at(id);
+    if (!attempt.is_live()) continue;  // An earlier timeout in this loop has failed its job.
+    const TaskFailure failure = timeouts_.time_out(attempt);
+    // Listeners see a timeout as a failure, so there is no TaskKilled.
+    notify_finished(attempt, failure.message);
+    attempts_.kill(id, now_);
+    emit(KillTask{attempt.executor, id});
+    fail(attempt, failure);
+  }
+  Timeouts::Reaping reaping = timeouts_.reap_killed(now_);
+  end_executors(std::move(reaping.end_executors));
+  if (reaping.abort_jobs) abort_all_jobs(*reaping.abort_jobs);
+}
+
+void Scheduler::speculate() {
+  if (executors_.with_free_slots().empty()) return;
+  for (const Attempt& slow : speculator_.stragglers(attempts_, placement_, now_)) {
+    if (const std::optional<Assignment> assignment = placement_.assign_speculative(slow)) {
+      speculator_.record_speculation(slow);
+      launch(*assignment);
+    }
+  }
+}
+
+// ---- Attempts
+
+void Scheduler::enqueue(const Stage& stage, TaskId task) {
+  // A stage that is not runnable queues its tasks when it becomes so, and a task that still has a
+  // live attempt is queued if that one fails.
+  if (stage.is_runnable() && !attempts_.is_running(stage, task)) placement_.enqueue(stage, task);
+}
+
+void Scheduler::launch(const Assignment& assignment) {
+  const Stage& stage = *assignment.stage;
+  const Attempt& attempt = attempts_.launch(assignment, now_);
+  const int partition = attempt.partition_number();
+  if (stage.has_effects()) rollback_.mark_handed_out(stage.job());
+  emit(LaunchTask{attempt.executor, attempt.id, stage.id, stage.job().plan(), stage.end(),
+                  partition, attempt.number, failures_.result_limit(stage.job())});
+  notify(TaskStarted{stage.id, partition, attempt.id, attempt.executor, attempt.is_speculative});
+}
+
+void Scheduler::kill(const std::vector<AttemptId>& ids) {
+  for (const AttemptId id : ids) {
+    const Attempt attempt = attempts_.at(id);
+    attempts_.kill(id, now_);
+    emit(KillTask{attempt.executor, id});
+    notify(TaskKilled{attempt.stage->id, attempt.partition_number(), id});
+  }
+}
+
+void Scheduler::notify_finished(const Attempt& attempt, std::optional<std::string> error,
+                                const TaskMetrics& metrics) {
+  notify(TaskFinished{attempt.stage->id, attempt.partition_number(), attempt.id, attempt.executor,
+                      now_ - attempt.since, std::move(error), metrics});
+}
+
+// ---- Stages and jobs
+
+void Scheduler::replan() {
+  const StageGraph::Replanned stages = graph_.replan();
+  start_stages(stages.runnable);
+  for (Stage* const stage : stages.unneeded) stop_stage(*stage, /*complete=*/false);
+}
+
+void Scheduler::start_stages(const std::vector<Stage*>& stages) {
+  for (Stage* const stage : stages) {
+    const StageGraph::MissingWork missing = graph_.plan_missing(*stage);
+    placement_.open_queue(*stage, now_);
+    for (const TaskId task : missing.tasks) enqueue(*stage, task);
+    if (stage->announced) continue;
+    notify(StageStarted{stage->id, stage->name(), missing.partitions});
+    stage->announced = true;
+  }
+}
+
+void Scheduler::stop_stage(Stage& stage, bool complete) {
+  kill(attempts_.live(stage));
+  graph_.deactivate(stage);
+  placement_.close_queue(stage.id);
+  if (std::exchange(stage.announced, false)) notify(StageEnded{stage.id, complete});
+}
+
+void Scheduler::complete_stage(Stage& stage) {
+  if (!stage.shuffle) rollback_.mark_handed_out(stage.job());
+  stop_stage(stage, /*complete=*/true);
+  start_stages(graph_.activate_children(stage));
+  for (Job* const job : graph_.jobs_ending_in(stage)) finish_job(*job);
+}
+
+void Scheduler::abort_all_jobs(const std::string& problem) {
+  for (Job* const job : graph_.jobs()) {
+    finish_job(*job, {.error = fmt::format("job {} failed: {}", raw(job->id()), problem)});
+  }
+}
+
+bool Scheduler::fail_if_outdated(Job& job) {
+  std::optional<std::string> error = rollback_.outdated_error(job);
+  if (!error) return false;
+  finish_job(job, {.error = std::move(error), .input_changed = true});
+  return true;
+}
+
+void Scheduler::finish_job(Job& job, FinishJob outcome) {
+  outcome.job = job.id();
+  outcome.accumulators = job.take_accumulators();
+  if (!outcome.error && job.last_node().definition->writes_shuffle()) {
+    outcome.results = {encoded(outputs_.shuffle(job.last_node().shuffle()).partition_bytes)};
+  } else if (!outcome.error) {
+    outcome.results = job.take_results();
+  }
+  const StageGraph::EndedJob ended = graph_.end_job(job);
+  for (Stage* const stage : ended.stages) stop_stage(*stage, /*complete=*/false);
+  if (ended.shared_stages) must_replan_ = true;
+  answer(std::move(outcome));
+}
+
+void Scheduler::answer(FinishJob outcome) {
+  const JobId job = outcome.job;
+  failures_.job_ended(job);
+  notify(JobEnded{job, outcome.error, outcome.cancelled});
+  emit(std::move(outcome));
+  unanswered_.erase(job);
+}
+
+// ---- The end of a step
+
+// The exception may have struck between any two changes, so this relies on as little as it can. The
+// commands and notices from before the exception stand, since the parts have recorded them as done.
+void Scheduler::recover(const std::string& problem) {
+  emit(LogInternalError{problem});
+  // Slots are counted anew, because Placement takes them before their attempts are launched.
+  executors_.free_all_slots();
+  for (const auto& [id, attempt] : std::map(attempts_.all())) {
+    if (attempt.is_live()) kill({id});
+    if (executors_.contains(attempt.executor)) {
+      executors_.take_slot(attempt.executor);
+    } else {
+      attempts_.remove(id);  // The event was the loss of its executor, so no report will come.
+    }
+  }
+  for (Stage* const stage : graph_.end_all()) {
+    if (std::exchange(stage->announced, false)) notify(StageEnded{stage->id, false});
+  }
+  for (const RddId rdd : rollback_.roll_back_everything()) emit(DropRdd{rdd});
+  while (!unanswered_.empty()) {
+    const JobId job = *unanswered_.begin();
+    answer({job, fmt::format("job {} failed: {}", raw(job), problem)});
+  }
+}
+
+void Scheduler::free_ended() {
+  for (const StageId stage : graph_.free_ended()) {
+    attempts_.forget(stage);
+    failures_.forget(stage);
+    placement_.close_queue(stage);
+    speculator_.forget(stage);
+  }
+}
+
+}  // namespace iskra::detail::scheduling

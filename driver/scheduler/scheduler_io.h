@@ -1,4 +1,8 @@
-// Everything that enters and leaves the scheduler: events in; commands and notices out.
+// Everything that enters and leaves the scheduler. Events go in. Commands come out, which the
+// scheduler's owner must carry out, and so do notices, which only report what has happened.
+//
+// These are plain values, which any thread may copy and keep. "Block" always means one cached
+// partition of an RDD here, and "map output" what one partition of a map stage wrote to a shuffle.
 #pragma once
 
 #include <iskra/accumulator.h>
@@ -15,9 +19,10 @@
 
 namespace iskra::detail {
 
-// Since the application started.
+// The time since the application started, or a duration.
 using Time = std::chrono::microseconds;
 
+// One partition of one RDD.
 struct PartitionOf {
   RddId rdd;
   int partition;
@@ -25,12 +30,13 @@ struct PartitionOf {
   auto operator<=>(const PartitionOf&) const = default;
 };
 
+// What one computation of a partition added to an accumulator.
 struct AccumulatorUpdate {
   AccumulatorId id;
-  std::string total;
+  std::string total;  // Encoded.
 };
 
-// One copy of a cached block. The checksum tells versions apart.
+// A cached block on one executor. The checksum tells the block's versions apart.
 struct BlockCopy {
   PartitionOf block;
   std::uint64_t checksum = 0;
@@ -41,18 +47,19 @@ struct BlockCopy {
 struct BlockUse {
   PartitionOf block;
   std::uint64_t checksum = 0;
-  bool built = false;
-  bool kept = false;
-  std::vector<RddId> readers;  // The cached RDDs, or the stage's end, into which it went.
-  std::vector<AccumulatorUpdate> accumulators;  // What building it added.
+  bool built = false;  // The task computed the block, and did not read it from a cache.
+  bool kept = false;   // The task's executor now holds the block.
+  // What the task made from the block: other cached RDDs, or the last node of its stage.
+  std::vector<RddId> readers;
+  std::vector<AccumulatorUpdate> accumulators;  // What building the block added.
   std::uint64_t bytes = 0;
 };
 
-// A map output on its way from an executor that is leaving.
+// A map output on its way from an executor that is leaving to one that stays.
 struct Move {
   ShuffleId shuffle{};
   int map = 0;
-  AttemptId attempt{};
+  AttemptId attempt{};  // The attempt that wrote the output.
   ExecutorId from{};
   ExecutorId to{};
 };
@@ -67,17 +74,29 @@ struct TaskMetrics {
   std::uint64_t peak_memory_bytes = 0;
 };
 
+// How much the scheduler has to do, and with how many executors. Dynamic allocation follows it.
+struct Load {
+  std::int64_t running = 0;  // Attempts that hold a slot.
+  std::int64_t waiting = 0;  // Tasks that wait for a slot.
+  int executors = 0;         // Those that accept tasks.
+  // The executors with neither a task nor a cached block, and when each one's last task ended.
+  std::vector<std::pair<ExecutorId, Time>> idle;
+};
+
 // ---- Events
 
-// If the plan ends in a shuffle's writer, the job runs that stage and returns its blocks' sizes.
+// Starts a job that computes these partitions of the plan's last node. If that node is a shuffle's
+// writer, the job runs the whole map stage, and its one result is the size of each reduce
+// partition.
 struct JobSubmitted {
   std::shared_ptr<const Plan> plan;
   std::vector<int> partitions;
 };
+// Ends a job with this reason as its error. A job that has already ended is left alone.
 struct JobAborted {
   JobId job;
   std::string reason;
-  bool cancelled = true;
+  bool cancelled = true;  // False if the job counts as failed.
 };
 struct ExecutorJoined {
   ExecutorId executor;
@@ -86,70 +105,85 @@ struct ExecutorJoined {
   std::string host;
   std::int64_t process = 0;
 };
-// It gets no more tasks, and will be reported as lost.
+// The executor seems to have ended, so it gets no more tasks. An ExecutorLost follows once the
+// cause is known.
 struct ExecutorUnreachable {
   ExecutorId executor;
 };
-// It gets no more tasks, and is removed once its own have ended and its map output has moved.
+// The executor is to be decommissioned: it gets no more tasks, and is removed once those that it
+// has have ended and its map output has moved to other executors.
 struct ExecutorLeaving {
   ExecutorId executor;
-  std::string reason;  // Completes "executor 3 ...", like every reason below.
+  std::string reason;  // Completes the sentence "executor 3 ...".
 };
+// The executor is gone, and with it its attempts, map output and cached blocks.
 struct ExecutorLost {
   enum class Cause : std::uint8_t {
-    kFailed,  // Only this one spends budgets.
-    kTakenAway,
-    kLeft
+    kFailed,     // It crashed, exited or fell silent. No other cause counts as a failure.
+    kTakenAway,  // The cluster or the driver ended it, as in an eviction.
+    kLeft        // It was decommissioned in good order.
   };
 
   ExecutorId executor;
-  std::string reason;
+  std::string reason;  // Completes the sentence "executor 3 ...".
   Cause cause = Cause::kFailed;
-  std::optional<AttemptId> culprit;  // If it is known, its other tasks are not to blame.
+  // The attempt that crashed the executor, if known. Its other attempts then count no failure.
+  std::optional<AttemptId> crashed_attempt;
 };
+// The answer to a MoveOutput.
 struct OutputMoved {
   Move move;
   bool copied = true;
 };
 
+// The attempt has computed its partition.
 struct TaskSuccess {
-  std::string result;
-  std::vector<std::uint64_t> block_bytes;
-  std::uint64_t checksum = 0;
+  std::string result;                          // Only from a job's last stage.
+  std::vector<std::uint64_t> partition_bytes;  // What a map task wrote for each reduce partition.
+  std::uint64_t checksum = 0;                  // Of a map task's output.
   std::vector<AccumulatorUpdate> accumulators;
   std::vector<BlockUse> blocks;
 };
+// The attempt threw an exception, or was killed.
 struct TaskFailure {
   std::string message;
 };
+// The attempt could not read a map output at the place that the driver had named.
 struct FetchFailure {
   ShuffleId shuffle{};
-  int map = -1;  // Negative if a cached block was missing instead.
-  AttemptId attempt{};
+  int map = 0;
+  AttemptId attempt{};  // The attempt that wrote the output.
   std::string message;
   ExecutorId holder{};
 };
+// The attempt found a cached block gone or damaged, and could not compute it again by itself.
+struct MissingBlock {
+  std::string message;
+};
+// The attempt's result was larger than LaunchTask::result_limit, and was not sent.
 struct OversizedResult {};
-using TaskOutcome = std::variant<TaskSuccess, TaskFailure, FetchFailure, OversizedResult>;
+using TaskOutcome =
+    std::variant<TaskSuccess, TaskFailure, FetchFailure, MissingBlock, OversizedResult>;
 
+// An attempt has ended, and its slot is free. The report may come late, or twice.
 struct TaskEnded {
   AttemptId attempt;
   TaskOutcome outcome;
   TaskMetrics metrics;
-  std::vector<BlockCopy> gone;
+  std::vector<BlockCopy> gone;  // Cached blocks that were evicted, or not where the driver said.
 };
 struct RddUnpersisted {
   RddId rdd;
 };
-// It has been checkpointed, so nothing that it was made from can change it any more.
+// The RDD has been checkpointed, so a change in its former parents can no longer reach it.
 struct LineageCut {
   RddId rdd;
 };
-// Nothing can refer to these any more.
+// The program holds no more references to these RDDs, so no later job can use them.
 struct RddsReleased {
   std::vector<RddId> rdds;
 };
-// Only time has passed.
+// Time has passed. Timeouts, speculation and decommissioning advance only with this event.
 struct Tick {};
 
 using Event = std::variant<JobSubmitted, JobAborted, ExecutorJoined, ExecutorUnreachable,
@@ -163,56 +197,63 @@ struct LaunchTask {
   AttemptId attempt;
   StageId stage;
   std::shared_ptr<const Plan> plan;
-  int node = 0;
+  int node = 0;  // The stage's last node, as an index into the plan.
   int partition = 0;
-  int attempt_number = 0;
-  std::uint64_t result_limit = 0;
+  int attempt_number = 0;          // How often the stage has started this partition before.
+  std::uint64_t result_limit = 0;  // In bytes.
 };
 struct KillTask {
   ExecutorId executor;
   AttemptId attempt;
 };
-// Every executor drops its cached blocks, or the map output that it writes.
+// Every executor drops the RDD's cached blocks, or its map output if it is a shuffle's writer.
 struct DropRdd {
   RddId rdd;
 };
+// Hands a job's outcome to the thread that waits for it. Every submitted job gets exactly one.
 struct FinishJob {
   JobId job;
   std::optional<std::string> error;
   bool cancelled = false;
-  std::vector<std::string> results;
+  std::vector<std::string> results;             // In the order of JobSubmitted::partitions.
   std::vector<AccumulatorUpdate> accumulators;  // In the order of RDDs and partitions.
-  bool input_changed = false;  // It failed because results that it had handed out are outdated.
+  bool input_changed = false;  // The job failed because results that it handed out are outdated.
 };
+// The executor `move.to` copies a map output from `move.from`, and answers with OutputMoved.
 struct MoveOutput {
   Move move;
 };
-// It has been set aside and is leaving, so another should start.
+// The executor has been excluded for its failures and is leaving, so the cluster starts another.
 struct ReplaceExecutor {
   ExecutorId executor;
 };
-// Asks for the executor to be ended, and for this event then.
+// The cluster ends the executor, and then gives the scheduler `loss` as an event.
 struct RemoveExecutor {
   ExecutorLost loss;
 };
+// The scheduler has met a bug of its own and has failed the running jobs. The log must say so,
+// because there may have been no job to carry the error.
+struct LogInternalError {
+  std::string message;
+};
 
 using Command = std::variant<LaunchTask, KillTask, DropRdd, FinishJob, MoveOutput, ReplaceExecutor,
-                             RemoveExecutor>;
+                             RemoveExecutor, LogInternalError>;
 
 // ---- Notices: the one stream that progress bars, status, logs and the UI read.
 
 struct StageInfo {
   StageId id;
   std::string name;
-  std::optional<ShuffleId> shuffle;  // That it writes.
-  int tasks = 0;
+  std::optional<ShuffleId> shuffle;  // The shuffle that the stage writes, if it is a map stage.
+  int tasks = 0;                     // Users see one task for each partition.
   std::vector<StageId> parents;
-  int end = 0;  // In the job's plan.
-  bool complete = false;
+  int end = 0;            // The stage's last node, as an index into the job's plan.
+  bool complete = false;  // Its map output exists already.
 };
 struct JobStarted {
   JobId job;
-  std::vector<StageInfo> stages;  // Parents first. One that never starts is skipped.
+  std::vector<StageInfo> stages;  // Parents first. A stage that never starts has been skipped.
   std::shared_ptr<const Plan> plan;
 };
 struct JobEnded {
@@ -220,11 +261,11 @@ struct JobEnded {
   std::optional<std::string> error;
   bool cancelled = false;
 };
-// Comes again when lost output is recomputed.
+// A stage that has ended starts again when its output is lost and still needed.
 struct StageStarted {
   StageId stage;
   std::string name;
-  int tasks = 0;  // That it has to run.
+  int tasks = 0;  // The number of partitions that are missing.
 };
 struct StageEnded {
   StageId stage;
@@ -246,24 +287,25 @@ struct TaskFinished {
   std::optional<std::string> error;
   TaskMetrics metrics;
 };
-
-// Its outcome will not count: another attempt has won, or no job needs it any more.
+// The attempt's outcome will not count: another attempt has won, or no job needs it any more.
 struct TaskKilled {
   StageId stage;
   int partition = 0;
   AttemptId attempt;
 };
-// A recomputed partition differs from the first, and what was made from that has been dropped.
+// A partition of the RDD `name` came out differently when it was computed again, and what was made
+// from its earlier version has been dropped.
 struct RolledBack {
   std::string name;
   int partition = 0;
 };
+// An executor has cached a block.
 struct BlockKept {
   PartitionOf block;
   ExecutorId holder;
   std::uint64_t bytes = 0;
 };
-// Those that go with their executor or their RDD get no notice of their own.
+// A block has left a cache. Blocks that go with their executor or their RDD get no such notice.
 struct BlockGone {
   PartitionOf block;
   ExecutorId holder;
@@ -273,6 +315,7 @@ using Notice = std::variant<JobStarted, JobEnded, StageStarted, StageEnded, Task
                             TaskFinished, TaskKilled, ExecutorJoined, ExecutorLeaving, ExecutorLost,
                             RolledBack, BlockKept, BlockGone, DropRdd, Tick>;
 
+// What one step of the scheduler returns. Each list is in the order in which things happened.
 struct Effects {
   std::vector<Command> commands;
   std::vector<Notice> notices;

@@ -13,7 +13,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using Cause = detail::ExecutorLost::Cause;
 
-TEST(Blame, AnExecutorThatIsTakenAwaySpendsNoBudget) {
+TEST(FailureCounts, AnExecutorThatIsTakenAwaySpendsNoBudget) {
   Scenario s({.task_attempts = 1, .stage_attempts = 1, .executor_failures = 1});
   const int job = s.submit(s.source(1), "count");
   for (int executor = 1; executor < 20; ++executor) {
@@ -25,7 +25,7 @@ TEST(Blame, AnExecutorThatIsTakenAwaySpendsNoBudget) {
   expect_results(s, job, {"count 0"});
 }
 
-TEST(Blame, ACrashSpendsAnAttemptOfItsCulpritAlone) {
+TEST(FailureCounts, ACrashSpendsAnAttemptOfTheCrashedTaskAlone) {
   Scenario s({.task_attempts = 1});
   s.join(1, 2);
   const int innocent = s.submit(s.source(1), "innocent");
@@ -37,7 +37,7 @@ TEST(Blame, ACrashSpendsAnAttemptOfItsCulpritAlone) {
   expect_failure(s, guilty, {"partition 0", "crashed"});
 }
 
-TEST(Blame, ExecutorsThatDieBetweenTasksEndTheJobAtTheirOwnBudget) {
+TEST(FailureCounts, ExecutorsThatDieBetweenTasksEndTheJobAtTheirOwnBudget) {
   Scenario s({.executor_failures = 3});
   const int job = s.submit(s.shuffle(s.source(2), "map", 1), "reduce");
   for (int executor = 1; executor <= 3; ++executor) {
@@ -72,7 +72,7 @@ TEST(Retries, StopWaitingForAnExecutorThatGoes) {
   EXPECT_EQ(s.running(), "count 0 on 1, count 1 on 2");
 }
 
-TEST(SettingAside, NeedsTasksThatAnotherExecutorFinishes) {
+TEST(Exclusion, NeedsTasksThatAnotherExecutorFinishes) {
   Scenario s({.can_replace_executors = true});
   s.join(1, 1);
   s.join(2, 1);
@@ -85,7 +85,7 @@ TEST(SettingAside, NeedsTasksThatAnotherExecutorFinishes) {
   expect_results(s, job, {"count 0", "count 1", "count 2", "count 3"});
 }
 
-TEST(SettingAside, BefallsAnExecutorWhoseOutputCannotBeReadTwice) {
+TEST(Exclusion, AppliesToAnExecutorWhoseOutputCannotBeReadTwice) {
   Scenario s({.can_replace_executors = true});
   s.join(1, 1);
   const int shuffled = s.shuffle(s.source(1), "map", 1);
@@ -99,7 +99,7 @@ TEST(SettingAside, BefallsAnExecutorWhoseOutputCannotBeReadTwice) {
   EXPECT_THAT(s.replaced, ElementsAre(1));
 }
 
-TEST(SettingAside, BefallsAnExecutorThatCannotReadFromItsPeers) {
+TEST(Exclusion, AppliesToAnExecutorThatCannotReadFromItsPeers) {
   Scenario s({.stage_attempts = 2, .can_replace_executors = true});
   for (const int executor : {1, 2, 3}) s.join(executor, 1);
   const int shuffled = s.shuffle(s.source(3), "map", 1);
@@ -115,13 +115,13 @@ TEST(SettingAside, BefallsAnExecutorThatCannotReadFromItsPeers) {
   expect_results(s, 0, {"reduce 0"});
 }
 
-TEST(Blame, ACachedBlockThatGoesWithItsExecutorSpendsNoBudget) {
+TEST(FailureCounts, ACachedBlockThatGoesWithItsExecutorSpendsNoBudget) {
   Scenario s({.stage_attempts = 1});
   s.join(1, 1);
   const int cached = s.cached(s.source(1));
   const int job = s.submit(cached, "count");
   s.step(detail::TaskEnded{.attempt = s.launch("count 0").attempt,
-                           .outcome = detail::FetchFailure{},
+                           .outcome = detail::MissingBlock{},
                            .gone = {{{detail::RddId{cached}, 0}, 0, ExecutorId{2}}}});
   s.succeed("count 0 again");
   expect_results(s, job, {"count 0 again"});
@@ -147,7 +147,7 @@ TEST(Timeouts, ATaskThatHeedsItsCancellationLeavesItsExecutorAlone) {
   s.join(1, 1);
   s.submit(s.source(1), "count");
   s.pass(seconds(10));
-  s.bury();
+  s.end_killed();
   s.pass(seconds(5));
   EXPECT_THAT(s.removed, IsEmpty());
   EXPECT_EQ(s.running(), "count 0 on 1");
@@ -211,9 +211,9 @@ TEST(Speculation, SparesForeachAndIsOffByDefault) {
 }
 
 // Executor 2 holds the output of map 1, and is leaving while a reducer runs on executor 1.
-class HandOff : public testing::Test {
+class Decommissioning : public testing::Test {
  protected:
-  HandOff() {
+  Decommissioning() {
     s_.join(1, 1);
     s_.join(2, 1);
     s_.submit(shuffled_, "reduce");
@@ -228,7 +228,7 @@ class HandOff : public testing::Test {
   LaunchTask map_;
 };
 
-TEST_F(HandOff, TheExecutorStaysUntilNoTaskCanLookForItsOutput) {
+TEST_F(Decommissioning, TheExecutorStaysUntilNoTaskCanLookForItsOutput) {
   s_.step(OutputMoved{s_.moves.at(0)});
   s_.pass(seconds(1));
   EXPECT_THAT(s_.removed, IsEmpty());
@@ -240,13 +240,13 @@ TEST_F(HandOff, TheExecutorStaysUntilNoTaskCanLookForItsOutput) {
   EXPECT_EQ(s_.moves.size(), 1U);
 }
 
-TEST_F(HandOff, AReaderThatLookedInTheOldPlaceOnlyRunsAgain) {
+TEST_F(Decommissioning, AReaderThatLookedInTheOldPlaceOnlyRunsAgain) {
   s_.step(OutputMoved{s_.moves.at(0)});
   s_.end("reduce 0", missing(shuffled_, map_));
   EXPECT_EQ(s_.running(), "reduce 0 on 1");
 }
 
-TEST_F(HandOff, AnOutputThatCannotBeCopiedIsComputedAgain) {
+TEST_F(Decommissioning, AnOutputThatCannotBeCopiedIsComputedAgain) {
   s_.step(OutputMoved{s_.moves.at(0), false});
   s_.pass(seconds(1));
   s_.lose(s_.removed.at(0));
@@ -254,7 +254,7 @@ TEST_F(HandOff, AnOutputThatCannotBeCopiedIsComputedAgain) {
   EXPECT_EQ(s_.running(), "map 1 on 1");
 }
 
-TEST_F(HandOff, AMoveToAnExecutorThatDiesGoesElsewhere) {
+TEST_F(Decommissioning, AMoveToAnExecutorThatDiesGoesElsewhere) {
   s_.lose({ExecutorId{1}, "was evicted", Cause::kTakenAway});
   s_.step(OutputMoved{s_.moves.at(0)});
   s_.join(3, 1);

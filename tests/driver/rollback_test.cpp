@@ -20,7 +20,7 @@ void recompute_with(Scenario& s, std::uint64_t checksum) {
   s.succeed("reduce 0", {.result = "old", .accumulators = {{{}, "old"}}});
   s.end("reduce 1", missing(shuffled, lost));
   s.succeed("map 0", {.checksum = checksum});
-  s.bury();
+  s.end_killed();
 }
 
 TEST(Rollback, KeepsWhatWasDerivedFromAnOutputThatRecomputesAlike) {

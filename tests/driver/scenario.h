@@ -28,13 +28,13 @@ class Lineage {
   }
 
   // The RDD after a shuffle. The stage that writes the shuffle is called `name`.
-  int shuffle(int parent, const std::string& name, int blocks) {
+  int shuffle(int parent, const std::string& name, int reducers) {
     const int writer = add({.operation = name,
                             .kind = detail::NodeKind::kShuffleWriter,
                             .partitions = partitions(parent),
-                            .reduce_partitions = blocks},
+                            .reduce_partitions = reducers},
                            {parent});
-    return add({.operation = "read", .partitions = blocks}, {writer});
+    return add({.operation = "read", .partitions = reducers}, {writer});
   }
   static int writer_of(int shuffled) { return shuffled - 1; }
 
@@ -80,7 +80,10 @@ class Lineage {
 // runs beside the first is "map 2 again".
 class Scenario : public Lineage {
  public:
-  explicit Scenario(detail::SchedulerLimits limits = {}) : scheduler_(limits) {}
+  explicit Scenario(const detail::SchedulerLimits& limits = {},
+                    detail::scheduling::TaskPlanner planner = detail::scheduling::plan_tasks)
+      : scheduler_(limits, std::move(planner)) {}
+  ~Scenario() { EXPECT_THAT(internal_errors, testing::IsEmpty()); }
 
   // ---- What happens
 
@@ -120,7 +123,7 @@ class Scenario : public Lineage {
   // Unless the test says otherwise, a task's result is its name.
   void succeed(const std::string& task, detail::TaskSuccess success = {}) {
     if (success.result.empty()) success.result = task;
-    if (success.block_bytes.empty()) success.block_bytes = {1};
+    if (success.partition_bytes.empty()) success.partition_bytes = {1};
     end(task, std::move(success));
   }
   // Every task that runs now succeeds.
@@ -128,7 +131,7 @@ class Scenario : public Lineage {
     for (const std::string& task : tasks()) succeed(task);
   }
   // Killed attempts report that they have ended.
-  void bury() {
+  void end_killed() {
     for (const detail::AttemptId attempt : std::exchange(killed_, {})) {
       step(detail::TaskEnded{attempt, detail::TaskFailure{"killed"}});
     }
@@ -139,6 +142,7 @@ class Scenario : public Lineage {
     for (detail::Command& command : effects.commands) {
       std::visit([this](auto& held) { carry_out(held); }, command);
     }
+    notices = std::move(effects.notices);
   }
 
   // ---- What can be seen
@@ -168,6 +172,8 @@ class Scenario : public Lineage {
   std::vector<detail::Move> moves;
   std::vector<int> replaced;
   std::vector<detail::ExecutorLost> removed;
+  std::vector<std::string> internal_errors;  // A test that expects some must take them out.
+  std::vector<detail::Notice> notices;       // Those of the latest event.
 
  private:
   void carry_out(const detail::LaunchTask& task) {
@@ -178,6 +184,9 @@ class Scenario : public Lineage {
   void carry_out(const detail::MoveOutput& order) { moves.push_back(order.move); }
   void carry_out(const detail::ReplaceExecutor& order) { replaced.push_back(raw(order.executor)); }
   void carry_out(const detail::RemoveExecutor& order) { removed.push_back(order.loss); }
+  void carry_out(const detail::LogInternalError& error) {
+    internal_errors.push_back(error.message);
+  }
   void carry_out(const detail::KillTask& kill) {
     std::erase_if(running_, [&](const auto& task) { return task.second.attempt == kill.attempt; });
     killed_.push_back(kill.attempt);
@@ -193,23 +202,24 @@ class Scenario : public Lineage {
   std::vector<detail::AttemptId> killed_;
 };
 
-// What a reducer says that cannot read the output of this map attempt.
+// Returns the report of a reducer that cannot read the output of this map attempt.
 inline detail::FetchFailure missing(int shuffled, const detail::LaunchTask& map) {
   return {detail::ShuffleId{Lineage::writer_of(shuffled)}, map.partition, map.attempt,
           "no such block", map.executor};
 }
 
-// The scheduler has nothing left, and the job gave these results.
+// Expects that the job gave these results, and that the scheduler has nothing left of it.
 inline void expect_results(Scenario& s, int job, const std::vector<std::string>& results) {
-  s.bury();
+  s.end_killed();
   EXPECT_TRUE(s.idle());
   ASSERT_TRUE(s.finished.contains(job)) << s.running();
   EXPECT_EQ(s.finished.at(job).error.value_or(""), "");
   EXPECT_EQ(s.finished.at(job).results, results);
 }
 
+// Expects that the job failed with an error that holds each of `parts`, and that nothing is left.
 inline void expect_failure(Scenario& s, int job, const std::vector<std::string>& parts) {
-  s.bury();
+  s.end_killed();
   EXPECT_TRUE(s.idle());
   ASSERT_TRUE(s.finished.contains(job)) << s.running();
   EXPECT_THAT(s.finished.at(job).error.value_or(""), says(parts));

@@ -156,7 +156,7 @@ TEST(Scheduler, GivesUpOnInputThatIsAlwaysLost) {
   expect_failure(s, job, {"reduce at", "lost 4 times in a row", "no such block"});
 }
 
-TEST(Scheduler, IgnoresReportsThatAreLateOrRepeated) {  // E2
+TEST(Scheduler, IgnoresReportsThatAreLateOrRepeated) {
   Scenario s;
   s.join(1, 1);
   s.join(2, 1);
@@ -173,7 +173,7 @@ TEST(Scheduler, IgnoresReportsThatAreLateOrRepeated) {  // E2
   expect_results(s, job, {"collect 0", "collect 1"});
 }
 
-TEST(Scheduler, ASuccessCountsWhileItsStageWaitsForLostInput) {  // E2
+TEST(Scheduler, ASuccessCountsWhileItsStageWaitsForLostInput) {
   Scenario s;
   s.join(1, 2);
   const int shuffled = s.shuffle(s.source(1), "map", 2);
@@ -188,7 +188,7 @@ TEST(Scheduler, ASuccessCountsWhileItsStageWaitsForLostInput) {  // E2
   expect_results(s, job, {"reduce 0", "reduce 1"});
 }
 
-TEST(Scheduler, ASharedStageOutlivesACancelledJob) {  // E12
+TEST(Scheduler, ASharedStageOutlivesACancelledJob) {
   Scenario s;
   s.join(1, 1);
   const int shuffled = s.shuffle(s.source(2), "map", 1);
@@ -209,7 +209,7 @@ TEST(Scheduler, ASharedStageThatFailsEndsEveryJob) {
   for (const int job : jobs) expect_failure(s, job, {"map at", "boom"});
 }
 
-TEST(Scheduler, RerunsSkippedStagesWhoseOutputVanishes) {  // E12
+TEST(Scheduler, RerunsSkippedStagesWhoseOutputVanishes) {
   Scenario s;
   s.join(1, 1);
   const int shuffled = s.shuffle(s.shuffle(s.source(1), "early", 1), "late", 1);
@@ -247,8 +247,8 @@ TEST(Scheduler, SendsATaskToMostOfItsInput) {
   s.join(1, 1);
   s.join(2, 1);
   s.submit(s.shuffle(s.source(2), "map", 2), "reduce");
-  s.succeed("map 0", {.block_bytes = {1, 100}});
-  s.succeed("map 1", {.block_bytes = {100, 1}});
+  s.succeed("map 0", {.partition_bytes = {1, 100}});
+  s.succeed("map 1", {.partition_bytes = {100, 1}});
   EXPECT_EQ(s.running(), "reduce 0 on 2, reduce 1 on 1");
 }
 

@@ -18,12 +18,12 @@ int RandomLineage::add(NodeDefinition definition, std::vector<int> parents) {
   return index;
 }
 
-// A shuffle's writer, or with no blocks, an action.
-int RandomLineage::add_end(int parent, int blocks) {
+// Adds a shuffle's writer, or an action if there are no reduce partitions.
+int RandomLineage::add_end(int parent, int reduce_partitions) {
   NodeDefinition end;
   end.partitions = nodes_[parent].definition->partitions;
-  end.kind = blocks > 0 ? detail::NodeKind::kShuffleWriter : detail::NodeKind::kAction;
-  end.reduce_partitions = blocks;
+  end.kind = reduce_partitions > 0 ? detail::NodeKind::kShuffleWriter : detail::NodeKind::kAction;
+  end.reduce_partitions = reduce_partitions;
   end.edges.emplace_back();
   return add(std::move(end), {parent});
 }

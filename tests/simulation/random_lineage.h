@@ -14,17 +14,18 @@ class RandomLineage {
  public:
   explicit RandomLineage(detail::Random& random);
 
-  // An action on one of the RDDs, or now and then the map stage of one of the shuffles.
+  // Returns the plan of an action on one of the RDDs, or now and then of one shuffle's map stage.
   detail::Plan plan_job(detail::JobId id);
 
   [[nodiscard]] const std::vector<detail::PlanNode>& nodes() const { return nodes_; }
+  // Whether the RDD comes out differently each time that it is computed.
   [[nodiscard]] bool is_unstable(detail::RddId rdd) const { return unstable_.contains(rdd); }
 
  private:
   int below(std::size_t count) { return static_cast<int>(random_.below(count)); }
   int any_rdd() { return rdds_[below(rdds_.size())]; }
   int add(detail::NodeDefinition definition, std::vector<int> parents);
-  int add_end(int parent, int blocks);
+  int add_end(int parent, int reduce_partitions);
   void add_rdd();
 
   detail::Random& random_;

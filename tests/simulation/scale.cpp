@@ -89,7 +89,7 @@ class LargeRun {
 
   void end(const LaunchTask& task) {
     TaskSuccess success{std::to_string(task.partition)};
-    success.block_bytes.resize(task.plan->nodes[task.node].definition->reduce_partitions, 1);
+    success.partition_bytes.resize(task.plan->nodes[task.node].definition->reduce_partitions, 1);
     if (random_.below(10) == 0) step(TaskEnded{task.attempt, success});
     step(TaskEnded{task.attempt, std::move(success)});
   }

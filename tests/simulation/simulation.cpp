@@ -191,6 +191,7 @@ class World {
 
   void carry_out(const LaunchTask& task) { dispatcher_.launch(task, scheduler_.outputs()); }
   void carry_out(const KillTask& task) { dispatcher_.kill(task); }
+  void carry_out(const LogInternalError& error) { require(false, error.message.c_str()); }
   void carry_out(const DropRdd& drop) { dispatcher_.drop_rdd(drop.rdd); }
   void carry_out(const MoveOutput& order) { dispatcher_.move(order.move); }
   void carry_out(const RemoveExecutor& order) { end_executor(order.loss); }

@@ -1,4 +1,4 @@
-#include "driver/scheduler/output_tracker.h"
+#include "driver/scheduler/outputs/output_tracker.h"
 
 namespace iskra::detail {
 namespace {
@@ -15,11 +15,12 @@ void OutputTracker::add_plan(const Plan& plan) {
   for (const PlanNode& node : plan.nodes) {
     if (node.is_cached()) blocks_.add_rdd(node.id);
     std::vector<RddId>& parents = parents_[node.id];
-    parents.clear();  // A checkpoint changes them.
+    parents.clear();  // They differ from those of an earlier plan after a checkpoint.
     for (const int parent : node.parents) parents.push_back(plan.nodes[parent].id);
     if (node.definition->writes_shuffle() && !knows(node.shuffle())) {
-      reset(shuffles_[node.shuffle()], node.definition->partitions,
-            node.definition->reduce_partitions);
+      ShuffleState shuffle;
+      reset(shuffle, node.definition->partitions, node.definition->reduce_partitions);
+      shuffles_.emplace(node.shuffle(), std::move(shuffle));
     }
   }
 }
@@ -29,11 +30,11 @@ void OutputTracker::cut_lineage(RddId rdd) {
   blocks_.forget_inputs(rdd);
 }
 
-void OutputTracker::reset(ShuffleState& shuffle, std::size_t maps, std::size_t blocks) {
+void OutputTracker::reset(ShuffleState& shuffle, std::size_t maps, std::size_t reduce_partitions) {
   shuffle = {.missing = static_cast<int>(maps), .epoch = take_next(next_epoch_)};
   shuffle.outputs.resize(maps);
   shuffle.checksums.resize(maps);
-  shuffle.block_bytes.resize(blocks);
+  shuffle.partition_bytes.resize(reduce_partitions);
 }
 
 bool OutputTracker::release(RddId rdd) {
@@ -42,23 +43,25 @@ bool OutputTracker::release(RddId rdd) {
   return shuffles_.erase(ShuffleId{raw(rdd)}) != 0 || had_blocks;
 }
 
-bool OutputTracker::add_map_output(ShuffleId id, int map, MapOutput output,
-                                   const TaskSuccess& success) {
+OutputTracker::Registered OutputTracker::add_map_output(ShuffleId id, int map, MapOutput output,
+                                                        const TaskSuccess& success) {
   ShuffleState& shuffle = shuffles_.at(id);
   shuffle.outputs[map] = output;
   --shuffle.missing;
   ++shuffle.holders[output.executor];
   shuffle.epoch = take_next(next_epoch_);
-  shuffle.is_spread |= shuffle.holders.size() > kMostHoldersForLocality;
-  if (shuffle.is_spread) {
-    shuffle.bytes.clear();
+  shuffle.has_many_holders |= shuffle.holders.size() > kMostHoldersForLocality;
+  if (shuffle.has_many_holders) {
+    shuffle.partition_bytes_by_holder.clear();
   } else if (output.executor != kSharedVolume) {
-    add_to(shuffle.bytes.try_emplace(output.executor, shuffle.block_bytes.size()).first->second,
-           success.block_bytes);
+    std::vector<std::uint64_t>& held = shuffle.partition_bytes_by_holder[output.executor];
+    held.resize(shuffle.partition_bytes.size());
+    add_to(held, success.partition_bytes);
   }
   const auto earlier = std::exchange(shuffle.checksums[map], success.checksum);
-  if (!earlier) add_to(shuffle.block_bytes, success.block_bytes);
-  return !earlier || *earlier == success.checksum;
+  if (!earlier) add_to(shuffle.partition_bytes, success.partition_bytes);
+  const bool has_changed = earlier && *earlier != success.checksum;
+  return has_changed ? Registered::kChanged : Registered::kConsistent;
 }
 
 bool OutputTracker::is_at(ShuffleId id, int map, MapOutput place) const {
@@ -93,14 +96,14 @@ bool OutputTracker::relocate(const Move& move) {
   shuffle.outputs[move.map] = {move.to, move.attempt};
   ++shuffle.holders[move.to];
   if (--shuffle.holders.at(move.from) == 0) shuffle.holders.erase(move.from);
-  shuffle.bytes.erase(move.from);
+  shuffle.partition_bytes_by_holder.erase(move.from);
   shuffle.epoch = take_next(next_epoch_);
   return true;
 }
 
 void OutputTracker::remove_outputs(ShuffleState& shuffle, ExecutorId executor) {
   if (shuffle.holders.erase(executor) == 0) return;
-  shuffle.bytes.erase(executor);
+  shuffle.partition_bytes_by_holder.erase(executor);
   for (std::optional<MapOutput>& output : shuffle.outputs) {
     if (!output || output->executor != executor) continue;
     output.reset();
@@ -118,14 +121,23 @@ bool OutputTracker::clear(RddId rdd) {
   const bool had_blocks = blocks_.clear(rdd);
   const auto found = shuffles_.find(ShuffleId{raw(rdd)});
   if (found == shuffles_.end()) return had_blocks;
-  reset(found->second, found->second.outputs.size(), found->second.block_bytes.size());
+  reset(found->second, found->second.outputs.size(), found->second.partition_bytes.size());
   return true;
+}
+
+std::vector<RddId> OutputTracker::clear_all() {
+  std::vector<RddId> cleared = blocks_.clear_all();
+  for (auto& [id, shuffle] : shuffles_) {
+    reset(shuffle, shuffle.outputs.size(), shuffle.partition_bytes.size());
+    cleared.push_back(RddId{raw(id)});
+  }
+  return cleared;
 }
 
 std::set<RddId> OutputTracker::derived_from(const std::set<RddId>& sources) const {
   std::set<RddId> derived;
   if (sources.empty()) return derived;
-  // An RDD is younger than the parents that it was made from, so one pass finds them all.
+  // An RDD has a higher id than its parents, so one pass in the order of ids finds them all.
   for (auto at = parents_.upper_bound(*sources.begin()); at != parents_.end(); ++at) {
     for (const RddId parent : at->second) {
       if (sources.contains(parent) || derived.contains(parent)) derived.insert(at->first);

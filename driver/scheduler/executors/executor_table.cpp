@@ -1,8 +1,8 @@
-#include "driver/scheduler/executor_table.h"
+#include "driver/scheduler/executors/executor_table.h"
 
 #include <algorithm>
 
-namespace iskra::detail {
+namespace iskra::detail::scheduling {
 
 bool ExecutorTable::add(const ExecutorJoined& executor, Time now) {
   const ExecutorId id = executor.executor;
@@ -41,4 +41,9 @@ void ExecutorTable::free_slot(ExecutorId id, Time now) {
   if (accepting_.contains(id)) with_free_slots_.insert(id);
 }
 
-}  // namespace iskra::detail
+void ExecutorTable::free_all_slots() {
+  for (auto& [id, entry] : entries_) entry.running = 0;
+  with_free_slots_ = accepting_;
+}
+
+}  // namespace iskra::detail::scheduling

@@ -1,4 +1,4 @@
-#include "driver/scheduler/block_tracker.h"
+#include "driver/scheduler/outputs/block_tracker.h"
 
 namespace iskra::detail {
 
@@ -14,15 +14,17 @@ bool BlockTracker::is_fully_cached(const PlanNode& node) const {
   return node.is_cached() && std::ssize(rdds_.at(node.id).holders) == node.definition->partitions;
 }
 
-BlockTracker::Verdict BlockTracker::judge(const BlockUse& use) const {
-  // It has been released only if a checkpoint has since cut it from the lineage.
-  if (!rdds_.contains(use.block.rdd)) return Verdict::kConsistent;
+BlockTracker::Version BlockTracker::compare(const BlockUse& use) const {
+  // A running task can use a released RDD only if a checkpoint has since cut that RDD from the
+  // lineage, and then no version of it matters.
+  if (!rdds_.contains(use.block.rdd)) return Version::kConsistent;
   const Rdd& rdd = rdds_.at(use.block.rdd);
   const auto known = rdd.checksums.find(use.block.partition);
-  if (known == rdd.checksums.end()) return use.built ? Verdict::kConsistent : Verdict::kStale;
-  if (known->second == use.checksum) return Verdict::kConsistent;
+  // A block that was read, yet has no version, has been rolled back since the task read it.
+  if (known == rdd.checksums.end()) return use.built ? Version::kConsistent : Version::kStale;
+  if (known->second == use.checksum) return Version::kConsistent;
   const bool replaces = use.built && !rdd.holders.contains(use.block.partition);
-  return replaces ? Verdict::kChanged : Verdict::kStale;
+  return replaces ? Version::kChanged : Version::kStale;
 }
 
 void BlockTracker::record(const BlockUse& use, ExecutorId executor) {
@@ -82,6 +84,17 @@ bool BlockTracker::clear(RddId rdd) {
 bool BlockTracker::release(RddId rdd) {
   clear(rdd);
   return rdds_.erase(rdd) != 0;
+}
+
+std::vector<RddId> BlockTracker::clear_all() {
+  inputs_.clear();
+  held_.clear();
+  std::vector<RddId> cleared;
+  for (auto& [id, rdd] : rdds_) {
+    rdd = {};
+    cleared.push_back(id);
+  }
+  return cleared;
 }
 
 }  // namespace iskra::detail
