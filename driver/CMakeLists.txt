@@ -1,7 +1,7 @@
 # The pure part of the driver, which the simulation runs. It uses no engine, store, socket, thread
 # or clock.
 iskra_library(scheduler
-  SOURCES cluster/allocator.cpp dispatcher.cpp
+  SOURCES cluster/allocator.cpp cluster/executor_manager.cpp dispatcher.cpp
           scheduler/executors/decommissioner.cpp scheduler/executors/executor_table.cpp
           scheduler/failure_policy.cpp scheduler/jobs/job.cpp scheduler/jobs/stage_graph.cpp
           scheduler/jobs/task_planner.cpp scheduler/outputs/block_tracker.cpp

@@ -1,4 +1,5 @@
-// Starts and ends executors that run outside the driver's process: child processes or pods.
+// Starts and ends executors that run outside the driver's process: child processes or pods. The
+// RemoteCluster owns its backend. Each class below says which threads call it.
 //
 // An executor is the driver's own program, started as
 //
@@ -17,17 +18,20 @@
 
 namespace iskra::detail {
 
+// What the backend has been configured to provide.
 struct ClusterShape {
-  int executors = 0;  // How many the driver keeps running.
-  int slots = 0;      // Task slots of each.
-  std::string host;   // The address on which the driver listens, and executors reach it.
-  std::string secret;
+  int executors = 0;       // How many the driver keeps running.
+  int slots = 0;           // Task slots of each.
+  std::string host;        // The address on which the driver listens, and executors reach it.
+  std::string secret;      // Both ends of every connection must prove that they know it.
   int most_executors = 0;  // If it is more than `executors`, a backlog adds some up to it.
 };
 
-// Whose doing an executor's end is. The cluster's, such as a node's drain, spends no budget.
-enum class Blame : std::uint8_t { kApplication, kCluster };
+// What caused an executor's exit, like Spark's `exitCausedByApp`. An exit that the cluster caused,
+// as by draining a node, counts towards no limit on failures.
+enum class ExitCause : std::uint8_t { kApplication, kCluster };
 
+// How far the application has got, for a backend that shows it in the job's status.
 struct Progress {
   int stages_done = 0;
   int stages = 0;
@@ -38,27 +42,31 @@ struct Progress {
   bool operator==(const Progress&) const = default;
 };
 
-// The driver's side. A backend calls it from a thread of its own, holding none of its own locks,
-// and never after stop() has returned.
+// The driver's side of a backend. The backend calls it from a thread of its own, holding none of
+// its own locks, and never after stop() has returned.
 class BackendObserver {
  public:
   virtual ~BackendObserver() = default;
 
   // The executor is gone, or could not start. `reason` completes "executor 3 ...".
-  virtual void executor_exited(ExecutorId id, const std::string& reason, Blame blame) = 0;
+  virtual void executor_exited(ExecutorId id, const std::string& reason, ExitCause cause) = 0;
 
   // No executor can be had any more, so every job fails with `reason`.
   virtual void backend_failed(const std::string& reason) = 0;
 };
 
-// The driver calls launch, remove, release and report while it holds its lock, so they must neither
-// block nor call the observer.
+// The RemoteCluster calls launch, remove, release and report from several threads, but always under
+// its lock, so they must neither block nor call the observer.
 class ExecutorBackend {
  public:
   virtual ~ExecutorBackend() = default;
 
   [[nodiscard]] virtual ClusterShape shape() const = 0;
+
+  // Starts an executor, which is to connect to this port. A failure is reported to the observer.
   virtual void launch(ExecutorId id, std::uint16_t driver_port) = 0;
+
+  // Ends an executor at once, whether it is starting, running or gone already.
   virtual void remove(ExecutorId id) = 0;
 
   // Like remove, for an executor that got SIGTERM and is ending by itself. The backend may first

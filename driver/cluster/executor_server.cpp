@@ -8,7 +8,8 @@
 namespace iskra::detail {
 namespace {
 
-// Why an executor with this greeting cannot serve this driver, if so.
+// Returns why an executor with this greeting cannot serve this driver, or an empty string if it
+// can.
 std::string refusal_of(const wire::Greeting& greeting) {
   if (greeting.engine_id() != engine_id()) return "the driver is another release of Iskra";
   // A driver with no functions of its own can use any program.
@@ -34,7 +35,7 @@ class Handler final : public ChannelHandler {
     } else if (!welcomed_ && message.has_greeting()) {
       greet(message.greeting());
     } else if (welcomed_ && message.has_hello() && message.hello().slots() > 0) {
-      // One that comes after the driver has stopped wanting it is no error.
+      // An executor may arrive after the driver has stopped wanting it, which is no error.
       if (!observer_.admit(message.hello(), channel_)) return channel_->close();
       id_ = ExecutorId{message.hello().peer().id()};
     } else if (!message.has_heartbeat() && !message.has_leaving()) {
@@ -75,7 +76,8 @@ std::unique_ptr<Server> serve_executors(const std::string& host, const std::stri
 
 ExecutorLink link_over(std::shared_ptr<Channel> channel) {
   return [channel = std::move(channel)](const wire::ToExecutor& message) {
-    // What does not fit in a message ends the executor, and so in the end the job.
+    // Closing the connection loses the executor and fails its tasks, so the job ends with an error
+    // and does not wait for a message that cannot be sent.
     if (message.ByteSizeLong() > kMaxMessageBytes) {
       log(LogLevel::kError, "a task's functions and parallelized data take more than 2 GiB");
       return channel->close();

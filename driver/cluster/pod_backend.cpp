@@ -64,9 +64,9 @@ bool has_passed_storage_limit(const kube::Pod& pod) {
 }
 
 // A pod that was deleted or disrupted is not the application's fault, unless it ran out of memory.
-Blame blame_for(const kube::Pod& pod, const kube::Cause& ending) {
+ExitCause exit_cause_of(const kube::Pod& pod, const kube::Cause& ending) {
   const bool taken_away = pod.deleting || pod.disruption;
-  return taken_away && ending.reason != "OOMKilled" ? Blame::kCluster : Blame::kApplication;
+  return taken_away && ending.reason != "OOMKilled" ? ExitCause::kCluster : ExitCause::kApplication;
 }
 
 PodSetup with_arguments_port(PodSetup setup, const Server* arguments_server) {
@@ -278,7 +278,7 @@ class PodBackend final : public ExecutorBackend {
       launched_[id] = {.created = true, .fetch_at = Clock::now() + kCacheMissTimeout};
     } else {
       give_up(id);
-      report_exit(id, "could not start, because another pod has its name", Blame::kCluster);
+      report_exit(id, "could not start, because another pod has its name", ExitCause::kCluster);
     }
   }
 
@@ -294,13 +294,14 @@ class PodBackend final : public ExecutorBackend {
     Launched& launched = launched_.at(id);
     if (pod == nullptr) {
       if (Clock::now() < launched.fetch_at) return;
-      if (setup_.api.get(path_of(id)).is_null()) report_exit(id, "was deleted", Blame::kCluster);
+      if (setup_.api.get(path_of(id)).is_null())
+        report_exit(id, "was deleted", ExitCause::kCluster);
       launched.fetch_at = Clock::now() + kCacheMissTimeout;
       return;
     }
     launched.fetch_at = {};
     if (const auto ending = pod->ending(); ending && !is_handing_off(*pod)) {
-      return report_exit(id, ending->message, blame_for(*pod, *ending));
+      return report_exit(id, ending->message, exit_cause_of(*pod, *ending));
     }
     const auto before = std::exchange(launched.obstacle, pod->obstacle);
     if (pod->obstacle && (!before || before->reason != pod->obstacle->reason)) {
@@ -309,9 +310,9 @@ class PodBackend final : public ExecutorBackend {
     }
   }
 
-  void report_exit(ExecutorId id, const std::string& reason, Blame blame) {
+  void report_exit(ExecutorId id, const std::string& reason, ExitCause cause) {
     remove(id);
-    observer_.executor_exited(id, fmt::format("(pod {}) {}", setup_.pod_name(id), reason), blame);
+    observer_.executor_exited(id, fmt::format("(pod {}) {}", setup_.pod_name(id), reason), cause);
   }
 
   // Why executors cannot start, for the job's status. It is empty if nothing holds them up.

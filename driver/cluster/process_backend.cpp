@@ -133,7 +133,7 @@ class ProcessBackend final : public ExecutorBackend {
     } catch (const Error& error) {
       reason = std::string("could not start: ") + error.what();
     }
-    observer_.executor_exited(child.id, reason, Blame::kApplication);
+    observer_.executor_exited(child.id, reason, ExitCause::kApplication);
     const std::lock_guard lock(mutex_);
     child.ended = true;
     changed_.notify_all();

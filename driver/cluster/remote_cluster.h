@@ -1,5 +1,6 @@
-// Executors in other processes: it has a backend launch them, admits their connections, watches
-// their heartbeats, and replaces those that are lost.
+// A cluster of executors in other processes. It is a shell of sockets and a lock around the
+// ExecutorManager, which makes every decision. The Session owns it. The Session's ticker, the
+// server's thread and the backend's threads all call it, and take its lock before the driver's.
 #pragma once
 
 #include <functional>
@@ -14,7 +15,7 @@ class Driver;
 
 using MakeBackend = std::function<std::unique_ptr<ExecutorBackend>(BackendObserver&)>;
 
-// The driver and the settings must outlive it.
+// Starts to launch executors at once. The driver and the settings must outlive the cluster.
 std::unique_ptr<Cluster> make_remote_cluster(Driver& driver, const Settings& settings,
                                              const MakeBackend& make_backend);
 

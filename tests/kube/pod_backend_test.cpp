@@ -21,9 +21,9 @@ constexpr std::uint16_t kDriverPort = 4040;
 
 class Recorder final : public BackendObserver {
  public:
-  void executor_exited(ExecutorId id, const std::string& reason, Blame blame) override {
+  void executor_exited(ExecutorId id, const std::string& reason, ExitCause cause) override {
     add("executor " + std::to_string(raw(id)) + " " + reason +
-        (blame == Blame::kCluster ? " [free]" : " [counts]"));
+        (cause == ExitCause::kCluster ? " [free]" : " [counts]"));
   }
   void backend_failed(const std::string& reason) override { add("failed: " + reason); }
 
