@@ -1,5 +1,5 @@
 iskra_scheduler_suite(simulation_test
-  SOURCES model_executors.cpp random_lineage.cpp simulation.cpp
+  SOURCES model_cluster.cpp model_executors.cpp random_lineage.cpp simulation.cpp
           simulation_test.cpp)
 
 add_executable(scheduler_scale scale.cpp)

@@ -1,4 +1,4 @@
-// Executors that handle_message the real protocol, but compute only where each partition came from.
+// Executors that speak the real protocol, but compute only where each partition came from.
 #pragma once
 
 #include <deque>

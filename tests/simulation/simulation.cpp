@@ -1,10 +1,9 @@
 #include "tests/simulation/simulation.h"
 
-#include <stdexcept>
-
 #include "driver/dispatcher.h"
 #include "driver/scheduler/scheduler.h"
-#include "tests/simulation/model_executors.h"
+#include "tests/driver/packing_planner.h"
+#include "tests/simulation/model_cluster.h"
 
 namespace iskra::test {
 namespace {
@@ -13,31 +12,32 @@ using namespace detail;  // NOLINT(google-build-using-namespace)
 
 constexpr int kMostSteps = 200'000;
 constexpr Time kStep = std::chrono::milliseconds(20);
+constexpr const char* kInjectedError = "an injected exception";
 
-void require(bool holds, const char* otherwise) {
-  if (!holds) throw std::logic_error(otherwise);
-}
-
-class World {
+class World final : ModelCluster::Driver {
  public:
   World(std::uint64_t seed, Tally& tally)
       : random_(seed, 0),
         lineage_(random_),
         limits_(random_limits()),
         executors_(lineage_, limits_.shared_volume, tally),
+        cluster_(random_, executors_, *this, tally),
         tally_(tally),
         jobs_left_(1 + below(5)),
         faults_left_(below(3) == 0 ? 0 : below(12)),
-        scheduler_(limits_) {
-    for (int left = 1 + below(4); left > 0; --left) join();
-  }
+        partitions_per_task_(below(4) == 0 ? 2 + below(2) : 1),
+        plans_before_throw_(below(8) == 0 ? below(6) : -1),
+        scheduler_(limits_, std::bind_front(&World::plan, this)) {}
 
   void run() {
+    cluster_.start();
     for (int steps = 0; jobs_left_ > 0 || !active_.empty() || !is_quiet(); ++steps) {
       require(steps < kMostSteps, "the jobs make no progress");
       act();
     }
     require(scheduler_.idle(), "the scheduler's tables are not empty");
+    require(started_stages_.empty(), "a stage that started never ended");
+    cluster_.stop();
     RddsReleased all;
     for (const PlanNode& node : lineage_.nodes()) all.rdds.push_back(node.id);
     step(all);
@@ -53,7 +53,8 @@ class World {
  private:
   int below(std::size_t count) { return static_cast<int>(random_.below(count)); }
 
-  // The budgets outlast the faults, so a job may fail only by being cancelled.
+  // The limits outlast the faults. So a job may fail only if it is cancelled, if the cluster gives
+  // up, or if the planner throws.
   SchedulerLimits random_limits() {
     return {.task_attempts = 100,
             .stage_attempts = 100,
@@ -61,6 +62,17 @@ class World {
             .speculation = below(3) == 0 ? std::optional(Speculation{0.3, 1}) : std::nullopt,
             .can_replace_executors = true,
             .shared_volume = below(8) == 0};
+  }
+
+  // The scheduler's TaskPlanner. In some seeds it packs partitions into tasks, and in some it
+  // throws once, in the middle of whatever event has made a stage runnable.
+  std::vector<scheduling::TaskSpec> plan(const scheduling::Stage& stage,
+                                         std::span<const scheduling::PartitionIndex> missing,
+                                         const OutputTracker& outputs) {
+    if (plans_before_throw_-- == 0) throw std::runtime_error(kInjectedError);
+    if (partitions_per_task_ == 1) return scheduling::plan_tasks(stage, missing, outputs);
+    ++tally_.tasks_of_many_partitions;
+    return pack_partitions(missing, partitions_per_task_);
   }
 
   template <class Container>
@@ -73,36 +85,43 @@ class World {
       if (!executor.inbox.empty() || !executor.tasks.empty() || !executor.moves.empty())
         return false;
     }
-    return reports_.empty() && unnoticed_.empty() && leaving_.empty();
+    return reports_.empty() && cluster_.is_quiet();
   }
 
+  // Lets one thing happen, in an executor, on the network or in the driver.
   void act() {
-    for (; replacements_due_ > 0; --replacements_due_) join();
-    auto& [id, executor] = *any_of(executors_.alive);
     const int choice = below(100);
+    if (choice < 58) {
+      if (!executors_.alive.empty()) act_in_executor(any_of(executors_.alive)->first);
+    } else if (choice < 84) {
+      deliver_report();
+    } else if (choice < 88) {
+      step(Tick{});
+      cluster_.tick();
+    } else if (choice < 91) {
+      if (jobs_left_ > 0 && (active_.empty() || below(4) == 0)) submit();
+    } else if (choice < 96) {
+      cluster_.deliver_news();
+    } else if (!executors_.alive.empty() && spend_fault(8)) {
+      inject_fault(any_of(executors_.alive)->first);
+    }
+  }
+
+  void act_in_executor(int id) {
+    ModelExecutor& executor = executors_.alive.at(id);
+    const int choice = below(58);
     if (choice < 30) {
       for (int left = 1 + below(3); left > 0 && !executor.inbox.empty(); --left)
         executor.receive_next();
     } else if (choice < 34) {
       if (!executor.moves.empty())
         reports_.emplace_back(to_event(executors_.move(id), ExecutorId{id}));
-    } else if (choice < 58) {
-      if (executor.tasks.empty()) return;
+    } else if (!executor.tasks.empty()) {
       // The oldest task of an executor is slow, so that much happens between its two steps.
       const int task = below(executor.tasks.size());
       if (task == 0 && executor.tasks[0].rows && below(8) != 0) return;
       auto end = executors_.advance(id, task, spend_fault(80));
       if (end) reports_.emplace_back(to_event(*end));
-    } else if (choice < 86) {
-      deliver_report();
-    } else if (choice < 90) {
-      step(Tick{});
-    } else if (choice < 93) {
-      if (jobs_left_ > 0 && (active_.empty() || below(4) == 0)) submit();
-    } else if (choice < 96) {
-      notice_loss();
-    } else if (spend_fault(8)) {
-      inject_fault(id);
     }
   }
 
@@ -125,11 +144,10 @@ class World {
     ModelExecutor& executor = executors_.alive.at(id);
     const int choice = below(13);
     if (choice < 5) {
-      end_executor({ExecutorId{id}, "was killed"});
+      cluster_.destroy(id);
       ++tally_.executors_lost;
     } else if (choice >= 10) {
-      carry_out(ReplaceExecutor{ExecutorId{id}});
-      step(ExecutorLeaving{ExecutorId{id}, "got SIGTERM"});
+      cluster_.send_sigterm(id);
     } else if (choice < 7) {
       if (!executor.map_outputs.empty()) executor.map_outputs.erase(any_of(executor.map_outputs));
     } else if (choice < 8) {
@@ -142,31 +160,30 @@ class World {
     }
   }
 
-  void notice_loss() {
-    if (unnoticed_.empty()) return;
-    const ExecutorLost loss = unnoticed_.back();
-    unnoticed_.pop_back();
-    dispatcher_.remove(loss.executor);
-    step(loss);
-  }
-
-  void end_executor(const ExecutorLost& loss) {
-    if (executors_.alive.erase(raw(loss.executor)) == 0) return;
-    if (leaving_.erase(raw(loss.executor)) == 0) ++replacements_due_;
-    unnoticed_.push_back(loss);
-  }
-
-  void join() {
-    const int id = next_executor_++;
-    executors_.alive[id];
+  void executor_joined(ExecutorId joined) override {
+    const int id = raw(joined);
     wire::Peer peer;
     peer.set_id(id);
     dispatcher_.add(peer, [this, id](wire::ToExecutor message) {
       const auto executor = executors_.alive.find(id);
       if (executor != executors_.alive.end()) executor->second.inbox.push_back(std::move(message));
     });
-    step(ExecutorJoined{ExecutorId{id}, 1 + below(3)});
+    step(ExecutorJoined{joined, 1 + below(3)});
   }
+
+  void executor_lost(const ExecutorLost& loss) override {
+    dispatcher_.remove(loss.executor);
+    step(loss);
+  }
+
+  void refuse_jobs(const std::string& reason) override {
+    jobs_left_ = 0;
+    while (!active_.empty()) step(JobAborted{active_.rbegin()->first, reason, false});
+  }
+
+  void handle(Event event) override { step(std::move(event)); }
+  [[nodiscard]] Load load() const override { return scheduler_.load(); }
+  [[nodiscard]] Time now() const override { return now_; }
 
   void submit() {
     --jobs_left_;
@@ -182,22 +199,43 @@ class World {
 
   void step(Event event) {
     const bool is_tick = std::holds_alternative<Tick>(event);
-    for (Command& command : scheduler_.step(now_ += kStep, std::move(event)).commands) {
+    Effects effects = scheduler_.step(now_ += kStep, std::move(event));
+    for (const Notice& notice : effects.notices) {
+      std::visit([this](const auto& held) { check(held); }, notice);
+    }
+    had_internal_error_ = false;
+    for (Command& command : effects.commands) {
       const auto* const task = std::get_if<LaunchTask>(&command);
       if (is_tick && task != nullptr && task->attempt_number > 0) ++tally_.speculated_tasks;
       std::visit([this](auto& held) { carry_out(held); }, command);
     }
   }
 
+  // The driver's listeners rely on a stage's notices to lie between its start and its end.
+  void check(const StageStarted& notice) {
+    require(started_stages_.insert(notice.stage).second, "a stage started twice");
+  }
+  void check(const StageEnded& notice) {
+    require(started_stages_.erase(notice.stage) == 1, "a stage ended that had not started");
+  }
+  template <class Other>
+  void check(const Other& notice) {
+    if constexpr (requires { notice.stage; }) {
+      require(started_stages_.contains(notice.stage), "a task ran outside its stage");
+    }
+  }
+
   void carry_out(const LaunchTask& task) { dispatcher_.launch(task, scheduler_.outputs()); }
   void carry_out(const KillTask& task) { dispatcher_.kill(task); }
-  void carry_out(const LogInternalError& error) { require(false, error.message.c_str()); }
   void carry_out(const DropRdd& drop) { dispatcher_.drop_rdd(drop.rdd); }
   void carry_out(const MoveOutput& order) { dispatcher_.move(order.move); }
-  void carry_out(const RemoveExecutor& order) { end_executor(order.loss); }
-  void carry_out(const ReplaceExecutor& order) {
-    const int id = raw(order.executor);
-    if (executors_.alive.contains(id) && leaving_.insert(id).second) ++replacements_due_;
+  void carry_out(const RemoveExecutor& order) { cluster_.request(order); }
+  void carry_out(const ReplaceExecutor& order) { cluster_.request(order); }
+
+  void carry_out(const LogInternalError& error) {
+    require(error.message.find(kInjectedError) != std::string::npos, error.message.c_str());
+    had_internal_error_ = true;
+    ++tally_.internal_errors;
   }
 
   void carry_out(const FinishJob& finish) {
@@ -205,7 +243,8 @@ class World {
     const auto job = active_.extract(finish.job);
     require(!job.empty(), "a job ended twice");
     ++(finish.error ? tally_.jobs_failed : tally_.jobs_done);
-    require(!finish.error || finish.cancelled, "a job failed within its budgets");
+    require(!finish.error || finish.cancelled || had_internal_error_ || cluster_.has_refused_jobs(),
+            "a job failed within its budgets");
     if (finish.error || !job.mapped()) return;
     require(finish.results.size() == job.mapped(), "a result is missing");
     std::set<std::string> counted;
@@ -226,19 +265,20 @@ class World {
   RandomLineage lineage_;
   SchedulerLimits limits_;
   ModelExecutors executors_;
+  ModelCluster cluster_;
   Tally& tally_;
   int jobs_left_;
   int faults_left_;
+  int partitions_per_task_;
+  int plans_before_throw_;  // The planner throws when this counts down through zero.
   Scheduler scheduler_;
   Dispatcher dispatcher_;
   Time now_{0};
-  int next_executor_ = 0;
   JobId next_job_{};
   std::map<JobId, std::optional<std::size_t>> active_;  // With the count of results, if any.
   std::vector<Event> reports_;
-  std::vector<ExecutorLost> unnoticed_;
-  std::set<int> leaving_;
-  int replacements_due_ = 0;
+  std::set<StageId> started_stages_;
+  bool had_internal_error_ = false;  // In the current step.
 };
 
 }  // namespace

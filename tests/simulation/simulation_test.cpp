@@ -8,16 +8,19 @@
 namespace iskra::test {
 namespace {
 
-// ISKRA_SIMULATION_SEEDS runs more.
+// The variable ISKRA_SIMULATION_SEEDS sets how many seeds run.
 TEST(Simulation, JobsEndWithTheRightRowsUnderRandomFaults) {
   const char* const asked = std::getenv("ISKRA_SIMULATION_SEEDS");  // NOLINT(concurrency-mt-unsafe)
   const int seeds = asked == nullptr ? 2000 : parse<int>(asked);
   Tally tally;
   for (int seed = 0; seed < seeds; ++seed)
     ASSERT_NO_THROW(simulate(seed, tally)) << "seed " << seed;
-  for (const int count : {tally.jobs_done, tally.jobs_failed, tally.executors_lost,
-                          tally.fetch_failures, tally.changed_outputs, tally.cache_hits,
-                          tally.changed_blocks, tally.moved_outputs, tally.speculated_tasks}) {
+  for (const int count :
+       {tally.jobs_done, tally.jobs_failed, tally.executors_lost, tally.fetch_failures,
+        tally.changed_outputs, tally.cache_hits, tally.changed_blocks, tally.moved_outputs,
+        tally.speculated_tasks, tally.tasks_of_many_partitions, tally.internal_errors,
+        tally.silent_executors, tally.failed_starts, tally.late_registrations,
+        tally.clusters_given_up, tally.executors_added, tally.idle_executors}) {
     EXPECT_GT(count, seeds / 20) << "the seeds hardly reach one kind of event";
   }
 }
