@@ -22,13 +22,13 @@ add_custom_command(
 add_custom_target(iskra_protocol DEPENDS protocol.pb.h)
 
 iskra_library(core
-  SOURCES globals/guard.cpp globals/snapshot.cpp globals/symbols.cpp net/client.cpp
-          net/engine_id.cpp net/listener.cpp net/message_header.cpp net/server.cpp net/tcp.cpp
-          net/tls_session.cpp net/tls_socket.cpp os/file.cpp os/message_socket.cpp os/process.cpp
-          os/resources.cpp os/scratch_space.cpp os/signals.cpp plan/plan.cpp plan/registry.cpp
-          record/buffer.cpp record/byte_scan.cpp record/codec.cpp record/folding.cpp record/key.cpp
-          record/partitioner.cpp record/quarantine.cpp record/random.cpp record/text.cpp
-          record/view_guard.cpp settings.cpp settings_json.cpp
+  SOURCES globals/guard.cpp globals/snapshot.cpp globals/symbols.cpp net/blocks/block_server.cpp
+          net/client.cpp net/engine_id.cpp net/listener.cpp net/message_header.cpp net/server.cpp
+          net/tcp.cpp net/tls_session.cpp net/tls_socket.cpp os/blob_store.cpp os/file.cpp
+          os/message_socket.cpp os/process.cpp os/resources.cpp os/scratch_space.cpp os/signals.cpp
+          plan/plan.cpp plan/registry.cpp record/buffer.cpp record/byte_scan.cpp record/codec.cpp
+          record/folding.cpp record/key.cpp record/partitioner.cpp record/quarantine.cpp
+          record/random.cpp record/text.cpp record/view_guard.cpp settings.cpp settings_json.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/protocol.pb.cc
   LINKS iskra_base Boost::headers OpenSSL::SSL PkgConfig::XXHASH Threads::Threads
         fmt::fmt nlohmann_json::nlohmann_json protobuf::libprotobuf-lite)

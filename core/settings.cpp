@@ -101,6 +101,7 @@ struct Setting {
 };
 
 constexpr std::array<Setting, 34> kSettings{{
+    {"iskra.adaptive.enabled", [](Settings& s, Text v) { s.adaptive = boolean(v); }},
     {"iskra.app.name", [](Settings& s, Text v) { s.app_name = v; }},
     {"iskra.checkpoint.dir", [](Settings& s, Text v) { s.checkpoint_dir = folder(v); }},
     {"iskra.default.parallelism",

@@ -61,6 +61,7 @@ struct Settings {
   std::chrono::milliseconds idle_timeout{60'000};
   std::chrono::milliseconds locality_wait{250};
   std::chrono::milliseconds network_timeout{60'000};
+  bool adaptive = true;
   bool compress = false;
   bool sync_output = true;
   std::optional<bool> event_log;

@@ -1,5 +1,6 @@
 #include "driver/dispatcher.h"
 
+#include "driver/scheduler/jobs/join_planner.h"
 #include "driver/scheduler/planner.h"
 
 namespace iskra::detail {
@@ -37,10 +38,12 @@ TaskOutcome outcome_of(wire::TaskEnd& report) {
   }
   if (!report.has_success()) return TaskFailure{report.failure()};
   wire::Success& in = *report.mutable_success();
-  TaskSuccess success{std::move(*in.mutable_result()),
-                      {in.block_bytes().begin(), in.block_bytes().end()},
-                      in.checksum(),
-                      updates_of(*in.mutable_accumulators())};
+  TaskSuccess success{.checksum = in.checksum(),
+                      .accumulators = updates_of(*in.mutable_accumulators())};
+  for (std::string& result : *in.mutable_results()) success.results.push_back(std::move(result));
+  for (int i = 0; i < std::min(in.filled_blocks_size(), in.block_bytes_size()); ++i) {
+    success.partition_bytes.emplace_back(in.filled_blocks(i), in.block_bytes(i));
+  }
   for (wire::BlockUse& use : *in.mutable_blocks()) success.blocks.push_back(use_of(use));
   return success;
 }
@@ -55,6 +58,7 @@ TaskEnded to_event(wire::TaskEnd& report) {
       {metrics.thread(), metrics.local_bytes(), metrics.remote_bytes(), metrics.other_node_bytes(),
        metrics.written_bytes(), metrics.spilled_bytes(), metrics.peak_memory_bytes()}};
   for (const wire::CachedBlock& block : report.gone()) event.gone.push_back(copy_of(block));
+  event.last_started = report.last_started();
   return event;
 }
 
@@ -68,28 +72,75 @@ void Dispatcher::add(const wire::Peer& peer, ExecutorLink link) {
   executors_[ExecutorId{peer.id()}] = {peer, std::move(link)};
 }
 
+void Dispatcher::remove(ExecutorId executor) {
+  executors_.erase(executor);
+  std::erase_if(unsent_answers_, [&](const auto& entry) { return entry.first.second == executor; });
+  start_fetches(broadcast_sources_.remove(executor));
+}
+
 void Dispatcher::launch(const LaunchTask& task, const OutputTracker& outputs) {
   ExecutorState& executor = executors_.at(task.executor);
   const Plan& plan = *task.plan;
-  if (executor.plans.insert(plan.id).second) {
-    wire::ToExecutor message;
-    encode_plan(plan, *message.mutable_plan());
-    executor.link(std::move(message));
-  }
+  if (executor.plans.insert(plan.id).second) send_plan(executor, plan);
   wire::ToExecutor message;
   wire::Launch& launch = *message.mutable_launch();
   launch.set_attempt(raw(task.attempt));
   launch.set_plan(raw(plan.id));
   launch.set_node(task.node);
   launch.set_stage(raw(task.stage));
-  launch.set_partition(task.partition);
+  launch.mutable_partitions()->Add(task.partitions.begin(), task.partitions.end());
   launch.set_attempt_number(task.attempt_number);
   launch.set_result_limit(task.result_limit);
+  launch.set_map(task.map);
+  launch.set_time_slice_ms(task.time_slice / std::chrono::milliseconds(1));
+  launch.set_is_empty(task.is_empty);
+  if (task.piece) {
+    launch.mutable_piece()->set_shuffle(raw(task.piece->shuffle));
+    launch.mutable_piece()->set_first(task.piece->first);
+    launch.mutable_piece()->set_end(task.piece->end);
+  }
+  const auto peer_of = [this](ExecutorId id) -> const wire::Peer& { return executors_.at(id).peer; };
+  for (const ShuffleId id : describe_input(task, outputs, launch)) {
+    // A task reads an incomplete shuffle only if a cached block has gone. Without locations, it
+    // reports that block as missing.
+    const ShuffleState& shuffle = outputs.shuffle(id);
+    if (shuffle.missing != 0) continue;
+    for (const EncodedMessage& news :
+         locations_[id].catch_up(id, shuffle, executor.locations[id], peer_of)) {
+      send_encoded(executor, news);
+    }
+    launch.add_shuffles(raw(id));
+  }
+  executor.link.send(std::move(message));
+}
+
+void Dispatcher::send_plan(const ExecutorState& executor, const Plan& plan) {
+  const auto message = [&] {
+    wire::ToExecutor result;
+    encode_plan(plan, *result.mutable_plan());
+    return result;
+  };
+  if (!executor.link.send_encoded) return executor.link.send(message());
+  EncodedMessage& encoded = plans_[plan.id];
+  if (!encoded) encoded = std::make_shared<const std::string>(message().SerializeAsString());
+  executor.link.send_encoded(encoded);
+}
+
+// The task is told of every split, cached block and shuffle that it may read. The walk goes on past
+// a cached block, since the block may be gone by the time the task looks for it.
+std::set<ShuffleId> Dispatcher::describe_input(const LaunchTask& task, const OutputTracker& outputs,
+                                               wire::Launch& launch) const {
+  const Plan& plan = *task.plan;
   std::set<ShuffleId> shuffles;
-  // The task is told of every split, cached block and shuffle that it may read. The walk goes on
-  // past a cached block, since the block may be gone by the time the task looks for it.
-  walk_task(plan, task.node, task.partition, [&](const PlanNode& node, int partition) {
-    if (!node.definition->splits.empty()) {
+  // The partitions of a cartesian product share their parents, which are described once.
+  std::set<PartitionOf> described;
+  const auto visit = [&](const PlanNode& node, int partition) {
+    const bool has_splits = !node.definition->splits.empty();
+    if (task.partitions.size() > 1 && (has_splits || node.is_cached()) &&
+        !described.insert({node.id, partition}).second) {
+      return false;
+    }
+    if (has_splits) {
       wire::Split& split = *launch.add_splits();
       split.set_rdd(raw(node.id));
       split.set_partition(partition);
@@ -103,50 +154,28 @@ void Dispatcher::launch(const LaunchTask& task, const OutputTracker& outputs) {
       block.set_checksum(copy->checksum);
       *block.mutable_peer() = executors_.at(copy->holder).peer;
     }
-    for (std::size_t edge = 0; edge < node.parents.size(); ++edge) {
-      if (node.is_shuffle(edge)) shuffles.insert(plan.nodes[node.parents[edge]].shuffle());
+    if (task.adapts_joins && scheduling::holds_left(plan, node, partition, outputs)) {
+      wire::HeldLeft& join = *launch.add_held_left();
+      join.set_rdd(raw(node.id));
+      join.set_partition(partition);
     }
+    for_each_shuffle(plan, node, [&](const PlanNode& writer) { shuffles.insert(writer.shuffle()); });
     return true;
-  });
-  for (const ShuffleId shuffle : shuffles) {
-    send_locations(executor, shuffle, outputs.shuffle(shuffle));
-    launch.add_shuffles(raw(shuffle));
-  }
-  executor.link(std::move(message));
+  };
+  for (const int partition : task.partitions) walk_task(plan, task.node, partition, std::cref(visit));
+  return shuffles;
 }
 
-void Dispatcher::send_locations(ExecutorState& executor, ShuffleId id,
-                                const ShuffleState& shuffle) {
-  const auto [sent, is_first] = executor.locations.try_emplace(id, shuffle.epoch);
-  if (!is_first && std::exchange(sent->second, shuffle.epoch) == shuffle.epoch) return;
-  auto& [epoch, bytes] = locations_[id];
-  if (std::exchange(epoch, shuffle.epoch) != shuffle.epoch) {
-    bytes = locations_of(id, shuffle).SerializeAsString();
-  }
-  wire::ToExecutor message;
-  message.set_locations(bytes);
-  executor.link(std::move(message));
-}
-
-wire::Locations Dispatcher::locations_of(ShuffleId id, const ShuffleState& shuffle) const {
-  wire::Locations locations;
-  locations.set_shuffle(raw(id));
-  // An incomplete shuffle lists no output. A task reads one only if a cached block has gone, and it
-  // then reports that block as missing.
-  for (const std::optional<MapOutput>& output : shuffle.outputs) {
-    if (!output || shuffle.missing != 0) break;
-    locations.add_executors(raw(output->executor));
-    locations.add_attempts(raw(output->attempt));
-  }
-  for (const auto& [holder, count] : shuffle.holders) {
-    if (holder != kSharedVolume) *locations.add_peers() = executors_.at(holder).peer;
-  }
-  return locations;
+void Dispatcher::send_encoded(const ExecutorState& executor, const EncodedMessage& message) {
+  if (executor.link.send_encoded) return executor.link.send_encoded(message);
+  wire::ToExecutor parsed;
+  parsed.ParseFromString(*message);
+  executor.link.send(std::move(parsed));
 }
 
 void Dispatcher::send(ExecutorId executor, wire::ToExecutor message) {
   const auto found = executors_.find(executor);
-  if (found != executors_.end()) found->second.link(std::move(message));
+  if (found != executors_.end()) found->second.link.send(std::move(message));
 }
 
 void Dispatcher::kill(const KillTask& task) {
@@ -171,29 +200,58 @@ void Dispatcher::drop_rdd(RddId rdd) {
   locations_.erase(ShuffleId{raw(rdd)});
   for (auto& [executor, state] : executors_) {
     state.locations.erase(ShuffleId{raw(rdd)});
-    state.link(message);
+    state.link.send(message);
   }
 }
 
 void Dispatcher::drop_plan(JobId job) {
   wire::ToExecutor message;
   message.set_drop_plan(raw(job));
+  plans_.erase(job);
   for (auto& [executor, state] : executors_) {
-    if (state.plans.erase(job) != 0) state.link(message);
+    if (state.plans.erase(job) != 0) state.link.send(message);
   }
 }
 
-void Dispatcher::send_broadcast(ExecutorId executor, BroadcastId id, std::string bytes) {
-  wire::ToExecutor message;
-  message.mutable_broadcast()->set_id(raw(id));
-  message.mutable_broadcast()->set_data(std::move(bytes));
-  send(executor, std::move(message));
+void Dispatcher::offer_broadcast(ExecutorId executor, wire::BroadcastSource answer) {
+  if (!executors_.contains(executor)) return;
+  if (answer.has_data() || answer.size() == 0) {
+    wire::ToExecutor message;
+    *message.mutable_broadcast() = std::move(answer);
+    return send(executor, std::move(message));
+  }
+  const BroadcastId id{answer.id()};
+  unsent_answers_[{id, executor}] = std::move(answer);
+  start_fetches(broadcast_sources_.want(id, executor));
+}
+
+void Dispatcher::broadcast_fetched(ExecutorId executor, const wire::BroadcastFetched& report) {
+  using Outcome = BroadcastSources::Outcome;
+  Outcome outcome = Outcome::kAbandoned;
+  if (report.outcome() == wire::BroadcastFetched::STORED) outcome = Outcome::kStored;
+  if (report.outcome() == wire::BroadcastFetched::SOURCE_FAILED) outcome = Outcome::kSourceFailed;
+  start_fetches(broadcast_sources_.finish(BroadcastId{report.id()}, executor, outcome));
+}
+
+void Dispatcher::start_fetches(const std::vector<BroadcastSources::Fetch>& fetches) {
+  for (const BroadcastSources::Fetch& fetch : fetches) {
+    wire::ToExecutor message;
+    wire::BroadcastSource& answer = *message.mutable_broadcast();
+    answer = std::move(unsent_answers_.extract({fetch.id, fetch.executor}).mapped());
+    if (fetch.source) {
+      *answer.mutable_peer() = executors_.at(*fetch.source).peer;
+    } else {
+      answer.set_driver(true);
+    }
+    send(fetch.executor, std::move(message));
+  }
 }
 
 void Dispatcher::drop_broadcast(BroadcastId id) {
   wire::ToExecutor message;
   message.set_drop_broadcast(raw(id));
-  for (auto& [executor, state] : executors_) state.link(message);
+  for (auto& [executor, state] : executors_) state.link.send(message);
+  start_fetches(broadcast_sources_.forget_copies(id));
 }
 
 }  // namespace iskra::detail

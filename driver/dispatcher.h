@@ -8,12 +8,18 @@
 #include <set>
 
 #include "core/protocol.pb.h"
-#include "driver/scheduler/outputs/output_tracker.h"
+#include "driver/scheduler/outputs/broadcast_sources.h"
+#include "driver/scheduler/outputs/location_log.h"
 
 namespace iskra::detail {
 
-// Hands a message to an executor. It must neither block nor call the driver.
-using ExecutorLink = std::function<void(wire::ToExecutor)>;
+// Hands messages to an executor. It must neither block nor call the driver.
+struct ExecutorLink {
+  std::function<void(wire::ToExecutor)> send;
+  // Queues a message that many executors get, without a copy. If this is empty, the message is parsed
+  // and given to `send`.
+  std::function<void(EncodedMessage)> send_encoded{};
+};
 
 // These translate an executor's reports. The first moves the result out of `report`.
 TaskEnded to_event(wire::TaskEnd& report);
@@ -24,16 +30,20 @@ class Dispatcher {
   // An executor is added before the scheduler hears that it has joined, and is removed just before
   // the scheduler hears of its loss.
   void add(const wire::Peer& peer, ExecutorLink link);
-  void remove(ExecutorId executor) { executors_.erase(executor); }
-  void remove_all() { executors_.clear(); }
+  void remove(ExecutorId executor);
+  void remove_all() { *this = {}; }
 
   // Sends the task, after its plan and the locations of its input if the executor lacks those.
   void launch(const LaunchTask& task, const OutputTracker& outputs);
 
-  // Each of these three goes to one executor, and does nothing if that executor has been removed.
+  // Each of these two goes to one executor, and does nothing if that executor has been removed.
   void kill(const KillTask& task);
   void move(const Move& move);
-  void send_broadcast(ExecutorId executor, BroadcastId id, std::string bytes);
+
+  // Answers an executor that wants a broadcast. `answer` lacks only a source. If it has a size and no
+  // data, it is sent once a source is free.
+  void offer_broadcast(ExecutorId executor, wire::BroadcastSource answer);
+  void broadcast_fetched(ExecutorId executor, const wire::BroadcastFetched& report);
 
   // These go to every executor that may hold the thing.
   void drop_rdd(RddId rdd);
@@ -44,17 +54,23 @@ class Dispatcher {
   struct ExecutorState {
     wire::Peer peer;
     ExecutorLink link;
-    std::set<JobId> plans;                 // The plans that it has been sent.
-    std::map<ShuffleId, Epoch> locations;  // The version of each shuffle's locations that it has.
+    std::set<JobId> plans;  // The plans that it has been sent.
+    std::map<ShuffleId, std::optional<LocationLog::Version>> locations;
   };
 
   void send(ExecutorId executor, wire::ToExecutor message);
-  void send_locations(ExecutorState& executor, ShuffleId id, const ShuffleState& shuffle);
-  [[nodiscard]] wire::Locations locations_of(ShuffleId id, const ShuffleState& shuffle) const;
+  static void send_encoded(const ExecutorState& executor, const EncodedMessage& message);
+  void send_plan(const ExecutorState& executor, const Plan& plan);
+  // Returns the shuffles that the task may read.
+  std::set<ShuffleId> describe_input(const LaunchTask& task, const OutputTracker& outputs,
+                                     wire::Launch& launch) const;
+  void start_fetches(const std::vector<BroadcastSources::Fetch>& fetches);
 
   std::map<ExecutorId, ExecutorState> executors_;
-  // Each shuffle's locations, serialized once for all executors, with the epoch that they show.
-  std::map<ShuffleId, std::pair<std::optional<Epoch>, std::string>> locations_;
+  std::map<JobId, EncodedMessage> plans_;
+  std::map<ShuffleId, LocationLog> locations_;
+  BroadcastSources broadcast_sources_;
+  std::map<std::pair<BroadcastId, ExecutorId>, wire::BroadcastSource> unsent_answers_;
 };
 
 }  // namespace iskra::detail

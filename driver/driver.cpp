@@ -4,6 +4,25 @@
 #include "engine/running_task.h"
 
 namespace iskra::detail {
+namespace {
+
+// A broadcast that is too small to hold up other messages goes along with the answer.
+wire::BroadcastSource describe_broadcast(BroadcastId id) {
+  constexpr std::uint64_t kLargestOnControl = std::uint64_t{64} << 10;
+  wire::BroadcastSource answer;
+  answer.set_id(raw(id));
+  const EncodedBroadcast broadcast = find_broadcast(id);
+  if (!broadcast.bytes) return answer;
+  answer.set_size(broadcast.bytes->size());
+  answer.set_footprint(broadcast.footprint);
+  if (answer.size() <= kLargestOnControl) {
+    answer.mutable_data()->resize(answer.size());
+    broadcast.bytes->read(0, *answer.mutable_data());
+  }
+  return answer;
+}
+
+}  // namespace
 
 void Driver::add_listener(Listener listener) {
   const std::lock_guard lock(mutex_);
@@ -23,8 +42,14 @@ void Driver::step(Event event) {
   const Time clock = now();
   const Time time = last_step_ = std::min(clock, last_step_ + kLongestStep);
   paused_ = paused_.load() + (clock - time);
+  if (const auto* const released = std::get_if<RddsReleased>(&event)) {
+    for (const RddId rdd : released->rdds) choices_.erase(rdd);
+  }
   Effects effects = scheduler_.step(time, std::move(event));
   for (const Notice& notice : effects.notices) {
+    if (const auto* const planned = std::get_if<TasksPlanned>(&notice)) {
+      choices_[planned->rdd] = planned->choices;
+    }
     for (const Listener& listener : listeners_) listener(time, notice);
   }
   for (Command& command : effects.commands) {
@@ -34,8 +59,9 @@ void Driver::step(Event event) {
 
 void Driver::carry_out(FinishJob& command) {
   dispatcher_.drop_plan(command.job);
-  jobs_.at(command.job) = std::move(command);
-  changed_.notify_all();
+  AwaitedJob& job = jobs_.at(command.job);
+  job.outcome = std::move(command);
+  job.ended.notify_one();
 }
 
 void Driver::carry_out(LogInternalError& command) { log(LogLevel::kError, "{}", command.message); }
@@ -43,7 +69,7 @@ void Driver::carry_out(LogInternalError& command) { log(LogLevel::kError, "{}", 
 JobId Driver::submit(Plan plan, std::vector<int> partitions) {
   const std::lock_guard lock(mutex_);
   const JobId job = plan.id = take_next(next_job_);
-  std::optional<FinishJob>& outcome = jobs_[job];
+  std::optional<FinishJob>& outcome = jobs_[job].outcome;
   if (refusal_) {
     outcome = FinishJob{job, refusal_->reason, refusal_->cancelled};
   } else {
@@ -54,8 +80,9 @@ JobId Driver::submit(Plan plan, std::vector<int> partitions) {
 
 FinishJob Driver::await(JobId job) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return jobs_.at(job).has_value(); });
-  return std::move(jobs_.extract(job).mapped()).value_or(FinishJob{});
+  AwaitedJob& awaited = jobs_.at(job);
+  awaited.ended.wait(lock, [&] { return awaited.outcome.has_value(); });
+  return std::move(jobs_.extract(job).mapped().outcome).value_or(FinishJob{});
 }
 
 void Driver::refuse_jobs(const std::string& reason, bool cancelled) {
@@ -106,11 +133,20 @@ std::vector<Driver::Request> Driver::take_requests() {
 void Driver::receive(ExecutorId executor, wire::ToDriver& message) {
   if (message.has_task_end()) return handle(to_event(*message.mutable_task_end()));
   if (message.has_moved()) return handle(to_event(message.moved(), executor));
-  if (!message.has_want_broadcast()) return;
-  const BroadcastId id{message.want_broadcast()};
-  std::string bytes = broadcast_bytes(id);
+  if (message.has_want_broadcast()) {
+    wire::BroadcastSource answer = describe_broadcast(BroadcastId{message.want_broadcast()});
+    const std::lock_guard lock(mutex_);
+    dispatcher_.offer_broadcast(executor, std::move(answer));
+  } else if (message.has_broadcast_fetched()) {
+    const std::lock_guard lock(mutex_);
+    dispatcher_.broadcast_fetched(executor, message.broadcast_fetched());
+  }
+}
+
+std::string Driver::choices_for(RddId rdd) {
   const std::lock_guard lock(mutex_);
-  dispatcher_.send_broadcast(executor, id, std::move(bytes));
+  const auto found = choices_.find(rdd);
+  return found == choices_.end() ? "" : found->second;
 }
 
 void Driver::drop_broadcast(BroadcastId id) {

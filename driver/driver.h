@@ -49,6 +49,10 @@ class Driver {
   // Takes an executor's report of a task or of a move, or its request for a broadcast.
   void receive(ExecutorId executor, wire::ToDriver& message);
 
+  // Returns what adaptive planning last chose for the stage of this shuffle's writer, or for an action
+  // on this RDD. It is empty if there was nothing to choose, or if no such stage has run.
+  [[nodiscard]] std::string choices_for(RddId rdd);
+
   // Tells every executor to drop its copy.
   void drop_broadcast(BroadcastId id);
 
@@ -93,7 +97,13 @@ class Driver {
   Scheduler scheduler_;
   Dispatcher dispatcher_;
   std::vector<Listener> listeners_;
-  std::map<JobId, std::optional<FinishJob>> jobs_;  // With each outcome, until it is awaited.
+  // Each job has a condition of its own, so that its end wakes no other job's thread.
+  struct AwaitedJob {
+    std::optional<FinishJob> outcome;
+    std::condition_variable ended;
+  };
+  std::map<JobId, AwaitedJob> jobs_;
+  std::map<RddId, std::string> choices_;
   std::vector<Request> requests_;
   std::optional<JobAborted> refusal_;  // How later jobs end, once refuse_jobs has been called.
   JobId next_job_{};

@@ -31,7 +31,8 @@ SchedulerLimits limits_of(const Settings& settings) {
           .kill_timeout = settings.kill_timeout,
           .speculation = settings.speculation ? std::optional(speculation) : std::nullopt,
           .can_replace_executors = remote,
-          .shared_volume = remote && !settings.shared_dir.empty()};
+          .shared_volume = remote && !settings.shared_dir.empty(),
+ .adaptive = settings.adaptive};
 }
 
 // Ids sort by the time of their start.
@@ -57,7 +58,7 @@ Session::Session(Settings settings, const MakeCluster& make_cluster)
       id_(new_application_id()),
       driver_(std::make_shared<Driver>(limits_of(settings_))),
       reporter_(std::make_shared<Reporter>(settings_, isatty(STDERR_FILENO) != 0)),
-      variables_([driver = driver_](BroadcastId id) { driver->drop_broadcast(id); }),
+      variables_(settings_.local_dir, [driver = driver_](BroadcastId id) { driver->drop_broadcast(id); }),
       saves_(settings_.sync_output ? Sync::kOn : Sync::kOff,
              [driver = driver_] { driver->await_killed(kKilledWait); }) {
   set_log_level(settings_.log_level);

@@ -92,7 +92,8 @@ StreamPtr Compute::open(int dependency) const {
 }
 
 StreamPtr concatenate_parents(const Compute& compute) {
-  return concatenate(compute, 0, compute.dependencies());
+  const auto [first, end] = dependencies_read(*compute.node().definition, compute.partition());
+  return concatenate(compute, first, end);
 }
 
 StreamPtr split_frame(const Compute& compute) {

@@ -11,10 +11,10 @@
 #include <thread>
 
 #include "core/globals/guard.h"
-#include "executor/block_service.h"
+#include "executor/blocks/block_service.h"
 #include "executor/crash_reporter.h"
 #include "executor/janitor.h"
-#include "executor/report_upload.h"
+#include "executor/blocks/report_upload.h"
 #include "executor/shuffle/output_mover.h"
 #include "executor/task_attempt.h"
 

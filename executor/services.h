@@ -5,12 +5,12 @@
 #include <mutex>
 
 #include "core/os/scratch_space.h"
-#include "executor/broadcast_cache.h"
+#include "executor/shared/broadcast_cache.h"
 #include "executor/cache/block_cache.h"
 #include "executor/executor.h"
-#include "executor/fetcher.h"
+#include "executor/blocks/fetcher.h"
 #include "executor/memory_budget.h"
-#include "executor/shared_objects.h"
+#include "executor/shared/shared_objects.h"
 #include "executor/shuffle/shuffle_store.h"
 
 namespace iskra::detail {

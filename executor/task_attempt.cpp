@@ -107,7 +107,11 @@ void TaskAttempt::catching(const std::function<void()>& work) {
 void TaskAttempt::run_partition() {
   catching([&] {
     check_cancelled();
-    compute(end(), partition_id());
+    if (launch_.is_empty()) {
+ map_output();
+ } else {
+ compute(end(), partition_id());
+ }
   });
   while (!listeners_.empty()) {
     const std::function<void()> listener = std::move(listeners_.back());

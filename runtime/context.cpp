@@ -44,12 +44,9 @@ std::optional<std::string> Context::ui_web_url() const { return session_->ui_url
 int Context::default_parallelism() const { return session_->default_parallelism(); }
 int Context::default_min_partitions() const { return session_->default_min_partitions(); }
 
-detail::BroadcastId Context::add_broadcast(std::string bytes) const {
-  constexpr std::size_t kLargest = std::size_t{2000} << 20;  // It travels in one message.
+detail::BroadcastId Context::add_broadcast(std::string_view bytes, std::size_t footprint) const {
   detail::check_on_driver("a broadcast was made");
-  if (bytes.size() > kLargest)
-    throw UsageError("a broadcast can hold at most 2000 MiB; use a join");
-  return session_->variables().add_broadcast(std::move(bytes));
+  return session_->variables().add_broadcast(bytes, footprint);
 }
 
 detail::AccumulatorId Context::add_accumulator(std::unique_ptr<detail::AccumulatorCell> cell,

@@ -50,6 +50,16 @@ std::string describe(const NodeDefinition& definition) {
   return definition.operation + " at " + definition.site;
 }
 
+std::pair<int, int> dependencies_read(const NodeDefinition& definition, int partition) {
+  const std::vector<EdgeShape>& edges = definition.edges;
+  if (edges.empty() || edges.front().kind != DependencyKind::kRange) {
+    return {0, static_cast<int>(edges.size())};
+  }
+  const auto after = static_cast<int>(
+      std::ranges::upper_bound(edges, partition, {}, &EdgeShape::offset) - edges.begin());
+  return {std::max(after - 1, 0), after};
+}
+
 void encode_plan(const Plan& plan, wire::Plan& message) {
   message.set_id(raw(plan.id));
   for (const PlanNode& node : plan.nodes) {

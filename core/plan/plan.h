@@ -61,4 +61,17 @@ std::string describe(const NodeDefinition& definition);
 void encode_plan(const Plan& plan, wire::Plan& message);
 Plan decode_plan(const wire::Plan& message);
 
+// The dependencies, from `first` up to `second`, through which this partition may read. For a union
+// that is one, which is found without looking at the others.
+std::pair<int, int> dependencies_read(const NodeDefinition& definition, int partition);
+
+// Calls `visit` with the writer of each shuffle that the node reads.
+template <class Visit>
+void for_each_shuffle(const Plan& plan, const PlanNode& node, Visit&& visit) {
+  if (node.definition->kind == NodeKind::kConcatenation) return;
+  for (std::size_t edge = 0; edge < node.parents.size(); ++edge) {
+    if (node.is_shuffle(edge)) visit(plan.nodes[node.parents[edge]]);
+  }
+}
+
 }  // namespace iskra::detail

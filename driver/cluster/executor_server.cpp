@@ -75,15 +75,21 @@ std::unique_ptr<Server> serve_executors(const std::string& host, const std::stri
 }
 
 ExecutorLink link_over(std::shared_ptr<Channel> channel) {
-  return [channel = std::move(channel)](const wire::ToExecutor& message) {
-    // Closing the connection loses the executor and fails its tasks, so the job ends with an error
-    // and does not wait for a message that cannot be sent.
-    if (message.ByteSizeLong() > kMaxMessageBytes) {
-      log(LogLevel::kError, "a task's functions and parallelized data take more than 2 GiB");
-      return channel->close();
-    }
-    channel->send(message.SerializeAsString());
+  // What does not fit in a message ends the executor, and so in the end the job.
+  const auto refuse = [channel] {
+    log(LogLevel::kError, "a task's functions and parallelized data take more than 2 GiB");
+    channel->close();
   };
+  const auto send = [channel, refuse](const wire::ToExecutor& message) {
+    if (message.ByteSizeLong() > kMaxMessageBytes) return refuse();
+    channel->send(std::make_shared<const std::string>(message.SerializeAsString()));
+  };
+  // Protocol Buffers serializes such a message to nothing.
+  const auto send_encoded = [channel = std::move(channel), refuse](EncodedMessage message) {
+    if (message->empty()) return refuse();
+    channel->send(std::move(message));
+  };
+  return {send, send_encoded};
 }
 
 }  // namespace iskra::detail

@@ -1,6 +1,7 @@
 #include "driver/cluster/remote_cluster.h"
 
 #include "core/os/file.h"
+#include "driver/cluster/block_service.h"
 #include "driver/cluster/executor_manager.h"
 #include "driver/cluster/executor_server.h"
 #include "driver/driver.h"
@@ -44,6 +45,8 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
     shape_ = backend_->shape();
     shape_.most_executors = std::max(shape_.most_executors, shape_.executors);
     manager_ = ExecutorManager(manager_limits(settings, shape_));
+    block_server_ = serve_blocks(shape_.host, shape_.secret, driver_responder(driver_));
+    welcome_.set_block_port(block_server_->port());
     server_ = serve_executors(shape_.host, shape_.secret, welcome_, *this);
     step(ExecutorManager::Rescale{});
   }
@@ -76,6 +79,7 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
     }
     // Both of these wait for threads that take the lock.
     server_.reset();  // Executors exit when their connections close.
+    block_server_.reset();
     backend_->stop();
     if (!welcome_.shared_folder().empty()) remove_tree(welcome_.shared_folder());
   }
@@ -155,7 +159,7 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
   }
 
   Driver& driver_;
-  const wire::Welcome welcome_;
+  wire::Welcome welcome_;
   ClusterShape shape_;
 
   std::mutex mutex_;  // Guards the four members below, and is taken before the driver's lock.
@@ -166,6 +170,7 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
 
   // These come last, so that their threads end before the members that they use.
   std::unique_ptr<ExecutorBackend> backend_;
+  std::unique_ptr<Server> block_server_;
   std::unique_ptr<Server> server_;
 };
 

@@ -47,6 +47,11 @@ void Reporter::on(const StageStarted& notice) {
   progress_.tasks += notice.tasks;
 }
 
+void Reporter::on(const TasksPlanned& notice) const {
+  log(lines_ ? LogLevel::kInfo : LogLevel::kDebug, "stage {} adapts: {}", raw(notice.stage),
+      notice.choices);
+}
+
 void Reporter::on(const StageEnded& notice) {
   Stage stage = std::move(stages_.extract(notice.stage).mapped());
   if (bars_) draw_bars();
@@ -78,11 +83,12 @@ void Reporter::on(const TaskFinished& notice) {
     return;
   }
   // More tasks finish than were planned if output is lost while the stage runs.
-  if (++stage.done > stage.tasks) {
-    ++stage.tasks;
-    ++progress_.tasks;
-  }
-  ++progress_.tasks_done;
+  stage.done += notice.partitions;
+  if (stage.done > stage.tasks) {
+ progress_.tasks += stage.done - stage.tasks;
+ stage.tasks = stage.done;
+}
+  progress_.tasks_done += notice.partitions;
   const TaskMetrics& metrics = notice.metrics;
   stage.totals.local_bytes += metrics.local_bytes;
   stage.totals.remote_bytes += metrics.remote_bytes;

@@ -36,6 +36,7 @@ class Reporter {
   };
 
   void on(const StageStarted& notice);
+  void on(const TasksPlanned& notice) const;
   void on(const StageEnded& notice);
   void on(const TaskStarted& notice);
   void on(const TaskFinished& notice);

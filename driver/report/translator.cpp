@@ -71,6 +71,10 @@ Translator::Event Translator::on(const StageStarted& notice) {
   return record::StageStarted{raw(notice.stage), notice.name, notice.tasks};
 }
 
+Translator::Event Translator::on(const TasksPlanned& notice) {
+  return record::TasksPlanned{raw(notice.stage), notice.choices};
+}
+
 Translator::Event Translator::on(const StageEnded& notice) {
   return record::StageEnded{raw(notice.stage), notice.complete};
 }
@@ -88,7 +92,8 @@ Translator::Event Translator::on(const TaskFinished& notice) const {
                            .shuffle_remote_bytes = metrics.remote_bytes,
                            .shuffle_written_bytes = metrics.written_bytes,
                            .spilled_bytes = metrics.spilled_bytes,
-                           .peak_memory_bytes = metrics.peak_memory_bytes};
+                           .peak_memory_bytes = metrics.peak_memory_bytes,
+ .partitions = notice.error ? 1 : notice.partitions};
 }
 
 Translator::Event Translator::on(const TaskKilled& notice) {

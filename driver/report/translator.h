@@ -27,6 +27,7 @@ class Translator {
   Event on(const JobStarted& notice);
   Event on(const JobEnded& notice);
   static Event on(const StageStarted& notice);
+  static Event on(const TasksPlanned& notice);
   static Event on(const StageEnded& notice);
   static Event on(const TaskStarted& notice);
   [[nodiscard]] Event on(const TaskFinished& notice) const;

@@ -13,9 +13,6 @@ constexpr std::size_t kMostUnreadablePeers = 2;
 constexpr int kMostSharedVolumeLosses = 8;
 constexpr int kLeastExecutorFailures = 8;
 
-// A result travels in one message of at most 2 GiB, along with the rest of its task's report.
-constexpr std::uint64_t kLargestResult = (std::uint64_t{2} << 30) - (std::uint64_t{16} << 20);
-
 }  // namespace
 
 FailurePolicy::Verdict FailurePolicy::task_succeeded(const Attempt& attempt) {
@@ -45,7 +42,7 @@ FailurePolicy::Verdict FailurePolicy::task_succeeded(const Attempt& attempt) {
   return verdict;
 }
 
-FailurePolicy::Verdict FailurePolicy::task_failed(const Attempt& attempt,
+FailurePolicy::Verdict FailurePolicy::task_failed(const Attempt& attempt, PartitionIndex failed,
                                                   const TaskFailure& failure) {
   std::vector<ExecutorId>& failed_on =
       stages_[attempt.stage->id].troubled[attempt.partition].failed_on;
@@ -55,7 +52,7 @@ FailurePolicy::Verdict FailurePolicy::task_failed(const Attempt& attempt,
   if (failures >= limits_.task_attempts) {
     const std::string times = failures == 1 ? "" : fmt::format("{} times, last ", failures);
     verdict.abort_stage =
-        fmt::format("partition {} failed {}on executor {}: {}", attempt.partition_number(), times,
+        fmt::format("partition {} failed {}on executor {}: {}", attempt.stage->partition_number(failed), times,
                     raw(attempt.executor), failure.message);
   } else if (failures == limits_.task_attempts - 1 &&
              executors_.accepting() == std::set{attempt.executor} &&
@@ -143,20 +140,21 @@ void FailurePolicy::exclude(ExecutorId executor, const std::string& cause, Verdi
 }
 
 std::uint64_t FailurePolicy::result_limit(const Job& job) const {
-  if (limits_.result_bytes == 0) return kLargestResult;
-  return std::min(kLargestResult, limits_.result_bytes - job.result_bytes());
+  if (limits_.result_bytes == 0) return std::numeric_limits<std::uint64_t>::max();
+  return limits_.result_bytes - job.result_bytes();
 }
 
-bool FailurePolicy::has_room_for(const Job& job, const std::string& result) const {
-  return limits_.result_bytes == 0 || job.result_bytes() + result.size() <= limits_.result_bytes;
+bool FailurePolicy::has_room_for(const Job& job, const TaskSuccess& success) const {
+  std::uint64_t bytes = 0;
+  for (const std::string& result : success.results) bytes += result.size();
+  return bytes <= result_limit(job);
 }
 
 FailurePolicy::Verdict FailurePolicy::result_too_large() const {
-  return {
-      .abort_stage = fmt::format(
-          "its results are larger than iskra.driver.maxResultSize ({} bytes) or than 2 GiB in one "
-          "partition; save them instead, read them with to_local_iterator, or raise the setting",
-          limits_.result_bytes)};
+  return {.abort_stage = fmt::format(
+              "its results are larger than iskra.driver.maxResultSize ({} bytes); save them "
+              "instead, read them with to_local_iterator, or raise the setting",
+              limits_.result_bytes)};
 }
 
 // A task that crashes its executor must run out of attempts like any other, and not loop for ever.

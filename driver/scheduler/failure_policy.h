@@ -47,7 +47,8 @@ class FailurePolicy {
   // ---- The ends of attempts
 
   Verdict task_succeeded(const Attempt& attempt);
-  Verdict task_failed(const Attempt& attempt, const TaskFailure& failure);
+  // The failure counts against the first partition of the task, and names the one that `failed`.
+  Verdict task_failed(const Attempt& attempt, PartitionIndex failed, const TaskFailure& failure);
 
   // Only for a map output that the OutputTracker still has at the place where the fetch failed.
   FetchVerdict fetch_failed(const Attempt& attempt, const FetchFailure& failure);
@@ -63,7 +64,7 @@ class FailurePolicy {
 
   // Returns the most bytes that the job's next result may have.
   [[nodiscard]] std::uint64_t result_limit(const Job& job) const;
-  [[nodiscard]] bool has_room_for(const Job& job, const std::string& result) const;
+  [[nodiscard]] bool has_room_for(const Job& job, const TaskSuccess& success) const;
   [[nodiscard]] Verdict result_too_large() const;
 
   // ---- Executors

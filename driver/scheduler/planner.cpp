@@ -65,7 +65,7 @@ void walk_task(const Plan& plan, int end, int partition,
     if (branched && !seen.insert(std::uint64_t(index) << 32 | std::uint32_t(part)).second) continue;
     const PlanNode& node = plan.nodes[index];
     if (!visit(node, part)) continue;
-    for (std::size_t edge = 0; edge < node.parents.size(); ++edge) {
+    for (auto [edge, last] = dependencies_read(*node.definition, part); edge < last; ++edge) {
       const int parent = node.parents[edge];
       for_each_parent(node.definition->edges[edge], part, plan.nodes[parent].definition->partitions,
                       [&](int parent_part) { queue.emplace_back(parent, parent_part); });

@@ -1,6 +1,8 @@
 #include "driver/scheduler/scheduler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include "driver/scheduler/jobs/join_planner.h"
 
 namespace iskra::detail::scheduling {
 namespace {
@@ -21,9 +23,10 @@ Scheduler::Scheduler(const SchedulerLimits& limits, TaskPlanner planner)
       rollback_(outputs_, graph_),
       placement_(limits.locality_wait, executors_, graph_, outputs_, failures_),
       speculator_(limits.speculation),
-      timeouts_(limits, attempts_, executors_),
+      timeouts_(limits, attempts_, executors_, graph_),
       decommissioner_(outputs_, executors_),
-      shared_volume_(limits.shared_volume) {}
+      shared_volume_(limits.shared_volume),
+ adaptive_(limits.adaptive) {}
 
 Effects Scheduler::step(Time now, Event event) {
   now_ = now;
@@ -107,6 +110,7 @@ void Scheduler::on(ExecutorLost& event) {
     const Attempt attempt = attempts_.remove(id).value();
     if (!attempt.is_live()) continue;
     notify_finished(attempt, failure.message);
+    attempts_.note_started(attempt, attempt.count);
     if (FailurePolicy::counts_against(event, id)) fail(attempt, failure);
   }
   if (!graph_.has_jobs()) return;
@@ -128,15 +132,19 @@ void Scheduler::on(TaskEnded& event) {
     notify(BlockGone{copy.block, copy.holder});
   }
   if (!attempt->is_live()) return;
-  notify_finished(*attempt, error_of(event.outcome), event.metrics);
-  if (auto* const success = std::get_if<TaskSuccess>(&event.outcome)) {
+  auto* const success = std::get_if<TaskSuccess>(&event.outcome);
+  notify_finished(*attempt, error_of(event.outcome), event.metrics,
+                  success != nullptr ? static_cast<int>(success->results.size()) : 0);
+  attempts_.note_started(*attempt, event.last_started + 1);
+  if (success != nullptr) {
     succeed(*attempt, *success);
   } else if (const auto* const failure = std::get_if<TaskFailure>(&event.outcome)) {
-    fail(*attempt, *failure);
+    fail(*attempt, *failure, event.last_started);
   } else if (const auto* const fetch = std::get_if<FetchFailure>(&event.outcome)) {
     fail_fetch(*attempt, *fetch);
   } else if (const auto* const missing = std::get_if<MissingBlock>(&event.outcome)) {
     must_replan_ = true;  // The stages that the block had made unnecessary are needed again.
+    cut_into_partitions(*attempt);
     apply(failures_.block_missing(*attempt, *missing, event.gone), *attempt->stage);
   } else if (std::holds_alternative<OversizedResult>(event.outcome)) {
     apply(failures_.result_too_large(), *attempt->stage);
@@ -168,6 +176,8 @@ void Scheduler::on(Tick& event) {
 
 void Scheduler::succeed(const Attempt& attempt, TaskSuccess& success) {
   Stage& stage = *attempt.stage;
+  const auto count = static_cast<int>(success.results.size());
+  if (count < 1 || count > attempt.count) throw std::logic_error("a task has a wrong count of results");
   if (const auto conflict = rollback_.check_blocks(stage, success.blocks)) {
     return resolve(*conflict, attempt);
   }
@@ -178,34 +188,57 @@ void Scheduler::succeed(const Attempt& attempt, TaskSuccess& success) {
   kill(attempts_.live(stage, attempt.task));  // Of two speculative attempts, the first one wins.
   speculator_.record_success(attempt, now_);
   apply(failures_.task_succeeded(attempt), stage);
-  const RddId rdd = stage.last_node().id;
-  stage.job().add_accumulators(rdd, attempt.partition, success);
+  stage.job().add_accumulators(stage.last_node().id, attempt.partition, success);
+  for (const TaskId rest : StageGraph::cut_task(stage, attempt.task, count)) enqueue(stage, rest);
 
   if (stage.shuffle) {
-    const int map = attempt.partition_number();
-    const MapOutput output{shared_volume_ ? kSharedVolume : attempt.executor, attempt.id};
-    if (outputs_.add_map_output(*stage.shuffle, map, output, success) ==
-        OutputTracker::Registered::kChanged) {
-      roll_back(outputs_.derived_from({rdd}), {stage.name(), map});
+    register_map_output(attempt, success);
+  } else if (failures_.has_room_for(stage.job(), success)) {
+    for (int i = 0; i < count; ++i) {
+      stage.job().add_result(PartitionIndex{raw(attempt.partition) + i},
+                             std::move(success.results[i]));
     }
-  } else if (failures_.has_room_for(stage.job(), success.result)) {
-    stage.job().add_result(attempt.partition, std::move(success.result));
   } else {
     apply(failures_.result_too_large(), stage);
   }
+  // A rollback or the result's size may have failed the stage's last job.
+  if (!stage.has_ended() && graph_.is_complete(stage)) complete_stage(stage);
+}
 
-  if (stage.has_ended()) return;  // The rollback or the result's size has failed its last job.
-  if (graph_.is_complete(stage)) {
-    complete_stage(stage);
-  } else {
-    // An executor computes one partition for each launch, so a task that has more is queued again.
-    enqueue(stage, attempt.task);
+void Scheduler::register_map_output(const Attempt& attempt, const TaskSuccess& success) {
+  const Stage& stage = *attempt.stage;
+  const ShuffleId shuffle = stage.shuffle.value();
+  const int map = raw(attempt.partition);
+  const MapOutput output{shared_volume_ ? kSharedVolume : attempt.executor, attempt.id};
+  const auto registered = outputs_.add_map_output(shuffle, map, output, success, attempt.is_whole);
+  if (outputs_.remove_mismatched_pieces(shuffle, map)) must_replan_ = true;
+  if (registered == OutputTracker::Registered::kChanged) {
+    roll_back(outputs_.derived_from({stage.last_node().id}),
+              {stage.name(), attempt.partition_number()});
   }
 }
 
-void Scheduler::fail(const Attempt& attempt, const TaskFailure& failure) {
-  apply(failures_.task_failed(attempt, failure), *attempt.stage);
-  enqueue(*attempt.stage, attempt.task);
+// Each partition of a task that fails gets a task of its own, and so attempts of its own. Otherwise a
+// long task would rarely get through partitions that each fail now and then. A failure that names no
+// partition, such as a crash, then counts against none.
+void Scheduler::fail(const Attempt& attempt, const TaskFailure& failure,
+                     std::optional<int> position) {
+  const Stage& stage = *attempt.stage;
+  const PartitionIndex failed{raw(attempt.partition) +
+                              std::clamp(position.value_or(0), 0, attempt.count - 1)};
+  Attempt blamed = attempt;
+  const bool is_cut = attempt.count > 1 && !graph_.is_fixed(stage, attempt.task);
+  if (is_cut) blamed.partition = failed;
+  if (!is_cut || position) apply(failures_.task_failed(blamed, failed, failure), stage);
+  cut_into_partitions(attempt);
+  enqueue(stage, attempt.task);
+}
+
+void Scheduler::cut_into_partitions(const Attempt& attempt) {
+  Stage& stage = *attempt.stage;
+  if (attempt.count == 1 || stage.has_ended() || graph_.is_fixed(stage, attempt.task)) return;
+  kill(attempts_.live(stage, attempt.task));  // A speculative twin would cover the new tasks too.
+  for (const TaskId rest : StageGraph::cut_task(stage, attempt.task, 1)) enqueue(stage, rest);
 }
 
 void Scheduler::fail_fetch(const Attempt& attempt, const FetchFailure& failure) {
@@ -276,6 +309,7 @@ void Scheduler::enforce_timeouts() {
     const TaskFailure failure = timeouts_.time_out(attempt);
     // Listeners see a timeout as a failure, so there is no TaskKilled.
     notify_finished(attempt, failure.message);
+    attempts_.note_started(attempt, attempt.count);
     attempts_.kill(id, now_);
     emit(KillTask{attempt.executor, id});
     fail(attempt, failure);
@@ -305,12 +339,30 @@ void Scheduler::enqueue(const Stage& stage, TaskId task) {
 
 void Scheduler::launch(const Assignment& assignment) {
   const Stage& stage = *assignment.stage;
-  const Attempt& attempt = attempts_.launch(assignment, now_);
-  const int partition = attempt.partition_number();
+  const PartitionIndex first = stage.tasks[raw(assignment.task)].first;
+  // If an RDD of the stage has been cached or checkpointed since its shuffle was split, the first
+  // piece of a partition computes all of it, and the others nothing.
+  const bool is_whole = stage.maps_of(first) && splittable_join(stage) == nullptr;
+  const Attempt& attempt = attempts_.launch(assignment, is_whole, now_);
   if (stage.has_effects()) rollback_.mark_handed_out(stage.job());
-  emit(LaunchTask{attempt.executor, attempt.id, stage.id, stage.job().plan(), stage.end(),
-                  partition, attempt.number, failures_.result_limit(stage.job())});
-  notify(TaskStarted{stage.id, partition, attempt.id, attempt.executor, attempt.is_speculative});
+  LaunchTask task{.executor = attempt.executor,
+                  .attempt = attempt.id,
+                  .stage = stage.id,
+                  .plan = stage.job().plan(),
+                  .node = stage.end(),
+                  .attempt_number = attempt.number,
+                  .result_limit = failures_.result_limit(stage.job()),
+                  .map = raw(first),
+                  .piece = is_whole ? std::nullopt : stage.maps_of(first),
+                  .is_empty = is_whole && !stage.starts_partition(first),
+                  .adapts_joins = adaptive_};
+  for (int i = 0; i < attempt.count; ++i) {
+    task.partitions.push_back(stage.partition_number(PartitionIndex{raw(first) + i}));
+  }
+  if (attempt.count > 1 && !graph_.is_fixed(stage, attempt.task)) task.time_slice = kTimeSlice;
+  emit(std::move(task));
+  notify(TaskStarted{stage.id, attempt.partition_number(), attempt.id, attempt.executor,
+                     attempt.is_speculative});
 }
 
 void Scheduler::kill(const std::vector<AttemptId>& ids) {
@@ -323,9 +375,10 @@ void Scheduler::kill(const std::vector<AttemptId>& ids) {
 }
 
 void Scheduler::notify_finished(const Attempt& attempt, std::optional<std::string> error,
-                                const TaskMetrics& metrics) {
+                                const TaskMetrics& metrics, int partitions) {
   notify(TaskFinished{attempt.stage->id, attempt.partition_number(), attempt.id, attempt.executor,
-                      now_ - attempt.since, std::move(error), metrics});
+                      now_ - attempt.since, std::move(error), metrics,
+ attempt.stage->starts_partition(attempt.partition) ? partitions : 0});
 }
 
 // ---- Stages and jobs
@@ -338,13 +391,42 @@ void Scheduler::replan() {
 
 void Scheduler::start_stages(const std::vector<Stage*>& stages) {
   for (Stage* const stage : stages) {
-    const StageGraph::MissingWork missing = graph_.plan_missing(*stage);
+    if (adaptive_) split_if_skewed(*stage);
+    const StageGraph::MissingWork missing =
+        graph_.plan_missing(*stage, adaptive_ ? std::max(executors_.slots(), 1) : 0);
     placement_.open_queue(*stage, now_);
     for (const TaskId task : missing.tasks) enqueue(*stage, task);
     if (stage->announced) continue;
     notify(StageStarted{stage->id, stage->name(), missing.partitions});
     stage->announced = true;
+    if (adaptive_) announce_choices(*stage, missing);
   }
+}
+
+// The choice is made once, before anything of the stage is computed, and then holds for good.
+void Scheduler::split_if_skewed(Stage& stage) {
+  if (stage.pieces || !stage.tasks.empty()) return;
+  const auto is_recorded = [](const auto& record) { return record.has_value(); };
+  if (stage.shuffle && std::ranges::any_of(outputs_.shuffle(*stage.shuffle).records, is_recorded)) {
+    return;
+  }
+  const PieceList pieces = plan_pieces(stage, outputs_);
+  if (!pieces) return;
+  if (stage.shuffle) outputs_.split(*stage.shuffle, pieces);
+  StageGraph::split(stage, pieces);
+}
+
+void Scheduler::announce_choices(const Stage& stage, const StageGraph::MissingWork& work) {
+  std::vector<std::string> choices = describe_joins(stage, outputs_);
+  if (work.packed_tasks > 0) {
+    choices.push_back(fmt::format("{} small partitions are packed into {} tasks",
+                                  work.packed_partitions, work.packed_tasks));
+  }
+  if (choices.empty()) return;
+  const PlanNode& end = stage.last_node();
+  const bool is_own_rdd = stage.shuffle || end.parents.empty();
+  notify(TasksPlanned{stage.id, is_own_rdd ? end.id : stage.plan().nodes[end.parents[0]].id,
+                      fmt::format("{}", fmt::join(choices, "; "))});
 }
 
 void Scheduler::stop_stage(Stage& stage, bool complete) {

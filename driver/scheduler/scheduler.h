@@ -71,7 +71,9 @@ class Scheduler {
 
   // The outcomes of an attempt that was live until it ended.
   void succeed(const Attempt& attempt, TaskSuccess& success);
-  void fail(const Attempt& attempt, const TaskFailure& failure);
+  // `position` is that of the partition that failed, within the task, if it is known.
+  void fail(const Attempt& attempt, const TaskFailure& failure, std::optional<int> position = {});
+  void register_map_output(const Attempt& attempt, const TaskSuccess& success);
   void fail_fetch(const Attempt& attempt, const FetchFailure& failure);
 
   // From the parts' verdicts to commands and notices.
@@ -83,14 +85,17 @@ class Scheduler {
 
   // Attempts.
   void enqueue(const Stage& stage, TaskId task);
+  void cut_into_partitions(const Attempt& attempt);
   void launch(const Assignment& assignment);
   void kill(const std::vector<AttemptId>& ids);
   void notify_finished(const Attempt& attempt, std::optional<std::string> error,
-                       const TaskMetrics& metrics = {});
+                       const TaskMetrics& metrics = {}, int partitions = 0);
 
   // Stages and jobs.
   void replan();
   void start_stages(const std::vector<Stage*>& stages);
+  void split_if_skewed(Stage& stage);
+  void announce_choices(const Stage& stage, const StageGraph::MissingWork& work);
   void stop_stage(Stage& stage, bool complete);
   void complete_stage(Stage& stage);
   void abort_all_jobs(const std::string& problem);
@@ -118,6 +123,7 @@ class Scheduler {
   Decommissioner decommissioner_;
 
   bool shared_volume_;
+  bool adaptive_;
   // The jobs that have had no FinishJob. It is kept apart from the graph, so that every job gets
   // its answer even if an exception strikes while the graph adds or ends it.
   std::set<JobId> unanswered_;

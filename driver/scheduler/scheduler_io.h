@@ -64,6 +64,23 @@ struct Move {
   ExecutorId to{};
 };
 
+// A run of one shuffle's map outputs, from `first` up to `end`.
+struct MapRange {
+  ShuffleId shuffle{};
+  int first = 0;
+  int end = 0;
+};
+
+// What a stage with a skewed join computes in place of a partition: the whole partition, or the part
+// of it that comes from some of the map outputs on one side of the join.
+struct Piece {
+  [[nodiscard]] bool starts_partition() const { return !maps || maps->first == 0; }
+
+  int partition = 0;
+  std::optional<MapRange> maps;
+};
+using PieceList = std::shared_ptr<const std::vector<Piece>>;
+
 struct TaskMetrics {
   std::int64_t thread = 0;
   std::uint64_t local_bytes = 0;
@@ -136,10 +153,11 @@ struct OutputMoved {
   bool copied = true;
 };
 
-// The attempt has computed its partition.
+// The attempt has computed its partitions, or as many as fitted in its time slice.
 struct TaskSuccess {
-  std::string result;                          // Only from a job's last stage.
-  std::vector<std::uint64_t> partition_bytes;  // What a map task wrote for each reduce partition.
+  std::vector<std::string> results;  // One for each partition; empty ones from a map task.
+  // Each reduce partition for which a map task wrote records, with their encoded bytes.
+  std::vector<std::pair<int, std::uint64_t>> partition_bytes;
   std::uint64_t checksum = 0;                  // Of a map task's output.
   std::vector<AccumulatorUpdate> accumulators;
   std::vector<BlockUse> blocks;
@@ -171,6 +189,7 @@ struct TaskEnded {
   TaskOutcome outcome;
   TaskMetrics metrics;
   std::vector<BlockCopy> gone;  // Cached blocks that were evicted, or not where the driver said.
+  int last_started = 0;         // The position, in the launch, of the last partition that it began.
 };
 struct RddUnpersisted {
   RddId rdd;
@@ -198,9 +217,14 @@ struct LaunchTask {
   StageId stage;
   std::shared_ptr<const Plan> plan;
   int node = 0;  // The stage's last node, as an index into the plan.
-  int partition = 0;
-  int attempt_number = 0;          // How often the stage has started this partition before.
+  std::vector<int> partitions;     // It computes them in turn.
+  int attempt_number = 0;          // How often the stage has started the first of them before.
   std::uint64_t result_limit = 0;  // In bytes.
+  int map = 0;                     // For a map task: the number by which its output is known.
+  Time time_slice{0};              // After this it starts no further partition. Zero is no limit.
+  std::optional<MapRange> piece;   // It reads only these outputs of that shuffle.
+  bool is_empty = false;           // It writes an empty map output, and computes nothing.
+  bool adapts_joins = false;       // Each join holds its smaller side.
 };
 struct KillTask {
   ExecutorId executor;
@@ -267,6 +291,12 @@ struct StageStarted {
   std::string name;
   int tasks = 0;  // The number of partitions that are missing.
 };
+// What adaptive planning has chosen for a stage, if that is anything but a task for each partition.
+struct TasksPlanned {
+  StageId stage;
+  RddId rdd;            // The stage's shuffle writer, or the RDD that its action reads.
+  std::string choices;  // In words for the user.
+};
 struct StageEnded {
   StageId stage;
   bool complete = false;
@@ -286,6 +316,8 @@ struct TaskFinished {
   Time duration;
   std::optional<std::string> error;
   TaskMetrics metrics;
+  // How many partitions it has completed. Of the pieces of a partition, only the first counts.
+  int partitions = 1;
 };
 // The attempt's outcome will not count: another attempt has won, or no job needs it any more.
 struct TaskKilled {
@@ -311,7 +343,7 @@ struct BlockGone {
   ExecutorId holder;
 };
 
-using Notice = std::variant<JobStarted, JobEnded, StageStarted, StageEnded, TaskStarted,
+using Notice = std::variant<JobStarted, JobEnded, StageStarted, TasksPlanned, StageEnded, TaskStarted,
                             TaskFinished, TaskKilled, ExecutorJoined, ExecutorLeaving, ExecutorLost,
                             RolledBack, BlockKept, BlockGone, DropRdd, Tick>;
 

@@ -12,7 +12,7 @@
 
 #include "core/base/ids.h"
 #include "core/protocol.pb.h"
-#include "executor/block_file.h"
+#include "executor/blocks/block_file.h"
 
 namespace iskra::detail {
 

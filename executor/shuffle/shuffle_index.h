@@ -20,7 +20,7 @@
 
 #include "core/base/ids.h"
 #include "core/net/blocks/pieces.h"
-#include "executor/block_file.h"
+#include "executor/blocks/block_file.h"
 
 namespace iskra::detail {
 

@@ -360,14 +360,20 @@ class Context {
   // place of a view or a C string. Each executor fetches the value once, when a task first needs
   // it. Capture the handle by value.
   //
-  // T must be serializable. Throws UsageError if its encoding is larger than 2,000 MiB.
+  // T must be serializable. A large value waits on disk, in iskra.local.dir, so this can throw
+  // IoError. A task fails if the value cannot fit in its executor's container.
   template <class T>
   auto broadcast(const T& value) const {
     using Kept = detail::KeptZero<std::decay_t<const T>>;
+    const auto add = [this](const auto& content) {
+      Writer bytes;
+      bytes.write(content);
+      return Broadcast<Kept>(add_broadcast(bytes.bytes(), detail::payload_bytes(content)));
+    };
     if constexpr (detail::IsText<Kept>) {
-      return Broadcast<Kept>(add_broadcast(detail::encoded(std::string_view(value))));
+      return add(std::string_view(value));
     } else {
-      return Broadcast<Kept>(add_broadcast(detail::encoded(value)));
+      return add(value);
     }
   }
 
@@ -511,7 +517,7 @@ class Context {
 
   // Stores an encoded value for the executors to fetch, and returns its id. Throws UsageError if it
   // is too large, or in a task.
-  [[nodiscard]] detail::BroadcastId add_broadcast(std::string bytes) const;
+  [[nodiscard]] detail::BroadcastId add_broadcast(std::string_view bytes, std::size_t footprint) const;
 
   // Registers `cell` as the driver's total of a new accumulator, and returns its id. `initial` is
   // the encoded value that it starts from, and that a reset returns it to.

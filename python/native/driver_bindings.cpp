@@ -233,8 +233,9 @@ void bind_sources(Application& application) {
 void bind_variables(py::module_& module, Application& application) {
   application
       .def("broadcast",
-           [](Session& self, std::string bytes) {
-             return raw(self.variables().add_broadcast(std::move(bytes)));
+           [](Session& self, std::string_view bytes) {
+             // An executor holds the pickle, and its worker the value too, which is rarely smaller.
+             return raw(self.variables().add_broadcast(bytes, 2 * bytes.size()));
            })
       .def("accumulator", [](Session& self) {
         return raw(self.variables().add_accumulator(make_accumulator_updates(), {}));

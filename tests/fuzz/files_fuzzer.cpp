@@ -3,7 +3,7 @@
 #include <iskra/detail/record/key.h>
 
 #include "core/net/message_header.h"
-#include "executor/block_file.h"
+#include "executor/blocks/block_file.h"
 #include "storage/formats/checkpoint_file.h"
 #include "tests/fuzz/fuzzing.h"
 

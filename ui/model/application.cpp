@@ -161,6 +161,10 @@ void Application::on(const record::StageStarted& event) {
   ++stage.runs;
 }
 
+void Application::on(const record::TasksPlanned& event) {
+  if (Stage* const stage = entry_of(stages, event.stage)) stage->choices = event.choices;
+}
+
 void Application::on(const record::StageEnded& event) {
   Stage* const stage = entry_of(stages, event.stage);
   if (stage == nullptr || stage->state != State::kRunning) return;
@@ -200,6 +204,7 @@ void Application::on(const record::TaskEnded& event) {
   task.shuffle_read_bytes = event.shuffle_read_bytes;
   task.shuffle_written_bytes = event.shuffle_written_bytes;
   task.spilled_bytes = event.spilled_bytes;
+  task.partitions = std::max(event.partitions, 0);
   for (Totals* const each : totals_of(task)) add(*each, task, event.shuffle_remote_bytes);
   if (Executor* const executor = entry_of(executors, task.executor))
     executor->peak_memory_bytes = std::max(executor->peak_memory_bytes, event.peak_memory_bytes);
@@ -211,7 +216,9 @@ void Application::on(const record::TaskEnded& event) {
 // Adds an attempt that has ended to its stage. At the limit, the attempts of the stages that ended
 // first are dropped to make room; if there are no such stages, this attempt is not kept.
 void Application::keep(Stage& stage, const Task& task) {
-  if (task.state == State::kComplete && stage.done < stage.outline.tasks) ++stage.done;
+  if (task.state == State::kComplete) {
+ stage.done = std::min<std::int64_t>(stage.done + task.partitions, stage.outline.tasks);
+ }
   for (; kept_tasks_ >= retention_.tasks; ended_with_tasks_.pop_front()) {
     if (ended_with_tasks_.empty()) return;
     if (Stage* const old = entry_of(stages, ended_with_tasks_.front()))

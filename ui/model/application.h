@@ -38,6 +38,7 @@ struct Task {
   std::uint64_t shuffle_read_bytes = 0;
   std::uint64_t shuffle_written_bytes = 0;
   std::uint64_t spilled_bytes = 0;
+  int partitions = 1;  // How many it has completed, from `partition` on.
 };
 
 // Counts and sums over the task attempts of a stage, an executor or the application.
@@ -72,7 +73,8 @@ struct Stage {
   State state = State::kPending;
   Span span;
   int runs = 0;           // More than one if its output was lost.
-  std::int64_t done = 0;  // How many of its tasks are complete.
+  std::int64_t done = 0;  // How many of its partitions are complete.
+  std::string choices;  // What adaptive planning has chosen.
   Totals totals;
   std::set<int> jobs;
   std::set<int> from_cache;  // The RDDs that were wholly cached when its job started.
@@ -160,6 +162,7 @@ class Application {
   void on(const record::JobStarted& event);
   void on(const record::JobEnded& event);
   void on(const record::StageStarted& event);
+  void on(const record::TasksPlanned& event);
   void on(const record::StageEnded& event);
   void on(const record::TaskStarted& event);
   void on(const record::TaskEnded& event);

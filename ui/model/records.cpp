@@ -23,8 +23,7 @@ ISKRA_FIELDS(JobEnded, job, error, cancelled)
 ISKRA_FIELDS(StageStarted, stage, name, tasks)
 ISKRA_FIELDS(StageEnded, stage, complete)
 ISKRA_FIELDS(TaskStarted, attempt, stage, partition, executor, speculative)
-ISKRA_FIELDS(TaskEnded, attempt, error, killed, shuffle_read_bytes, shuffle_remote_bytes,
-             shuffle_written_bytes, spilled_bytes, peak_memory_bytes)
+ISKRA_FIELDS(TasksPlanned, stage, choices)
 ISKRA_FIELDS(ExecutorJoined, executor, node, host, process, slots)
 ISKRA_FIELDS(ExecutorLeaving, executor, reason)
 ISKRA_FIELDS(ExecutorEnded, executor, reason, lost)
@@ -33,6 +32,18 @@ ISKRA_FIELDS(BlockDropped, rdd, partition, executor)
 ISKRA_FIELDS(RddDropped, rdd)
 ISKRA_FIELDS(RolledBack, name, partition)
 #undef ISKRA_FIELDS
+void from_json(const nlohmann::json& fields, TaskEnded& task) {
+  task = {fields.at("attempt"),
+          fields.at("error"),
+          fields.at("killed"),
+          fields.at("shuffle_read_bytes"),
+          fields.at("shuffle_remote_bytes"),
+          fields.at("shuffle_written_bytes"),
+          fields.at("spilled_bytes"),
+          fields.at("peak_memory_bytes"),
+          fields.value("partitions", 1)};
+}
+
 void from_json(const nlohmann::json& /*fields*/, Heartbeat& /*event*/) {}
 
 }  // namespace record
@@ -44,7 +55,7 @@ constexpr std::array<std::string_view, std::variant_size_v<Record::Event>> kEven
     "application_started", "application_ended", "job_started",    "job_ended",
     "stage_started",       "stage_ended",       "task_started",   "task_ended",
     "executor_joined",     "executor_leaving",  "executor_ended", "block_cached",
-    "block_dropped",       "rdd_dropped",       "rolled_back",    "heartbeat"};
+    "block_dropped",       "rdd_dropped",       "rolled_back",    "heartbeat", "tasks_planned"};
 
 // The latest time that a record may have, about 35 years. Sums of times then stay far from
 // overflowing.
@@ -81,10 +92,11 @@ std::string rest_of(const record::TaskStarted& task) {
 std::string rest_of(const record::TaskEnded& task) {
   return fmt::format(FMT_COMPILE(R"(,"attempt":{},"error":{},"killed":{},"peak_memory_bytes":{},)"
                                  R"("shuffle_read_bytes":{},"shuffle_remote_bytes":{},)"
-                                 R"("shuffle_written_bytes":{},"spilled_bytes":{}}})"),
+                                 R"("shuffle_written_bytes":{},"spilled_bytes":{}{}}})"),
                      task.attempt, task.error.empty() ? R"("")" : dumped(task.error), task.killed,
                      task.peak_memory_bytes, task.shuffle_read_bytes, task.shuffle_remote_bytes,
-                     task.shuffle_written_bytes, task.spilled_bytes);
+                     task.shuffle_written_bytes, task.spilled_bytes,
+ task.partitions == 1 ? "" : fmt::format(R"(,"partitions":{})", task.partitions));
 }
 
 }  // namespace

@@ -69,6 +69,10 @@ struct StageStarted {
   std::string name;
   int tasks = 0;
 };
+struct TasksPlanned {
+  int stage = 0;
+  std::string choices;  // What adaptive planning has chosen, in words.
+};
 struct StageEnded {
   int stage = 0;
   bool complete = false;
@@ -90,6 +94,7 @@ struct TaskEnded {
   std::uint64_t shuffle_written_bytes = 0;
   std::uint64_t spilled_bytes = 0;
   std::uint64_t peak_memory_bytes = 0;  // The peak of its executor's process so far.
+  int partitions = 1;  // How many a success completes. Of a split partition's tasks, one has 1.
 };
 
 struct ExecutorJoined {
@@ -138,7 +143,7 @@ struct Record {
                    record::JobEnded, record::StageStarted, record::StageEnded, record::TaskStarted,
                    record::TaskEnded, record::ExecutorJoined, record::ExecutorLeaving,
                    record::ExecutorEnded, record::BlockCached, record::BlockDropped,
-                   record::RddDropped, record::RolledBack, record::Heartbeat>;
+                   record::RddDropped, record::RolledBack, record::Heartbeat, record::TasksPlanned>;
 
   Micros time = 0;
   Event event;

@@ -127,7 +127,7 @@ function taskTable(view, page) {
   const orders = ["shuffle_read_bytes", "shuffle_written_bytes", "spilled_bytes"];
   return [
     table(page.tasks, [
-      [sorting("Partition", "partition"), (task) => task.partition, "number"],
+      [sorting("Partition", "partition"), (task) => task.partitions > 1 ? `${task.partition} and ${task.partitions - 1} more` : task.partition, "number"],
       ["Attempt id", (task) => task.attempt, "number"],
       ["Executor", (task) => task.executor, "number"],
       ["State", (task) => [badge(task.state), task.speculative && " speculative"]],
@@ -163,6 +163,7 @@ async function stagePage(view) {
       "Shuffle written": sizeIfAny(totals.shuffle_written_bytes),
       Spilled: sizeIfAny(totals.spilled_bytes),
     }),
+    stage.choices !== "" && note(`Adaptive planning: ${stage.choices}.`),
     tasks.count < ended && note(`Only ${count(tasks.count)} of its attempts are kept.`),
     findings(view, stage.findings),
     own.length > 0 && section("Latest failures", table(own, failureColumns(view))),

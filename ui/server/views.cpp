@@ -53,6 +53,7 @@ Json view_of(const Task& task) {
   Json view;
   view["attempt"] = task.attempt;
   view["partition"] = task.partition;
+  view["partitions"] = task.partitions;
   view["executor"] = task.executor;
   view["state"] = name_of(task.state);
   view["speculative"] = task.speculative;
@@ -92,6 +93,7 @@ Json stage_row(const Application& application, const Stage& stage) {
 Json stage_with_rdds(const Application& application, const Stage& stage) {
   Json view = stage_row(application, stage);
   view["parents"] = stage.outline.parents;
+  view["choices"] = stage.choices;
   view["writes_shuffle"] = stage.outline.writes_shuffle;
   view["omitted_rdds"] = stage.outline.omitted_rdds;
   Json& rdds = view["rdds"] = Json::array();

@@ -46,4 +46,10 @@ void ExecutorTable::free_all_slots() {
   with_free_slots_ = accepting_;
 }
 
+int ExecutorTable::slots() const {
+  int count = 0;
+  for (const ExecutorId id : accepting()) count += at(id).slots;
+  return count;
+}
+
 }  // namespace iskra::detail::scheduling

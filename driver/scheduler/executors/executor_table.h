@@ -40,6 +40,9 @@ class ExecutorTable {
   [[nodiscard]] const std::set<ExecutorId>& with_free_slots() const { return with_free_slots_; }
   [[nodiscard]] const std::multimap<std::string, ExecutorId>& by_host() const { return by_host_; }
 
+  // The slots of all executors that accept tasks.
+  [[nodiscard]] int slots() const;
+
  private:
   std::map<ExecutorId, Entry> entries_;
   std::set<ExecutorId> accepting_;

@@ -5,6 +5,12 @@ namespace iskra::detail::scheduling {
 Job::Job(std::shared_ptr<const Plan> plan, int results)
     : plan_(std::move(plan)), results_(results), missing_results_(results) {}
 
+void Job::split(PieceList pieces) {
+  pieces_ = std::move(pieces);
+  results_.resize(pieces_->size());
+  discard_results();
+}
+
 void Job::add_result(PartitionIndex index, std::string result) {
   result_bytes_ += result.size();
   results_[raw(index)] = std::move(result);
@@ -19,9 +25,14 @@ void Job::discard_results() {
 
 std::vector<std::string> Job::take_results() {
   std::vector<std::string> taken;
-  taken.reserve(results_.size() - missing_results_);
-  for (std::optional<std::string>& result : results_) {
-    if (result) taken.push_back(std::move(*result));
+  taken.reserve(results_.size());
+  for (std::size_t index = 0; index < results_.size(); ++index) {
+    std::string result = std::move(results_[index]).value();
+    if (!pieces_ || (*pieces_)[index].starts_partition()) {
+      taken.push_back(std::move(result));
+    } else {
+      taken.back() += result;
+    }
   }
   return taken;
 }
@@ -31,6 +42,9 @@ void Job::add_accumulators(RddId stage_end, PartitionIndex index, TaskSuccess& s
     accumulators_.erase(source);
     if (!updates.empty()) accumulators_.emplace(source, std::move(updates));
   };
+  accumulators_.erase(
+      accumulators_.lower_bound({stage_end, raw(index)}),
+      accumulators_.lower_bound({stage_end, raw(index) + static_cast<int>(success.results.size())}));
   replace({stage_end, raw(index)}, success.accumulators);
   for (BlockUse& use : success.blocks) {
     if (use.built) replace(use.block, use.accumulators);

@@ -29,12 +29,15 @@ class Job {
   [[nodiscard]] bool has_all_results() const { return missing_results_ == 0; }
   [[nodiscard]] std::uint64_t result_bytes() const { return result_bytes_; }
 
+  // From now on, the job waits for a result of each piece, and joins those of one partition.
+  void split(PieceList pieces);
+
   void add_result(PartitionIndex index, std::string result);
   void discard_results();
   std::vector<std::string> take_results();
 
-  // Moves the accumulator updates out of the report of a partition of the stage that ends in
-  // `stage_end`. They replace those of any earlier computation, so each partition counts once.
+  // Moves the accumulator updates out of the report of a task, from `index` on, of the stage that
+  // ends in `stage_end`. They replace those of any earlier computation, so each partition counts once.
   void add_accumulators(RddId stage_end, PartitionIndex index, TaskSuccess& success);
   void discard_accumulators(const std::set<RddId>& rdds);
   std::vector<AccumulatorUpdate> take_accumulators();
@@ -42,6 +45,7 @@ class Job {
  private:
   std::shared_ptr<const Plan> plan_;
   std::vector<std::optional<std::string>> results_;
+  PieceList pieces_;
   int missing_results_;
   std::uint64_t result_bytes_ = 0;
   // The key is a cached block, or else a stage's last node with a PartitionIndex. Updates from

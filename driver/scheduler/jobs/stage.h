@@ -3,9 +3,12 @@
 //
 // Three words must be kept apart:
 //
-//   A partition is the unit of output. It is done or missing, and it alone succeeds or fails.
-//   A task is the unit of scheduling: a range of the stage's partitions, computed in turn.
-//   An attempt is one run of a task in one slot. It works on one partition at a time.
+//   A partition is what the user's program sees. It is done or missing. In a stage with a skewed
+//     join, a Piece takes its place, and a PartitionIndex then counts pieces.
+//   A task is the unit of scheduling: a range of the stage's partitions, computed in turn. They are
+//     all done, or all missing.
+//   An attempt is one run of a task in one slot. It fails as a whole. It succeeds with all of the
+//     task's partitions, or with those that fitted in its time slice, and the task is then cut there.
 #pragma once
 
 #include "driver/scheduler/jobs/job.h"
@@ -51,24 +54,34 @@ struct Stage {
 
   // Returns the number by which the user and the executors know the partition.
   [[nodiscard]] int partition_number(PartitionIndex index) const {
+    if (pieces) return (*pieces)[raw(index)].partition;
     return shuffle ? raw(index) : requested[raw(index)];
   }
 
+  // Returns the map outputs to which it is limited, if it is a piece of a partition.
+  [[nodiscard]] std::optional<MapRange> maps_of(PartitionIndex index) const {
+    return pieces ? (*pieces)[raw(index)].maps : std::nullopt;
+  }
+  [[nodiscard]] bool starts_partition(PartitionIndex index) const {
+    return !pieces || (*pieces)[raw(index)].starts_partition();
+  }
+
   StageId id{};
-  std::optional<ShuffleId>
-      shuffle;                 // The shuffle that a map stage writes. A result stage has none.
-  int partitions = 0;          // How many it computes.
-  std::vector<int> requested;  // The numbers of a result stage's partitions.
+  std::optional<ShuffleId> shuffle;  // What a map stage writes. A result stage has none.
+  int partitions = 0;                // How many it computes, or how many pieces.
+  std::vector<int> requested;        // The numbers of a result stage's partitions.
+  PieceList pieces;                  // Null unless the stage has been split.
   std::map<JobId, Membership> jobs;  // Never empty: a stage that has ended keeps its last job.
 
   State state = State::kIdle;
   bool announced = false;  // Listeners have had a StageStarted, and no StageEnded since.
   std::set<StageId> waiting_children;
 
-  // A partition gets its task when it is first found missing, and keeps it through every loss.
+  // A partition gets its task when it is first found missing, and keeps it through every loss. A
+  // task may later be cut into shorter ones, but never grows.
   std::vector<TaskSpec> tasks;  // By TaskId.
-  std::vector<std::optional<TaskId>>
-      task_of;  // By PartitionIndex; empty until the stage first runs.
+  // By PartitionIndex; empty until the stage first runs.
+  std::vector<std::optional<TaskId>> task_of;
 };
 
 }  // namespace iskra::detail::scheduling

@@ -8,21 +8,25 @@
 namespace iskra::detail::scheduling {
 namespace {
 
+TaskId add_task(Stage& stage, const TaskSpec& spec) {
+  const TaskId task{static_cast<int>(stage.tasks.size())};
+  stage.tasks.push_back(spec);
+  for (int i = 0; i < spec.count; ++i) stage.task_of.at(raw(spec.first) + i) = task;
+  return task;
+}
+
 // Gives the stage the planned tasks. A wrong plan would hang the job or compute a partition twice,
-// so it is checked here.
+// so it is checked here. If the tasks are as long as the partitions are many, and leave none of them
+// out, they cannot overlap or hold another.
 void add_tasks(Stage& stage, const std::vector<TaskSpec>& tasks,
                std::span<const PartitionIndex> unplanned) {
-  bool is_exact = true;
   std::size_t covered = 0;
   for (const TaskSpec& spec : tasks) {
-    const TaskId task{static_cast<int>(stage.tasks.size())};
-    stage.tasks.push_back(spec);
-    for (int index = raw(spec.first); index < raw(spec.first) + spec.count; ++index, ++covered) {
-      if (std::exchange(stage.task_of.at(index), task)) is_exact = false;
-    }
+    add_task(stage, spec);
+    covered += spec.count;
   }
   const auto has_task = [&](PartitionIndex index) { return stage.task_of[raw(index)].has_value(); };
-  if (!is_exact || covered != unplanned.size() || !std::ranges::all_of(unplanned, has_task)) {
+  if (covered != unplanned.size() || !std::ranges::all_of(unplanned, has_task)) {
     throw std::logic_error("the planned tasks do not cover each missing partition exactly once");
   }
 }
@@ -44,7 +48,7 @@ JobStarted StageGraph::add_job(const JobSubmitted& submitted) {
     StageInfo info{.id = stage.id,
                    .name = describe(*last_node.definition),
                    .shuffle = stage.shuffle,
-                   .tasks = stage.partitions,
+                   .tasks = stage.shuffle ? last_node.definition->partitions : stage.partitions,
                    .end = cut.end,
                    .complete = stage.shuffle && is_complete(stage)};
     for (const int writer : cut.parents) {
@@ -65,7 +69,9 @@ Stage& StageGraph::find_or_add_stage(const PlanNode& last_node, const std::vecto
   stage.id = id;
   if (is_map_stage) {
     stage.shuffle = last_node.shuffle();
-    stage.partitions = last_node.definition->partitions;
+    const ShuffleState& shuffle = outputs_.shuffle(last_node.shuffle());
+    stage.partitions = static_cast<int>(shuffle.outputs.size());
+    stage.pieces = shuffle.pieces;
     map_stages_[last_node.shuffle()] = &stage;
   } else {
     stage.requested = requested;
@@ -213,20 +219,42 @@ StageGraph::Replanned StageGraph::replan() {
   return result;
 }
 
-StageGraph::MissingWork StageGraph::plan_missing(Stage& stage) {
+void StageGraph::split(Stage& stage, const PieceList& pieces) {
+  stage.pieces = pieces;
+  stage.partitions = static_cast<int>(pieces->size());
+  if (!stage.shuffle) stage.job().split(pieces);
+}
+
+StageGraph::MissingWork StageGraph::plan_missing(Stage& stage, int slots) {
   // This is sized only now, because most stages of a long lineage are skipped.
   stage.task_of.resize(stage.partitions);
+  const ShuffleState* const shuffle = stage.shuffle ? &outputs_.shuffle(*stage.shuffle) : nullptr;
   std::vector<PartitionIndex> missing;
   std::vector<PartitionIndex> unplanned;
   for (int index = 0; index < stage.partitions; ++index) {
-    if (is_done(stage, PartitionIndex{index})) continue;
-    missing.push_back(PartitionIndex{index});
-    if (!stage.task_of[index]) unplanned.push_back(PartitionIndex{index});
+    const PartitionIndex partition{index};
+    if (is_done(stage, partition)) continue;
+    missing.push_back(partition);
+    if (stage.task_of[index]) continue;
+    if (shuffle != nullptr && shuffle->records[index]) {
+      add_task(stage, {partition, shuffle->records[index]->partitions});
+    } else {
+      unplanned.push_back(partition);
+    }
   }
-  if (!unplanned.empty()) add_tasks(stage, planner_(stage, unplanned, outputs_), unplanned);
 
-  MissingWork work{.partitions = static_cast<int>(missing.size())};
+  MissingWork work;
+  if (!unplanned.empty()) {
+    const std::vector<TaskSpec> planned = planner_(stage, unplanned, outputs_, slots);
+    add_tasks(stage, planned, unplanned);
+    for (const TaskSpec& task : planned) {
+      if (task.count == 1) continue;
+      ++work.packed_tasks;
+      work.packed_partitions += task.count;
+    }
+  }
   for (const PartitionIndex partition : missing) {
+    if (stage.starts_partition(partition)) ++work.partitions;
     // A task's partitions are consecutive, so it can only repeat the task just before it.
     const TaskId task = *stage.task_of[raw(partition)];
     if (work.tasks.empty() || work.tasks.back() != task) work.tasks.push_back(task);
@@ -234,12 +262,25 @@ StageGraph::MissingWork StageGraph::plan_missing(Stage& stage) {
   return work;
 }
 
-std::optional<PartitionIndex> StageGraph::next_partition(const Stage& stage, TaskId task) const {
-  const TaskSpec& spec = stage.tasks[raw(task)];
-  for (int index = raw(spec.first); index < raw(spec.first) + spec.count; ++index) {
-    if (!is_done(stage, PartitionIndex{index})) return PartitionIndex{index};
+std::vector<TaskId> StageGraph::cut_task(Stage& stage, TaskId task, int count) {
+  const TaskSpec whole = stage.tasks[raw(task)];
+  stage.tasks[raw(task)].count = count;
+  std::vector<TaskId> rest;
+  for (int done = count; done < whole.count; done += count) {
+    rest.push_back(add_task(
+        stage, {PartitionIndex{raw(whole.first) + done}, std::min(count, whole.count - done)}));
   }
-  return std::nullopt;
+  return rest;
+}
+
+bool StageGraph::is_fixed(const Stage& stage, TaskId task) const {
+  return stage.shuffle &&
+         outputs_.shuffle(*stage.shuffle).records[raw(stage.tasks[raw(task)].first)].has_value();
+}
+
+std::optional<PartitionIndex> StageGraph::next_partition(const Stage& stage, TaskId task) const {
+  const PartitionIndex first = stage.tasks[raw(task)].first;
+  return is_done(stage, first) ? std::nullopt : std::optional(first);
 }
 
 bool StageGraph::is_done(const Stage& stage, PartitionIndex partition) const {

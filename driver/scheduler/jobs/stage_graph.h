@@ -77,15 +77,28 @@ class StageGraph {
 
   // ---- What is missing
 
+  // Has a stage that has no tasks yet compute these pieces. A map stage's shuffle must be split too.
+  static void split(Stage& stage, const PieceList& pieces);
+
   struct MissingWork {
     std::vector<TaskId> tasks;  // Those with a missing partition, in the order of the partitions.
     int partitions = 0;
+    int packed_partitions = 0;  // Those that were put into new tasks of several.
+    int packed_tasks = 0;
   };
   // Plans tasks for the missing partitions that have none yet. Throws std::logic_error if the
   // planner does not cover each of those exactly once.
-  MissingWork plan_missing(Stage& stage);
+  MissingWork plan_missing(Stage& stage, int slots);
 
-  // Returns the first missing partition of the task, or nothing if the task is done.
+  // Cuts a task after its first `count` partitions, and the rest into new tasks of that many.
+  // Returns the new ones.
+  static std::vector<TaskId> cut_task(Stage& stage, TaskId task, int count);
+
+  // Whether the task has written a map output before. It must then be computed in one go, since
+  // only that gives a checksum to compare.
+  [[nodiscard]] bool is_fixed(const Stage& stage, TaskId task) const;
+
+  // Returns the task's first partition, or nothing if the task is done.
   [[nodiscard]] std::optional<PartitionIndex> next_partition(const Stage& stage, TaskId task) const;
   [[nodiscard]] bool is_complete(const Stage& stage) const;
 

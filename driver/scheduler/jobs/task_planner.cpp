@@ -1,12 +1,91 @@
 #include "driver/scheduler/jobs/task_planner.h"
 
-namespace iskra::detail::scheduling {
+#include <algorithm>
 
-std::vector<TaskSpec> plan_tasks(const Stage& /*stage*/, std::span<const PartitionIndex> missing,
-                                 const OutputTracker& /*outputs*/) {
+#include "driver/scheduler/jobs/join_planner.h"
+#include "driver/scheduler/planner.h"
+
+namespace iskra::detail::scheduling {
+namespace {
+
+// Fewer partitions than this cost too little to be worth packing.
+constexpr std::int64_t kFewestPacked = 64;
+// Each slot gets at least this many tasks, so that the slots end at about the same time.
+constexpr std::int64_t kTasksPerSlot = 4;
+constexpr std::uint64_t kMostTaskBytes = std::uint64_t{64} << 20;
+constexpr std::uint64_t kSmallTaskBytes = std::uint64_t{1} << 20;
+
+// What one partition reads. A task holds only partitions that would run in the same place.
+struct Input {
+  std::uint64_t bytes = 0;
+  std::optional<ExecutorId> cache_holder;
+  std::string_view host;
+};
+
+Input input_of(const Stage& stage, PartitionIndex index, const OutputTracker& outputs) {
+  const Plan& plan = stage.plan();
+  Input input;
+  const auto visit = [&](const PlanNode& node, int part) {
+    const NodeDefinition& definition = *node.definition;
+    if (const auto copy = node.is_cached() ? outputs.blocks().find({node.id, part}) : std::nullopt) {
+      if (!input.cache_holder) input.cache_holder = copy->holder;
+      return false;
+    }
+    if (!definition.split_bytes.empty()) input.bytes += definition.split_bytes[part];
+    if (!definition.hosts.empty() && !definition.hosts[part].empty()) {
+      input.host = definition.hosts[part].front();
+    }
+    for_each_shuffle(plan, node, [&](const PlanNode& writer) {
+      const std::vector<std::uint64_t>& sizes = outputs.shuffle(writer.shuffle()).partition_bytes;
+      if (part < std::ssize(sizes)) input.bytes += sizes[part];
+    });
+    return true;
+  };
+  walk_task(plan, stage.end(), stage.partition_number(index), std::cref(visit));
+  return input;
+}
+
+}  // namespace
+
+std::vector<TaskSpec> plan_tasks(const Stage& stage, std::span<const PartitionIndex> missing,
+                                 const OutputTracker& outputs, int slots) {
   std::vector<TaskSpec> tasks;
-  tasks.reserve(missing.size());
-  for (const PartitionIndex partition : missing) tasks.push_back({.first = partition, .count = 1});
+  const std::int64_t fewest_tasks = kTasksPerSlot * slots;
+  // A retry of a task with effects must not repeat a partition that has finished.
+  if (slots == 0 || stage.has_effects() ||
+      std::ssize(missing) < std::max(kFewestPacked, 2 * fewest_tasks)) {
+    tasks.reserve(missing.size());
+    for (const PartitionIndex partition : missing) tasks.push_back({partition, 1});
+    return tasks;
+  }
+
+  std::vector<Input> inputs;
+  inputs.reserve(missing.size());
+  std::uint64_t total_bytes = 0;
+  for (const PartitionIndex partition : missing) {
+    total_bytes += inputs.emplace_back(input_of(stage, partition, outputs)).bytes;
+  }
+  const std::int64_t most_partitions = (std::ssize(missing) + fewest_tasks - 1) / fewest_tasks;
+  const std::uint64_t most_bytes =
+      std::clamp<std::uint64_t>(2 * total_bytes / fewest_tasks, kSmallTaskBytes, kMostTaskBytes);
+  const int group = feeds_join(stage) ? map_group_size(stage.partitions) : stage.partitions;
+
+  std::uint64_t bytes = 0;  // Of the last task.
+  for (std::size_t i = 0; i < missing.size(); ++i) {
+    const int index = raw(missing[i]);
+    const Input& input = inputs[i];
+    const bool continues = i > 0 && raw(missing[i - 1]) + 1 == index && index % group != 0 &&
+                           !stage.maps_of(missing[i - 1]) && !stage.maps_of(missing[i]) &&
+                           input.cache_holder == inputs[i - 1].cache_holder &&
+                           input.host == inputs[i - 1].host;
+    if (continues && tasks.back().count < most_partitions && bytes + input.bytes <= most_bytes) {
+      ++tasks.back().count;
+      bytes += input.bytes;
+    } else {
+      tasks.push_back({missing[i], 1});
+      bytes = input.bytes;
+    }
+  }
   return tasks;
 }
 

@@ -1,12 +1,20 @@
 #include "driver/scheduler/outputs/output_tracker.h"
 
+#include <algorithm>
+#include <span>
+
 namespace iskra::detail {
 namespace {
 
 constexpr std::size_t kMostHoldersForLocality = 16;
 
-void add_to(std::vector<std::uint64_t>& totals, const std::vector<std::uint64_t>& bytes) {
-  for (std::size_t i = 0; i < std::min(totals.size(), bytes.size()); ++i) totals[i] += bytes[i];
+void add_to(std::vector<std::uint64_t>& totals, const TaskSuccess& success) {
+  for (const auto& [partition, bytes] : success.partition_bytes) totals.at(partition) += bytes;
+}
+
+// The entries of `outputs` for the output that starts at `map`.
+std::span<std::optional<MapOutput>> entries_of(ShuffleState& shuffle, int map) {
+  return std::span(shuffle.outputs).subspan(map, shuffle.records[map].value().partitions);
 }
 
 }  // namespace
@@ -31,9 +39,9 @@ void OutputTracker::cut_lineage(RddId rdd) {
 }
 
 void OutputTracker::reset(ShuffleState& shuffle, std::size_t maps, std::size_t reduce_partitions) {
-  shuffle = {.missing = static_cast<int>(maps), .epoch = take_next(next_epoch_)};
+  shuffle = {.pieces = shuffle.pieces, .missing = static_cast<int>(maps), .epoch = take_next(next_epoch_)};
   shuffle.outputs.resize(maps);
-  shuffle.checksums.resize(maps);
+  shuffle.records.resize(maps);
   shuffle.partition_bytes.resize(reduce_partitions);
 }
 
@@ -43,12 +51,24 @@ bool OutputTracker::release(RddId rdd) {
   return shuffles_.erase(ShuffleId{raw(rdd)}) != 0 || had_blocks;
 }
 
-OutputTracker::Registered OutputTracker::add_map_output(ShuffleId id, int map, MapOutput output,
-                                                        const TaskSuccess& success) {
+void OutputTracker::split(ShuffleId id, PieceList pieces) {
   ShuffleState& shuffle = shuffles_.at(id);
-  shuffle.outputs[map] = output;
-  --shuffle.missing;
-  ++shuffle.holders[output.executor];
+  shuffle.pieces = std::move(pieces);
+  reset(shuffle, shuffle.pieces->size(), shuffle.partition_bytes.size());
+}
+
+OutputTracker::Registered OutputTracker::add_map_output(ShuffleId id, int map, MapOutput output,
+                                                        const TaskSuccess& success, bool is_whole) {
+  ShuffleState& shuffle = shuffles_.at(id);
+  const auto count = static_cast<int>(success.results.size());
+  const auto earlier =
+      std::exchange(shuffle.records[map], MapRecord{count, success.checksum, is_whole});
+  if (earlier && earlier->partitions != count) {
+    throw std::logic_error("a map output was computed again with other partitions");
+  }
+  std::ranges::fill(entries_of(shuffle, map), output);
+  shuffle.missing -= count;
+  shuffle.holders[output.executor] += count;
   shuffle.epoch = take_next(next_epoch_);
   shuffle.has_many_holders |= shuffle.holders.size() > kMostHoldersForLocality;
   if (shuffle.has_many_holders) {
@@ -56,24 +76,43 @@ OutputTracker::Registered OutputTracker::add_map_output(ShuffleId id, int map, M
   } else if (output.executor != kSharedVolume) {
     std::vector<std::uint64_t>& held = shuffle.partition_bytes_by_holder[output.executor];
     held.resize(shuffle.partition_bytes.size());
-    add_to(held, success.partition_bytes);
+    add_to(held, success);
   }
-  const auto earlier = std::exchange(shuffle.checksums[map], success.checksum);
-  if (!earlier) add_to(shuffle.partition_bytes, success.partition_bytes);
-  const bool has_changed = earlier && *earlier != success.checksum;
+  if (!earlier) add_to(shuffle.partition_bytes, success);
+  const bool has_changed = earlier && earlier->checksum != success.checksum;
   return has_changed ? Registered::kChanged : Registered::kConsistent;
+}
+
+bool OutputTracker::remove_mismatched_pieces(ShuffleId id, int map) {
+  const ShuffleState& state = shuffle(id);
+  if (!state.pieces || !(*state.pieces)[map].maps) return false;
+  const std::vector<Piece>& pieces = *state.pieces;
+  int other = map;
+  while (!pieces[other].starts_partition()) --other;
+  bool has_removed = false;
+  for (; other < std::ssize(pieces) && pieces[other].partition == pieces[map].partition; ++other) {
+    if (!state.outputs[other] || state.records[other]->is_whole == state.records[map]->is_whole) {
+      continue;
+    }
+    remove_output(id, other);
+    has_removed = true;
+  }
+  return has_removed;
 }
 
 bool OutputTracker::is_at(ShuffleId id, int map, MapOutput place) const {
   return knows(id) && map >= 0 && map < std::ssize(shuffle(id).outputs) &&
-         shuffle(id).outputs[map] == place;
+         shuffle(id).records[map] && shuffle(id).outputs[map] == place;
 }
 
 void OutputTracker::remove_output(ShuffleId id, int map) {
   ShuffleState& shuffle = shuffles_.at(id);
-  const ExecutorId holder = std::exchange(shuffle.outputs[map], std::nullopt)->executor;
-  if (--shuffle.holders.at(holder) == 0) shuffle.holders.erase(holder);
-  ++shuffle.missing;
+  const ExecutorId holder = shuffle.outputs[map].value().executor;
+  const auto entries = entries_of(shuffle, map);
+  const auto count = static_cast<int>(entries.size());
+  std::ranges::fill(entries, std::nullopt);
+  if ((shuffle.holders.at(holder) -= count) == 0) shuffle.holders.erase(holder);
+  shuffle.missing += count;
   shuffle.epoch = take_next(next_epoch_);
 }
 
@@ -83,7 +122,7 @@ std::vector<Move> OutputTracker::held_by(ExecutorId executor) const {
     if (!shuffle.holders.contains(executor)) continue;
     for (int map = 0; map < std::ssize(shuffle.outputs); ++map) {
       const std::optional<MapOutput>& output = shuffle.outputs[map];
-      if (output && output->executor == executor)
+      if (output && output->executor == executor && shuffle.records[map])
         held.push_back({id, map, output->attempt, executor});
     }
   }
@@ -93,9 +132,11 @@ std::vector<Move> OutputTracker::held_by(ExecutorId executor) const {
 bool OutputTracker::relocate(const Move& move) {
   if (!is_at(move.shuffle, move.map, {move.from, move.attempt})) return false;
   ShuffleState& shuffle = shuffles_.at(move.shuffle);
-  shuffle.outputs[move.map] = {move.to, move.attempt};
-  ++shuffle.holders[move.to];
-  if (--shuffle.holders.at(move.from) == 0) shuffle.holders.erase(move.from);
+  const auto entries = entries_of(shuffle, move.map);
+  const auto count = static_cast<int>(entries.size());
+  std::ranges::fill(entries, MapOutput{move.to, move.attempt});
+  shuffle.holders[move.to] += count;
+  if ((shuffle.holders.at(move.from) -= count) == 0) shuffle.holders.erase(move.from);
   shuffle.partition_bytes_by_holder.erase(move.from);
   shuffle.epoch = take_next(next_epoch_);
   return true;

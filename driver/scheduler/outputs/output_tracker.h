@@ -20,13 +20,24 @@ struct MapOutput {
   bool operator==(const MapOutput&) const = default;
 };
 
+// What stays known of a map output when it is lost, so that it is computed again in the same way.
+struct MapRecord {
+  int partitions = 0;  // How many map partitions it holds, from its own on.
+  std::uint64_t checksum = 0;
+  bool is_whole = false;  // It is a piece's, but holds all of the partition or nothing.
+};
+
 struct ShuffleState {
-  // These two are by map partition. A checksum stays when its output is lost.
+  // These two are by map partition, or by piece if the stage has been split. A task that computes
+  // several partitions writes one output. That stands in `outputs` for each of them, and has its
+  // record under the first.
   std::vector<std::optional<MapOutput>> outputs;
-  std::vector<std::optional<std::uint64_t>> checksums;
+  std::vector<std::optional<MapRecord>> records;
+  PieceList pieces;
+
   int missing = 0;                    // How many of `outputs` are empty.
   Epoch epoch{};                      // Changes whenever `outputs` does.
-  std::map<ExecutorId, int> holders;  // How many outputs each executor has.
+  std::map<ExecutorId, int> holders;  // How many of `outputs` each executor has.
 
   // The size of each reduce partition, summed over the first output of each map partition.
   std::vector<std::uint64_t> partition_bytes;
@@ -54,11 +65,18 @@ class OutputTracker {
   [[nodiscard]] bool knows(ShuffleId id) const { return shuffles_.contains(id); }
   [[nodiscard]] const ShuffleState& shuffle(ShuffleId id) const { return shuffles_.at(id); }
 
-  // Registers the output of a map partition that is missing. After kChanged, the caller must roll
-  // back what derives from the shuffle.
+  // Has a shuffle of which nothing has been computed written in these pieces, from now on.
+  void split(ShuffleId id, PieceList pieces);
+
+  // Registers the output of missing map partitions, from `map` on. After kChanged, the caller must
+  // roll back what derives from the shuffle.
   enum class Registered : std::uint8_t { kConsistent, kChanged };
   [[nodiscard]] Registered add_map_output(ShuffleId id, int map, MapOutput output,
-                                          const TaskSuccess& success);
+                                          const TaskSuccess& success, bool is_whole = false);
+
+  // The pieces of a partition fit together only if all were computed as pieces, or none. This marks
+  // those as missing that disagree with the one at `map`, and returns whether there were any.
+  bool remove_mismatched_pieces(ShuffleId id, int map);
 
   // Whether the output is registered at this place. The arguments may come from any report.
   [[nodiscard]] bool is_at(ShuffleId id, int map, MapOutput place) const;

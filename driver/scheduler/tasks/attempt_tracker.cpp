@@ -4,22 +4,30 @@
 
 namespace iskra::detail::scheduling {
 
-const Attempt& AttemptTracker::launch(const Assignment& assignment, Time now) {
+const Attempt& AttemptTracker::launch(const Assignment& assignment, bool is_whole, Time now) {
   const Stage& stage = *assignment.stage;
   StageAttempts& record = stages_[stage.id];
   record.live.resize(stage.tasks.size());
   record.started.resize(stage.partitions);
   std::vector<AttemptId>& siblings = record.live[raw(assignment.task)];
-  const Attempt attempt{.id = take_next(next_id_),
+  const TaskSpec& spec = stage.tasks[raw(assignment.task)];
+  const Attempt attempt{.id = std::exchange(next_id_, AttemptId{raw(next_id_) + spec.count}),
                         .executor = assignment.executor,
                         .stage = assignment.stage,
                         .task = assignment.task,
-                        .partition = assignment.partition,
-                        .number = record.started[raw(assignment.partition)]++,
+                        .partition = spec.first,
+ .count = spec.count,
+                        .number = record.started[raw(spec.first)]++,
                         .is_speculative = !siblings.empty(),
-                        .since = now};
+                        .is_whole = is_whole,
+ .since = now};
   siblings.push_back(attempt.id);
   return attempts_.emplace_hint(attempts_.end(), attempt.id, attempt)->second;
+}
+
+void AttemptTracker::note_started(const Attempt& attempt, int partitions) {
+  std::vector<int>& started = stages_.at(attempt.stage->id).started;
+  for (int i = 1; i < std::min(partitions, attempt.count); ++i) ++started[raw(attempt.partition) + i];
 }
 
 void AttemptTracker::kill(AttemptId id, Time now) {

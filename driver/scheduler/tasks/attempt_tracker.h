@@ -12,11 +12,10 @@
 
 namespace iskra::detail::scheduling {
 
-// A task, the partition at which it is to start, and the executor that has a slot for it.
+// A task, and the executor that has a slot for it.
 struct Assignment {
   Stage* stage;
   TaskId task;
-  PartitionIndex partition;
   ExecutorId executor;
 };
 
@@ -30,16 +29,22 @@ struct Attempt {
   // Null once the attempt is killed. A stage's attempts are killed before the stage is freed.
   Stage* stage;
   TaskId task;
-  PartitionIndex partition;  // The one of the task's partitions that the attempt is computing.
-  int number;                // How many attempts have started on that partition before.
+  PartitionIndex partition;  // The first of its task.
+  int count;                 // Of its task's partitions, when it was launched.
+  int number;                // How many attempts have started on the first of them before.
   bool is_speculative;       // It was launched beside another attempt of its task.
-  Time since;                // When it started on that partition, or when it was killed.
+  bool is_whole;             // Its piece cannot be computed as one; see MapRecord::is_whole.
+  Time since;                // When it started, or when it was killed.
 };
 
 class AttemptTracker {
  public:
-  // Records a new live attempt, with an id above all earlier ones.
-  const Attempt& launch(const Assignment& assignment, Time now);
+  // Records a new live attempt, with an id above all earlier ones. It takes an id for each of its
+  // partitions, because users see those as tasks of their own.
+  const Attempt& launch(const Assignment& assignment, bool is_whole, Time now);
+
+  // Counts an attempt for this many of its partitions. That of the first is counted at the launch.
+  void note_started(const Attempt& attempt, int partitions);
 
   // Marks a live attempt as killed.
   void kill(AttemptId id, Time now);

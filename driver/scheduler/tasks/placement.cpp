@@ -53,13 +53,12 @@ Locality Placement::locality_of(const Stage& stage, PartitionIndex partition) co
         for (auto at = first; at != last; ++at) found.executors.push_back(at->second);
       }
     }
-    for (std::size_t edge = 0; edge < node.parents.size(); ++edge) {
-      if (!node.is_shuffle(edge)) continue;
-      const ShuffleState& shuffle = outputs_.shuffle(plan.nodes[node.parents[edge]].shuffle());
+    for_each_shuffle(plan, node, [&](const PlanNode& writer) {
+      const ShuffleState& shuffle = outputs_.shuffle(writer.shuffle());
       for (const auto& [executor, bytes] : shuffle.partition_bytes_by_holder) {
         if (part < std::ssize(bytes)) shuffle_input[executor] += bytes[part];
       }
-    }
+    });
     return true;
   };
   walk_task(plan, stage.end(), stage.partition_number(partition), std::cref(visit));
@@ -88,8 +87,7 @@ void Placement::assign(Stage& stage, Time now, std::vector<Assignment>& assignme
         const std::optional<TaskId> task = take_task(executor);
         if (!task) continue;
         executors_.take_slot(executor);
-        assignments.push_back(
-            {&stage, *task, graph_.next_partition(stage, *task).value(), executor});
+        assignments.push_back({&stage, *task, executor});
         assigned = true;
       }
     }
@@ -115,7 +113,7 @@ std::optional<Assignment> Placement::assign_speculative(const Attempt& slow) {
   for (const ExecutorId executor : executors_.with_free_slots()) {
     if (executor != slow.executor && failures_.may_run_on(*slow.stage, slow.partition, executor)) {
       executors_.take_slot(executor);
-      return Assignment{slow.stage, slow.task, slow.partition, executor};
+      return Assignment{slow.stage, slow.task, executor};
     }
   }
   return std::nullopt;

@@ -40,11 +40,12 @@ std::vector<Attempt> Speculator::stragglers(const AttemptTracker& attempts,
 
 std::optional<Time> Speculator::threshold(StageRecord& record,
                                           const std::vector<Attempt>& running) const {
-  std::set<PartitionIndex> unfinished;
-  for (const Attempt& attempt : running) unfinished.insert(attempt.partition);
+  std::map<TaskId, int> unfinished;
+  for (const Attempt& attempt : running) unfinished[attempt.task] = attempt.count;
   const int partitions = running.front().stage->partitions;
-  const auto enough = static_cast<int>(rule_->quantile * partitions);
-  if (partitions - std::ssize(unfinished) < enough) return std::nullopt;
+  int done = partitions;
+  for (const auto& [task, count] : unfinished) done -= count;
+  if (done < static_cast<int>(rule_->quantile * partitions)) return std::nullopt;
   const auto median = record.durations.begin() + std::ssize(record.durations) / 2;
   std::ranges::nth_element(record.durations, median);
   return std::max<Time>(std::chrono::duration_cast<Time>(*median * rule_->multiplier),

@@ -20,7 +20,15 @@ std::vector<AttemptId> Timeouts::expired(Time now) const {
   std::vector<AttemptId> found;
   if (limits_.task_timeout == Time{0}) return found;
   for (const auto& [id, attempt] : attempts_.all()) {
-    if (attempt.is_live() && now - attempt.since >= limits_.task_timeout) found.push_back(id);
+    if (!attempt.is_live()) continue;
+    // The limit is for one partition. An attempt starts its last one within its time slice, unless
+    // its task is fixed.
+    Time limit = limits_.task_timeout;
+    if (attempt.count > 1) {
+      limit = graph_.is_fixed(*attempt.stage, attempt.task) ? limit * attempt.count
+                                                            : limit + kTimeSlice;
+    }
+    if (now - attempt.since >= limit) found.push_back(id);
   }
   return found;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "driver/scheduler/executors/executor_table.h"
+#include "driver/scheduler/jobs/stage_graph.h"
 #include "driver/scheduler/scheduler_limits.h"
 #include "driver/scheduler/tasks/attempt_tracker.h"
 
@@ -16,8 +17,8 @@ class Timeouts {
  public:
   // The other parts must outlive it.
   Timeouts(const SchedulerLimits& limits, const AttemptTracker& attempts,
-           const ExecutorTable& executors)
-      : limits_(limits), attempts_(attempts), executors_(executors) {}
+           const ExecutorTable& executors, const StageGraph& graph)
+      : limits_(limits), attempts_(attempts), executors_(executors), graph_(graph) {}
 
   // Returns the live attempts that have passed iskra.task.timeout.
   [[nodiscard]] std::vector<AttemptId> expired(Time now) const;
@@ -41,6 +42,7 @@ class Timeouts {
   SchedulerLimits limits_;
   const AttemptTracker& attempts_;
   const ExecutorTable& executors_;
+  const StageGraph& graph_;
   // The attempts that were killed for a timeout, each with its stage and partition in words.
   std::map<AttemptId, std::string> timed_out_;
 };

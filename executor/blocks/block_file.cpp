@@ -1,4 +1,4 @@
-#include "executor/block_file.h"
+#include "executor/blocks/block_file.h"
 
 #include <iskra/detail/engine/batch.h>
 #include <iskra/detail/record/key.h>

@@ -4,7 +4,7 @@
 #include <map>
 #include <typeindex>
 
-#include "executor/made_once.h"
+#include "executor/shared/made_once.h"
 
 namespace iskra::detail {
 

@@ -1,4 +1,4 @@
-#include "executor/block_service.h"
+#include "executor/blocks/block_service.h"
 
 #include <fmt/core.h>
 #include <iskra/detail/engine/batch.h>

@@ -15,8 +15,8 @@
 
 #include "core/base/ids.h"
 #include "core/os/blob_store.h"
-#include "executor/fetcher.h"
-#include "executor/made_once.h"
+#include "executor/blocks/fetcher.h"
+#include "executor/shared/made_once.h"
 
 namespace iskra::detail {
 

@@ -1,4 +1,4 @@
-#include "executor/fetcher.h"
+#include "executor/blocks/fetcher.h"
 
 #include <iskra/error.h>
 

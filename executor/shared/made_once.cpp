@@ -1,4 +1,4 @@
-#include "executor/made_once.h"
+#include "executor/shared/made_once.h"
 
 #include <absl/cleanup/cleanup.h>
 

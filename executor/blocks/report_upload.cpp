@@ -1,4 +1,4 @@
-#include "executor/report_upload.h"
+#include "executor/blocks/report_upload.h"
 
 #include <iskra/error.h>
 

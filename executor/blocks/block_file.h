@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "engine/frame.h"
-#include "executor/spillable_file.h"
+#include "executor/blocks/spillable_file.h"
 
 namespace iskra::detail {
 

@@ -1,4 +1,4 @@
-#include "executor/spillable_file.h"
+#include "executor/blocks/spillable_file.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <iskra/error.h>

@@ -1,4 +1,4 @@
-#include "executor/broadcast_cache.h"
+#include "executor/shared/broadcast_cache.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
