@@ -6,6 +6,7 @@
 // little.
 #include <fmt/core.h>
 #include <iskra/detail/engine/aggregator.h>
+#include <iskra/detail/engine/broadcast_join.h>
 #include <iskra/detail/engine/group_table.h>
 #include <iskra/error.h>
 
@@ -121,6 +122,16 @@ class Aggregator final : public Stream {
 
 StreamPtr aggregate(const Compute& compute, std::unique_ptr<Table> table, int sides) {
   return std::make_unique<Aggregator>(compute, std::move(table), sides);
+}
+
+void check_broadcast_table(std::string_view call, std::size_t bytes) {
+  const Task& task = dynamic_cast<Task&>(TaskContext::get());
+  task.check_cancelled();
+  if (bytes <= task.slot_bytes()) return;
+  throw Error(fmt::format(
+      "{}: the small side needs a table of more than the {} MiB that a task slot has. Use join or "
+      "left_outer_join, which can spill to disk, or give each executor more memory or fewer cores",
+      call, task.slot_bytes() >> 20));
 }
 
 void GroupLayout::add(const std::uint32_t* numbers, std::size_t count) {

@@ -6,6 +6,7 @@
 #include <iskra/text.h>
 
 #include "driver/rdd/lineage.h"
+#include "driver/session.h"
 
 namespace iskra::detail {
 namespace {
@@ -21,6 +22,49 @@ NodePtr regrouped(const NodePtr& parent, const UserCall& call, EdgeShape edge) {
   definition.edges.push_back(std::move(edge));
   return make_node(*parent->session, std::move(definition), {parent});
 }
+
+// Returns the content of a broadcast join's broadcast. `origin` describes the user's call.
+std::string collected_small_side(const NodePtr& small, const UserCall& call,
+                                 const std::string& origin, FunctionId collect) {
+  constexpr std::size_t kLargestBroadcast = std::size_t{2000} << 20;
+  const auto too_large = [&](std::string_view limit, std::string_view other_remedy) {
+    return JobError(
+        fmt::format("{}: the small side is larger than {}. Use join or left_outer_join, which "
+                    "shuffle it instead{}",
+                    origin, limit, other_remedy));
+  };
+  std::vector<std::string> parts;
+  try {
+    parts = run_action(small, call, collect, {}, all_partitions(small));
+  } catch (const JobError& error) {
+    // The scheduler's advice for a result that is too large is meant for `collect`.
+    constexpr std::string_view kSetting = "iskra.driver.maxResultSize";
+    if (std::string_view(error.what()).find(kSetting) == std::string_view::npos) throw;
+    throw too_large(kSetting, ", or raise the setting");
+  }
+  std::string bytes = encoded(origin);
+  std::size_t size = bytes.size();
+  for (const std::string& part : parts) size += part.size();
+  if (size > kLargestBroadcast) throw too_large("the 2000 MiB that a broadcast can hold", "");
+  bytes.reserve(size);
+  for (std::string& part : parts) bytes += std::exchange(part, {});
+  return bytes;
+}
+
+// Ties a broadcast to the node that reads it. Every NodePtr to that node shares the ownership of
+// this object, so the broadcast lasts as long as a handle, a child or a job may need it.
+struct NodeWithBroadcast {
+  explicit NodeWithBroadcast(BroadcastId id) : broadcast(id) {}
+  NodeWithBroadcast(const NodeWithBroadcast&) = delete;
+  NodeWithBroadcast& operator=(const NodeWithBroadcast&) = delete;
+  ~NodeWithBroadcast() {
+    // A task may not release a broadcast, which then lasts until its Context ends.
+    if (!TaskContext::is_active()) release_broadcast(broadcast, true);
+  }
+
+  BroadcastId broadcast;
+  NodePtr node;
+};
 
 }  // namespace
 
@@ -72,6 +116,18 @@ NodePtr cartesian_node(const NodePtr& left, const NodePtr& right, const UserCall
     definition.edges[1].lists.push_back({partition % right->partitions});
   }
   return make_node(*left->session, std::move(definition), {left, right});
+}
+
+NodePtr broadcast_join_node(const NodePtr& large, const NodePtr& small, const UserCall& call,
+                            FunctionId collect, FunctionId join) {
+  if (large->session != small->session) throw_usage(call, "the RDDs belong to different Contexts");
+  Session& session = *large->session;
+  NodeDefinition definition = define(call, NodeKind::kPerRecord, join, {}, large->partitions);
+  const auto owner = std::make_shared<NodeWithBroadcast>(session.variables().add_broadcast(
+      collected_small_side(small, call, describe(definition), collect)));
+  definition.arguments = shipped(owner->broadcast);
+  owner->node = make_node(session, std::move(definition), {large}, large->partitioner);
+  return {owner, owner->node.get()};
 }
 
 NodePtr zipped_node(std::vector<NodePtr> parents, const UserCall& call, FunctionId function,

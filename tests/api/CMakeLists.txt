@@ -8,6 +8,8 @@ iskra_suite(api_test
   SOURCES operations_test.cpp property_test.cpp records_test.cpp scheduling_test.cpp
           sources_test.cpp state_test.cpp views_test.cpp)
 
+iskra_suite(joins_test SOURCES broadcast_join_test.cpp)
+
 # The guards against silent wrong answers. An optimiser moves and reuses the places of locals, so
 # the views are also tested as users compile them.
 iskra_suite(guards_test

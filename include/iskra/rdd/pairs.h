@@ -353,6 +353,33 @@ class PairOperations : public Actions<T> {
     return joined<JoinKind::kFullOuter>({"full_outer_join", site}, by, this->self(), other);
   }
 
+  // Returns the Rdd<std::pair<K, std::pair<V, W>>> that join returns, but with no shuffle. W is the
+  // value type of `small`, whose key type must be K. The result has this RDD's partitions, order
+  // and partitioner, and the matches of one pair come in the order of `small`.
+  //
+  // This call runs a job that collects `small`, and broadcasts it for as long as the result, or an
+  // RDD made from the result, exists. Each executor builds one table of it, which its tasks share.
+  //
+  // Throws JobError if that job fails, or if `small` is larger than `iskra.driver.maxResultSize` or
+  // 2,000 MiB. A later job fails if the table needs more than one task slot's memory. Use join for
+  // such an RDD.
+  template <class U>
+  auto broadcast_join(const Rdd<U>& small, CallSite site = CallSite::current()) const {
+    return broadcast_joined<JoinKind::kInner>({"broadcast_join", site}, this->self(), small);
+  }
+
+  // Returns the Rdd<std::pair<K, std::pair<V, std::optional<W>>>> that left_outer_join returns, but
+  // with no shuffle. It has the matches that broadcast_join finds, and also each pair of this RDD
+  // whose key is not in `small`, with an empty optional.
+  //
+  // This call runs a job that collects `small`. It keeps this RDD's partitions, order and
+  // partitioner, and has the limits and errors of broadcast_join.
+  template <class U>
+  auto broadcast_left_outer_join(const Rdd<U>& small, CallSite site = CallSite::current()) const {
+    return broadcast_joined<JoinKind::kLeftOuter>({"broadcast_left_outer_join", site}, this->self(),
+                                                  small);
+  }
+
   // Returns the pairs of this RDD whose key is not in `other`. The values of `other` are ignored,
   // and may have any type. It shuffles each input that does not already have the chosen
   // partitioner.

@@ -36,35 +36,27 @@ class GroupLayout {
   Buffer<std::uint32_t> order_;
 };
 
-// The values of one input of pairs T. They lie in one array, so that a value or a new key needs no
-// allocation of its own. The table owns the KeyIndex, which all its sides share.
+// The values of some pairs T, and the key of each. They lie in one array, so that a value or a new
+// key needs no allocation of its own. The table owns the KeyIndex, which all its sides share.
 template <class T>
-class GroupSide {
+class GroupValues {
  public:
   using K = Owned<typename T::first_type>;
   using V = Owned<typename T::second_type>;
 
-  explicit GroupSide(Input<T> input) : input_(std::move(input)) {}
-
-  // Takes in the input until it ends, which returns true, or until `full()` holds at the end of a
-  // chunk, which returns false.
-  template <class Full>
-  bool fill(KeyIndex& index, KeyBatch& keys, InputChunks& chunks, Full full) {
-    for (auto pairs = chunks.take(input_); !pairs.empty(); pairs = chunks.take(input_)) {
-      keys.pack(pairs);
-      index.insert(keys);
-      layout_.add(keys.numbers(), pairs.size());
-      if constexpr (kHasPayload<V>) {
-        for (T& pair : pairs)
-          payload_ += payload_bytes(values_.emplace_back(own(std::move(pair.second))));
-      } else {
-        V* value = values_.room_for(pairs.size());
-        for (T& pair : pairs) std::construct_at(value++, std::move(pair.second));
-        values_.extend_to(value);
-      }
-      if (chunks.finish_chunk() && full()) return false;
+  // Inserts the keys of at most KeyBatch::kSize pairs in `index`, and moves their values here.
+  void add(std::span<T> pairs, KeyIndex& index, KeyBatch& keys) {
+    keys.pack(pairs);
+    index.insert(keys);
+    layout_.add(keys.numbers(), pairs.size());
+    if constexpr (kHasPayload<V>) {
+      for (T& pair : pairs)
+        payload_ += payload_bytes(values_.emplace_back(own(std::move(pair.second))));
+    } else {
+      V* value = values_.room_for(pairs.size());
+      for (T& pair : pairs) std::construct_at(value++, std::move(pair.second));
+      values_.extend_to(value);
     }
-    return true;
   }
 
   // A value may be held twice: while the array moves, or while its group is handed out.
@@ -83,21 +75,26 @@ class GroupSide {
     clear();
   }
 
-  void restart(StreamPtr frames) {
-    clear();
-    input_ = decode_frames<T>(input_.task(), std::move(frames));
-  }
-
   void clear() {
     values_.clear();
     layout_.clear();
     payload_ = 0;
   }
 
+  // Whether each key of an index that serves only these values has exactly one. A key's number is
+  // then the position of its value, and a join needs no arranged layout.
+  [[nodiscard]] bool is_unique(const KeyIndex& index) const { return size() == index.size(); }
+  // A join calls this after the last `add`.
+  void arrange_for_probes(const KeyIndex& index) {
+    if (!is_unique(index)) layout_.arrange(index.size());
+  }
+
   [[nodiscard]] std::size_t size() const { return values_.size(); }
   GroupLayout& layout() { return layout_; }
+  [[nodiscard]] const GroupLayout& layout() const { return layout_; }
   void prefetch(std::size_t position) const { __builtin_prefetch(values_.data() + position); }
   V& value_at(std::size_t position) { return values_[position]; }
+  [[nodiscard]] const V& value_at(std::size_t position) const { return values_[position]; }
 
   std::vector<V> take_group(std::size_t number) {
     const std::span<const std::uint32_t> positions = layout_.positions(number);
@@ -111,10 +108,35 @@ class GroupSide {
   }
 
  private:
-  Input<T> input_;
   Buffer<V> values_;
   GroupLayout layout_;
   std::size_t payload_ = 0;
+};
+
+// One input of a Table, with the values that the table has taken in from it.
+template <class T>
+class GroupSide : public GroupValues<T> {
+ public:
+  explicit GroupSide(Input<T> input) : input_(std::move(input)) {}
+
+  // Takes in the input until it ends, which returns true, or until `full()` holds at the end of a
+  // chunk, which returns false.
+  template <class Full>
+  bool fill(KeyIndex& index, KeyBatch& keys, InputChunks& chunks, Full full) {
+    for (auto pairs = chunks.take(input_); !pairs.empty(); pairs = chunks.take(input_)) {
+      this->add(pairs, index, keys);
+      if (chunks.finish_chunk() && full()) return false;
+    }
+    return true;
+  }
+
+  void restart(StreamPtr frames) {
+    this->clear();
+    input_ = decode_frames<T>(input_.task(), std::move(frames));
+  }
+
+ private:
+  Input<T> input_;
 };
 
 // The type of a key's groups: a vector for one side, a pair of vectors for two, and a tuple for

@@ -27,35 +27,24 @@
 // b:2 has no match in part 1 but is not emitted there, because a later part may match it.
 #pragma once
 
-#include <iskra/detail/engine/group_table.h>
-
-#include <optional>
+#include <iskra/detail/engine/join_probes.h>
 
 namespace iskra::detail {
 
-// kLeftOnly is an anti-join: it gives the left records whose key the right side lacks.
-enum class JoinKind : std::uint8_t { kInner, kLeftOuter, kRightOuter, kFullOuter, kLeftOnly };
-
 template <JoinKind Kind, class Left, class Right>
 class JoinTable final : public Table {
- public:
-  // Whether the unmatched records of each side are part of the output.
-  static constexpr bool kKeepsLeft = Kind != JoinKind::kInner && Kind != JoinKind::kRightOuter;
-  static constexpr bool kKeepsRight = Kind == JoinKind::kRightOuter || Kind == JoinKind::kFullOuter;
+  using Rows = JoinRows<Kind, Left, Right>;
+  using K = typename Rows::K;
+  static constexpr bool kKeepsLeft = Rows::kKeepsLeft;
+  static constexpr bool kKeepsRight = Rows::kKeepsRight;
 
-  using K = Owned<typename Left::first_type>;
-  using V = Owned<typename Left::second_type>;
-  using W = Owned<typename Right::second_type>;
-  using LeftOut = std::conditional_t<kKeepsRight, std::optional<V>, V>;
-  using RightOut = std::conditional_t<kKeepsLeft, std::optional<W>, W>;
-  using Out =
-      std::pair<K,
-                std::conditional_t<Kind == JoinKind::kLeftOnly, V, std::pair<LeftOut, RightOut>>>;
+ public:
+  using Out = typename Rows::Out;
 
   explicit JoinTable(const Compute& compute)
       : compute_(compute),
         right_(open_records<Right>(compute, 1)),
-        left_(compute.task(), nullptr),
+        left_({compute.task(), nullptr}),
         output_(compute.task()) {}
 
   static StreamPtr open(const Compute& compute) {
@@ -98,13 +87,22 @@ class JoinTable final : public Table {
   RawBatch emit() override {
     if (!emitting_) start_emitting();
     auto out = output_.fill();
-    while (out.has_room() && (probe_ < probes_.size() || next_probes())) emit_probes(out);
+    const auto finish = [&]([[maybe_unused]] Left& left, std::uint32_t number) {
+      [[maybe_unused]] const bool matched = number != KeyIndex::kAbsent;
+      if constexpr (kKeepsRight) {
+        if (matched) matched_right_[number] = true;
+      }
+      if constexpr (kKeepsLeft) {
+        if (is_unmatched(matched))
+          out.add([&] { return Rows::row(std::move(left), std::nullopt); });
+      }
+    };
+    left_.emit(out, index_, keys_, right_, match_maker(), finish);
     if constexpr (kKeepsRight) emit_unmatched_right(out);
     return out.batch();
   }
 
  private:
-  static constexpr std::size_t kValuesAhead = KeyBatch::kLookAhead / 4;
   using Filler = typename Output<Out>::Filler;
 
   Input<Left> open_left() {
@@ -114,57 +112,21 @@ class JoinTable final : public Table {
 
   void start_emitting() {
     emitting_ = true;
-    is_unique_ = right_.size() == keys();
-    if (!is_unique_) right_.layout().arrange(keys());
+    right_.arrange_for_probes(index_);
     if constexpr (kKeepsRight) matched_right_.assign_zeros(keys());
-    left_ = open_left();
+    left_ = Probes<Left>(open_left());
     left_seen_ = right_seen_ = 0;
   }
 
-  // Looks up the keys of the next left records, the probes. Returns false when the left side has
-  // ended.
-  bool next_probes() {
-    const std::span<Left> batch = left_.peek();
-    probes_ = batch.first(std::min(batch.size(), KeyBatch::kSize));
-    left_.consume(probes_.size());
-    probe_ = 0;
-    keys_.pack(probes_);
-    index_.find(keys_);
-    return !probes_.empty();
-  }
-
-  void emit_probes(Filler& out) {
-    const std::uint32_t* const numbers = keys_.numbers();
-    for (; probe_ < probes_.size() && out.has_room(); ++probe_) {
-      Left& left = probes_[probe_];
-      const std::uint32_t number = numbers[probe_];
-      if (is_unique_) right_.prefetch(numbers[probe_ + kValuesAhead]);
-      if constexpr (Kind != JoinKind::kLeftOnly) {
-        if (number != KeyIndex::kAbsent && !emit_matches(out, left, number)) return;
-      }
-      if constexpr (kKeepsLeft) {
-        if (is_unmatched(number != KeyIndex::kAbsent)) out.add([&] { return alone(left); });
-      }
+  // The function that makes the row for a match, or nullptr if the join gives no matches.
+  static auto match_maker() {
+    if constexpr (Kind == JoinKind::kLeftOnly) {
+      return nullptr;
+    } else {
+      return []<class Pair>(Pair&& left, const typename Rows::W& right) {
+        return Rows::row(std::forward<Pair>(left), right);
+      };
     }
-  }
-
-  // Emits the left record with each right value of its key. Returns false if the batch filled up
-  // first, in which case `match_` says where to resume. The left record is copied for all matches
-  // but the last, into which it is moved.
-  bool emit_matches(Filler& out, Left& left, std::uint32_t number) {
-    if constexpr (kKeepsRight) matched_right_[number] = true;
-    std::uint32_t last = number;
-    if (!is_unique_) {
-      const std::span<const std::uint32_t> positions = right_.layout().positions(number);
-      for (; match_ + 1 < positions.size() && out.has_room(); ++match_) {
-        out.add([&] { return joined(std::as_const(left), positions[match_]); });
-      }
-      if (!out.has_room()) return false;
-      match_ = 0;
-      last = positions.back();
-    }
-    out.add([&] { return joined(std::move(left), last); });
-    return true;
   }
 
   // Returns whether the next left record is to be emitted as unmatched: this is the last part, and
@@ -189,35 +151,13 @@ class JoinTable final : public Table {
     }
   }
 
-  template <class Pair>
-  Out joined(Pair&& left, std::size_t position) {
-    // NOLINTBEGIN(bugprone-use-after-move): each takes another member.
-    return Out(
-        std::piecewise_construct, std::forward_as_tuple(own(std::forward<Pair>(left).first)),
-        std::forward_as_tuple(own(std::forward<Pair>(left).second), right_.value_at(position)));
-    // NOLINTEND(bugprone-use-after-move)
-  }
-
-  static Out alone(Left& left) {
-    if constexpr (Kind == JoinKind::kLeftOnly) {
-      return own(std::move(left));
-    } else {
-      return {own(std::move(left.first)), {own(std::move(left.second)), std::nullopt}};
-    }
-  }
-
   Compute compute_;
   Bucket bucket_;  // Without a file, the left side is the operator's own input.
   GroupSide<Right> right_;
-  Input<Left> left_;
+  Probes<Left> left_;
   Output<Out> output_;
   bool emitting_ = false;
   bool is_last_part_ = false;
-  // Whether each key of this part has one value. A key's number is then the position of that value.
-  bool is_unique_ = false;
-  std::span<Left> probes_;             // The left records whose key numbers are in `keys_`.
-  std::size_t probe_ = 0;              // The next of the probes to emit.
-  std::size_t match_ = 0;              // The next of that probe's matches to emit.
   std::size_t left_seen_ = 0;          // The position of the next left record in its bucket.
   std::size_t right_seen_ = 0;         // The next right record to check for being unmatched.
   std::vector<bool> matched_earlier_;  // By left position, over all the parts of a bucket.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <iskra/any_rdd.h>
+#include <iskra/detail/engine/broadcast_join.h>
 #include <iskra/detail/engine/combine_table.h>
 #include <iskra/detail/engine/join_table.h>
 #include <iskra/detail/engine/map_operators.h>
@@ -232,6 +233,18 @@ auto joined(const UserCall& call, const Partitioning<K>& asked, const Rdd<Left>&
   return Access::rdd<typename Join::Out>(keyed_node(
       {partitioned_input(left, call, partitioner), partitioned_input(right, call, partitioner)},
       call, NodeKind::kJoin, Registered<&Join::open>::kId, {}, partitioner));
+}
+
+template <JoinKind Kind, class Large, class Small>
+auto broadcast_joined(const UserCall& call, const Rdd<Large>& large, const Rdd<Small>& small) {
+  using K = Owned<typename Large::first_type>;
+  check_same_keys<K, Large, Small>();
+  check_hashable<K>();
+  check_serializable<Small>();
+  using Join = BroadcastJoinStream<Kind, Large, Owned<Small>>;
+  return Access::rdd<typename Join::Out>(
+      broadcast_join_node(Access::node(large), Access::node(small), call,
+                          Registered<&collect_small_side<Small>>::kId, stream_id<Join>()));
 }
 
 template <class T>

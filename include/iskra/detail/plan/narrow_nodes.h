@@ -23,6 +23,13 @@ NodePtr pruned_node(const NodePtr& parent, const UserCall& call, const std::vect
 NodePtr cartesian_node(const NodePtr& left, const NodePtr& right, const UserCall& call,
                        FunctionId function, std::string arguments);
 
+// Runs a job whose tasks end in `collect` on `small`, and broadcasts their results as
+// detail/engine/broadcast_join.h describes. Returns a child of `large` with the operator `join`,
+// whose argument is the broadcast's id. The broadcast is destroyed with that node. Throws JobError
+// if the job fails or its results are too large.
+NodePtr broadcast_join_node(const NodePtr& large, const NodePtr& small, const UserCall& call,
+                            FunctionId collect, FunctionId join);
+
 // A node over parents with equally many partitions. Throws UsageError otherwise.
 NodePtr zipped_node(std::vector<NodePtr> parents, const UserCall& call, FunctionId function,
                     std::string arguments, bool keeps_partitioner);
