@@ -243,10 +243,10 @@ class SpilledRuns {
     int level;
   };
 
-  // How many runs can be merged at once. A merge holds a frame of each run, and a frame is at least
-  // as large as its largest record.
+  // How many runs can be merged at once. A merge holds a frame of each run, perhaps both stored and
+  // decompressed, and a frame is at least as large as its largest record.
   [[nodiscard]] std::size_t width_for(std::size_t frame) const {
-    return std::clamp<std::size_t>(memory_ / std::max(kBytesPerMergedRun, frame), 2,
+    return std::clamp<std::size_t>(memory_ / std::max(kBytesPerMergedRun, 2 * frame), 2,
                                    kMostMergedRuns);
   }
 

@@ -2,6 +2,7 @@
 #include <iskra/detail/plan/reductions.h>
 #include <iskra/detail/plan/sampling.h>
 
+#include <cmath>
 #include <unordered_map>
 
 #include "driver/session.h"

@@ -10,6 +10,8 @@ iskra_suite(api_test
 
 iskra_suite(joins_test SOURCES broadcast_join_test.cpp)
 
+iskra_suite(large_keys_test SOURCES large_keys_test.cpp)
+
 # The guards against silent wrong answers. An optimiser moves and reuses the places of locals, so
 # the views are also tested as users compile them.
 iskra_suite(guards_test

@@ -226,6 +226,10 @@ class PairOperations : public Actions<T> {
   // To choose the ranges of several partitions, this call runs one or two jobs that sample the
   // keys, so cache an RDD that is costly to compute. Throws UsageError if `partitions` is not
   // positive, and JobError if the sampling fails.
+  //
+  // Keys of more than 1 KiB are sampled by their first KiB. If that does not tell them apart, one
+  // more job samples as many whole keys as fit in a quarter of a task slot's memory, and the result
+  // has at most that many partitions.
   Rdd<Owned<T>> sort_by_key(std::same_as<bool> auto ascending, std::optional<int> partitions = {},
                             CallSite site = CallSite::current()) const {
     return sorted(this->self(), {"sort_by_key", site}, ascending, partitions);

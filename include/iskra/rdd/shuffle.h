@@ -5,6 +5,7 @@
 // iskra/rdd.h has the rules that all operations share, and explains Owned<T>.
 #pragma once
 
+#include <iskra/detail/plan/sort_ranges.h>
 #include <iskra/rdd/narrow.h>
 
 namespace iskra::detail {
@@ -64,7 +65,8 @@ class ShuffleOperations : public NarrowOperations<T> {
 
   // Returns the records sorted across all partitions by the key `f(record)`, in the order of
   // iskra::Less, or in the reverse order if `ascending` is false. It shuffles into `partitions`
-  // partitions, by default as many as this RDD has, and into fewer if there are few different keys.
+  // partitions, by default as many as this RDD has, and into fewer if there are few different keys
+  // or the keys are huge; see sort_by_key.
   //
   // To choose the ranges of several partitions, this call runs one or two jobs that sample the
   // keys. `f` takes a const T& and is called again for the sort, so it must give the same key each

@@ -1,4 +1,4 @@
-// The operations that draw random samples, and the sampling from which a sort chooses its ranges.
+// The operations that draw random samples.
 #pragma once
 
 #include <iskra/accumulator.h>
@@ -6,8 +6,6 @@
 #include <iskra/detail/plan/builders.h>
 #include <iskra/detail/record/random.h>
 #include <iskra/generator.h>
-
-#include <cmath>
 
 namespace iskra::detail {
 
@@ -78,93 +76,6 @@ std::vector<Owned<T>> sample_exactly(const Rdd<T>& rdd, const UserCall& call, bo
         found[std::lower_bound(ordered.begin(), ordered.end(), position) - ordered.begin()]);
   }
   return sample;
-}
-
-// Each partition's count of records, and an even sample of at most `size` of its keys.
-template <class T>
-auto sample_keys(const Rdd<T>& rdd, const UserCall& call, const std::vector<int>& partitions,
-                 std::size_t size) {
-  const auto reservoir = [size](const Compute& compute, Input<T>& input) {
-    Random random(size, compute.partition());
-    std::vector<Owned<typename T::first_type>> keys;
-    std::uint64_t seen = 0;
-    input.for_each([&](const T& pair) {
-      if (seen++ < size) {
-        keys.push_back(own(pair.first));
-      } else if (const std::uint64_t at = random.below(seen); at < size) [[unlikely]] {
-        keys[at] = own(pair.first);
-      }
-    });
-    return std::pair(seen, std::move(keys));
-  };
-  return summaries(rdd, call, reservoir, partitions);
-}
-
-// The keys that cut a weighted sample into ranges of equal weight; fewer if keys repeat.
-template <class K>
-std::vector<K> bounds_of(std::vector<std::pair<K, double>> sample, std::size_t partitions) {
-  std::sort(sample.begin(), sample.end(),
-            [](const auto& a, const auto& b) { return Less{}(a.first, b.first); });
-  partitions = std::min(partitions, sample.size());
-  double total = 0;
-  for (const auto& [key, weight] : sample) total += weight;
-  const double share = total / static_cast<double>(partitions);
-  std::vector<K> bounds;
-  double passed = 0;
-  double target = share;
-  for (auto& [key, weight] : sample) {
-    passed += weight;
-    if (bounds.size() + 1 >= partitions) break;
-    if (passed < target || (!bounds.empty() && detail::compare<K>(bounds.back(), key) >= 0))
-      continue;
-    bounds.push_back(std::move(key));
-    target += share;
-  }
-  return bounds;
-}
-
-template <class T>
-auto sampled_ranges(const Rdd<T>& rdd, const UserCall& call, int partitions, bool ascending) {
-  using K = Owned<typename T::first_type>;
-  constexpr double kKeysPerRange = 100;
-  constexpr double kMostKeys = 1e6;
-  check_ordered<K>();
-  if (partitions != 0 || rdd.partitions() != 0) check_partitions(call, partitions);
-  if (partitions <= 1 || rdd.partitions() == 0) return RangePartitioner<K>({}, ascending);
-
-  // Each partition is sampled for three times its even share, so that one that is somewhat larger
-  // than the others still gives enough keys. Much larger partitions are sampled again below.
-  const double wanted = std::min(kKeysPerRange * partitions, kMostKeys);
-  const auto size = static_cast<std::size_t>(std::ceil(3 * wanted / rdd.partitions()));
-  auto samples = sample_keys(rdd, call, all_partitions(Access::node(rdd)), size);
-  double total = 0;
-  for (const auto& [count, keys] : samples) total += static_cast<double>(count);
-  std::vector<int> large;
-  double needed = 0;
-  for (int partition = 0; partition < rdd.partitions(); ++partition) {
-    const auto count = static_cast<double>(samples[partition].first);
-    const double share = count * std::min(wanted / total, 1.0);
-    if (share > static_cast<double>(size)) large.push_back(partition);
-    needed = std::max(needed, share);
-  }
-  if (!large.empty()) {
-    auto again = sample_keys(rdd, call, large, static_cast<std::size_t>(std::ceil(needed)));
-    for (std::size_t i = 0; i < large.size(); ++i) samples[large[i]] = std::move(again[i]);
-  }
-  std::vector<std::pair<K, double>> weighted;
-  for (auto& [count, keys] : samples) {
-    const double weight = static_cast<double>(count) / static_cast<double>(keys.size());
-    for (std::size_t i = 0; i < keys.size(); ++i) weighted.emplace_back(std::move(keys[i]), weight);
-  }
-  return RangePartitioner<K>(bounds_of(std::move(weighted), partitions), ascending);
-}
-
-template <class T>
-Rdd<Owned<T>> sorted(const Rdd<T>& rdd, const UserCall& call, bool ascending,
-                     std::optional<int> partitions) {
-  const Partitioning<Owned<typename T::first_type>> ranges =
-      sampled_ranges(rdd, call, partitions.value_or(rdd.partitions()), ascending);
-  return sorted_within(rdd, call, Access::erased(ranges), ascending);
 }
 
 }  // namespace iskra::detail
