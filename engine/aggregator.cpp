@@ -8,6 +8,7 @@
 #include <iskra/detail/engine/aggregator.h>
 #include <iskra/detail/engine/broadcast_join.h>
 #include <iskra/detail/engine/group_table.h>
+#include <iskra/detail/engine/join_table.h>
 #include <iskra/error.h>
 
 #include <optional>
@@ -122,6 +123,23 @@ class Aggregator final : public Stream {
 
 StreamPtr aggregate(const Compute& compute, std::unique_ptr<Table> table, int sides) {
   return std::make_unique<Aggregator>(compute, std::move(table), sides);
+}
+
+JoinState::JoinState(const Compute& compute) : compute_(compute) {}
+
+JoinState::~JoinState() = default;
+
+bool JoinState::is_unmatched_in_all_parts(bool matched) {
+  if (streamed_seen_ == matched_earlier_.size()) matched_earlier_.push_back(false);
+  if (matched) matched_earlier_[streamed_seen_] = true;
+  return !matched_earlier_[streamed_seen_++] && is_last_part_;
+}
+
+void JoinState::start_bucket(const Bucket& bucket) {
+  bucket_ = bucket;
+  index_.clear();
+  matched_earlier_.clear();
+  emitting_ = false;
 }
 
 void check_broadcast_table(std::string_view call, std::size_t bytes) {

@@ -71,9 +71,13 @@ std::string_view Compute::partitioner_bytes() const { return node_->definition->
 
 std::size_t Compute::table_bytes() const {
   // An aggregation has read all its input, and so freed the tables upstream, before it gives a
-  // record. A join still streams its left side, so its table must share memory with the tables on
-  // that side.
-  return task_->table_bytes(node_->definition->kind == NodeKind::kJoin ? node_->held_tables : 1);
+  // record. A join still streams one side, so its table must share memory with the tables on that
+  // side. `held_tables` counts those of the left side.
+  if (node_->definition->kind != NodeKind::kJoin) return task_->table_bytes(1);
+  int held = node_->held_tables;
+  if (!is_shuffle(1) && task_->join_holds_left(*node_, partition_))
+    held = std::max(held, task_->parent(*node_, 1).held_tables + 1);
+  return task_->table_bytes(held);
 }
 
 int Compute::dependencies() const { return static_cast<int>(node_->parents.size()); }

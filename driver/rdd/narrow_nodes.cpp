@@ -118,6 +118,15 @@ NodePtr cartesian_node(const NodePtr& left, const NodePtr& right, const UserCall
   return make_node(*left->session, std::move(definition), {left, right});
 }
 
+NodePtr join_node(std::vector<NodePtr> inputs, const UserCall& call, FunctionId function,
+                  JoinShape shape, PartitionerPtr partitioner) {
+  NodeDefinition definition =
+      define(call, NodeKind::kJoin, function, {}, partitioner->partitions());
+  definition.join = shape;
+  Session& session = *inputs.front()->session;
+  return make_node(session, std::move(definition), std::move(inputs), std::move(partitioner));
+}
+
 NodePtr broadcast_join_node(const NodePtr& large, const NodePtr& small, const UserCall& call,
                             FunctionId collect, FunctionId join) {
   if (large->session != small->session) throw_usage(call, "the RDDs belong to different Contexts");

@@ -72,7 +72,7 @@ TEST(Operators, CombiningSpillsAndStillAddsUpEachKey) {
 }
 
 TEST(Operators, ALeftJoinKeepsRowsWithoutAMatch) {
-  using Join = detail::JoinTable<detail::JoinKind::kLeftOuter, Row, Row>;
+  using Join = detail::JoinOperator<detail::JoinKind::kLeftOuter, Row, Row>;
   TestTask task;
   task.add_parent(Rows{{1, 10}, {2, 20}});
   task.add_parent(Rows{{1, 11}, {1, 12}, {3, 30}}, DependencyKind::kShuffle);

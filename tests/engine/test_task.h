@@ -96,6 +96,7 @@ class TestTask final : public detail::Task {
   // What a test may set before it runs the operator, or look at afterwards.
   std::string split_bytes;
   std::size_t table_share = std::size_t{1} << 20;
+  bool holds_left = false;
   int spill_files = 0;
 
   // ---- The Task interface
@@ -126,6 +127,10 @@ class TestTask final : public detail::Task {
   }
   Writer& result() override { return result_; }
   void check_result() override {}
+  [[nodiscard]] bool join_holds_left(const detail::PlanNode& /*join*/,
+                                     int /*partition*/) const override {
+    return holds_left;
+  }
 
   [[nodiscard]] int stage_id() const override { return 0; }
   [[nodiscard]] int partition_id() const override { return 0; }

@@ -5,6 +5,7 @@
 #include <iskra/plan_types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,8 @@ enum class NodeKind : std::uint8_t {
   kConcatenation,
   // Reads all of its input into a table or a sort buffer before it gives a record.
   kAggregation,
-  // Holds its second parent in a table, and streams the first past that: join and cartesian.
+  // Holds its second parent in a table, and streams the first past that: join and cartesian. A join
+  // does the reverse if Task::join_holds_left says so.
   kJoin,
   // Ends a stage by writing a map output. A shuffle dependency leads to such a node.
   kShuffleWriter,
@@ -40,6 +42,15 @@ struct EdgeShape {
   DependencyKind kind = DependencyKind::kOneToOne;
   int offset = 0;                       // kRange: where the parent's partitions start here.
   std::vector<std::vector<int>> lists;  // kPrune, kOtherNarrow: the parents of each partition.
+};
+
+// What the planner must know to choose the held side of a join by key, or to split a side.
+struct JoinShape {
+  // Whether the records of that side that have no match are part of the output.
+  bool keeps_unmatched_left = false;
+  bool keeps_unmatched_right = false;
+  // Whether the operator obeys Task::join_holds_left.
+  bool can_hold_left = false;
 };
 
 // What never changes about a node.
@@ -65,6 +76,11 @@ struct NodeDefinition {
   // Whether the node's tasks act on the outside world themselves, as those of foreach do, so that
   // the scheduler cannot take back a finished task.
   bool has_effects = false;
+
+  // The members from here on are for the driver's planner, and do not travel to executors.
+
+  // It is set for a join by key, and not for cartesian.
+  std::optional<JoinShape> join;
 };
 
 // The adapters between a node's records and frames, which caches and checkpoints need.

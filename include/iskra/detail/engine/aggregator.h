@@ -125,7 +125,7 @@ class Table {
 
   // Moves the content to the spill file, and leaves the table empty.
   virtual void spill(Spill& spill) = 0;
-  // Spills the input that the table streams and never holds, which is the left side of a join. It
+  // Spills the input that the table streams and never holds, which is one side of a join. It
   // is called once for each spill file, after the last `spill`.
   virtual void spill_rest(Spill& /*spill*/) {}
 

@@ -38,11 +38,14 @@ class GroupLayout {
 
 // The values of some pairs T, and the key of each. They lie in one array, so that a value or a new
 // key needs no allocation of its own. The table owns the KeyIndex, which all its sides share.
-template <class T>
+//
+// The index keeps one form of each key, although equal keys may differ, as 0.0 and -0.0 do. With
+// `WholePairs`, each value is its whole pair, and so keeps its own form of the key.
+template <class T, bool WholePairs = false>
 class GroupValues {
  public:
   using K = Owned<typename T::first_type>;
-  using V = Owned<typename T::second_type>;
+  using V = Owned<std::conditional_t<WholePairs, T, typename T::second_type>>;
 
   // Inserts the keys of at most KeyBatch::kSize pairs in `index`, and moves their values here.
   void add(std::span<T> pairs, KeyIndex& index, KeyBatch& keys) {
@@ -51,10 +54,10 @@ class GroupValues {
     layout_.add(keys.numbers(), pairs.size());
     if constexpr (kHasPayload<V>) {
       for (T& pair : pairs)
-        payload_ += payload_bytes(values_.emplace_back(own(std::move(pair.second))));
+        payload_ += payload_bytes(values_.emplace_back(own(std::move(value_of(pair)))));
     } else {
       V* value = values_.room_for(pairs.size());
-      for (T& pair : pairs) std::construct_at(value++, std::move(pair.second));
+      for (T& pair : pairs) std::construct_at(value++, std::move(value_of(pair)));
       values_.extend_to(value);
     }
   }
@@ -68,7 +71,7 @@ class GroupValues {
     for (std::size_t position = 0; position < values_.size(); ++position) {
       const std::uint32_t number = layout_.number_at(position);
       spill.add(side, index.hash(number), [&](Writer& out) {
-        write_packed_key<K>(out, index.key(number));
+        if constexpr (!WholePairs) write_packed_key<K>(out, index.key(number));
         out.write(values_[position]);
       });
     }
@@ -108,14 +111,22 @@ class GroupValues {
   }
 
  private:
+  static auto& value_of(T& pair) {
+    if constexpr (WholePairs) {
+      return pair;
+    } else {
+      return pair.second;
+    }
+  }
+
   Buffer<V> values_;
   GroupLayout layout_;
   std::size_t payload_ = 0;
 };
 
 // One input of a Table, with the values that the table has taken in from it.
-template <class T>
-class GroupSide : public GroupValues<T> {
+template <class T, bool WholePairs = false>
+class GroupSide : public GroupValues<T, WholePairs> {
  public:
   explicit GroupSide(Input<T> input) : input_(std::move(input)) {}
 

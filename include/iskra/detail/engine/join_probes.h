@@ -27,6 +27,14 @@ struct JoinRows {
       std::pair<K,
                 std::conditional_t<Kind == JoinKind::kLeftOnly, V, std::pair<LeftOut, RightOut>>>;
 
+  // The row for a key and the values of both sides, of which a missing one is std::nullopt. The
+  // arguments hold no views.
+  template <class Key, class First, class Second>
+  static Out row(Key&& key, First&& left, Second&& right) {
+    return Out(std::piecewise_construct, std::forward_as_tuple(std::forward<Key>(key)),
+               std::forward_as_tuple(std::forward<First>(left), std::forward<Second>(right)));
+  }
+
   // The row for a left record and a right value, which is std::nullopt if there is no match. The
   // row has the left record's key.
   template <class Pair, class Value>
@@ -35,9 +43,8 @@ struct JoinRows {
     if constexpr (Kind == JoinKind::kLeftOnly) {
       return own(std::forward<Pair>(left));
     } else {
-      return Out(
-          std::piecewise_construct, std::forward_as_tuple(own(std::forward<Pair>(left).first)),
-          std::forward_as_tuple(own(std::forward<Pair>(left).second), std::forward<Value>(right)));
+      return row(own(std::forward<Pair>(left).first), own(std::forward<Pair>(left).second),
+                 std::forward<Value>(right));
     }
     // NOLINTEND(bugprone-use-after-move)
   }

@@ -91,6 +91,15 @@ class Task : public TaskContext {
     }
   }
 
+  // ---- The planner's choices
+
+  // Whether this partition of a join is to hold its left input in the table and stream the right,
+  // instead of the reverse. The rows are the same but their order is not, so every attempt must get
+  // the same answer. It may be true only if the join's JoinShape has `can_hold_left`.
+  [[nodiscard]] virtual bool join_holds_left(const PlanNode& /*join*/, int /*partition*/) const {
+    return false;
+  }
+
  protected:
   explicit Task(std::size_t batch_limit) : batch_limit_(batch_limit) {}
   ~Task() = default;

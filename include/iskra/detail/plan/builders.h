@@ -228,11 +228,11 @@ template <JoinKind Kind, class K, class Left, class Right>
 auto joined(const UserCall& call, const Partitioning<K>& asked, const Rdd<Left>& left,
             const Rdd<Right>& right) {
   check_same_keys<K, Left, Right>();
-  using Join = JoinTable<Kind, Left, Right>;
+  using Join = JoinOperator<Kind, Left, Right>;
   const PartitionerPtr partitioner = choose(asked, {Access::node(left), Access::node(right)});
-  return Access::rdd<typename Join::Out>(keyed_node(
+  return Access::rdd<typename Join::Out>(join_node(
       {partitioned_input(left, call, partitioner), partitioned_input(right, call, partitioner)},
-      call, NodeKind::kJoin, Registered<&Join::open>::kId, {}, partitioner));
+      call, Registered<&Join::open>::kId, Join::kShape, partitioner));
 }
 
 template <JoinKind Kind, class Large, class Small>

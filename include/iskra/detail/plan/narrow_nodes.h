@@ -23,6 +23,10 @@ NodePtr pruned_node(const NodePtr& parent, const UserCall& call, const std::vect
 NodePtr cartesian_node(const NodePtr& left, const NodePtr& right, const UserCall& call,
                        FunctionId function, std::string arguments);
 
+// A join by key of two inputs, which are as for keyed_node.
+NodePtr join_node(std::vector<NodePtr> inputs, const UserCall& call, FunctionId function,
+                  JoinShape shape, PartitionerPtr partitioner);
+
 // Runs a job whose tasks end in `collect` on `small`, and broadcasts their results as
 // detail/engine/broadcast_join.h describes. Returns a child of `large` with the operator `join`,
 // whose argument is the broadcast's id. The broadcast is destroyed with that node. Throws JobError

@@ -93,6 +93,18 @@ using OwnHashTest = std::bool_constant<HasOwnHash<T>>;
 template <class K>
 inline constexpr bool kUsesOwnHash = contains<OwnHashTest, Plain<K>>();
 
+// The test for a type whose equal values may differ. That includes any type whose parts cannot be
+// seen, since its Codec may write floating-point numbers.
+template <class T>
+using SeveralFormsTest =
+    std::bool_constant<HasOwnHash<T> ||
+                       (std::is_same_v<decltype(parts_of<T>()), TypeList<>> && !IsText<T> &&
+                        !std::is_integral_v<T> && !std::is_enum_v<T> && !std::is_empty_v<T>)>;
+
+// Whether two equal keys of this type may still differ, as 0.0 and -0.0 do.
+template <class K>
+inline constexpr bool kHasSeveralForms = contains<SeveralFormsTest, Plain<K>>();
+
 // The encoding of a key, in `scratch`, with one zero and one NaN.
 template <class K>
 std::string_view canonical_encoding(const K& key, Writer& scratch) {
