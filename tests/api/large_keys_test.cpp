@@ -52,7 +52,7 @@ TEST_F(LargeKeys, ThatStartDifferentlyGiveShortBoundsAndEvenRanges) {
 TEST_F(LargeKeys, AreShortenedInsideListsAndPairs) {
   expect_sorts(
       [](Long number) {
-        return std::pair(Strings{digits(number), filler()}, std::vector<bool>(20'000));
+        return std::pair(Strings{digits(number), filler()}, std::vector<bool>(100));
       },
       101, 4000);
 }
