@@ -35,7 +35,8 @@ std::string collected_small_side(const NodePtr& small, const UserCall& call,
   };
   std::vector<std::string> parts;
   try {
-    parts = run_action(small, call, collect, {}, all_partitions(small));
+    parts = run_partitions(action_node(small, call, collect, {}, Results::kConcatenated),
+                           all_partitions(small));
   } catch (const JobError& error) {
     // The scheduler's advice for a result that is too large is meant for `collect`.
     constexpr std::string_view kSetting = "iskra.driver.maxResultSize";
@@ -116,6 +117,14 @@ NodePtr cartesian_node(const NodePtr& left, const NodePtr& right, const UserCall
     definition.edges[1].lists.push_back({partition % right->partitions});
   }
   return make_node(*left->session, std::move(definition), {left, right});
+}
+
+NodePtr action_node(const NodePtr& parent, const UserCall& call, FunctionId function,
+                    std::string arguments, Results results) {
+  NodeDefinition definition =
+      define(call, NodeKind::kAction, function, std::move(arguments), parent->partitions);
+  definition.concatenates_results = results == Results::kConcatenated;
+  return make_node(*parent->session, std::move(definition), {parent});
 }
 
 NodePtr join_node(std::vector<NodePtr> inputs, const UserCall& call, FunctionId function,

@@ -62,6 +62,14 @@ std::vector<std::int64_t> choose_positions(std::int64_t total, std::int64_t want
   return chosen;
 }
 
+std::vector<std::int64_t> sums_of_pieces(const std::vector<std::string>& results) {
+  std::vector<std::int64_t> sums(results.size());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    for (Reader in(results[i]); !in.empty();) sums[i] += in.read<std::int64_t>();
+  }
+  return sums;
+}
+
 void throw_empty(const UserCall& call) { throw_usage(call, "empty collection"); }
 
 void throw_input_changed(const UserCall& call) {

@@ -11,10 +11,11 @@
 namespace iskra::detail {
 
 NodePtr source_node(Session& session, const UserCall& call, FunctionId function,
-                    std::string arguments, std::vector<std::string> splits) {
+                    std::string arguments, Splits splits) {
   NodeDefinition definition = define(call, NodeKind::kSource, function, std::move(arguments),
-                                     static_cast<int>(splits.size()));
-  definition.splits = std::move(splits);
+                                     static_cast<int>(splits.encoded.size()));
+  definition.splits = std::move(splits.encoded);
+  definition.split_bytes = std::move(splits.bytes);
   return make_node(session, std::move(definition));
 }
 
@@ -36,6 +37,8 @@ NodePtr file_node(Session& session, const UserCall& call, FunctionId function,
   for (const FileSplit& split : splits) {
     definition.splits.push_back(encoded(ListedSplit{split, versions[split.path]}));
     definition.hosts.push_back(split.locations);
+    // A user's input format may put any number in `length`.
+    definition.split_bytes.push_back(std::max<std::int64_t>(split.length, 0));
   }
   NodePtr node = make_node(session, std::move(definition));
   node->input = input;
@@ -63,9 +66,8 @@ NodePtr text_node(Session& session, const UserCall& call, const std::string& pat
                    input_splits(session, input->files, least));
 }
 
-std::vector<std::string> range_splits(const UserCall& call, std::int64_t start, std::int64_t end,
-                                      std::int64_t stride, int slices,
-                                      std::pair<std::int64_t, std::int64_t> fits) {
+Splits range_splits(const UserCall& call, std::int64_t start, std::int64_t end, std::int64_t stride,
+                    int slices, std::pair<std::int64_t, std::int64_t> fits) {
   if (stride == 0) throw_usage(call, "the step cannot be 0");
   check_partitions(call, slices);
   // Unsigned arithmetic wraps, and so spans the whole of int64.
@@ -79,11 +81,14 @@ std::vector<std::string> range_splits(const UserCall& call, std::int64_t start, 
     if (size == 0 || (number >= fits.first && number <= fits.second)) continue;
     throw_usage(call, fmt::format("{} does not fit in the type of its records", number));
   }
-  std::vector<std::string> splits;
+  constexpr std::uint64_t kNumberBytes = sizeof(std::int64_t);
+  constexpr std::uint64_t kMostCounted = std::numeric_limits<std::uint64_t>::max() / kNumberBytes;
+  Splits splits;
   for (int slice = 0; slice < slices; ++slice) {
     const std::uint64_t skipped = slice_start(size, slice, slices);
-    splits.push_back(
-        shipped(RangeSplit{first + skipped * by, slice_start(size, slice + 1, slices) - skipped}));
+    const std::uint64_t count = slice_start(size, slice + 1, slices) - skipped;
+    splits.add(shipped(RangeSplit{first + skipped * by, count}),
+               std::min(count, kMostCounted) * kNumberBytes);
   }
   return splits;
 }
@@ -101,12 +106,16 @@ NodePtr whole_files_node(Session& session, const UserCall& call, FunctionId func
     size = std::clamp(cost / std::max(session.default_parallelism(), min_partitions), kOpenCost,
                       kLargestGroup);
   }
-  std::vector<std::string> splits;
+  Splits splits;
   for (const std::vector<std::size_t>& indexes : group_files(files, size)) {
     std::vector<ListedFile> group;
     group.reserve(indexes.size());
-    for (const std::size_t i : indexes) group.emplace_back(files[i].path, input->versions[i]);
-    splits.push_back(encoded(group));
+    std::uint64_t bytes = 0;
+    for (const std::size_t i : indexes) {
+      group.emplace_back(files[i].path, input->versions[i]);
+      bytes += files[i].size;
+    }
+    splits.add(encoded(group), bytes);
   }
   NodePtr node = source_node(session, call, function, std::move(arguments), std::move(splits));
   node->input = input;

@@ -91,13 +91,14 @@ class Context {
     const int count = slices.value_or(default_parallelism());
     detail::check_partitions(call, count);
     const auto size = static_cast<std::uint64_t>(std::ranges::distance(elements));
-    std::vector<std::string> splits;
+    detail::Splits splits;
     Writer slice;
     auto element = std::ranges::begin(elements);
-    for (std::uint64_t taken = 0; std::ssize(splits) < count; slice.clear()) {
-      const auto end = detail::slice_start(size, static_cast<int>(splits.size()) + 1, count);
+    for (std::uint64_t taken = 0; std::ssize(splits.encoded) < count; slice.clear()) {
+      const auto end =
+          detail::slice_start(size, static_cast<int>(splits.encoded.size()) + 1, count);
       for (; taken < end; ++taken, ++element) slice.write<Element>(*element);
-      splits.emplace_back(slice.bytes());
+      splits.add(std::string(slice.bytes()), slice.size());
     }
     return detail::Access::rdd<T>(detail::source_node(
         *session_, call, detail::Registered<&detail::read_slice<T>>::kId, {}, std::move(splits)));
@@ -488,8 +489,7 @@ class Context {
   // Returns a source with one partition for each encoded split. Its tasks call `read(compute)`,
   // which returns the range of that split's records.
   template <class T, class Read>
-  Rdd<T> from_splits(const detail::UserCall& call, const Read& read,
-                     std::vector<std::string> splits) const {
+  Rdd<T> from_splits(const detail::UserCall& call, const Read& read, detail::Splits splits) const {
     return detail::Access::rdd<T>(
         detail::source_node(*session_, call, detail::stream_id<detail::PartitionsStream<Read>>(),
                             detail::shipped(read), std::move(splits)));

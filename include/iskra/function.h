@@ -172,6 +172,10 @@ decltype(auto) call(F& f, T& record) {
   }
 }
 
+// The type as which `call` passes a record T to a function F.
+template <class F, class T>
+using CallArgument = std::conditional_t<std::is_invocable_v<F&, T&&>, T&&, T&>;
+
 // The type that `call` returns for a function F and a record T.
 template <class F, class T>
 using CallResult = decltype(detail::call(std::declval<F&>(), std::declval<T&>()));

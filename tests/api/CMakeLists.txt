@@ -8,7 +8,7 @@ iskra_suite(api_test
   SOURCES operations_test.cpp property_test.cpp records_test.cpp scheduling_test.cpp
           sources_test.cpp state_test.cpp views_test.cpp)
 
-iskra_suite(joins_test SOURCES broadcast_join_test.cpp)
+iskra_suite(joins_test SOURCES broadcast_join_test.cpp planner_facts_test.cpp)
 
 iskra_suite(large_keys_test SOURCES large_keys_test.cpp)
 

@@ -54,7 +54,8 @@ class PairOperations : public Actions<T> {
       return std::pair<typename T::first_type, Plain<CallResult<F, Value>>>(
           std::move(pair.first), detail::call(g, pair.second));
     };
-    return mapped(this->self(), {"map_values", site}, iskra::bind(on_value, f), kKeepsPartitioner);
+    return mapped(this->self(), {"map_values", site}, iskra::bind(on_value, f), kKeepsPartitioner,
+                  kind_for<F, CallArgument<F, Value>>());
   }
 
   // Returns an Rdd<std::pair<K, U>> that pairs each key with every element of `f(value)`. `f`
@@ -67,9 +68,10 @@ class PairOperations : public Actions<T> {
   auto flat_map_values(F f, CallSite site = CallSite::current()) const {
     using Values = FlatMapStream<T, F, true>;
     check_range_function<F, typename T::second_type, typename Values::Range>();
-    return Access::rdd<typename Values::Out>(narrow_node(this->node_, {"flat_map_values", site},
-                                                         NodeKind::kPerRecord, stream_id<Values>(),
-                                                         shipped(f), kKeepsPartitioner));
+    return Access::rdd<typename Values::Out>(
+        narrow_node(this->node_, {"flat_map_values", site},
+                    kind_for<F, CallArgument<F, typename T::second_type>>(), stream_id<Values>(),
+                    shipped(f), kKeepsPartitioner));
   }
 
   // ---- Aggregation

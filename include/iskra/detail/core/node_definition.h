@@ -18,11 +18,13 @@ enum class NodeKind : std::uint8_t {
   kSource,
   // A source that reads a checkpoint. It is the only kind of node that is created after its child.
   kCheckpointSource,
-  // Works on one record at a time, whatever its position: map, filter and flat_map.
+  // Works on one record at a time, whatever its position: map, filter and flat_map, if their
+  // function keeps no state between records. So a partition may be computed in separate pieces.
   kPerRecord,
   // Like kPerRecord, but only turns its parent's views into strings.
   kToOwned,
-  // May depend on a whole partition or on a record's position in it, as map_partitions does.
+  // May depend on a whole partition or on a record's position in it, as map_partitions does,
+  // and map with a mutable lambda.
   kPerPartition,
   // Gives partitions of its parents one after another, so that only one is open at a time.
   kConcatenation,
@@ -81,6 +83,13 @@ struct NodeDefinition {
 
   // It is set for a join by key, and not for cartesian.
   std::optional<JoinShape> join;
+
+  // For a source, an estimate of the bytes that each partition reads. It is empty if there is none.
+  std::vector<std::uint64_t> split_bytes;
+
+  // For an action, whether a partition may be computed in pieces. The partition's result is then
+  // the results of its pieces, one after another.
+  bool concatenates_results = false;
 };
 
 // The adapters between a node's records and frames, which caches and checkpoints need.

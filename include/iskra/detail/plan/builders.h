@@ -10,6 +10,7 @@
 #include <iskra/detail/engine/result_operators.h>
 #include <iskra/detail/engine/sorter.h>
 #include <iskra/detail/plan/narrow_nodes.h>
+#include <iskra/detail/plan/stateless.h>
 
 namespace iskra::detail {
 
@@ -21,23 +22,27 @@ FunctionId stream_id() {
   return Registered<&open_stream<S>>::kId;
 }
 
-// The kind of a node that calls F with each record.
-template <class F>
+// The kind of a node that calls F with each record, as an Argument.
+template <class F, class Argument>
 constexpr NodeKind kind_for() {
   if (std::is_same_v<F, Own>) return NodeKind::kToOwned;
-  return std::is_base_of_v<StartsWithPartition, F> ? NodeKind::kPerPartition : NodeKind::kPerRecord;
+  return kIsStateless<F, Argument> && !std::is_base_of_v<StartsWithPartition, F>
+             ? NodeKind::kPerRecord
+             : NodeKind::kPerPartition;
 }
 
+// An operation that wraps the user's function in one of its own passes the `kind` of the user's.
 template <class T, class F>
-auto mapped(const Rdd<T>& rdd, const UserCall& call, const F& f, bool keeps_partitioner) {
+auto mapped(const Rdd<T>& rdd, const UserCall& call, const F& f, bool keeps_partitioner,
+            NodeKind kind = kind_for<F, CallArgument<F, T>>()) {
   using S = MapStream<T, F>;
-  return Access::rdd<typename S::Out>(narrow_node(Access::node(rdd), call, kind_for<F>(),
-                                                  stream_id<S>(), shipped(f), keeps_partitioner));
+  return Access::rdd<typename S::Out>(
+      narrow_node(Access::node(rdd), call, kind, stream_id<S>(), shipped(f), keeps_partitioner));
 }
 
 template <class T, class F>
 Rdd<T> filtered(const Rdd<T>& rdd, const UserCall& call, const F& f) {
-  return Access::rdd<T>(narrow_node(Access::node(rdd), call, kind_for<F>(),
+  return Access::rdd<T>(narrow_node(Access::node(rdd), call, kind_for<F, const T&>(),
                                     stream_id<FilterStream<T, F>>(), shipped(f),
                                     kKeepsPartitioner));
 }
@@ -45,8 +50,9 @@ Rdd<T> filtered(const Rdd<T>& rdd, const UserCall& call, const F& f) {
 template <class T, class F>
 auto flat_mapped(const Rdd<T>& rdd, const UserCall& call, const F& f, bool keeps_partitioner) {
   using S = FlatMapStream<T, F>;
-  return Access::rdd<typename S::Out>(narrow_node(Access::node(rdd), call, kind_for<F>(),
-                                                  stream_id<S>(), shipped(f), keeps_partitioner));
+  return Access::rdd<typename S::Out>(narrow_node(Access::node(rdd), call,
+                                                  kind_for<F, CallArgument<F, T>>(), stream_id<S>(),
+                                                  shipped(f), keeps_partitioner));
 }
 
 template <class F, class... T>
@@ -99,7 +105,7 @@ auto keyed_by(const Rdd<T>& rdd, const UserCall& call, const F& f) {
       return std::pair<K, T>(std::move(key), std::move(record));
     }
   };
-  return mapped(rdd, call, iskra::bind(add_key, f), kDropsPartitioner);
+  return mapped(rdd, call, iskra::bind(add_key, f), kDropsPartitioner, kind_for<F, const T&>());
 }
 
 template <class K>
@@ -256,24 +262,44 @@ Rdd<Owned<T>> sorted_within(const Rdd<T>& rdd, const UserCall& call,
       Registered<&SortOperator<T>::open>::kId, shipped(SortArguments{ascending}), partitioner));
 }
 
-// Runs `f(compute, input)` on these partitions, and returns what each gave.
+// Runs `f(compute, input)` on these partitions, and returns each one's encoded result.
+template <class T, class F>
+std::vector<std::string> encoded_summaries(const Rdd<T>& rdd, const UserCall& call, const F& f,
+                                           const std::vector<int>& partitions, Results results) {
+  return run_partitions(
+      action_node(Access::node(rdd), call, Registered<&summarize<T, F>>::kId, shipped(f), results),
+      partitions);
+}
+
+// Runs `f(compute, input)` on these partitions, and returns what each call gave, in order. With
+// Results::kConcatenated, there may be one call for each piece of a partition.
 template <class T, class F>
 auto summaries(const Rdd<T>& rdd, const UserCall& call, const F& f,
-               const std::vector<int>& partitions) {
+               const std::vector<int>& partitions, Results results = Results::kWhole) {
   using R = Owned<Plain<std::invoke_result_t<F&, const Compute&, Input<T>&>>>;
-  std::vector<R> results;
-  for (std::string& bytes : run_action(Access::node(rdd), call, Registered<&summarize<T, F>>::kId,
-                                       shipped(f), partitions)) {
-    results.push_back(decoded<R>(std::exchange(bytes, {})));
+  std::vector<R> all;
+  for (std::string& result : encoded_summaries(rdd, call, f, partitions, results)) {
+    const std::string bytes = std::move(result);
+    Reader in(bytes);
+    if (results == Results::kWhole) {
+      all.push_back(in.read<R>());
+    } else {
+      while (!in.empty()) all.push_back(in.read<R>());
+    }
   }
-  return results;
+  return all;
 }
 
 template <class T, class F>
-auto summaries(const Rdd<T>& rdd, const UserCall& call, const F& f) {
-  return summaries(rdd, call, f, all_partitions(Access::node(rdd)));
+auto summaries(const Rdd<T>& rdd, const UserCall& call, const F& f,
+               Results results = Results::kWhole) {
+  return summaries(rdd, call, f, all_partitions(Access::node(rdd)), results);
 }
 
+// For each partition's result, the sum of the counts of its pieces.
+std::vector<std::int64_t> sums_of_pieces(const std::vector<std::string>& results);
+
+// The number of records in each of these partitions.
 template <class T>
 std::vector<std::int64_t> counts(const Rdd<T>& rdd, const UserCall& call,
                                  const std::vector<int>& partitions) {
@@ -282,7 +308,7 @@ std::vector<std::int64_t> counts(const Rdd<T>& rdd, const UserCall& call,
     while (const std::size_t size = input.next().size()) total += static_cast<std::int64_t>(size);
     return total;
   };
-  return summaries(rdd, call, count, partitions);
+  return sums_of_pieces(encoded_summaries(rdd, call, count, partitions, Results::kConcatenated));
 }
 
 // Fetches an RDD's records to the driver, in one job for each call of `append`. It stops adding to
@@ -290,11 +316,12 @@ std::vector<std::int64_t> counts(const Rdd<T>& rdd, const UserCall& call,
 template <class T>
 class Collector {
  public:
-  Collector(const Rdd<T>& rdd, const UserCall& call,
-            std::size_t most = std::numeric_limits<std::size_t>::max())
-      : action_(narrow_node(Access::node(rdd), call, NodeKind::kAction,
-                            Registered<&collect_records<T>>::kId, shipped(CollectArguments{most}),
-                            kDropsPartitioner)),
+  static constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
+
+  Collector(const Rdd<T>& rdd, const UserCall& call, std::size_t most = kAll)
+      : action_(action_node(Access::node(rdd), call, Registered<&collect_records<T>>::kId,
+                            shipped(CollectArguments{most}),
+                            most == kAll ? Results::kConcatenated : Results::kWhole)),
         most_(most) {
     check_serializable<T>();
   }

@@ -23,6 +23,14 @@ NodePtr pruned_node(const NodePtr& parent, const UserCall& call, const std::vect
 NodePtr cartesian_node(const NodePtr& left, const NodePtr& right, const UserCall& call,
                        FunctionId function, std::string arguments);
 
+// Whether an action's partition may be computed in pieces; see
+// NodeDefinition::concatenates_results.
+enum class Results : std::uint8_t { kWhole, kConcatenated };
+
+// A kAction node for run_partitions, whose tasks end in `function`.
+NodePtr action_node(const NodePtr& parent, const UserCall& call, FunctionId function,
+                    std::string arguments, Results results);
+
 // A join by key of two inputs, which are as for keyed_node.
 NodePtr join_node(std::vector<NodePtr> inputs, const UserCall& call, FunctionId function,
                   JoinShape shape, PartitionerPtr partitioner);

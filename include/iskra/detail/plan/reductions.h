@@ -20,15 +20,17 @@ int partitions_to_try(int scanned, std::size_t found, std::size_t wanted);
 template <class Zero>
 using KeptZero = std::conditional_t<std::is_same_v<Zero, const char*>, std::string, Owned<Zero>>;
 
+// Each partition starts from `zero`, and with Results::kConcatenated so may each piece of one.
 template <class T, class C, class Add, class Merge>
-C aggregate_all(const Rdd<T>& rdd, const UserCall& call, C zero, const Add& add, Merge merge) {
+C aggregate_all(const Rdd<T>& rdd, const UserCall& call, C zero, const Add& add, Merge merge,
+                Results results = Results::kWhole) {
   const auto fold_partition = [](C& start, Add& f, const Compute&, Input<T>& input) {
     C total = std::move(start);
     input.for_each([&](T& record) { fold_into(f, total, own(std::move(record))); });
     return total;
   };
   check_serializable<C>();
-  for (auto&& part : summaries(rdd, call, iskra::bind(fold_partition, zero, add))) {
+  for (auto&& part : summaries(rdd, call, iskra::bind(fold_partition, zero, add), results)) {
     fold_into(merge, zero, C(std::move(part)));
   }
   return zero;
@@ -64,7 +66,8 @@ V value_or_throw(std::optional<V> total, const UserCall& call) {
 template <class T, class F>
 Owned<T> reduce_all(const Rdd<T>& rdd, const UserCall& call, const F& f) {
   const auto add = on_optionals<Owned<T>>(f);
-  return value_or_throw(aggregate_all(rdd, call, std::optional<Owned<T>>(), add, add), call);
+  return value_or_throw(
+      aggregate_all(rdd, call, std::optional<Owned<T>>(), add, add, Results::kConcatenated), call);
 }
 
 // Sends key i to partition i, so that each level of a tree is even.

@@ -8,9 +8,20 @@
 
 namespace iskra::detail {
 
+// The partitions of a source: what each one reads, and how large that is.
+struct Splits {
+  void add(std::string split, std::uint64_t size) {
+    encoded.push_back(std::move(split));
+    bytes.push_back(size);
+  }
+
+  std::vector<std::string> encoded;
+  std::vector<std::uint64_t> bytes;  // See NodeDefinition::split_bytes.
+};
+
 // A source with a partition for each split.
 NodePtr source_node(Session& session, const UserCall& call, FunctionId function,
-                    std::string arguments, std::vector<std::string> splits);
+                    std::string arguments, Splits splits);
 
 // The files that a user's paths name, each with the version that it has now.
 struct Listing;
@@ -36,9 +47,8 @@ inline std::uint64_t slice_start(std::uint64_t size, int index, int slices) {
 }
 
 // The encoded RangeSplits of `range`. Throws UsageError unless all of its numbers are in `fits`.
-std::vector<std::string> range_splits(const UserCall& call, std::int64_t start, std::int64_t end,
-                                      std::int64_t stride, int slices,
-                                      std::pair<std::int64_t, std::int64_t> fits);
+Splits range_splits(const UserCall& call, std::int64_t start, std::int64_t end, std::int64_t stride,
+                    int slices, std::pair<std::int64_t, std::int64_t> fits);
 
 // The source of whole_text_files and binary_files: each partition is a group of files.
 NodePtr whole_files_node(Session& session, const UserCall& call, FunctionId function,
