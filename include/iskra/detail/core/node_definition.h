@@ -5,6 +5,7 @@
 #include <iskra/plan_types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,17 +18,20 @@ enum class NodeKind : std::uint8_t {
   kSource,
   // A source that reads a checkpoint. It is the only kind of node that is created after its child.
   kCheckpointSource,
-  // Works on one record at a time, whatever its position: map, filter and flat_map.
+  // Works on one record at a time, whatever its position: map, filter and flat_map, if their
+  // function keeps no state between records. So a partition may be computed in separate pieces.
   kPerRecord,
   // Like kPerRecord, but only turns its parent's views into strings.
   kToOwned,
-  // May depend on a whole partition or on a record's position in it, as map_partitions does.
+  // May depend on a whole partition or on a record's position in it, as map_partitions does,
+  // and map with a mutable lambda.
   kPerPartition,
   // Gives partitions of its parents one after another, so that only one is open at a time.
   kConcatenation,
   // Reads all of its input into a table or a sort buffer before it gives a record.
   kAggregation,
-  // Holds its second parent in a table, and streams the first past that: join and cartesian.
+  // Holds its second parent in a table, and streams the first past that: join and cartesian. A join
+  // does the reverse if Task::join_holds_left says so.
   kJoin,
   // Ends a stage by writing a map output. A shuffle dependency leads to such a node.
   kShuffleWriter,
@@ -40,6 +44,15 @@ struct EdgeShape {
   DependencyKind kind = DependencyKind::kOneToOne;
   int offset = 0;                       // kRange: where the parent's partitions start here.
   std::vector<std::vector<int>> lists;  // kPrune, kOtherNarrow: the parents of each partition.
+};
+
+// What the planner must know to choose the held side of a join by key, or to split a side.
+struct JoinShape {
+  // Whether the records of that side that have no match are part of the output.
+  bool keeps_unmatched_left = false;
+  bool keeps_unmatched_right = false;
+  // Whether the operator obeys Task::join_holds_left.
+  bool can_hold_left = false;
 };
 
 // What never changes about a node.
@@ -65,6 +78,18 @@ struct NodeDefinition {
   // Whether the node's tasks act on the outside world themselves, as those of foreach do, so that
   // the scheduler cannot take back a finished task.
   bool has_effects = false;
+
+  // The members from here on are for the driver's planner, and do not travel to executors.
+
+  // It is set for a join by key, and not for cartesian.
+  std::optional<JoinShape> join;
+
+  // For a source, an estimate of the bytes that each partition reads. It is empty if there is none.
+  std::vector<std::uint64_t> split_bytes;
+
+  // For an action, whether a partition may be computed in pieces. The partition's result is then
+  // the results of its pieces, one after another.
+  bool concatenates_results = false;
 };
 
 // The adapters between a node's records and frames, which caches and checkpoints need.
