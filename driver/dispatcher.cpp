@@ -99,7 +99,9 @@ void Dispatcher::launch(const LaunchTask& task, const OutputTracker& outputs) {
     launch.mutable_piece()->set_first(task.piece->first);
     launch.mutable_piece()->set_end(task.piece->end);
   }
-  const auto peer_of = [this](ExecutorId id) -> const wire::Peer& { return executors_.at(id).peer; };
+  const auto peer_of = [this](ExecutorId id) -> const wire::Peer& {
+    return executors_.at(id).peer;
+  };
   for (const ShuffleId id : describe_input(task, outputs, launch)) {
     // A task reads an incomplete shuffle only if a cached block has gone. Without locations, it
     // reports that block as missing.
@@ -159,10 +161,12 @@ std::set<ShuffleId> Dispatcher::describe_input(const LaunchTask& task, const Out
       join.set_rdd(raw(node.id));
       join.set_partition(partition);
     }
-    for_each_shuffle(plan, node, [&](const PlanNode& writer) { shuffles.insert(writer.shuffle()); });
+    for_each_shuffle(plan, node,
+                     [&](const PlanNode& writer) { shuffles.insert(writer.shuffle()); });
     return true;
   };
-  for (const int partition : task.partitions) walk_task(plan, task.node, partition, std::cref(visit));
+  for (const int partition : task.partitions)
+    walk_task(plan, task.node, partition, std::cref(visit));
   return shuffles;
 }
 

@@ -16,8 +16,8 @@ namespace iskra::detail {
 // Hands messages to an executor. It must neither block nor call the driver.
 struct ExecutorLink {
   std::function<void(wire::ToExecutor)> send;
-  // Queues a message that many executors get, without a copy. If this is empty, the message is parsed
-  // and given to `send`.
+  // Queues a message that many executors get, without a copy. If this is empty, the message is
+  // parsed and given to `send`.
   std::function<void(EncodedMessage)> send_encoded{};
 };
 
@@ -40,8 +40,8 @@ class Dispatcher {
   void kill(const KillTask& task);
   void move(const Move& move);
 
-  // Answers an executor that wants a broadcast. `answer` lacks only a source. If it has a size and no
-  // data, it is sent once a source is free.
+  // Answers an executor that wants a broadcast. `answer` lacks only a source. If it has a size and
+  // no data, it is sent once a source is free.
   void offer_broadcast(ExecutorId executor, wire::BroadcastSource answer);
   void broadcast_fetched(ExecutorId executor, const wire::BroadcastFetched& report);
 

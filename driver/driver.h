@@ -49,8 +49,8 @@ class Driver {
   // Takes an executor's report of a task or of a move, or its request for a broadcast.
   void receive(ExecutorId executor, wire::ToDriver& message);
 
-  // Returns what adaptive planning last chose for the stage of this shuffle's writer, or for an action
-  // on this RDD. It is empty if there was nothing to choose, or if no such stage has run.
+  // Returns what adaptive planning last chose for the stage of this shuffle's writer, or for an
+  // action on this RDD. It is empty if there was nothing to choose, or if no such stage has run.
   [[nodiscard]] std::string choices_for(RddId rdd);
 
   // Tells every executor to drop its copy.

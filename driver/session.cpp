@@ -32,7 +32,7 @@ SchedulerLimits limits_of(const Settings& settings) {
           .speculation = settings.speculation ? std::optional(speculation) : std::nullopt,
           .can_replace_executors = remote,
           .shared_volume = remote && !settings.shared_dir.empty(),
- .adaptive = settings.adaptive};
+          .adaptive = settings.adaptive};
 }
 
 // Ids sort by the time of their start.
@@ -58,7 +58,8 @@ Session::Session(Settings settings, const MakeCluster& make_cluster)
       id_(new_application_id()),
       driver_(std::make_shared<Driver>(limits_of(settings_))),
       reporter_(std::make_shared<Reporter>(settings_, isatty(STDERR_FILENO) != 0)),
-      variables_(settings_.local_dir, [driver = driver_](BroadcastId id) { driver->drop_broadcast(id); }),
+      variables_(settings_.local_dir,
+                 [driver = driver_](BroadcastId id) { driver->drop_broadcast(id); }),
       saves_(settings_.sync_output ? Sync::kOn : Sync::kOff,
              [driver = driver_] { driver->await_killed(kKilledWait); }) {
   set_log_level(settings_.log_level);

@@ -12,9 +12,9 @@
 
 #include "core/globals/guard.h"
 #include "executor/blocks/block_service.h"
+#include "executor/blocks/report_upload.h"
 #include "executor/crash_reporter.h"
 #include "executor/janitor.h"
-#include "executor/blocks/report_upload.h"
 #include "executor/shuffle/output_mover.h"
 #include "executor/task_attempt.h"
 
@@ -253,7 +253,8 @@ class Executor::State {
         return upload_report(services_, *driver_, std::move(*report.mutable_task_end()));
       } catch (const IoError& error) {
         *report.mutable_task_end() =
-            failure_of(AttemptId{attempt}, std::string("cannot send the result to the driver: ") + error.what());
+            failure_of(AttemptId{attempt},
+                       std::string("cannot send the result to the driver: ") + error.what());
       }
     }
     send_(std::move(report));
@@ -326,10 +327,10 @@ void Executor::stop() {
     const bool ended = state_->stop(static_cast<int>(state_->threads.size()));
     for (const pthread_t thread : state_->threads) {
       if (ended) {
- pthread_join(thread, nullptr);
-} else {
- pthread_detach(thread);
-}
+        pthread_join(thread, nullptr);
+      } else {
+        pthread_detach(thread);
+      }
     }
   });
 }

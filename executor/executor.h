@@ -22,7 +22,7 @@ struct ExecutorOptions {
   std::string node;
   std::string host;  // On which it serves blocks; empty if it has no peers.
   std::string secret;
-  std::string shared_folder;  // For map output, if that does not go with the scratch files.
+  std::string shared_folder;         // For map output, if that does not go with the scratch files.
   std::optional<wire::Peer> driver;  // Its block server; nothing if the driver is in this process.
 };
 

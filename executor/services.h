@@ -5,11 +5,11 @@
 #include <mutex>
 
 #include "core/os/scratch_space.h"
-#include "executor/shared/broadcast_cache.h"
+#include "executor/blocks/fetcher.h"
 #include "executor/cache/block_cache.h"
 #include "executor/executor.h"
-#include "executor/blocks/fetcher.h"
 #include "executor/memory_budget.h"
+#include "executor/shared/broadcast_cache.h"
 #include "executor/shared/shared_objects.h"
 #include "executor/shuffle/shuffle_store.h"
 
@@ -29,7 +29,8 @@ struct Services {
   std::size_t connections_per_fetch;
 
   ScratchSpace scratch;
-  MemoryPool storage_memory;  // For cached blocks, and on threads for map outputs while it has room.
+  MemoryPool
+      storage_memory;  // For cached blocks, and on threads for map outputs while it has room.
   MemoryPool staging_memory;
   std::atomic<std::uint64_t> staging_files{0};
   ShuffleStore shuffles;

@@ -71,14 +71,16 @@ void TaskAttempt::cancel() {
 wire::TaskEnd TaskAttempt::run() noexcept {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point slice_ends =
-      launch_.time_slice_ms() == 0 ? Clock::time_point::max()
-                                   : Clock::now() + std::chrono::milliseconds(launch_.time_slice_ms());
+      launch_.time_slice_ms() == 0
+          ? Clock::time_point::max()
+          : Clock::now() + std::chrono::milliseconds(launch_.time_slice_ms());
   set_running_task(this);
   note_attempt_of_thread(launch_.attempt());
   for (;; ++position_) {
     run_partition();
     release_temporaries();
-    if (has_outcome() || position_ + 1 == launch_.partitions_size() || Clock::now() >= slice_ends) break;
+    if (has_outcome() || position_ + 1 == launch_.partitions_size() || Clock::now() >= slice_ends)
+      break;
   }
   if (!has_outcome()) catching([&] { succeed(); });
   set_running_task(nullptr);
@@ -108,10 +110,10 @@ void TaskAttempt::run_partition() {
   catching([&] {
     check_cancelled();
     if (launch_.is_empty()) {
- map_output();
- } else {
- compute(end(), partition_id());
- }
+      map_output();
+    } else {
+      compute(end(), partition_id());
+    }
   });
   while (!listeners_.empty()) {
     const std::function<void()> listener = std::move(listeners_.back());
@@ -243,7 +245,9 @@ const void* TaskAttempt::broadcast(BroadcastId id, BroadcastDecoder decode) {
   for (const auto& [known, value] : broadcasts_) {
     if (known == id) return value.get();
   }
-  return broadcasts_.emplace_back(id, services_.broadcasts.get(id, decode, plan_->id, *this, on_wait())).second.get();
+  return broadcasts_
+      .emplace_back(id, services_.broadcasts.get(id, decode, plan_->id, *this, on_wait()))
+      .second.get();
 }
 
 AccumulatorCell& TaskAttempt::accumulator(AccumulatorId id, MakeCell make) {
@@ -263,7 +267,10 @@ void* TaskAttempt::executor_object(const std::type_info& maker, std::string_view
   // The object may point into the broadcasts that this task has read, so it keeps those in memory.
   const auto make_with_broadcasts = [&] {
     const std::shared_ptr<void> made = make();
-    return std::shared_ptr<void>(std::make_shared<std::pair<decltype(broadcasts_), std::shared_ptr<void>>>(broadcasts_, made), made.get());
+    return std::shared_ptr<void>(
+        std::make_shared<std::pair<decltype(broadcasts_), std::shared_ptr<void>>>(broadcasts_,
+                                                                                  made),
+        made.get());
   };
   void* const object = services_.shared.object(maker, key, make_with_broadcasts, *this).get();
   if (objects_.size() < kMostRemembered) objects_.push_back({&maker, std::string(key), object});

@@ -68,7 +68,9 @@ class TaskAttempt final : public RunningTask {
   [[nodiscard]] int partition_id() const override { return launch_.partitions(position_); }
   [[nodiscard]] int num_partitions() const override { return end().definition->partitions; }
   [[nodiscard]] int attempt_number() const override { return launch_.attempt_number(); }
-  [[nodiscard]] std::int64_t task_attempt_id() const override { return launch_.attempt() + position_; }
+  [[nodiscard]] std::int64_t task_attempt_id() const override {
+    return launch_.attempt() + position_;
+  }
   [[nodiscard]] int executor_id() const override { return services_.self.id(); }
   void add_task_completion_listener(std::function<void()> listener) override;
 
@@ -90,7 +92,9 @@ class TaskAttempt final : public RunningTask {
   void catching(const std::function<void()>& work);
   void run_partition();
   void succeed();
-  [[nodiscard]] bool has_outcome() const { return outcome_.outcome_case() != wire::TaskEnd::OUTCOME_NOT_SET; }
+  [[nodiscard]] bool has_outcome() const {
+    return outcome_.outcome_case() != wire::TaskEnd::OUTCOME_NOT_SET;
+  }
   wire::Metrics& metrics() { return *outcome_.mutable_metrics(); }
 
   Services& services_;

@@ -30,8 +30,8 @@ class LocalCluster final : public Cluster {
                   settings,
                   [driver](wire::ToDriver message) { driver->receive(ExecutorId{0}, message); }) {
     driver->executor_joined(executor_.hello(), {[this](wire::ToExecutor message) {
-      executor_.receive(std::move(message));
-    }});
+                              executor_.receive(std::move(message));
+                            }});
   }
 
   [[nodiscard]] int executors() const override { return 1; }

@@ -83,7 +83,8 @@ std::shared_ptr<Blob> BlobStore::create(std::uint64_t size) {
     file_ = std::make_shared<File>(File::create(folder.path() + "/broadcasts"));
   }
   const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
-  const std::uint64_t start = std::exchange(file_size_, file_size_ + (size + page - 1) / page * page);
+  const std::uint64_t start =
+      std::exchange(file_size_, file_size_ + (size + page - 1) / page * page);
   return std::make_shared<FileBlob>(file_, start, size);
 }
 

@@ -1,6 +1,7 @@
 // Keeps encoded broadcasts, in the driver and in executors. A few small ones stay in memory. The
-// others share one file without a name, so they take one descriptor, a cleaner of /tmp cannot remove
-// them, and they go with the process. Any thread may call these classes, which throw IoError.
+// others share one file without a name, so they take one descriptor, a cleaner of /tmp cannot
+// remove them, and they go with the process. Any thread may call these classes, which throw
+// IoError.
 #pragma once
 
 #include <atomic>

@@ -90,7 +90,8 @@ std::string AnyRdd::explain() const {
       text += fmt::format("  shuffle into {} partitions, for {}\n", end.reduce_partitions,
                           describe(end));
     }
-    const std::string choices = node_->session->driver().choices_for(lineage.plan.nodes[stage.end].id);
+    const std::string choices =
+        node_->session->driver().choices_for(lineage.plan.nodes[stage.end].id);
     if (!choices.empty()) text += fmt::format("  when it last ran: {}\n", choices);
   }
   return text;

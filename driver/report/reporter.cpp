@@ -85,9 +85,9 @@ void Reporter::on(const TaskFinished& notice) {
   // More tasks finish than were planned if output is lost while the stage runs.
   stage.done += notice.partitions;
   if (stage.done > stage.tasks) {
- progress_.tasks += stage.done - stage.tasks;
- stage.tasks = stage.done;
-}
+    progress_.tasks += stage.done - stage.tasks;
+    stage.tasks = stage.done;
+  }
   progress_.tasks_done += notice.partitions;
   const TaskMetrics& metrics = notice.metrics;
   stage.totals.local_bytes += metrics.local_bytes;

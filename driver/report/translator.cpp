@@ -93,7 +93,7 @@ Translator::Event Translator::on(const TaskFinished& notice) const {
                            .shuffle_written_bytes = metrics.written_bytes,
                            .spilled_bytes = metrics.spilled_bytes,
                            .peak_memory_bytes = metrics.peak_memory_bytes,
- .partitions = notice.error ? 1 : notice.partitions};
+                           .partitions = notice.error ? 1 : notice.partitions};
 }
 
 Translator::Event Translator::on(const TaskKilled& notice) {

@@ -51,9 +51,9 @@ FailurePolicy::Verdict FailurePolicy::task_failed(const Attempt& attempt, Partit
   Verdict verdict;
   if (failures >= limits_.task_attempts) {
     const std::string times = failures == 1 ? "" : fmt::format("{} times, last ", failures);
-    verdict.abort_stage =
-        fmt::format("partition {} failed {}on executor {}: {}", attempt.stage->partition_number(failed), times,
-                    raw(attempt.executor), failure.message);
+    verdict.abort_stage = fmt::format("partition {} failed {}on executor {}: {}",
+                                      attempt.stage->partition_number(failed), times,
+                                      raw(attempt.executor), failure.message);
   } else if (failures == limits_.task_attempts - 1 &&
              executors_.accepting() == std::set{attempt.executor} &&
              !health_[attempt.executor].ever_succeeded) {

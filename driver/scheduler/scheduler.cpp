@@ -26,7 +26,7 @@ Scheduler::Scheduler(const SchedulerLimits& limits, TaskPlanner planner)
       timeouts_(limits, attempts_, executors_, graph_),
       decommissioner_(outputs_, executors_),
       shared_volume_(limits.shared_volume),
- adaptive_(limits.adaptive) {}
+      adaptive_(limits.adaptive) {}
 
 Effects Scheduler::step(Time now, Event event) {
   now_ = now;
@@ -177,7 +177,8 @@ void Scheduler::on(Tick& event) {
 void Scheduler::succeed(const Attempt& attempt, TaskSuccess& success) {
   Stage& stage = *attempt.stage;
   const auto count = static_cast<int>(success.results.size());
-  if (count < 1 || count > attempt.count) throw std::logic_error("a task has a wrong count of results");
+  if (count < 1 || count > attempt.count)
+    throw std::logic_error("a task has a wrong count of results");
   if (const auto conflict = rollback_.check_blocks(stage, success.blocks)) {
     return resolve(*conflict, attempt);
   }
@@ -218,9 +219,9 @@ void Scheduler::register_map_output(const Attempt& attempt, const TaskSuccess& s
   }
 }
 
-// Each partition of a task that fails gets a task of its own, and so attempts of its own. Otherwise a
-// long task would rarely get through partitions that each fail now and then. A failure that names no
-// partition, such as a crash, then counts against none.
+// Each partition of a task that fails gets a task of its own, and so attempts of its own. Otherwise
+// a long task would rarely get through partitions that each fail now and then. A failure that names
+// no partition, such as a crash, then counts against none.
 void Scheduler::fail(const Attempt& attempt, const TaskFailure& failure,
                      std::optional<int> position) {
   const Stage& stage = *attempt.stage;
@@ -378,7 +379,7 @@ void Scheduler::notify_finished(const Attempt& attempt, std::optional<std::strin
                                 const TaskMetrics& metrics, int partitions) {
   notify(TaskFinished{attempt.stage->id, attempt.partition_number(), attempt.id, attempt.executor,
                       now_ - attempt.since, std::move(error), metrics,
- attempt.stage->starts_partition(attempt.partition) ? partitions : 0});
+                      attempt.stage->starts_partition(attempt.partition) ? partitions : 0});
 }
 
 // ---- Stages and jobs

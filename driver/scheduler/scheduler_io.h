@@ -71,8 +71,8 @@ struct MapRange {
   int end = 0;
 };
 
-// What a stage with a skewed join computes in place of a partition: the whole partition, or the part
-// of it that comes from some of the map outputs on one side of the join.
+// What a stage with a skewed join computes in place of a partition: the whole partition, or the
+// part of it that comes from some of the map outputs on one side of the join.
 struct Piece {
   [[nodiscard]] bool starts_partition() const { return !maps || maps->first == 0; }
 
@@ -158,7 +158,7 @@ struct TaskSuccess {
   std::vector<std::string> results;  // One for each partition; empty ones from a map task.
   // Each reduce partition for which a map task wrote records, with their encoded bytes.
   std::vector<std::pair<int, std::uint64_t>> partition_bytes;
-  std::uint64_t checksum = 0;                  // Of a map task's output.
+  std::uint64_t checksum = 0;  // Of a map task's output.
   std::vector<AccumulatorUpdate> accumulators;
   std::vector<BlockUse> blocks;
 };
@@ -216,7 +216,7 @@ struct LaunchTask {
   AttemptId attempt;
   StageId stage;
   std::shared_ptr<const Plan> plan;
-  int node = 0;  // The stage's last node, as an index into the plan.
+  int node = 0;                    // The stage's last node, as an index into the plan.
   std::vector<int> partitions;     // It computes them in turn.
   int attempt_number = 0;          // How often the stage has started the first of them before.
   std::uint64_t result_limit = 0;  // In bytes.
@@ -343,9 +343,9 @@ struct BlockGone {
   ExecutorId holder;
 };
 
-using Notice = std::variant<JobStarted, JobEnded, StageStarted, TasksPlanned, StageEnded, TaskStarted,
-                            TaskFinished, TaskKilled, ExecutorJoined, ExecutorLeaving, ExecutorLost,
-                            RolledBack, BlockKept, BlockGone, DropRdd, Tick>;
+using Notice = std::variant<JobStarted, JobEnded, StageStarted, TasksPlanned, StageEnded,
+                            TaskStarted, TaskFinished, TaskKilled, ExecutorJoined, ExecutorLeaving,
+                            ExecutorLost, RolledBack, BlockKept, BlockGone, DropRdd, Tick>;
 
 // What one step of the scheduler returns. Each list is in the order in which things happened.
 struct Effects {

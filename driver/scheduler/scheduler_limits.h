@@ -23,7 +23,7 @@ struct SchedulerLimits {
   std::optional<Speculation> speculation;
   bool can_replace_executors = false;  // False where the one executor is the driver's own process.
   bool shared_volume = false;          // Map output goes to iskra.shuffle.sharedDir.
-  bool adaptive = false;  // iskra.adaptive.enabled
+  bool adaptive = false;               // iskra.adaptive.enabled
 };
 
 }  // namespace iskra::detail

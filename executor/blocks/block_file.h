@@ -5,8 +5,8 @@
 //
 //   frames | entries: u32 block, u32 size, u64 offset, u32 check | footer
 //
-// So an empty block takes no room, and a reader finds a block by a binary search on disk. Each entry
-// has a check of its own, because no reader sees the whole index.
+// So an empty block takes no room, and a reader finds a block by a binary search on disk. Each
+// entry has a check of its own, because no reader sees the whole index.
 #pragma once
 
 #include <iskra/detail/engine/block_writer.h>
@@ -50,7 +50,8 @@ StreamPtr read_stored_frames(SpillableFile::Reader file, std::vector<FramePlace>
 // One thread writes it. Once finished, any thread may read.
 class BlockFileWriter final : public BlockWriter {
  public:
-  // The open frames of all blocks take about `buffer_bytes`. `written` is added to as the file grows.
+  // The open frames of all blocks take about `buffer_bytes`. `written` is added to as the file
+  // grows.
   BlockFileWriter(std::shared_ptr<SpillableFile> file, std::size_t blocks, std::size_t buffer_bytes,
                   bool compress, std::uint64_t& written);
 

@@ -1,5 +1,6 @@
-// Sends the report of a task with large results to the driver's block server, in parts. The executor
-// sends, and the driver does not fetch, since a driver outside the cluster cannot reach its pods.
+// Sends the report of a task with large results to the driver's block server, in parts. The
+// executor sends, and the driver does not fetch, since a driver outside the cluster cannot reach
+// its pods.
 #pragma once
 
 #include "executor/services.h"

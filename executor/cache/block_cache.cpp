@@ -114,7 +114,8 @@ BlockPtr BlockCache::write_to_disk(const BlockPtr& first, std::string_view middl
   auto block = std::make_shared<CachedBlock>(*this, first->level);
   block->path = fmt::format("{}/cached-{}", folder_, files_++);
   std::uint64_t written = 0;
-  BlockFileWriter file(SpillableFile::create(block->path, SpillableFile::Naming::kNamed), 1, 0, compress_, written);
+  BlockFileWriter file(SpillableFile::create(block->path, SpillableFile::Naming::kNamed), 1, 0,
+                       compress_, written);
   for (const std::string& frame : first->frames) {
     file.add_frame(0, std::string_view(frame).substr(kFrameHeaderBytes));
   }

@@ -47,8 +47,9 @@ class BlockCache {
     std::uint64_t bytes = 0;  // Before compression.
   };
 
-  // Stores `frames`. To make room it first has map outputs go to disk. It then evicts other RDDs' blocks, least recently used first: to
-  // disk if their level allows, or else for good, and then it lists them in `gone`.
+  // Stores `frames`. To make room it first has map outputs go to disk. It then evicts other RDDs'
+  // blocks, least recently used first: to disk if their level allows, or else for good, and then it
+  // lists them in `gone`.
   Built build(RddId rdd, StorageLevel level, Stream& frames, std::vector<BlockId>& gone);
 
   void publish(BlockId id, BlockPtr block);

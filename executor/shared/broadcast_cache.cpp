@@ -17,10 +17,11 @@ void check_fits(std::uint64_t footprint) {
   const std::uint64_t limit = available_memory();
   const std::uint64_t used = anonymous_memory();
   if (used + footprint + kWorthChecking <= limit) return;
-  throw Error(fmt::format(
-      "a broadcast needs about {} MiB, and this executor already uses {} of its container's {} MiB. "
-      "Give each executor more memory, or use a join in place of the broadcast",
-      footprint >> 20, used >> 20, limit >> 20));
+  throw Error(
+      fmt::format("a broadcast needs about {} MiB, and this executor already uses {} of its "
+                  "container's {} MiB. "
+                  "Give each executor more memory, or use a join in place of the broadcast",
+                  footprint >> 20, used >> 20, limit >> 20));
 }
 
 }  // namespace
@@ -151,7 +152,8 @@ BroadcastCache::Released BroadcastCache::drop(BroadcastId id) {
   if (entry == entries_.end()) return {};
   Released released{entry->second->value.release()};
   // While a task fetches it, the entry stays, so that no second task asks the driver at once.
-  if (entry->second.use_count() == 1) released.push_back(std::move(entries_.extract(entry).mapped()));
+  if (entry->second.use_count() == 1)
+    released.push_back(std::move(entries_.extract(entry).mapped()));
   return released;
 }
 
@@ -166,7 +168,8 @@ BroadcastCache::Released BroadcastCache::release_unused() {
   return release_unused_except({});
 }
 
-BroadcastCache::Released BroadcastCache::release_unused_except(const std::set<BroadcastId>& spared) {
+BroadcastCache::Released BroadcastCache::release_unused_except(
+    const std::set<BroadcastId>& spared) {
   Released released;
   std::erase_if(decoded_, [&](BroadcastId id) {
     const auto uses_it = [id](const auto& job) { return job.second.contains(id); };

@@ -1,9 +1,9 @@
 // The broadcasts on one executor. Any thread may call it.
 //
-// The first task to read a broadcast asks the driver where to get it, and fetches it from the driver
-// or from a peer. The encoding then stays in a BlobStore, from which peers fetch it in turn. The
-// decoded value is in memory only while it is in use. So that the rounds of an iterative job need
-// not decode it again, it stays after its job until another job has done without it, another
+// The first task to read a broadcast asks the driver where to get it, and fetches it from the
+// driver or from a peer. The encoding then stays in a BlobStore, from which peers fetch it in turn.
+// The decoded value is in memory only while it is in use. So that the rounds of an iterative job
+// need not decode it again, it stays after its job until another job has done without it, another
 // broadcast is loaded, or the executor is idle.
 #pragma once
 

@@ -12,7 +12,8 @@ FetchPlan plan_fetch(const MapLocations& locations, ExecutorId self, int first_m
     const auto from = [&](int map) {
       return std::ranges::lower_bound(holder.outputs, map, {}, &MapLocations::Output::map);
     };
-    if (const auto count = from(end_map) - from(first_map); count > 0) peers.emplace_back(count, id);
+    if (const auto count = from(end_map) - from(first_map); count > 0)
+      peers.emplace_back(count, id);
   }
   if (peers.size() > most_connections) std::ranges::sort(peers, std::greater<>{});
   FetchPlan plan;

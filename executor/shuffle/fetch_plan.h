@@ -16,8 +16,8 @@ struct FetchPlan {
   std::vector<ExecutorId> streamed;
 };
 
-// For the outputs from `first_map` up to `end_map` that `self` cannot read by itself. The peers with
-// the most of them are streamed, and no step has more than `most_connections` peers.
+// For the outputs from `first_map` up to `end_map` that `self` cannot read by itself. The peers
+// with the most of them are streamed, and no step has more than `most_connections` peers.
 FetchPlan plan_fetch(const MapLocations& locations, ExecutorId self, int first_map, int end_map,
                      std::size_t most_connections);
 

@@ -85,7 +85,8 @@ class ShuffleIndex::PageBuilder {
       copies_.extend_to(into + std::exchange(run_size, 0));
     };
     for (const FramePlace& place : places) {
-      Frame& frame = frames_.emplace_back(Frame{place.block, 0, {number, place.size, place.offset}});
+      Frame& frame =
+          frames_.emplace_back(Frame{place.block, 0, {number, place.size, place.offset}});
       if (place.size > kSmallFrameBytes || copies_.size() + run_size >= most_copied_) continue;
       if (place.offset != run_offset + run_size) copy_run();
       if (run_size == 0) run_offset = place.offset;
@@ -178,7 +179,10 @@ class ShuffleIndex::Blocks final : public Pieces {
 
 ShuffleIndex::ShuffleIndex(std::vector<StoredOutput> outputs, std::string path, MemoryPool& memory,
                            std::size_t page_bytes)
-    : outputs_(std::move(outputs)), path_(std::move(path)), memory_(memory), page_bytes_(page_bytes) {
+    : outputs_(std::move(outputs)),
+      path_(std::move(path)),
+      memory_(memory),
+      page_bytes_(page_bytes) {
   std::ranges::sort(outputs_, {}, &StoredOutput::map);
   for (const StoredOutput& output : outputs_) digest_ += digest_of(output.attempt);
 }

@@ -2,9 +2,9 @@
 // shuffle, at a cost that follows the frames and not the number of outputs.
 //
 // Each output has an index by reduce partition. Asking each of them for each partition would cost
-// maps times reducers, so this inverts them, a *page* of neighbouring partitions at a time. A page is
-// built when it is first needed, by one pass over the outputs, and is then kept in a SpillableFile.
-// For each partition it has a section:
+// maps times reducers, so this inverts them, a *page* of neighbouring partitions at a time. A page
+// is built when it is first needed, by one pass over the outputs, and is then kept in a
+// SpillableFile. For each partition it has a section:
 //
 //   { u32 output, u32 size, u64 offset, and the frame itself if it is copied }... | u64 checksum
 //

@@ -100,8 +100,8 @@ class ShuffleReader final : public Stream {
     for (const ExecutorId id : peers) {
       const MapLocations::Holder& holder = locations_.holders().at(id);
       sources_.push_back({{&holder}});
-      auto& blocks =
-          *questions.emplace_back(Fetcher::Question{&holder.peer, {}}).request.mutable_shuffle_blocks();
+      auto& blocks = *questions.emplace_back(Fetcher::Question{&holder.peer, {}})
+                          .request.mutable_shuffle_blocks();
       blocks.set_shuffle(raw(read_.shuffle));
       blocks.set_partition(read_.partition);
       blocks.set_first_map(read_.first_map);

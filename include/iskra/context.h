@@ -517,7 +517,8 @@ class Context {
 
   // Stores an encoded value for the executors to fetch, and returns its id. Throws UsageError if it
   // is too large, or in a task.
-  [[nodiscard]] detail::BroadcastId add_broadcast(std::string_view bytes, std::size_t footprint) const;
+  [[nodiscard]] detail::BroadcastId add_broadcast(std::string_view bytes,
+                                                  std::size_t footprint) const;
 
   // Registers `cell` as the driver's total of a new accumulator, and returns its id. `initial` is
   // the encoded value that it starts from, and that a reset returns it to.

@@ -217,8 +217,8 @@ void Application::on(const record::TaskEnded& event) {
 // first are dropped to make room; if there are no such stages, this attempt is not kept.
 void Application::keep(Stage& stage, const Task& task) {
   if (task.state == State::kComplete) {
- stage.done = std::min<std::int64_t>(stage.done + task.partitions, stage.outline.tasks);
- }
+    stage.done = std::min<std::int64_t>(stage.done + task.partitions, stage.outline.tasks);
+  }
   for (; kept_tasks_ >= retention_.tasks; ended_with_tasks_.pop_front()) {
     if (ended_with_tasks_.empty()) return;
     if (Stage* const old = entry_of(stages, ended_with_tasks_.front()))

@@ -74,7 +74,7 @@ struct Stage {
   Span span;
   int runs = 0;           // More than one if its output was lost.
   std::int64_t done = 0;  // How many of its partitions are complete.
-  std::string choices;  // What adaptive planning has chosen.
+  std::string choices;    // What adaptive planning has chosen.
   Totals totals;
   std::set<int> jobs;
   std::set<int> from_cache;  // The RDDs that were wholly cached when its job started.

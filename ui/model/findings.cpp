@@ -148,8 +148,7 @@ std::optional<Finding> note_computed(const Application& application, const Stage
                                      std::map<int, int>& computed_in) {
   const record::Stage& outline = stage.outline;
   // A stage that ran only some partitions, as for take, has not computed a whole RDD.
-  if (outline.rdds.empty() || stage.done < outline.rdds.back().partitions)
-    return std::nullopt;
+  if (outline.rdds.empty() || stage.done < outline.rdds.back().partitions) return std::nullopt;
   std::optional<Finding> finding;
   std::set<int> needed{outline.rdds.back().id};
   for (auto rdd = outline.rdds.rbegin(); rdd != outline.rdds.rend(); ++rdd) {

@@ -55,7 +55,8 @@ constexpr std::array<std::string_view, std::variant_size_v<Record::Event>> kEven
     "application_started", "application_ended", "job_started",    "job_ended",
     "stage_started",       "stage_ended",       "task_started",   "task_ended",
     "executor_joined",     "executor_leaving",  "executor_ended", "block_cached",
-    "block_dropped",       "rdd_dropped",       "rolled_back",    "heartbeat", "tasks_planned"};
+    "block_dropped",       "rdd_dropped",       "rolled_back",    "heartbeat",
+    "tasks_planned"};
 
 // The latest time that a record may have, about 35 years. Sums of times then stay far from
 // overflowing.
@@ -90,13 +91,14 @@ std::string rest_of(const record::TaskStarted& task) {
       task.attempt, task.executor, task.partition, task.speculative, task.stage);
 }
 std::string rest_of(const record::TaskEnded& task) {
-  return fmt::format(FMT_COMPILE(R"(,"attempt":{},"error":{},"killed":{},"peak_memory_bytes":{},)"
-                                 R"("shuffle_read_bytes":{},"shuffle_remote_bytes":{},)"
-                                 R"("shuffle_written_bytes":{},"spilled_bytes":{}{}}})"),
-                     task.attempt, task.error.empty() ? R"("")" : dumped(task.error), task.killed,
-                     task.peak_memory_bytes, task.shuffle_read_bytes, task.shuffle_remote_bytes,
-                     task.shuffle_written_bytes, task.spilled_bytes,
- task.partitions == 1 ? "" : fmt::format(R"(,"partitions":{})", task.partitions));
+  return fmt::format(
+      FMT_COMPILE(R"(,"attempt":{},"error":{},"killed":{},"peak_memory_bytes":{},)"
+                  R"("shuffle_read_bytes":{},"shuffle_remote_bytes":{},)"
+                  R"("shuffle_written_bytes":{},"spilled_bytes":{}{}}})"),
+      task.attempt, task.error.empty() ? R"("")" : dumped(task.error), task.killed,
+      task.peak_memory_bytes, task.shuffle_read_bytes, task.shuffle_remote_bytes,
+      task.shuffle_written_bytes, task.spilled_bytes,
+      task.partitions == 1 ? "" : fmt::format(R"(,"partitions":{})", task.partitions));
 }
 
 }  // namespace

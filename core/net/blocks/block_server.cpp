@@ -123,8 +123,9 @@ std::unique_ptr<Pieces> pieces_of_bytes(
 std::unique_ptr<Pieces> pieces_of(std::shared_ptr<const Blob> blob) {
   if (!blob) throw IoError("the broadcast is gone");
   const std::uint64_t size = blob->size();
-  return pieces_of_bytes([size] { return size; },
-                         [blob = std::move(blob)](auto offset, auto into) { blob->read(offset, into); });
+  return pieces_of_bytes(
+      [size] { return size; },
+      [blob = std::move(blob)](auto offset, auto into) { blob->read(offset, into); });
 }
 
 }  // namespace iskra::detail

@@ -1,4 +1,5 @@
-// The answer to a request for bulk data: shuffle blocks, a cached block, a map output or a broadcast.
+// The answer to a request for bulk data: shuffle blocks, a cached block, a map output or a
+// broadcast.
 //
 // An answer is a series of pieces, each a PieceHeader and then `size` bytes, that ends with a kEnd
 // or a kFailed. The asker reads a piece only when it needs it, so TCP's window both prefetches and

@@ -42,9 +42,9 @@ void Job::add_accumulators(RddId stage_end, PartitionIndex index, TaskSuccess& s
     accumulators_.erase(source);
     if (!updates.empty()) accumulators_.emplace(source, std::move(updates));
   };
-  accumulators_.erase(
-      accumulators_.lower_bound({stage_end, raw(index)}),
-      accumulators_.lower_bound({stage_end, raw(index) + static_cast<int>(success.results.size())}));
+  accumulators_.erase(accumulators_.lower_bound({stage_end, raw(index)}),
+                      accumulators_.lower_bound(
+                          {stage_end, raw(index) + static_cast<int>(success.results.size())}));
   replace({stage_end, raw(index)}, success.accumulators);
   for (BlockUse& use : success.blocks) {
     if (use.built) replace(use.block, use.accumulators);

@@ -37,7 +37,8 @@ class Job {
   std::vector<std::string> take_results();
 
   // Moves the accumulator updates out of the report of a task, from `index` on, of the stage that
-  // ends in `stage_end`. They replace those of any earlier computation, so each partition counts once.
+  // ends in `stage_end`. They replace those of any earlier computation, so each partition counts
+  // once.
   void add_accumulators(RddId stage_end, PartitionIndex index, TaskSuccess& success);
   void discard_accumulators(const std::set<RddId>& rdds);
   std::vector<AccumulatorUpdate> take_accumulators();

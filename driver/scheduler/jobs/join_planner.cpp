@@ -133,7 +133,8 @@ std::vector<std::string> describe_joins(const Stage& stage, const OutputTracker&
     }
     if (swapped == 0) continue;
     choices.push_back(fmt::format("{} holds its left side, the smaller, in {} of {} partitions",
-                                  describe(*node.definition), swapped, node.definition->partitions));
+                                  describe(*node.definition), swapped,
+                                  node.definition->partitions));
   }
   if (!stage.pieces) return choices;
 

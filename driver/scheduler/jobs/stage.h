@@ -8,7 +8,8 @@
 //   A task is the unit of scheduling: a range of the stage's partitions, computed in turn. They are
 //     all done, or all missing.
 //   An attempt is one run of a task in one slot. It fails as a whole. It succeeds with all of the
-//     task's partitions, or with those that fitted in its time slice, and the task is then cut there.
+//     task's partitions, or with those that fitted in its time slice, and the task is then cut
+//     there.
 #pragma once
 
 #include "driver/scheduler/jobs/job.h"

@@ -16,8 +16,8 @@ TaskId add_task(Stage& stage, const TaskSpec& spec) {
 }
 
 // Gives the stage the planned tasks. A wrong plan would hang the job or compute a partition twice,
-// so it is checked here. If the tasks are as long as the partitions are many, and leave none of them
-// out, they cannot overlap or hold another.
+// so it is checked here. If the tasks are as long as the partitions are many, and leave none of
+// them out, they cannot overlap or hold another.
 void add_tasks(Stage& stage, const std::vector<TaskSpec>& tasks,
                std::span<const PartitionIndex> unplanned) {
   std::size_t covered = 0;

@@ -77,7 +77,8 @@ class StageGraph {
 
   // ---- What is missing
 
-  // Has a stage that has no tasks yet compute these pieces. A map stage's shuffle must be split too.
+  // Has a stage that has no tasks yet compute these pieces. A map stage's shuffle must be split
+  // too.
   static void split(Stage& stage, const PieceList& pieces);
 
   struct MissingWork {

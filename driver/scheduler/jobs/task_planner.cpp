@@ -27,7 +27,8 @@ Input input_of(const Stage& stage, PartitionIndex index, const OutputTracker& ou
   Input input;
   const auto visit = [&](const PlanNode& node, int part) {
     const NodeDefinition& definition = *node.definition;
-    if (const auto copy = node.is_cached() ? outputs.blocks().find({node.id, part}) : std::nullopt) {
+    if (const auto copy =
+            node.is_cached() ? outputs.blocks().find({node.id, part}) : std::nullopt) {
       if (!input.cache_holder) input.cache_holder = copy->holder;
       return false;
     }

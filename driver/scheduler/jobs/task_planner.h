@@ -1,11 +1,11 @@
-// Decides which partitions each task of a stage computes. The StageGraph asks when the stage becomes
-// runnable, because only then is the size of its input known. It is pure.
+// Decides which partitions each task of a stage computes. The StageGraph asks when the stage
+// becomes runnable, because only then is the size of its input known. It is pure.
 //
 // A stage with many small partitions gets tasks of several, which saves the cost of each task and,
-// since a map task writes one output for all of its partitions, that of each tiny shuffle block. How
-// partitions are packed changes no row and no order, so it may follow the slots and even the clock:
-// an attempt stops after kTimeSlice, and the rest of its task is cut into shorter ones. That keeps
-// partitions that are small but slow from holding up a stage, or from being lost together.
+// since a map task writes one output for all of its partitions, that of each tiny shuffle block.
+// How partitions are packed changes no row and no order, so it may follow the slots and even the
+// clock: an attempt stops after kTimeSlice, and the rest of its task is cut into shorter ones. That
+// keeps partitions that are small but slow from holding up a stage, or from being lost together.
 #pragma once
 
 #include <functional>

@@ -1,6 +1,7 @@
 // Decides from where each executor fetches a large broadcast. The driver serves the first few, and
-// each executor that has it then serves others, so it spreads as a tree and the driver does not send
-// it to every executor. It is pure. The Dispatcher owns it, and calls it from one thread at a time.
+// each executor that has it then serves others, so it spreads as a tree and the driver does not
+// send it to every executor. It is pure. The Dispatcher owns it, and calls it from one thread at a
+// time.
 #pragma once
 
 #include <iskra/broadcast.h>

@@ -1,6 +1,6 @@
 // What executors must be told of where one shuffle's outputs lie. An executor gets the whole table
-// once, and after that only what has changed. Each message is serialized once for all executors. The
-// Dispatcher owns it, and calls it from one thread at a time.
+// once, and after that only what has changed. Each message is serialized once for all executors.
+// The Dispatcher owns it, and calls it from one thread at a time.
 #pragma once
 
 #include <deque>

@@ -39,7 +39,8 @@ void OutputTracker::cut_lineage(RddId rdd) {
 }
 
 void OutputTracker::reset(ShuffleState& shuffle, std::size_t maps, std::size_t reduce_partitions) {
-  shuffle = {.pieces = shuffle.pieces, .missing = static_cast<int>(maps), .epoch = take_next(next_epoch_)};
+  shuffle = {
+      .pieces = shuffle.pieces, .missing = static_cast<int>(maps), .epoch = take_next(next_epoch_)};
   shuffle.outputs.resize(maps);
   shuffle.records.resize(maps);
   shuffle.partition_bytes.resize(reduce_partitions);

@@ -16,18 +16,19 @@ const Attempt& AttemptTracker::launch(const Assignment& assignment, bool is_whol
                         .stage = assignment.stage,
                         .task = assignment.task,
                         .partition = spec.first,
- .count = spec.count,
+                        .count = spec.count,
                         .number = record.started[raw(spec.first)]++,
                         .is_speculative = !siblings.empty(),
                         .is_whole = is_whole,
- .since = now};
+                        .since = now};
   siblings.push_back(attempt.id);
   return attempts_.emplace_hint(attempts_.end(), attempt.id, attempt)->second;
 }
 
 void AttemptTracker::note_started(const Attempt& attempt, int partitions) {
   std::vector<int>& started = stages_.at(attempt.stage->id).started;
-  for (int i = 1; i < std::min(partitions, attempt.count); ++i) ++started[raw(attempt.partition) + i];
+  for (int i = 1; i < std::min(partitions, attempt.count); ++i)
+    ++started[raw(attempt.partition) + i];
 }
 
 void AttemptTracker::kill(AttemptId id, Time now) {

@@ -3,7 +3,8 @@
 // A map output has one shuffle block for each reduce partition. A spill file has the same form, so
 // `block` below also numbers its sections: the aggregator's buckets, or the sorter's one run.
 //
-// The Task creates a writer (executor/blocks/block_file.h), and only the task's thread may write to it.
+// The Task creates a writer (executor/blocks/block_file.h), and only the task's thread may write to
+// it.
 #pragma once
 
 #include <iskra/codec.h>
