@@ -100,7 +100,7 @@ struct Setting {
   void (*set)(Settings&, Text);
 };
 
-constexpr std::array<Setting, 34> kSettings{{
+constexpr std::array<Setting, 35> kSettings{{
     {"iskra.adaptive.enabled", [](Settings& s, Text v) { s.adaptive = boolean(v); }},
     {"iskra.app.name", [](Settings& s, Text v) { s.app_name = v; }},
     {"iskra.checkpoint.dir", [](Settings& s, Text v) { s.checkpoint_dir = folder(v); }},

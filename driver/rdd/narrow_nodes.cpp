@@ -26,13 +26,6 @@ NodePtr regrouped(const NodePtr& parent, const UserCall& call, EdgeShape edge) {
 // Returns the content of a broadcast join's broadcast. `origin` describes the user's call.
 std::string collected_small_side(const NodePtr& small, const UserCall& call,
                                  const std::string& origin, FunctionId collect) {
-  constexpr std::size_t kLargestBroadcast = std::size_t{2000} << 20;
-  const auto too_large = [&](std::string_view limit, std::string_view other_remedy) {
-    return JobError(
-        fmt::format("{}: the small side is larger than {}. Use join or left_outer_join, which "
-                    "shuffle it instead{}",
-                    origin, limit, other_remedy));
-  };
   std::vector<std::string> parts;
   try {
     parts = run_partitions(action_node(small, call, collect, {}, Results::kConcatenated),
@@ -41,12 +34,12 @@ std::string collected_small_side(const NodePtr& small, const UserCall& call,
     // The scheduler's advice for a result that is too large is meant for `collect`.
     constexpr std::string_view kSetting = "iskra.driver.maxResultSize";
     if (std::string_view(error.what()).find(kSetting) == std::string_view::npos) throw;
-    throw too_large(kSetting, ", or raise the setting");
+    throw JobError(fmt::format("{}: the small side is larger than {}. Use join or left_outer_join, which "
+                    "shuffle it instead, or raise the setting", origin, kSetting));
   }
   std::string bytes = encoded(origin);
   std::size_t size = bytes.size();
   for (const std::string& part : parts) size += part.size();
-  if (size > kLargestBroadcast) throw too_large("the 2000 MiB that a broadcast can hold", "");
   bytes.reserve(size);
   for (std::string& part : parts) bytes += std::exchange(part, {});
   return bytes;
@@ -141,8 +134,8 @@ NodePtr broadcast_join_node(const NodePtr& large, const NodePtr& small, const Us
   if (large->session != small->session) throw_usage(call, "the RDDs belong to different Contexts");
   Session& session = *large->session;
   NodeDefinition definition = define(call, NodeKind::kPerRecord, join, {}, large->partitions);
-  const auto owner = std::make_shared<NodeWithBroadcast>(session.variables().add_broadcast(
-      collected_small_side(small, call, describe(definition), collect)));
+  const std::string bytes = collected_small_side(small, call, describe(definition), collect);
+  const auto owner = std::make_shared<NodeWithBroadcast>(session.variables().add_broadcast(bytes, bytes.size()));
   definition.arguments = shipped(owner->broadcast);
   owner->node = make_node(session, std::move(definition), {large}, large->partitioner);
   return {owner, owner->node.get()};

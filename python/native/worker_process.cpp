@@ -19,7 +19,7 @@ namespace {
 
 constexpr int kWorkerDescriptor = 3;
 
-// The numbers must match those in python/iskra/_worker.py.
+// The numbers must match those in python/iskra/_runtime/_worker.py.
 enum class WorkerMessage : std::uint8_t { kPull, kEnd, kData, kWant, kBroadcast, kAdd, kFailed };
 
 std::vector<std::string>& worker_command() {

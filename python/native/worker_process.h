@@ -1,4 +1,4 @@
-// The executor's side of a task slot's Python process, the worker. python/iskra/_worker.py is the
+// The executor's side of a task slot's Python process, the worker. python/iskra/_runtime/_worker.py is the
 // other side.
 //
 // A slot's thread starts its worker on first use, and keeps it from task to task. Only that thread
