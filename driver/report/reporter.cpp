@@ -114,7 +114,7 @@ void Reporter::on(const ExecutorLost& notice) {
   lost_.push_back(notice.executor);
   // If a task is blamed for the loss, that task's error carries the backtrace, so only the first
   // line of the reason is logged here.
-  const std::size_t length = notice.culprit ? notice.reason.find('\n') : std::string::npos;
+  const std::size_t length = notice.crashed_attempt ? notice.reason.find('\n') : std::string::npos;
   log(notice.cause == ExecutorLost::Cause::kLeft ? LogLevel::kInfo : LogLevel::kWarn,
       "executor {} {}", raw(notice.executor), notice.reason.substr(0, length));
 }
