@@ -54,7 +54,8 @@ class PairOperations : public Actions<T> {
       return std::pair<typename T::first_type, Plain<CallResult<F, Value>>>(
           std::move(pair.first), detail::call(g, pair.second));
     };
-    return mapped(this->self(), {"map_values", site}, iskra::bind(on_value, f), kKeepsPartitioner);
+    return mapped(this->self(), {"map_values", site}, iskra::bind(on_value, f), kKeepsPartitioner,
+                  kind_for<F, CallArgument<F, Value>>());
   }
 
   // Returns an Rdd<std::pair<K, U>> that pairs each key with every element of `f(value)`. `f`
@@ -67,9 +68,10 @@ class PairOperations : public Actions<T> {
   auto flat_map_values(F f, CallSite site = CallSite::current()) const {
     using Values = FlatMapStream<T, F, true>;
     check_range_function<F, typename T::second_type, typename Values::Range>();
-    return Access::rdd<typename Values::Out>(narrow_node(this->node_, {"flat_map_values", site},
-                                                         NodeKind::kPerRecord, stream_id<Values>(),
-                                                         shipped(f), kKeepsPartitioner));
+    return Access::rdd<typename Values::Out>(
+        narrow_node(this->node_, {"flat_map_values", site},
+                    kind_for<F, CallArgument<F, typename T::second_type>>(), stream_id<Values>(),
+                    shipped(f), kKeepsPartitioner));
   }
 
   // ---- Aggregation
@@ -226,6 +228,10 @@ class PairOperations : public Actions<T> {
   // To choose the ranges of several partitions, this call runs one or two jobs that sample the
   // keys, so cache an RDD that is costly to compute. Throws UsageError if `partitions` is not
   // positive, and JobError if the sampling fails.
+  //
+  // Keys of more than 1 KiB are sampled by their first KiB. If that does not tell them apart, one
+  // more job samples as many whole keys as fit in a quarter of a task slot's memory, and the result
+  // has at most that many partitions.
   Rdd<Owned<T>> sort_by_key(std::same_as<bool> auto ascending, std::optional<int> partitions = {},
                             CallSite site = CallSite::current()) const {
     return sorted(this->self(), {"sort_by_key", site}, ascending, partitions);
@@ -351,6 +357,33 @@ class PairOperations : public Actions<T> {
   auto full_outer_join(const Rdd<U>& other, const By& by = {},
                        CallSite site = CallSite::current()) const {
     return joined<JoinKind::kFullOuter>({"full_outer_join", site}, by, this->self(), other);
+  }
+
+  // Returns the Rdd<std::pair<K, std::pair<V, W>>> that join returns, but with no shuffle. W is the
+  // value type of `small`, whose key type must be K. The result has this RDD's partitions, order
+  // and partitioner, and the matches of one pair come in the order of `small`.
+  //
+  // This call runs a job that collects `small`, and broadcasts it for as long as the result, or an
+  // RDD made from the result, exists. Each executor builds one table of it, which its tasks share.
+  //
+  // Throws JobError if that job fails, or if `small` is larger than `iskra.driver.maxResultSize` or
+  // 2,000 MiB. A later job fails if the table needs more than one task slot's memory. Use join for
+  // such an RDD.
+  template <class U>
+  auto broadcast_join(const Rdd<U>& small, CallSite site = CallSite::current()) const {
+    return broadcast_joined<JoinKind::kInner>({"broadcast_join", site}, this->self(), small);
+  }
+
+  // Returns the Rdd<std::pair<K, std::pair<V, std::optional<W>>>> that left_outer_join returns, but
+  // with no shuffle. It has the matches that broadcast_join finds, and also each pair of this RDD
+  // whose key is not in `small`, with an empty optional.
+  //
+  // This call runs a job that collects `small`. It keeps this RDD's partitions, order and
+  // partitioner, and has the limits and errors of broadcast_join.
+  template <class U>
+  auto broadcast_left_outer_join(const Rdd<U>& small, CallSite site = CallSite::current()) const {
+    return broadcast_joined<JoinKind::kLeftOuter>({"broadcast_left_outer_join", site}, this->self(),
+                                                  small);
   }
 
   // Returns the pairs of this RDD whose key is not in `other`. The values of `other` are ignored,

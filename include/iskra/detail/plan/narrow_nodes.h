@@ -23,6 +23,25 @@ NodePtr pruned_node(const NodePtr& parent, const UserCall& call, const std::vect
 NodePtr cartesian_node(const NodePtr& left, const NodePtr& right, const UserCall& call,
                        FunctionId function, std::string arguments);
 
+// Whether an action's partition may be computed in pieces; see
+// NodeDefinition::concatenates_results.
+enum class Results : std::uint8_t { kWhole, kConcatenated };
+
+// A kAction node for run_partitions, whose tasks end in `function`.
+NodePtr action_node(const NodePtr& parent, const UserCall& call, FunctionId function,
+                    std::string arguments, Results results);
+
+// A join by key of two inputs, which are as for keyed_node.
+NodePtr join_node(std::vector<NodePtr> inputs, const UserCall& call, FunctionId function,
+                  JoinShape shape, PartitionerPtr partitioner);
+
+// Runs a job whose tasks end in `collect` on `small`, and broadcasts their results as
+// detail/engine/broadcast_join.h describes. Returns a child of `large` with the operator `join`,
+// whose argument is the broadcast's id. The broadcast is destroyed with that node. Throws JobError
+// if the job fails or its results are too large.
+NodePtr broadcast_join_node(const NodePtr& large, const NodePtr& small, const UserCall& call,
+                            FunctionId collect, FunctionId join);
+
 // A node over parents with equally many partitions. Throws UsageError otherwise.
 NodePtr zipped_node(std::vector<NodePtr> parents, const UserCall& call, FunctionId function,
                     std::string arguments, bool keeps_partitioner);
