@@ -33,7 +33,8 @@ std::string content_of(const std::string& path) {
   return content;
 }
 
-// Encodes a module as a comment line to append to the script. python/iskra/_runtime/_main.py unpacks it.
+// Encodes a module as a comment line to append to the script. python/iskra/_runtime/_main.py
+// unpacks it.
 std::string attachment(const std::string& path) {
   return fmt::format("\n# iskra-py-file {} {}\n", to_base64(content_of(path)),
                      std::filesystem::path(path).filename().string());

@@ -34,8 +34,10 @@ std::string collected_small_side(const NodePtr& small, const UserCall& call,
     // The scheduler's advice for a result that is too large is meant for `collect`.
     constexpr std::string_view kSetting = "iskra.driver.maxResultSize";
     if (std::string_view(error.what()).find(kSetting) == std::string_view::npos) throw;
-    throw JobError(fmt::format("{}: the small side is larger than {}. Use join or left_outer_join, which "
-                    "shuffle it instead, or raise the setting", origin, kSetting));
+    throw JobError(
+        fmt::format("{}: the small side is larger than {}. Use join or left_outer_join, which "
+                    "shuffle it instead, or raise the setting",
+                    origin, kSetting));
   }
   std::string bytes = encoded(origin);
   std::size_t size = bytes.size();
@@ -135,7 +137,8 @@ NodePtr broadcast_join_node(const NodePtr& large, const NodePtr& small, const Us
   Session& session = *large->session;
   NodeDefinition definition = define(call, NodeKind::kPerRecord, join, {}, large->partitions);
   const std::string bytes = collected_small_side(small, call, describe(definition), collect);
-  const auto owner = std::make_shared<NodeWithBroadcast>(session.variables().add_broadcast(bytes, bytes.size()));
+  const auto owner =
+      std::make_shared<NodeWithBroadcast>(session.variables().add_broadcast(bytes, bytes.size()));
   definition.arguments = shipped(owner->broadcast);
   owner->node = make_node(session, std::move(definition), {large}, large->partitioner);
   return {owner, owner->node.get()};

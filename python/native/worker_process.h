@@ -1,5 +1,5 @@
-// The executor's side of a task slot's Python process, the worker. python/iskra/_runtime/_worker.py is the
-// other side.
+// The executor's side of a task slot's Python process, the worker. python/iskra/_runtime/_worker.py
+// is the other side.
 //
 // A slot's thread starts its worker on first use, and keeps it from task to task. Only that thread
 // speaks to it, over a socket that is the worker's descriptor 3. A message is a u32 size, a byte

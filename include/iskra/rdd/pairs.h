@@ -366,9 +366,9 @@ class PairOperations : public Actions<T> {
   // This call runs a job that collects `small`, and broadcasts it for as long as the result, or an
   // RDD made from the result, exists. Each executor builds one table of it, which its tasks share.
   //
-  // Throws JobError if that job fails, or if `small` is larger than `iskra.driver.maxResultSize` or
-  // 2,000 MiB. A later job fails if the table needs more than one task slot's memory. Use join for
-  // such an RDD.
+  // Throws JobError if that job fails, or if `small` is larger than `iskra.driver.maxResultSize`.
+  // A later job fails if the table needs more than one task slot's memory. Use join for such an
+  // RDD.
   template <class U>
   auto broadcast_join(const Rdd<U>& small, CallSite site = CallSite::current()) const {
     return broadcast_joined<JoinKind::kInner>({"broadcast_join", site}, this->self(), small);
