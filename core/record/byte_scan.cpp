@@ -74,7 +74,8 @@ scan_halves(const char* text, std::size_t size) {
     std::copy_n(text, size, padded.data());
     text = padded.data();
   }
-  const auto* const halves = reinterpret_cast<const __m256i_u*>(text);
+  // NOLINTNEXTLINE(modernize-use-auto): `auto` would drop the attribute that allows any alignment.
+  const __m256i_u* const halves = reinterpret_cast<const __m256i_u*>(text);
   const std::uint64_t low = static_cast<std::uint32_t>(_mm256_movemask_epi8(Test(halves[0])));
   const std::uint64_t high = static_cast<std::uint32_t>(_mm256_movemask_epi8(Test(halves[1])));
   const std::uint64_t bits = low | high << 32;

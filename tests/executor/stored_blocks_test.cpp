@@ -25,7 +25,10 @@ class Stored : public testing::TestWithParam<const char*> {
   [[nodiscard]] std::vector<std::string> files() const { return files_under(scratch_.path()); }
 
   TempFolder scratch_;
-  Context context_ = quiet_context(GetParam(), Conf().set("iskra.local.dir", scratch_.path()));
+  // With no memory for storage, map output is in files on threads too.
+  Context context_ = quiet_context(
+      GetParam(),
+      Conf().set("iskra.local.dir", scratch_.path()).set("iskra.memory.storageFraction", "0"));
   LongAccumulator computed_ = context_.long_accumulator();
 };
 INSTANTIATE_TEST_SUITE_P(On, Stored, testing::Values("local[2]", "local-cluster[2,1,64]"),
@@ -43,7 +46,7 @@ void cut_short(const std::string& path) {
 }
 void remove_file(const std::string& path) { std::filesystem::remove(path); }
 
-TEST_P(Stored, DamagedMapOutputIsRecomputed) {  // E7
+TEST_P(Stored, DamagedMapOutputIsRecomputed) {
   for (const auto damage : {flip_a_bit, cut_short, remove_file}) {
     ASSERT_TRUE(eventually([&] { return files().empty(); }));
     const auto shuffled = counted(context_, 20'000, computed_).repartition(3);
@@ -58,7 +61,7 @@ TEST_P(Stored, DamagedMapOutputIsRecomputed) {  // E7
   }
 }
 
-TEST_P(Stored, ADamagedCachedBlockIsRecomputed) {  // E7
+TEST_P(Stored, ADamagedCachedBlockIsRecomputed) {
   for (const auto damage : {flip_a_bit, cut_short, remove_file}) {
     ASSERT_TRUE(eventually([&] { return files().empty(); }));
     const auto cached = counted(context_, 20'000, computed_).persist(StorageLevel::kDiskOnly);
@@ -72,7 +75,7 @@ TEST_P(Stored, ADamagedCachedBlockIsRecomputed) {  // E7
   }
 }
 
-TEST_P(Stored, ADamagedCheckpointIsAnErrorThatNamesTheFile) {  // E7
+TEST_P(Stored, ADamagedCheckpointIsAnErrorThatNamesTheFile) {
   for (const auto damage : {flip_a_bit, cut_short, remove_file}) {
     const TempFolder folder;
     context_.set_checkpoint_dir(folder.path());
@@ -96,7 +99,7 @@ void flip_a_bit_of_each_spill() {
   }
 }
 
-TEST(Spills, DamagedOnesFailTheAttemptAndNeverReachTheRows) {  // E7
+TEST(Spills, DamagedOnesFailTheAttemptAndNeverReachTheRows) {
   const Context context = quiet_context("local[1,2]", Conf().set("iskra.executor.memory", "1m"));
   const Recorder recorder(context);
   const auto totals = context.range(0, 200'000, 1, 1).map([](std::int64_t number) {
@@ -118,7 +121,7 @@ TEST(Spills, DamagedOnesFailTheAttemptAndNeverReachTheRows) {  // E7
               says({"spill-", "damaged"}));
 }
 
-TEST_P(Stored, ShuffleFilesGoWhenTheirRddDoes) {  // E15
+TEST_P(Stored, ShuffleFilesGoWhenTheirRddDoes) {
   for (int iteration = 0; iteration < 200; ++iteration) {
     const auto shuffled = context_.range(0, 100, 1, 2).repartition(2);
     ASSERT_EQ(shuffled.count(), 100);
@@ -195,6 +198,24 @@ TEST_F(SmallCache, MemoryAndDiskIsNeverRecomputed) {
   EXPECT_EQ(cost_of(large, 9 * kCount), 0);
 }
 
+TEST(MapOutputOnThreads, StaysInMemoryWhileItFitsAndMakesRoomForTheCache) {
+  const TempFolder scratch;
+  const Context context = quiet_context(
+      "local[2]",
+      Conf().set("iskra.local.dir", scratch.path()).set("iskra.executor.memory", "64m"));
+  const LongAccumulator computed = context.long_accumulator();
+  // The storage share is about 11 MB, and this takes 4 MB of it, with as much again to grow.
+  const auto shuffled = counted(context, 500'000, computed).repartition(3);
+  const Numbers first = shuffled.collect();
+  EXPECT_THAT(files_under(scratch.path()), IsEmpty());
+
+  const auto cached = counted(context, 1'000'000, computed).cache();
+  EXPECT_EQ(cached.count() + cached.count(), 2'000'000);
+  EXPECT_THAT(files_under(scratch.path()), testing::Not(IsEmpty()));
+  EXPECT_EQ(shuffled.collect(), first);
+  EXPECT_EQ(computed.value(), 1'500'000);
+}
+
 TEST_F(SmallCache, ABlockThatCannotFitIsStillRead) {
   const auto large = counted(context_, 9 * kCount, computed_).cache();
   EXPECT_EQ(cost_of(large, 9 * kCount), 9 * kCount);
@@ -218,8 +239,10 @@ class SmallVolume : public testing::Test {
   bool mounted_ = false;
 };
 
-TEST_F(SmallVolume, FullScratchIsANamedErrorAndTheNextJobRuns) {  // E15
-  const Context context = quiet_context("local[2]", Conf().set("iskra.local.dir", volume_.path()));
+TEST_F(SmallVolume, FullScratchIsANamedErrorAndTheNextJobRuns) {
+  const Context context = quiet_context(
+      "local[2]",
+      Conf().set("iskra.local.dir", volume_.path()).set("iskra.memory.storageFraction", "0"));
   EXPECT_THAT(thrown<JobError>([&] { context.range(0, 1'000'000, 1, 2).repartition(2).count(); }),
               says({"stage 0", volume_.path(), "No space left on device"}));
   ASSERT_TRUE(eventually([&] { return files_under(volume_.path()).empty(); }));

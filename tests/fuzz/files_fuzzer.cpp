@@ -35,25 +35,30 @@ void frame(std::string_view bytes) {
 void message(std::string_view bytes) { require(message_size(bytes, 1000) <= 1000); }
 
 void read_blocks(std::string_view bytes) {
-  const auto file = std::make_shared<File>(File::open(file_of(bytes)));
-  const auto index = std::make_shared<BlockIndex>(BlockIndex::read_from(*file));
-  for (std::size_t block = 0; block < index->blocks(); ++block) {
-    drain(decode_stored_frames(read_stored_frames(file, index, block), "it"));
+  SpillableFile::Reader file(SpillableFile::existing(file_of(bytes)));
+  const BlockIndex index = BlockIndex::read_from(file);
+  for (std::uint32_t block = 0; block < 4; ++block) {
+    drain(decode_stored_frames(read_stored_frames(file, index.find(file, block, block + 1)), "it"));
   }
 }
 
+// The input gives the places of the frames, and then their bytes.
 void block_file_with_checksum(std::string_view bytes) {
   iskra::Reader in(bytes);
-  const std::uint32_t blocks = in.read<std::uint8_t>() % 4;
-  const std::uint32_t frames = in.read<std::uint8_t>() % 4;
-  const std::string_view body = in.rest();
-  const std::size_t start_bytes = (blocks + 1) * sizeof(std::uint32_t);
-  const std::size_t extent_bytes = frames * sizeof(Extent);
-  if (body.size() < start_bytes + extent_bytes) return;
-  const std::string_view index = body.substr(body.size() - start_bytes - extent_bytes);
-  read_blocks(
-      std::string(body) + encoded(blocks) + encoded(frames) +
-      encoded(hash_bytes(index.substr(0, extent_bytes)) ^ hash_bytes(index.substr(extent_bytes))));
+  BlockIndex index{.blocks = 4, .frames = in.read<std::uint8_t>()};
+  std::string entries;
+  for (std::uint64_t position = 0; position < index.frames; ++position) {
+    const std::uint32_t block = in.read<std::uint8_t>();
+    const std::uint32_t size = in.read<std::uint8_t>();
+    const auto offset = static_cast<std::uint64_t>(in.read<std::int16_t>());
+    const std::uint64_t check =
+        hash_bytes(encoded(std::tuple(std::uint64_t{block} << 32 | size, offset, position)));
+    entries += encoded(std::tuple(block, size, offset, static_cast<std::uint32_t>(check)));
+  }
+  index.frame_bytes = in.rest().size();
+  const std::string_view footer(reinterpret_cast<const char*>(&index), sizeof index);
+  index.check = hash_bytes(footer);
+  read_blocks(std::string(in.rest()).append(entries).append(footer));
 }
 
 void checkpoint(std::string_view bytes) { drain(read_checkpoint_file(file_of(bytes))); }

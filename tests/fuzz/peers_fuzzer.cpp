@@ -1,6 +1,6 @@
 // Both ends of a transfer of blocks, over loopback, with a peer that knows the secret.
 #include "core/base/log.h"
-#include "executor/shuffle/block_transfer.h"
+#include "tests/executor/holder.h"
 #include "tests/fuzz/fuzzing.h"
 
 namespace {
@@ -11,26 +11,11 @@ constexpr const char* kLoopback = "127.0.0.1";
 constexpr const char* kSecret = "secret";
 constexpr std::chrono::seconds kTimeout{30};
 
-// Serves one map output.
-struct Holder {
-  Holder() {
-    set_log_level(LogLevel::kOff);
-    std::uint64_t written = 0;
-    BlockFileWriter file(File::create(shuffles.unpublished_path(AttemptId{1})), 2, 0, false,
-                         written);
-    file.add_frame(0, "one");
-    file.finish_with_index();
-    shuffles.publish(ShuffleId{0}, AttemptId{1});
-  }
-
-  ScratchFolder folder{"/tmp"};
-  ShuffleStore shuffles{folder.path(), 0};
-  BlockCache cache{folder.path(), 0, false};
-  std::unique_ptr<Server> server = serve_blocks(kLoopback, kSecret, shuffles, cache);
-};
-
 void request(std::string_view bytes) {
-  const Holder holder;
+  set_log_level(LogLevel::kOff);
+  const ScratchFolder folder("/tmp");
+  iskra::test::Holder holder(1, folder.path());
+  holder.write(0, 0, 1, 2, {{0, "one"}});
   const Client::OnWait on_wait = give_up_after(kTimeout);
   Client client(kLoopback, holder.server->port(), kSecret, on_wait);
   client.send(bytes, on_wait);
@@ -59,10 +44,9 @@ void answer(std::string_view bytes) {
   wire::Peer peer;
   peer.set_host(kLoopback);
   peer.set_port(server.port());
-  PeerPool pool(kSecret);
-  BlockRequest asked(pool, peer, {}, give_up_after(kTimeout));
-  for (Buffer<char> frame; !asked.next_frame(frame).empty();) {
-  }
+  Fetcher fetcher(kSecret);
+  const auto asked = fetcher.ask(peer, {}, give_up_after(kTimeout));
+  for (Buffer<char> piece; asked->next().kind != PieceKind::kEnd;) asked->take(piece);
 }
 
 }  // namespace
