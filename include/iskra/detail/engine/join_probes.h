@@ -65,9 +65,11 @@ class Probes {
   //     nullptr.
   //   - `finish(probe, number)` is called once for each probe, after its matches, with its key's
   //     number in the index. If that is KeyIndex::kAbsent, it may add one row to `out`.
+  //
+  // It is always inlined, so that the cursor of `out` stays in registers.
   template <class Filler, class Held, class Joined, class Finish>
-  void emit(Filler& out, const KeyIndex& index, KeyBatch& keys, const Held& held, Joined joined,
-            Finish finish) {
+  [[gnu::always_inline]] void emit(Filler& out, const KeyIndex& index, KeyBatch& keys,
+                                   const Held& held, Joined joined, Finish finish) {
     const bool is_unique = held.is_unique(index);
     while (out.has_room() && (next_ < probes_.size() || look_up_more(index, keys))) {
       const std::uint32_t* const numbers = keys.numbers();
@@ -75,22 +77,24 @@ class Probes {
         T& probe = probes_[next_];
         const std::uint32_t number = numbers[next_];
         if (is_unique) held.prefetch(numbers[next_ + kValuesAhead]);
+        if (number == KeyIndex::kAbsent) {
+          finish(probe, KeyIndex::kAbsent);
+          continue;
+        }
         if constexpr (!std::is_null_pointer_v<Joined>) {
-          if (number != KeyIndex::kAbsent) {
-            std::uint32_t last = number;
-            if (!is_unique) {
-              // The probe is copied for all matches but the last, into which it is moved.
-              const std::span<const std::uint32_t> positions = held.layout().positions(number);
-              for (; match_ + 1 < positions.size() && out.has_room(); ++match_) {
-                out.add(
-                    [&] { return joined(std::as_const(probe), held.value_at(positions[match_])); });
-              }
-              if (!out.has_room()) return;
-              match_ = 0;
-              last = positions.back();
+          std::uint32_t last = number;
+          if (!is_unique) {
+            // The probe is copied for all matches but the last, into which it is moved.
+            const std::span<const std::uint32_t> positions = held.layout().positions(number);
+            for (; match_ + 1 < positions.size() && out.has_room(); ++match_) {
+              out.add(
+                  [&] { return joined(std::as_const(probe), held.value_at(positions[match_])); });
             }
-            out.add([&] { return joined(std::move(probe), held.value_at(last)); });
+            if (!out.has_room()) return;
+            match_ = 0;
+            last = positions.back();
           }
+          out.add([&] { return joined(std::move(probe), held.value_at(last)); });
         }
         finish(probe, number);
       }

@@ -37,6 +37,8 @@ namespace iskra::detail {
 // The part of a join's table that does not depend on its types, and so is compiled once.
 class JoinState : public Table {
  public:
+  ~JoinState() override;
+
   [[nodiscard]] bool emits_in_parts() const final { return true; }
 
  protected:
@@ -45,7 +47,6 @@ class JoinState : public Table {
   static constexpr std::uint32_t kHeldSide = 1;
 
   explicit JoinState(const Compute& compute);
-  ~JoinState() override;
 
   // Forgets the last input, and makes `bucket` the source of the streamed side.
   void start_bucket(const Bucket& bucket);
