@@ -28,6 +28,7 @@ if(ISKRA_BUILD_PYTHON)
 endif()
 if(ISKRA_BUILD_EXAMPLES)
   add_subdirectory(examples)
+  add_subdirectory(bench)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -97,6 +97,7 @@ push: ## Build the images and push them to REGISTRY=
 	@dockerfiles/push-images "$(REGISTRY)"
 
 bench: connector ## Time Iskra, Spark and DuckDB (WORKLOADS=, SCALE=, SEED=, TABLES=)
+	@$(COMPILE) --target shuffle_jobs
 	@scripts/bench $(BENCH_OPTIONS)
 
 bench-cluster: all ## Measure the operator and the images on a cluster of their own
