@@ -1,6 +1,7 @@
 // shuffle_jobs SHAPE N: the jobs of the tables `growth` and `adaptive`. Each checks its own answer.
 #include <iskra/iskra.h>
 
+#include <cstring>
 #include <functional>
 #include <map>
 #include <thread>
@@ -77,11 +78,23 @@ bool broadcasts(const Context& ctx, int n) {
   return true;
 }
 
+// Text of 91 letters that differs from key to key, and that compression cannot shorten.
+std::string payload(Number key) {
+  std::string text(91, ' ');
+  auto bits = static_cast<std::uint64_t>(key);
+  for (std::size_t at = 0; at + sizeof bits <= text.size(); at += sizeof bits) {
+    bits = (bits ^ (bits >> 29)) * 0xbf58476d1ce4e5b9 + 1;
+    const std::uint64_t letters = (bits & 0x1f1f1f1f1f1f1f1f) | 0x4040404040404040;
+    std::memcpy(&text[at], &letters, sizeof letters);
+  }
+  return text;
+}
+
 // A gigabyte of records of 100 bytes, through a shuffle of N by N partitions.
 bool gigabyte(const Context& ctx, int n) {
   constexpr Number kRecords = 10'000'000;
   return ctx.range(0, kRecords, 1, n)
-             .map([](Number key) { return std::pair(key, std::string(91, 'x')); })
+             .map([](Number key) { return std::pair(key, payload(key)); })
              .partition_by(n)
              .count() == kRecords;
 }

@@ -76,8 +76,13 @@ std::size_t Compute::table_bytes() const {
   if (node_->definition->kind != NodeKind::kJoin) return task_->table_bytes(1);
   int held = node_->held_tables;
   if (!is_shuffle(1) && task_->join_holds_left(*node_, partition_))
-    held = std::max(held, task_->parent(*node_, 1).held_tables + 1);
+    held = std::max(held, task_->parent(*node_, 1).tables_once_open() + 1);
   return task_->table_bytes(held);
+}
+
+bool Compute::frees_tables_on_open(int dependency) const {
+  const PlanNode& parent = task_->parent(*node_, dependency);
+  return !is_shuffle(dependency) && parent.tables_once_open() < parent.all_tables;
 }
 
 int Compute::dependencies() const { return static_cast<int>(node_->parents.size()); }

@@ -22,7 +22,7 @@ EdgeShape decode_edge(const wire::Edge& message) {
   return edge;
 }
 
-// Computes the node's `depth` and `held_tables` from those of its parents, which are already in
+// Computes the node's depth and counts of tables from those of its parents, which are already in
 // `plan`.
 void derive(PlanNode& node, const Plan& plan) {
   constexpr int kMostTables = 1000;  // An RDD zipped with itself doubles the count each time.
@@ -34,14 +34,17 @@ void derive(PlanNode& node, const Plan& plan) {
     const PlanNode& parent = plan.nodes.at(node.parents[edge]);
     node.depth = std::max(node.depth, parent.depth + 1);
     if (definition.kind == NodeKind::kConcatenation) {
-      node.held_tables = std::max(node.held_tables, parent.held_tables);
+      node.held_tables = node.all_tables = std::max(node.all_tables, parent.all_tables);
     } else if (!has_table || (definition.kind == NodeKind::kJoin && edge == 0)) {
-      // The node streams this parent, so the parent's tables live as long as its own.
-      node.held_tables += parent.held_tables;
+      // The node streams this parent, so the parent's tables live as long as its own. Parent
+      // partitions that are read one after another are not opened along with the node.
+      const bool opens_at_once = definition.edges[edge].kind == DependencyKind::kOneToOne;
+      node.held_tables += opens_at_once ? parent.tables_once_open() : parent.all_tables;
+      node.all_tables += parent.all_tables;
     }
   }
-  if (has_table) ++node.held_tables;
-  node.held_tables = std::min(node.held_tables, kMostTables);
+  node.held_tables = std::min(node.held_tables + (has_table ? 1 : 0), kMostTables);
+  node.all_tables = std::min(node.all_tables + (has_table ? 1 : 0), kMostTables);
 }
 
 }  // namespace

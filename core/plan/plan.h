@@ -30,10 +30,17 @@ struct PlanNode {
   RecordFormat format;
   std::string name;  // The name that the user gave the RDD. It is not sent to executors.
 
-  // These two are derived when an executor decodes the plan. They describe the pipeline that ends
+  // These are derived when an executor decodes the plan. They describe the pipeline that ends
   // at this node, which is all that the node reaches through narrow dependencies.
   int depth = 1;        // How many operators its longest chain has.
   int held_tables = 0;  // How many tables it holds at once while it is read.
+  // The same, counting also the tables behind cached RDDs. Those have been freed once the node is
+  // open, since opening a cached partition computes all of it.
+  int all_tables = 0;
+
+  // The tables that the node holds while a child reads it, if the child has opened it before it
+  // filled a table of its own.
+  [[nodiscard]] int tables_once_open() const { return is_cached() ? 0 : held_tables; }
 };
 
 struct Plan {

@@ -59,7 +59,8 @@ class AnyRdd {
   [[nodiscard]] std::string to_debug_string() const;
 
   // Returns as text the stages that an action on this RDD would have, with their numbers of tasks
-  // and the call site of each operation. It runs none of them.
+  // and the call site of each operation. It runs none of them. For a stage that has run, it adds
+  // how its tasks were adapted to the data.
   [[nodiscard]] std::string explain() const;
 
  protected:

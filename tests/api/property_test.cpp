@@ -6,6 +6,7 @@
 #include <set>
 
 #include "tests/api/common.h"
+#include "tests/runtime/faults.h"
 
 namespace iskra::test {
 namespace {
@@ -82,6 +83,7 @@ struct Shape {
   Long rows;
   Long keys;
   int most_partitions;
+  bool loses_executors = false;  // A local checkpoint would not survive that.
 };
 
 class Pipelines {
@@ -96,6 +98,28 @@ class Pipelines {
     return {ctx_.parallelize(rows, partitions()), rows};
   }
 
+  // Any kind of join, written either way round, of a small side and one with a hot key.
+  Data skewed_join() {
+    Rows large(shape_.rows);
+    for (Row& row : large) row = {key_of(below(3) == 0 ? below(shape_.keys) : 1), below(5)};
+    Rows small;
+    for (Long key = 1; key < shape_.keys * 2; key += 2) small.emplace_back(key_of(key), below(5));
+    const Data a{ctx_.parallelize(large, 1 + partitions()), large};
+    const Data b{ctx_.parallelize(small, partitions()), small};
+    return below(2) == 0 ? combined(a, b, below(4), 8) : combined(b, a, below(4), 8);
+  }
+
+  // Any operations of one input, one after another.
+  Data extend(Data data, int steps) {
+    while (steps-- > 0) {
+      const Long kind = below(3);
+      data = kind == 0   ? narrow(data, below(kNarrow))
+             : kind == 1 ? shuffled(data, below(kShuffled))
+                         : stored(data);
+    }
+    return data;
+  }
+
   // Each step reads any of the earlier ones, so that lineages fork and meet again.
   Data build(int steps) {
     std::vector<Data> made{source(), source()};
@@ -107,8 +131,10 @@ class Pipelines {
                   : kind == 1 ? shuffled(a, below(kShuffled))
                   : kind == 2 ? combined(a, b, below(kCombined))
                               : stored(a);
-      if (std::ssize(next.rows) <= 4 * shape_.rows && next.rdd.partitions() <= 40)
+      if (std::ssize(next.rows) <= 4 * shape_.rows &&
+          next.rdd.partitions() <= std::max(40, 3 * shape_.most_partitions)) {
         made.push_back(std::move(next));
+      }
     }
     return made.back();
   }
@@ -192,7 +218,9 @@ class Pipelines {
 
   static constexpr int kCombined = 10;
   Data combined(const Data& a, const Data& b, Long choice) {
-    const Partitioning<Key> by = partitioning(b);
+    return combined(a, b, choice, partitioning(b));
+  }
+  Data combined(const Data& a, const Data& b, Long choice, const Partitioning<Key>& by) {
     const std::set<Row> others(b.rows.begin(), b.rows.end());
     const auto in_b = [&](const Row& row) { return others.contains(row); };
     switch (choice) {
@@ -262,7 +290,7 @@ class Pipelines {
   }
 
   Data stored(const Data& in) {
-    const Long choice = below(5);
+    const Long choice = below(shape_.loses_executors ? 4 : 5);
     if (choice == 3) in.rdd.checkpoint();
     if (choice == 4) in.rdd.local_checkpoint();
     if (choice < 3 && in.rdd.get_storage_level() == StorageLevel::kNone)
@@ -303,6 +331,12 @@ std::uint64_t spilled_bytes(const Recorder& recorder) {
   return total;
 }
 
+bool has_chosen(const Recorder& recorder, std::string_view choice) {
+  return std::ranges::any_of(recorder.all<detail::TasksPlanned>(), [&](const auto& planned) {
+    return planned.choices.find(choice) != std::string::npos;
+  });
+}
+
 // The parameter says whether executors are processes.
 class Property : public ::testing::TestWithParam<bool> {
  protected:
@@ -323,10 +357,22 @@ class Property : public ::testing::TestWithParam<bool> {
     }
   }
 
+  // On processes, an executor dies between two actions, so the second computes a part of each stage
+  // again, by what was chosen for the first.
+  static void check_through_a_loss(const Context& ctx, const Data& data) {
+    const Rows rows = data.rdd.collect();
+    if (GetParam()) {
+      const Recorder recorder(ctx);
+      end_executors(recorder, {executor_processes(ctx).begin()->second}, SIGKILL);
+    }
+    EXPECT_TRUE(data.rdd.collect() == rows) << data.rdd.to_debug_string();
+    expect_as_modelled(data);
+  }
+
  private:
   Context start(const std::string& master, Conf conf) {
-    return quiet_context(
-        master, conf.set("iskra.checkpoint.dir", folder_.path()).set("iskra.locality.wait", "0"));
+    conf.set("iskra.checkpoint.dir", folder_.path()).set("iskra.locality.wait", "0");
+    return quiet_context(master, conf.set("iskra.executor.maxNumFailures", "100"));
   }
 
   TempFolder folder_;
@@ -343,6 +389,30 @@ TEST_P(Property, RandomPipelinesAgreeWithTheModelInLittleMemory) {
   const Recorder recorder(ctx);
   check_pipelines(ctx, 4, kSpilling, 5);
   EXPECT_GT(spilled_bytes(recorder), 0U);
+}
+
+TEST_P(Property, PackedTasksAgreeWithTheModelThroughLosses) {
+  const Context ctx = context();
+  const Recorder recorder(ctx);
+  const Shape wide{.rows = 600, .keys = 200, .most_partitions = 200, .loses_executors = true};
+  for (const Long seed : numbers(1, 10)) {
+    SCOPED_TRACE(seed);
+    check_through_a_loss(ctx, Pipelines(ctx, seed, wide).build(6));
+  }
+  EXPECT_TRUE(has_chosen(recorder, "are packed"));
+}
+
+TEST_P(Property, SplitJoinsAgreeWithTheModelThroughLosses) {
+  const Context ctx = context();
+  const Recorder recorder(ctx);
+  const Shape hot{.rows = 80'000, .keys = 500, .most_partitions = 9, .loses_executors = true};
+  for (const Long seed : numbers(1, 8)) {
+    SCOPED_TRACE(seed);
+    Pipelines pipelines(ctx, seed, hot);
+    check_through_a_loss(ctx, pipelines.extend(pipelines.skewed_join(), 2));
+  }
+  EXPECT_TRUE(has_chosen(recorder, "is split over"));
+  EXPECT_TRUE(has_chosen(recorder, "holds its left side"));
 }
 
 TEST_P(Property, EveryTableSpillsAndAgreesWithTheModel) {

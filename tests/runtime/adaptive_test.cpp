@@ -169,6 +169,25 @@ TEST(SkewedJoin, LostPiecesGiveTheSameRowsEvenAfterTheJoinIsCachedOrCheckpointed
   }
 }
 
+// The first action computes all the rounds in one task, and the later ones a round each.
+TEST(CachedRounds, JoinsBehindACachedRddTakeNoShareOfMemory) {
+  const Context context = quiet_context("local[1]", Conf().set("iskra.executor.memory", "256m"));
+  const Recorder recorder(context);
+  const auto ones = context.range(0, 100'000, 1, 1)
+                        .map([](std::int64_t key) { return Pair(key, 1); })
+                        .partition_by(1)
+                        .cache();
+  Rdd<Pair> state = ones;
+  for (int round = 1; round <= 30; ++round) {
+    state = state.join(ones).map_values([](Pair both) { return both.first + both.second; }).cache();
+    if (round < 20) continue;
+    EXPECT_EQ(state.values().sum(), 100'000 * (round + 1));
+  }
+  for (const auto& task : recorder.all<detail::TaskFinished>()) {
+    EXPECT_EQ(task.metrics.spilled_bytes, 0U);
+  }
+}
+
 TEST(BulkData, LargeResultsAndBroadcastsArriveWhole) {
   const Context context = quiet_context("local-cluster[5,1,64]");
   const auto table = context.broadcast(first_numbers(600'000));

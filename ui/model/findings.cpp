@@ -102,8 +102,9 @@ std::optional<Finding> spill(const Evidence& seen) {
 
 std::optional<Finding> task_count(const Evidence& seen) {
   const std::int64_t tasks = seen.stage.outline.tasks;
+  const bool is_packed = seen.stage.done > seen.stage.totals.complete;
   if (tasks >= std::max(kLeastManyTasks, kManyTasksPerSlot * seen.slots) && seen.is_half_done() &&
-      !seen.inputs.empty() && seen.median < kShortTask) {
+      !is_packed && !seen.inputs.empty() && seen.median < kShortTask) {
     return Finding{"too_many_tasks", seen.id,
                    fmt::format("It has {} tasks for {} slots, and the median task takes only {}.",
                                tasks, seen.slots, time_text(seen.median)),

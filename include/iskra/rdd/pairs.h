@@ -313,8 +313,9 @@ class PairOperations : public Actions<T> {
   // RDD, that have the same key. W is the value type of `other`, whose key type must be K.
   //
   // It shuffles each input that does not already have the chosen partitioner. `by` is a number of
-  // partitions, a partitioner, or {} for the default. Each task holds its part of `other` in memory
-  // or on disk and streams this RDD past it, so make `other` the smaller one.
+  // partitions, a partitioner, or {} for the default. Each task holds its part of the smaller side in
+  // memory or on disk, and streams the other past it. Where the sizes are not known, as for an input
+  // that is not shuffled, it holds `other`.
   template <class U>
   auto join(const Rdd<U>& other, const By& by = {}, CallSite site = CallSite::current()) const {
     return joined<JoinKind::kInner>({"join", site}, by, this->self(), other);
@@ -325,8 +326,7 @@ class PairOperations : public Actions<T> {
   // `other`, with an empty optional.
   //
   // It shuffles each input that does not already have the chosen partitioner. `by` is a number of
-  // partitions, a partitioner, or {} for the default. Make `other` the smaller RDD, since tasks
-  // hold it.
+  // partitions, a partitioner, or {} for the default. Tasks hold one side, as for join.
   template <class U>
   auto left_outer_join(const Rdd<U>& other, const By& by = {},
                        CallSite site = CallSite::current()) const {
@@ -338,8 +338,7 @@ class PairOperations : public Actions<T> {
   // this RDD, with an empty optional.
   //
   // It shuffles each input that does not already have the chosen partitioner. `by` is a number of
-  // partitions, a partitioner, or {} for the default. Make `other` the smaller RDD, since tasks
-  // hold it.
+  // partitions, a partitioner, or {} for the default. Tasks hold one side, as for join.
   template <class U>
   auto right_outer_join(const Rdd<U>& other, const By& by = {},
                         CallSite site = CallSite::current()) const {
@@ -351,8 +350,7 @@ class PairOperations : public Actions<T> {
   // that has no match, with an empty optional for the missing side.
   //
   // It shuffles each input that does not already have the chosen partitioner. `by` is a number of
-  // partitions, a partitioner, or {} for the default. Make `other` the smaller RDD, since tasks
-  // hold it.
+  // partitions, a partitioner, or {} for the default. Tasks hold one side, as for join.
   template <class U>
   auto full_outer_join(const Rdd<U>& other, const By& by = {},
                        CallSite site = CallSite::current()) const {

@@ -62,6 +62,7 @@ class JoinState : public Table {
 
   Compute compute_;
   Bucket bucket_;  // Without a file, the streamed side is the operator's own input.
+  StreamPtr opened_ahead_;  // The streamed side's own input, if it was opened before the fill.
   bool emitting_ = false;
   bool is_last_part_ = false;
   std::size_t streamed_seen_ = 0;  // The position of the next streamed record in its bucket.
@@ -81,6 +82,7 @@ class JoinTable final : public JoinState {
   using Out = typename Rows::Out;
   using Held = std::conditional_t<HoldsLeft, Left, Right>;
   using Streamed = std::conditional_t<HoldsLeft, Right, Left>;
+  static constexpr int kStreamedInput = HoldsLeft ? 1 : 0;
   static constexpr bool kKeepsHeld = HoldsLeft ? Rows::kKeepsLeft : Rows::kKeepsRight;
   static constexpr bool kKeepsStreamed = HoldsLeft ? Rows::kKeepsRight : Rows::kKeepsLeft;
   // A row has the key of its left record. An equal key can stand in for that only if it is the same
@@ -92,7 +94,9 @@ class JoinTable final : public JoinState {
       : JoinState(compute),
         held_(open_records<Held>(compute, HoldsLeft ? 0 : 1)),
         streamed_({compute.task(), nullptr}),
-        output_(compute.task()) {}
+        output_(compute.task()) {
+    if (compute.frees_tables_on_open(kStreamedInput)) opened_ahead_ = compute.open(kStreamedInput);
+  }
 
   bool fill(std::size_t limit) override {
     // If a part has just been emitted, it makes room for the next one.
@@ -147,8 +151,9 @@ class JoinTable final : public JoinState {
 
  private:
   Input<Streamed> open_streamed() {
+    if (opened_ahead_) return {compute_.task(), std::move(opened_ahead_)};
     return bucket_.file ? decode_frames<Streamed>(compute_.task(), bucket_.read(kStreamedSide))
-                        : open_records<Streamed>(compute_, HoldsLeft ? 1 : 0);
+                        : open_records<Streamed>(compute_, kStreamedInput);
   }
 
   void start_emitting() {

@@ -138,6 +138,9 @@ class Compute {
 
   // The bytes that this node's table or sort buffer may hold.
   [[nodiscard]] std::size_t table_bytes() const;
+  // Whether opening the dependency may compute a cached RDD that needs tables. Those have no share
+  // in table_bytes, so such a dependency must be opened before this node fills its own.
+  [[nodiscard]] bool frees_tables_on_open(int dependency) const;
 
   [[nodiscard]] int dependencies() const;
   [[nodiscard]] bool is_shuffle(int dependency) const;
