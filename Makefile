@@ -103,7 +103,7 @@ bench: connector ## Time Iskra, Spark and DuckDB (WORKLOADS=, SCALE=, SEED=, TAB
 bench-cluster: all ## Measure the operator and the images on a cluster of their own
 	@tests/cluster/run --bench
 
-bench-scheduler: with-tests ## Time the scheduler with 1,000 simulated executors and a million tasks
+bench-scheduler: with-tests ## Time the scheduler among up to 10,000 simulated executors
 	@"$(BUILD)/tests/simulation/scheduler_scale"
 
 install: all ## Install the command, headers and CMake package under PREFIX= (/usr/local)

@@ -1,4 +1,4 @@
-// shuffle_jobs SHAPE N: the jobs of the tables `growth` and `adaptive`. Each checks its own answer.
+// shuffle_jobs SHAPE N: the jobs of bench/harness/shuffle.py. Each checks its own answer.
 #include <iskra/iskra.h>
 
 #include <cstring>

@@ -47,7 +47,9 @@ class Iskra(Peer):
             f"iskra.hadoop.fs.local.block.size={BLOCK_MIB}m",
             "iskra.output.sync=false",
         )
-        for setting in (*like_the_peers, *self.settings):
+        # That probe measures the cost of a task, so its partitions must not share tasks.
+        as_defined = ("iskra.adaptive.enabled=false",) if workload == "tasks" else ()
+        for setting in (*like_the_peers, *as_defined, *self.settings):
             command += ["--conf", setting]
         return [*command, str(example(workload))]
 

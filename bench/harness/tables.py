@@ -13,6 +13,7 @@ from harness.python_jobs import python
 from harness.readers import readers
 from harness.recovery import recovery
 from harness.scaling import scaling, width
+from harness.shuffle import adaptive, broadcasts, growth
 from harness.sync import sync
 from harness.trials import Trials
 
@@ -67,6 +68,9 @@ TABLES: dict[str, Callable[[Trials], Table]] = {
     "overhead": overhead,
     "scaling": scaling,
     "width": width,
+    "growth": growth,
+    "adaptive": adaptive,
+    "broadcasts": broadcasts,
     "memory": memory,
     "recovery": recovery,
     "logging": event_log,
