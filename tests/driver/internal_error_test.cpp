@@ -22,12 +22,12 @@ class InternalError : public testing::Test {
 
   // The planner throws the next time that it is asked about a stage of this name.
   std::string throw_for_;
-  Scenario s_{{}, [this](const auto& stage, auto missing, const auto& outputs) {
+  Scenario s_{{}, [this](const auto& stage, auto missing, const auto& outputs, int slots) {
                 if (stage.last_node().definition->operation == throw_for_) {
                   throw_for_.clear();
                   throw std::runtime_error("injected");
                 }
-                return detail::scheduling::plan_tasks(stage, missing, outputs);
+                return detail::scheduling::plan_tasks(stage, missing, outputs, slots);
               }};
 };
 
@@ -62,8 +62,13 @@ TEST_F(InternalError, FailsTheJobThatIsBeingSubmitted) {
 TEST_F(InternalError, DuringTheLossOfAnExecutorLeavesNoneOfItsAttempts) {
   s_.join(1, 1);
   const int shuffled = s_.shuffle(s_.source(1), "map", 1);
+  s_.persist(shuffled);
   s_.submit(shuffled, "first");
-  for (const char* task : {"map 0", "first 0"}) s_.succeed(task);
+  s_.succeed("map 0");
+  s_.succeed("first 0",
+             {.blocks = {{.block = {detail::RddId{shuffled}, 0}, .built = true, .kept = true}}});
+  // The planner is asked only about output of which nothing is remembered.
+  s_.step(detail::RddsReleased{{detail::RddId{Lineage::writer_of(shuffled)}}});
   const int job = s_.submit(shuffled, "second");
   throw_for_ = "map";
   s_.lose(1);

@@ -17,7 +17,7 @@ void recompute_with(Scenario& s, std::uint64_t checksum) {
   s.submit(shuffled, "reduce");
   const LaunchTask lost = s.launch("map 0");
   s.succeed("map 0", {.checksum = 1});
-  s.succeed("reduce 0", {.result = "old", .accumulators = {{{}, "old"}}});
+  s.succeed("reduce 0", {.results = {"old"}, .accumulators = {{{}, "old"}}});
   s.end("reduce 1", missing(shuffled, lost));
   s.succeed("map 0", {.checksum = checksum});
   s.end_killed();
@@ -72,7 +72,7 @@ TEST(Rollback, OfTwoTasksThatBuildABlockAtOnceTheSecondRunsAgain) {
   const int action = s.action(cached, "collect");
   const int job = s.submit_part(action, {0, 1});
   s.succeed("collect 0", {.blocks = {built(cached, 1, action)}});
-  s.succeed("collect 1", {.result = "mixed", .blocks = {built(cached, 2, action)}});
+  s.succeed("collect 1", {.results = {"mixed"}, .blocks = {built(cached, 2, action)}});
   s.succeed("collect 1", {.blocks = {read(cached, 1, action)}});
   expect_results(s, job, {"collect 0", "collect 1"});
 }
@@ -120,7 +120,7 @@ TEST(Rollback, ALostBlockThatChangesTakesOnlyItsReadersWithIt) {
   const int job = s.submit_part(action, {0});
   s.succeed("reader 0", {.blocks = {built(cached, 1, Lineage::writer_of(reader), false)}});
   s.succeed("unrelated 0");
-  s.succeed("collect 0", {.result = "mixed", .blocks = {built(cached, 2, action)}});
+  s.succeed("collect 0", {.results = {"mixed"}, .blocks = {built(cached, 2, action)}});
   EXPECT_THAT(s.dropped, ElementsAre(Lineage::writer_of(reader)));
   s.succeed("reader 0", {.blocks = {built(cached, 3, Lineage::writer_of(reader))}});
   s.succeed("collect 0", {.blocks = {read(cached, 3, action)}});

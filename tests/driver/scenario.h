@@ -23,18 +23,33 @@ class Lineage {
   }
   int cached(int parent) {
     const int rdd = narrow({parent});
-    nodes_[rdd].level = StorageLevel::kMemoryOnly;
+    persist(rdd);
     return rdd;
+  }
+  void persist(int rdd) { nodes_[rdd].level = StorageLevel::kMemoryOnly; }
+  int sized_source(std::vector<std::uint64_t> bytes) {
+    const auto count = static_cast<int>(bytes.size());
+    return add({.operation = "source", .partitions = count, .split_bytes = std::move(bytes)}, {});
   }
 
   // The RDD after a shuffle. The stage that writes the shuffle is called `name`.
   int shuffle(int parent, const std::string& name, int reducers) {
-    const int writer = add({.operation = name,
-                            .kind = detail::NodeKind::kShuffleWriter,
-                            .partitions = partitions(parent),
-                            .reduce_partitions = reducers},
-                           {parent});
-    return add({.operation = "read", .partitions = reducers}, {writer});
+    return add({.operation = "read", .partitions = reducers}, {writer(parent, name, reducers)});
+  }
+  int writer(int parent, const std::string& name, int reducers) {
+    return add({.operation = name,
+                .kind = detail::NodeKind::kShuffleWriter,
+                .partitions = partitions(parent),
+                .reduce_partitions = reducers},
+               {parent});
+  }
+  // The join of what two writers have shuffled.
+  int join_of(int left, int right, detail::JoinShape shape = {.can_hold_left = true}) {
+    return add({.operation = "join",
+                .kind = detail::NodeKind::kJoin,
+                .partitions = nodes_[left].definition->reduce_partitions,
+                .join = shape},
+               {left, right});
   }
   static int writer_of(int shuffled) { return shuffled - 1; }
 
@@ -43,7 +58,10 @@ class Lineage {
   // The plan of an action whose stage is called `name`.
   detail::Plan plan(int rdd, const std::string& name) { return plan(action(rdd, name)); }
   int action(int rdd, const std::string& name) {
-    return add({.operation = name, .partitions = partitions(rdd), .has_effects = name == "foreach"},
+    return add({.operation = name,
+                .partitions = partitions(rdd),
+                .has_effects = name == "foreach",
+                .concatenates_results = name == "collect"},
                {rdd});
   }
   detail::Plan plan(int action) {
@@ -76,8 +94,9 @@ class Lineage {
   detail::JobId next_job_{};
 };
 
-// A task is called by its stage's name and its partition, such as "map 2". A second attempt that
-// runs beside the first is "map 2 again".
+// A task is called by its stage's name and its first partition, such as "map 2". A second attempt
+// that runs beside the first is "map 2 again". The piece of that partition which starts at map
+// output 4 is "map 2 from 4", and a task that only writes an empty output 3 is "empty 3".
 class Scenario : public Lineage {
  public:
   explicit Scenario(const detail::SchedulerLimits& limits = {},
@@ -115,15 +134,23 @@ class Scenario : public Lineage {
   }
   void cancel(int job) { step(detail::JobAborted{detail::JobId{job}, "cancelled"}); }
 
-  void end(const std::string& task, detail::TaskOutcome outcome) {
+  void end(const std::string& task, detail::TaskOutcome outcome, int last_started = 0) {
     const detail::AttemptId attempt = launch(task).attempt;
     running_.erase(task);
-    step(detail::TaskEnded{attempt, std::move(outcome)});
+    step(detail::TaskEnded{
+        .attempt = attempt, .outcome = std::move(outcome), .last_started = last_started});
   }
-  // Unless the test says otherwise, a task's result is its name.
+  // Unless the test says otherwise, a task computes all of its partitions, and the result of each
+  // is its name.
   void succeed(const std::string& task, detail::TaskSuccess success = {}) {
-    if (success.result.empty()) success.result = task;
-    if (success.partition_bytes.empty()) success.partition_bytes = {1};
+    if (success.results.empty()) {
+      const detail::LaunchTask& launched = launch(task);
+      success.results = {task};
+      for (std::size_t i = 1; i < launched.partitions.size(); ++i) {
+        success.results.push_back(name_of(launched, i));
+      }
+    }
+    if (success.partition_bytes.empty()) success.partition_bytes = {{0, 1}};
     end(task, std::move(success));
   }
   // Every task that runs now succeeds.
@@ -176,9 +203,14 @@ class Scenario : public Lineage {
   std::vector<detail::Notice> notices;       // Those of the latest event.
 
  private:
+  static std::string name_of(const detail::LaunchTask& task, std::size_t position) {
+    return fmt::format("{} {}{}", task.plan->nodes[task.node].definition->operation,
+                       task.partitions[position],
+                       task.piece ? fmt::format(" from {}", task.piece->first) : "");
+  }
+
   void carry_out(const detail::LaunchTask& task) {
-    const std::string name =
-        fmt::format("{} {}", task.plan->nodes[task.node].definition->operation, task.partition);
+    const std::string name = task.is_empty ? fmt::format("empty {}", task.map) : name_of(task, 0);
     running_.emplace(running_.contains(name) ? name + " again" : name, task);
   }
   void carry_out(const detail::MoveOutput& order) { moves.push_back(order.move); }
@@ -204,8 +236,8 @@ class Scenario : public Lineage {
 
 // Returns the report of a reducer that cannot read the output of this map attempt.
 inline detail::FetchFailure missing(int shuffled, const detail::LaunchTask& map) {
-  return {detail::ShuffleId{Lineage::writer_of(shuffled)}, map.partition, map.attempt,
-          "no such block", map.executor};
+  return {detail::ShuffleId{Lineage::writer_of(shuffled)}, map.map, map.attempt, "no such block",
+          map.executor};
 }
 
 // Expects that the job gave these results, and that the scheduler has nothing left of it.

@@ -165,9 +165,9 @@ TEST(Scheduler, IgnoresReportsThatAreLateOrRepeated) {
   const AttemptId repeated = s.launch("collect 1").attempt;
   s.lose(1);
   s.lose(1);
-  s.step(TaskEnded{dead, TaskSuccess{"from the dead"}});
+  s.step(TaskEnded{dead, TaskSuccess{{"from the dead"}}});
   s.succeed("collect 1");
-  s.step(TaskEnded{repeated, TaskSuccess{"again"}});
+  s.step(TaskEnded{repeated, TaskSuccess{{"again"}}});
   s.step(TaskEnded{repeated, TaskFailure{"again"}});
   s.succeed("collect 0");
   expect_results(s, job, {"collect 0", "collect 1"});
@@ -247,8 +247,8 @@ TEST(Scheduler, SendsATaskToMostOfItsInput) {
   s.join(1, 1);
   s.join(2, 1);
   s.submit(s.shuffle(s.source(2), "map", 2), "reduce");
-  s.succeed("map 0", {.partition_bytes = {1, 100}});
-  s.succeed("map 1", {.partition_bytes = {100, 1}});
+  s.succeed("map 0", {.partition_bytes = {{0, 1}, {1, 100}}});
+  s.succeed("map 1", {.partition_bytes = {{0, 100}, {1, 1}}});
   EXPECT_EQ(s.running(), "reduce 0 on 2, reduce 1 on 1");
 }
 
@@ -275,9 +275,9 @@ TEST(Scheduler, StopsAJobWhoseResultsPassTheLimit) {
   Scenario s({.result_bytes = 10});
   s.join(1, 2);
   const int job = s.submit(s.source(3), "collect");
-  s.succeed("collect 0", {.result = "123456"});
+  s.succeed("collect 0", {.results = {"123456"}});
   EXPECT_EQ(s.launch("collect 2").result_limit, 4U);
-  s.succeed("collect 1", {.result = "12345"});
+  s.succeed("collect 1", {.results = {"12345"}});
   expect_failure(s, job, {"iskra.driver.maxResultSize (10 bytes)"});
 
   const int next = s.submit(s.source(1), "collect");
