@@ -94,6 +94,9 @@ void ModelCluster::destroy(int id) {
   const ExecutorId executor{id};
   processes_.at(executor).is_faulty = true;
   const ModelExecutor last_state = std::move(executors_.alive.extract(id).mapped());
+  for (const ModelExecutor::Task& task : last_state.tasks) {
+    if (task.launch.partitions_size() > 1) ++tally_.packed_tasks_destroyed;
+  }
   const int fault = below(5);
   if (fault == 0) {  // It freezes, so only its silence shows that anything is wrong.
     ++tally_.silent_executors;

@@ -8,7 +8,45 @@ namespace wire = detail::wire;
 using detail::PlanNode;
 using detail::raw;
 
-void ModelExecutor::receive_next() {
+void Rows::add(const Rows& other) {
+  versions.insert(other.versions.begin(), other.versions.end());
+  weight = (weight + other.weight) % kWeightModulus;
+}
+
+// The weight travels as one more entry, whose RDD is -1.
+std::string Rows::encode() const {
+  std::vector entries(versions.begin(), versions.end());
+  entries.push_back({-1, 0, static_cast<int>(weight)});
+  return {reinterpret_cast<const char*>(entries.data()), entries.size() * sizeof(entries[0])};
+}
+
+Rows Rows::decode(std::string_view bytes) {
+  Rows rows;
+  for (std::array<int, 3> entry{}; !bytes.empty(); bytes.remove_prefix(sizeof(entry))) {
+    bytes.copy(reinterpret_cast<char*>(entry.data()), sizeof(entry));
+    if (entry[0] < 0) {
+      rows.add({.weight = entry[2]});
+    } else {
+      rows.versions.insert(entry);
+    }
+  }
+  return rows;
+}
+
+void ModelExecutor::locate(const wire::Locations& message) {
+  Locations& known = locations[message.shuffle()];
+  if (!message.is_change()) known.clear();
+  std::set<int> peers{raw(detail::kSharedVolume)};
+  for (const wire::Peer& peer : message.peers()) peers.insert(peer.id());
+  for (int i = 0; i < message.maps_size(); ++i) {
+    require(known.contains(message.maps(i)) == message.is_change(),
+            "a change names a map output that the executor does not know");
+    require(peers.contains(message.executors(i)), "a holder comes without its address");
+    known[message.maps(i)] = {message.executors(i), message.attempts(i)};
+  }
+}
+
+void ModelExecutor::receive_next(Tally& tally) {
   const wire::ToExecutor message = std::move(inbox.front());
   inbox.pop_front();
   if (message.has_plan()) {
@@ -17,9 +55,11 @@ void ModelExecutor::receive_next() {
   } else if (message.has_locations()) {
     wire::Locations where;
     where.ParseFromString(message.locations());
-    locations[where.shuffle()] = where;
+    locate(where);
+    if (where.is_change()) ++tally.location_changes;
   } else if (message.has_launch()) {
     Task& task = tasks.emplace_back(Task{message.launch(), plans.at(message.launch().plan())});
+    tally.held_left_sides += task.launch.held_left_size();
     for (const int shuffle : message.launch().shuffles())
       task.locations[shuffle] = locations.at(shuffle);
   } else if (message.has_kill()) {
@@ -54,7 +94,7 @@ struct ModelExecutors::Run {
       stamp(node, partition, rows, world.tally_.changed_blocks);
       use.set_built(true);
       use.set_kept(true);
-      *use.add_accumulators() = count_of(node, partition);
+      *use.add_accumulators() = count_of(node, partition, rows);
     }
     use.mutable_block()->set_rdd(raw(node.id));
     use.mutable_block()->set_partition(partition);
@@ -77,65 +117,98 @@ struct ModelExecutors::Run {
   }
 
   Rows compute(const PlanNode& node, int partition, int reader) {
+    if (node.parents.empty()) {
+      return {.weight = world.lineage_.expected_weight(raw(node.id), partition)};
+    }
     Rows rows;
+    std::vector<Weight> inputs;
     for (std::size_t edge = 0; edge < node.parents.size(); ++edge) {
       const PlanNode& parent = task.plan->nodes[node.parents[edge]];
-      if (node.is_shuffle(edge)) fetch(parent, rows);
+      Rows input;
+      if (node.is_shuffle(edge)) fetch(raw(parent.id), input);
       for_each_parent(node.definition->edges[edge], partition, parent.definition->partitions,
-                      [&](int part) { rows.merge(open(parent, part, reader)); });
+                      [&](int part) { input.add(open(parent, part, reader)); });
+      inputs.push_back(input.weight);
+      rows.add(input);
     }
+    rows.weight = world.lineage_.weigh(raw(node.id), partition, inputs);
     return rows;
   }
 
-  void fetch(const PlanNode& writer, Rows& rows) {
-    const wire::Locations& where = task.locations.at(raw(writer.id));
-    if (where.attempts().empty()) end.mutable_fetch_failure()->set_map(-1);
-    for (int map = 0; map < where.attempts_size() && !end.has_fetch_failure(); ++map) {
-      if (const Rows* const output =
-              world.find_output(where.executors(map), raw(writer.id), where.attempts(map))) {
-        rows.merge(Rows(*output));
+  void fetch(int shuffle, Rows& rows) {
+    if (end.has_fetch_failure()) return;
+    if (!task.locations.contains(shuffle)) return end.mutable_fetch_failure()->set_map(-1);
+    const wire::MapRange& piece = task.launch.piece();
+    const bool is_limited = task.launch.has_piece() && piece.shuffle() == shuffle;
+    for (const auto& [map, place] : task.locations.at(shuffle)) {
+      if (is_limited && (map < piece.first() || map >= piece.end())) continue;
+      const auto [holder, attempt] = place;
+      if (const Rows* const output = world.find_output(holder, shuffle, attempt)) {
+        rows.add(*output);
         continue;
       }
       wire::FetchFailure& failure = *end.mutable_fetch_failure();
-      failure.set_shuffle(raw(writer.id));
+      failure.set_shuffle(shuffle);
       failure.set_map(map);
-      failure.set_attempt(where.attempts(map));
-      failure.set_holder(where.executors(map));
+      failure.set_attempt(attempt);
+      failure.set_holder(holder);
+      return;
+    }
+  }
+
+  // Computes partitions in turn, until one cannot be read or the time slice happens to end.
+  void read_input(const PlanNode& last) {
+    for (const int partition : task.launch.partitions()) {
+      task.rows.push_back(task.launch.is_empty() ? Rows() : compute(last, partition, raw(last.id)));
+      if (end.has_fetch_failure()) return;
+      if (task.launch.time_slice_ms() != 0 && world.random_.below(5) == 0) return;
     }
   }
 
   void stamp(const PlanNode& node, int partition, Rows& rows, int& changes) {
-    const int version =
-        world.lineage_.is_unstable(node.id) ? world.runs_[{raw(node.id), partition}]++ : 0;
+    if (!world.lineage_.is_unstable(node.id)) return;
+    const int version = world.runs_[{raw(node.id), partition}]++;
     if (version > 0) ++changes;
-    rows.emplace(raw(node.id), partition, version);
+    rows.versions.insert({raw(node.id), partition, version});
   }
 
-  static std::uint64_t checksum_of(const Rows& rows) {
-    return detail::hash_bytes(detail::encoded(rows));
-  }
+  static std::uint64_t checksum_of(const Rows& rows) { return detail::hash_bytes(rows.encode()); }
 
-  // Each computation adds its own name to an accumulator.
-  static wire::AccumulatorUpdate count_of(const PlanNode& node, int partition) {
+  [[nodiscard]] wire::AccumulatorUpdate count_of(const PlanNode& node, int partition,
+                                                 const Rows& rows) const {
     wire::AccumulatorUpdate update;
-    update.set_total(detail::encoded(std::pair(raw(node.id), partition)));
+    update.set_total(detail::encoded(
+        Count({raw(node.id), partition, task.launch.piece().first()}, rows.weight)));
     return update;
   }
 
-  void succeed(const PlanNode& last, Rows rows) {
+  void succeed(const PlanNode& last) {
     wire::Success& success = *end.mutable_success();
-    *success.add_accumulators() = count_of(last, task.launch.partition());
     for (auto& [place, block] : task.blocks) {
       auto& [use, content] = block;
       if (use.built()) self.cached[{place.first, place.second, use.block().checksum()}] = content;
       *success.add_blocks() = use;
     }
-    if (last.definition->reduce_partitions == 0) return success.set_result(detail::encoded(rows));
-    stamp(last, task.launch.partition(), rows, world.tally_.changed_outputs);
-    success.set_checksum(checksum_of(rows));
-    success.mutable_block_bytes()->Resize(last.definition->reduce_partitions, 1);
+    const bool is_map_task = last.definition->writes_shuffle();
+    Rows output;
+    for (int i = 0; i < std::ssize(task.rows); ++i) {
+      Rows& rows = task.rows[i];
+      success.add_results(is_map_task ? "" : rows.encode());
+      if (task.launch.is_empty()) continue;
+      *success.add_accumulators() = count_of(last, task.launch.partitions(i), rows);
+      stamp(last, task.launch.map() + i, rows, world.tally_.changed_outputs);
+      output.add(rows);
+    }
+    if (success.results_size() < task.launch.partitions_size()) ++world.tally_.slices_ended_early;
+    if (!is_map_task) return;
+    success.set_checksum(checksum_of(output));
+    for (int block = 0; block < last.definition->reduce_partitions; ++block) {
+      const bool is_large = block == 0 && world.lineage_.is_skewed(raw(last.id));
+      success.add_filled_blocks(block);
+      success.add_block_bytes(task.rows.size() * (is_large ? 600'000 : 1));
+    }
     MapOutputs& outputs = world.shared_volume_ ? world.shared_ : self.map_outputs;
-    outputs[{raw(last.id), task.launch.attempt()}] = std::move(rows);
+    outputs[{raw(last.id), task.launch.attempt()}] = std::move(output);
   }
 
   ModelExecutors& world;
@@ -169,16 +242,18 @@ std::optional<wire::TaskEnd> ModelExecutors::advance(int executor, std::size_t i
   ModelExecutor::Task& task = self.tasks[index];
   Run run{*this, self, task};
   const PlanNode& last = task.plan->nodes[task.launch.node()];
-  if (!task.rows) {
-    task.rows = run.compute(last, task.launch.partition(), raw(last.id));
+  if (task.rows.empty()) {
+    run.read_input(last);
     return std::nullopt;
   }
+  task.end.set_last_started(static_cast<int>(task.rows.size()) - 1);
   if (task.end.has_fetch_failure()) {
     ++tally_.fetch_failures;
   } else if (fails || task.cancelled) {
     task.end.set_failure("injected");
+    if (!task.cancelled && task.rows.size() > 1) ++tally_.failures_inside_tasks;
   } else {
-    run.succeed(last, std::move(*task.rows));
+    run.succeed(last);
   }
   wire::TaskEnd end = std::move(task.end);
   end.set_attempt(task.launch.attempt());

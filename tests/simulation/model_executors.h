@@ -1,6 +1,7 @@
 // Executors that speak the real protocol, but compute only where each partition came from.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <optional>
@@ -11,38 +12,56 @@
 
 namespace iskra::test {
 
-// For each map output and cached block, by its RDD and partition: the versions that were used.
-using Rows = std::set<std::tuple<int, int, int>>;
+struct Rows {
+  void add(const Rows& other);
+
+  // The encodings of the pieces of a partition, one after another, decode as their sum.
+  [[nodiscard]] std::string encode() const;
+  static Rows decode(std::string_view bytes);
+
+  // For each unstable map output and cached block that was used: its RDD, partition and version.
+  std::set<std::array<int, 3>> versions;
+  Weight weight = 0;
+};
+
+// What one computation adds to an accumulator: its RDD, its partition and the first map output of
+// its piece, and then its weight.
+using Count = std::pair<std::tuple<int, int, int>, Weight>;
+
 using MapOutputs = std::map<std::pair<int, std::int64_t>, Rows>;  // By writer and attempt.
 
 struct ModelExecutor {
   using Blocks = std::map<std::tuple<int, int, std::uint64_t>, Rows>;  // With the checksum.
 
+  using Locations = std::map<int, std::pair<int, std::int64_t>>;  // Holder and attempt, by map.
+
   struct Task {
     detail::wire::Launch launch;
     std::shared_ptr<const detail::Plan> plan;
-    std::map<int, detail::wire::Locations> locations;
+    std::map<int, Locations> locations;
     bool cancelled = false;
-    std::optional<Rows> rows;  // Once it has read its input.
+    std::vector<Rows> rows;  // Of each partition that it has begun, once it has read its input.
     std::map<std::pair<int, int>, std::pair<detail::wire::BlockUse, Rows>> blocks;
     detail::wire::TaskEnd end;
   };
 
-  void receive_next();
+  void receive_next(Tally& tally);
+  void locate(const detail::wire::Locations& message);
 
   std::deque<detail::wire::ToExecutor> inbox;
   std::vector<Task> tasks;
   std::deque<detail::wire::Move> moves;
   std::map<int, std::shared_ptr<const detail::Plan>> plans;
-  std::map<int, detail::wire::Locations> locations;
+  std::map<int, Locations> locations;
   MapOutputs map_outputs;
   Blocks cached;
 };
 
 class ModelExecutors {
  public:
-  ModelExecutors(const RandomLineage& lineage, bool shared_volume, Tally& tally)
-      : lineage_(lineage), shared_volume_(shared_volume), tally_(tally) {}
+  ModelExecutors(detail::Random& random, const RandomLineage& lineage, bool shared_volume,
+                 Tally& tally)
+      : random_(random), lineage_(lineage), shared_volume_(shared_volume), tally_(tally) {}
 
   // A task takes two steps: it reads its input, and later it publishes its output and ends.
   std::optional<detail::wire::TaskEnd> advance(int executor, std::size_t index, bool fails);
@@ -57,6 +76,7 @@ class ModelExecutors {
 
   [[nodiscard]] const Rows* find_output(int holder, int writer, std::int64_t attempt) const;
 
+  detail::Random& random_;
   const RandomLineage& lineage_;
   bool shared_volume_;
   Tally& tally_;

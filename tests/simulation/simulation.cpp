@@ -20,12 +20,13 @@ class World final : ModelCluster::Driver {
       : random_(seed, 0),
         lineage_(random_),
         limits_(random_limits()),
-        executors_(lineage_, limits_.shared_volume, tally),
+        executors_(random_, lineage_, limits_.shared_volume, tally),
         cluster_(random_, executors_, *this, tally),
         tally_(tally),
         jobs_left_(1 + below(5)),
+        jobs_overlap_(!lineage_.has_joins() || below(2) == 0),
         faults_left_(below(3) == 0 ? 0 : below(12)),
-        partitions_per_task_(below(4) == 0 ? 2 + below(2) : 1),
+        partitions_per_task_(below(2) == 0 ? 2 + below(4) : 1),
         plans_before_throw_(below(8) == 0 ? below(6) : -1),
         scheduler_(limits_, std::bind_front(&World::plan, this)) {}
 
@@ -43,7 +44,7 @@ class World final : ModelCluster::Driver {
     step(all);
     require(scheduler_.empty(), "the scheduler still tracks outputs");
     for (auto& [id, executor] : executors_.alive) {
-      while (!executor.inbox.empty()) executor.receive_next();
+      while (!executor.inbox.empty()) executor.receive_next(tally_);
       require(executor.plans.empty() && executor.map_outputs.empty() && executor.cached.empty() &&
                   executor.locations.empty(),
               "an executor still holds data");
@@ -61,18 +62,18 @@ class World final : ModelCluster::Driver {
             .locality_wait = 20 * kStep,
             .speculation = below(3) == 0 ? std::optional(Speculation{0.3, 1}) : std::nullopt,
             .can_replace_executors = true,
-            .shared_volume = below(8) == 0};
+            .shared_volume = below(8) == 0,
+            .adaptive = below(8) != 0};
   }
 
   // The scheduler's TaskPlanner. In some seeds it packs partitions into tasks, and in some it
   // throws once, in the middle of whatever event has made a stage runnable.
   std::vector<scheduling::TaskSpec> plan(const scheduling::Stage& stage,
                                          std::span<const scheduling::PartitionIndex> missing,
-                                         const OutputTracker& outputs) {
+                                         const OutputTracker& outputs, int slots) {
     if (plans_before_throw_-- == 0) throw std::runtime_error(kInjectedError);
-    if (partitions_per_task_ == 1) return scheduling::plan_tasks(stage, missing, outputs);
-    ++tally_.tasks_of_many_partitions;
-    return pack_partitions(missing, partitions_per_task_);
+    if (partitions_per_task_ == 1) return scheduling::plan_tasks(stage, missing, outputs, slots);
+    return pack_partitions(stage, missing, partitions_per_task_);
   }
 
   template <class Container>
@@ -99,7 +100,7 @@ class World final : ModelCluster::Driver {
       step(Tick{});
       cluster_.tick();
     } else if (choice < 91) {
-      if (jobs_left_ > 0 && (active_.empty() || below(4) == 0)) submit();
+      if (jobs_left_ > 0 && (active_.empty() || (jobs_overlap_ && below(4) == 0))) submit();
     } else if (choice < 96) {
       cluster_.deliver_news();
     } else if (!executors_.alive.empty() && spend_fault(8)) {
@@ -112,15 +113,16 @@ class World final : ModelCluster::Driver {
     const int choice = below(58);
     if (choice < 30) {
       for (int left = 1 + below(3); left > 0 && !executor.inbox.empty(); --left)
-        executor.receive_next();
+        executor.receive_next(tally_);
     } else if (choice < 34) {
       if (!executor.moves.empty())
         reports_.emplace_back(to_event(executors_.move(id), ExecutorId{id}));
     } else if (!executor.tasks.empty()) {
       // The oldest task of an executor is slow, so that much happens between its two steps.
       const int task = below(executor.tasks.size());
-      if (task == 0 && executor.tasks[0].rows && below(8) != 0) return;
-      auto end = executors_.advance(id, task, spend_fault(80));
+      if (task == 0 && !executor.tasks[0].rows.empty() && below(8) != 0) return;
+      const bool is_packed = executor.tasks[task].rows.size() > 1;
+      auto end = executors_.advance(id, task, spend_fault(is_packed ? 20 : 80));
       if (end) reports_.emplace_back(to_event(*end));
     }
   }
@@ -164,10 +166,11 @@ class World final : ModelCluster::Driver {
     const int id = raw(joined);
     wire::Peer peer;
     peer.set_id(id);
-    dispatcher_.add(peer, [this, id](wire::ToExecutor message) {
+    const auto send = [this, id](wire::ToExecutor message) {
       const auto executor = executors_.alive.find(id);
       if (executor != executors_.alive.end()) executor->second.inbox.push_back(std::move(message));
-    });
+    };
+    dispatcher_.add(peer, {send});
     step(ExecutorJoined{joined, 1 + below(3)});
   }
 
@@ -185,16 +188,27 @@ class World final : ModelCluster::Driver {
   [[nodiscard]] Load load() const override { return scheduler_.load(); }
   [[nodiscard]] Time now() const override { return now_; }
 
+  // The next job may have to make up for a lost piece of a join that it can no longer split.
+  void change_between_jobs() {
+    lineage_.change(active_.empty());
+    for (auto& [holder, executor] : executors_.alive) {
+      std::erase_if(executor.map_outputs, [this](const auto& entry) {
+        const ShuffleId id{entry.first.first};
+        return scheduler_.outputs().shuffle(id).pieces && below(3) == 0;
+      });
+    }
+  }
+
   void submit() {
     --jobs_left_;
+    if (next_job_ != JobId{} && lineage_.has_joins()) change_between_jobs();
     const auto plan = std::make_shared<Plan>(lineage_.plan_job(take_next(next_job_)));
     const NodeDefinition& last = *plan->nodes.back().definition;
     std::vector<int> partitions;
     for (int partition = 0; !last.writes_shuffle() && partition < last.partitions; ++partition) {
       if (below(6) != 0) partitions.push_back(partition);
     }
-    active_[plan->id] = last.writes_shuffle() ? std::nullopt : std::optional(partitions.size());
-    step(JobSubmitted{plan, partitions});
+    step(active_[plan->id] = {plan, partitions});
   }
 
   void step(Event event) {
@@ -218,6 +232,9 @@ class World final : ModelCluster::Driver {
   void check(const StageEnded& notice) {
     require(started_stages_.erase(notice.stage) == 1, "a stage ended that had not started");
   }
+  void check(const RolledBack& /*notice*/) {
+    if (has_split_) ++tally_.rollbacks_after_split;
+  }
   template <class Other>
   void check(const Other& notice) {
     if constexpr (requires { notice.stage; }) {
@@ -225,7 +242,25 @@ class World final : ModelCluster::Driver {
     }
   }
 
-  void carry_out(const LaunchTask& task) { dispatcher_.launch(task, scheduler_.outputs()); }
+  void count_adaptive(const LaunchTask& task) {
+    const PlanNode* node = &task.plan->nodes[task.node];
+    if (task.partitions.size() > 1) {
+      ++(task.time_slice == Time{0} ? tally_.fixed_tasks : tally_.tasks_of_many_partitions);
+    }
+    if (task.piece) {
+      has_split_ = true;
+      ++(node->definition->writes_shuffle() ? tally_.map_pieces : tally_.result_pieces);
+    }
+    if (!task.is_empty) return;
+    while (node->parents.size() == 1) node = &task.plan->nodes[node->parents[0]];
+    ++(node->parents.empty() ? tally_.empty_pieces_after_checkpoint
+                             : tally_.empty_pieces_after_cache);
+  }
+
+  void carry_out(const LaunchTask& task) {
+    count_adaptive(task);
+    dispatcher_.launch(task, scheduler_.outputs());
+  }
   void carry_out(const KillTask& task) { dispatcher_.kill(task); }
   void carry_out(const DropRdd& drop) { dispatcher_.drop_rdd(drop.rdd); }
   void carry_out(const MoveOutput& order) { dispatcher_.move(order.move); }
@@ -245,19 +280,50 @@ class World final : ModelCluster::Driver {
     ++(finish.error ? tally_.jobs_failed : tally_.jobs_done);
     require(!finish.error || finish.cancelled || had_internal_error_ || cluster_.has_refused_jobs(),
             "a job failed within its budgets");
-    if (finish.error || !job.mapped()) return;
-    require(finish.results.size() == job.mapped(), "a result is missing");
-    std::set<std::string> counted;
-    for (const AccumulatorUpdate& update : finish.accumulators) {
-      require(counted.insert(update.total).second, "a partition added to an accumulator twice");
-    }
-    require(counted.size() >= finish.results.size(), "an accumulator misses a partition");
+    if (finish.error || job.mapped().plan->nodes.back().definition->writes_shuffle()) return;
+    check_rows(job.mapped(), finish);
+    check_accumulators(job.mapped(), finish);
+  }
+
+  void check_rows(const JobSubmitted& job, const FinishJob& finish) const {
+    require(finish.results.size() == job.partitions.size(), "a result is missing");
+    const int action = raw(job.plan->nodes.back().id);
     std::map<std::pair<int, int>, int> versions;
-    for (const std::string& result : finish.results) {
-      for (const auto& [writer, map, version] : decoded<Rows>(result)) {
+    for (std::size_t i = 0; i < finish.results.size(); ++i) {
+      const Rows rows = Rows::decode(finish.results[i]);
+      require(rows.weight == lineage_.expected_weight(action, job.partitions[i]),
+              "a job's rows do not hold each map partition exactly once");
+      for (const auto& [writer, map, version] : rows.versions) {
         require(versions.try_emplace({writer, map}, version).first->second == version,
                 "a job's rows mix two versions of a partition");
       }
+    }
+  }
+
+  void check_accumulators(const JobSubmitted& job, const FinishJob& finish) const {
+    std::set<Count::first_type> counted;
+    std::map<std::pair<int, int>, Weight> weights;
+    for (const AccumulatorUpdate& update : finish.accumulators) {
+      const auto [source, weight] = decoded<Count>(update.total);
+      require(counted.insert(source).second, "a partition added to an accumulator twice");
+      weights[{std::get<0>(source), std::get<1>(source)}] += weight;
+    }
+    const auto require_counted = [&](const PlanNode& node, int partition) {
+      require(weights[{raw(node.id), partition}] % kWeightModulus ==
+                  lineage_.expected_weight(raw(node.id), partition),
+              "an accumulator does not hold a partition exactly once");
+    };
+    const std::vector<PlanNode>& nodes = job.plan->nodes;
+    for (const int partition : job.partitions) require_counted(nodes.back(), partition);
+
+    // The first job gets the updates of all of its map stages, unless a cache lets it skip some.
+    if (finish.job != JobId{} || job.partitions.empty() ||
+        std::ranges::any_of(nodes, &PlanNode::is_cached)) {
+      return;
+    }
+    for (const PlanNode& node : nodes) {
+      if (!node.definition->writes_shuffle()) continue;
+      for (int map = 0; map < node.definition->partitions; ++map) require_counted(node, map);
     }
   }
 
@@ -268,6 +334,7 @@ class World final : ModelCluster::Driver {
   ModelCluster cluster_;
   Tally& tally_;
   int jobs_left_;
+  bool jobs_overlap_;
   int faults_left_;
   int partitions_per_task_;
   int plans_before_throw_;  // The planner throws when this counts down through zero.
@@ -275,9 +342,10 @@ class World final : ModelCluster::Driver {
   Dispatcher dispatcher_;
   Time now_{0};
   JobId next_job_{};
-  std::map<JobId, std::optional<std::size_t>> active_;  // With the count of results, if any.
+  std::map<JobId, JobSubmitted> active_;
   std::vector<Event> reports_;
   std::set<StageId> started_stages_;
+  bool has_split_ = false;
   bool had_internal_error_ = false;  // In the current step.
 };
 

@@ -4,6 +4,10 @@
 // A partition's "rows" are the versions of the map outputs and cached blocks that it was made from.
 // An unstable RDD gives a new version each time that it is computed. So a job that mixes two
 // attempts has two versions of one partition in its rows.
+//
+// The rows also have a weight, to which every partition of every ancestor contributes. A result has
+// the expected weight only if each map partition, and each piece of one, has reached it exactly
+// once.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +27,17 @@ struct Tally {
   int moved_outputs = 0;
   int speculated_tasks = 0;
   int tasks_of_many_partitions = 0;
+  int slices_ended_early = 0;
+  int failures_inside_tasks = 0;   // Those of a partition that is not the first of its task.
+  int packed_tasks_destroyed = 0;  // Along with their executors.
+  int fixed_tasks = 0;             // They compute a lost output of several partitions again.
+  int result_pieces = 0;
+  int map_pieces = 0;
+  int empty_pieces_after_cache = 0;
+  int empty_pieces_after_checkpoint = 0;
+  int rollbacks_after_split = 0;
+  int held_left_sides = 0;
+  int location_changes = 0;
   int internal_errors = 0;
   int silent_executors = 0;
   int failed_starts = 0;

@@ -1,8 +1,9 @@
 #include "tests/simulation/simulation.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <iskra/text.h>
 
+#include <array>
 #include <cstdlib>
 
 namespace iskra::test {
@@ -23,6 +24,13 @@ TEST(Simulation, JobsEndWithTheRightRowsUnderRandomFaults) {
         tally.clusters_given_up, tally.executors_added, tally.idle_executors}) {
     EXPECT_GT(count, seeds / 20) << "the seeds hardly reach one kind of event";
   }
+  EXPECT_THAT((std::array{tally.slices_ended_early, tally.failures_inside_tasks,
+                          tally.packed_tasks_destroyed, tally.fixed_tasks, tally.result_pieces,
+                          tally.map_pieces, tally.empty_pieces_after_cache,
+                          tally.empty_pieces_after_checkpoint, tally.rollbacks_after_split,
+                          tally.held_left_sides, tally.location_changes}),
+              testing::Each(testing::Gt(seeds / 100)))
+      << "the seeds hardly reach one kind of adaptive plan";
 }
 
 }  // namespace
