@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "driver/scheduler/planner.h"
 
@@ -54,8 +55,11 @@ void add_pieces(std::vector<Piece>& pieces, int partition, const Side& streamed,
     return;
   }
   for (int i = 0; i < count; ++i) {
-    pieces.push_back({partition, MapRange{streamed.id, i * groups / count * group,
-                                          (i + 1) * groups / count * group}});
+    // The last piece has no end, because the side may itself be split after a rollback, and then
+    // has more outputs than now.
+    const int end =
+        i + 1 < count ? (i + 1) * groups / count * group : std::numeric_limits<int>::max();
+    pieces.push_back({partition, MapRange{streamed.id, i * groups / count * group, end}});
   }
 }
 
