@@ -107,10 +107,9 @@ void Dispatcher::launch(const LaunchTask& task, const OutputTracker& outputs) {
     // reports that block as missing.
     const ShuffleState& shuffle = outputs.shuffle(id);
     if (shuffle.missing != 0) continue;
-    for (const EncodedMessage& news :
-         locations_[id].catch_up(id, shuffle, executor.locations[id], peer_of)) {
-      send_encoded(executor, news);
-    }
+    const EncodedMessage news =
+        locations_[id].catch_up(id, shuffle, executor.locations[id], peer_of);
+    if (news) send_encoded(executor, news);
     launch.add_shuffles(raw(id));
   }
   executor.link.send(std::move(message));

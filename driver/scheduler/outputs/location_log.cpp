@@ -3,44 +3,52 @@
 #include <algorithm>
 
 namespace iskra::detail {
-namespace {
 
-// An executor that is further behind than this gets the whole table again.
-constexpr std::size_t kMostChangesKept = 32;
-
-}  // namespace
-
-std::vector<EncodedMessage> LocationLog::catch_up(ShuffleId id, const ShuffleState& shuffle,
-                                                  std::optional<Version>& known,
-                                                  const PeerOf& peer_of) {
-  if (std::exchange(epoch_, shuffle.epoch) != shuffle.epoch) update(id, shuffle, peer_of);
+EncodedMessage LocationLog::catch_up(ShuffleId id, const ShuffleState& shuffle,
+                                     std::optional<Version>& known, const PeerOf& peer_of) {
+  if (std::exchange(epoch_, shuffle.epoch) != shuffle.epoch) update(shuffle);
   const std::optional<Version> had = std::exchange(known, version_);
-  if (had && version_ - *had <= std::ssize(changes_)) {
-    return {changes_.end() - (version_ - *had), changes_.end()};
+  if (had == version_) return nullptr;
+  if (!had || version_ - *had > std::ssize(changes_)) {
+    if (!whole_) whole_ = encode(id, table_, false, peer_of);
+    return whole_;
   }
-  if (!whole_) whole_ = encode(id, table_, false, peer_of);
-  return {whole_};
+  if (!change_ || change_base_ != *had) change_ = encode(id, changed_since(*had), true, peer_of);
+  change_base_ = *had;
+  return change_;
 }
 
-void LocationLog::update(ShuffleId id, const ShuffleState& shuffle, const PeerOf& peer_of) {
+void LocationLog::update(const ShuffleState& shuffle) {
   Table table;
+  table.reserve(table_.size());
   for (int map = 0; map < std::ssize(shuffle.outputs); ++map) {
     if (shuffle.records[map]) table.emplace_back(map, shuffle.outputs[map].value());
   }
   const auto first_map = &Table::value_type::first;
-  if (version_ > 0 && std::ranges::equal(table, table_, {}, first_map, first_map)) {
-    Table changed;
+  if (std::ranges::equal(table, table_, {}, first_map, first_map)) {
     for (std::size_t i = 0; i < table.size(); ++i) {
-      if (table[i] != table_[i]) changed.push_back(table[i]);
+      if (table[i] == table_[i]) continue;
+      changes_.push_back(i);
+      ++version_;
     }
-    changes_.push_back(encode(id, changed, true, peer_of));
-    if (changes_.size() > kMostChangesKept) changes_.pop_front();
+    // An executor that is further behind than this loses little by getting the whole table.
+    while (changes_.size() > table.size()) changes_.pop_front();
   } else {
+    // A change cannot say that the outputs hold other map partitions than before.
     changes_.clear();
+    ++version_;
   }
   table_ = std::move(table);
   whole_.reset();
-  ++version_;
+  change_.reset();
+}
+
+LocationLog::Table LocationLog::changed_since(Version version) const {
+  Table changed;
+  for (const std::size_t i : std::set(changes_.end() - (version_ - version), changes_.end())) {
+    changed.push_back(table_[i]);
+  }
+  return changed;
 }
 
 EncodedMessage LocationLog::encode(ShuffleId id, const Table& entries, bool is_change,
