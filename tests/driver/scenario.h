@@ -26,7 +26,9 @@ class Lineage {
     persist(rdd);
     return rdd;
   }
-  void persist(int rdd) { nodes_[rdd].level = StorageLevel::kMemoryOnly; }
+  void persist(int rdd, StorageLevel level = StorageLevel::kMemoryOnly) {
+    nodes_[rdd].level = level;
+  }
   int sized_source(std::vector<std::uint64_t> bytes) {
     const auto count = static_cast<int>(bytes.size());
     return add({.operation = "source", .partitions = count, .split_bytes = std::move(bytes)}, {});
@@ -192,6 +194,7 @@ class Scenario : public Lineage {
     if (!running_.contains(task)) throw std::logic_error(task + " is not among: " + running());
     return running_.at(task);
   }
+  [[nodiscard]] const detail::OutputTracker& outputs() const { return scheduler_.outputs(); }
   [[nodiscard]] bool idle() const { return scheduler_.idle(); }
 
   std::map<int, detail::FinishJob> finished;

@@ -121,8 +121,12 @@ class World final : ModelCluster::Driver {
       // The oldest task of an executor is slow, so that much happens between its two steps.
       const int task = below(executor.tasks.size());
       if (task == 0 && !executor.tasks[0].rows.empty() && below(8) != 0) return;
-      const bool is_packed = executor.tasks[task].rows.size() > 1;
-      auto end = executors_.advance(id, task, spend_fault(is_packed ? 20 : 80));
+      // A task of several partitions fails more often, and most of all beside a second attempt.
+      const wire::Launch& launch = executor.tasks[task].launch;
+      const bool may_have_twin = limits_.speculation && launch.attempt_number() > 0;
+      int one_in = 80;
+      if (launch.partitions_size() > 1) one_in = may_have_twin ? 2 : 20;
+      auto end = executors_.advance(id, task, spend_fault(one_in));
       if (end) reports_.emplace_back(to_event(*end));
     }
   }
