@@ -109,7 +109,7 @@ void SpillableFile::append(std::string_view bytes) {
     const std::size_t needed = memory_for(bytes_.size() + bytes.size());
     if (pool_->try_reserve(needed - reserved_)) {
       reserved_ = needed;
-      bytes_.extend_to(std::ranges::copy(bytes, bytes_.room_for(bytes.size())).out);
+      bytes_.extend_to(std::copy_n(bytes.data(), bytes.size(), bytes_.room_for(bytes.size())));
       return;
     }
     move_to_disk();

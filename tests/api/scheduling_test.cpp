@@ -222,7 +222,9 @@ TEST_P(Jobs, AnRddZippedWithItselfThirtyTimesIsPlannedShippedAndDestroyed) {
 // job must run the stages again.
 TEST(SkippedStage, RunsAgainWhenItsFilesVanish) {
   const TempFolder scratch;
-  const Context ctx = quiet_context("local[2]", Conf().set("iskra.local.dir", scratch.path()));
+  const Context ctx = quiet_context(
+      "local[2]",  // Map output goes to files only if it has no room in memory.
+      Conf().set("iskra.local.dir", scratch.path()).set("iskra.memory.storageFraction", "0"));
   Recorder recorder(ctx);
   {
     const auto rdd = keyed(ctx, 20, 4, 5).reduce_by_key(kPlus, 3).values().repartition(2);

@@ -6,7 +6,7 @@ import signal
 import socket
 import unittest
 
-from programs import PROCESSES, SAMPLE, UiTest, eventually, request
+from programs import A_TASK_EACH, PROCESSES, SAMPLE, UiTest, eventually, request
 
 
 def kinds(site):
@@ -92,7 +92,7 @@ class Api(UiTest):
         self.assertEqual(site.get("/executors")[0]["state"], "unfinished")
 
     def test_a_log_keeps_up_with_tasks_that_do_nothing(self):
-        self.assertNotIn("event log:", self.run_job(*["many"] * 6))
+        self.assertNotIn("event log:", self.run_job(*["many"] * 6, conf=A_TASK_EACH))
         (log,) = self.logs.glob("*/*")
         self.assertEqual(log.read_bytes().count(b'"task_ended"'), 600_000)
 

@@ -2,7 +2,7 @@
 
 import unittest
 
-from programs import BUILD, PROCESSES, UiTest, eventually
+from programs import A_TASK_EACH, BUILD, PROCESSES, UiTest, eventually
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
@@ -140,7 +140,7 @@ class Browser(UiTest):
         self.assertEqual(self.browser.execute_script(script), 0)
 
     def test_a_stage_of_100000_tasks_makes_a_small_page(self):
-        site = self.site_of(self.start_job("many", "wait"))
+        site = self.site_of(self.start_job("many", "wait", conf=A_TASK_EACH))
         site.await_jobs(1)
         self.browser.get(f"{site.url}/#/{site.id}/stages/0")
         self.shows("1 to 100 of 100,000")

@@ -15,6 +15,7 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 ISKRA = BUILD / "bin/iskra"
 SAMPLE = ROOT / "tests/ui/samples/v1"
 PROCESSES = {"iskra.master": "local-cluster[2,2,512]"}
+A_TASK_EACH = {"iskra.adaptive.enabled": "false"}  # Partitions do not share tasks.
 
 
 def eventually(condition):
