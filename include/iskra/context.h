@@ -445,7 +445,8 @@ class Context {
   // written.
   //
   // The future's `get` returns how many bytes, before compression, were written for each partition
-  // after the shuffle, or throws JobError. This call throws UsageError if the dependency is not a shuffle.
+  // after the shuffle, or throws JobError. This call throws UsageError if the dependency is not a
+  // shuffle.
   Future<std::vector<std::int64_t>> submit_map_stage(const Dependency& shuffle) const;
 
   // Puts the jobs that this thread submits from now on into `group`, so that cancel_job_group can

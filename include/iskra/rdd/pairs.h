@@ -313,9 +313,9 @@ class PairOperations : public Actions<T> {
   // RDD, that have the same key. W is the value type of `other`, whose key type must be K.
   //
   // It shuffles each input that does not already have the chosen partitioner. `by` is a number of
-  // partitions, a partitioner, or {} for the default. Each task holds its part of the smaller side in
-  // memory or on disk, and streams the other past it. Where the sizes are not known, as for an input
-  // that is not shuffled, it holds `other`.
+  // partitions, a partitioner, or {} for the default. Each task holds its part of the smaller side
+  // in memory or on disk, and streams the other past it. Where the sizes are not known, as for an
+  // input that is not shuffled, it holds `other`.
   template <class U>
   auto join(const Rdd<U>& other, const By& by = {}, CallSite site = CallSite::current()) const {
     return joined<JoinKind::kInner>({"join", site}, by, this->self(), other);

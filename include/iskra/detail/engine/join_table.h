@@ -61,7 +61,7 @@ class JoinState : public Table {
   }
 
   Compute compute_;
-  Bucket bucket_;  // Without a file, the streamed side is the operator's own input.
+  Bucket bucket_;           // Without a file, the streamed side is the operator's own input.
   StreamPtr opened_ahead_;  // The streamed side's own input, if it was opened before the fill.
   bool emitting_ = false;
   bool is_last_part_ = false;
