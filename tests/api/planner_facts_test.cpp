@@ -33,6 +33,11 @@ struct RunningTotal {
   Long total = 0;
 };
 
+struct HiddenTotal {
+  Long operator()(Long number) const { return total += number; }
+  mutable Long total = 0;
+};
+
 // A task calls the overload without `const`. The other does not compile for a number.
 struct Overloaded {
   Long operator()(Long number) { return total += number; }
@@ -45,7 +50,6 @@ TEST(StatelessFunctions, AreThoseThatAreCalledAsConst) {
   EXPECT_TRUE(is_stateless([by](Long number) { return number + by; }));
   EXPECT_TRUE(is_stateless([by](auto&& number) noexcept { return number + by; }));
   EXPECT_TRUE(is_stateless([by](auto& number) { return number += by; }));
-  EXPECT_TRUE(is_stateless(Modulo{2}));
   EXPECT_TRUE(is_stateless(std::negate<>{}));
   EXPECT_TRUE(is_stateless(fn<&doubled>));
 
@@ -54,6 +58,8 @@ TEST(StatelessFunctions, AreThoseThatAreCalledAsConst) {
   EXPECT_FALSE(is_stateless([](Long number) mutable { return number; }));
   EXPECT_FALSE(is_stateless(RunningTotal{}));
   EXPECT_FALSE(is_stateless(Overloaded{}));
+  EXPECT_FALSE(is_stateless(HiddenTotal{}));
+  EXPECT_FALSE(is_stateless(iskra::bind(HiddenTotal{})));
 }
 
 TEST(StatelessFunctions, CannotChangeTheirBoundValues) {
@@ -86,12 +92,13 @@ class PlannerFacts : public testing::Test {
 
 TEST_F(PlannerFacts, ConstFunctionsArePerRecordThroughEveryWrapper) {
   const auto twice = [](Long number) { return std::array{number, number}; };
-  EXPECT_TRUE(is_per_record(longs_.map(Modulo{2})));
-  EXPECT_TRUE(is_per_record(longs_.filter(Modulo{2})));
+  const auto parity = [divisor = doubled(1)](Long number) { return number % divisor; };
+  EXPECT_TRUE(is_per_record(longs_.map(parity)));
+  EXPECT_TRUE(is_per_record(longs_.filter(parity)));
   EXPECT_TRUE(is_per_record(longs_.flat_map(twice)));
-  EXPECT_TRUE(is_per_record(longs_.key_by(Modulo{2})));
+  EXPECT_TRUE(is_per_record(longs_.key_by(parity)));
   EXPECT_TRUE(is_per_record(pairs_.map(fn<&Pair::first>)));
-  EXPECT_TRUE(is_per_record(pairs_.map_values(Modulo{2})));
+  EXPECT_TRUE(is_per_record(pairs_.map_values(parity)));
   EXPECT_TRUE(is_per_record(pairs_.flat_map_values(twice)));
   EXPECT_TRUE(is_per_record(pairs_.keys()));
   EXPECT_TRUE(is_per_record(pairs_.values()));

@@ -1,4 +1,4 @@
-"""An operator that runs outside the cluster, and a proxy that injects faults into its API traffic."""
+"""An operator outside the cluster, and a proxy that injects faults into its API traffic."""
 
 import json
 import subprocess

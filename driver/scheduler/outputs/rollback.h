@@ -26,6 +26,7 @@
 //
 // Results that have left the scheduler cannot be dropped: the effects of foreach, or the partitions
 // that to_local_iterator has given. Such an action is marked as outdated, and its jobs fail.
+// Actions that only gather over several jobs, as take does, catch that failure and start again.
 #pragma once
 
 #include "driver/scheduler/jobs/stage_graph.h"

@@ -1,6 +1,7 @@
-// Decides at compile time whether a function surely keeps no state between records, so that its
-// results cannot depend on where a partition starts. That holds if it is called as a const object,
-// and cannot change the values that iskra::bind gives it. In doubt, the answer is no.
+// Decides at compile time whether a function keeps no state between records, so that its results
+// cannot depend on where a partition starts. That holds for a lambda or an empty class that is
+// called as a const object, and cannot change the values that iskra::bind gives it. In doubt, the
+// answer is no. Only a `mutable` member of a captured or bound object goes unseen.
 //
 // A generic function must never be instantiated with other argument types than those of the real
 // call, because an error in its body would stop the compilation. The tests here avoid that.
@@ -25,8 +26,10 @@ using BoundTest = std::bool_constant<kIsInstance<T, Bound>>;
 // Answers for the call `f(values..., argument)`, where each value is a non-const lvalue.
 template <class F, class Argument, class... Values>
 constexpr bool is_stateless_call() {
-  if constexpr ((contains<BoundTest, Values>() || ...)) {
-    // The result of iskra::bind can change its own values even if it is const.
+  if constexpr ((contains<BoundTest, Values>() || ...) ||
+                !(std::is_empty_v<F> || is_lambda<F>())) {
+    // The result of iskra::bind can change its own values even if it is const, and so can a class
+    // whose members are `mutable`, which no trait tells.
     return false;
   } else if constexpr (requires { &F::operator(); }) {
     // There is one operator(), which is no template.
@@ -41,11 +44,11 @@ constexpr bool is_stateless_call() {
     };
   } else {
     // Which overload the real call takes is unknown, but an empty class has no place for state.
-    return std::is_empty_v<F> && sizeof...(Values) == 0;
+    return sizeof...(Values) == 0;
   }
 }
 
-// Whether an F that is called with bound `Values` and then an `Argument` surely keeps no state.
+// Whether an F that is called with bound `Values` and then an `Argument` keeps no state.
 template <class F, class Argument, class... Values>
 inline constexpr bool kIsStateless = is_stateless_call<F, Argument, Values...>();
 
