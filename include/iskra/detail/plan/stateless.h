@@ -26,8 +26,7 @@ using BoundTest = std::bool_constant<kIsInstance<T, Bound>>;
 // Answers for the call `f(values..., argument)`, where each value is a non-const lvalue.
 template <class F, class Argument, class... Values>
 constexpr bool is_stateless_call() {
-  if constexpr ((contains<BoundTest, Values>() || ...) ||
-                !(std::is_empty_v<F> || is_lambda<F>())) {
+  if constexpr ((contains<BoundTest, Values>() || ...) || !(std::is_empty_v<F> || is_lambda<F>())) {
     // The result of iskra::bind can change its own values even if it is const, and so can a class
     // whose members are `mutable`, which no trait tells.
     return false;
