@@ -1,5 +1,6 @@
 #include "executor/task_attempt.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 #include <iskra/detail/record/view_guard.h>
 #include <iskra/error.h>
@@ -17,6 +18,8 @@ namespace {
 constexpr std::size_t kMostBatchRecords = 1024;
 // Up to this depth, every operator of a stage gets full batches; beyond it they share that room.
 constexpr std::size_t kDepthOfFullBatches = 32;
+// A task that holds this much of its partitions' results hands back the partitions that are left.
+constexpr std::size_t kMostHeldResultBytes = std::size_t{2} << 20;
 constexpr std::size_t kLongestFailure = std::size_t{16} << 10;
 
 std::size_t batch_limit_at(int depth) {
@@ -71,16 +74,17 @@ void TaskAttempt::cancel() {
 wire::TaskEnd TaskAttempt::run() noexcept {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point slice_ends =
-      launch_.time_slice_ms() == 0
-          ? Clock::time_point::max()
-          : Clock::now() + std::chrono::milliseconds(launch_.time_slice_ms());
+      Clock::now() + std::chrono::milliseconds(launch_.time_slice_ms());
   set_running_task(this);
   note_attempt_of_thread(launch_.attempt());
   for (;; ++position_) {
     run_partition();
     release_temporaries();
-    if (has_outcome() || position_ + 1 == launch_.partitions_size() || Clock::now() >= slice_ends)
+    if (has_outcome() || position_ + 1 == launch_.partitions_size()) break;
+    if (launch_.time_slice_ms() != 0 &&
+        (Clock::now() >= slice_ends || finished_bytes_ >= kMostHeldResultBytes)) {
       break;
+    }
   }
   if (!has_outcome()) catching([&] { succeed(); });
   set_running_task(nullptr);
@@ -242,12 +246,13 @@ void TaskAttempt::add_task_completion_listener(std::function<void()> listener) {
 }
 
 const void* TaskAttempt::broadcast(BroadcastId id, BroadcastDecoder decode) {
-  for (const auto& [known, value] : broadcasts_) {
-    if (known == id) return value.get();
+  auto read = std::ranges::find(broadcasts_, id, &decltype(broadcasts_)::value_type::first);
+  if (read == broadcasts_.end()) {
+    std::shared_ptr<void> value = services_.broadcasts.get(id, decode, plan_->id, *this, on_wait());
+    read = broadcasts_.emplace(broadcasts_.end(), id, std::move(value));
   }
-  return broadcasts_
-      .emplace_back(id, services_.broadcasts.get(id, decode, plan_->id, *this, on_wait()))
-      .second.get();
+  if (read_by_make_ != nullptr) read_by_make_->insert(read->second);
+  return read->second.get();
 }
 
 AccumulatorCell& TaskAttempt::accumulator(AccumulatorId id, MakeCell make) {
@@ -264,13 +269,21 @@ void* TaskAttempt::executor_object(const std::type_info& maker, std::string_view
     if (known.maker == &maker && known.key == key) return known.object;
   }
   const ViewGuard::Active unguarded(nullptr);  // What `make` splits is none of the caller's result.
-  // The object may point into the broadcasts that this task has read, so it keeps those in memory.
+  // The object may point into the broadcasts that `make` reads, so it owns those. It may also have
+  // been handed a reference to one that the task read earlier, so those stay until they are
+  // dropped.
   const auto make_with_broadcasts = [&] {
-    const std::shared_ptr<void> made = make();
-    return std::shared_ptr<void>(
-        std::make_shared<std::pair<decltype(broadcasts_), std::shared_ptr<void>>>(broadcasts_,
-                                                                                  made),
-        made.get());
+    struct Owner {
+      std::set<std::shared_ptr<void>> broadcasts;
+      std::shared_ptr<void> object;
+    };
+    const auto owner = std::make_shared<Owner>();
+    const absl::Cleanup restore = [this, outer = std::exchange(read_by_make_, &owner->broadcasts)] {
+      read_by_make_ = outer;
+    };
+    owner->object = make();
+    for (const auto& [id, value] : broadcasts_) services_.broadcasts.pin(id);
+    return std::shared_ptr<void>(owner, owner->object.get());
   };
   void* const object = services_.shared.object(maker, key, make_with_broadcasts, *this).get();
   if (objects_.size() < kMostRemembered) objects_.push_back({&maker, std::string(key), object});

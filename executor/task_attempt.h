@@ -116,6 +116,8 @@ class TaskAttempt final : public RunningTask {
   int spill_files_ = 0;
   TaskAccumulators accumulators_;
   std::vector<std::pair<BroadcastId, std::shared_ptr<void>>> broadcasts_;
+  // While the `make` of a per_executor object runs, this gathers the values that it reads.
+  std::set<std::shared_ptr<void>>* read_by_make_ = nullptr;
   std::vector<KnownObject> objects_;
   std::vector<std::function<void()>> listeners_;
 };

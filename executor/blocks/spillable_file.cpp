@@ -51,6 +51,7 @@ bool MemoryPool::spill_one() {
       file->move_to_disk();
       return true;
     } catch (const IoError&) {
+      add(file);
       return false;  // The bytes stay in memory, and the caller does without.
     }
   }

@@ -34,6 +34,12 @@ std::shared_ptr<void> BroadcastCache::get(BroadcastId id, BroadcastDecoder decod
   std::shared_ptr<Entry>& known = entries_[id];
   if (!known) known = std::make_shared<Entry>();
   const std::shared_ptr<Entry> entry = known;
+  ++entry->getters;
+  const absl::Cleanup leave = [&] {
+    if (!lock) lock.lock();
+    if (--entry->getters == 0 && entry->is_dropped) entries_.erase(id);
+    lock.unlock();  // Freeing the entry may take long.
+  };
   lock.unlock();
   std::shared_ptr<void> value = entry->value.get(task, [&] {
     (void)release_unused();
@@ -44,6 +50,12 @@ std::shared_ptr<void> BroadcastCache::get(BroadcastId id, BroadcastDecoder decod
   lock.lock();
   decoded_.insert(id);
   return value;
+}
+
+void BroadcastCache::pin(BroadcastId id) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = entries_.find(id);
+  if (entry != entries_.end()) entry->second->is_pinned = true;
 }
 
 std::shared_ptr<const Blob> BroadcastCache::load(BroadcastId id, Entry& entry, const Task& task,
@@ -152,8 +164,8 @@ BroadcastCache::Released BroadcastCache::drop(BroadcastId id) {
   if (entry == entries_.end()) return {};
   Released released{entry->second->value.release()};
   // While a task fetches it, the entry stays, so that no second task asks the driver at once.
-  if (entry->second.use_count() == 1)
-    released.push_back(std::move(entries_.extract(entry).mapped()));
+  entry->second->is_dropped = true;
+  if (entry->second->getters == 0) released.push_back(std::move(entries_.extract(entry).mapped()));
   return released;
 }
 
@@ -174,7 +186,8 @@ BroadcastCache::Released BroadcastCache::release_unused_except(
   std::erase_if(decoded_, [&](BroadcastId id) {
     const auto uses_it = [id](const auto& job) { return job.second.contains(id); };
     if (spared.contains(id) || std::ranges::any_of(uses_, uses_it)) return false;
-    if (const auto entry = entries_.find(id); entry != entries_.end()) {
+    if (const auto entry = entries_.find(id);
+        entry != entries_.end() && !entry->second->is_pinned) {
       released.push_back(entry->second->value.release());
     }
     return true;

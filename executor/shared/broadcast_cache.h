@@ -38,6 +38,9 @@ class BroadcastCache {
   std::shared_ptr<void> get(BroadcastId id, BroadcastDecoder decode, JobId job, const Task& task,
                             const Client::OnWait& on_wait);
 
+  // Keeps the value in memory until the broadcast is dropped.
+  void pin(BroadcastId id);
+
   // Takes the driver's answer. If no task waits for it any longer, the driver is told so.
   void deliver(wire::BroadcastSource source);
 
@@ -54,6 +57,9 @@ class BroadcastCache {
     MadeOnce value;
     std::shared_ptr<const Blob> bytes;
     std::uint64_t footprint = 0;
+    bool is_pinned = false;
+    int getters = 0;                              // How many tasks are in `get` for it.
+    bool is_dropped = false;                      // The last of those removes the entry.
     std::optional<wire::BroadcastSource> source;  // The answer, until the asking task takes it.
   };
 

@@ -97,6 +97,24 @@ TEST(Packing, ATaskThatRunsLongHandsItsOtherPartitionsBack) {
   EXPECT_TRUE(firsts.contains(1) && firsts.contains(9));
 }
 
+TEST(Packing, ATaskHoldsFewMegabytesOfDataOrOfResults) {
+  const Context context = quiet_context("local[1]");
+  Recorder recorder(context);
+  const auto most_partitions = [&] {
+    return std::ranges::max(recorder.all<detail::TaskFinished>(), {},
+                            &detail::TaskFinished::partitions)
+        .partitions;
+  };
+  constexpr std::size_t kSize = 500'000;
+  const std::vector<std::string> texts(64, std::string(kSize, 'x'));
+  EXPECT_EQ(context.parallelize(texts, 64).count(), 64);
+  EXPECT_EQ(most_partitions(), 4);
+  recorder.clear();
+  const auto text = [](std::int64_t) { return std::string(kSize, 'x'); };
+  EXPECT_TRUE(context.range(0, 64, 1, 64).map(text).collect() == texts);
+  EXPECT_LE(most_partitions(), 5);
+}
+
 TEST(Packing, LostOutputIsComputedAgainInTheSameTasksWithoutARollback) {
   const Context context = quiet_context(kProcesses);
   const auto sums = wide_sums(context);
@@ -235,6 +253,24 @@ TEST(BulkData, ABroadcastLeavesMemoryWhenNoJobUsesItUnlessAnObjectMayPointIntoIt
   const auto other = context.broadcast(1);
   numbers.foreach ([other](std::int64_t) { (void)*other; });
   EXPECT_EQ(Tracked::alive(), 1);
+}
+
+TEST(BulkData, AnObjectKeepsABroadcastThatItsMakerDidNotReadOnlyUntilThatIsDestroyed) {
+  const Context context = quiet_context("local[1]");
+  const auto numbers = context.range(0, 1, 1, 1);
+  auto value = context.broadcast(Tracked{});
+  const auto address = [value](std::int64_t) {
+    const Tracked& read = *value;
+    return per_executor("address", [&] { return &read; }) == &read;
+  };
+  const auto other = context.broadcast(1);
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_TRUE(numbers.map(address).first());
+    numbers.foreach ([other](std::int64_t) { (void)*other; });
+    EXPECT_EQ(Tracked::alive(), 1);
+  }
+  value.destroy();
+  EXPECT_TRUE(eventually([] { return Tracked::alive() == 0; }));
 }
 
 }  // namespace

@@ -13,11 +13,15 @@ constexpr std::int64_t kFewestPacked = 64;
 // Each slot gets at least this many tasks, so that the slots end at about the same time.
 constexpr std::int64_t kTasksPerSlot = 4;
 constexpr std::uint64_t kMostTaskBytes = std::uint64_t{64} << 20;
+// Splits, which hold the records of `parallelize`, stay in the executor's memory for the whole
+// task.
+constexpr std::uint64_t kMostSplitBytes = std::uint64_t{2} << 20;
 constexpr std::uint64_t kSmallTaskBytes = std::uint64_t{1} << 20;
 
 // What one partition reads. A task holds only partitions that would run in the same place.
 struct Input {
   std::uint64_t bytes = 0;
+  std::uint64_t split_bytes = 0;
   std::optional<ExecutorId> cache_holder;
   std::string_view host;
 };
@@ -43,6 +47,12 @@ Input input_of(const Stage& stage, PartitionIndex index, const OutputTracker& ou
     return true;
   };
   walk_task(plan, stage.end(), stage.partition_number(index), std::cref(visit));
+  // A task is sent the splits behind its cached blocks too.
+  const auto add_split = [&](const PlanNode& node, int part) {
+    if (!node.definition->splits.empty()) input.split_bytes += node.definition->splits[part].size();
+    return true;
+  };
+  walk_task(plan, stage.end(), stage.partition_number(index), std::cref(add_split));
   return input;
 }
 
@@ -71,7 +81,7 @@ std::vector<TaskSpec> plan_tasks(const Stage& stage, std::span<const PartitionIn
       std::clamp<std::uint64_t>(2 * total_bytes / fewest_tasks, kSmallTaskBytes, kMostTaskBytes);
   const int group = feeds_join(stage) ? map_group_size(stage.partitions) : stage.partitions;
 
-  std::uint64_t bytes = 0;  // Of the last task.
+  Input last;  // What the last task reads.
   for (std::size_t i = 0; i < missing.size(); ++i) {
     const int index = raw(missing[i]);
     const Input& input = inputs[i];
@@ -79,12 +89,15 @@ std::vector<TaskSpec> plan_tasks(const Stage& stage, std::span<const PartitionIn
                            !stage.maps_of(missing[i - 1]) && !stage.maps_of(missing[i]) &&
                            input.cache_holder == inputs[i - 1].cache_holder &&
                            input.host == inputs[i - 1].host;
-    if (continues && tasks.back().count < most_partitions && bytes + input.bytes <= most_bytes) {
+    if (continues && tasks.back().count < most_partitions &&
+        last.bytes + input.bytes <= most_bytes &&
+        last.split_bytes + input.split_bytes <= kMostSplitBytes) {
       ++tasks.back().count;
-      bytes += input.bytes;
+      last.bytes += input.bytes;
+      last.split_bytes += input.split_bytes;
     } else {
       tasks.push_back({missing[i], 1});
-      bytes = input.bytes;
+      last = input;
     }
   }
   return tasks;
