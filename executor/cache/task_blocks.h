@@ -10,7 +10,7 @@
 
 namespace iskra::detail {
 
-class TaskAttempt;
+class TaskAttempt;  // NOLINT(cppcoreguidelines-virtual-class-destructor): its definition is final.
 
 // Only the task's thread may use it.
 class TaskBlocks {

@@ -100,6 +100,8 @@ class JoinSides : public testing::Test {
   void expect_all_kinds(int hot_left, int hot_right) {
     std::vector<Left> left;
     std::vector<Right> right;
+    left.reserve(kRecords + hot_left);
+    right.reserve(kRecords + hot_right);
     for (int i = 0; i < kRecords + hot_left; ++i)
       left.emplace_back(i < kRecords ? random_key() : kHotKey, i);
     for (int i = 0; i < kRecords + hot_right; ++i)

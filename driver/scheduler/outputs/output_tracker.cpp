@@ -12,6 +12,12 @@ void add_to(std::vector<std::uint64_t>& totals, const TaskSuccess& success) {
   for (const auto& [partition, bytes] : success.partition_bytes) totals.at(partition) += bytes;
 }
 
+void take_from(ShuffleState& shuffle, ExecutorId holder, int count) {
+  int& held = shuffle.holders.at(holder);
+  held -= count;
+  if (held == 0) shuffle.holders.erase(holder);
+}
+
 // The entries of `outputs` for the output that starts at `map`.
 std::span<std::optional<MapOutput>> entries_of(ShuffleState& shuffle, int map) {
   return std::span(shuffle.outputs).subspan(map, shuffle.records[map].value().partitions);
@@ -112,7 +118,7 @@ void OutputTracker::remove_output(ShuffleId id, int map) {
   const auto entries = entries_of(shuffle, map);
   const auto count = static_cast<int>(entries.size());
   std::ranges::fill(entries, std::nullopt);
-  if ((shuffle.holders.at(holder) -= count) == 0) shuffle.holders.erase(holder);
+  take_from(shuffle, holder, count);
   shuffle.missing += count;
   shuffle.epoch = take_next(next_epoch_);
 }
@@ -137,7 +143,7 @@ bool OutputTracker::relocate(const Move& move) {
   const auto count = static_cast<int>(entries.size());
   std::ranges::fill(entries, MapOutput{move.to, move.attempt});
   shuffle.holders[move.to] += count;
-  if ((shuffle.holders.at(move.from) -= count) == 0) shuffle.holders.erase(move.from);
+  take_from(shuffle, move.from, count);
   shuffle.partition_bytes_by_holder.erase(move.from);
   shuffle.epoch = take_next(next_epoch_);
   return true;
