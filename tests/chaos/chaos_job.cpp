@@ -34,7 +34,8 @@ int main(int argc, char** argv) {
             .map([](const Entry& entry) { return Entry(entry.second % kKeys, entry.second); })
             .reduce_by_key(std::plus<>{}, 5);
     const auto sampled =
-        numbers.repartition(96)  // Enough for them to share tasks.
+        numbers
+            .repartition(96)  // Enough for them to share tasks.
             .sample(false, 0.5, 1)
             .map([](std::int64_t number) {
               return std::pair(number % kKeys, 1 / (static_cast<double>(number) + 1));
