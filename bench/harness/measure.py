@@ -35,6 +35,11 @@ class Measurement:
         return row
 
 
+def best_of(runs: list[Measurement]) -> Measurement:
+    """The time of the fastest process, with the most memory of any."""
+    return Measurement(min(run.process for run in runs), max(run.rss_mb for run in runs), ())
+
+
 def cpu_of_children() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness.data import load_into_page_cache
 from harness.kit import BLOCK_MIB, INPUTS, KIT, BenchError
-from harness.measure import Measurement, measure
+from harness.measure import Measurement, best_of, measure
 from harness.spark import spark_jar, spark_submit
 
 THREADS = "local[2]"
@@ -66,7 +66,7 @@ class Iskra(Peer):
         for _ in range(repeat):
             shutil.rmtree(output, ignore_errors=True)
             runs.append(measure(command))
-        return Measurement(min(run.process for run in runs), max(run.rss_mb for run in runs), ())
+        return best_of(runs)
 
 
 class Spark(Peer):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.kit import KIT
 from harness.markdown import Table, seconds
-from harness.measure import Measurement, measure
+from harness.measure import Measurement, best_of, measure
 from harness.peers import THREADS, iskra_build
 from harness.trials import Trials
 
@@ -17,12 +17,10 @@ FIXED = "iskra.adaptive.enabled=false"
 
 
 def fastest(job: list[str], master: str = THREADS, *settings: str) -> Measurement:
-    """The fastest of RUNS processes, with the most memory of any."""
     command = [str(iskra_build() / "bin" / "iskra"), "submit", "--master", master]
     for setting in settings:
         command += ["--conf", setting]
-    runs = [measure([*command, *job]) for _ in range(RUNS)]
-    return Measurement(min(run.process for run in runs), max(run.rss_mb for run in runs), ())
+    return best_of([measure([*command, *job]) for _ in range(RUNS)])
 
 
 def shape(name: str, size: int) -> list[str]:
