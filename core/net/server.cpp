@@ -66,7 +66,9 @@ struct Hub {
 
   std::size_t max_message;
   Server::Accept accept;
-  std::shared_ptr<asio::io_context> io = std::make_shared<asio::io_context>(1);
+  // It must not be told that only one thread runs it. Asio would then hold back what a handler
+  // posts until the handler returns, and a later message from another thread could overtake that.
+  std::shared_ptr<asio::io_context> io = std::make_shared<asio::io_context>();
   std::set<std::shared_ptr<Connection>> connections;
   std::optional<asio::thread_pool> workers;
 };

@@ -140,6 +140,19 @@ TEST_F(Net, CarriesMessagesOfEverySizeInOrder) {
   for (const std::string& message : messages) EXPECT_TRUE(peer.receive(on_wait_) == message);
 }
 
+TEST_F(Net, AHandlersMessageIsNotOvertakenByALaterOneFromAnotherThread) {
+  serve(kLoopback, [](Channel& channel) {
+    channel.send("from the handler");
+    std::jthread([&] { channel.send("from a thread"); }).join();
+    channel.send("from the handler again");
+  });
+  Client peer = client();
+  peer.send("act", on_wait_);
+  for (const char* expected : {"from the handler", "from a thread", "from the handler again"}) {
+    EXPECT_EQ(peer.receive(on_wait_), expected);
+  }
+}
+
 TEST_F(Net, WorksOverIpv6) {
   if (!std::filesystem::exists("/proc/net/if_inet6")) GTEST_SKIP() << "this system has no IPv6";
   serve("::1");
