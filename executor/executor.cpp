@@ -208,9 +208,11 @@ class Executor::State {
       if (const auto refusal = check_globals()) return failure_of(task.id(), *refusal);
     }
     const TaskInProgress in_progress;
+    const std::uint64_t statics_before = changes_of_statics();
     wire::TaskEnd end = run_on_deep_enough_stack(task);
     const std::optional<std::string> refusal = check_globals_after_task();
     has_changed_globals_ = refusal.has_value();
+    if (changes_of_statics() != statics_before) task.pin_broadcasts();
     if (refusal && end.has_success()) end.set_failure(*refusal);
     if (!end.has_success()) folders_due_ = Clock::time_point();
     return end;

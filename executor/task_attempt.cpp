@@ -255,6 +255,10 @@ const void* TaskAttempt::broadcast(BroadcastId id, BroadcastDecoder decode) {
   return read->second.get();
 }
 
+void TaskAttempt::pin_broadcasts() {
+  for (const auto& [id, value] : broadcasts_) services_.broadcasts.pin(id);
+}
+
 AccumulatorCell& TaskAttempt::accumulator(AccumulatorId id, MakeCell make) {
   for (const auto& [known, cell] : accumulators_) {
     if (known == id) return *cell;
@@ -282,7 +286,7 @@ void* TaskAttempt::executor_object(const std::type_info& maker, std::string_view
       read_by_make_ = outer;
     };
     owner->object = make();
-    for (const auto& [id, value] : broadcasts_) services_.broadcasts.pin(id);
+    pin_broadcasts();
     return std::shared_ptr<void>(owner, owner->object.get());
   };
   void* const object = services_.shared.object(maker, key, make_with_broadcasts, *this).get();

@@ -79,6 +79,10 @@ class TaskAttempt final : public RunningTask {
   void* executor_object(const std::type_info& maker, std::string_view key,
                         const MadeOnce::Make& make) override;
 
+  // Keeps the broadcasts that the task has read so far in memory until they are dropped, because
+  // something that outlives the task may point into them.
+  void pin_broadcasts();
+
  private:
   struct KnownObject {
     const std::type_info* maker;

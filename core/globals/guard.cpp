@@ -109,6 +109,7 @@ class Guard final : public SynchronizationObserver {
       if (global.is_exempt || !global.snapshot.has_changed(most_bytes)) continue;
       if (global.symbol.is_function_static() && tasks_in_progress > 0) {
         global.snapshot.retake();
+        ++changes_of_statics;
         continue;
       }
       std::string name = global.symbol.name();
@@ -120,6 +121,7 @@ class Guard final : public SynchronizationObserver {
   }
 
   std::atomic<int> tasks_in_progress{0};
+  std::atomic<std::uint64_t> changes_of_statics{0};
 
  private:
   struct Global {
@@ -167,6 +169,7 @@ class Guard final : public SynchronizationObserver {
   }
 
   void end_initialiser() override {
+    ++changes_of_statics;
     const std::lock_guard lock(mutex_);
     const auto innermost = std::ranges::find(initialisers_.rbegin(), initialisers_.rend(),
                                              std::this_thread::get_id(), &Initialiser::thread);
@@ -216,6 +219,8 @@ void watch_globals(bool in_executor) {
 
 std::optional<std::string> check_globals() { return check(SIZE_MAX); }
 std::optional<std::string> check_globals_after_task() { return check(kBytesCheckedAfterTask); }
+
+std::uint64_t changes_of_statics() { return guard().changes_of_statics; }
 
 TaskInProgress::TaskInProgress() { ++guard().tasks_in_progress; }
 TaskInProgress::~TaskInProgress() { --guard().tasks_in_progress; }

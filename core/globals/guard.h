@@ -13,6 +13,7 @@
 // Any thread may call these functions. They do nothing in a process that has not begun to watch.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -28,6 +29,10 @@ std::optional<std::string> check_globals();
 // Like check_globals, but quick enough for every task: it compares only the first MiB of each
 // variable.
 std::optional<std::string> check_globals_after_task();
+
+// How often a one-time initialiser of the program has ended, or check_globals_after_task has found
+// a function's static changed. If this has grown during a task, a static may point into its data.
+std::uint64_t changes_of_statics();
 
 // While an object of this class exists, changes to functions' statics are attributed to a task, and
 // so allowed. It must outlive the task's call of check_globals_after_task.

@@ -39,8 +39,9 @@ template <class T>
 class Broadcast {
  public:
   // Returns the value, in a task or on the driver. The first call in an executor waits while it is
-  // fetched. The reference is valid until the task ends, or on the driver until the broadcast or
-  // its Context is destroyed. Throws UsageError if that has already happened.
+  // fetched. The reference is valid until the task ends, or for as long as a function's static
+  // keeps it, or on the driver until the broadcast or its Context is destroyed. Throws UsageError
+  // if that has already happened.
   [[nodiscard]] const T& value() const {
     return detail::lasting(*static_cast<const T*>(detail::broadcast_value(id_, &decode)));
   }

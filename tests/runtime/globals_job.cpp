@@ -180,6 +180,31 @@ void use_own_static(iskra::Context& ctx) {
   print_count(ctx, iskra::fn<is_high_by_own_static>);
 }
 
+// Each function keeps a reference to its broadcast in another way. Between its two jobs, others
+// load broadcasts of the same size, which would get the memory of one that has been freed.
+void keep_broadcasts_in_statics(iskra::Context& ctx) {
+  using Table = std::vector<Number>;
+  const auto run_twice = [&](auto least_in) {
+    const auto table = ctx.broadcast(Table(1000, 90));
+    const auto is_high = [=](Number number) { return number >= least_in(table); };
+    print_count(ctx, is_high);
+    for (int round = 0; round < 3; ++round) {
+      const auto other = ctx.broadcast(Table(1000, 0));
+      ctx.range(0, 8, 1, 8).filter([=](Number) { return other->empty(); }).count();
+    }
+    print_count(ctx, is_high);
+  };
+  run_twice([](iskra::Broadcast<Table> table) {
+    static const Table& kKept = *table;
+    return kKept.front();
+  });
+  run_twice([](iskra::Broadcast<Table> table) {
+    static std::atomic<const Number*> kept = nullptr;
+    if (kept == nullptr) kept = table->data();
+    return *kept;
+  });
+}
+
 void hold_locks_and_use_libraries(iskra::Context& ctx) {
   const std::scoped_lock locks(g_mutex, g_state.mutex);
   const std::shared_lock reading(g_shared_mutex);
@@ -233,12 +258,19 @@ int main(int argc, char** argv) {
   if (!parse_flags(argc, argv)) return 2;
   return iskra::run(argc - optind + 1, argv + optind - 1, [](iskra::Context& ctx) {
     const std::map<std::string, void (*)(iskra::Context&)> scripts{
-        {"least", print_least},        {"start", print_start},
-        {"roles", print_roles},        {"set", set_every_kind},
-        {"count", count_in_tasks},     {"meanwhile", set_during_save},
-        {"restore", set_and_restore},  {"lazy", use_lazy_tables},
-        {"static", use_own_static},    {"locks", hold_locks_and_use_libraries},
-        {"declared", change_declared}, {"contexts", set_between_contexts}};
+        {"least", print_least},
+        {"start", print_start},
+        {"roles", print_roles},
+        {"set", set_every_kind},
+        {"count", count_in_tasks},
+        {"meanwhile", set_during_save},
+        {"restore", set_and_restore},
+        {"lazy", use_lazy_tables},
+        {"static", use_own_static},
+        {"locks", hold_locks_and_use_libraries},
+        {"declared", change_declared},
+        {"contexts", set_between_contexts},
+        {"broadcasts", keep_broadcasts_in_statics}};
     scripts.at(ctx.args().at(0))(ctx);
   });
 }

@@ -105,6 +105,10 @@ TEST_P(Globals, TablesThatAreFilledOnFirstUseAreAccepted) {
   expect_output({"static"}, "10\n10\n");
 }
 
+TEST_P(Globals, ABroadcastThatAStaticPointsIntoStaysInMemory) {
+  expect_output({"broadcasts"}, "10\n10\n10\n10\n");
+}
+
 TEST_P(Globals, HeldLocksAndTheVariablesOfLibrariesAreAccepted) {
   expect_output({"locks"}, "10\n");
 }
