@@ -39,9 +39,7 @@ int run(const Invocation& call) {
 }  // namespace
 }  // namespace iskra::detail
 
-namespace {
-
-int run_command(int argc, char** argv) try {
+int main(int argc, char** argv) try {
   const auto call = iskra::detail::parse_command_line(argc, argv);
   return call ? iskra::detail::run(*call) : 0;
 } catch (const std::exception& error) {
@@ -49,14 +47,4 @@ int run_command(int argc, char** argv) try {
   iskra::detail::print_error(unknown ? "the cluster does not accept your credentials (Unauthorized)"
                                      : error.what());
   return iskra::detail::kCommandFailed;
-}
-
-}  // namespace
-
-// The HTTP library's threads cannot be joined, and may still be closing a TLS connection. The
-// process ends without its exit handlers, since OpenSSL's frees the locks that those threads take.
-int main(int argc, char** argv) {
-  const int code = run_command(argc, argv);
-  (void)std::fflush(nullptr);
-  std::_Exit(code);
 }

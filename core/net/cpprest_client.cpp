@@ -29,6 +29,11 @@ constexpr std::size_t kMaxPieceBytes = std::size_t{64} << 10U;
 // Each request has its own deadline, so the library's idle timer must not come first.
 constexpr std::chrono::hours kIdleTimeout{1};
 
+// The pool's threads cannot be joined, and may still be closing a TLS connection when the process
+// exits. So OpenSSL must not free its locks then, which it can be told only before its first use.
+[[maybe_unused]] const int kOpenSslOutlivesMain =
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+
 void size_thread_pool() {
   try {
     crossplat::threadpool::initialize_with_threads(kPoolThreads);

@@ -19,7 +19,7 @@ endfunction()
 iskra_kube_suite(kube_test
   SOURCES api_client_test.cpp http_client_test.cpp objects_test.cpp pod_backend_test.cpp
           proxy_test.cpp
-  LINKS iskra_driver)
+  LINKS iskra_driver OpenSSL::SSL)
 
 iskra_suite(kubeconfig_test SOURCES kubeconfig_test.cpp
   LINKS iskra_kubeconfig iskra_access iskra_kube nlohmann_json::nlohmann_json)

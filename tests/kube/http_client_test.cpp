@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <gmock/gmock.h>
+#include <openssl/ssl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -120,6 +121,17 @@ TEST_F(HttpClientTest, PassesOnWhatTheReceiverThrows) {
   start({.method = "GET", .target = "/", .on_data = [](auto) { throw ParseError("mine"); }});
   reply(std::string(kChunked) + "1\r\nx\r\n");
   EXPECT_THROW(response(), ParseError);
+}
+
+// Exit handlers run in reverse, so this one runs after any that OpenSSL's first use registers.
+TEST(HttpClientDeathTest, OpenSslStillWorksForThePoolsThreadsWhileTheProcessExits) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto use_and_exit = [] {
+    (void)std::atexit([] { _exit(OPENSSL_init_crypto(0, nullptr) == 1 ? 0 : 1); });
+    SSL_CTX_free(SSL_CTX_new(TLS_method()));
+    std::exit(2);  // NOLINT(concurrency-mt-unsafe)
+  };
+  EXPECT_EXIT(use_and_exit(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace
