@@ -50,6 +50,16 @@ bool same_cell(const KeyCell& a, const KeyCell& b) {
 
 }  // namespace
 
+void KeyBatch::pack_encoded() {
+  const char* const keys = scratch_.bytes().data();
+  std::uint64_t start = 0;
+  for (KeyCell& cell : cells_) {
+    const std::string_view bytes(keys + start, cell.low - start);
+    start = cell.low;
+    if (!pack_short(bytes, cell)) cell = pack_other(bytes);
+  }
+}
+
 KeyCell KeyBatch::pack_other(std::string_view bytes) {
   const KeyCell cell = pack_bytes(bytes);
   return cell.high == KeyCell::kLong ? with_bytes(cell, bytes) : cell;

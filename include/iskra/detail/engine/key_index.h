@@ -32,6 +32,17 @@ class KeyBatch {
       for (auto pair = pairs.begin(); pair != pairs.end() && !audit_.is_done(); ++pair)
         audit_.see(pair->first);
     }
+    if constexpr (!kUsesOwnHash<K> && !IsWordKey<K> && !IsText<K>) {
+      // All keys are encoded before any is packed. Reading a word that has just been written in
+      // pieces would stall the processor.
+      KeyEncoding::start(scratch_, true);
+      for (const Pair& pair : pairs) {
+        scratch_.write(pair.first);
+        cell++->low = scratch_.size();
+      }
+      cells_.extend_to(cell);
+      return pack_encoded();
+    }
     for (const Pair& pair : pairs) {
       if constexpr (kUsesOwnHash<K>) {
         are_equal_ = &are_equal<Owned<K>>;
@@ -58,6 +69,8 @@ class KeyBatch {
     return same_key(decoded<K>(a), decoded<K>(b));
   }
 
+  // Packs the keys in `scratch_`, where each ends at the offset that its cell holds.
+  void pack_encoded();
   KeyCell pack_other(std::string_view bytes);
   KeyCell with_bytes(KeyCell cell, std::string_view bytes);
 

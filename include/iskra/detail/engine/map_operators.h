@@ -108,26 +108,68 @@ class FilterStream final : public Stream {
       : input_(open_narrow<T>(compute)), keep_(load_function<F>(compute)) {}
 
   RawBatch next() override {
-    for (std::span<T> batch = input_.next(); !batch.empty(); batch = input_.next()) {
-      std::size_t kept = 0;
-      for (T& record : batch) {
-        const bool keep = static_cast<bool>(keep_(std::as_const(record)));
-        if constexpr (kMovesAsBytes<T> && sizeof(T) <= 32) {
-          batch[kept] = record;  // No branch to mispredict.
-        } else if (keep && &record != &batch[kept]) {
-          std::ranges::swap(batch[kept], record);  // A swap lets the producer reuse the memory.
-        }
-        kept += keep ? 1 : 0;
-      }
-      if (kept != 0) return {batch.data(), kept};
+    for (std::span<T> batch = input_.peek(); !batch.empty(); batch = input_.peek()) {
+      const std::span<T> kept = !kIsSmall && has_long_runs() ? first_run(batch) : compacted(batch);
+      if (!kept.empty()) return {kept.data(), kept.size()};
     }
     if constexpr (std::is_base_of_v<EndsWithPartition, F>) keep_.finish();
     return {};
   }
 
  private:
+  static constexpr bool kIsSmall = kMovesAsBytes<T> && sizeof(T) <= 32;
+
+  // Closing a gap moves all the records behind it. So where gaps have lately been rare, each run of
+  // records between two of them is passed on as a batch of its own.
+  bool has_long_runs() {
+    constexpr std::size_t kLongRun = 32;
+    constexpr std::size_t kRemembered = 4096;
+    if (kept_ + gaps_ > kRemembered) {
+      kept_ /= 2;
+      gaps_ /= 2;
+    }
+    return kept_ > kLongRun * gaps_;
+  }
+
+  bool keeps(const T& record) { return static_cast<bool>(keep_(record)); }
+
+  std::span<T> first_run(std::span<T> batch) {
+    std::size_t start = 0;
+    std::size_t end = 0;
+    for (; end < batch.size(); ++end) {
+      if (keeps(batch[end])) continue;
+      if (end != start) break;
+      ++start;
+    }
+    input_.consume(std::min(end + 1, batch.size()));
+    kept_ += end - start;
+    gaps_ += end < batch.size() ? 1 : 0;
+    return batch.subspan(start, end - start);
+  }
+
+  std::span<T> compacted(std::span<T> batch) {
+    std::size_t kept = 0;
+    [[maybe_unused]] bool kept_last = false;
+    for (T& record : batch) {
+      const bool keep = keeps(record);
+      if constexpr (kIsSmall) {
+        batch[kept] = record;  // No branch to mispredict.
+      } else {
+        // A swap lets the producer reuse the memory.
+        if (keep && &record != &batch[kept]) std::ranges::swap(batch[kept], record);
+        gaps_ += std::exchange(kept_last, keep) && !keep ? 1 : 0;
+      }
+      kept += keep ? 1 : 0;
+    }
+    input_.consume(batch.size());
+    kept_ += kept;
+    return batch.first(kept);
+  }
+
   Input<T> input_;
   F keep_;
+  std::size_t kept_ = 0;
+  std::size_t gaps_ = 0;
 };
 
 // The stream of flat_map: the elements of the range `f(record)`. With OnValues it is that of
