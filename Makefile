@@ -41,7 +41,7 @@ test-cluster: with-tests ## Run the Kubernetes tests on a cluster of their own
 	@tests/cluster/run
 
 test-stores: with-tests ## Interrupt reads and commits on Azure and Google's store at each request
-	@python3 -B tests/storage/stores_test.py AzureSteps GcsSteps
+	@python3 -B tests/storage/stores_test.py AzureSteps GcsSteps AzureUpdates GcsUpdates
 
 test-large: with-tests ## Shuffle blocks of more than 4 GiB
 	@"$(BUILD)/tests/large/large_test"
@@ -50,6 +50,7 @@ test-spark: with-tests ## Compare answers with Spark's, on SEEDS= (100) new Pyth
 	@scripts/bench --scale 0.01 --tables answers $(BENCH_OPTIONS)
 	@"$$(scripts/conda-tool spark)/bin/python" -B tests/storage/spark_rows.py
 	@"$$(scripts/conda-tool spark)/bin/python" -B tests/storage/spark_times.py
+	@PYTHONPATH=tests/storage "$$(scripts/conda-tool spark)/bin/python" -B tests/storage/table/spark_tables.py
 	@SEED=$(SEED) SEEDS=$(SEEDS) "$$(scripts/conda-tool spark)/bin/python" -B tests/python/on_pyspark.py
 
 test-simulation: with-tests ## Simulate 100,000 seeds, and then without each safeguard in turn
@@ -97,7 +98,7 @@ push: ## Build the images and push them to REGISTRY=
 	@dockerfiles/push-images "$(REGISTRY)"
 
 bench: connector ## Time Iskra, Spark and DuckDB (WORKLOADS=, SCALE=, SEED=, TABLES=)
-	@$(COMPILE) --target shuffle_jobs
+	@$(COMPILE) --target shuffle_jobs table_jobs
 	@scripts/bench $(BENCH_OPTIONS)
 
 bench-cluster: all ## Measure the operator and the images on a cluster of their own

@@ -48,8 +48,11 @@ int main(int argc, char** argv) try {
   const std::optional<Invocation> call = iskra::detail::parse_command_line(argc, argv);
   if (!call) return 0;
   if (call->verb == Invocation::Verb::kFinishSave) {
-    std::puts(iskra::detail::finish_save(call->folder) ? "The save is complete."
-                                                       : "The output is whole already.");
+    const auto resolution = iskra::detail::finish_save(call->folder);
+    std::puts(!resolution ? "The output is whole already."
+              : resolution == iskra::detail::Resolution::kFinished
+                  ? "The save is complete."
+                  : "The save is undone, and the table is as it was before. Run the job again.");
     return 0;
   }
   iskra::detail::ui::History history(call->view.log);

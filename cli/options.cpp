@@ -151,8 +151,7 @@ CLI::App* add_commands(CLI::App& app, Invocation& call, std::string_view named) 
   add(Verb::kUi, "ui", "Reach the web UI of a job on Kubernetes.");
   add(Verb::kHistory, "history", "Serve the web UI from event logs.");
   add(Verb::kReport, "report", "Write an event log as one HTML file.");
-  add(Verb::kFinishSave, "finish-save",
-      "Complete a save to a store that was cut off in its commit.");
+  add(Verb::kFinishSave, "finish-save", "Finish or undo a save that was cut off in its commit.");
   return chosen;
 }
 

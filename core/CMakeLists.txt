@@ -25,8 +25,10 @@ iskra_library(core
   SOURCES globals/guard.cpp globals/snapshot.cpp globals/symbols.cpp net/blocks/block_server.cpp
           net/client.cpp net/engine_id.cpp net/listener.cpp net/message_header.cpp net/server.cpp
           net/tcp.cpp net/tls_session.cpp net/tls_socket.cpp os/blob_store.cpp os/file.cpp
-          os/message_socket.cpp os/process.cpp os/resources.cpp os/scratch_space.cpp os/signals.cpp
+          os/message_socket.cpp os/process.cpp os/resources.cpp os/scratch_space.cpp os/shared_memory.cpp
+          os/signals.cpp
           plan/plan.cpp plan/registry.cpp record/buffer.cpp record/byte_scan.cpp record/codec.cpp
+          record/column_types.cpp
           record/folding.cpp record/key.cpp record/partitioner.cpp record/quarantine.cpp
           record/random.cpp record/text.cpp record/view_guard.cpp settings.cpp settings_json.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/protocol.pb.cc

@@ -18,7 +18,8 @@ iskra_library(driver
           cluster/pod_setup.cpp cluster/process_backend.cpp cluster/program_start.cpp
           cluster/remote_cluster.cpp driver.cpp job_scope.cpp rdd/actions.cpp rdd/any_rdd.cpp
           rdd/async_action.cpp rdd/file_formats.cpp rdd/lineage.cpp rdd/narrow_nodes.cpp
-          rdd/plan_text.cpp rdd/sampling.cpp rdd/sources.cpp rdd/statistics.cpp report/monitor.cpp
+          rdd/plan_text.cpp rdd/sampling.cpp rdd/save.cpp
+          rdd/sources.cpp rdd/statistics.cpp report/monitor.cpp
           report/reporter.cpp report/secret_patterns.cpp report/secrets.cpp report/translator.cpp
           saves.cpp session.cpp
   LINKS iskra_scheduler iskra_ui iskra_bundle iskra_access iskra_kube iskra_storage iskra_engine

@@ -13,11 +13,13 @@ std::string canonical_path(const std::string& path) {
 
 }  // namespace
 
-void Saves::save(const std::string& path, SaveMode mode, const std::string& ending,
-                 const WriteParts& write) {
+void Saves::save(const Destination& destination, const WriteParts& write) {
+  const auto& [path, mode, ending, find_replaced] = destination;
   const FileSystem& files = file_system_for(path);
-  std::unique_ptr<StagedOutput> staged = files.stage_output(files.resolve(path), mode, sync_);
-  const Staging staging{staged->staging_folder(), ending};
+  std::unique_ptr<StagedOutput> staged =
+      is_update(mode) ? stage_update(files, files.resolve(path), sync_, find_replaced)
+                      : files.stage_output(files.resolve(path), mode, sync_);
+  const Staging staging{staged->staging_folder(), staged->name_suffix() + ending, is_update(mode)};
   std::shared_lock committing(committing_);
   const auto output = [&] {
     const std::lock_guard lock(mutex_);
@@ -32,13 +34,15 @@ void Saves::save(const std::string& path, SaveMode mode, const std::string& endi
   };
   try {
     std::vector<StagedPart> parts;
-    for (const std::string& result : write(staging)) parts.push_back(decoded<StagedPart>(result));
+    for (const std::string& result : write(staging)) {
+      for (Reader in(result); !in.empty();) parts.push_back(in.read<StagedPart>());
+    }
     committing.lock();
     if (!*output) throw JobCancelled("the save was cancelled: the Context has ended");
     const std::string place = canonical_path(path);
     (*output)->commit(parts);
     const std::lock_guard lock(mutex_);
-    saved_.insert(place);
+    if (!is_update(destination.mode)) saved_.insert(place);
   } catch (...) {
     // On a store, nothing keeps a task from finishing its file after the folder has gone.
     if (files.is_remote()) await_killed_();

@@ -8,12 +8,19 @@
 #include <set>
 #include <shared_mutex>
 
-#include "storage/fs/file_system.h"
+#include "storage/commit/table_update.h"
 
 namespace iskra::detail {
 
 class Saves {
  public:
+  struct Destination {
+    std::string path;
+    SaveMode mode = SaveMode::kErrorIfExists;
+    std::string ending{};          // Of the parts' names.
+    FindReplaced find_replaced{};  // Only an update needs it.
+  };
+
   // Runs a job whose tasks pass `staging` to create_task_part, and returns their results.
   using WriteParts = std::function<std::vector<std::string>(const Staging& staging)>;
 
@@ -21,12 +28,11 @@ class Saves {
   Saves(Sync sync, std::function<void()> await_killed)
       : sync_(sync), await_killed_(std::move(await_killed)) {}
 
-  // Stages an output, has `write` fill it, and commits the parts under names with this ending.
-  // Nothing is left if the job fails, or if the save is abandoned meanwhile.
-  void save(const std::string& path, SaveMode mode, const std::string& ending,
-            const WriteParts& write);
+  // Stages an output, has `write` fill it, and commits the parts. Nothing is left if the job fails,
+  // or if the save is abandoned meanwhile.
+  void save(const Destination& destination, const WriteParts& write);
 
-  // Whether a save has committed into this folder.
+  // Whether a save has made all of this folder.
   [[nodiscard]] bool has_saved(const std::string& path);
 
   // Waits for the commits that have begun, and removes what all other saves have staged.

@@ -135,8 +135,15 @@ std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions) {
   lock.lock();
   groups_.erase(job);
   lock.unlock();
-  for (const AccumulatorUpdate& update : outcome.accumulators)
-    add_on_driver(update.id, update.total);
+  std::vector<std::string_view> bad_row_reports;
+  for (const AccumulatorUpdate& update : outcome.accumulators) {
+    if (update.id == kBadRowReports) {
+      bad_row_reports.push_back(update.total);
+    } else {
+      add_on_driver(update.id, update.total);
+    }
+  }
+  bad_rows_.add(bad_row_reports);
   if (outcome.error && outcome.cancelled) throw JobCancelled(*outcome.error);
   if (outcome.error && outcome.input_changed) throw InputChanged(*outcome.error);
   if (outcome.error) throw JobError(*outcome.error);

@@ -12,6 +12,7 @@
 #include "driver/cluster/cluster.h"
 #include "driver/saves.h"
 #include "engine/running_task.h"
+#include "storage/table/bad_rows.h"
 
 namespace iskra::detail {
 
@@ -68,6 +69,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::shared_ptr<ui::Monitor> monitor_;  // If there is a UI or an event log.
   SharedVariables variables_;
   Saves saves_;
+  BadRowCounts bad_rows_;
   std::unique_ptr<Cluster> cluster_;
   std::atomic<int> next_rdd_{0};
   std::atomic<std::uint64_t> next_seed_{std::uint64_t{1} << 62};  // Far from those that users pick.

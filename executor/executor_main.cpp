@@ -21,6 +21,7 @@
 #include "core/os/signals.h"
 #include "executor/crash_reporter.h"
 #include "executor/executor.h"
+#include "storage/fs/remote/connector_client.h"
 
 namespace iskra::detail {
 namespace {
@@ -235,6 +236,7 @@ void executor_main(int argc, char** argv) {
     log(LogLevel::kError, "executor: {}", error.what());
     code = 1;
   }
+  stop_connector();
   // A task that was left behind may still run, so nothing static is destroyed.
   (void)std::fflush(nullptr);
   _exit(code);

@@ -29,6 +29,16 @@ class ByteMessageSocket {
   explicit ByteMessageSocket(Descriptor socket, std::function<void()> on_wait = {})
       : socket_(std::move(socket)), on_wait_(std::move(on_wait)) {}
 
+  // Passes a descriptor between two messages. The other end must know when to take it.
+  void pass(const Descriptor& passed) {
+    if (!send_descriptor(socket_.get(), passed)) throw EndOfStream{};
+  }
+  Descriptor take_passed() {
+    std::optional<Descriptor> passed = receive_descriptor(socket_.get());
+    if (!passed) throw EndOfStream{};
+    return std::move(*passed);
+  }
+
  protected:
   void send_message(std::uint8_t kind, std::string_view bytes);
   std::pair<std::uint8_t, std::string_view> receive_message(std::span<char> room);

@@ -5,8 +5,8 @@
 #include "driver/driver.h"
 #include "driver/rdd/lineage.h"
 #include "driver/session.h"
-#include "storage/commit/overwrite_guard.h"
 #include "storage/formats/arguments.h"
+#include "storage/table/listing.h"
 
 namespace iskra::detail {
 namespace {
@@ -32,19 +32,6 @@ std::vector<std::string> run_for_checkpoint(const NodePtr& node, const NodeDefin
                      node->partitions};
   return run_plan(snapshot(make_node(*node->session, std::move(end), {node})),
                   std::move(partitions));
-}
-
-// The listings of all the files that an RDD's records come from, including those behind a
-// checkpoint.
-Listings inputs_of(const NodePtr& rdd) {
-  const Snapshot lineage = snapshot(rdd);
-  Listings inputs;
-  const std::lock_guard lock(rdd->session->lineage);
-  for (const NodePtr& node : lineage.nodes) {
-    if (node->input) inputs.insert(node->input);
-    inputs.insert(node->former_inputs.begin(), node->former_inputs.end());
-  }
-  return inputs;
 }
 
 // Makes the node read its checkpoint in place of its parents. A checkpoint in a `folder` is read
@@ -78,7 +65,7 @@ void save_checkpoint(const NodePtr& node, const PlanNode& entry) {
   const NodeDefinition& origin = *entry.definition;
   const std::string folder =
       fmt::format("{}/rdd-{}", session.checkpoint_dir().value_or(""), raw(node->id));
-  session.saves().save(folder, SaveMode::kErrorIfExists, "", [&](const Staging& staging) {
+  session.saves().save({folder}, [&](const Staging& staging) {
     return run_for_checkpoint(node, origin, FunctionId::kWriteCheckpoint,
                               shipped(CheckpointWriteArguments{staging, entry.format.encode}),
                               all_partitions(node));
@@ -140,6 +127,17 @@ void run_checkpoints(const Snapshot& lineage) {
 
 }  // namespace
 
+Listings inputs_of(const NodePtr& rdd) {
+  const Snapshot lineage = snapshot(rdd);
+  Listings inputs;
+  const std::lock_guard lock(rdd->session->lineage);
+  for (const NodePtr& node : lineage.nodes) {
+    if (node->input) inputs.insert(node->input);
+    inputs.insert(node->former_inputs.begin(), node->former_inputs.end());
+  }
+  return inputs;
+}
+
 std::vector<std::string> run_action(const NodePtr& node, const UserCall& call, FunctionId function,
                                     std::string arguments, const std::vector<int>& partitions) {
   for (const int partition : partitions) {
@@ -157,24 +155,6 @@ std::vector<std::string> run_partitions(const NodePtr& action, const std::vector
   std::vector<std::string> results = run_plan(lineage, partitions);
   run_checkpoints(lineage);
   return results;
-}
-
-void run_save(const Sink& sink, const std::string& ending, Compression compression,
-              const std::string& format_arguments) {
-  check_on_driver("an RDD was used");
-  Session& session = *sink.node->session;
-  const Listings kept = sink.mode == SaveMode::kOverwrite ? inputs_of(sink.node) : Listings();
-  std::vector<const Listing*> inputs(kept.size());
-  std::ranges::transform(kept, inputs.begin(), &ListingPtr::get);
-  const bool has_saved_there = !inputs.empty() && session.saves().has_saved(sink.folder);
-  check_overwrite(sink.folder, inputs, has_saved_there);
-  session.saves().save(sink.folder, sink.mode, ending, [&](const Staging& staging) {
-    std::vector<std::string> parts = run_action(
-        sink.node, sink.call, sink.function,
-        shipped(SaveArguments{staging, compression, format_arguments}), all_partitions(sink.node));
-    check_overwrite(sink.folder, inputs, has_saved_there);  // A file may have appeared meanwhile.
-    return parts;
-  });
 }
 
 std::vector<std::int64_t> run_map_stage(const NodePtr& writer) {

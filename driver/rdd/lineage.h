@@ -70,4 +70,8 @@ struct Snapshot {
 };
 Snapshot snapshot(const NodePtr& last);
 
+// The listings of all the files that an RDD's records come from, including those behind a
+// checkpoint.
+Listings inputs_of(const NodePtr& rdd);
+
 }  // namespace iskra::detail

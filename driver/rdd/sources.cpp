@@ -27,15 +27,18 @@ const std::vector<FileInfo>& files_of(const ListingPtr& input) { return input->f
 
 NodePtr file_node(Session& session, const UserCall& call, FunctionId function,
                   std::string arguments, const ListingPtr& input, std::vector<FileSplit> splits) {
-  std::map<std::string_view, std::optional<FileVersion>> versions;
-  for (std::size_t i = 0; i < input->files.size(); ++i) {
-    versions[input->files[i].path] = input->versions[i];
-  }
+  std::map<std::string_view, std::size_t> indexes;
+  for (std::size_t i = 0; i < input->files.size(); ++i) indexes[input->files[i].path] = i;
   NodeDefinition definition = define(call, NodeKind::kSource, function, std::move(arguments),
                                      static_cast<int>(splits.size()));
   locate(splits);
   for (const FileSplit& split : splits) {
-    definition.splits.push_back(encoded(ListedSplit{split, versions[split.path]}));
+    ListedSplit listed{split};
+    if (const auto file = indexes.find(split.path); file != indexes.end()) {
+      listed.version = input->versions[file->second];
+      if (!input->given.empty()) listed.given = input->given[file->second];
+    }
+    definition.splits.push_back(encoded(listed));
     definition.hosts.push_back(split.locations);
     // A user's input format may put any number in `length`.
     definition.split_bytes.push_back(std::max<std::int64_t>(split.length, 0));

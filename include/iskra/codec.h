@@ -135,7 +135,7 @@ struct KeyEncoding;
 
 // Makes `string` a copy of `text`, which must not lie inside it. That is faster than assignment,
 // which has to allow for the overlap.
-inline void overwrite(std::string& string, std::string_view text) {
+[[gnu::always_inline]] inline void overwrite(std::string& string, std::string_view text) {
   if (text.size() == string.size()) return copy_bytes(string.data(), text.data(), text.size());
   string.clear();
   string.append(text);
@@ -165,10 +165,7 @@ class Writer {
   // Appends a count in 1 to 10 bytes, and in one byte if it is below 128. Reader::read_size reads
   // it back.
   void write_size(std::uint64_t size) {
-    char* to = bytes_.room_for(10);
-    for (; size >= 0x80; size >>= 7) *to++ = static_cast<char>(size | 0x80);
-    *to++ = static_cast<char>(size);
-    bytes_.extend_to(to);
+    bytes_.extend_to(put_size(bytes_.room_for(kLongestSize), size));
   }
 
   // Returns all that was written. The view is valid until the Writer is changed or destroyed.
@@ -180,8 +177,29 @@ class Writer {
   // Forgets what was written, and keeps the memory for the next use.
   void clear() { bytes_.clear(); }
 
+  // Forgets all but the first `size` bytes, which must have been written.
+  void truncate(std::size_t size) { bytes_.extend_to(bytes_.data() + size); }
+
  private:
   friend struct detail::KeyEncoding;
+  template <class T>
+  friend struct Codec;
+
+  static constexpr std::size_t kLongestSize = 10;
+
+  // Writes a count at `to`, and returns its end.
+  static char* put_size(char* to, std::uint64_t size) {
+    for (; size >= 0x80; size >>= 7) *to++ = static_cast<char>(size | 0x80);
+    *to++ = static_cast<char>(size);
+    return to;
+  }
+
+  // The same as write_size and write_bytes, with one check for room.
+  void write_text(std::string_view text) {
+    char* const to = put_size(bytes_.room_for(kLongestSize + text.size()), text.size());
+    bytes_.extend_to(to + text.size());
+    detail::copy_bytes(to, text.data(), text.size());
+  }
 
   detail::Buffer<char> bytes_;
 
@@ -332,10 +350,7 @@ struct Codec<std::chrono::time_point<Clock, Duration>> {
 // into the Reader's bytes.
 template <detail::IsText T>
 struct Codec<T> {
-  static void encode(Writer& out, std::string_view text) {
-    out.write_size(text.size());
-    out.write_bytes(text);
-  }
+  static void encode(Writer& out, std::string_view text) { out.write_text(text); }
   static T decode(Reader& in) { return T(in.read_bytes(in.read_size())); }
   static void decode_into(Reader& in, T& text) {
     detail::overwrite(text, in.read_bytes(in.read_size()));

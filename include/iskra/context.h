@@ -205,7 +205,8 @@ class Context {
 
   // Returns the rows of CSV files as records of type T, which is a pair, a tuple or an ISKRA_RECORD
   // struct. If there is a header and the fields have names, columns are matched by name, and
-  // otherwise by position. A row that does not fit T fails the job.
+  // otherwise by position. Folders such as day=2026-01-01/ are read at any depth, and give columns.
+  // A row that does not fit T fails the job, unless the option `bad_rows` is set.
   //
   // `path` is a file, a folder, a glob, or several of those with commas between them. The files are
   // listed now, and read when an action runs. `min_partitions` is a hint for how finely to cut the
@@ -222,7 +223,9 @@ class Context {
 
   // Returns the objects of JSON Lines files as records of type T, which is a pair, a tuple or an
   // ISKRA_RECORD struct. Members are matched to fields by their exact names, and a missing one is
-  // null, which only a std::optional takes. A line that does not fit T fails the job.
+  // null, which only a std::optional takes. Folders such as day=2026-01-01/ are read at any depth,
+  // and give columns. A line that does not fit T fails the job, unless the option `bad_rows` is
+  // set.
   //
   // `path` is a file, a folder, a glob, or several of those with commas between them. The files are
   // listed now, and read when an action runs. `min_partitions` is a hint for how finely to cut the
@@ -241,15 +244,28 @@ class Context {
   // ISKRA_RECORD struct. Each row group is a partition, and only the columns of T are read. The
   // driver and the executors need the program iskra-connector.
   //
-  // `path` is a file, a folder, a glob, or several of those with commas between them. This call
-  // reads each file's metadata, and throws an Error if a file is missing, is not Parquet or lacks a
-  // column. Throws UsageError if Parquet cannot hold a field of T, or if an option is not valid.
+  // `path` is a file, a folder, a glob, or several of those with commas between them. Folders such
+  // as day=2026-01-01/ are read at any depth, and give columns. This call reads each file's
+  // metadata, and throws an Error if a file is missing or is not Parquet, if one lacks the column
+  // of a field that is no std::optional, or if all lack a column. Throws UsageError if Parquet
+  // cannot hold a field of T, or if an option is not valid.
   template <class T>
   Rdd<T> parquet_file(const std::string& path, const ParquetOptions& options = {},
                       CallSite site = CallSite::current()) const {
-    return detail::Access::rdd<T>(
-        detail::parquet_node(source<T, &detail::read_parquet>({"parquet_file", site}, path, {}),
-                             detail::row_of<T>(), options));
+    return detail::Access::rdd<T>(detail::parquet_node(
+        parquet_source<T>({"parquet_file", site}, path), detail::row_of<T>(), options));
+  }
+
+  // Returns the rows of the Delta table in the folder `path`, as parquet_file does those of its
+  // files. This call reads the table's log, so later commits do not change the RDD.
+  //
+  // Throws IoError if the folder is no Delta table, if it lacks the version or a column, or if it
+  // uses a feature that Iskra cannot read, which the message names.
+  template <class T>
+  Rdd<T> delta_table(const std::string& path, const DeltaOptions& options = {},
+                     CallSite site = CallSite::current()) const {
+    return detail::Access::rdd<T>(detail::delta_node(parquet_source<T>({"delta_table", site}, path),
+                                                     detail::row_of<T>(), options));
   }
 
   // Returns the pairs in Hadoop SequenceFiles. Throws UsageError unless K and V are each a signed
@@ -491,6 +507,13 @@ class Context {
                                       std::optional<int> min_partitions) const {
     return {*session_, call, detail::Registered<&detail::read_records<T, Read>>::kId, path,
             min_partitions};
+  }
+
+  // Like source(), for Parquet, whose tasks build their records from columns.
+  template <class T>
+  [[nodiscard]] detail::Source parquet_source(const detail::UserCall& call,
+                                              const std::string& path) const {
+    return {*session_, call, detail::Registered<&detail::read_parquet<T>>::kId, path, {}};
   }
 
   // Returns a source with one partition for each encoded split. Its tasks call `read(compute)`,

@@ -1,9 +1,11 @@
-// The column types and the options of the file formats. They are ordinary values, which any thread
-// may use. The same options serve for saving files and for reading them back: a save ignores the
-// fields that are only for reading, and the other way round.
+// The options of the file formats. They are ordinary values, which any thread may use. The same
+// options serve for saving files and for reading them back: a save ignores the fields that are only
+// for reading, and the other way round. C++ wants those that you name in the order of their struct.
 #pragma once
 
-#include <chrono>
+#include <iskra/column_types.h>
+#include <iskra/condition.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -11,16 +13,6 @@
 #include <vector>
 
 namespace iskra {
-
-// A calendar day without a time zone, for a column of dates. Its text is like 2024-02-29.
-using Date = std::chrono::sys_days;
-
-// An instant in UTC, in microseconds, for a column of timestamps. Its text is like
-// 2024-02-29T13:05:00.000Z.
-using Timestamp = std::chrono::sys_time<std::chrono::microseconds>;
-
-// Binary data, for a column that is not text. JSON holds it as base64, and CSV cannot hold it.
-using Bytes = std::vector<std::byte>;
 
 // How a save compresses its files. Reading needs no such setting, because the reader learns it from
 // each file's name or header. A save throws UsageError for a choice that its format lacks.
@@ -79,6 +71,26 @@ struct CsvOptions {
 
   // For saving: how each file is compressed. Any choice but kSnappy is allowed.
   Compression compression = Compression::kNone;
+
+  // For reading: whether to drop the spaces at the start of each field, as in `1, Ann`. If this is
+  // not set, they are dropped in a file whose header has a space after every separator.
+  std::optional<bool> skip_initial_space{};
+
+  // For reading: only the rows that pass all of these conditions are read, and folders that
+  // can have none are skipped. See iskra::column.
+  std::vector<Condition> where{};
+
+  // For reading: the name of a std::string field that gets the URL of each row's file.
+  std::string file_name_column{};
+
+  // For reading: a folder into which the rows that do not fit are written, as JSON Lines of
+  // iskra::BadRow. If it is empty, such a row fails the job.
+  std::string bad_rows{};
+
+  // For saving: the columns whose values become folders, such as day=2026-01-01/, from the
+  // outermost inwards. The files do not hold these columns, and readers take them from the folders'
+  // names.
+  std::vector<std::string> partition_by{};
 };
 
 // The options of Context::json_file and Rdd::save_as_json_file, which throw UsageError if one is
@@ -91,7 +103,35 @@ struct JsonOptions {
 
   // For saving: how each file is compressed. Any choice but kSnappy is allowed.
   Compression compression = Compression::kNone;
+
+  // For reading: only the rows that pass all of these conditions are read, and folders that
+  // can have none are skipped. See iskra::column.
+  std::vector<Condition> where{};
+
+  // For reading: the name of a std::string field that gets the URL of each row's file.
+  std::string file_name_column{};
+
+  // For reading: a folder into which the rows that do not fit are written, as JSON Lines of
+  // iskra::BadRow. If it is empty, such a row fails the job.
+  std::string bad_rows{};
+
+  // For saving: the columns whose values become folders, such as day=2026-01-01/, from the
+  // outermost inwards. The files do not hold these columns, and readers take them from the folders'
+  // names.
+  std::vector<std::string> partition_by{};
 };
+
+// A row of CSV or JSON Lines that the option `bad_rows` has set aside. Read them back with
+// `ctx.json_file<iskra::BadRow>(folder)`.
+struct BadRow {
+  std::string file;
+  // Counted from 1. It is missing for a partition that starts more than 256 MiB into its file.
+  std::optional<std::int64_t> line;
+  std::int64_t offset = 0;  // Of the row's first byte, in the text after decompression.
+  std::string cause;
+  std::string text;  // The row as it stands in the file. Bytes that are not UTF-8 become U+FFFD.
+};
+ISKRA_RECORD(BadRow, file, line, offset, cause, text)
 
 // The options of Context::parquet_file and Rdd::save_as_parquet_file, which throw UsageError if one
 // is not valid.
@@ -107,6 +147,29 @@ struct ParquetOptions {
   // For saving: the size of a row group before compression. Iskra lowers it to an eighth of a task
   // slot's memory if that is less. Each row group becomes a partition when the file is read.
   std::size_t row_group_bytes = std::size_t{128} << 20;
+
+  // For reading: only the rows that pass all of these conditions are read, and folders and row
+  // groups that can have none are skipped. See iskra::column.
+  std::vector<Condition> where{};
+
+  // For reading: the name of a std::string field that gets the URL of each row's file.
+  std::string file_name_column{};
+
+  // For saving: the columns whose values become folders, such as day=2026-01-01/, from the
+  // outermost inwards. The files do not hold these columns, and readers take them from the folders'
+  // names.
+  std::vector<std::string> partition_by{};
+};
+
+// The options of Context::delta_table, which throws UsageError if one is not valid.
+struct DeltaOptions {
+  // The version of the table to read. By default it is the latest.
+  std::optional<std::int64_t> version{};
+
+  // These three are as in ParquetOptions.
+  std::vector<std::string> columns{};
+  std::vector<Condition> where{};
+  std::string file_name_column{};
 };
 
 // The options of Rdd::save_as_sequence_file. Reading needs none.

@@ -6,6 +6,8 @@
 #include <iskra/accumulator.h>
 #include <iskra/broadcast.h>
 #include <iskra/codec.h>
+#include <iskra/column_types.h>
+#include <iskra/condition.h>
 #include <iskra/conf.h>
 #include <iskra/context.h>
 #include <iskra/custom_rdd.h>

@@ -47,7 +47,13 @@ enum class SaveMode : std::uint8_t {
   // The save replaces everything in the folder, once the new output is completely written. It
   // throws IoError if the destination is a file, holds the program's working folder, or holds the
   // job's input together with files that the job does not read.
-  kOverwrite
+  kOverwrite,
+  // The save adds its files to those in the folder, which need not exist yet. It throws IoError if
+  // the folder is partitioned in another way, or holds files of another format.
+  kAppend,
+  // Like kAppend, but the save's files replace the old ones in each partition folder that it writes
+  // a row into. The other partitions stay. It needs the option `partition_by`.
+  kOverwritePartitions
 };
 
 }  // namespace iskra

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 #include <iskra/error.h>
 
+#include <random>
+
 #include "core/base/log.h"
 #include "storage/fs/remote/retries.h"
 #include "storage/fs/remote/store_wait.h"
@@ -17,6 +19,7 @@ constexpr const char* kCommitting = "/_committing";
 // Google Cloud Storage takes at most one write to an object each second.
 constexpr std::chrono::seconds kRenewalPeriod{1};
 constexpr std::chrono::milliseconds kWatchPeriod{250};
+constexpr unsigned kMostRandomPeriods = 8;
 
 }  // namespace
 
@@ -28,10 +31,15 @@ CommitLock::CommitLock(const RemoteFileSystem& files, std::string folder, std::s
   files_.write_small(staging_ + kTicket, {});
 }
 
-void CommitLock::acquire(SaveMode mode) {
+void CommitLock::start_heartbeat() {
+  renewed_ = Clock::time_point();
   renew();
   renewer_ = std::jthread([this](const std::stop_token& stop) { renew_until_stopped(stop); });
   if (is_lost_) throw_saved_meanwhile(folder_);
+}
+
+void CommitLock::acquire(SaveMode mode) {
+  start_heartbeat();
   std::vector<std::pair<Entry, std::string>> expired;
   for (const Entry& other : other_saves()) {
     if (mode != SaveMode::kOverwrite) {
@@ -48,6 +56,44 @@ void CommitLock::acquire(SaveMode mode) {
   // then changed, and it still believes that it holds the lock.
   for (const auto& [other, heartbeat] : expired) {
     if (heartbeat_of(other) != heartbeat) throw_busy();
+  }
+}
+
+// A save has no heartbeat while it waits, or two that wait would each take the other for the
+// holder.
+void CommitLock::acquire_in_turn() {
+  StoreWait wait("lock " + folder_ + ", into which another job commits");
+  for (;;) {
+    for (const Entry& other : other_saves()) await_end_of_commit(other);
+    start_heartbeat();
+    const auto is_committing = [&](const Entry& other) { return heartbeat_of(other).has_value(); };
+    if (std::ranges::none_of(other_saves(), is_committing)) break;
+    // Both saves may have seen the other. Pauses of random lengths let one of them go first.
+    release();
+    wait.pause(kRenewalPeriod + std::random_device()() % kMostRandomPeriods * kWatchPeriod);
+  }
+  if (!has_ticket(files_, staging_)) throw_saved_meanwhile(folder_);
+}
+
+// Returns once another save has no heartbeat. One that stays unchanged for a lease is removed.
+void CommitLock::await_end_of_commit(const Entry& save) const {
+  StoreWait wait("lock " + folder_ + ", into which another job commits");
+  Clock::time_point seen = Clock::now();
+  for (std::optional<std::string> heartbeat = heartbeat_of(save); heartbeat;) {
+    wait.pause(kWatchPeriod);
+    const bool has_expired = Clock::now() - seen >= lease_;
+    if (has_expired) {
+      // Without its ticket, `iskra finish-save` could not finish a save of the whole folder.
+      const bool is_whole_save = name_of({parent_path(save.path)}) == kTemporaryName;
+      if (is_whole_save && !files_.version(child_path(folder_, kSuccessName))) throw_busy();
+      files_.remove({save.path + kTicket});
+    }
+    const std::optional<std::string> earlier = std::exchange(heartbeat, heartbeat_of(save));
+    if (heartbeat != earlier) {
+      seen = Clock::now();
+    } else if (has_expired) {
+      return files_.remove({save.path + kCommitting});
+    }
   }
 }
 
@@ -71,8 +117,18 @@ bool CommitLock::has_ticket(const RemoteFileSystem& files, const std::string& st
 }
 
 std::vector<Entry> CommitLock::other_saves() const {
-  std::vector<Entry> saves = files_.children(parent_path(staging_));
-  std::erase_if(saves, [&](const Entry& save) { return save.path == staging_ || !save.is_folder; });
+  std::vector<Entry> saves = saves_into(files_, folder_);
+  std::erase_if(saves, [&](const Entry& save) { return save.path == staging_; });
+  return saves;
+}
+
+std::vector<Entry> CommitLock::saves_into(const RemoteFileSystem& files,
+                                          const std::string& folder) {
+  std::vector<Entry> saves;
+  for (const std::string_view name : {kTemporaryName, kUpdatesName}) {
+    std::ranges::copy_if(files.children(child_path(folder, name)), std::back_inserter(saves),
+                         &Entry::is_folder);
+  }
   return saves;
 }
 

@@ -14,6 +14,9 @@
 // then looks for its ticket. A job that takes over removes that ticket, and then looks at the
 // heartbeat once more. So either the holder learns that it has lost the lock, or its rival learns
 // that the holder is alive.
+//
+// An update (see table_update.h) has its folder in _iskra_updates instead. It revokes no ticket of
+// a save that is alive, and waits for its turn, so updates that overlap in time all succeed.
 #pragma once
 
 #include <chrono>
@@ -30,13 +33,18 @@ namespace iskra::detail {
 // Calls throw IoError.
 class CommitLock {
  public:
-  // Writes the ticket into `staging`, which is _temporary/TOKEN in `folder`.
+  // Writes the ticket into `staging`, which is the save's own folder in `folder`.
   CommitLock(const RemoteFileSystem& files, std::string folder, std::string staging);
 
   // Takes the lock, starts a thread that renews it, and revokes the tickets of all other saves.
   // Throws if another save holds the lock, or has committed since this one began. Only an overwrite
   // waits for another job's lease to expire; any other save fails at once.
   void acquire(SaveMode mode);
+
+  // Takes the lock for an update, once every other save has ended its commit or let its lease
+  // expire. Throws if a save of the whole folder has committed since this one began, or was cut
+  // off.
+  void acquire_in_turn();
 
   // Whether acquire(), even if it then failed, may have removed the ticket of another save.
   [[nodiscard]] bool has_revoked_tickets() const { return has_revoked_tickets_; }
@@ -56,10 +64,13 @@ class CommitLock {
 
   // The staging folders of the other saves into this folder, whether they run or were killed.
   [[nodiscard]] std::vector<Entry> other_saves() const;
+  static std::vector<Entry> saves_into(const RemoteFileSystem& files, const std::string& folder);
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  void start_heartbeat();
+  void await_end_of_commit(const Entry& save) const;
   bool renew();
   void renew_until_stopped(const std::stop_token& stop);
   [[nodiscard]] std::optional<std::string> heartbeat_of(const Entry& save) const;

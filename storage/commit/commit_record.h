@@ -1,6 +1,6 @@
-// The file that a save writes on a store before it changes its destination. It says which parts
-// make up the output, so that a commit that is cut off can be finished. docs/storage.md has its
-// format.
+// The file that a save writes before it changes its destination in several steps. It says which
+// parts make up the output, so that a commit that is cut off can be finished or undone.
+// docs/storage.md has its format.
 #pragma once
 
 #include "storage/fs/file_system.h"
@@ -15,9 +15,14 @@ struct CommitRecord {
   static CommitRecord parse(std::string_view text, const std::string& path);
   [[nodiscard]] std::string text() const;
 
-  std::string token;  // The name of the folder in _temporary that has the staged files.
-  SaveMode mode = SaveMode::kErrorIfExists;
+  std::string token;  // The name of the save's own folder, which has the staged files.
+  SaveMode mode = SaveMode::kErrorIfExists;  // It is kAppend for every update.
   std::vector<StagedPart> parts;
+
+  // Only an update has these two: the old files that its parts replace, and whether the table had
+  // _SUCCESS before.
+  std::vector<std::string> replaced{};
+  bool had_success_mark = false;
 };
 
 }  // namespace iskra::detail

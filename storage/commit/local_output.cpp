@@ -30,27 +30,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A task is given only the folder to write into, so that folder's name tells it whether to sync.
-constexpr const char* kSyncedAttempts = "synced-attempts";
-constexpr const char* kUnsyncedAttempts = "attempts";
-
 // Some file systems have nothing to sync, and say so with an error.
 void sync_descriptor(int descriptor, const std::string& path) {
   if (fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP) return;
   throw_errno("cannot write " + path + " to its disk");
 }
 
-void sync_folder(const fs::path& path) {
-  const Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (folder.get() >= 0) return sync_descriptor(folder.get(), path);
-  if (errno != EACCES) throw_errno("cannot open " + path.string());
-  sync();  // A folder that may be written but not read can be synced only with everything else.
-}
-
 class LocalPart final : public PartFile {
  public:
   explicit LocalPart(const fs::path& path)
-      : file_(File::create(path)), is_synced_(path.parent_path().filename() == kSyncedAttempts) {}
+      : file_(File::create(path)),
+        is_synced_(path.parent_path().filename() == attempts_folder_name(Sync::kOn)) {}
 
   void write(std::string_view bytes) override {
     constexpr std::int64_t kWriteBackBytes = std::int64_t{4} << 20;
@@ -81,12 +71,6 @@ class LocalPart final : public PartFile {
 bool occupied(const fs::path& path) {
   struct stat status{};
   return lstat(path.c_str(), &status) == 0;
-}
-
-void move(const fs::path& from, const fs::path& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0) {
-    throw_errno(fmt::format("cannot move {} to {}", from.string(), to.string()));
-  }
 }
 
 // Swaps two paths atomically. Returns false if that fails, as it does where it is not supported.
@@ -158,7 +142,7 @@ class LocalOutput final : public StagedOutput {
   LocalOutput(const fs::path& path, SaveMode mode, Sync sync)
       : destination_(mode == SaveMode::kOverwrite ? target_of(path) : path),
         staging_(destination_.parent_path() / (".iskra-staging-" + random_token(8))),
-        attempts_(staging_ / (sync == Sync::kOn ? kSyncedAttempts : kUnsyncedAttempts)),
+        attempts_(staging_ / attempts_folder_name(sync)),
         existing_ancestor_(destination_.parent_path()),
         mode_(mode),
         sync_(sync),
@@ -181,11 +165,19 @@ class LocalOutput final : public StagedOutput {
     const fs::path whole = staging_ / "whole";
     make_folder(whole);
     LocalPart(attempts_ / kSuccessName).close();
-    for (const StagedPart& part : parts) {
-      move(attempts_ / fs::path(part.staged_name).filename(), whole / part.final_name);
+    const std::set<std::string> partitions = folders_of(parts);
+    for (const std::string& partition : partitions) {
+      if (mkdir((whole / partition).c_str(), ACCESSPERMS) == 0) continue;
+      throw_errno("cannot make the folder " + (destination_ / partition).string());
     }
-    move(attempts_ / kSuccessName, whole / kSuccessName);
-    if (sync_ == Sync::kOn) sync_folder(whole);
+    for (const StagedPart& part : parts) {
+      move_file(attempts_ / fs::path(part.staged_name).filename(), whole / part.final_name);
+    }
+    move_file(attempts_ / kSuccessName, whole / kSuccessName);
+    if (sync_ == Sync::kOn) {
+      for (const std::string& partition : partitions) sync_folder(whole / partition);
+      sync_folder(whole);
+    }
 
     check_destination();
     if (is_rivals_output(destination_)) throw_rival();
@@ -251,7 +243,7 @@ class LocalOutput final : public StagedOutput {
   // just taken that place.
   void take_free_place(const fs::path& whole) const {
     try {
-      move(whole, destination_);
+      move_file(whole, destination_);
     } catch (const IoError&) {
       if (is_rivals_output(destination_)) throw_rival();
       throw;
@@ -281,12 +273,12 @@ class LocalOutput final : public StagedOutput {
   // but not into the staging folder, so that no cleanup deletes it before the new one is in place.
   void replace_by_two_renames(const fs::path& whole) const {
     const fs::path old = staging_.string() + "-old";
-    move(destination_, old);
+    move_file(destination_, old);
     try {
       if (is_rivals_output(old)) throw_rival();
       take_free_place(whole);
     } catch (const IoError&) {
-      move(old, destination_);
+      move_file(old, destination_);
       throw;
     }
     sync_ancestors();
@@ -312,6 +304,23 @@ class LocalOutput final : public StagedOutput {
 std::unique_ptr<StagedOutput> stage_local_output(const std::string& path, SaveMode mode,
                                                  Sync sync) {
   return std::make_unique<LocalOutput>(path, mode, sync);
+}
+
+const char* attempts_folder_name(Sync sync) {
+  return sync == Sync::kOn ? "synced-attempts" : "attempts";
+}
+
+void sync_folder(const std::string& path) {
+  const Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder.get() >= 0) return sync_descriptor(folder.get(), path);
+  if (errno != EACCES) throw_errno("cannot open " + path);
+  sync();  // A folder that may be written but not read can be synced only with everything else.
+}
+
+void move_file(const std::string& from, const std::string& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) {
+    throw_errno(fmt::format("cannot move {} to {}", from, to));
+  }
 }
 
 std::unique_ptr<PartFile> create_local_part(const std::string& path) {

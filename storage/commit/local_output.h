@@ -13,4 +13,14 @@ std::unique_ptr<StagedOutput> stage_local_output(const std::string& path, SaveMo
 // syncs it to the disk.
 std::unique_ptr<PartFile> create_local_part(const std::string& path);
 
+// The name that a staging folder must have for that. A task is given only the folder to write into,
+// so that folder's name tells it whether to sync.
+const char* attempts_folder_name(Sync sync);
+
+// Makes the names in a folder survive a power cut.
+void sync_folder(const std::string& path);
+
+// Renames a file or a folder.
+void move_file(const std::string& from, const std::string& to);
+
 }  // namespace iskra::detail

@@ -14,6 +14,14 @@ namespace {
 
 std::string canonical_of(const std::string& path) { return file_system_for(path).canonical(path); }
 
+std::set<std::string> files_in(const std::vector<const Listing*>& inputs) {
+  std::set<std::string> paths;
+  for (const Listing* input : inputs) {
+    for (const FileInfo& file : input->files) paths.insert(canonical_of(file.path));
+  }
+  return paths;
+}
+
 // Whether the path to `folder` passes through `outer`, even if a link in there leads out again.
 // Deleting `outer` would then break that path.
 bool is_reached_through(std::string folder, const std::string& outer) {
@@ -30,7 +38,7 @@ std::optional<std::string> unread_file(const FileSystem& files, const std::strin
   FolderCache folders(files);
   for (const Entry& inner : folders_at_any_depth(folders, {{folder, 0, true}})) {
     for (const Entry& child : folders.children(inner.path)) {
-      if (child.is_folder || is_hidden(child.path)) continue;
+      if (child.is_folder || is_hidden(child)) continue;
       if (!read.contains(files.canonical(child.path))) return child.path;
     }
   }
@@ -66,10 +74,7 @@ void check_overwrite(const std::string& destination, const std::vector<const Lis
   }
   if (is_an_input && has_saved_there) return;
 
-  std::set<std::string> read;
-  for (const Listing* input : inputs) {
-    for (const FileInfo& file : input->files) read.insert(canonical_of(file.path));
-  }
+  const std::set<std::string> read = files_in(inputs);
   const auto is_inside = [&](const std::string& file) { return lies_below(file, target); };
   if (!has_root_there && std::ranges::none_of(read, is_inside)) return;
   if (const std::optional<std::string> other = unread_file(files, path, read)) {
@@ -77,6 +82,25 @@ void check_overwrite(const std::string& destination, const std::vector<const Lis
         fmt::format("cannot overwrite {}: that would delete this job's input there, and also {}, "
                     "which it does not read. {}",
                     path, *other, kRemedy));
+  }
+}
+
+void check_replaced_partitions(const std::string& table, const std::vector<std::string>& replaced,
+                               const std::vector<const Listing*>& inputs) {
+  if (replaced.empty()) return;
+  std::set<std::string> read_folders;
+  const std::set<std::string> read = files_in(inputs);
+  for (const std::string& file : read) read_folders.insert(parent_path(file));
+  for (const std::string& name : replaced) {
+    const std::string path = child_path(table, name);
+    const std::string file = canonical_of(path);
+    if (is_hidden({path}) || read.contains(file) || !read_folders.contains(parent_path(file)))
+      continue;
+    throw IoError(
+        fmt::format("cannot overwrite {}: that would delete this job's input there, and also {}, "
+                    "which it does not read. A job may overwrite a partition that it reads only if "
+                    "it reads all of it",
+                    parent_path(path), path));
   }
 }
 

@@ -14,4 +14,9 @@ namespace iskra::detail {
 void check_overwrite(const std::string& destination, const std::vector<const Listing*>& inputs,
                      bool has_saved_there);
 
+// The same rule for SaveMode::kOverwritePartitions, and for each partition by itself. `replaced`
+// are the files that the save is about to remove, as paths from the resolved `table`.
+void check_replaced_partitions(const std::string& table, const std::vector<std::string>& replaced,
+                               const std::vector<const Listing*>& inputs);
+
 }  // namespace iskra::detail

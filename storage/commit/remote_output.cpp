@@ -10,6 +10,7 @@
 #include <iskra/error.h>
 
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/base/log.h"
@@ -77,8 +78,13 @@ class RemoteOutput final : public StagedOutput {
   // made with SaveMode::kOverwrite.
   void finish(const CommitRecord& record) {
     const std::set<std::string_view> names = final_names(record);
+    const std::set<std::string> partitions = folders_of(record.parts);
     for (const Entry& entry : old_entries()) {
-      if (record.mode == SaveMode::kOverwrite || names.contains(name_of(entry))) continue;
+      const std::string name(name_of(entry));
+      if (record.mode == SaveMode::kOverwrite || names.contains(name) ||
+          partitions.contains(name)) {
+        continue;
+      }
       throw IoError(
           fmt::format("the save was no overwrite, and {} is not one of its files", entry.path));
     }
@@ -99,6 +105,11 @@ class RemoteOutput final : public StagedOutput {
 
   [[nodiscard]] std::string inside(std::string_view name) const {
     return child_path(folder_, name);
+  }
+
+  // Whether the entry is where saves stage their parts, and so no part of any output.
+  [[nodiscard]] bool is_staging(const Entry& entry) const {
+    return entry.path == temporary_ || entry.path == inside(kUpdatesName);
   }
 
   static std::set<std::string_view> final_names(const CommitRecord& record) {
@@ -152,10 +163,11 @@ class RemoteOutput final : public StagedOutput {
     remove_all(surplus);
     // Uploads that are still pending belong to attempts that lost or died, or to other saves, which
     // can no longer commit.
-    abort_uploads([&] { return lock_->is_held(); });
+    abort_uploads(true, [&] { return lock_->is_held(); });
     std::vector<Entry> others = lock_->other_saves();
     std::erase_if(others, [&](const Entry& save) { return save.path == source_; });
     remove_all(others);
+    if (!others.empty()) files_.remove_if_empty(inside(kUpdatesName));
     while_locked([&] { files_.write_small(inside(kSuccessName), {}); });
     state_ = State::kCommitted;
   }
@@ -182,11 +194,11 @@ class RemoteOutput final : public StagedOutput {
     throw_saved_meanwhile(folder_);
   }
 
-  // What the folder holds apart from _temporary, where leftovers of a killed save do no harm.
-  // Throws if it holds anything and the save is no overwrite.
+  // What the folder holds apart from the staging folders, where leftovers of a killed save do no
+  // harm. Throws if it holds anything and the save is no overwrite.
   std::vector<Entry> old_entries() const {  // NOLINT(modernize-use-nodiscard): it also checks.
     std::vector<Entry> old = files_.children(folder_);
-    std::erase_if(old, [&](const Entry& entry) { return entry.path == temporary_; });
+    std::erase_if(old, [&](const Entry& entry) { return is_staging(entry); });
     if (mode_ == SaveMode::kErrorIfExists && !old.empty()) {
       throw IoError(
           fmt::format("output folder {} already exists; remove it or choose another", folder_));
@@ -229,6 +241,7 @@ class RemoteOutput final : public StagedOutput {
       for (const StagedPart& part : unstaged(record)) moved.insert(part.final_name);
     }
     for (const StagedPart& part : record.parts) placed_.push_back({inside(part.final_name)});
+    placed_partitions_ = folders_of(record.parts);
     in_parallel(record.parts.size(), [&](std::size_t i) {
       const StagedPart& part = record.parts[i];
       if (moved.contains(part.final_name)) return;
@@ -253,12 +266,19 @@ class RemoteOutput final : public StagedOutput {
   [[nodiscard]] std::vector<Entry> check_placed(const CommitRecord& record) const {
     std::map<std::string, std::int64_t> missing;
     for (const StagedPart& part : record.parts) missing[inside(part.final_name)] = part.size;
+    std::set<std::string> folders{folder_};
+    for (const std::string& partition : folders_of(record.parts)) folders.insert(inside(partition));
+    const std::vector<std::string> listed(folders.begin(), folders.end());
+    std::vector<std::vector<Entry>> listings(listed.size());
+    in_parallel_if_remote(files_, listed.size(),
+                          [&](std::size_t i) { listings[i] = files_.children(listed[i]); });
     std::vector<Entry> surplus;
-    for (Entry& entry : files_.children(folder_)) {
+    for (Entry& entry : std::views::join(listings)) {
       const auto part = missing.find(entry.path);
+      const bool is_partition = entry.is_folder && folders.contains(entry.path);
       if (part != missing.end() && part->second == entry.size && !entry.is_folder) {
         missing.erase(part);
-      } else if (entry.path != temporary_ && mode_ == SaveMode::kOverwrite) {
+      } else if (!is_partition && !is_staging(entry) && mode_ == SaveMode::kOverwrite) {
         surplus.push_back(std::move(entry));
       }
     }
@@ -273,10 +293,15 @@ class RemoteOutput final : public StagedOutput {
   }
 
   // Aborts the folder's pending uploads, if `are_dead` returns true after they have been listed.
-  // They are in no reader's way and only cost money, so a failure is a warning.
-  void abort_uploads(const std::function<bool()>& are_dead) const {
+  // They are in no reader's way and only cost money, so a failure is a warning. Those in
+  // partitions may belong to a save into a partition's own folder, so they are aborted only if this
+  // save `owns_partitions`.
+  void abort_uploads(bool owns_partitions, const std::function<bool()>& are_dead) const {
     try {
-      const std::vector<StagedPart> uploads = files_.pending_uploads(folder_);
+      std::vector<StagedPart> uploads = files_.pending_uploads(folder_);
+      std::erase_if(uploads, [&](const StagedPart& upload) {
+        return !owns_partitions && upload.final_name.find('/') != std::string::npos;
+      });
       if (uploads.empty() || !are_dead()) return;
       in_parallel(uploads.size(), [&](std::size_t i) { files_.abort_upload(folder_, uploads[i]); });
     } catch (const IoError& error) {
@@ -290,15 +315,18 @@ class RemoteOutput final : public StagedOutput {
     if (state_ == State::kStaged && !placed_.empty() && lock_->is_held()) {
       files_.remove({child_path(staging_, CommitRecord::kName)});
       remove_all(placed_);
+      for (const std::string& partition : std::views::reverse(placed_partitions_)) {
+        files_.remove_if_empty(inside(partition));
+      }
     }
     lock_.reset();
     files_.remove({staging_, 0, true});
     if (state_ == State::kCommitted && source_ != staging_) files_.remove({source_, 0, true});
-    // A save writes its ticket before it uploads anything. So if _temporary is empty, every pending
-    // upload belongs to a save that is dead.
-    const auto is_last = [&] { return files_.children(temporary_).empty(); };
-    if (!is_last()) return;
-    if (state_ == State::kStaged) abort_uploads(is_last);
+    if (!files_.children(temporary_).empty()) return;
+    // A save writes its ticket before it uploads anything. So if none has a folder here, every
+    // pending upload belongs to a save that is dead.
+    const auto is_last = [&] { return CommitLock::saves_into(files_, folder_).empty(); };
+    if (state_ == State::kStaged) abort_uploads(!existed_, is_last);
     files_.remove_if_empty(temporary_);
     if (!existed_ && state_ == State::kStaged) files_.remove_if_empty(folder_);
   }
@@ -315,6 +343,7 @@ class RemoteOutput final : public StagedOutput {
   std::optional<CommitLock> lock_;
   std::atomic<State> state_ = State::kStaged;
   std::vector<Entry> placed_;  // The parts' final paths, from when the commit begins to place them.
+  std::set<std::string> placed_partitions_;
 };
 
 // Finds a commit record that may be finished: that of a save which still has its ticket, so that no
@@ -326,10 +355,8 @@ std::optional<CommitRecord> valid_record(const RemoteFileSystem& files, const st
     const std::string path = child_path(save.path, CommitRecord::kName);
     if (!save.is_folder || !CommitLock::has_ticket(files, save.path) || !files.version(path))
       continue;
-    const std::unique_ptr<ReadableFile> file = files.open(path);
-    std::string text(file->size(), '\0');
-    file->read_at(0, text);
-    if (!found || found->mode != SaveMode::kOverwrite) found = CommitRecord::parse(text, path);
+    if (found && found->mode == SaveMode::kOverwrite) break;
+    found = CommitRecord::parse(read_whole_file(path), path);
   }
   return found;
 }
@@ -341,18 +368,18 @@ std::unique_ptr<StagedOutput> RemoteFileSystem::stage_output(const std::string& 
   return std::make_unique<RemoteOutput>(*this, path, mode);
 }
 
-bool finish_save(const std::string& path) {
-  const auto* const files = dynamic_cast<const RemoteFileSystem*>(&file_system_for(path));
-  if (files == nullptr) {
-    throw IoError(path + " is on a disk, where a save commits in one step and needs no finishing");
+std::optional<Resolution> finish_save(const std::string& path) {
+  const FileSystem& files = file_system_for(path);
+  const std::string folder = files.resolve(path);
+  if (!files.find(folder)) throw IoError(folder + " does not exist");
+  const auto* const store = dynamic_cast<const RemoteFileSystem*>(&files);
+  if (const auto record = store != nullptr ? valid_record(*store, folder) : std::nullopt) {
+    RemoteOutput(*store, folder, SaveMode::kOverwrite).finish(*record);
+    return Resolution::kFinished;
   }
-  const std::string folder = files->resolve(path);
-  if (!files->find(folder)) throw IoError(folder + " does not exist");
-  if (const std::optional<CommitRecord> record = valid_record(*files, folder)) {
-    RemoteOutput(*files, folder, SaveMode::kOverwrite).finish(*record);
-    return true;
-  }
-  if (files->version(child_path(folder, kSuccessName))) return false;
+  if (const std::optional<Resolution> resolution = resolve_updates(files, folder))
+    return resolution;
+  if (files.version(child_path(folder, kSuccessName))) return std::nullopt;
   throw IoError(fmt::format(
       "{} has no save that had stored all its parts; run the job again, as an overwrite", folder));
 }

@@ -1,6 +1,7 @@
 // `iskra-connector`: object stores and Parquet for one process of the engine, which starts it. It
 // is a program of its own because Arrow's libraries clash with the system's and with users'.
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,7 +43,7 @@ void answer(ConnectorSocket& engine, int socket) {
     case ConnectorMessage::kCompleteUpload: complete_upload(arguments); break;
     case ConnectorMessage::kAbortUpload: abort_upload(arguments); break;
     case ConnectorMessage::kPendingUploads: result = pending_uploads(arguments); break;
-    case ConnectorMessage::kRowGroups: result = row_groups(arguments, engine); break;
+    case ConnectorMessage::kSummarizeParquet: result = summarize_parquet(arguments, engine); break;
     case ConnectorMessage::kReadParquet: read_parquet(arguments, engine); break;
     case ConnectorMessage::kWriteParquet: write_parquet(arguments, engine); break;
     default: throw IoError("iskra-connector does not know this request");
@@ -100,6 +101,12 @@ int main() {
     const std::string value = iskra::detail::credential_in(name);
     if (!value.empty()) setenv(name, value.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
   }
+  // Left to itself, the allocator raises both limits to the largest block that has been freed, and
+  // its heaps then fragment without bound. These keep the buffers of a row group for the next.
+  constexpr int kLargestHeapBlock = 2 << 20;
+  constexpr int kMostKeptFree = 16 << 20;
+  mallopt(M_MMAP_THRESHOLD, kLargestHeapBlock);  // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TRIM_THRESHOLD, kMostKeptFree);      // NOLINT(concurrency-mt-unsafe)
   (void)std::signal(SIGPIPE, SIG_IGN);
   // An engine that is shutting down still needs the connector to clean up, so only the closing of
   // the control socket ends this process.

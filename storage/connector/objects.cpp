@@ -242,9 +242,13 @@ void abort_upload(Reader arguments) {
 std::string pending_uploads(Reader arguments) {
   const Place place(arguments);
   std::vector<StagedPart> parts;
-  for (auto& [key, upload] : place.multipart().list_pending(place.prefix() + "part-")) {
+  for (auto& [key, upload] : place.multipart().list_pending(place.prefix())) {
     std::string name = key.substr(place.prefix().size());
-    if (name.find('/') != std::string::npos) continue;
+    std::string_view rest = name;
+    while (rest.find('=') < rest.find('/') && rest.find('/') != std::string::npos) {
+      rest.remove_prefix(rest.find('/') + 1);
+    }
+    if (!rest.starts_with("part-") || rest.find('/') != std::string::npos) continue;
     parts.push_back({.final_name = std::move(name), .upload = std::move(upload)});
   }
   return encoded(parts);

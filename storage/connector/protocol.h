@@ -12,7 +12,7 @@ namespace iskra::detail {
 
 // A connector serves only programs of its own version. Whatever the version, a request starts with
 // this number, and kFailed keeps its value and its form.
-inline constexpr std::uint32_t kConnectorVersion = 3;
+inline constexpr std::uint32_t kConnectorVersion = 4;
 
 // The connector's descriptor on which the sockets arrive. It exits when the engine's end closes.
 inline constexpr int kControlDescriptor = 3;
@@ -20,14 +20,16 @@ inline constexpr int kControlDescriptor = 3;
 enum class ConnectorMessage : std::uint8_t {
   // Requests. Each holds kConnectorVersion, and then the arguments that are listed here. After the
   // arrow is the result, which kDone holds.
-  kFind,          // url -> optional<Entry>
-  kList,          // url -> vector<Entry>
-  kOpen,          // url, FileVersion. The engine goes on with kWant, as often as it likes.
-  kCreate,        // url. The engine goes on with kData, and then kDone.
-  kCopy,          // url, url
-  kRemove,        // url, whether it is a folder
-  kRowGroups,     // size, Column -> vector<ByteRange>, and then vector<TimeUnitOf>
-  kReadParquet,   // size, Column, the row group's start, buffer bytes. kData holds frames.
+  kFind,              // url -> optional<Entry>
+  kList,              // url -> vector<Entry>
+  kOpen,              // url, FileVersion. The engine goes on with kWant, as often as it likes.
+  kCreate,            // url. The engine goes on with kData, and then kDone.
+  kCopy,              // url, url
+  kRemove,            // url, whether it is a folder
+  kSummarizeParquet,  // ParquetRequest, the columns to give statistics of -> ParquetSummary
+  // ParquetRequest, the row group's start, buffer bytes; then the descriptor of the slots. The
+  // connector goes on with kColumns, and then kBatch for each batch.
+  kReadParquet,
   kWriteParquet,  // Column, Compression, row group bytes. kData holds the file.
 
   // Asks the other side for a ByteRange of a file, or for the next frame to save. The answer is
@@ -47,13 +49,15 @@ enum class ConnectorMessage : std::uint8_t {
 
   kStoreFailed,  // A failure: StoreError::Cause, and the store's own message.
   kAlive,        // A heartbeat from the connector, while it makes many requests to a store.
+
+  // For kReadParquet; see parquet_protocol.h.
+  kColumns,      // vector<ColumnSupply>
+  kBatch,        // BatchLayout
+  kReleaseSlot,  // The engine is done with the older of the batches that it has in slots.
 };
 
 using ByteRange = std::pair<std::int64_t, std::int64_t>;  // An offset and a length.
 ISKRA_RECORD(Entry, path, size, is_folder)
-
-// For each int64 field that reads a timestamp: the field's name, and the timestamp's unit.
-using TimeUnitOf = std::pair<std::string, std::string>;
 
 using ConnectorSocket = MessageSocket<ConnectorMessage>;
 

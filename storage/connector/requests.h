@@ -23,8 +23,8 @@ void complete_upload(Reader arguments);
 void abort_upload(Reader arguments);
 std::string pending_uploads(Reader arguments);
 
-// The requests for Parquet, in parquet_reader.cpp and parquet_writer.cpp.
-std::string row_groups(Reader arguments, ConnectorSocket& engine);
+// The requests for Parquet, in parquet/reader.cpp and parquet/writer.cpp.
+std::string summarize_parquet(Reader arguments, ConnectorSocket& engine);
 void read_parquet(Reader arguments, ConnectorSocket& engine);
 void write_parquet(Reader arguments, ConnectorSocket& engine);
 

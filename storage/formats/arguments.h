@@ -6,18 +6,27 @@
 #include <iskra/detail/storage/schema.h>
 #include <iskra/formats.h>
 
+#include "storage/formats/csv/rows.h"
 #include "storage/fs/file_system.h"
+#include "storage/table/partitioning.h"
+#include "storage/table/query.h"
 
 namespace iskra::detail {
 
-// For reading and for writing CSV. The driver has given `options.header` a value.
-struct CsvArguments {
+// CsvReadArguments is in csv/header.h, and Parquet is read with a TableQuery.
+struct CsvWriteArguments {
   Column row;
-  CsvOptions options;
+  CsvDialect dialect;
 };
-ISKRA_RECORD(CsvArguments, row, options)
+ISKRA_RECORD(CsvWriteArguments, row, dialect)
 
-// For reading JSON Lines, Parquet and SequenceFiles, and for writing JSON Lines.
+struct JsonReadArguments {
+  TableQuery query;
+  std::string bad_rows;  // A resolved folder, or nothing.
+};
+ISKRA_RECORD(JsonReadArguments, query, bad_rows)
+
+// For reading SequenceFiles, and for writing JSON Lines.
 struct RowArguments {
   Column row;
 };
@@ -48,8 +57,9 @@ struct SaveArguments {
   Staging staging;
   Compression compression;  // Of each file as a whole.
   std::string format;       // One of the structs above, encoded, or nothing for text.
+  Partitioning partitioning;
 };
-ISKRA_RECORD(SaveArguments, staging, compression, format)
+ISKRA_RECORD(SaveArguments, staging, compression, format, partitioning)
 
 struct CheckpointWriteArguments {
   Staging staging;

@@ -25,14 +25,16 @@ class DecompressedFile final : public ReadableFile {
       : file_(std::move(file)),
         path_(std::move(path)),
         cursor_(*file_, 0),
+        compression_(compression),
         coder_(make_decompressor(compression)) {}
 
   // This is the compressed size, since the other is not known before the whole file has been read.
   [[nodiscard]] std::int64_t size() const override { return file_->size(); }
 
-  // A compressed stream cannot seek, so a read returns no bytes unless it starts where the previous
-  // one ended.
+  // A compressed stream cannot seek. A read that goes back starts again from the front, and one
+  // that jumps ahead returns no bytes.
   std::size_t read_at(std::int64_t offset, std::span<char> into) const override {
+    if (offset < offset_) restart_at(offset);
     if (offset != offset_) return 0;
     std::span<char> room = into;
     while (!room.empty() && !(between_streams_ && cursor_.peek(1).empty())) step(room);
@@ -41,6 +43,17 @@ class DecompressedFile final : public ReadableFile {
   }
 
  private:
+  void restart_at(std::int64_t offset) const {
+    cursor_.seek(0);
+    coder_ = make_decompressor(compression_);
+    offset_ = 0;
+    between_streams_ = true;
+    for (std::string skipped; offset_ < offset;) {
+      skipped.resize(std::min<std::size_t>(offset - offset_, kBatchBytes));
+      if (read_at(offset_, skipped) == 0) return;
+    }
+  }
+
   void step(std::span<char>& room) const {
     std::string_view in = cursor_.peek(1);
     const std::size_t offered = in.size();
@@ -60,7 +73,8 @@ class DecompressedFile final : public ReadableFile {
   std::unique_ptr<ReadableFile> file_;
   std::string path_;
   mutable FileCursor cursor_;
-  std::unique_ptr<Coder> coder_;
+  Compression compression_;
+  mutable std::unique_ptr<Coder> coder_;
   mutable std::int64_t offset_ = 0;
   mutable bool between_streams_ = true;
 };
@@ -112,6 +126,7 @@ std::string extension_of(Compression compression) {
 
 std::unique_ptr<ReadableFile> decompressed(std::unique_ptr<ReadableFile> file, std::string path,
                                            Compression compression) {
+  if (file->size() == 0) return file;  // It has no stream, and so no content.
   return std::make_unique<DecompressedFile>(std::move(file), std::move(path), compression);
 }
 

@@ -34,7 +34,7 @@ class Coder {
 std::unique_ptr<Coder> make_compressor(Compression compression);
 std::unique_ptr<Coder> make_decompressor(Compression compression);
 
-// Wraps a compressed file so that reads give the content of all its streams. It can be read only
+// Wraps a compressed file so that reads give the content of all its streams. It is for reading
 // from front to back. `path` is for messages.
 std::unique_ptr<ReadableFile> decompressed(std::unique_ptr<ReadableFile> file, std::string path,
                                            Compression compression);

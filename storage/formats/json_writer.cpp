@@ -25,7 +25,7 @@ class JsonWriter {
     if (column.kind == ColumnKind::kBytes)
       return write_string(to_base64(in.read<std::string_view>()));
     value_.clear();
-    const bool bare = print_value(column.kind, in, value_) && !as_key;
+    const bool bare = print_value(column, in, value_) && !as_key;
     if (bare) {
       out_.write_bytes(value_.bytes());
     } else {

@@ -8,6 +8,15 @@
 #include "storage/formats/compression.h"
 
 namespace iskra::detail {
+namespace {
+
+// 1 if a line ends with the byte `c`, which for \r\n is the first of the two, and else 0.
+int ends_line(char previous, char c) {
+  return static_cast<int>(c == '\r') |
+         (static_cast<int>(c == '\n') & static_cast<int>(previous != '\r'));
+}
+
+}  // namespace
 
 OpenSplit::OpenSplit(const FileSplit& split, std::unique_ptr<ReadableFile> opened)
     : path(split.path), start(split.start), length(split.length), file(std::move(opened)) {
@@ -33,26 +42,26 @@ std::size_t byte_order_mark(const std::string& path, std::string_view head) {
   return head.starts_with("\xEF\xBB\xBF") ? 3 : 0;
 }
 
-// Readers do not count lines, since a task does not know the number of its split's first line. So
-// this reads the file again from its start, unless the offset is so large that it would take long.
 void throw_bad_row(const std::string& path, std::int64_t offset, std::string_view problem) {
-  constexpr std::int64_t kFarthestLine = std::int64_t{256} << 20;
-  if (offset > kFarthestLine) {
+  if (offset > LineCounter::kFarthestOffset) {
     throw ParseError(fmt::format("{}, offset {}: {}", path, offset, problem));
   }
-  const OpenSplit text = text_of({{path, 0, offset}, open_file(path)});
-  FileCursor cursor(*text.file, 0);
-  std::int64_t line = 1;
-  char previous = 0;
+  throw ParseError(
+      fmt::format("{}, line {}: {}", path, LineCounter(path).line_at(offset), problem));
+}
+
+LineCounter::LineCounter(const std::string& path)
+    : text_(text_of({{path, 0, kFarthestOffset}, open_file(path)})), cursor_(*text_.file, 0) {}
+
+std::int64_t LineCounter::line_at(std::int64_t offset) {
   for (std::string_view piece;
-       !(piece = cursor.peek(1).substr(0, offset - cursor.offset())).empty();) {
-    for (const char c : piece) {
-      line += static_cast<int>(c == '\r' || (c == '\n' && previous != '\r'));
-      previous = c;
-    }
-    cursor.skip(piece.size());
+       !(piece = cursor_.peek(1).substr(0, offset - cursor_.offset())).empty();) {
+    std::int64_t ends = 0;
+    for (std::size_t at = 1; at < piece.size(); ++at) ends += ends_line(piece[at - 1], piece[at]);
+    line_ += ends + ends_line(std::exchange(previous_, piece.back()), piece.front());
+    cursor_.skip(piece.size());
   }
-  throw ParseError(fmt::format("{}, line {}: {}", path, line, problem));
+  return line_;
 }
 
 void FileCursor::seek(std::int64_t offset) {

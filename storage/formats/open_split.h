@@ -70,6 +70,25 @@ class FileCursor {
   bool ended_ = false;
 };
 
+// Finds the numbers of a text file's lines. Readers do not count lines, since a task does not know
+// the number of its split's first line. So this reads the file again, from its start.
+class LineCounter {
+ public:
+  // Counting further than this would take long, so messages then name the offset.
+  static constexpr std::int64_t kFarthestOffset = std::int64_t{256} << 20;
+
+  explicit LineCounter(const std::string& path);
+
+  // The number, from 1, of the line at this offset. Offsets must not decrease.
+  std::int64_t line_at(std::int64_t offset);
+
+ private:
+  OpenSplit text_;
+  FileCursor cursor_;
+  std::int64_t line_ = 1;
+  char previous_ = 0;
+};
+
 // The base of a format that reads one record at a time. It gathers the records into frames.
 class RecordReader : public Stream {
  public:

@@ -35,16 +35,21 @@ class TimeText {
   Timestamp timestamp() {
     Timestamp time = date();
     if (!take('T') && !take(' ')) return time;
-    time += chrono::hours(digits(2, 23));
+    time += time_of_day().since_midnight;
+    if (take('+')) return time - zone();
+    if (take('-')) return time + zone();
+    take('Z');
+    return time;
+  }
+
+  TimeOfDay time_of_day() {
+    chrono::microseconds time = chrono::hours(digits(2, 23));
     time += chrono::minutes(digits_after(':', 59));
     if (take(':')) {
       time += chrono::seconds(digits(2, 59));
       if (take('.')) time += fraction();
     }
-    if (take('+')) return time - zone();
-    if (take('-')) return time + zone();
-    take('Z');
-    return time;
+    return {time};
   }
 
   [[nodiscard]] bool was_whole() const { return !bad_ && rest_.empty(); }
@@ -111,6 +116,40 @@ bool print_number(T value, Writer& out) {
   return true;
 }
 
+// Returns an integer's text without a fraction of zeros. pandas writes 7.0 in a column of integers
+// that has a gap.
+std::string_view without_zero_fraction(std::string_view text) {
+  constexpr std::size_t kGroup = 3;
+  if (!text.ends_with('0')) return text;
+  const std::size_t point = text.find_last_not_of('0');
+  if (point == std::string_view::npos || text[point] != '.') return text;
+  const std::string_view whole = text.substr(0, point);
+  const std::string_view digits = whole.substr(whole.starts_with('-') ? 1 : 0);
+  if (text.size() - point - 1 == kGroup && digits.size() <= kGroup && digits != "0") {
+    throw ParseError(quote(text) + " is not an integer, unless its point separates thousands");
+  }
+  return whole;
+}
+
+// A Decimal of any precision and scale has this encoding.
+using AnyDecimal = Decimal<kMostDecimalDigits, 0>;
+
+void parse_time(ColumnKind kind, std::string_view text, Writer& out) {
+  TimeText time(text);
+  const char* expected = nullptr;
+  if (kind == ColumnKind::kDate) {
+    out.write(time.date());
+    expected = "a date such as 2024-02-29";
+  } else if (kind == ColumnKind::kTimestamp) {
+    out.write(time.timestamp());
+    expected = "a timestamp such as 2024-02-29T13:05:00Z";
+  } else {
+    out.write(time.time_of_day());
+    expected = "a time such as 13:05:00";
+  }
+  if (!time.was_whole()) throw ParseError(fmt::format("{} is not {}", quote(text), expected));
+}
+
 }  // namespace
 
 void write_time(Writer& out, Date date) {
@@ -124,54 +163,61 @@ void write_time(Writer& out, Date date) {
   write_digits(out, '-', 2, static_cast<unsigned>(parts.day()));
 }
 
-void write_time(Writer& out, Timestamp time) {
-  const Date date = chrono::floor<chrono::days>(time);
-  write_time(out, date);
-  const chrono::hh_mm_ss parts(time - date);
-  write_digits(out, 'T', 2, parts.hours().count());
+void write_time(Writer& out, TimeOfDay time) {
+  if (time.since_midnight.count() < 0 || time.since_midnight >= chrono::days(1)) {
+    throw UsageError(fmt::format("{} microseconds after midnight are no time of day",
+                                 time.since_midnight.count()));
+  }
+  const chrono::hh_mm_ss parts(time.since_midnight);
+  write_digits(out, 0, 2, parts.hours().count());
   write_digits(out, ':', 2, parts.minutes().count());
   write_digits(out, ':', 2, parts.seconds().count());
   const std::int64_t micros = parts.subseconds().count();
   write_digits(out, '.', 3, micros / 1000);
   if (micros % 1000 != 0) write_digits(out, 0, 3, micros % 1000);
+}
+
+void write_time(Writer& out, Timestamp time) {
+  const Date date = chrono::floor<chrono::days>(time);
+  write_time(out, date);
+  out.write('T');
+  write_time(out, TimeOfDay{time - date});
   out.write('Z');
 }
 
-void parse_value(ColumnKind kind, std::string_view text, Writer& out) {
-  if (is_number(kind)) {
-    return with_number(kind, [&]<class T>(T) { out.write(parse<T>(text)); });
+void parse_value(const Column& column, std::string_view text, Writer& out) {
+  if (is_number(column.kind)) {
+    return with_number(column.kind, [&]<class T>(T) {
+      out.write(parse<T>(std::is_integral_v<T> ? without_zero_fraction(text) : text));
+    });
   }
-  if (kind == ColumnKind::kBool) {
+  if (column.kind == ColumnKind::kBool) {
     const std::string word = lower_case(text);
     if (word != "true" && word != "false") throw ParseError(quote(text) + " is not true or false");
     return out.write(word == "true");
   }
-  TimeText time(text);
-  if (kind == ColumnKind::kDate) {
-    out.write(time.date());
-  } else {
-    out.write(time.timestamp());
+  if (column.kind == ColumnKind::kDecimal) {
+    return out.write(AnyDecimal::from_unscaled(parse_decimal(text, column.scale)));
   }
-  if (time.was_whole()) return;
-  throw ParseError(quote(text) + (kind == ColumnKind::kDate
-                                      ? " is not a date such as 2024-02-29"
-                                      : " is not a timestamp such as 2024-02-29T13:05:00Z"));
+  if (column.kind == ColumnKind::kUuid) return out.write(Uuid::parse(text));
+  parse_time(column.kind, text, out);
 }
 
-bool print_value(ColumnKind kind, Reader& in, Writer& out) {
-  if (is_number(kind)) {
-    return with_number(kind, [&]<class T>(T) { return print_number(in.read<T>(), out); });
+bool print_value(const Column& column, Reader& in, Writer& out) {
+  switch (column.kind) {
+      // clang-format off
+    case ColumnKind::kBool: write_text(out, in.read<bool>()); return true;
+    case ColumnKind::kDate: write_text(out, in.read<Date>()); return false;
+    case ColumnKind::kTimestamp: write_text(out, in.read<Timestamp>()); return false;
+    case ColumnKind::kTimeOfDay: write_text(out, in.read<TimeOfDay>()); return false;
+    case ColumnKind::kUuid: write_text(out, in.read<Uuid>()); return false;
+      // clang-format on
+    case ColumnKind::kDecimal:
+      out.write_bytes(decimal_text(in.read<AnyDecimal>().unscaled(), column.scale));
+      return true;
+    default:
+      return with_number(column.kind, [&]<class T>(T) { return print_number(in.read<T>(), out); });
   }
-  if (kind == ColumnKind::kBool) {
-    write_text(out, in.read<bool>());
-    return true;
-  }
-  if (kind == ColumnKind::kDate) {
-    write_time(out, in.read<Date>());
-  } else {
-    write_time(out, in.read<Timestamp>());
-  }
-  return false;
 }
 
 }  // namespace iskra::detail

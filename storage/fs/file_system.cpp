@@ -31,21 +31,54 @@ std::unique_ptr<ReadableFile> open_file(const std::string& path) {
   return files.open(files.resolve(path));
 }
 
-std::unique_ptr<PartFile> create_task_part(Task& task, const Staging& staging) {
+std::string read_whole_file(const std::string& path) {
+  const std::unique_ptr<ReadableFile> file = open_file(path);
+  std::string bytes(file->size(), '\0');
+  bytes.resize(file->read_at(0, bytes));
+  return bytes;
+}
+
+std::unique_ptr<PartFile> create_task_part(Task& task, const Staging& staging,
+                                           const std::string& folder, std::size_t number) {
   const std::string name = part_name(task.partition_id());
+  StagedPart names{fmt::format("{}-{}", name, task.task_attempt_id()), name + staging.ending};
+  if (!folder.empty()) {
+    names.staged_name += fmt::format("-{}", number);
+    names.final_name = child_path(folder, names.final_name);
+  }
   return file_system_for(staging.folder)
-      .create_part(staging.folder,
-                   {fmt::format("{}-{}", name, task.task_attempt_id()), name + staging.ending},
+      .create_part(staging.folder, std::move(names),
                    [&task](const StagedPart& part) { task.result().write(part); });
 }
 
-bool is_hidden(const std::string& path) {
-  const char first = path[path.rfind('/') + 1];
-  return first == '.' || first == '_';
+std::set<std::string> folders_of(const std::vector<std::string>& paths) {
+  std::set<std::string> folders;
+  for (const std::string& path : paths) {
+    for (std::size_t end = 0; (end = path.find('/', end + 1)) != std::string::npos;) {
+      folders.insert(path.substr(0, end));
+    }
+  }
+  return folders;
+}
+
+std::set<std::string> folders_of(const std::vector<StagedPart>& parts) {
+  std::vector<std::string> names(parts.size());
+  std::ranges::transform(parts, names.begin(), &StagedPart::final_name);
+  return folders_of(names);
+}
+
+bool is_hidden(const Entry& entry) {
+  const std::string_view name = name_of(entry);
+  const bool is_partition = entry.is_folder && name.find('=') != std::string_view::npos;
+  return name.starts_with('.') || (name.starts_with('_') && !is_partition);
+}
+
+bool holds(const std::vector<Entry>& children, std::string_view name) {
+  return std::ranges::binary_search(children, name, {}, &name_of);
 }
 
 std::vector<Entry> visible_in_order(std::vector<Entry> entries) {
-  std::erase_if(entries, [](const Entry& entry) { return is_hidden(entry.path); });
+  std::erase_if(entries, &is_hidden);
   const auto identity = [](const Entry& entry) { return std::tie(entry.path, entry.is_folder); };
   std::ranges::sort(entries, {}, identity);
   entries.erase(std::ranges::unique(entries, {}, identity).begin(), entries.end());

@@ -18,6 +18,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,6 +36,8 @@ struct Entry {
 inline constexpr std::int64_t kUnknownSize = -1;
 
 inline constexpr std::string_view kTemporaryName = "_temporary";
+// Where the saves that change a table in place are staged; see storage/commit/table_update.h.
+inline constexpr std::string_view kUpdatesName = "_iskra_updates";
 inline constexpr std::string_view kSuccessName = "_SUCCESS";
 
 // The last component of the entry's path.
@@ -45,6 +48,11 @@ inline std::string_view name_of(const Entry& entry) {
 // Whether a save to a disk calls fsync before it publishes its output. A store ignores this, since
 // what it has accepted is durable.
 enum class Sync : bool { kOff, kOn };
+
+// Whether a save of this mode changes a table in place, and does not make a whole folder.
+inline bool is_update(SaveMode mode) {
+  return mode == SaveMode::kAppend || mode == SaveMode::kOverwritePartitions;
+}
 
 // A file that is open for reading at any offset.
 class ReadableFile {
@@ -72,13 +80,14 @@ struct HdfsBlock {
 struct Staging {
   std::string folder;  // StagedOutput::staging_folder()
   std::string ending;  // The ending of each part's name, such as ".csv.gz".
+  bool skips_empty_parts = false;
 };
-ISKRA_RECORD(Staging, folder, ending)
+ISKRA_RECORD(Staging, folder, ending, skips_empty_parts)
 
-// What one attempt of a task has written. It is the task's result.
+// A file that one attempt of a task has written. The task's result is all of those, in a row.
 struct StagedPart {
   std::string staged_name;  // Its file in the staging folder. No other attempt uses this name.
-  std::string final_name;   // Its file in the committed output.
+  std::string final_name;   // Its path in the committed output, such as "day=1/part-00000".
   std::int64_t size = 0;    // Set only on a store, which stages no file for an empty part.
   // If this is not empty, there is no staged file. The store has the bytes as a pending multipart
   // upload to the final name, and this text is what it takes to complete that upload.
@@ -96,7 +105,10 @@ class StagedOutput {
   // Where every attempt writes a file of its own.
   [[nodiscard]] virtual std::string staging_folder() const = 0;
 
-  // Makes exactly these parts, and _SUCCESS, appear at the destination.
+  // What must follow "part-00000" in the parts' names, to keep them apart from older files.
+  [[nodiscard]] virtual std::string name_suffix() const { return {}; }
+
+  // Makes these parts, and _SUCCESS, appear at the destination.
   virtual void commit(const std::vector<StagedPart>& parts) = 0;
 };
 
@@ -132,7 +144,8 @@ class FileSystem {
   [[nodiscard]] virtual std::unique_ptr<PartFile> create_part(
       const std::string& staging_folder, StagedPart part,
       std::function<void(const StagedPart&)> report) const = 0;
-  // Begins a save into the folder `path`. Throws if `mode` forbids what is there already.
+  // Begins a save that makes all of the folder `path`. Throws if `mode` forbids what is there
+  // already.
   [[nodiscard]] virtual std::unique_ptr<StagedOutput> stage_output(const std::string& path,
                                                                    SaveMode mode,
                                                                    Sync sync) const = 0;
@@ -153,12 +166,25 @@ const FileSystem& web_hdfs();
 // Opens a path that need not be resolved, on whichever file system it belongs to.
 std::unique_ptr<ReadableFile> open_file(const std::string& path);
 
-// Creates the file in which this attempt stages its part of a save. Closing the file makes its
-// StagedPart the task's result.
-std::unique_ptr<PartFile> create_task_part(Task& task, const Staging& staging);
+// All the bytes of a small file.
+std::string read_whole_file(const std::string& path);
 
-// Whether the name starts with "." or "_". Such files are never input.
-bool is_hidden(const std::string& path);
+// Creates a file in which this attempt stages a part of a save. Closing the file adds its
+// StagedPart to the task's result. In a partitioned save, `folder` is the part's partition, such as
+// "year=2026/day=1", and `number` differs for each of the attempt's parts.
+std::unique_ptr<PartFile> create_task_part(Task& task, const Staging& staging,
+                                           const std::string& folder = {}, std::size_t number = 0);
+
+// The folders that these relative paths pass through, each after those above it.
+std::set<std::string> folders_of(const std::vector<std::string>& paths);
+std::set<std::string> folders_of(const std::vector<StagedPart>& parts);
+
+// Whether the name starts with "." or "_". Such files are never input. As in Spark, a folder such
+// as _day=1 is a partition, and not hidden.
+bool is_hidden(const Entry& entry);
+
+// Whether one of `children`, which must be sorted by name, has this name.
+bool holds(const std::vector<Entry>& children, std::string_view name);
 
 // Leaves out hidden entries and repeated ones, and sorts the rest by path. On a store, a file and a
 // folder can have one path, and both stay.

@@ -75,12 +75,12 @@ std::unique_ptr<ReadableFile> open_for_format(const std::string& path) {
 }
 
 OpenSplit open_split(const Compute& compute) {
-  const auto [split, listed] = decoded<ListedSplit>(compute.split());
+  const auto [split, listed, given] = decoded<ListedSplit>(compute.split());
   return {split, open_listed(compute, split.path, listed)};
 }
 
 FileSplit checked_split(const Compute& compute) {
-  auto [split, listed] = decoded<ListedSplit>(compute.split());
+  auto [split, listed, given] = decoded<ListedSplit>(compute.split());
   if (listed) {
     format_inputs[split.path] = {open_listed(compute, split.path, listed)->pin_version()};
     TaskContext::get().add_task_completion_listener(

@@ -5,6 +5,7 @@
 #include <iskra/input_format.h>
 
 #include "storage/fs/file_system.h"
+#include "storage/table/query.h"
 
 namespace iskra::detail {
 
@@ -13,8 +14,9 @@ namespace iskra::detail {
 struct ListedSplit {
   FileSplit split;
   std::optional<FileVersion> version;
+  GivenValues given{};  // Only a table's files have any.
 };
-ISKRA_RECORD(ListedSplit, split, version)
+ISKRA_RECORD(ListedSplit, split, version, given)
 
 // One file of a partition of whole files.
 using ListedFile = std::pair<std::string, FileVersion>;

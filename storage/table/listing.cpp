@@ -7,22 +7,17 @@
 #include <iskra/error.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
+#include "storage/commit/table_update.h"
 #include "storage/fs/parallel.h"
-#include "storage/fs/remote/store_error.h"
+#include "storage/table/partition_names.h"
 #include "storage/table/patterns.h"
+#include "storage/table/table_logs.h"
 
 namespace iskra::detail {
 namespace {
-
-// For each kind of table with a transaction log: the log's folder, and what messages call the
-// table. Only the log tells which of such a table's files are current.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kTableLogs{{
-    {"_delta_log", "a Delta table"},
-    {"_spark_metadata", "the output of a Spark streaming query"},
-    {".hoodie", "a Hudi table"},
-}};
 
 // Splits a list of paths at its commas. A comma between braces belongs to a glob, and one after a
 // backslash is part of a name.
@@ -40,39 +35,14 @@ std::vector<std::string> split_list(const std::string& paths) {
   return parts;
 }
 
-// Whether one of `children`, which must be sorted by name, has this name.
-bool holds(const std::vector<Entry>& children, std::string_view name) {
-  return std::ranges::binary_search(children, name, {}, &name_of);
-}
-
-[[noreturn]] void throw_table(const std::string& folder, std::string_view log,
-                              std::string_view kind) {
-  throw IoError(fmt::format(
-      "input {} holds {}, so it is {}, and only its log tells its data from replaced or "
-      "abandoned files. Iskra does not read that log; export the table to plain files, or name "
-      "each file to read",
-      folder, log, kind));
-}
-
-// Runs `request`, and returns false if a store refuses it, or if it fails in any way on a disk. A
-// user may have the right to read a partition, and not to look at the table around it.
-bool if_allowed(const FileSystem& files, const std::function<void()>& request) {
-  try {
-    request();
-    return true;
-  } catch (const StoreError& error) {
-    if (error.cause() != StoreError::Cause::kRefused) throw;
-  } catch (const IoError&) {
-    if (files.is_remote()) throw;
-  }
-  return false;
+bool is_partition(const Entry& entry) {
+  return entry.is_folder && parse_partition_name(name_of(entry));
 }
 
 // Throws if the folder is a table with a log, or the destination of a save that has not finished.
 void check_files_are_its_data(const std::string& folder, const std::vector<Entry>& children) {
-  for (const auto& [log, kind] : kTableLogs) {
-    if (holds(children, log)) throw_table(folder, log, kind);
-  }
+  check_is_no_logged_table(folder, children);
+  if (holds(children, kUpdatesName)) check_no_update_is_committing(file_system_for(folder), folder);
   if (holds(children, kTemporaryName) && !holds(children, kSuccessName)) {
     throw IoError(fmt::format(
         "input {0} holds _temporary and no _SUCCESS, so a save into it has not finished; {1}run "
@@ -87,37 +57,51 @@ void check_files_are_its_data(const std::string& folder, const std::vector<Entry
 // Lists one of the user's paths.
 class PathLister {
  public:
-  // `probed` is shared by all the paths of one input. It has the folders that have been checked for
-  // a table's log already.
-  PathLister(const FileSystem& files, const std::string& given, std::set<std::string>& probed)
+  // `query` is null unless the input is a table. `probed` is shared by all the paths of one input.
+  // It has the folders that have been checked for a table's log already.
+  PathLister(const FileSystem& files, const std::string& given, const TableQuery* query,
+             std::set<std::string>& probed)
       : files_(files),
-        folders_(files),
+        folders_(files,
+                 [query](std::string_view name) {
+                   return query == nullptr || query->may_have_rows(name);
+                 }),
         given_(given),
         path_(files.resolve(given)),
+        query_(query),
         probed_(probed) {}
 
   // Adds the path's files to `listing`. If a save has committed into one of their folders
   // meanwhile, it adds nothing and returns false, and the caller tries again.
   bool add_to(Listing& listing) {
     const std::optional<Entry> named = files_.find(path_);
-    std::vector<Entry> found;
+    std::vector<Found> found;
     if (named && !named->is_folder) {
-      if (is_hidden(path_)) throw_hidden();
+      if (is_hidden(*named)) throw_hidden();
       root_ = parent_path(path_);
-      found = {*named};
+      found = {{*named, path_.size()}};
     } else {
       root_ = named ? path_ : pattern_root(files_, given_);
       found = files_of(named ? std::vector{*named} : matches());
-      const auto is_parquet = [](const Entry& file) { return file.path.ends_with(".parquet"); };
-      if (std::ranges::any_of(found, is_parquet)) check_no_table_is_above();
+      const auto is_parquet = [](const Found& file) { return file.path.ends_with(".parquet"); };
+      if (std::ranges::any_of(found, is_parquet)) {
+        probed_.insert(checked_.begin(), checked_.end());
+        check_no_logged_table_is_above(files_, root_, probed_);
+      }
     }
     std::vector<FileVersion> versions(found.size());
     in_parallel_if_remote(files_, found.size(),
                           [&](std::size_t i) { versions[i] = version_of(found[i]); });
     if (has_a_save_committed()) return false;
 
-    listing.roots.push_back({root_, named && named->is_folder});
+    listing.has_skipped_folders |= folders_.has_removed_any();
+    listing.roots.push_back({root_, named && named->is_folder && !folders_.has_removed_any()});
     for (std::size_t i = 0; i < found.size(); ++i) {
+      const std::string_view path = found[i].path;
+      if (query_ != nullptr) {
+        listing.given.push_back(
+            query_->values_in_path(path, root_, path.substr(0, found[i].named_length)));
+      }
       listing.files.push_back({std::move(found[i].path), versions[i].size});
       listing.versions.push_back(std::move(versions[i]));
     }
@@ -125,6 +109,11 @@ class PathLister {
   }
 
  private:
+  // A file of the input.
+  struct Found : Entry {
+    std::size_t named_length;  // How much of its path the user's path or pattern has named.
+  };
+
   [[noreturn]] void throw_hidden() const {
     throw IoError(fmt::format(
         "input path {} is skipped, like every file whose name starts with _ or .; rename it",
@@ -138,53 +127,86 @@ class PathLister {
     std::vector<Entry> found = match_pattern(folders_, given_);
     if (!found.empty()) return found;
     check_folder(root_);
+    if (folders_.has_removed_any()) return {};
     throw IoError(fmt::format("input pattern {} matches no file", path_));
   }
 
-  // Replaces each folder among `matches` with the files directly in it. A subfolder is an error
-  // unless it is a match too, since its files would be left out silently.
-  std::vector<Entry> files_of(const std::vector<Entry>& matches) {
+  // Replaces each folder among `matches` with its files.
+  std::vector<Found> files_of(const std::vector<Entry>& matches) {
     folders_.load(matches);
-    std::set<std::string> matched;
     std::vector<Entry> parents;
     for (const Entry& match : matches) {
       if (match.is_folder) {
-        matched.insert(files_.canonical(match.path));
+        matched_.insert(files_.canonical(match.path));
       } else {
         parents.push_back({parent_path(match.path), 0, true});
       }
     }
     load_if_allowed(parents);
-    std::vector<Entry> found;
+    for (std::vector<Entry> level = matches; query_ != nullptr && !level.empty();) {
+      level = partitions_in(level);
+      folders_.load(level);
+    }
+    std::vector<Found> found;
     for (const Entry& match : matches) {
-      check_folder(match.is_folder ? match.path : parent_path(match.path));
-      if (!match.is_folder) {
-        found.push_back(match);
-        continue;
-      }
-      for (const Entry& child : folders_.children(match.path)) {
-        if (is_hidden(child.path)) continue;
-        if (!child.is_folder) {
-          found.push_back(child);
-        } else if (!matched.contains(files_.canonical(child.path))) {
-          throw IoError(fmt::format(
-              "input {0} holds the folder {1}; name its files with a pattern, such as {0}/* or "
-              "{0}/**",
-              match.path, child.path));
-        }
+      if (match.is_folder) {
+        add_files(match, match.path.size(), found);
+      } else {
+        check_folder(parent_path(match.path));
+        found.push_back({match, match.path.size()});
       }
     }
     return given_.find("**") == std::string::npos ? found : each_once(std::move(found));
   }
 
+  // The partition folders directly in these entries that a table's reader goes into.
+  std::vector<Entry> partitions_in(const std::vector<Entry>& entries) {
+    std::vector<Entry> partitions;
+    for (const Entry& entry : entries) {
+      if (!entry.is_folder) continue;
+      std::ranges::copy_if(
+          folders_.children(entry.path), std::back_inserter(partitions),
+          [&](const Entry& child) { return is_partition(child) && !is_hidden(child); });
+    }
+    folders_.remove_unwanted(partitions);
+    std::erase_if(partitions, [&](const Entry& partition) { return is_matched(partition); });
+    return partitions;
+  }
+
+  // Whether the user's path names this folder too, by which its files are read anyway.
+  [[nodiscard]] bool is_matched(const Entry& folder) const {
+    return matched_.contains(files_.canonical(folder.path));
+  }
+
+  // Adds the files in a folder, and for a table those in its partitions. Any other subfolder is an
+  // error, since its files would be left out silently.
+  void add_files(const Entry& folder, std::size_t named_length, std::vector<Found>& found) {
+    check_folder(folder.path);
+    for (const Entry& child : folders_.children(folder.path)) {
+      if (is_hidden(child)) continue;
+      if (!child.is_folder) {
+        found.push_back({child, named_length});
+      } else if ((query_ == nullptr || !is_partition(child)) && !is_matched(child)) {
+        throw IoError(fmt::format(
+            "input {0} holds the folder {1}; name its files with a pattern, such as {0}/* or "
+            "{0}/**",
+            folder.path, child.path));
+      }
+    }
+    if (query_ == nullptr) return;
+    for (const Entry& partition : partitions_in({folder}))
+      add_files(partition, named_length, found);
+  }
+
   // A pattern with ** can reach a file by itself, through its folder, and through links. The file
   // keeps the shortest of those paths.
-  [[nodiscard]] std::vector<Entry> each_once(std::vector<Entry> found) const {
-    std::ranges::stable_sort(found, {}, [](const Entry& file) { return file.path.size(); });
+  [[nodiscard]] std::vector<Found> each_once(std::vector<Found> found) const {
+    std::ranges::stable_sort(found, {}, [](const Found& file) { return file.path.size(); });
     std::set<std::string> seen;
     std::erase_if(
-        found, [&](const Entry& file) { return !seen.insert(files_.canonical(file.path)).second; });
-    return visible_in_order(std::move(found));
+        found, [&](const Found& file) { return !seen.insert(files_.canonical(file.path)).second; });
+    std::ranges::sort(found, {}, &Found::path);
+    return found;
   }
 
   // Applies check_files_are_its_data() to a folder that has input files, and to the folders above
@@ -195,7 +217,10 @@ class PathLister {
       if (load_if_allowed({{folder, 0, true}})) {
         const std::vector<Entry>& children = folders_.children(folder);
         check_files_are_its_data(folder, children);
-        if (holds(children, kSuccessName)) outputs_.push_back({folder, 0, true});
+        const Entry entry{folder, 0, true};
+        if (holds(children, kSuccessName) || folder == root_ || !is_partition(entry)) {
+          destinations_.push_back(entry);
+        }
       }
       if (!lies_below(folder, root_)) {
         folder = files_.is_remote() ? folder : files_.canonical(folder);
@@ -205,42 +230,42 @@ class PathLister {
     }
   }
 
-  // The names were listed before the versions were taken. If a save came between the two, the old
-  // names would pick from the new files, and no later check of a version would notice.
+  // The names were listed before the versions were taken, and one folder after another. If a save
+  // came in between, the listing would mix old and new files, and no later check of a version would
+  // notice. So this makes sure that no save is committing now, and then lists all folders again. If
+  // they are the same before and after that moment, they are as they were in it.
+  //
+  // A folder without _SUCCESS may be one into which files keep coming, so it is not compared.
   bool has_a_save_committed() {
     FolderCache again(files_);
-    again.load(outputs_);
-    return std::ranges::any_of(outputs_, [&](const Entry& output) {
-      const std::vector<Entry>& now = again.children(output.path);
-      return !holds(now, kSuccessName) ||
-             !std::ranges::equal(visible_in_order(now),
-                                 visible_in_order(folders_.children(output.path)), {}, &Entry::path,
-                                 &Entry::path);
+    again.load(destinations_);
+    std::set<std::string> saved;
+    for (const Entry& folder : destinations_) {
+      const std::vector<Entry>& now = again.children(folder.path);
+      if (holds(now, kUpdatesName)) check_no_update_is_committing(files_, folder.path);
+      if (holds(now, kSuccessName)) {
+        saved.insert(folder.path);
+      } else if (holds(folders_.children(folder.path), kSuccessName)) {
+        return true;
+      }
+    }
+    std::vector<Entry> compared;
+    for (const std::string& folder : std::views::keys(folders_.known())) {
+      Entry outer{folder, 0, true};
+      while (!saved.contains(outer.path) && is_partition(outer))
+        outer.path = parent_path(outer.path);
+      if (saved.contains(outer.path)) compared.push_back({folder, 0, true});
+    }
+    again.load(compared);
+    return !std::ranges::all_of(compared, [&](const Entry& folder) {
+      return std::ranges::equal(visible_in_order(again.children(folder.path)),
+                                visible_in_order(folders_.children(folder.path)), {}, &Entry::path,
+                                &Entry::path);
     });
   }
 
   bool load_if_allowed(const std::vector<Entry>& folders) {
     return if_allowed(files_, [&] { folders_.load(folders); });
-  }
-
-  // Throws if any folder above the input has a table's log. Tables keep Parquet files in folders of
-  // any name, such as Hudi's 2020/01 and Delta's random prefixes, which check_folder() does not
-  // recognise. The folders that far up may be large, so each log is looked up by name.
-  void check_no_table_is_above() {
-    std::vector<std::string> above;
-    for (std::string folder = files_.is_remote() ? root_ : files_.canonical(root_);
-         parent_path(folder) != folder && !is_hidden(folder);) {
-      folder = parent_path(folder);
-      if (!checked_.contains(folder) && probed_.insert(folder).second) above.push_back(folder);
-    }
-    in_parallel_if_remote(files_, above.size() * kTableLogs.size(), [&](std::size_t index) {
-      const std::string& folder = above[index / kTableLogs.size()];
-      const auto& [log, kind] = kTableLogs.at(index % kTableLogs.size());
-      const std::string path = child_path(folder, log);
-      bool is_there = false;
-      if_allowed(files_, [&] { is_there = files_.find(path).has_value(); });
-      if (is_there) throw_table(folder, log, kind);
-    });
   }
 
   [[nodiscard]] FileVersion version_of(const Entry& file) const {
@@ -254,21 +279,21 @@ class PathLister {
   FolderCache folders_;
   const std::string& given_;
   std::string path_;
+  const TableQuery* query_;
   std::set<std::string>& probed_;
   std::string root_;
+  std::set<std::string> matched_;  // The canonical paths of the folders that the user's path names.
   std::set<std::string> checked_;
-  std::vector<Entry> outputs_;  // The checked folders that have _SUCCESS.
+  std::vector<Entry> destinations_;  // The checked folders that a save may commit into.
 };
 
-}  // namespace
-
-Listing list_input(const std::string& paths) {
+Listing list_paths(const std::string& paths, const TableQuery* query) {
   constexpr int kMostTries = 5;
   Listing listing;
   std::set<std::string> probed;
   for (const std::string& given : split_list(paths)) {
     const FileSystem& files = file_system_for(given);
-    for (int tries = 1; !PathLister(files, given, probed).add_to(listing); ++tries) {
+    for (int tries = 1; !PathLister(files, given, query, probed).add_to(listing); ++tries) {
       if (tries < kMostTries) continue;
       throw IoError(
           fmt::format("input {} has changed each time that it was listed; is a job saving into it?",
@@ -276,6 +301,14 @@ Listing list_input(const std::string& paths) {
     }
   }
   return listing;
+}
+
+}  // namespace
+
+Listing list_input(const std::string& paths) { return list_paths(paths, nullptr); }
+
+Listing list_table(const std::string& paths, const TableQuery& query) {
+  return list_paths(paths, &query);
 }
 
 }  // namespace iskra::detail

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "storage/fs/file_version.h"
+#include "storage/table/query.h"
 
 namespace iskra::detail {
 
@@ -31,6 +32,8 @@ struct Listing {
   std::vector<FileInfo> files;        // In the order of the paths, and by name within each.
   std::vector<FileVersion> versions;  // versions[i] is the version of files[i].
   std::vector<Root> roots;            // One for each of the user's paths.
+  std::vector<GivenValues> given{};   // For a table, given[i] belongs to files[i].
+  bool has_skipped_folders = false;   // Whether `where` has left out any partition.
 };
 
 // Lists a comma-separated list of files, folders and glob patterns. A folder stands for the files
@@ -40,5 +43,9 @@ struct Listing {
 // be read: that of an unfinished save, or a table such as Delta's, where only a log tells which
 // files are current.
 Listing list_input(const std::string& paths);
+
+// Like list_input, for a table. A folder also stands for its partition folders, at any depth. Those
+// in which no row can pass the query's `where` are left out, and not even listed.
+Listing list_table(const std::string& paths, const TableQuery& query);
 
 }  // namespace iskra::detail

@@ -67,7 +67,7 @@ std::vector<Entry> matches_in(FolderCache& folders, const std::vector<Entry>& pa
   for (const Entry& parent : parents) {
     for (const Entry& child : folders.children(parent.path)) {
       const std::string name(name_of(child));
-      if (name == kTemporaryName && pattern != name) continue;
+      if ((name == kTemporaryName || name == kUpdatesName) && pattern != name) continue;
       if (fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) == 0) found.push_back(child);
     }
   }
@@ -110,6 +110,7 @@ std::vector<Entry> match_without_braces(FolderCache& folders, const std::string&
     } else {
       found = named_in(folders.files(), found, name, &name == &names.back());
     }
+    if (name != kAnyDepth) folders.remove_unwanted(found);
   }
   // On a disk, as in the shell, a slash at the end asks for folders.
   if (pattern.ends_with('/') && !ends_at_any_depth && !folders.files().is_remote())
@@ -140,6 +141,14 @@ const std::vector<Entry>& FolderCache::children(const std::string& folder) {
   return known_.at(folder);
 }
 
+void FolderCache::remove_unwanted(std::vector<Entry>& entries) {
+  if (!filter_) return;
+  const auto is_unwanted = [&](const Entry& entry) {
+    return entry.is_folder && !filter_(name_of(entry));
+  };
+  has_removed_any_ |= std::erase_if(entries, is_unwanted) != 0;
+}
+
 std::vector<Entry> folders_at_any_depth(FolderCache& folders, std::vector<Entry> level) {
   std::vector<Entry> all;
   std::set<std::string> entered;
@@ -151,12 +160,11 @@ std::vector<Entry> folders_at_any_depth(FolderCache& folders, std::vector<Entry>
     std::vector<Entry> below;
     for (Entry& folder : level) {
       for (const Entry& child : folders.children(folder.path)) {
-        const bool is_partition =
-            name_of(child).starts_with('_') && name_of(child).find('=') != std::string::npos;
-        if (child.is_folder && (!is_hidden(child.path) || is_partition)) below.push_back(child);
+        if (child.is_folder && !is_hidden(child)) below.push_back(child);
       }
       all.push_back(std::move(folder));
     }
+    folders.remove_unwanted(below);
     level = std::move(below);
   }
   return all;

@@ -41,7 +41,6 @@ std::vector<FileSplit> make_splits(const std::vector<FileInfo>& files, std::int6
     std::int64_t start = 0;
     const bool whole = policy == SplitPolicy::kUncompressedFiles &&
                        compression_of(file.path) != Compression::kNone;
-    if (whole) check_not_empty(file);
     for (; !whole && static_cast<double>(file.size - start) / static_cast<double>(size) > kSlack;
          start += size) {
       splits.push_back({file.path, start, size});

@@ -1,5 +1,7 @@
 // The readers of CSV, JSON, SequenceFiles and object files. However a file is cut, its splits must
 // give what one split gives, or fail if that fails.
+#include <filesystem>
+
 #include "tests/fuzz/fuzzing.h"
 #include "tests/storage/rows.h"
 
@@ -43,6 +45,17 @@ void csv_of_one_column(std::string_view bytes) {
   });
 }
 
+// With bad rows set aside, nothing but a quote that stays open for too long fails the job.
+void lenient_csv(std::string_view bytes) {
+  static const iskra::detail::ScratchFolder kFolder(std::filesystem::temp_directory_path());
+  compare_splits(bytes, [](const std::string& path, int splits) {
+    using Row = std::pair<std::string, std::optional<iskra::Decimal<9, 2>>>;
+    iskra::detail::remove_tree(kFolder.path() + "/bad");
+    return context().csv_file<Row>(
+        path, {.max_field_bytes = 50, .skip_initial_space = true, .bad_rows = kFolder.path() + "/bad"}, splits);
+  });
+}
+
 void json(std::string_view bytes) {
   const std::string line = R"({"id": 1, "blob": "AA==", "list": [], "counts": {)";
   compare_splits(line + std::string(bytes), [](const std::string& path, int splits) {
@@ -74,5 +87,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   return iskra::test::fuzz(
       data, size,
       {csv<'"'>, csv<'\\'>, json, sequence<false, false>, sequence<true, false>,
-       sequence<true, true>, object, csv_of_one_column});
+       sequence<true, true>, object, csv_of_one_column, lenient_csv});
 }

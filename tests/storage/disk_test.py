@@ -1,16 +1,20 @@
 """Runs storage_job on local folders under strace, and in mount namespaces of its own."""
 
+import itertools
 import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 import unittest
+from collections import Counter
 from pathlib import Path
 
-JOB = Path(__file__).resolve().parents[2] / os.environ.get("BUILD", "build")
-JOB /= "tests/storage/storage_job"
+from store_case import JOB, TABLE_JOB, Folder, StoreCase
+from update_checks import AFTER, NEW, OLD
+
 MASTERS = ("local[2]", "local-cluster[2,1,128]")
 OVERWRITE = {"app.overwrite": "true"}
 UNSHARE = ["unshare", "--mount", *(["--map-root-user"] if os.getuid() else [])]
@@ -158,6 +162,60 @@ class Mounts(OnDisk):
     def test_one_volume_that_is_mounted_twice_counts_as_one_mount(self):
         done = self.read_between(r"mount --bind driver in; printf 'c\nd\n' >in/data")
         self.assertIn("in/data has changed", done.stderr)
+
+
+class Updates(StoreCase, unittest.TestCase):
+    kind = Folder
+
+    def save_under_strace(self, mode, url, *options):
+        """Returns the calls that touch the table."""
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "rows").write_text("".join(json.dumps(row) + "\n" for row in NEW))
+            strace = ["-y", "-s0", "-o", f"{folder}/log", "-E", "ASAN_OPTIONS=detect_leaks=0"]
+            job = [TABLE_JOB, "Sale", mode, "json", url, f"{folder}/rows", "shop"]
+            self.attempt(*strace, *options, *job, program=shutil.which("strace"))
+            return Path(folder, "log").read_text().splitlines()
+
+    def test_a_commit_that_is_killed_or_fails_at_any_call_is_whole_refused_or_undone(self):
+        states = Counter()
+        faults = ("signal=KILL", "error=EIO")
+        calls = ("rename", "unlink", "fsync", "mkdir")
+        for mode, fault, call in itertools.product(AFTER, faults, calls):
+            for step in itertools.count(1):
+                url = f"{self.url}/{mode} {fault} {call} {step}"
+                self.assertEqual(self.save_table("create", "json", url, OLD, "shop"), 0, self.err)
+                log = self.save_under_strace(mode, url, "-e", f"inject={call}:{fault}:when={step}")
+                code, found = self.job.returncode, self.read_table("json", url)
+                if found is None:
+                    self.assertIn("finish-save", self.err)
+                    states[mode, "refused"] += 1
+                    self.assertEqual(self.finish_save(url), 0, self.err)
+                    expected = OLD if "undone" in self.out else AFTER[mode]
+                    self.assertEqual(found := self.read_table("json", url), expected, url)
+                elif code >= 0:
+                    self.assertEqual(found, AFTER[mode] if code == 0 else OLD, url)
+                self.assertIn(found, (OLD, AFTER[mode]), url)
+                states[mode, "old" if found == OLD else "new"] += 1
+                if not any("INJECTED" in line or "killed by" in line for line in log):
+                    break
+        self.assertEqual(len(states), 6, states)
+
+    def test_each_step_of_a_commit_is_on_the_disk_before_the_next(self):
+        self.save_table("create", "json", self.url, OLD, "shop")
+        calls = self.save_under_strace("replace", self.url, "-e", "trace=rename,unlink,fsync")
+        steps = (
+            r'rename.*_commit.json"',
+            r"fsync.*/_iskra_updates/\w+>",
+            r"rename.*/shop=a/part-",
+            r"fsync.*/shop=a>",
+            r"unlink.*/shop=a/part-00000.json",
+            r"fsync.*/shop=a>",
+            r'unlink.*_commit.json"',
+            r"fsync.*/_iskra_updates/\w+>",
+        )
+        rest = iter(calls)
+        for step in steps:
+            self.assertTrue(any(re.match(step, call) for call in rest), (step, calls))
 
 
 if __name__ == "__main__":

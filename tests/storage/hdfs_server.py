@@ -97,7 +97,12 @@ class WebHdfs(Store):
             # Netty's QueryStringDecoder, from which the path comes, has read a + as a space.
             path = unquote_plus(urlsplit(request.target).path).removeprefix("/webhdfs/v1")
         with self.lock:
-            if path not in self.tree and query["op"] not in ("CREATE", "DELETE", "RENAME"):
+            if path not in self.tree and query["op"] not in (
+                "CREATE",
+                "DELETE",
+                "MKDIRS",
+                "RENAME",
+            ):
                 return refusal(404, "FileNotFoundException", f"File does not exist: {path}")
             if query["op"] in ("OPEN", "CREATE", "APPEND") and not is_for_data_node(request):
                 return self.redirect(request, path)
@@ -156,6 +161,14 @@ class WebHdfs(Store):
     def post_append(self, path, *_):
         """As in a folder with erasure coding: the NameNode's FSDirAppendOp.java."""
         return refusal(400, "UnsupportedOperationException", f"Append on EC file {path}")
+
+    def put_mkdirs(self, path, *_):
+        """FSDirMkdirOp.java: a folder that exists is a success, and a file is in the way."""
+        if self.tree.get(path) is not None:
+            return refusal(403, "FileAlreadyExistsException", f"Path is not a directory: {path}")
+        if path not in self.tree:
+            self.mark_folder(path)
+        return as_json({"boolean": True})
 
     def put_rename(self, path, query, _):
         to = query["destination"]

@@ -39,7 +39,7 @@ TEST_F(JsonLines, ABadRowNamesTheFileTheLineAndTheColumn) {
   const std::string place = folder_ / "in, line 3";
   EXPECT_THAT(refusal(R"({"id": 2, "name": "b")"), says({place, "one JSON object"}));
   EXPECT_THAT(refusal(R"([{"id": 2, "name": "b"}])"), says({place, "one JSON object", "jq"}));
-  EXPECT_THAT(refusal(R"({"id": NaN})"), says({place, "need quotes"}));
+  EXPECT_THAT(refusal(R"({"id": NaN})"), says({place, "found \"NaN\""}));
   EXPECT_THAT(refusal(R"({"id": 2})"), says({place, "column name", "missing", "std::optional"}));
   EXPECT_THAT(refusal(R"({"id": null, "name": "b"})"), says({place, "column id", "null"}));
   EXPECT_THAT(refusal(R"({"id": 2.5, "name": "b"})"), says({place, "int64", "2.5"}));

@@ -1,14 +1,18 @@
 """What the stores of the tests share: each is behind a server with TLS that can inject faults."""
 
 import atexit
+import fcntl
 import functools
 import http.client
 import json
+import os
 import select
 import shutil
 import socket
 import ssl
+import struct
 import subprocess
+import sys
 import tempfile
 import threading
 from contextlib import contextmanager, suppress
@@ -46,6 +50,18 @@ def client_tls():
 def tool(name):
     found = subprocess.check_output([ROOT / "scripts/conda-tool", name], text=True)
     return Path(found.strip())
+
+
+def enter_own_network():
+    if "IN_OWN_NETWORK" not in os.environ:
+        for name in ("seaweedfs", "azurite"):
+            tool(name)  # They are installed while there is still a network.
+        user = ["--map-root-user"] if os.getuid() else []
+        command = ["unshare", "--net", *user, sys.executable, "-B", *sys.argv]
+        os.execvpe("unshare", command, os.environ | {"IN_OWN_NETWORK": "1"})
+    set_flags, is_up = 0x8914, 1  # SIOCSIFFLAGS and IFF_UP.
+    with socket.socket() as any_socket:
+        fcntl.ioctl(any_socket, set_flags, struct.pack("16sH22x", b"lo", is_up))
 
 
 @dataclass

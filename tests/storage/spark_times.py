@@ -99,7 +99,7 @@ class SparksTimes(unittest.TestCase):
         jar = next(Path(pyspark.__file__).parent.glob("jars/spark-sql-api*"))
         table = json.loads(zipfile.ZipFile(jar).read("julian-gregorian-rebase-micros.json"))
         ours = {}
-        source = Path(__file__).parents[2] / "storage/connector/zones_before_1900.inc"
+        source = Path(__file__).parents[2] / "storage/connector/parquet/zones_before_1900.inc"
         for line in source.read_text().splitlines()[1:]:
             names, numbers = line.strip('"\\n').split(":")
             ours |= dict.fromkeys(names.split(), tuple(map(int, numbers.split())))

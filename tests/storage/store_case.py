@@ -11,12 +11,14 @@ import subprocess
 import tempfile
 import threading
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 from pathlib import Path
 
 from servers import ROOT, certificates
 
 BUILD = ROOT / os.environ.get("BUILD", "build")
 JOB = BUILD / "tests/storage/storage_job"
+TABLE_JOB = BUILD / "tests/storage/table_job"
 ISKRA = BUILD / "bin/iskra"
 ONE_THREAD = {"iskra.master": "local[1]"}
 PROCESS = {"iskra.master": "local-cluster[1,1,256]"}
@@ -132,6 +134,21 @@ class StoreCase:
         self.assertEqual(self.attempt(*arguments, **options), 1, self.err)
         for word in words:
             self.assertIn(word, self.err.splitlines()[-1])
+
+    def save_table(self, mode, kind, url, rows, *columns, row="Sale", **options):
+        """Saves dictionaries with table_job, and returns its exit code."""
+        with tempfile.NamedTemporaryFile("w") as file:
+            file.writelines(json.dumps(each, default=str) + "\n" for each in rows)
+            file.flush()
+            arguments = (row, mode, kind, url, file.name, *columns)
+            return self.attempt(*arguments, program=TABLE_JOB, **options)
+
+    def read_table(self, kind, url, *conditions, row="Sale"):
+        """The rows by their ids, without nulls and with exact fractions; None if it is refused."""
+        if self.attempt(row, "read", kind, url, *conditions, program=TABLE_JOB) != 0:
+            return None
+        rows = (json.loads(line, parse_float=Decimal) for line in self.out.split("\n")[:-1])
+        return sorted(rows, key=lambda each: each["id"])
 
     def finish_save(self, url):
         return self.attempt("finish-save", url, program=ISKRA, **SHORT_LEASE)

@@ -7,14 +7,9 @@ a network namespace of their own, so that no client can reach anything else.
 """
 
 import base64
-import fcntl
 import gzip
 import json
-import os
 import signal
-import socket
-import struct
-import sys
 import time
 import unittest
 from contextlib import closing
@@ -25,7 +20,7 @@ import s3_server
 from file_checks import FileChecks
 from hdfs_server import WebHdfs
 from server_checks import MARK, ServerChecks
-from servers import ROOT, Proxy, Response, as_json, certificates, tool
+from servers import ROOT, Proxy, Response, as_json, certificates, enter_own_network
 from step_checks import StepChecks
 from store_case import (
     IMPATIENT,
@@ -38,6 +33,7 @@ from store_case import (
     kill,
     text_output,
 )
+from update_checks import UpdateChecks
 
 
 def kept(name, text):
@@ -414,16 +410,20 @@ class HdfsSteps(StepChecks, unittest.TestCase):
     kind = Hdfs.kind
 
 
-def enter_own_network():
-    if "IN_OWN_NETWORK" not in os.environ:
-        for name in ("seaweedfs", "azurite"):
-            tool(name)  # They are installed while there is still a network.
-        user = ["--map-root-user"] if os.getuid() else []
-        command = ["unshare", "--net", *user, sys.executable, "-B", *sys.argv]
-        os.execvpe("unshare", command, os.environ | {"IN_OWN_NETWORK": "1"})
-    set_flags, is_up = 0x8914, 1  # SIOCSIFFLAGS and IFF_UP.
-    with socket.socket() as any_socket:
-        fcntl.ioctl(any_socket, set_flags, struct.pack("16sH22x", b"lo", is_up))
+class S3Updates(UpdateChecks, unittest.TestCase):
+    kind = S3.kind
+
+
+class AzureUpdates(UpdateChecks, unittest.TestCase):
+    kind = Azure.kind
+
+
+class GcsUpdates(UpdateChecks, unittest.TestCase):
+    kind = Gcs.kind
+
+
+class HdfsUpdates(UpdateChecks, unittest.TestCase):
+    kind = Hdfs.kind
 
 
 if __name__ == "__main__":

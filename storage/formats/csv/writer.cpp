@@ -16,9 +16,9 @@ namespace {
 
 class CsvWriter {
  public:
-  explicit CsvWriter(CsvArguments arguments)
-      : row_(std::move(arguments.row)), options_(std::move(arguments.options)) {
-    for (std::size_t i = 0; *options_.header && i < row_.children.size(); ++i) {
+  explicit CsvWriter(CsvWriteArguments arguments)
+      : row_(std::move(arguments.row)), dialect_(std::move(arguments.dialect)) {
+    for (std::size_t i = 0; dialect_.header && i < row_.children.size(); ++i) {
       write_field(field_name(row_, i));
       end_field(i);
     }
@@ -38,7 +38,7 @@ class CsvWriter {
         write_field(text);
       } else {
         value_.clear();
-        print_value(column.kind, in, value_);
+        print_value(column, in, value_);
         write_field(value_.bytes());
       }
     }
@@ -51,35 +51,35 @@ class CsvWriter {
 
  private:
   void end_field(std::size_t index) {
-    out_.write(index + 1 < row_.children.size() ? options_.separator : '\n');
+    out_.write(index + 1 < row_.children.size() ? dialect_.separator : '\n');
   }
 
   void write_null() {
-    if (options_.null_value.empty() && row_.children.size() == 1) {
+    if (dialect_.null_value.empty() && row_.children.size() == 1) {
       throw UsageError("a null in the only column would be a blank line; set null_value");
     }
-    out_.write_bytes(options_.null_value);
+    out_.write_bytes(dialect_.null_value);
   }
 
   [[nodiscard]] bool needs_quotes(std::string_view text) const {
-    return text.empty() || text == options_.null_value || trimmed(text).size() != text.size() ||
+    return text.empty() || text == dialect_.null_value || trimmed(text).size() != text.size() ||
            text.starts_with("\xEF\xBB\xBF") || std::ranges::any_of(text, [&](char c) {
-             return c == options_.separator || c == options_.quote || c == '\n' || c == '\r';
+             return c == dialect_.separator || c == dialect_.quote || c == '\n' || c == '\r';
            });
   }
 
   void write_field(std::string_view text) {
     if (!needs_quotes(text)) return out_.write_bytes(text);
-    out_.write(options_.quote);
+    out_.write(dialect_.quote);
     for (const char c : text) {
-      if (c == options_.quote || c == options_.escape) out_.write(options_.escape);
+      if (c == dialect_.quote || c == dialect_.escape) out_.write(dialect_.escape);
       out_.write(c);
     }
-    out_.write(options_.quote);
+    out_.write(dialect_.quote);
   }
 
   Column row_;
-  CsvOptions options_;
+  CsvDialect dialect_;
   Writer value_;
   Writer out_;
 };
@@ -87,7 +87,7 @@ class CsvWriter {
 }  // namespace
 
 void write_csv(PartToWrite part) {
-  CsvWriter writer(decoded<CsvArguments>(part.arguments));
+  CsvWriter writer(decoded<CsvWriteArguments>(part.arguments));
   writer.flush(part.file);
   for (std::span<char> frame; !(frame = part.frames.next()).empty(); writer.flush(part.file)) {
     for (Reader in(as_text(frame)); !in.empty();) writer.write_row(in);

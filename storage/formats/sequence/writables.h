@@ -1,6 +1,8 @@
 // Hadoop's serialization, and what the reader and the writer of SequenceFiles share.
 #pragma once
 
+#include <iskra/formats.h>
+
 #include <iskra/detail/storage/schema.h>
 
 namespace iskra::detail {

@@ -4,6 +4,9 @@
 
 #include <fmt/core.h>
 #include <iskra/task_context.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -56,6 +59,16 @@ class ConnectorProcess {
   // Passes the connector a request's socket. Returns false if the connector has died.
   bool take(const Descriptor& socket) { return send_descriptor(control_.get(), socket); }
 
+  // Asks the process to exit, which lets it abort its uploads first, and reaps it. It is killed if
+  // it takes longer than it gives those.
+  void stop() {
+    constexpr int kMostMilliseconds = 2500;
+    shutdown(control_.get(), SHUT_WR);
+    pollfd closed{control_.get(), POLLIN, 0};
+    (void)TEMP_FAILURE_RETRY(poll(&closed, 1, kMostMilliseconds));
+    end();
+  }
+
   // Kills the process if it still runs, and reaps it. Every caller gets the same text: the first
   // caller's `reason` if it gave one, and otherwise how the process ended.
   std::string end(const std::string& reason = {}) {
@@ -81,6 +94,14 @@ struct Current {
   std::shared_ptr<ConnectorProcess> process;
 };
 
+// Has the connector reaped when this process exits, but not when a child that it has forked does.
+void stop_connector_at_exit() {
+  static const pid_t kOwner = getpid();
+  [[maybe_unused]] static const int kRegistered = std::atexit([] {
+    if (getpid() == kOwner) stop_connector();
+  });
+}
+
 // The connector that gets new requests. This static is never destroyed, since tasks may still run
 // after main has returned.
 Current& current() {
@@ -98,6 +119,7 @@ ConnectorRequest::ConnectorRequest(Purpose purpose)
   const std::lock_guard lock(mutex);
   if (!process || !process->take(theirs)) {
     if (process) process->end();
+    stop_connector_at_exit();
     process = std::make_shared<ConnectorProcess>(purpose_.action);
     process->take(theirs);  // If it has died already, the socket will report EndOfStream.
   }
@@ -115,9 +137,17 @@ void ConnectorRequest::while_waiting() {
 }
 
 void ConnectorRequest::send(ConnectorMessage kind, std::string_view bytes) {
+  transmit([&](ConnectorSocket& socket) { socket.send(kind, bytes); });
+}
+
+void ConnectorRequest::pass(const Descriptor& passed) {
+  transmit([&](ConnectorSocket& socket) { socket.pass(passed); });
+}
+
+void ConnectorRequest::transmit(const std::function<void(ConnectorSocket&)>& send) {
   wait_.begin();
   try {
-    socket_->send(kind, bytes);
+    send(*socket_);
   } catch (const ConnectorSocket::EndOfStream&) {
     // The connector has closed its end. receive() reads on to its last message, and throws the
     // failure that it reports, or else ConnectorLost.
@@ -157,7 +187,7 @@ void retry_if_connector_lost(const std::function<void()>& work) {
 void stop_connector() {
   auto& [mutex, process] = current();
   const std::lock_guard lock(mutex);
-  if (process) std::exchange(process, nullptr)->end();
+  if (process) std::exchange(process, nullptr)->stop();
 }
 
 }  // namespace iskra::detail

@@ -46,6 +46,7 @@ class ConnectorRequest {
 
   // Sends a further message of this request, such as data to upload.
   void send(ConnectorMessage kind, std::string_view bytes = {});
+  void pass(const Descriptor& passed);
   // Waits for the next message other than kAlive. Its bytes are valid until the next call. Throws
   // the failure that the connector reports, or ConnectorLost, or what StoreWait::check() throws.
   ConnectorSocket::Message receive();
@@ -55,6 +56,7 @@ class ConnectorRequest {
  private:
   explicit ConnectorRequest(Purpose purpose);
   void while_waiting();
+  void transmit(const std::function<void(ConnectorSocket&)>& send);
 
   Purpose purpose_;
   StoreWait wait_;
@@ -66,7 +68,8 @@ class ConnectorRequest {
 // Inside a task it does not, since the scheduler retries the whole task.
 void retry_if_connector_lost(const std::function<void()>& work);
 
-// Kills and reaps the connector, if there is one. Call it before exec replaces this program.
+// Ends the connector, if there is one, and reaps it, so that its processor time counts as this
+// process's. That happens by itself at exit(); call it before _exit or exec.
 void stop_connector();
 
 }  // namespace iskra::detail

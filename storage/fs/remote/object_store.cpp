@@ -149,7 +149,7 @@ class ObjectStore final : public RemoteFileSystem {
                                                      StagedPart& part) const override {
     if (!has_pending_uploads(staging_folder))
       return RemoteFileSystem::begin_part(staging_folder, part);
-    // The staging folder is FOLDER/_temporary/TOKEN.
+    // The staging folder is FOLDER/_temporary/TOKEN or FOLDER/_iskra_updates/TOKEN.
     const std::string folder = parent_path(parent_path(staging_folder));
     const std::string mark = fmt::format("{}-{}", name_of({staging_folder}), part.staged_name);
     return std::make_unique<Upload>(child_path(folder, part.final_name), mark, part.upload);

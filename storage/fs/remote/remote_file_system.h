@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "storage/commit/table_update.h"
 #include "storage/fs/file_system.h"
 
 namespace iskra::detail {
@@ -28,9 +29,9 @@ class RemoteFileSystem : public FileSystem {
   // Creates or replaces a small file, such as a marker or a commit record.
   void write_small(const std::string& path, std::string_view bytes) const;
   // Commits one part, which must not be empty: makes it appear as the file `to`, in place of any
-  // file that is there. That is a rename on HDFS, the completion of a pending upload on S3, and a
-  // copy elsewhere, so the staged file may or may not remain. It is safe to call again after a
-  // failure.
+  // file that is there, and makes the folders on the way. That is a rename on HDFS, the completion
+  // of a pending upload on S3, and a copy elsewhere, so the staged file may or may not remain. It
+  // is safe to call again after a failure.
   virtual void place(const std::string& staging_folder, const StagedPart& part,
                      const std::string& to) const = 0;
   // Removes a file, or a folder with all that it holds. One that is gone already is no error.
@@ -39,8 +40,8 @@ class RemoteFileSystem : public FileSystem {
   // delayed cannot delete a file that another job has put into the folder meanwhile.
   virtual void remove_if_empty(const std::string& folder) const = 0;
 
-  // The multipart uploads to part files directly in `folder` that are neither completed nor
-  // aborted. Each has its `final_name` and `upload` set. Only S3 has any.
+  // The multipart uploads to part files in `folder` or its partitions that are neither completed
+  // nor aborted. Each has its `final_name` and `upload` set. Only S3 has any.
   [[nodiscard]] virtual std::vector<StagedPart> pending_uploads(
       const std::string& /*folder*/) const {
     return {};
@@ -101,9 +102,9 @@ class RemoteFile : public ReadableFile {
   mutable std::string_view window_;  // What fetch() has returned last.
 };
 
-// The work of `iskra finish-save`. It completes the commit that a save into this folder of a store
-// had begun when it failed or was killed. Returns false if there is no such commit and the folder's
-// output is whole. Throws IoError if there is neither.
-bool finish_save(const std::string& path);
+// The work of `iskra finish-save`. It completes the commit that a save into this folder had begun
+// when it failed or was killed, or undoes that of an update. Returns nothing if there is no such
+// commit and the folder's output is whole. Throws IoError if there is neither.
+std::optional<Resolution> finish_save(const std::string& path);
 
 }  // namespace iskra::detail

@@ -142,6 +142,8 @@ class WebHdfs final : public RemoteFileSystem {
     // commit checks afterwards that nothing else has taken the file away.
     if (rename(from, to) || !find(from)) return;
     remove({to});
+    const std::string folder = parent_path(to);
+    HdfsRequest({"make the folder", "PUT", folder, "MKDIRS"}).run();
     if (rename(from, to) || !find(from)) return;
     throw IoError(fmt::format("cannot rename {} to {}", from, to));
   }

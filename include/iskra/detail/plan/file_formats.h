@@ -20,6 +20,7 @@ struct Source {
 NodePtr csv_node(const Source& source, Column row, const CsvOptions& options);
 NodePtr json_node(const Source& source, Column row, const JsonOptions& options);
 NodePtr parquet_node(const Source& source, Column row, const ParquetOptions& options);
+NodePtr delta_node(const Source& source, Column row, const DeltaOptions& options);
 NodePtr sequence_file_node(const Source& source, const Column& pair);
 NodePtr object_file_node(const Source& source, const std::string& type);
 

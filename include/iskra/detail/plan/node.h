@@ -108,12 +108,6 @@ struct Sink {
   SaveMode mode;
 };
 
-// Runs a job whose tasks write parts, and commits them under names with this ending. `compression`
-// is that of each file as a whole, and `format_arguments` is the struct that its format's writer
-// reads.
-void run_save(const Sink& sink, const std::string& ending, Compression compression,
-              const std::string& format_arguments);
-
 // Runs a shuffle's map stage alone, and returns the bytes that it wrote for each partition.
 std::vector<std::int64_t> run_map_stage(const NodePtr& writer);
 

@@ -5,17 +5,18 @@
 
 #include <iskra/detail/engine/batch.h>
 #include <iskra/detail/engine/pipe.h>
+#include <iskra/detail/storage/column_batch.h>
 #include <iskra/detail/storage/text_format.h>
+#include <iskra/formats.h>
 #include <iskra/generator.h>
 #include <iskra/input_format.h>
 
 namespace iskra::detail {
 
-// ---- Reading. Each gives the frames of the partition's split.
+// ---- Reading. Each gives the frames of the partition's split. Parquet is in column_batch.h.
 
 StreamPtr read_csv(const Compute& compute);
 StreamPtr read_json(const Compute& compute);
-StreamPtr read_parquet(const Compute& compute);
 StreamPtr read_sequence_file(const Compute& compute);
 StreamPtr read_object_file(const Compute& compute);
 
@@ -62,7 +63,7 @@ void write_parquet(PartToWrite part);
 void write_sequence_file(PartToWrite part);
 void write_object_file(PartToWrite part);
 
-// Creates the task's part of a save, and has `write` fill it from `frames`.
+// Creates the task's files of a save, and has `write` fill them from `frames`.
 void save_part(const Compute& compute, StreamPtr frames, FormatWriter write);
 
 template <class T, FormatWriter Write>

@@ -3,14 +3,15 @@
 #pragma once
 
 #include <iskra/codec.h>
-#include <iskra/formats.h>
+#include <iskra/column_types.h>
 #include <iskra/record.h>
 
 #include <typeinfo>
 
 namespace iskra::detail {
 
-// These numbers are part of the protocol with iskra-connector, so they must not change.
+// These numbers are part of the protocol with iskra-connector, so a change needs a new
+// kConnectorVersion.
 enum class ColumnKind : std::uint8_t {
   kInt8,
   kInt16,
@@ -27,6 +28,9 @@ enum class ColumnKind : std::uint8_t {
   kBytes,
   kDate,
   kTimestamp,
+  kTimeOfDay,
+  kDecimal,
+  kUuid,
   kNothing,
   kList,    // The column's one child is the element.
   kMap,     // The column's two children are the key and the value.
@@ -38,8 +42,12 @@ struct Column {
   bool nullable = false;
   std::string name{};
   std::vector<Column> children{};
+  int precision = 0;  // These two are a decimal's.
+  int scale = 0;
+  // Whether a double may take the nearest value to an integer that it cannot hold exactly.
+  bool may_round = false;
 };
-ISKRA_RECORD(Column, kind, nullable, name, children)
+ISKRA_RECORD(Column, kind, nullable, name, children, precision, scale, may_round)
 
 template <class T>
 concept IsMap = IsContainer<T> && requires { typename T::mapped_type; };
@@ -57,6 +65,9 @@ constexpr ColumnKind scalar_kind() {
   if constexpr (std::is_same_v<T, Bytes>) return ColumnKind::kBytes;
   if constexpr (std::is_same_v<T, Date>) return ColumnKind::kDate;
   if constexpr (std::is_same_v<T, Timestamp>) return ColumnKind::kTimestamp;
+  if constexpr (std::is_same_v<T, TimeOfDay>) return ColumnKind::kTimeOfDay;
+  if constexpr (kIsDecimal<T>) return ColumnKind::kDecimal;
+  if constexpr (std::is_same_v<T, Uuid>) return ColumnKind::kUuid;
   return ColumnKind::kNothing;
 }
 
@@ -71,6 +82,8 @@ Column column_of() {
   static_assert(!kRecursive, "Iskra: a type that holds itself fits only an object file.");
   if constexpr (kRecursive || std::is_same_v<T, std::monostate>) {
     return {};
+  } else if constexpr (kIsDecimal<T>) {
+    return {.kind = ColumnKind::kDecimal, .precision = T::kPrecision, .scale = T::kScale};
   } else if constexpr (scalar_kind<T>() != ColumnKind::kNothing) {
     return {scalar_kind<T>()};
   } else if constexpr (IsOptional<T>) {
@@ -85,7 +98,7 @@ Column column_of() {
   } else {
     static_assert(HasFields<T>,
                   "Iskra: this type cannot be a column. Use integers, float, double, bool, "
-                  "std::string, iskra::Bytes, iskra::Date, iskra::Timestamp, and optionals, "
+                  "std::string, the types in iskra/column_types.h, and optionals, "
                   "containers, tuples and ISKRA_RECORD structs of them; or use an object file.");
     Column column{ColumnKind::kStruct, false, {}, children(parts_of<T>())};
     if constexpr (IsRecord<T>) {
@@ -122,6 +135,8 @@ std::string type_text() {
   if constexpr ((std::is_same_v<T, Outer> || ...)) {
     const std::array same{std::is_same_v<T, Outer>...};
     return "outer" + std::to_string(std::ranges::find(same, true) - same.begin());
+  } else if constexpr (kIsDecimal<T>) {
+    return "decimal(" + std::to_string(T::kPrecision) + ", " + std::to_string(T::kScale) + ")";
   } else if constexpr (scalar_kind<T>() != ColumnKind::kNothing ||
                        std::is_same_v<T, std::monostate>) {
     return kind_name(scalar_kind<T>());

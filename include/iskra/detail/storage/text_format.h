@@ -3,7 +3,7 @@
 #pragma once
 
 #include <iskra/codec.h>
-#include <iskra/formats.h>
+#include <iskra/column_types.h>
 
 #include <charconv>
 
@@ -12,15 +12,18 @@ namespace iskra::detail {
 // As 2024-02-29 and 2024-02-29T13:05:00.250Z. Throws UsageError outside the years 0 to 9999.
 void write_time(Writer& out, Date date);
 void write_time(Writer& out, Timestamp time);
+// As 13:05:00.250. Throws UsageError unless it lies between 00:00 and 24:00.
+void write_time(Writer& out, TimeOfDay time);
 
 template <class T>
-concept IsTime = std::is_same_v<T, Date> || std::is_same_v<T, Timestamp>;
+concept IsTime =
+    std::is_same_v<T, Date> || std::is_same_v<T, Timestamp> || std::is_same_v<T, TimeOfDay>;
 
 template <class T>
 using NoTextTest =
     std::bool_constant<!(IsNumber<T> || std::is_convertible_v<const T&, std::string_view> ||
                          HasFields<T> || IsOptional<T> || IsVariant<T> || IsSequence<T> ||
-                         IsTime<T> || std::is_same_v<T, std::monostate>)>;
+                         IsTime<T> || IsExactValue<T> || std::is_same_v<T, std::monostate>)>;
 
 template <class T>
 constexpr bool check_printable() {
@@ -34,7 +37,7 @@ constexpr bool check_printable() {
 template <bool Nested = false, class T>
 void write_text(Writer& out, const T& value) {
   if constexpr (std::is_same_v<T, bool>) {
-    out.write_bytes(value ? "true" : "false");
+    out.write_bytes(value ? std::string_view("true") : std::string_view("false"));
   } else if constexpr (std::is_same_v<T, char>) {
     out.write(value);
   } else if constexpr (std::is_enum_v<T>) {
@@ -53,6 +56,8 @@ void write_text(Writer& out, const T& value) {
     out.write_bytes(value);
   } else if constexpr (IsTime<T>) {
     write_time(out, value);
+  } else if constexpr (IsExactValue<T>) {
+    out.write_bytes(value.to_string());
   } else if constexpr (HasFields<T>) {
     if constexpr (Nested) out.write('(');
     [[maybe_unused]] bool first = true;

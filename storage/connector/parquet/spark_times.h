@@ -13,7 +13,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "storage/connector/hybrid_calendar.h"
+#include "storage/connector/parquet/hybrid_calendar.h"
 
 namespace iskra::detail::connector {
 
@@ -22,6 +22,9 @@ class SparkTimes {
  public:
   // `leaves` are the file's columns that the batches hold, in order.
   SparkTimes(parquet::ParquetFileReader& file, int group, const std::vector<int>& leaves);
+
+  // Whether any of those columns may need a correction.
+  [[nodiscard]] bool has_work() const { return has_work_; }
 
   // Returns a batch of rows with Spark's values, and leaves `rows` unchanged. Throws ParseError for
   // a value that cannot be corrected.
@@ -48,7 +51,7 @@ class SparkTimes {
   parquet::ParquetFileReader& file_;
   int group_;
   std::vector<Leaf> leaves_;
-  bool has_work_ = false;  // Whether any column may need a correction.
+  bool has_work_ = false;
   std::string zone_name_;
   std::optional<WritersZone> zone_;
 };

@@ -1,6 +1,6 @@
 // Converts days and seconds from the hybrid Julian calendar to the Gregorian one, which Spark calls
 // rebasing.
-#include "storage/connector/hybrid_calendar.h"
+#include "storage/connector/parquet/hybrid_calendar.h"
 
 #include <fmt/core.h>
 #include <iskra/error.h>
@@ -17,7 +17,7 @@ namespace {
 // Each line has a zone's names, a colon, and its standard offset. Pairs of an offset and the local
 // time at which it ended follow, and last the offset at the start of 1900. All are in seconds.
 constexpr std::string_view kZones =
-#include "storage/connector/zones_before_1900.inc"
+#include "storage/connector/parquet/zones_before_1900.inc"
     ;
 
 std::int64_t floor_divide(std::int64_t value, std::int64_t by) {

@@ -1,53 +1,57 @@
-// Converts between Arrow's columnar arrays and Iskra's encoding of records, for Parquet.
+// Converts Arrow's arrays to the types of a record's fields. Any thread may call the functions.
 #pragma once
 
 #include <arrow/type_fwd.h>
-#include <iskra/detail/storage/schema.h>
 
-#include "storage/connector/protocol.h"
+#include "storage/connector/parquet_protocol.h"
 
 namespace iskra::detail::connector {
 
 // The Arrow type in which a column is saved.
 std::shared_ptr<arrow::DataType> arrow_type(const Column& column);
 
-// For each child of a struct column, its index in `fields`. A struct's children are matched by
-// name, and a tuple's by position. Throws ParseError if one is missing.
-std::vector<int> match_fields(const Column& column, const arrow::FieldVector& fields);
+// Whether values of this type are the column's as they are.
+bool is_stored_as(const Column& column, const arrow::DataType& type);
+
+// The array's values in the layout of arrow_type(column), which must not be nested. Throws
+// ParseError if the array's type or a value does not fit. `name` is for messages.
+std::shared_ptr<arrow::Array> converted(const Column& column, std::shared_ptr<arrow::Array> array,
+                                        const std::string& name);
+
+// The first value of an array whose values have a fixed number of bytes.
+const char* fixed_values(const arrow::Array& array);
 
 // Encodes the rows of an Arrow array as values of a Column, which must outlive it. One thread uses
 // it.
 class ColumnEncoder {
  public:
-  // Throws Error if the array's type or values do not fit. `name` is for messages.
+  // Throws ParseError if the array's type or values do not fit. `name` is for messages. `array` is
+  // null for an optional field that a file's struct lacks.
   ColumnEncoder(const Column& column, std::shared_ptr<arrow::Array> array, std::string name);
 
   // Appends the value in `row` to `out`. Throws ParseError for a null that the column cannot hold.
   void encode(std::int64_t row, Writer& out) const;
 
-  // Adds to `units` each int64 field, at any depth, that reads a timestamp. `field` is the name of
+  // Adds the fields that the file has, and their units of time, at any depth. `path` is that of
   // this column in the record.
-  void list_time_units(const std::string& field, std::vector<TimeUnitOf>& units) const;
+  void describe(const std::string& path, ParquetSummary& summary) const;
 
  private:
   void take_struct();
   void take_list();
   void take_values();
-  [[noreturn]] void throw_mismatch() const;
 
   const Column* column_;
   std::shared_ptr<arrow::Array> array_;
   std::string name_;
   std::vector<ColumnEncoder> children_;
   const char* time_unit_ = nullptr;
+  bool is_all_null_ = false;
   bool has_nulls_ = false;
   const char* values_ = nullptr;
   const std::int32_t* offsets_ = nullptr;
   // The size of a value, for types of a fixed size other than bool. It is zero for the rest.
   std::size_t width_ = 0;
 };
-
-// Appends one encoded value to a builder of arrow_type(column).
-void append(const Column& column, Reader& in, arrow::ArrayBuilder& builder);
 
 }  // namespace iskra::detail::connector

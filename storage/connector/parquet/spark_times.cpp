@@ -1,6 +1,6 @@
 // Makes the dates and timestamps that Arrow reads from a Parquet file agree with those that Spark
 // reads from it. spark_times.h says where the two differ.
-#include "storage/connector/spark_times.h"
+#include "storage/connector/parquet/spark_times.h"
 
 #include <arrow/array.h>
 #include <arrow/buffer.h>
