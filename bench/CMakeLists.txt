@@ -1,4 +1,6 @@
-# Only `make bench` builds it.
-add_executable(shuffle_jobs EXCLUDE_FROM_ALL shuffle_jobs.cpp)
-target_link_libraries(shuffle_jobs PRIVATE Iskra::iskra)
-set_target_properties(shuffle_jobs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+# Only `make bench` builds them.
+foreach(name IN ITEMS shuffle_jobs table_jobs)
+  add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(${name} PRIVATE Iskra::iskra)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()

@@ -6,6 +6,7 @@ from statistics import geometric_mean
 from harness.commits import commits
 from harness.event_log import event_log
 from harness.kit import INPUTS
+from harness.lake import lake, lake_memory
 from harness.markdown import Table, seconds
 from harness.memory import memory
 from harness.peers import DUCKDB, ISKRA, ISKRA_CLUSTER, SPARK
@@ -76,6 +77,8 @@ TABLES: dict[str, Callable[[Trials], Table]] = {
     "logging": event_log,
     "sync": sync,
     "readers": readers,
+    "lake": lake,
+    "lake-memory": lake_memory,
     "commits": commits,
     "python": python,
     "answers": answers,
