@@ -63,7 +63,7 @@ QUERIES = {
         GROUP BY ALL ORDER BY revenue DESC LIMIT 10
     """,
     "wide": "FROM '{data}/items.parquet'",
-    "day": "SELECT sum(price) FROM '{data}/year/*/*' WHERE shipdate = DATE '1995-07-01'",
+    "day": "SELECT sum(price) FROM '{data}/year/*/*.parquet' WHERE shipdate = DATE '1995-07-01'",
 }
 
 
