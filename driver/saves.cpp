@@ -42,7 +42,11 @@ void Saves::save(const Destination& destination, const WriteParts& write) {
     const std::string place = canonical_path(path);
     (*output)->commit(parts);
     const std::lock_guard lock(mutex_);
-    if (!is_update(destination.mode)) saved_.insert(place);
+    if (is_update(destination.mode)) {
+      saved_.erase(place);
+    } else {
+      saved_.insert(place);
+    }
   } catch (...) {
     // On a store, nothing keeps a task from finishing its file after the folder has gone.
     if (files.is_remote()) await_killed_();

@@ -32,7 +32,7 @@ class Saves {
   // or if the save is abandoned meanwhile.
   void save(const Destination& destination, const WriteParts& write);
 
-  // Whether a save has made all of this folder.
+  // Whether the last save into this folder has made all of it.
   [[nodiscard]] bool has_saved(const std::string& path);
 
   // Waits for the commits that have begun, and removes what all other saves have staged.

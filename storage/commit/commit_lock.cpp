@@ -86,7 +86,7 @@ void CommitLock::await_end_of_commit(const Entry& save) const {
       // Without its ticket, `iskra finish-save` could not finish a save of the whole folder.
       const bool is_whole_save = name_of({parent_path(save.path)}) == kTemporaryName;
       if (is_whole_save && !files_.version(child_path(folder_, kSuccessName))) throw_busy();
-      files_.remove({save.path + kTicket});
+      revoke_ticket(files_, save.path);
     }
     const std::optional<std::string> earlier = std::exchange(heartbeat, heartbeat_of(save));
     if (heartbeat != earlier) {
@@ -109,7 +109,11 @@ void CommitLock::release() {
 }
 
 void CommitLock::remove_other_tickets() const {
-  for (const Entry& other : other_saves()) files_.remove({other.path + kTicket});
+  for (const Entry& other : other_saves()) revoke_ticket(files_, other.path);
+}
+
+void CommitLock::revoke_ticket(const RemoteFileSystem& files, const std::string& staging) {
+  files.remove({staging + kTicket});
 }
 
 bool CommitLock::has_ticket(const RemoteFileSystem& files, const std::string& staging) {

@@ -15,8 +15,9 @@
 // heartbeat once more. So either the holder learns that it has lost the lock, or its rival learns
 // that the holder is alive.
 //
-// An update (see table_update.h) has its folder in _iskra_updates instead. It revokes no ticket of
-// a save that is alive, and waits for its turn, so updates that overlap in time all succeed.
+// An update (see table_update.h) has its folder in _iskra_updates instead. It waits for its turn,
+// and revokes no ticket of another update that is alive, so updates that overlap in time all
+// succeed.
 #pragma once
 
 #include <chrono>
@@ -61,6 +62,9 @@ class CommitLock {
 
   // Whether no other save has taken the lock since the one with this staging folder began.
   static bool has_ticket(const RemoteFileSystem& files, const std::string& staging);
+
+  // Makes the save with this staging folder fail, and keeps `iskra finish-save` from finishing it.
+  static void revoke_ticket(const RemoteFileSystem& files, const std::string& staging);
 
   // The staging folders of the other saves into this folder, whether they run or were killed.
   [[nodiscard]] std::vector<Entry> other_saves() const;

@@ -146,7 +146,8 @@ class LocalOutput final : public StagedOutput {
         existing_ancestor_(destination_.parent_path()),
         mode_(mode),
         sync_(sync),
-        original_(open(destination_.c_str(), O_PATH | O_CLOEXEC)) {
+        original_(open(destination_.c_str(), O_PATH | O_CLOEXEC)),
+        original_mark_(open((destination_ / kSuccessName).c_str(), O_PATH | O_CLOEXEC)) {
     check_destination();
     while (existing_ancestor_.has_relative_path() && !occupied(existing_ancestor_)) {
       existing_ancestor_ = existing_ancestor_.parent_path();
@@ -231,12 +232,16 @@ class LocalOutput final : public StagedOutput {
   }
 
   // Whether `folder` is a finished output, and not the one that stood there when this save began.
+  // An update keeps the folder, and gives it a new _SUCCESS.
   [[nodiscard]] bool is_rivals_output(const fs::path& folder) const {
-    struct stat then{};
-    struct stat now{};
-    const bool is_original = fstat(original_.get(), &then) == 0 &&
-                             stat(folder.c_str(), &now) == 0 && now.st_ino == then.st_ino;
-    return !is_original && occupied(folder / kSuccessName);
+    const auto is_same = [](const Descriptor& original, const fs::path& path) {
+      struct stat then{};
+      struct stat now{};
+      return fstat(original.get(), &then) == 0 && stat(path.c_str(), &now) == 0 &&
+             now.st_ino == then.st_ino;
+    };
+    const fs::path mark = folder / kSuccessName;
+    return occupied(mark) && !(is_same(original_, folder) && is_same(original_mark_, mark));
   }
 
   // Renames the new output to a destination that was free. The rename fails if a rival's output has
@@ -294,6 +299,7 @@ class LocalOutput final : public StagedOutput {
   Sync sync_;
   // The folder to be replaced, if any. While it is open, no other folder can get its inode.
   Descriptor original_;
+  Descriptor original_mark_;  // Its _SUCCESS, likewise.
   // Set while the old output lies in the staging folder and the new one may not have reached the
   // disk. The destructor must then leave the staging folder alone.
   bool holds_only_copy_ = false;

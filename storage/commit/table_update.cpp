@@ -16,14 +16,22 @@
 namespace iskra::detail {
 namespace {
 
-// The paths of the records of those updates that have begun to commit.
-std::vector<std::string> records_in(const FileSystem& files, const std::string& table) {
+// The paths of the records of those saves that have begun to commit. `staging` is the name of the
+// folder that has their own folders.
+std::vector<std::string> records_in(const FileSystem& files, const std::string& table,
+                                    std::string_view staging = kUpdatesName) {
   std::vector<std::string> paths;
-  for (const Entry& update : files.children(child_path(table, kUpdatesName))) {
-    std::string path = child_path(update.path, CommitRecord::kName);
-    if (update.is_folder && files.version(path)) paths.push_back(std::move(path));
+  for (const Entry& save : files.children(child_path(table, staging))) {
+    std::string path = child_path(save.path, CommitRecord::kName);
+    if (save.is_folder && files.version(path)) paths.push_back(std::move(path));
   }
   return paths;
+}
+
+std::vector<std::string> new_files_of(const CommitRecord& record) {
+  std::vector<std::string> names(record.parts.size());
+  std::ranges::transform(record.parts, names.begin(), &StagedPart::final_name);
+  return names;
 }
 
 // One update. The driver's thread that runs the save owns it.
@@ -41,8 +49,8 @@ class TableUpdate final : public StagedOutput {
     check_no_whole_save_is_unfinished();
     const auto shield = shield_from_cancellation();
     const auto* const store = dynamic_cast<const RemoteFileSystem*>(&files_);
-    site_ = store != nullptr ? remote_update_site(*store, own_folder_)
-                             : local_update_site(own_folder_, sync);
+    storage_ = store != nullptr ? remote_update_storage(*store, own_folder_)
+                                : local_update_storage(own_folder_, sync);
   }
 
   ~TableUpdate() override {
@@ -54,7 +62,7 @@ class TableUpdate final : public StagedOutput {
     }
   }
 
-  [[nodiscard]] std::string staging_folder() const override { return site_->staging_folder(); }
+  [[nodiscard]] std::string staging_folder() const override { return storage_->staging_folder(); }
   [[nodiscard]] std::string name_suffix() const override { return "-" + token_; }
 
   void commit(const std::vector<StagedPart>& parts) override {
@@ -65,10 +73,10 @@ class TableUpdate final : public StagedOutput {
     try {
       has_record_ = true;
       while_locked([&] { write_record(record); });
-      while_locked([&] { site_->remove({inside(kSuccessName)}); });
+      while_locked([&] { storage_->remove({inside(kSuccessName)}); });
       each_while_locked(
-          parts, [&](const StagedPart& part) { site_->place(part, inside(part.final_name)); });
-      if (!has_all_parts(record))
+          parts, [&](const StagedPart& part) { storage_->place(part, inside(part.final_name)); });
+      if (count_present(new_files_of(record)) != parts.size())
         throw IoError(table_ + " does not show all the files of this save");
       finish(record);
       has_record_ = false;
@@ -78,7 +86,7 @@ class TableUpdate final : public StagedOutput {
   }
 
   std::optional<Resolution> lock_and_resolve_others() {
-    site_->lock();
+    storage_->lock();
     check_no_whole_save_is_unfinished();
     const auto shield = shield_from_cancellation();
     std::optional<Resolution> resolution;
@@ -88,7 +96,7 @@ class TableUpdate final : public StagedOutput {
       const std::string text = read_whole_file(path);
       resolution = Resolution::kUndone;
       if (!text.empty()) resolution = resolve(CommitRecord::parse(text, path));
-      site_->remove({parent_path(path), 0, true});
+      storage_->remove({parent_path(path), 0, true});
       log(LogLevel::kWarn, "an earlier save into {} was cut off while it committed, and is now {}",
           table_, resolution == Resolution::kFinished ? "finished" : "undone");
     }
@@ -110,7 +118,9 @@ class TableUpdate final : public StagedOutput {
   // An update that was cut off has removed that mark itself, and its record says so.
   void check_no_whole_save_is_unfinished() const {
     if (!files_.find(inside(kTemporaryName)) || has_success_mark()) return;
-    if (!records_in(files_, table_).empty()) return;
+    if (!records_in(files_, table_).empty() && records_in(files_, table_, kTemporaryName).empty()) {
+      return;
+    }
     throw IoError(fmt::format(
         "cannot add to {0}: it holds _temporary and no _SUCCESS, so another save into it has not "
         "finished; finish that one, or remove {0}/_temporary",
@@ -119,9 +129,9 @@ class TableUpdate final : public StagedOutput {
 
   // Runs a step that changes the table.
   void while_locked(const std::function<void()>& step) const {
-    if (!site_->holds_lock()) throw_saved_meanwhile(table_);
+    if (!storage_->holds_lock()) throw_saved_meanwhile(table_);
     step();
-    if (!site_->holds_lock()) throw_saved_meanwhile(table_);
+    if (!storage_->holds_lock()) throw_saved_meanwhile(table_);
   }
 
   template <class Item, class Step>
@@ -131,60 +141,70 @@ class TableUpdate final : public StagedOutput {
   }
 
   void write_record(const CommitRecord& record) const {
-    site_->write_small(child_path(own_folder_, CommitRecord::kName), record.text());
+    storage_->write_small(child_path(own_folder_, CommitRecord::kName), record.text());
     for (const std::string& folder : {own_folder_, inside(kUpdatesName), table_})
-      site_->sync(folder);
+      storage_->sync(folder);
   }
 
-  [[nodiscard]] bool has_all_parts(const CommitRecord& record) const {
-    std::atomic<bool> has_all = true;
-    in_parallel_if_remote(files_, record.parts.size(), [&](std::size_t i) {
-      if (has_all && !files_.version(inside(record.parts[i].final_name))) has_all = false;
+  [[nodiscard]] std::size_t count_present(const std::vector<std::string>& names) const {
+    std::atomic<std::size_t> count = 0;
+    in_parallel_if_remote(files_, names.size(), [&](std::size_t i) {
+      count += files_.version(inside(names[i])) ? 1 : 0;
     });
-    return has_all;
+    return count;
   }
 
   void sync_folders(const std::set<std::string>& folders) const {
-    for (const std::string& folder : folders) site_->sync(inside(folder));
-    site_->sync(table_);
+    for (const std::string& folder : folders) storage_->sync(inside(folder));
+    storage_->sync(table_);
   }
 
   // Removes these files, and the folders that have had no others.
   void remove_files(const std::vector<std::string>& names,
                     const std::set<std::string>& kept) const {
-    each_while_locked(names, [&](const std::string& name) { site_->remove({inside(name)}); });
+    each_while_locked(names, [&](const std::string& name) { storage_->remove({inside(name)}); });
     const std::set<std::string> folders = folders_of(names);
     sync_folders(folders);
     for (const std::string& folder : std::views::reverse(folders)) {
-      if (!kept.contains(folder)) site_->remove_if_empty(inside(folder));
+      if (!kept.contains(folder)) storage_->remove_if_empty(inside(folder));
     }
   }
 
   void close_record(const CommitRecord& record, bool marks_success) const {
-    if (marks_success) while_locked([&] { site_->write_small(inside(kSuccessName), {}); });
-    site_->sync(table_);
-    while_locked([&] { site_->remove({child_path(folder_of(record), CommitRecord::kName)}); });
-    site_->sync(folder_of(record));
+    if (marks_success) while_locked([&] { storage_->write_small(inside(kSuccessName), {}); });
+    storage_->sync(table_);
+    while_locked([&] { storage_->remove({child_path(folder_of(record), CommitRecord::kName)}); });
+    storage_->sync(folder_of(record));
   }
 
   void finish(const CommitRecord& record) const {
     const std::set<std::string> written = folders_of(record.parts);
     sync_folders(written);
+    while_locked([&] { storage_->fail_whole_saves(); });
     remove_files(record.replaced, written);
     close_record(record, true);
   }
 
   Resolution resolve(const CommitRecord& record) const {  // NOLINT(modernize-use-nodiscard)
-    if (!record.replaced.empty() && has_all_parts(record)) {
+    const std::vector<std::string> names = new_files_of(record);
+    if (const std::size_t old = count_present(record.replaced); old != record.replaced.size()) {
+      // A new file may be gone too, if a later save has replaced it or someone has removed it.
+      if (old != 0 && count_present(names) != names.size()) {
+        throw IoError(
+            fmt::format("a save into {} was cut off while it committed, and both old and new files "
+                        "of it have been "
+                        "removed since, so it can be neither finished nor undone. {} lists them; "
+                        "put the table right by "
+                        "hand, and remove that folder",
+                        table_, child_path(folder_of(record), CommitRecord::kName)));
+      }
       finish(record);
       return Resolution::kFinished;
     }
-    std::vector<std::string> names(record.parts.size());
-    std::ranges::transform(record.parts, names.begin(), &StagedPart::final_name);
     // A request to place a part may still be on its way, and must find nothing to place.
-    site_->abort_uploads(record.token);
+    storage_->abort_uploads(record.token);
     each_while_locked(record.parts, [&](const StagedPart& part) {
-      site_->remove({child_path(folder_of(record), part.staged_name)});
+      storage_->remove({child_path(folder_of(record), part.staged_name)});
     });
     remove_files(names, {});
     close_record(record, record.had_success_mark);
@@ -193,12 +213,12 @@ class TableUpdate final : public StagedOutput {
 
   // Resolves this save's own commit after a step has failed, and throws unless that finishes it.
   //
-  // The record is written again first. The failed step may have removed it. Or this job has
+  // The record is written again if it is gone. The failed step may have removed it. Or this job has
   // stalled, another has resolved the commit, and a request of this one has landed after that. The
   // record then makes readers refuse the table until it is resolved once more.
   void recover(const CommitRecord& record, const std::string& cause) {
     try {
-      write_record(record);
+      if (!files_.version(child_path(own_folder_, CommitRecord::kName))) write_record(record);
       if (resolve(record) == Resolution::kFinished) {
         has_record_ = false;
         return;
@@ -214,10 +234,10 @@ class TableUpdate final : public StagedOutput {
   }
 
   void discard() {
-    site_->abort_uploads(token_);
-    site_->remove({own_folder_, 0, true});
-    site_->remove_if_empty(inside(kUpdatesName));
-    if (!existed_) site_->remove_if_empty(table_);
+    storage_->abort_uploads(token_);
+    storage_->remove({own_folder_, 0, true});
+    storage_->remove_if_empty(inside(kUpdatesName));
+    if (!existed_) storage_->remove_if_empty(table_);
   }
 
   const FileSystem& files_;
@@ -226,7 +246,7 @@ class TableUpdate final : public StagedOutput {
   std::string own_folder_;
   FindReplaced find_replaced_;
   bool existed_ = false;
-  std::unique_ptr<UpdateSite> site_;
+  std::unique_ptr<UpdateStorage> storage_;
   bool has_record_ = false;  // While it may have one, the save's own folder must stay.
 };
 

@@ -11,10 +11,9 @@
 //   5. Remove the record.
 //
 // While a record exists, readers refuse the table. Whoever next holds the lock resolves it from the
-// table alone. If the commit replaces files and all its new ones are in place, it is finished,
-// since old files may be gone. Otherwise no old file has been touched, and the new ones are
-// removed. So an append that was cut off has never happened, and running it again adds its rows
-// once.
+// table alone. If all the replaced files are still there, the new ones are removed. So an append
+// that was cut off has never happened, and running it again adds its rows once. If a replaced file
+// is gone, step 4 has begun, and the commit is finished.
 #pragma once
 
 #include "storage/fs/file_system.h"
@@ -23,12 +22,12 @@ namespace iskra::detail {
 
 class RemoteFileSystem;
 
-// What an update needs of a disk or a store, for one save. Creating it stakes out the save's own
+// The operations that one update needs of a disk or a store. Creating it makes the save's own
 // folder, and destroying it releases the lock. Several threads may call the const methods and
 // holds_lock() at once.
-class UpdateSite {
+class UpdateStorage {
  public:
-  virtual ~UpdateSite() = default;
+  virtual ~UpdateStorage() = default;
 
   // Where tasks write their parts. It is the save's own folder, or lies in it.
   [[nodiscard]] virtual std::string staging_folder() const = 0;
@@ -37,6 +36,9 @@ class UpdateSite {
   // since this save began.
   virtual void lock() = 0;
   virtual bool holds_lock() = 0;
+  // Makes the saves of the whole folder fail that have begun so far, since they would remove this
+  // update's files without having seen them. The table's new _SUCCESS does that on a disk.
+  virtual void fail_whole_saves() const = 0;
 
   // Creates or replaces a small file, which appears whole.
   virtual void write_small(const std::string& path, std::string_view bytes) const = 0;
@@ -52,9 +54,9 @@ class UpdateSite {
 };
 
 // `own_folder` is _iskra_updates/TOKEN in the table.
-std::unique_ptr<UpdateSite> local_update_site(const std::string& own_folder, Sync sync);
-std::unique_ptr<UpdateSite> remote_update_site(const RemoteFileSystem& files,
-                                               const std::string& own_folder);
+std::unique_ptr<UpdateStorage> local_update_storage(const std::string& own_folder, Sync sync);
+std::unique_ptr<UpdateStorage> remote_update_storage(const RemoteFileSystem& files,
+                                                     const std::string& own_folder);
 
 // Gives the old files that these parts replace, as paths from the table. It is called under the
 // lock, and may throw to call the commit off.

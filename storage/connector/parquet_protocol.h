@@ -1,20 +1,27 @@
 // What the engine and the connector tell each other about Parquet; see protocol.h for the messages.
 //
 // A row group crosses as batches of columns, in memory that the two processes share. That has two
-// slots, so the connector decodes one batch while the task works on the one before. A batch that
-// fits no slot, since a single row is that large, comes through the socket.
+// windows of one batch each, so the connector decodes one batch while the task works on the one
+// before. A batch that fits no window, since a single row is that large, comes through the socket.
 #pragma once
 
 #include "storage/table/query.h"
 
 namespace iskra::detail {
 
-inline constexpr std::size_t kSlots = 2;
-inline constexpr std::size_t kSlotBytes = std::size_t{512} << 10;
+inline constexpr std::size_t kWindows = 2;
+inline constexpr std::size_t kWindowBytes = std::size_t{512} << 10;
 
 // A file, and what the engine wants of it. The connector asks for the file's bytes with kWant.
 struct ParquetRequest {
-  enum class Need : std::uint8_t { kNotRead, kIfPresent, kRequired };
+  enum class Need : std::uint8_t {
+    kNotRead,
+    kIfPresent,
+    kRequired,
+    // These two are for a column that only `where` names, if the file has it.
+    kCompared,  // Its values must keep their order, so a number does not become text.
+    kOnlyNulls  // It may have any type, and arrives as empty strings and nulls.
+  };
 
   std::int64_t size = 0;
   std::string identity;  // Files with the same identity have the same bytes.
@@ -66,10 +73,10 @@ ISKRA_RECORD(ColumnPlace, values, offsets, validity)
 struct BatchLayout {
   std::uint32_t rows = 0;
   std::size_t longest_row = 0;
-  std::optional<std::size_t> slot;   // Without one, the bytes follow as kData.
-  std::vector<ColumnPlace> columns;  // One for each column that is not absent.
+  std::optional<std::size_t> window;  // Without one, the bytes follow as kData.
+  std::vector<ColumnPlace> columns;   // One for each column that is not absent.
 };
-ISKRA_RECORD(BatchLayout, rows, longest_row, slot, columns)
+ISKRA_RECORD(BatchLayout, rows, longest_row, window, columns)
 
 inline constexpr std::uint32_t kMostBatchRows = 16'384;
 

@@ -27,7 +27,7 @@ enum class ConnectorMessage : std::uint8_t {
   kCopy,              // url, url
   kRemove,            // url, whether it is a folder
   kSummarizeParquet,  // ParquetRequest, the columns to give statistics of -> ParquetSummary
-  // ParquetRequest, the row group's start, buffer bytes; then the descriptor of the slots. The
+  // ParquetRequest, the row group's start, buffer bytes; then the descriptor of the windows. The
   // connector goes on with kColumns, and then kBatch for each batch.
   kReadParquet,
   kWriteParquet,  // Column, Compression, row group bytes. kData holds the file.
@@ -51,9 +51,9 @@ enum class ConnectorMessage : std::uint8_t {
   kAlive,        // A heartbeat from the connector, while it makes many requests to a store.
 
   // For kReadParquet; see parquet_protocol.h.
-  kColumns,      // vector<ColumnSupply>
-  kBatch,        // BatchLayout
-  kReleaseSlot,  // The engine is done with the older of the batches that it has in slots.
+  kColumns,        // vector<ColumnSupply>
+  kBatch,          // BatchLayout
+  kReleaseWindow,  // The engine is done with the older of the batches that it has in windows.
 };
 
 using ByteRange = std::pair<std::int64_t, std::int64_t>;  // An offset and a length.

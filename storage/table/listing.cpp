@@ -59,15 +59,15 @@ class PathLister {
  public:
   // `query` is null unless the input is a table. `probed` is shared by all the paths of one input.
   // It has the folders that have been checked for a table's log already.
-  PathLister(const FileSystem& files, const std::string& given, const TableQuery* query,
+  PathLister(const FileSystem& files, const std::string& user_path, const TableQuery* query,
              std::set<std::string>& probed)
       : files_(files),
         folders_(files,
                  [query](std::string_view name) {
                    return query == nullptr || query->may_have_rows(name);
                  }),
-        given_(given),
-        path_(files.resolve(given)),
+        user_path_(user_path),
+        path_(files.resolve(user_path)),
         query_(query),
         probed_(probed) {}
 
@@ -81,7 +81,7 @@ class PathLister {
       root_ = parent_path(path_);
       found = {{*named, path_.size()}};
     } else {
-      root_ = named ? path_ : pattern_root(files_, given_);
+      root_ = named ? path_ : pattern_root(files_, user_path_);
       found = files_of(named ? std::vector{*named} : matches());
       const auto is_parquet = [](const Found& file) { return file.path.ends_with(".parquet"); };
       if (std::ranges::any_of(found, is_parquet)) {
@@ -121,10 +121,10 @@ class PathLister {
   }
 
   std::vector<Entry> matches() {
-    if (given_.find_first_of(kPatternMarks) == std::string::npos) {
+    if (user_path_.find_first_of(kPatternMarks) == std::string::npos) {
       throw IoError("input path does not exist: " + path_);
     }
-    std::vector<Entry> found = match_pattern(folders_, given_);
+    std::vector<Entry> found = match_pattern(folders_, user_path_);
     if (!found.empty()) return found;
     check_folder(root_);
     if (folders_.has_removed_any()) return {};
@@ -156,7 +156,7 @@ class PathLister {
         found.push_back({match, match.path.size()});
       }
     }
-    return given_.find("**") == std::string::npos ? found : each_once(std::move(found));
+    return user_path_.find("**") == std::string::npos ? found : each_once(std::move(found));
   }
 
   // The partition folders directly in these entries that a table's reader goes into.
@@ -235,7 +235,7 @@ class PathLister {
   // notice. So this makes sure that no save is committing now, and then lists all folders again. If
   // they are the same before and after that moment, they are as they were in it.
   //
-  // A folder without _SUCCESS may be one into which files keep coming, so it is not compared.
+  // A folder that shows no save may be one into which files keep coming, so it is not compared.
   bool has_a_save_committed() {
     FolderCache again(files_);
     again.load(destinations_);
@@ -243,11 +243,9 @@ class PathLister {
     for (const Entry& folder : destinations_) {
       const std::vector<Entry>& now = again.children(folder.path);
       if (holds(now, kUpdatesName)) check_no_update_is_committing(files_, folder.path);
-      if (holds(now, kSuccessName)) {
-        saved.insert(folder.path);
-      } else if (holds(folders_.children(folder.path), kSuccessName)) {
+      if (holds(folders_.children(folder.path), kSuccessName) && !holds(now, kSuccessName))
         return true;
-      }
+      if (holds(now, kSuccessName) || holds(now, kUpdatesName)) saved.insert(folder.path);
     }
     std::vector<Entry> compared;
     for (const std::string& folder : std::views::keys(folders_.known())) {
@@ -277,7 +275,7 @@ class PathLister {
 
   const FileSystem& files_;
   FolderCache folders_;
-  const std::string& given_;
+  const std::string& user_path_;
   std::string path_;
   const TableQuery* query_;
   std::set<std::string>& probed_;
@@ -291,13 +289,13 @@ Listing list_paths(const std::string& paths, const TableQuery* query) {
   constexpr int kMostTries = 5;
   Listing listing;
   std::set<std::string> probed;
-  for (const std::string& given : split_list(paths)) {
-    const FileSystem& files = file_system_for(given);
-    for (int tries = 1; !PathLister(files, given, query, probed).add_to(listing); ++tries) {
+  for (const std::string& user_path : split_list(paths)) {
+    const FileSystem& files = file_system_for(user_path);
+    for (int tries = 1; !PathLister(files, user_path, query, probed).add_to(listing); ++tries) {
       if (tries < kMostTries) continue;
       throw IoError(
           fmt::format("input {} has changed each time that it was listed; is a job saving into it?",
-                      files.resolve(given)));
+                      files.resolve(user_path)));
     }
   }
   return listing;

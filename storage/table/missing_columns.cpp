@@ -47,7 +47,11 @@ ColumnPaths columns_in_no_file(const TableQuery& query, const std::string& paths
       return ColumnPaths();
     }
   };
-  remove_present(query, list_table(paths, unfiltered), if_readable, missing);
+  try {
+    remove_present(query, list_table(paths, unfiltered), if_readable, missing);
+  } catch (const IoError&) {
+    return {};  // The rest of the table cannot be listed, and may have the columns.
+  }
   return missing;
 }
 

@@ -95,9 +95,8 @@ void Partitioning::check_fits(const FileSystem& files, const std::string& table,
   const std::string_view format = format_of(ending);
   for (const Entry& entry : visible_in_order(files.children(folder))) {
     if (entry.is_folder) throw refusal(entry, "files; check partition_by");
-    if (const std::string_view old = format_of(name_of(entry));
-        !format.empty() && !old.empty() && old != format) {
-      throw refusal(entry, fmt::format("{} files", format));
+    if (const std::string_view old = format_of(name_of(entry)); !old.empty() && old != format) {
+      throw refusal(entry, "files of another format");
     }
   }
 }

@@ -113,26 +113,26 @@ GivenValues TableQuery::values_in_path(std::string_view path, std::string_view r
 
 GivenColumns::GivenColumns(const TableQuery& query, const std::string& path,
                            const GivenValues& values)
-    : query_(query), path_(path), slots_(query.row.children.size()) {
-  for (const GivenValue& value : values) slots_.at(value.column).value = value;
+    : query_(query), path_(path), states_(query.row.children.size()) {
+  for (const GivenValue& value : values) states_.at(value.column).value = value;
   if (const std::optional<std::size_t> column = query.file_name_column) {
-    slots_[*column].value = {*column, file_system_for(path).uri(path)};
+    states_[*column].value = {*column, file_system_for(path).uri(path)};
   }
 }
 
 Cell GivenColumns::cell(std::size_t column) {
-  Slot& slot = slots_[column];
-  if (!slot.value || slot.is_converted) return slot.cell;
+  State& state = states_[column];
+  if (!state.value || state.is_converted) return state.cell;
   const Column& type = query_.row.children[column];
   try {
-    slot.cell = partition_value(type, slot.value->text);
-    if (!slot.cell && !type.nullable) throw ParseError("it is null; read it into a std::optional");
+    state.cell = partition_value(type, state.value->text);
+    if (!state.cell && !type.nullable) throw ParseError("it is null; read it into a std::optional");
   } catch (const ParseError& error) {
     throw IoError(fmt::format("the partition of {} does not fit column {}: {}", path_, type.name,
                               error.what()));
   }
-  slot.is_converted = true;
-  return slot.cell;
+  state.is_converted = true;
+  return state.cell;
 }
 
 }  // namespace iskra::detail

@@ -55,9 +55,9 @@ class GivenColumns {
   // The query must outlive this object.
   GivenColumns(const TableQuery& query, const std::string& path, const GivenValues& values);
 
-  [[nodiscard]] bool has(std::size_t column) const { return slots_[column].value.has_value(); }
+  [[nodiscard]] bool has(std::size_t column) const { return states_[column].value.has_value(); }
   [[nodiscard]] bool overrides(std::size_t column) const {
-    const std::optional<GivenValue>& value = slots_[column].value;
+    const std::optional<GivenValue>& value = states_[column].value;
     return value && value->overrides_file;
   }
 
@@ -66,7 +66,7 @@ class GivenColumns {
   Cell cell(std::size_t column);
 
  private:
-  struct Slot {
+  struct State {
     std::optional<GivenValue> value;
     bool is_converted = false;
     std::optional<std::string> cell;
@@ -74,7 +74,7 @@ class GivenColumns {
 
   const TableQuery& query_;
   std::string path_;
-  std::vector<Slot> slots_;
+  std::vector<State> states_;
 };
 
 }  // namespace iskra::detail

@@ -91,14 +91,33 @@ class UpdateChecks(StoreCase):
 
     def test_a_partitioned_overwrite_that_is_killed_can_be_finished(self):
         url = self.old_table("t")
-        self.at_request(1, lambda r: self.store.lands(r) and r.names("/shop=a/"), self.kill_driver)
-        self.save("overwrite", url, NEW)
-        self.store.cut_off()
-        self.store.heal()
+        self.cut_off("overwrite", url, NEW, lambda r: self.store.lands(r) and r.names("/shop=a/"))
         self.assertEqual(self.save("append", url, LATER), 1)
         self.assertIn("has not finished", self.err)
         self.assertEqual(self.finish_save(url), 0, self.err)
         self.assertEqual(self.read_table("json", url), NEW)
+
+    def cut_off(self, mode, url, rows, picks):
+        """A save that is killed at the first write that `picks` chooses."""
+        reached = self.at_request(1, lambda r: r.writes and picks(r), self.kill_driver)
+        self.save(mode, url, rows)
+        self.store.cut_off()
+        self.store.heal()
+        self.assertTrue(reached.is_set())
+
+    def test_an_overwrite_that_was_cut_off_cannot_be_finished_over_a_later_append(self):
+        self.assertEqual(self.save("create", self.url, OLD), 0, self.err)
+        self.cut_off("overwrite", self.url, NEW, lambda request: request.names("/_committing"))
+        self.assertEqual(self.save("append", self.url, LATER), 0, self.err)
+        self.assertEqual(self.finish_save(self.url), 0, self.err)
+        self.assertEqual(self.read_table("json", self.url), OLD + LATER)
+
+    def test_a_cut_off_update_does_not_excuse_a_cut_off_overwrite(self):
+        url = self.old_table("t")
+        for mode in ("append", "overwrite"):
+            self.cut_off(mode, url, NEW, lambda r: self.store.lands(r) and r.names("/shop=a/"))
+        self.assertEqual(self.save("append", url, LATER), 1)
+        self.assertIn("has not finished", self.err)
 
     def test_appends_that_overlap_all_succeed(self):
         url = self.old_table("t")

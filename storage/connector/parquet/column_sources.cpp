@@ -14,6 +14,9 @@
 namespace iskra::detail::connector {
 namespace {
 
+// The most rows of varying size that are decoded into one of Arrow's arrays.
+constexpr std::size_t kMostArrayRows = 1024;
+
 [[noreturn]] void throw_short_column() {
   throw IoError("a column has fewer values than its row group has rows");
 }
@@ -314,7 +317,6 @@ class EncodedSource final : public VaryingSource {
   // Nothing tells how large rows are before they are decoded. So the first run is one row, and each
   // next one grows by at most a factor of two, to what the sizes so far allow.
   void decode(std::size_t most, Buffer<Cell>& cells) override {
-    constexpr std::size_t kMostRows = 1024;
     const std::shared_ptr<arrow::Array> array = arrays_.next(std::min(most, run_));
     const ColumnEncoder encoder(column_, array, arrays_.name());
     encoded_.clear();
@@ -326,8 +328,8 @@ class EncodedSource final : public VaryingSource {
       }
     }
     for (Reader in(encoded_.bytes()); !in.empty();) cells.emplace_back(read_cell(column_, in));
-    const std::size_t fitting = kSlotBytes * cells.size() / encoded_.size() + 1;
-    run_ = std::min({2 * run_, fitting, kMostRows});
+    const std::size_t fitting = kWindowBytes * cells.size() / encoded_.size() + 1;
+    run_ = std::min({2 * run_, fitting, kMostArrayRows});
   }
 
   Column column_;
@@ -335,6 +337,22 @@ class EncodedSource final : public VaryingSource {
   Writer encoded_;
   std::size_t run_ = 1;
   std::int64_t rows_done_ = 0;
+};
+
+// A column of any type, of which only the nulls matter.
+class NullsSource final : public VaryingSource {
+ public:
+  explicit NullsSource(ArrowColumn arrays) : arrays_(std::move(arrays)) {}
+
+ private:
+  void decode(std::size_t most, Buffer<Cell>& cells) override {
+    const std::shared_ptr<arrow::Array> array = arrays_.next(std::min(most, kMostArrayRows));
+    for (std::int64_t row = 0; row < array->length(); ++row) {
+      cells.emplace_back(array->IsNull(row) ? Cell() : Cell(""));
+    }
+  }
+
+  ArrowColumn arrays_;
 };
 
 // Arrow tells this only from the counts of pages by encoding, which DuckDB does not write.
@@ -398,6 +416,7 @@ std::unique_ptr<ColumnSource> open_column(const ParquetFile& file, int group, st
   const parquet::arrow::SchemaField& field = *file.field_of(column);
   if (std::unique_ptr<ColumnSource> direct = open_direct(file, group, wanted, field)) return direct;
   ArrowColumn arrays(file, group, field);
+  if (file.wants_only_nulls(column)) return std::make_unique<NullsSource>(std::move(arrays));
   if (columnar_width(wanted.kind) == 0)
     return std::make_unique<EncodedSource>(wanted, std::move(arrays));
   return std::make_unique<ConvertedSource>(wanted, std::move(arrays));

@@ -3,6 +3,7 @@
 #include <arrow/array.h>
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
+#include <fmt/core.h>
 #include <iskra/detail/engine/batch.h>
 #include <parquet/file_reader.h>
 #include <parquet/statistics.h>
@@ -104,7 +105,8 @@ bool EngineLink::read(std::int64_t offset, std::span<char> into) {
   socket_.send(ConnectorMessage::kWant, encoded(ByteRange(offset, into.size())));
   for (;; ++released_) {
     const ConnectorSocket::Message message = socket_.receive(into);
-    if (message.kind != ConnectorMessage::kReleaseSlot) return message.bytes.size() == into.size();
+    if (message.kind != ConnectorMessage::kReleaseWindow)
+      return message.bytes.size() == into.size();
   }
 }
 
@@ -113,12 +115,12 @@ void EngineLink::await_release() {
   ++released_;
 }
 
-std::size_t EngineLink::take_slot() {
-  while (taken_ - released_ == kSlots) await_release();
-  return taken_++ % kSlots;
+std::size_t EngineLink::take_window() {
+  while (taken_ - released_ == kWindows) await_release();
+  return taken_++ % kWindows;
 }
 
-void EngineLink::await_all_slots() {
+void EngineLink::await_all_windows() {
   while (taken_ != released_) await_release();
 }
 
@@ -174,7 +176,16 @@ void ParquetFile::check_type(std::size_t column) {
   const Column& wanted = row().children[column];
   const std::string path = field_name(row(), column);
   const arrow::Field& field = *fields_[column]->field;
+  if (wants_only_nulls(column)) return add_column_paths(wanted, path, summary_.present);
   try {
+    const arrow::Type::type id = field.type()->id();
+    if (request_.needs[column] == Need::kCompared && is_text(wanted.kind) &&
+        !is_stored_as(wanted, *field.type()) && id != arrow::Type::NA) {
+      throw ParseError(
+          fmt::format("column {} has the type {}, and where compares it with a string; give a "
+                      "value of its type, or make it a field of the row",
+                      field.name(), field.type()->ToString()));
+    }
     ColumnEncoder(wanted, checked(arrow::MakeArrayOfNull(field.type(), 0)), field.name())
         .describe(path, summary_);
     if (metadata_->num_rows() == 0) summary_.time_units.clear();

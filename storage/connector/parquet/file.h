@@ -10,8 +10,8 @@
 
 namespace iskra::detail::connector {
 
-// The connector's end of a request that reads. The engine releases slots whenever it likes, so such
-// a message may come before the answer to a kWant.
+// The connector's end of a request that reads. The engine releases windows whenever it likes, so
+// such a message may come before the answer to a kWant.
 class EngineLink {
  public:
   explicit EngineLink(ConnectorSocket& socket) : socket_(socket) {}
@@ -19,9 +19,9 @@ class EngineLink {
   // Returns false if the file ends before the range does.
   bool read(std::int64_t offset, std::span<char> into);
 
-  // Waits until a slot is free, and returns it. It is taken from then on.
-  std::size_t take_slot();
-  void await_all_slots();
+  // Waits until a window is free, and returns it. It is taken from then on.
+  std::size_t take_window();
+  void await_all_windows();
 
  private:
   void await_release();
@@ -44,6 +44,10 @@ class ParquetFile {
   // The file's column for a column of the row. It is null if there is none to read.
   [[nodiscard]] const parquet::arrow::SchemaField* field_of(std::size_t column) const {
     return fields_.at(column);
+  }
+
+  [[nodiscard]] bool wants_only_nulls(std::size_t column) const {
+    return request_.needs.at(column) == ParquetRequest::Need::kOnlyNulls;
   }
 
   // Has no groups yet.

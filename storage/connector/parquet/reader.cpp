@@ -37,9 +37,10 @@ Statistics statistics_of(const ParquetFile& file, int group, std::size_t column)
     statistics.may_have_nulls = stored->null_count() != 0;
     statistics.may_have_values = stored->null_count() != columns->num_rows();
   }
-  // A number that is read as text has another order.
+  // A number that is read as text has another order, and so has the text of a UUID in mixed case.
   const Column& wanted = file.row().children[column];
-  const bool keeps_order = !is_text(wanted.kind) || is_stored_as(wanted, *field->field->type());
+  const bool keeps_order = (!is_text(wanted.kind) && wanted.kind != ColumnKind::kUuid) ||
+                           is_stored_as(wanted, *field->field->type());
   std::shared_ptr<arrow::Scalar> least;
   std::shared_ptr<arrow::Scalar> most;
   if (!stored->HasMinMax() || !keeps_order ||
@@ -69,11 +70,11 @@ int group_at(const ParquetFile& file, std::int64_t start) {
   return *found;
 }
 
-// Sends the columns of a row group in batches, each of which fills a slot.
+// Sends the columns of a row group in batches, each of which fills a window.
 class BatchSender {
  public:
-  BatchSender(ConnectorSocket& socket, EngineLink& engine, const SharedMemory& slots)
-      : socket_(socket), engine_(engine), slots_(slots) {}
+  BatchSender(ConnectorSocket& socket, EngineLink& engine, const SharedMemory& windows)
+      : socket_(socket), engine_(engine), windows_(windows) {}
 
   void send_group(const ParquetFile& file, int group) {
     std::vector<ColumnSupply> supplies(file.row().children.size());
@@ -92,7 +93,7 @@ class BatchSender {
       left -= rows;
     }
     // The engine must be able to send its last release.
-    engine_.await_all_slots();
+    engine_.await_all_windows();
   }
 
  private:
@@ -103,15 +104,15 @@ class BatchSender {
   }
 
   // Returns the number of rows in the next batch. If there is text, it gets three quarters of a
-  // slot.
+  // window.
   std::size_t prepare(std::size_t left) {
-    const std::size_t most_fixed = text_columns_ == 0 ? kSlotBytes : kSlotBytes / 4;
+    const std::size_t most_fixed = text_columns_ == 0 ? kWindowBytes : kWindowBytes / 4;
     const std::size_t room = most_fixed - std::min(most_fixed, fixed_bytes(0));
     std::size_t rows =
         std::clamp<std::size_t>(8 * room / (bits_per_row_ + 1), kFewestRows, kMostBatchRows);
     rows = std::min(rows, left);
     const std::size_t most_text =
-        (kSlotBytes - most_fixed) / std::max<std::size_t>(text_columns_, 1);
+        (kWindowBytes - most_fixed) / std::max<std::size_t>(text_columns_, 1);
     for (const auto& source : sources_) rows = source->prepare(rows, most_text);
     return rows;
   }
@@ -121,20 +122,20 @@ class BatchSender {
     for (const auto& source : sources_) bytes += source->text_bytes(rows);
     if (bytes > UINT32_MAX) throw IoError("a row is larger than 4 GiB");
     BatchLayout layout{static_cast<std::uint32_t>(rows)};
-    if (bytes <= kSlotBytes) layout.slot = engine_.take_slot();
-    BatchRoom room(layout.slot ? slots_.data() + *layout.slot * kSlotBytes
-                               : large_.room_for(bytes));
+    if (bytes <= kWindowBytes) layout.window = engine_.take_window();
+    BatchRoom room(layout.window ? windows_.data() + *layout.window * kWindowBytes
+                                 : large_.room_for(bytes));
     for (const auto& source : sources_) layout.columns.push_back(source->write(rows, room));
     layout.longest_row = room.longest_row();
     socket_.send(ConnectorMessage::kBatch, encoded(layout));
-    if (!layout.slot) socket_.send(ConnectorMessage::kData, {large_.data(), room.used()});
+    if (!layout.window) socket_.send(ConnectorMessage::kData, {large_.data(), room.used()});
   }
 
   static constexpr std::size_t kFewestRows = 64;
 
   ConnectorSocket& socket_;
   EngineLink& engine_;
-  const SharedMemory& slots_;
+  const SharedMemory& windows_;
   std::vector<std::unique_ptr<ColumnSource>> sources_;
   std::size_t bits_per_row_ = 0;
   std::size_t text_columns_ = 0;
@@ -168,10 +169,10 @@ std::string summarize_parquet(Reader arguments, ConnectorSocket& engine) {
 void read_parquet(Reader arguments, ConnectorSocket& engine) {
   auto [request, start, buffer_bytes] =
       arguments.read<std::tuple<ParquetRequest, std::int64_t, std::size_t>>();
-  const SharedMemory slots(engine.take_passed(), kSlots * kSlotBytes);
+  const SharedMemory windows(engine.take_passed(), kWindows * kWindowBytes);
   EngineLink link(engine);
   const ParquetFile file(link, std::move(request), buffer_bytes);
-  BatchSender(engine, link, slots).send_group(file, group_at(file, start));
+  BatchSender(engine, link, windows).send_group(file, group_at(file, start));
 }
 
 }  // namespace iskra::detail::connector

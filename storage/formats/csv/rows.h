@@ -17,8 +17,8 @@ struct CsvDialect {
   int skip_lines = 0;
   std::size_t max_field_bytes = 0;
   std::optional<bool> skip_initial_space;
-  // Whether reading goes on after a malformed row. Text after a closing quote then belongs to that
-  // field, up to the next separator or line end.
+  // Whether reading goes on after a malformed row, as it does with the option `bad_rows`. Text
+  // after a closing quote then belongs to that field, up to the next separator or line end.
   bool is_lenient = false;
 };
 ISKRA_RECORD(CsvDialect, header, separator, quote, escape, null_value, skip_lines, max_field_bytes,

@@ -13,7 +13,8 @@ namespace {
 using Form = ColumnSupply::Form;
 using RowNumbers = std::array<std::uint32_t, kMostBatchRows>;
 
-// It serves as the indexes of a column with one value, and as the validity of one with none.
+// A column with one value for all rows has these zeros as its indexes, and a column of nulls has
+// them as its validity.
 const RowNumbers& zeros() {
   static RowNumbers numbers;
   return numbers;
@@ -28,12 +29,13 @@ const RowNumbers& all_rows() {
   return kNumbers;
 }
 
-// The slots of this thread's last row group, once the connector is done with them. Making new ones
-// costs as much as decoding what they hold.
-thread_local std::unique_ptr<SharedMemory> idle_slots;
+// The windows of this thread's last row group, once the connector is done with them. Making new
+// ones costs as much as decoding what they hold.
+thread_local std::unique_ptr<SharedMemory> idle_windows;
 
-std::unique_ptr<SharedMemory> take_slots() {
-  return idle_slots ? std::move(idle_slots) : std::make_unique<SharedMemory>(kSlots * kSlotBytes);
+std::unique_ptr<SharedMemory> take_windows() {
+  return idle_windows ? std::move(idle_windows)
+                      : std::make_unique<SharedMemory>(kWindows * kWindowBytes);
 }
 
 Cell cell_at(const ColumnView& view, std::size_t width, std::uint32_t row) {
@@ -52,10 +54,10 @@ RowGroup::RowGroup(const Task* task, ServedFile file, std::int64_t start, TableQ
       file_(std::move(file)),
       given_(query_, file_.path(), given),
       action_(fmt::format("read the row group at offset {} of {}", start, file_.path())),
-      slots_(take_slots()),
+      windows_(take_windows()),
       request_({action_}, ConnectorMessage::kReadParquet, file_.request_for(query_, given_), start,
                buffer_bytes) {
-  request_.pass(slots_->descriptor());
+  request_.pass(windows_->descriptor());
 }
 
 void RowGroup::take_supplies(std::vector<ColumnSupply> supplies) {
@@ -79,7 +81,7 @@ void RowGroup::take_supplies(std::vector<ColumnSupply> supplies) {
 
 // Waits for the next batch, and points the views at it. Returns false after the last.
 bool RowGroup::receive_batch() {
-  if (batch_.slot) request_.send(ConnectorMessage::kReleaseSlot);
+  if (batch_.window) request_.send(ConnectorMessage::kReleaseWindow);
   rows_before_batch_ += batch_.rows;
   ConnectorSocket::Message message = file_.serve(request_);
   if (message.kind == ConnectorMessage::kColumns) {
@@ -87,12 +89,12 @@ bool RowGroup::receive_batch() {
     message = file_.serve(request_);
   }
   if (message.kind == ConnectorMessage::kDone) {
-    idle_slots = std::move(slots_);
+    idle_windows = std::move(windows_);
     return false;
   }
   batch_ = decoded<BatchLayout>(message.bytes);
-  const char* const bytes =
-      batch_.slot ? slots_->data() + *batch_.slot * kSlotBytes : request_.receive().bytes.data();
+  const char* const bytes = batch_.window ? windows_->data() + *batch_.window * kWindowBytes
+                                          : request_.receive().bytes.data();
   const auto numbers_at = [&](std::size_t offset) {
     return reinterpret_cast<const std::uint32_t*>(bytes + offset);
   };

@@ -28,7 +28,7 @@ class RowGroup final : public ColumnBatches {
   ServedFile file_;
   GivenColumns given_;
   std::string action_;
-  std::unique_ptr<SharedMemory> slots_;
+  std::unique_ptr<SharedMemory> windows_;
   ConnectorRequest request_;
 
   // A column that the file lacks becomes a dictionary of one value here.

@@ -2,6 +2,8 @@
 // cut their commits off.
 #include <thread>
 
+#include "storage/commit/commit_record.h"
+#include "storage/commit/table_update.h"
 #include "tests/storage/table/tables.h"
 
 namespace iskra::test {
@@ -96,6 +98,9 @@ TEST_P(Updates, FilesThatWouldNotFitTheTableAreRefused) {
   write_file(folder_ / ("other/old." + other), "");
   EXPECT_THAT(thrown<IoError>([&] { save(old_, folder_ / "other", {}, kAppend); }),
               says({"old." + other}));
+  EXPECT_THAT(
+      thrown<IoError>([&] { ctx_.range(0, 1).save_as_text_file(folder_ / "other", kAppend); }),
+      says({"another format"}));
   EXPECT_EQ(read(out_), old_);
 }
 
@@ -122,6 +127,44 @@ TEST_P(Updates, AppendsThatOverlapAllSucceedAndAReaderSeesEachWholeOrNotAtAll) {
     }
   }
   EXPECT_EQ(table(out_).count(), old_.size() * (1 + kWriters * kRounds));
+}
+
+TEST_P(Updates, AnOverwriteDoesNotRemoveAnAppendThatItHasNotSeen) {
+  save(old_, out_);
+  const Rdd<Sale> before = table(out_);
+  save(Sales{new_}, out_, {}, kAppend);
+  EXPECT_THAT(thrown<IoError>([&] { save(before, out_, {}, SaveMode::kOverwrite); }),
+              says({"does not read"}));
+  const auto overwrite =
+      detail::local_file_system().stage_output(out_, SaveMode::kOverwrite, detail::Sync::kOff);
+  save(Sales{new_}, out_, {}, kAppend);
+  EXPECT_THAT(thrown<IoError>([&] { overwrite->commit({}); }), says({"another job has saved"}));
+  EXPECT_EQ(table(out_).count(), 5);
+}
+
+// A commit was to replace two files by two others, and any of the four may be missing by now.
+TEST(CutOffUpdates, NoPartitionLosesItsLastFileOrKeepsTwo) {
+  const Names files{"d=1/old", "d=2/old", "d=1/new", "d=2/new"};
+  const detail::CommitRecord record{
+      "t", kAppend, {{"s1", files[2]}, {"s2", files[3]}}, {files[0], files[1]}};
+  for (unsigned present = 0; present < 16; ++present) {
+    SCOPED_TRACE(present);
+    const TempFolder table;
+    write_file(table / "_iskra_updates/t/_commit.json", record.text());
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      if ((present >> i & 1) != 0) write_file(table / files[i], "");
+    }
+    const Names before = files_under(table.path());
+    try {
+      detail::resolve_updates(detail::local_file_system(), table.path());
+    } catch (const IoError& error) {
+      EXPECT_THAT(error.what(), says({"neither finished nor undone"}));
+      EXPECT_THAT(files_under(table.path()), testing::IsSupersetOf(before));
+      continue;
+    }
+    EXPECT_EQ(files_under(table / "d=1").size(), (present & 0b0101) != 0 ? 1U : 0U);
+    EXPECT_EQ(files_under(table / "d=2").size(), (present & 0b1010) != 0 ? 1U : 0U);
+  }
 }
 
 TEST_P(Updates, NoSaveGoesIntoATableThatHasALog) {

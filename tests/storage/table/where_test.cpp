@@ -201,5 +201,28 @@ TEST_F(Filtered, ANullInARowThatFailsWhereIsNoErrorInParquet) {
   EXPECT_EQ(ctx_.parquet_file<Keyed>(out, options).count(), 8);
 }
 
+TEST_F(Filtered, AColumnThatIsNoFieldHasNullsInAnyTypeAndIsNeverComparedAsText) {
+  using Row = std::tuple<std::int64_t, std::optional<Money>, std::optional<std::vector<int>>>;
+  const std::string out = fresh();
+  ctx_.parallelize(std::vector<Row>{{1, Money(10), {}}, {2, {}, std::vector{1}}, {3, {}, {}}}, 1)
+      .save_as_parquet_file(out, {.columns = {"id", "price", "list"}});
+  const auto passing = [&](const Condition& condition) {
+    return ctx_.parquet_file<OnlyId>(out, {.where = {condition}}).count();
+  };
+  EXPECT_EQ(passing(column("price").is_null()), 2);
+  EXPECT_EQ(passing(column("list").is_not_null()), 1);
+  EXPECT_THAT(thrown<IoError>([&] { passing(column("price") > "9.99"); }),
+              says({"price", "with a string"}));
+}
+
+TEST_F(Filtered, TheOrderOfUuidsAsTextLosesNoRow) {
+  const std::string rest = "0000000-0000-0000-0000-000000000000";
+  const std::string out = fresh();
+  ctx_.parallelize(std::vector<Keyed>{{1, "B" + rest}, {2, "a" + rest}}, 1)
+      .save_as_parquet_file(out);
+  const ParquetOptions options{.columns = {"_2"}, .where = {column("_2") == "a" + rest}};
+  EXPECT_EQ(ctx_.parquet_file<std::tuple<Uuid>>(out, options).count(), 1);
+}
+
 }  // namespace
 }  // namespace iskra::test

@@ -26,7 +26,7 @@ struct ColumnView {
   const std::uint32_t* offsets = nullptr;  // Of each value and of their end, if their sizes vary.
   const std::uint32_t* indexes =
       nullptr;  // If set, `values` is a dictionary that these point into.
-  const std::uint8_t* validity = nullptr;  // A bit for each row. It is null if no row is.
+  const std::uint8_t* validity = nullptr;  // If set, a bit for each row, which is 0 for a null.
 };
 
 struct ColumnBatch {

@@ -19,9 +19,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class LocalUpdateSite final : public UpdateSite {
+class LocalUpdateStorage final : public UpdateStorage {
  public:
-  LocalUpdateSite(std::string own_folder, Sync sync)
+  LocalUpdateStorage(std::string own_folder, Sync sync)
       : own_folder_(std::move(own_folder)),
         updates_(parent_path(own_folder_)),
         attempts_(child_path(own_folder_, attempts_folder_name(sync))),
@@ -33,7 +33,7 @@ class LocalUpdateSite final : public UpdateSite {
       folder = new_ancestors.emplace_back(parent_path(folder));
     }
     make_folders(attempts_);
-    for (const std::string& folder : new_ancestors) LocalUpdateSite::sync(folder);
+    for (const std::string& folder : new_ancestors) LocalUpdateStorage::sync(folder);
   }
 
   [[nodiscard]] std::string staging_folder() const override { return attempts_; }
@@ -54,6 +54,8 @@ class LocalUpdateSite final : public UpdateSite {
   }
 
   bool holds_lock() override { return is_lock_current(); }
+
+  void fail_whole_saves() const override {}
 
   void write_small(const std::string& path, std::string_view bytes) const override {
     const std::string unfinished = child_path(attempts_, random_token(8));
@@ -117,8 +119,8 @@ class LocalUpdateSite final : public UpdateSite {
 
 }  // namespace
 
-std::unique_ptr<UpdateSite> local_update_site(const std::string& own_folder, Sync sync) {
-  return std::make_unique<LocalUpdateSite>(own_folder, sync);
+std::unique_ptr<UpdateStorage> local_update_storage(const std::string& own_folder, Sync sync) {
+  return std::make_unique<LocalUpdateStorage>(own_folder, sync);
 }
 
 }  // namespace iskra::detail

@@ -11,9 +11,9 @@
 namespace iskra::detail {
 namespace {
 
-class RemoteUpdateSite final : public UpdateSite {
+class RemoteUpdateStorage final : public UpdateStorage {
  public:
-  RemoteUpdateSite(const RemoteFileSystem& files, std::string own_folder)
+  RemoteUpdateStorage(const RemoteFileSystem& files, std::string own_folder)
       : files_(files),
         own_folder_(std::move(own_folder)),
         table_(parent_path(parent_path(own_folder_))) {
@@ -23,7 +23,7 @@ class RemoteUpdateSite final : public UpdateSite {
     lock_ = std::make_unique<CommitLock>(files_, table_, own_folder_);
   }
 
-  ~RemoteUpdateSite() override {
+  ~RemoteUpdateStorage() override {
     const auto shield = shield_from_cancellation();
     try {
       lock_->release();
@@ -36,6 +36,12 @@ class RemoteUpdateSite final : public UpdateSite {
 
   void lock() override { lock_->acquire_in_turn(); }
   bool holds_lock() override { return lock_->is_held(); }
+
+  void fail_whole_saves() const override {
+    for (const Entry& save : files_.children(child_path(table_, kTemporaryName))) {
+      if (save.is_folder) CommitLock::revoke_ticket(files_, save.path);
+    }
+  }
 
   void write_small(const std::string& path, std::string_view bytes) const override {
     files_.write_small(path, bytes);
@@ -77,9 +83,9 @@ class RemoteUpdateSite final : public UpdateSite {
 
 }  // namespace
 
-std::unique_ptr<UpdateSite> remote_update_site(const RemoteFileSystem& files,
-                                               const std::string& own_folder) {
-  return std::make_unique<RemoteUpdateSite>(files, own_folder);
+std::unique_ptr<UpdateStorage> remote_update_storage(const RemoteFileSystem& files,
+                                                     const std::string& own_folder) {
+  return std::make_unique<RemoteUpdateStorage>(files, own_folder);
 }
 
 }  // namespace iskra::detail
