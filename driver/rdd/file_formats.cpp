@@ -66,9 +66,10 @@ Column with_all_names(Column column) {
 }
 
 template <class Options>
-TableQuery query_of(const UserCall& call, Column row, const Options& options) {
+TableQuery query_of(const UserCall& call, Column row, const Options& options,
+                    const TableQuery::FindType& find_type = {}) {
   return checked_option(call, "", [&] {
-    return TableQuery::of(std::move(row), options.where, options.file_name_column);
+    return TableQuery::of(std::move(row), options.where, options.file_name_column, find_type);
   });
 }
 
@@ -223,7 +224,8 @@ NodePtr delta_node(const Source& source, Column row, const DeltaOptions& options
   row = with_names(source.call, std::move(row), options.columns);
   if (options.version.value_or(0) < 0) throw_usage(source.call, "version cannot be negative");
   const delta::Table table(source.path, options.version);
-  const TableQuery query = query_of(source.call, table.with_names(std::move(row)), options);
+  const TableQuery query = query_of(source.call, table.with_names(std::move(row)), options,
+                                    [&](const std::string& name) { return table.find_type(name); });
   return row_groups_node(source, query, std::make_shared<Listing>(table.list(query)), {});
 }
 

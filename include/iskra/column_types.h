@@ -9,6 +9,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <iosfwd>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,9 @@ using Bytes = std::vector<std::byte>;
 // A time on the clock without a day or a zone, for Parquet's TIME. Its text is like 13:05:00.250.
 struct TimeOfDay {
   std::chrono::microseconds since_midnight{};
+
+  // Throws UsageError unless it lies between 00:00 and 24:00.
+  [[nodiscard]] std::string to_string() const;
 
   auto operator<=>(const TimeOfDay&) const = default;
 };
@@ -147,6 +151,9 @@ class Decimal {
   }
 
   auto operator<=>(const Decimal&) const = default;
+  bool operator==(const Decimal&) const = default;
+  friend auto operator<=>(Decimal a, std::integral auto b) { return a <=> Decimal(b); }
+  friend bool operator==(Decimal a, std::integral auto b) { return a == Decimal(b); }
 
  private:
   detail::Int128 unscaled_ = 0;
@@ -164,6 +171,13 @@ template <class T>
 concept IsExactValue = kIsDecimal<T> || std::is_same_v<T, TimeOfDay> || std::is_same_v<T, Uuid>;
 
 }  // namespace detail
+
+// Prints the text of a Decimal, a TimeOfDay or a Uuid.
+template <class Traits>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                             const detail::IsExactValue auto& value) {
+  return out << value.to_string();
+}
 
 template <detail::IsExactValue T>
 struct Codec<T> {

@@ -22,15 +22,18 @@ struct Literal {
   Literal(const T& value) : type(detail::column_of<T>()), encoded(detail::encoded(value)) {}
   Literal(const char* text) : Literal(std::string_view(text)) {}
   Literal(std::chrono::year_month_day day) : Literal(Date(day)) {}
-  // A time in a coarser unit than a Timestamp's, such as a Date plus some hours.
+  Literal(std::same_as<char> auto letter) : Literal(std::string_view(&letter, 1)) {}
+  // A time in any other unit, such as system_clock::now(), or a Date plus some hours.
   template <class Duration>
-    requires(detail::scalar_kind<std::chrono::sys_time<Duration>>() ==
-                 detail::ColumnKind::kNothing &&
-             std::is_convertible_v<Duration, Timestamp::duration>)
-  Literal(std::chrono::sys_time<Duration> time) : Literal(Timestamp(time)) {}
+    requires(detail::scalar_kind<std::chrono::sys_time<Duration>>() == detail::ColumnKind::kNothing)
+  Literal(std::chrono::sys_time<Duration> time)
+      : Literal(std::chrono::floor<Timestamp::duration>(time)) {
+    is_rounded_down = std::chrono::floor<Timestamp::duration>(time) != time;
+  }
 
   detail::Column type;
   std::string encoded;
+  bool is_rounded_down = false;  // The value lies between the encoded one and the next.
 };
 
 // A test of one column, as iskra::column makes it. As in SQL, a null passes no comparison, and not
@@ -69,8 +72,12 @@ class ColumnName {
     return {name_, Op::kIn, values};
   }
   template <std::ranges::input_range Values>
+    requires(!std::is_convertible_v<const Values&, std::string_view>)
   [[nodiscard]] Condition is_in(const Values& values) const {
-    return {name_, Op::kIn, {std::ranges::begin(values), std::ranges::end(values)}};
+    Condition condition{name_, Op::kIn, {}};
+    for (const std::ranges::range_value_t<Values>& value : values)
+      condition.values.emplace_back(value);
+    return condition;
   }
 
   [[nodiscard]] Condition is_null() const { return {name_, Op::kIsNull, {}}; }

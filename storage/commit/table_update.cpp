@@ -182,6 +182,8 @@ class TableUpdate final : public StagedOutput {
     sync_folders(written);
     while_locked([&] { storage_->fail_whole_saves(); });
     remove_files(record.replaced, written);
+    // pyarrow and Dask may have left this list of the table's files, which would hide the new ones.
+    while_locked([&] { storage_->remove({inside("_metadata")}); });
     close_record(record, true);
   }
 

@@ -78,7 +78,9 @@ void RowReader::reject(std::string_view cause) {
   const auto [offset, text] = source();
   if (bad_rows_folder_.empty()) throw_bad_row(split_.path, offset, cause);
   if (!bad_rows_) {
-    bad_rows_.emplace(compute_, bad_rows_folder_, split_);
+    Column record = query_.row;
+    record.children.resize(query_.fields);
+    bad_rows_.emplace(compute_, bad_rows_folder_, split_, record);
     compute_.task().add_task_completion_listener(
         [reader = shared_from_this()] { reader->read_rest(); });
   }

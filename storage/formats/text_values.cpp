@@ -138,7 +138,14 @@ void parse_time(ColumnKind kind, std::string_view text, Writer& out) {
   TimeText time(text);
   const char* expected = nullptr;
   if (kind == ColumnKind::kDate) {
-    out.write(time.date());
+    // pandas keeps a date as the timestamp of its midnight.
+    const Timestamp instant = time.timestamp();
+    const Date day = chrono::floor<chrono::days>(instant);
+    if (day != instant && time.was_whole()) {
+      throw ParseError(quote(text) +
+                       " is not a date, since it has a time of day; read it as iskra::Timestamp");
+    }
+    out.write(day);
     expected = "a date such as 2024-02-29";
   } else if (kind == ColumnKind::kTimestamp) {
     out.write(time.timestamp());
@@ -221,3 +228,9 @@ bool print_value(const Column& column, Reader& in, Writer& out) {
 }
 
 }  // namespace iskra::detail
+
+std::string iskra::TimeOfDay::to_string() const {
+  Writer text;
+  detail::write_time(text, *this);
+  return std::string(text.bytes());
+}

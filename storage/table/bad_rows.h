@@ -1,9 +1,11 @@
 // The option `bad_rows`: tasks write the rows that do not fit into a folder, and the driver counts
 // them.
 //
-// Each split has one file there, which appears only when it is complete. Its name follows from the
-// split, the version of the input and the reader's options. So a retry, another action or another
-// run of the program writes the same file again, and no row is there twice.
+// Each split has one file there, which appears only when it is complete. Its name is
+// rows-INPUT-START-END.json, where INPUT is a hash of the input file, its version and the record's
+// type. So a retry, another action or another run of the program writes the same file again. If a
+// later reader cuts the input at other offsets, the driver removes the files that overlap its own.
+// No row is there twice.
 #pragma once
 
 #include <iskra/accumulator.h>
@@ -22,7 +24,8 @@ std::string prepare_bad_rows_folder(const std::string& path);
 // The bad rows of the task's split. Only the task's thread uses it.
 class BadRowFile {
  public:
-  BadRowFile(const Compute& compute, const std::string& folder, const OpenSplit& split);
+  BadRowFile(const Compute& compute, const std::string& folder, const OpenSplit& split,
+             const Column& record);
   BadRowFile(const BadRowFile&) = delete;
   BadRowFile& operator=(const BadRowFile&) = delete;
   ~BadRowFile();
@@ -48,13 +51,13 @@ inline constexpr AccumulatorId kBadRowReports{-2};
 // The driver's count of an application's bad rows. Any thread may call it.
 class BadRowCounts {
  public:
-  // Takes the reports of a job that has ended, and logs a warning for each folder with new rows.
+  // Takes the reports of a job that has ended, removes the files that those replace, and logs a
+  // warning for each folder with new rows.
   void add(const std::vector<std::string_view>& reports);
 
  private:
   std::mutex mutex_;
-  std::set<std::string> files_;
-  std::map<std::string, std::int64_t> rows_by_folder_;
+  std::map<std::string, std::map<std::string, std::int64_t>> rows_;  // By folder, and then by file.
 };
 
 }  // namespace iskra::detail

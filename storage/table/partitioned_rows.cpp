@@ -117,6 +117,7 @@ class Partitions {
   StreamPtr frames_of(std::size_t index) {
     Partition& partition = all_[index];
     std::vector<std::string_view> held;
+    held.reserve(partition.closed.size() + 1);
     for (const auto& [start, size] : partition.closed)
       held.push_back(frames_.bytes().substr(start, size));
     if (partition.open.size() != 0) held.push_back(partition.open.bytes());

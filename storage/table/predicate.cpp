@@ -142,6 +142,7 @@ Predicate Predicate::of(const Condition& condition, const Column& column, std::s
   Predicate predicate{index, column.kind, condition.op};
   for (const Literal& literal : condition.values) {
     Operand operand = operand_of(literal, column);
+    operand.has_fraction |= literal.is_rounded_down;
     const bool equals_nothing = operand.has_fraction || std::isnan(operand.real);
     if (condition.op != Op::kIn || !equals_nothing)
       predicate.operands.push_back(std::move(operand));

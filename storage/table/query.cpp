@@ -13,20 +13,28 @@ namespace {
 
 // Adds the column that `where` calls `name`, which is no field of the record.
 std::size_t add_tested_column(Column& row, const std::string& name,
-                              const std::vector<Condition>& where) {
+                              const std::vector<Condition>& where,
+                              const TableQuery::FindType& find_type) {
+  ColumnPaths inside_fields;
+  add_column_paths(row, "", inside_fields);
+  if (inside_fields.contains(name)) {
+    throw ParseError(
+        fmt::format("where cannot test {}, which lies inside another column; use filter", name));
+  }
   std::vector<Literal> literals;
   for (const Condition& condition : where) {
     if (lower_case(condition.column) != lower_case(name)) continue;
     literals.insert(literals.end(), condition.values.begin(), condition.values.end());
   }
-  row.children.emplace_back(column_for_literals(literals)).name = name;
+  const std::optional<Column> known = find_type ? find_type(name) : std::nullopt;
+  row.children.emplace_back(known.value_or(column_for_literals(literals))).name = name;
   return row.children.size() - 1;
 }
 
 }  // namespace
 
 TableQuery TableQuery::of(Column row, const std::vector<Condition>& where,
-                          const std::string& file_name_column) {
+                          const std::string& file_name_column, const FindType& find_type) {
   TableQuery query{std::move(row)};
   std::vector<Column>& columns = query.row.children;
   query.fields = columns.size();
@@ -46,7 +54,7 @@ TableQuery TableQuery::of(Column row, const std::vector<Condition>& where,
     if (condition.column.empty()) throw ParseError("where names a column without a name");
     const std::optional<std::size_t> known = query.find(condition.column);
     const std::size_t index =
-        known ? *known : add_tested_column(query.row, condition.column, where);
+        known ? *known : add_tested_column(query.row, condition.column, where, find_type);
     try {
       query.where.push_back(Predicate::of(condition, columns[index], index));
     } catch (const ParseError& error) {

@@ -2,6 +2,8 @@
 // The driver makes a TableQuery, lists the table with it, and sends it to the tasks.
 #pragma once
 
+#include <functional>
+
 #include "storage/table/predicate.h"
 
 namespace iskra::detail {
@@ -17,9 +19,12 @@ ISKRA_RECORD(GivenValue, column, text, overrides_file)
 using GivenValues = std::vector<GivenValue>;
 
 struct TableQuery {
+  // The type of the table's column with this name, if it is known before any file is read.
+  using FindType = std::function<std::optional<Column>(const std::string& name)>;
+
   // Throws ParseError if a condition or `file_name_column` does not fit the row.
   static TableQuery of(Column row, const std::vector<Condition>& where,
-                       const std::string& file_name_column);
+                       const std::string& file_name_column, const FindType& find_type = {});
 
   [[nodiscard]] bool has_names() const { return !row.children.front().name.empty(); }
 

@@ -52,7 +52,9 @@ void lenient_csv(std::string_view bytes) {
     using Row = std::pair<std::string, std::optional<iskra::Decimal<9, 2>>>;
     iskra::detail::remove_tree(kFolder.path() + "/bad");
     return context().csv_file<Row>(
-        path, {.max_field_bytes = 50, .skip_initial_space = true, .bad_rows = kFolder.path() + "/bad"}, splits);
+        path,
+        {.max_field_bytes = 50, .skip_initial_space = true, .bad_rows = kFolder.path() + "/bad"},
+        splits);
   });
 }
 

@@ -18,7 +18,8 @@ void partition(std::string_view text) {
   detail::Column column = detail::column_of<std::optional<T>>();
   column.name = "c";
   const auto value_in = [&](const std::string& name) {
-    return detail::partition_value(column, detail::parse_partition_name(name).value().text);  // NOLINT(bugprone-unchecked-optional-access)
+    const auto parsed = detail::parse_partition_name(name).value_or(detail::PartitionName());
+    return detail::partition_value(column, parsed.text);
   };
   const std::string name = detail::partition_name(column, value_in("c=" + std::string(text)));
   require(name.find_first_of(std::string("/\0", 2)) == std::string::npos);
@@ -35,11 +36,15 @@ void json_numbers(std::string_view line) {
 
 void delta_commit(std::string_view text) {
   detail::delta::Snapshot snapshot;
-  snapshot.apply_commit(R"({"protocol": {"minReaderVersion": 1}})" "\n" + std::string(text));
+  snapshot.apply_commit(R"({"protocol": {"minReaderVersion": 1}})"
+                        "\n" +
+                        std::string(text));
   snapshot.check_is_readable();
   detail::Column row = detail::row_of<std::pair<int, std::vector<detail::delta::Protocol>>>();
   snapshot.name_columns(row);
-  const auto query = detail::TableQuery::of(row, {iskra::column("a") > 1}, {});
+  const auto query =
+      detail::TableQuery::of(row, {iskra::column("a") > 1}, {},
+                             [&](const std::string& name) { return snapshot.find_type(name); });
   (void)snapshot.files_for(query);
   snapshot.check_columns(query);
 }
@@ -50,6 +55,7 @@ void delta_commit(std::string_view text) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   return iskra::test::fuzz(
       data, size,
-      {partition<std::string>, partition<int>, partition<double>, partition<iskra::Timestamp>, partition<iskra::TimeOfDay>,
-       partition<iskra::Decimal<38, 5>>, partition<iskra::Uuid>, json_numbers, delta_commit});
+      {partition<std::string>, partition<int>, partition<double>, partition<iskra::Timestamp>,
+       partition<iskra::TimeOfDay>, partition<iskra::Decimal<38, 5>>, partition<iskra::Uuid>,
+       json_numbers, delta_commit});
 }

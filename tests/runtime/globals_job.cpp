@@ -195,8 +195,8 @@ void keep_broadcasts_in_statics(iskra::Context& ctx) {
     print_count(ctx, is_high);
   };
   run_twice([](iskra::Broadcast<Table> table) {
-    static const Table& kKept = *table;
-    return kKept.front();
+    static const Table& first_seen = *table;
+    return first_seen.front();
   });
   run_twice([](iskra::Broadcast<Table> table) {
     static std::atomic<const Number*> kept = nullptr;

@@ -57,8 +57,9 @@ TEST_P(Compressed, MembersAreJoinedAndMayBeEmpty) {
 }
 
 TEST_P(Compressed, ACutOrAFlippedBitIsAnErrorThatNamesTheFile) {
-  expect_damage_is_found(file(packed("one\ntwo\nthree, and a few words more\n"), name_), 1,
-                         [&](const std::string& path) { return ctx_.text_file(path).collect(); }, 1);
+  expect_damage_is_found(
+      file(packed("one\ntwo\nthree, and a few words more\n"), name_), 1,
+      [&](const std::string& path) { return ctx_.text_file(path).collect(); }, 1);
 }
 
 TEST_F(Formats, GzipAndZstdAreNotTakenForText) {

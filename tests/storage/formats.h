@@ -17,9 +17,11 @@ class Formats : public testing::Test {
   // A folder that does not exist yet.
   std::string fresh() { return folder_ / ("out" + std::to_string(++outputs_)); }
 
-  // No cut of the file to `shortest_cut` bytes or more passes, and no flipped bit gives other records.
+  // No cut of the file to `shortest_cut` bytes or more passes, and no flipped bit gives other
+  // records.
   template <class Read>
-  void expect_damage_is_found(const std::string& path, std::size_t step, Read read, std::size_t shortest_cut = 0) const {
+  void expect_damage_is_found(const std::string& path, std::size_t step, Read read,
+                              std::size_t shortest_cut = 0) const {
     const std::string whole = read_file(path);
     const auto expected = read(path);
     const std::string copy = folder_ / ("damaged-" + path.substr(path.rfind('/') + 1));

@@ -168,7 +168,8 @@ class VaryingSource : public ColumnSource {
     most = std::min(most, pending_.size());
     std::size_t rows = 0;
     for (std::size_t bytes = 0; rows < most; ++rows) {
-      if ((bytes += size_of(pending_[rows])) > most_text) break;
+      bytes += size_of(pending_[rows]);
+      if (bytes > most_text) break;
     }
     return std::max<std::size_t>(rows, 1);
   }

@@ -24,11 +24,11 @@ bool holds_bytes(arrow::Type::type id) {
 bool is_uuid(const arrow::DataType& type) { return type.Equals(arrow::extension::uuid()); }
 
 // The type of the values themselves, in a dictionary or in an extension such as JSON.
-const arrow::DataType& value_type(const arrow::DataType& type) {
+std::shared_ptr<arrow::DataType> value_type(const arrow::DataType& type) {
   if (type.id() == arrow::Type::EXTENSION) {
     return value_type(*static_cast<const arrow::ExtensionType&>(type).storage_type());
   }
-  if (type.id() != arrow::Type::DICTIONARY) return type;
+  if (type.id() != arrow::Type::DICTIONARY) return type.GetSharedPtr();
   return value_type(*static_cast<const arrow::DictionaryType&>(type).value_type());
 }
 
@@ -37,7 +37,7 @@ std::shared_ptr<arrow::Array> plain_values(std::shared_ptr<arrow::Array> array) 
     array = static_cast<const arrow::ExtensionArray&>(*array).storage();
   }
   if (array->type_id() != arrow::Type::DICTIONARY) return array;
-  return checked(arrow::compute::Cast(*array, value_type(*array->type()).GetSharedPtr()));
+  return checked(arrow::compute::Cast(*array, value_type(*array->type())));
 }
 
 // Whether a column of this Arrow type may be read as `kind`. This is stricter than Arrow's casts,
@@ -55,7 +55,7 @@ bool can_become(const arrow::DataType& type, Kind kind) {
     case Kind::kBool: return id == arrow::Type::BOOL;
     case Kind::kString: return is_binary || arrow::is_decimal(id) || arrow::is_time(id);
     case Kind::kBytes: return is_binary;
-    case Kind::kDate: return is_date;
+    case Kind::kDate:
     case Kind::kTimestamp: return is_date || id == arrow::Type::TIMESTAMP;
     case Kind::kTimeOfDay: return arrow::is_time(id);
     case Kind::kDecimal: return is_exact;
@@ -64,7 +64,8 @@ bool can_become(const arrow::DataType& type, Kind kind) {
     default:
       // pandas stores a column of integers as doubles if it has a gap.
       return is_exact || id == arrow::Type::DOUBLE ||
-             (kind == Kind::kInt64 && id == arrow::Type::TIMESTAMP);
+             (kind == Kind::kInt64 &&
+              (id == arrow::Type::TIMESTAMP || id == arrow::Type::DURATION));
   }
 }
 
@@ -93,6 +94,18 @@ std::shared_ptr<arrow::Array> cast(const arrow::Array& array,
   return *result;
 }
 
+// pandas keeps a date as the timestamp of its midnight. Arrow's cast would drop any time of day.
+std::shared_ptr<arrow::Array> midnights(const arrow::Array& array) {
+  const auto micros = std::static_pointer_cast<arrow::TimestampArray>(
+      cast(array, arrow_type({Kind::kTimestamp}), false));
+  return mapped(array, arrow::Date32Builder(), [&](std::int64_t row) {
+    constexpr std::int64_t kMicrosPerDay = 86'400'000'000;
+    if (micros->Value(row) % kMicrosPerDay == 0)
+      return static_cast<std::int32_t>(micros->Value(row) / kMicrosPerDay);
+    throw ParseError("a value has a time of day; read it as iskra::Timestamp");
+  });
+}
+
 std::shared_ptr<arrow::Array> convert_values(const Column& column, const arrow::Array& array,
                                              bool holds_uuids) {
   const arrow::Type::type id = array.type_id();
@@ -109,6 +122,7 @@ std::shared_ptr<arrow::Array> convert_values(const Column& column, const arrow::
     return mapped(array, arrow::FixedSizeBinaryBuilder(type),
                   [&](std::int64_t row) { return Uuid::parse(texts->GetView(row)).bytes; });
   }
+  if (column.kind == Kind::kDate && id == arrow::Type::TIMESTAMP) return midnights(array);
   // Arrow's own cast may miss the nearest double, and 19.99 would then not equal 19.99.
   if (column.kind == Kind::kDouble && id == arrow::Type::DECIMAL128) {
     const int scale = static_cast<const arrow::DecimalType&>(*array.type()).scale();
@@ -156,7 +170,7 @@ std::shared_ptr<arrow::DataType> arrow_type(const Column& column) {
 }
 
 bool is_stored_as(const Column& column, const arrow::DataType& type) {
-  if (is_text(column.kind)) return holds_bytes(value_type(type).id());
+  if (is_text(column.kind)) return holds_bytes(value_type(type)->id());
   if (column.kind == Kind::kTimestamp && type.id() == arrow::Type::TIMESTAMP) {
     return static_cast<const arrow::TimestampType&>(type).unit() == arrow::TimeUnit::MICRO;
   }
@@ -238,9 +252,11 @@ void ColumnEncoder::take_list() {
 
 void ColumnEncoder::take_values() {
   const Kind kind = column_->kind;
+  constexpr std::array kUnits{"seconds", "milliseconds", "microseconds", "nanoseconds"};
   if (kind == Kind::kInt64 && array_->type_id() == arrow::Type::TIMESTAMP) {
-    constexpr std::array kUnits{"seconds", "milliseconds", "microseconds", "nanoseconds"};
     time_unit_ = kUnits.at(static_cast<const arrow::TimestampType&>(*array_->type()).unit());
+  } else if (array_->type_id() == arrow::Type::DURATION) {
+    time_unit_ = kUnits.at(static_cast<const arrow::DurationType&>(*array_->type()).unit());
   }
   array_ = converted(*column_, array_, name_);
   if (is_text(kind)) {

@@ -2,6 +2,7 @@
 
 #include <arrow/array.h>
 #include <arrow/buffer.h>
+#include <arrow/extension_type.h>
 #include <arrow/io/interfaces.h>
 #include <fmt/core.h>
 #include <iskra/detail/engine/batch.h>
@@ -127,6 +128,10 @@ void EngineLink::await_all_windows() {
 ParquetFile::ParquetFile(EngineLink& engine, ParquetRequest request, std::size_t buffer_bytes)
     : request_(std::move(request)), fields_(request_.row.children.size()) {
   constexpr std::size_t kLargestBuffer = std::size_t{4} << 20;
+  // deltalake stores an Arrow schema in which this extension has the wrong storage, and Arrow would
+  // refuse the whole file. Parquet's own type UUID is recognised all the same.
+  [[maybe_unused]] static const arrow::Status kForgotten =
+      arrow::UnregisterExtensionType("arrow.uuid");
   parquet::ReaderProperties properties;
   properties.set_page_checksum_verification(true);
   properties.enable_buffered_stream();

@@ -52,7 +52,7 @@ CsvLayout by_position(const TableQuery& query, const GivenColumns& given, std::s
     }
     return layout;
   };
-  const CsvLayout whole = layout_without([](std::size_t) { return false; });
+  CsvLayout whole = layout_without([](std::size_t) { return false; });
   if (whole.width == found_width) return whole;
   return layout_without([&](std::size_t i) { return given.has(i); });
 }

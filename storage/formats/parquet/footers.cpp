@@ -21,7 +21,7 @@ void check_one_unit(const std::vector<FileInfo>& files,
       if (known == unit) continue;
       throw IoError(
           fmt::format("column {} counts {} in {} and {} in {}, so as an integer it would mix those "
-                      "units; read it as iskra::Timestamp",
+                      "units; read a timestamp as iskra::Timestamp",
                       field, known, path, unit, files[index].path));
     }
   }
@@ -34,7 +34,7 @@ bool may_have_rows(const TableQuery& query, const RowGroupSummary& group) {
   return true;
 }
 
-// `present` are the columns that the listing's files have, and `names` are all those of its last.
+// `present` are the query's columns that the listing's files have, and `names` are all of theirs.
 void check_no_column_is_missing(const Listing& listing, const TableQuery& query,
                                 const std::string& paths, const ColumnPaths& present,
                                 const std::vector<std::string>& names) {
@@ -75,15 +75,17 @@ std::vector<FileSplit> row_group_splits(const Listing& listing, const TableQuery
   std::vector<ParquetSummary> summaries(files.size());
   std::mutex mutex;
   ColumnPaths present;
+  std::set<std::string> names;
   in_parallel(files.size(), [&](std::size_t index) {
     ParquetSummary& summary = summaries[index];
     summary = read_footer(files[index].path, query, listing.given[index]);
-    if (index + 1 < files.size()) summary.names = {};
     const std::lock_guard lock(mutex);
+    names.insert(summary.names.begin(), summary.names.end());
+    summary.names = {};
     present.merge(std::exchange(summary.present, {}));
   });
   if (!paths.empty()) {
-    check_no_column_is_missing(listing, query, paths, present, summaries.back().names);
+    check_no_column_is_missing(listing, query, paths, present, {names.begin(), names.end()});
   }
   check_one_unit(files, summaries);
   std::vector<FileSplit> splits;

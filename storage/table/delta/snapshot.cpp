@@ -74,6 +74,33 @@ void check_fields(const Column& column, const Json& type, std::optional<std::siz
   }
 }
 
+std::optional<Column> plain_column(const std::string& type) {
+  using Kind = ColumnKind;
+  constexpr std::array<std::pair<std::string_view, Kind>, 12> kKinds{
+      {{"byte", Kind::kInt64},
+       {"short", Kind::kInt64},
+       {"integer", Kind::kInt64},
+       {"long", Kind::kInt64},
+       {"float", Kind::kFloat},
+       {"double", Kind::kDouble},
+       {"boolean", Kind::kBool},
+       {"string", Kind::kString},
+       {"binary", Kind::kBytes},
+       {"date", Kind::kDate},
+       {"timestamp", Kind::kTimestamp},
+       {"timestamp_ntz", Kind::kTimestamp}}};
+  for (const auto& [name, kind] : kKinds) {
+    if (name == type) return Column{kind, true};
+  }
+  if (!type.starts_with("decimal(") || !type.ends_with(')')) return std::nullopt;
+  const std::size_t start = type.find_last_of("(, ") + 1;
+  const int scale =
+      parse<std::uint8_t>(std::string_view(type).substr(start, type.size() - 1 - start));
+  if (scale > kMostDecimalDigits) return std::nullopt;
+  return Column{
+      .kind = Kind::kDecimal, .nullable = true, .precision = kMostDecimalDigits, .scale = scale};
+}
+
 template <class Use>
 void with_schema(const std::optional<Metadata>& metadata, const Use& use) try {
   if (!metadata || !metadata->schemaString) throw ParseError("its log has no schema");
@@ -142,6 +169,17 @@ void Snapshot::name_columns(Column& row) const {
     if (names.size() != row.children.size()) throw_other_width(names.size(), row);
     for (std::size_t i = 0; i < names.size(); ++i) row.children[i].name = names[i];
   });
+}
+
+std::optional<Column> Snapshot::find_type(const std::string& name) const {
+  std::optional<Column> column;
+  with_schema(metadata_, [&](const Json& schema) {
+    const std::optional<std::size_t> index = find_column(names_of_fields(schema), name);
+    if (!index) return;
+    const Json& type = schema["fields"].at(*index).at("type");
+    if (type.is_string()) column = plain_column(type);
+  });
+  return column;
 }
 
 void Snapshot::check_columns(const TableQuery& query) const {

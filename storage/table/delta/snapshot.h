@@ -59,6 +59,8 @@ class Snapshot {
 
   // Gives a row without names those of the table's columns, in their order.
   void name_columns(Column& row) const;
+  // The type of a column that is no list, map or struct, as an optional; see TableQuery::FindType.
+  [[nodiscard]] std::optional<Column> find_type(const std::string& name) const;
   // Throws unless the table has every column of the query.
   void check_columns(const TableQuery& query) const;
 

@@ -16,6 +16,10 @@ class Table {
   // See Snapshot::name_columns.
   [[nodiscard]] Column with_names(Column row) const;
 
+  [[nodiscard]] std::optional<Column> find_type(const std::string& name) const {
+    return snapshot_.find_type(name);
+  }
+
   // The files in which a row may pass the query's `where`, in order of name.
   [[nodiscard]] Listing list(const TableQuery& query) const;
 

@@ -76,6 +76,20 @@ TEST_F(BadRows, EachIsThereAndIsCountedOnceWhateverIsRetried) {
   EXPECT_EQ(set_aside().size(), 300U);
 }
 
+TEST_F(BadRows, EachIsThereOnceHoweverLaterReadersCutOrFilterTheFile) {
+  std::string text;
+  for (int id = 0; id < 100; ++id) text += id % 10 == 0 ? "x,a\n" : "1,a\n";
+  const std::string path = file(text);
+  for (const int splits : {2, 1, 7, 2, 3}) {
+    const CsvOptions options{.header = false,
+                             .columns = {"id", "name"},
+                             .where = {column("id") < splits},
+                             .bad_rows = rejected_};
+    ctx_.csv_file<Keyed>(path, options, splits).count();
+    EXPECT_EQ(set_aside().size(), 10U) << splits;
+  }
+}
+
 TEST_F(BadRows, ThoseThatTakePassesOverAreSetAside) {
   std::string text = "x,a\n";
   for (int id = 0; id < 30'000; ++id) text += "1,a\n";

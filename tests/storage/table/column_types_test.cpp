@@ -1,4 +1,6 @@
 // Decimal, TimeOfDay and Uuid: as values, as keys, and in each format.
+#include <sstream>
+
 #include "tests/storage/table/tables.h"
 
 namespace iskra::test {
@@ -26,6 +28,8 @@ TEST(Decimal, ItsTextIsReadExactlyOrRefused) {
 TEST(Decimal, ItsArithmeticIsExactAndNeverWrapsAround) {
   EXPECT_EQ(Money("19.99") * 3 + Money(5) - Money("0.97"), Money(64));
   EXPECT_EQ((Money("0.15") * Money("0.15")).to_string(), "0.0225");
+  EXPECT_TRUE(Money("0.01") > 0 && 5 == Money(5));
+  EXPECT_EQ((std::ostringstream() << Money(1) << ' ' << TimeOfDay{}).str(), "1.00 00:00:00.000");
   EXPECT_EQ(Money(Wide("-0.125")), Money("-0.13"));
   EXPECT_EQ(Money("19.99").to_double(), 19.99);
   EXPECT_EQ(Wide("12345678901234567890.1234567891").to_double(), 12345678901234567890.1234567891);

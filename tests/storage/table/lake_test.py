@@ -377,6 +377,39 @@ class Files(StoreCase, unittest.TestCase):
                 self.read_table("parquet", self.url) == plain(rows), (options, self.err)
             )
 
+    def test_a_date_may_be_a_midnight_as_in_pandas_and_a_duration_is_an_integer(self):
+        frame = pd.DataFrame(
+            {"id": pd.to_timedelta([5], "us").as_unit("us"), "shop": "a", "amount": 1.0}
+        )
+        frame["day"] = pd.to_datetime(["1969-12-31"])
+        expected = [{"id": 5, "shop": "a", "day": "1969-12-31", "amount": 1.0}]
+        frame.to_parquet(f"{self.url}/plain")
+        frame.to_parquet(f"{self.url}/folders", partition_cols=["day"])
+        for name in ("plain", "folders"):
+            found = self.read_table("parquet", f"{self.url}/{name}", "day=1969-12-31")
+            self.assertEqual(found, expected, self.err)
+        frame.assign(day=frame["day"] + pd.Timedelta("1s")).to_parquet(f"{self.url}/plain")
+        self.assertIsNone(self.read_table("parquet", f"{self.url}/plain"))
+        self.assertIn("iskra::Timestamp", self.err)
+
+    def test_an_update_leaves_no_stale_list_of_files(self):
+        self.write(1, sales())
+        pq.write_metadata(SCHEMA, f"{self.url}/_metadata")
+        self.assertEqual(self.save_table("append", "parquet", self.url, SALES), 0, self.err)
+        self.assertFalse(Path(self.url, "_metadata").exists())
+
+    def test_a_delta_column_that_is_no_field_has_the_type_in_the_log(self):
+        table = sales(SALES[:2]).append_column(
+            "key", pa.array([uuid.UUID(KEY).bytes] * 2, pa.uuid())
+        )
+        table = table.append_column(
+            "at", [[datetime(2026, 1, 1, hour, tzinfo=UTC) for hour in (5, 6)]]
+        )
+        table = table.append_column("price", [[Decimal("9.00"), Decimal("10.00")]])
+        deltalake.write_deltalake(self.url, table, partition_by=["at"])
+        self.assert_reads(SALES[:1], "at=2026-01-01T05:00:00Z", kind="delta")
+        self.assert_reads(SALES[1:2], "price=10", kind="delta")
+
     def test_text_as_pandas_and_python_write_it(self):
         frame = pd.DataFrame(
             {"id": [1.0, 2.0], "shop": ["a", None], "day": None, "amount": [None, 2.5]}

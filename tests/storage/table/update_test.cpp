@@ -110,6 +110,7 @@ TEST_P(Updates, AppendsThatOverlapAllSucceedAndAReaderSeesEachWholeOrNotAtAll) {
   save(old_, out_, {"day", "shop"});
   std::atomic<std::size_t> running = kWriters;
   std::vector<std::jthread> writers;
+  writers.reserve(kWriters);
   for (std::size_t writer = 0; writer < kWriters; ++writer) {
     writers.emplace_back([&] {
       for (std::size_t round = 0; round < kRounds; ++round) {

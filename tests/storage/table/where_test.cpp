@@ -215,6 +215,27 @@ TEST_F(Filtered, AColumnThatIsNoFieldHasNullsInAnyTypeAndIsNeverComparedAsText) 
               says({"price", "with a string"}));
 }
 
+TEST_F(Filtered, ValuesMayBeWrittenAsCppHasThem) {
+  const std::string out = fresh();
+  ctx_.parallelize(rows<nested_row>(3)).save_as_parquet_file(out);
+  EXPECT_THAT(thrown<UsageError>(
+                  [&] { ctx_.parquet_file<Nested>(out, {.where = {column("inner.id") == 1}}); }),
+              says({"inner.id", "filter"}));
+  const auto flat = ctx_.parallelize(rows<flat_row>(3));
+  const std::string path = fresh();
+  flat.save_as_parquet_file(path);
+  const auto passing = [&](const Condition& condition) {
+    return ctx_.parquet_file<Flat>(path, {.where = {condition}}).count();
+  };
+  const auto just_after = flat_row(1).at + std::chrono::nanoseconds(1);
+  EXPECT_EQ(passing(column("at") >= just_after), 1);
+  EXPECT_EQ(passing(column("at") < just_after), 2);
+  EXPECT_EQ(passing(column("name") > 'a'), 2);
+  const std::array names{"plain", "other"};
+  EXPECT_EQ(passing(column("name").is_in(names)), 1);
+  EXPECT_FALSE([](const auto& name) { return requires { name.is_in("plain"); }; }(column("name")));
+}
+
 TEST_F(Filtered, TheOrderOfUuidsAsTextLosesNoRow) {
   const std::string rest = "0000000-0000-0000-0000-000000000000";
   const std::string out = fresh();
