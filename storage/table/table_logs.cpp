@@ -71,6 +71,8 @@ void check_no_logged_table_is_above(const FileSystem& files, const std::string& 
 }
 
 void check_save_is_outside_logged_tables(const FileSystem& files, const std::string& destination) {
+  // If the store cannot be reached, the error should name the user's own path.
+  (void)files.find(destination);
   std::vector<std::string> folders = folders_above(files, destination);
   folders.insert(folders.begin(), destination);
   // A log is hidden, and still a part of its table.
