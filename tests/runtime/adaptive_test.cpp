@@ -245,6 +245,8 @@ TEST(BulkData, ABroadcastLeavesMemoryWhenNoJobUsesItUnlessAnObjectMayPointIntoIt
   const Context context = quiet_context("local[2]");
   const auto numbers = context.range(0, 4, 1, 4);
   const auto value = context.broadcast(Tracked{});
+  // This also initialises the counter. A task that did so would keep its broadcast in memory.
+  ASSERT_EQ(Tracked::alive(), 0);
   const auto alive = [value](std::int64_t) { return (void)*value, Tracked::alive().load(); };
   EXPECT_EQ(numbers.map(alive).collect(), std::vector(4, 1));
   EXPECT_TRUE(eventually([] { return Tracked::alive() == 0; }));

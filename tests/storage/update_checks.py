@@ -151,7 +151,8 @@ class UpdateChecks(StoreCase):
 
             reached = self.at_request(step, lambda _: True, append)
             found = self.read_table("json", url)
-            self.assertIn("has begun to commit" if found is None else "", self.err)
+            if found is None:
+                self.assertIn("has begun to commit", self.err)
             outcomes.add(len(found or OLD))
             if not reached.is_set():
                 break
