@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <iskra/error.h>
 
+#include <filesystem>
+
 #include "storage/fs/parallel.h"
 #include "storage/fs/remote/store_error.h"
 
@@ -35,7 +37,12 @@ using Refusal = std::function<void(const std::string& folder, const TableLog& lo
 // The folders that may be the root of a table around `folder`. Tables keep files in folders of any
 // name, such as Hudi's 2020/01 and Delta's random prefixes, but in no hidden one.
 std::vector<std::string> folders_above(const FileSystem& files, std::string folder) {
-  if (!files.is_remote()) folder = files.canonical(folder);
+  if (!files.is_remote()) {
+    // A save's destination need not exist yet, and may still lie behind a link.
+    std::error_code error;
+    std::string real = std::filesystem::weakly_canonical(folder, error);
+    if (!error) folder = std::move(real);
+  }
   std::vector<std::string> above;
   while (parent_path(folder) != folder && !is_hidden({folder, 0, true})) {
     folder = above.emplace_back(parent_path(folder));

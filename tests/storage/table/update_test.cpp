@@ -179,6 +179,12 @@ TEST_P(Updates, NoSaveGoesIntoATableThatHasALog) {
                     says({path, log}));
       }
     }
+    const std::string link = fresh();
+    std::filesystem::create_directory(path + "/day=2");
+    std::filesystem::create_directory_symlink(path + "/day=2", link);
+    for (const std::string& linked : {link, link + "/new/deep"}) {
+      EXPECT_THAT(thrown<IoError>([&] { save(old_, linked, {}, kAppend); }), says({path, log}));
+    }
     EXPECT_THAT(files_in(path), ElementsAre(log + "/0"));
   }
 }
