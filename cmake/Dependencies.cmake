@@ -15,6 +15,7 @@ find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 # Not through its CMake package, whose targets would clash with those of a user's own Abseil.
 pkg_check_modules(ABSL REQUIRED IMPORTED_TARGET absl_strings absl_time)
+pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)

@@ -28,14 +28,17 @@ iskra_library(core
           os/message_socket.cpp os/process.cpp os/resources.cpp os/scratch_space.cpp os/shared_memory.cpp
           os/signals.cpp
           plan/plan.cpp plan/registry.cpp record/buffer.cpp record/byte_scan.cpp record/codec.cpp
-          record/column_types.cpp
-          record/folding.cpp record/key.cpp record/partitioner.cpp record/quarantine.cpp
-          record/random.cpp record/text.cpp record/view_guard.cpp settings.cpp settings_json.cpp
+          record/column_types.cpp record/folding.cpp record/key.cpp record/new_and_delete.cpp
+          record/partitioner.cpp record/quarantine.cpp record/random.cpp record/sort_bytes.cpp
+          record/text.cpp record/view_guard.cpp settings.cpp settings_json.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/protocol.pb.cc
   LINKS iskra_base Boost::headers OpenSSL::SSL PkgConfig::XXHASH Threads::Threads
         fmt::fmt nlohmann_json::nlohmann_json protobuf::libprotobuf-lite)
 target_include_directories(iskra_core SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}>)
 add_dependencies(iskra_core iskra_protocol)
+# Only Highway's headers are used, so programs that link Iskra do without it.
+pkg_check_modules(HWY REQUIRED libhwy)
+target_include_directories(iskra_core SYSTEM PRIVATE ${HWY_INCLUDE_DIRS})
 
 file(SHA256 ${protocol} protocol_hash)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${protocol})

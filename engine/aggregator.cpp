@@ -121,7 +121,11 @@ class Aggregator final : public Stream {
 
 }  // namespace
 
+Table::Table() = default;
+Table::~Table() = default;
+
 StreamPtr aggregate(const Compute& compute, std::unique_ptr<Table> table, int sides) {
+  table->expect_usual_size(compute);
   return std::make_unique<Aggregator>(compute, std::move(table), sides);
 }
 
@@ -156,18 +160,22 @@ void GroupLayout::add(const std::uint32_t* numbers, std::size_t count) {
   numbers_.extend_to(std::copy_n(numbers, count, numbers_.room_for(count)));
 }
 
-void GroupLayout::arrange(std::size_t keys) {
-  // A counting sort. Key k is counted in starts[k + 2], so the running sum leaves its start in
-  // starts[k + 1]. Placing its values advances that entry to its end, which is the start of key k +
-  // 1.
+// A counting sort. Key k is counted in starts[k + 2], so the running sum leaves its start in
+// starts[k + 1]. Placing its values advances that entry to its end, which is the start of key k
+// + 1.
+std::uint32_t* GroupLayout::find_starts(std::size_t keys) {
   starts_.assign_zeros(keys + 2);
   std::uint32_t* const starts = starts_.data();
   for (const std::uint32_t number : numbers_) ++starts[number + 2];
   for (std::size_t i = 2; i < keys + 2; ++i) starts[i] += starts[i - 1];
+  return starts + 1;
+}
+
+void GroupLayout::arrange(std::size_t keys) {
   std::uint32_t* const order = order_.room_for(numbers_.size() + KeyBatch::kLookAhead);
   std::fill_n(order + numbers_.size(), KeyBatch::kLookAhead, 0);
-  std::uint32_t position = 0;
-  for (const std::uint32_t number : numbers_) order[starts[number + 1]++] = position++;
+  arrange_with(keys,
+               [order](std::uint32_t position, std::uint32_t index) { order[index] = position; });
 }
 
 }  // namespace iskra::detail

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "core/globals/guard.h"
+#include "core/record/new_and_delete.h"
 #include "executor/blocks/block_service.h"
 #include "executor/blocks/report_upload.h"
 #include "executor/crash_reporter.h"
@@ -152,6 +153,7 @@ class Executor::State {
         lock.unlock();
         (void)services_.broadcasts.release_unused();
         keep_freed_memory(0);
+        keep_deleted_objects(false);
         malloc_trim(0);
         lock.lock();
         wake_.wait(lock, has_work);
@@ -161,6 +163,7 @@ class Executor::State {
       queue_.pop_front();
       lock.unlock();
       keep_freed_memory(services_.budget.reuse_bytes());
+      keep_deleted_objects(true);
       wire::ToDriver report;
       *report.mutable_task_end() = run_task(task);
       lock.lock();
@@ -177,6 +180,7 @@ class Executor::State {
     wake_.notify_all();
     lock.unlock();
     keep_freed_memory(0);
+    keep_deleted_objects(false);
   }
 
   // Returns whether every slot has ended.

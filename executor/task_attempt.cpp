@@ -130,6 +130,7 @@ void TaskAttempt::run_partition() {
     finished_bytes_ += result_.size();
     finished_.add_results(result_.bytes().data(), result_.size());
     result_ = {};
+    if (discards_updates_) accumulators_.clear();
     for (wire::AccumulatorUpdate& update : encode_updates(std::exchange(accumulators_, {}))) {
       *finished_.add_accumulators() = std::move(update);
     }

@@ -63,6 +63,7 @@ class TaskAttempt final : public RunningTask {
   BlockWriter& map_output() override;
   Writer& result() override { return result_; }
   void check_result() override;
+  void discard_accumulator_updates() override { discards_updates_ = true; }
 
   [[nodiscard]] int stage_id() const override { return launch_.stage(); }
   [[nodiscard]] int partition_id() const override { return launch_.partitions(position_); }
@@ -119,6 +120,7 @@ class TaskAttempt final : public RunningTask {
   std::uint64_t spilled_bytes_ = 0;
   int spill_files_ = 0;
   TaskAccumulators accumulators_;
+  bool discards_updates_ = false;
   std::vector<std::pair<BroadcastId, std::shared_ptr<void>>> broadcasts_;
   // While the `make` of a per_executor object runs, this gathers the values that it reads.
   std::set<std::shared_ptr<void>>* read_by_make_ = nullptr;

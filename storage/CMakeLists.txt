@@ -9,8 +9,8 @@ iskra_library(storage
           formats/object_file.cpp formats/open_split.cpp formats/parquet/footers.cpp
           formats/parquet/row_group.cpp formats/parquet/served_file.cpp formats/parquet/writer.cpp
           formats/row_reader.cpp formats/save_part.cpp formats/sequence/reader.cpp
-          formats/sequence/writables.cpp formats/sequence/writer.cpp formats/text_input.cpp
-          formats/text_values.cpp formats/whole_files.cpp fs/address.cpp fs/file_system.cpp
+          formats/sequence/writables.cpp formats/sequence/writer.cpp formats/split_sample.cpp
+          formats/text_input.cpp formats/text_values.cpp formats/whole_files.cpp fs/address.cpp fs/file_system.cpp
           fs/file_version.cpp fs/local_file_system.cpp fs/local_version.cpp
           fs/remote/authorities.cpp fs/remote/connector_client.cpp fs/remote/http_connection.cpp
           fs/remote/object_store.cpp fs/remote/remote_file.cpp fs/remote/remote_file_system.cpp
@@ -21,7 +21,7 @@ iskra_library(storage
           table/partitioning.cpp table/patterns.cpp table/predicate.cpp table/query.cpp
           table/splits.cpp table/table_logs.cpp
   LINKS iskra_engine iskra_http iskra_core iskra_base Boost::headers BZip2::BZip2 OpenSSL::SSL
-        PkgConfig::ZSTD Threads::Threads ZLIB::ZLIB fmt::fmt
+        PkgConfig::ISAL PkgConfig::ZSTD Threads::Threads ZLIB::ZLIB fmt::fmt
         nlohmann_json::nlohmann_json simdjson::simdjson)
 # Asio and regular expressions are slow to optimise, and these gain nothing by it.
 set_source_files_properties(fs/remote/http_connection.cpp fs/remote/store_error.cpp

@@ -55,6 +55,7 @@ struct KeptMappings {
   Mapping* first = nullptr;
   std::size_t bytes = 0;
   std::size_t limit = 0;
+  int bypasses = 0;
 };
 thread_local KeptMappings kept;
 
@@ -84,7 +85,7 @@ void* reallocate(void* allocation, std::size_t used_bytes, std::size_t old_bytes
   const std::size_t length = new_bytes + kHeaderBytes;
   Mapping* const old = old_bytes >= kMappedBytes ? Mapping::of(allocation) : nullptr;
   if (old != nullptr && old->length >= length) return allocation;
-  Mapping* const reused = kept.take(length);
+  Mapping* const reused = kept.bypasses == 0 ? kept.take(length) : nullptr;
   if (kMayRemap && old != nullptr && reused == nullptr) return lengthen(old, length)->allocation();
   void* const grown = (reused != nullptr ? reused : lengthen(nullptr, length))->allocation();
   if (used_bytes != 0) std::memcpy(grown, allocation, used_bytes);
@@ -111,6 +112,9 @@ void keep_freed_memory(std::size_t bytes) noexcept {
     munmap(mapping, mapping->length);
   }
 }
+
+UsingFreshMemory::UsingFreshMemory() { ++kept.bypasses; }
+UsingFreshMemory::~UsingFreshMemory() { --kept.bypasses; }
 
 bool has_kept_memory(std::size_t bytes) noexcept {
   return *kept.link_to(bytes + kHeaderBytes) != nullptr;

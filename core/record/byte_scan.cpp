@@ -1,125 +1,185 @@
-// The byte scans in three versions: portable vectors, AVX2 and AVX-512. The processor's features
-// choose among them at run time.
+// Highway includes this file once for each kind of vector instructions, in a namespace of its own.
+// Only its headers are used, because its library takes 3 ms at the start of every process.
 #include "core/record/byte_scan.h"
-
-#include <iskra/detail/record/short_text.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+// Highway's other versions would gain nothing, and take long to compile.
+#define HWY_DISABLED_TARGETS \
+  (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#define HWY_DISABLE_PCLMUL_AES
+#define HWY_IS_DEBUG_BUILD 0
+#define HWY_TARGET_INCLUDE "core/record/byte_scan.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
-namespace iskra::detail {
-namespace {
+HWY_BEFORE_NAMESPACE();
+namespace iskra::detail::HWY_NAMESPACE {
 
-using Lanes = unsigned char __attribute__((vector_size(16)));
-using Matches = signed char __attribute__((vector_size(16)));
+namespace hn = hwy::HWY_NAMESPACE;
+using Bytes = hn::CappedTag<std::uint8_t, kScanBytes>;
 
-std::uint64_t to_bits(Matches matches) {
-#ifdef __x86_64__
-  return static_cast<unsigned>(_mm_movemask_epi8(reinterpret_cast<__m128i>(matches)));
-#else
-  // The product gathers the top bit of each byte in its own top byte.
-  std::array<std::uint64_t, 2> halves{};
-  std::memcpy(halves.data(), &matches, sizeof matches);
-  for (std::uint64_t& half : halves) half = (half & 0x8080808080808080) * 0x2040810204081 >> 56;
-  return halves[0] | halves[1] << 8;
-#endif
-}
-
-Matches in_word(Lanes bytes) { return (bytes != ' ') & (bytes - '\t' > 4); }
-Matches ends_line(Lanes bytes) { return (bytes == '\n') | (bytes == '\r'); }
-
-template <Matches (*Test)(Lanes)>
-std::uint64_t scan(const char* text, std::size_t size) {
-  std::array<char, 64> padded;
-  if (size < padded.size()) {
-    padded.fill(' ');  // A space is neither part of a word nor a line end.
-    std::memcpy(padded.data(), text, size);
-    text = padded.data();
+struct IsBlank {
+  static HWY_INLINE hn::Mask<Bytes> test(hn::Vec<Bytes> bytes) {
+    const Bytes tag;
+    // \t, \n, \v, \f and \r are 9 to 13.
+    const auto beyond = hn::SaturatedSub(hn::Sub(bytes, hn::Set(tag, '\t')), hn::Set(tag, 4));
+    return hn::Or(hn::Eq(bytes, hn::Set(tag, ' ')), hn::Eq(beyond, hn::Zero(tag)));
   }
+};
+
+struct EndsLine {
+  static HWY_INLINE hn::Mask<Bytes> test(hn::Vec<Bytes> bytes) {
+    const Bytes tag;
+    return hn::Or(hn::Eq(bytes, hn::Set(tag, '\n')), hn::Eq(bytes, hn::Set(tag, '\r')));
+  }
+};
+
+// Bit i says whether text[i] is of the class.
+template <class Class>
+HWY_INLINE std::uint64_t bits_of(const char* text) {
+  const Bytes tag;
   std::uint64_t bits = 0;
 #pragma GCC unroll 4
-  for (std::size_t at = 0; at < 64; at += sizeof(Lanes)) {
-    Lanes bytes;
-    std::memcpy(&bytes, text + at, sizeof bytes);
-    bits |= to_bits(Test(bytes)) << at;
+  for (std::size_t at = 0; at < kScanBytes; at += hn::MaxLanes(tag)) {
+    std::uint64_t part = 0;
+    const auto bytes = hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(text) + at);
+    hn::StoreMaskBits(tag, Class::test(bytes), reinterpret_cast<std::uint8_t*>(&part));
+    bits |= part << at;
   }
   return bits;
 }
 
-#ifdef __x86_64__
-[[gnu::target("avx2")]] __m256i blanks(__m256i bytes) {
-  // Each blank is the entry of this table that its low four bits select.
-  const __m128i table = _mm_setr_epi8(' ', 0, 0, 0, 0, 0, 0, 0, 0, 9, 10, 11, 12, 13, 0, 0);
-  return _mm256_cmpeq_epi8(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), bytes), bytes);
+// Calls `store` with each set bit's index, in groups of `Group` calls. The surplus calls of the
+// last group get any index. That is cheaper than a loop whose end is mispredicted.
+template <int Group, class Out, class Store>
+HWY_INLINE Out* for_each_bit(std::uint64_t bits, Out* out, Store store) {
+  Out* const end = out + std::popcount(bits);
+  do {
+#pragma GCC unroll 16
+    for (int i = 0; i < Group; ++i) {
+      store(out[i], std::countr_zero(bits));
+      bits &= bits - 1;
+    }
+    out += Group;
+  } while (bits != 0);
+  return end;
 }
 
-[[gnu::target("avx2")]] __m256i line_ends(__m256i bytes) {
-  return _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\n')),
-                         _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\r')));
-}
-
-// Scans 64 bytes as two halves. It may read past the end of the text, where is_within_page allows.
-template <__m256i (*Test)(__m256i), bool Inverted>
-[[gnu::target("avx2,bmi2")]] __attribute__((no_sanitize("address", "thread"))) std::uint64_t
-scan_halves(const char* text, std::size_t size) {
-  if (size == 0) return 0;
-  std::array<char, 64> padded;
-  if (!is_within_page(text, padded.size()) && size < padded.size()) [[unlikely]] {
-    padded.fill(0);
-    std::copy_n(text, size, padded.data());
-    text = padded.data();
+std::uint32_t* find_line_ends(const char* text, std::size_t start, std::size_t end,
+                              std::uint32_t* offsets) {
+  for (auto at = static_cast<std::uint32_t>(start); at < end; at += kScanBytes) {
+    std::uint64_t bits = bits_of<EndsLine>(text + at);
+    if (end - at < kScanBytes) bits &= (std::uint64_t{1} << (end - at)) - 1;
+    std::uint32_t* const after = offsets + std::popcount(bits);
+    // Most blocks have few line ends, and the rest mostly have fewer than eight.
+    offsets[0] = at + std::countr_zero(bits);
+    bits &= bits - 1;
+    offsets[1] = at + std::countr_zero(bits);
+    bits &= bits - 1;
+    if (bits != 0) {
+      for_each_bit<4>(bits, offsets + 2, [at](std::uint32_t& out, int bit) { out = at + bit; });
+    }
+    offsets = after;
   }
-  // NOLINTNEXTLINE(modernize-use-auto): `auto` would drop the attribute that allows any alignment.
-  const __m256i_u* const halves = reinterpret_cast<const __m256i_u*>(text);
-  const std::uint64_t low = static_cast<std::uint32_t>(_mm256_movemask_epi8(Test(halves[0])));
-  const std::uint64_t high = static_cast<std::uint32_t>(_mm256_movemask_epi8(Test(halves[1])));
-  const std::uint64_t bits = low | high << 32;
-  return _bzhi_u64(Inverted ? ~bits : bits, std::min<std::size_t>(size, 64));
+  return offsets;
 }
 
-[[gnu::target("avx512bw,bmi2")]] __m512i load_padded(const char* text, std::size_t size) {
-  const auto count = static_cast<unsigned>(std::min<std::size_t>(size, 64));
-  return _mm512_mask_loadu_epi8(_mm512_set1_epi8(' '), _bzhi_u64(~std::uint64_t{0}, count), text);
-}
-
-[[gnu::target("avx512bw,bmi2")]] std::uint64_t wide_words(const char* text, std::size_t size) {
-  const __m512i bytes = load_padded(text, size);
-  return _mm512_cmpneq_epi8_mask(bytes, _mm512_set1_epi8(' ')) &
-         _mm512_cmpgt_epu8_mask(_mm512_sub_epi8(bytes, _mm512_set1_epi8('\t')),
-                                _mm512_set1_epi8(4));
-}
-
-[[gnu::target("avx512bw,bmi2")]] std::uint64_t wide_line_ends(const char* text, std::size_t size) {
-  const __m512i bytes = load_padded(text, size);
-  return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\n')) |
-         _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\r'));
-}
+HWY_INLINE std::uint64_t inline_word_bits(const char* text, std::size_t size) {
+  std::array<char, kScanBytes> block;
+  if (size == 0) return 0;
+  if (size < kScanBytes && !is_within_page(text, kScanBytes)) [[unlikely]] {
+    block.fill(' ');
+    text = static_cast<const char*>(std::memcpy(block.data(), text, size));
+  }
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(__clang__)
+  // A sanitizer would take Highway's own load past the end for a fault.
+  if (size < kScanBytes && text != block.data()) {
+    for (std::size_t at = 0; at < kScanBytes; at += sizeof(ByteLanes)) {
+      const auto lanes = load_past_end<ByteLanes>(text + at);
+      std::memcpy(block.data() + at, &lanes, sizeof lanes);
+    }
+    text = block.data();
+  }
 #endif
+  const std::uint64_t inside = ~std::uint64_t{0} >> (kScanBytes - std::min(size, kScanBytes));
+  return ~bits_of<IsBlank>(text) & inside;
+}
 
-}  // namespace
+std::uint64_t word_bits(const char* text, std::size_t size) { return inline_word_bits(text, size); }
+
+std::string_view* find_words(const char* text, std::size_t size, std::string_view* words) {
+  constexpr int kGroup = 6;
+  static_assert(kGroup <= kWordSlack);
+  const char* open_word = nullptr;  // The start of a word that reaches the end of the last block.
+  for (std::size_t at = 0; at < size; at += kScanBytes) {
+    const char* const block = text + at;
+    const std::uint64_t bits = inline_word_bits(block, size - at);
+    const std::uint64_t after_word = bits << 1 | (open_word != nullptr ? 1 : 0);
+    std::uint64_t starts = bits & ~after_word;
+    std::uint64_t ends = ~bits & after_word;
+    const char* const last_start = block + (63 - std::countl_zero(starts | 1));
+    const char* const next_open = starts != 0 ? last_start : open_word;
+    // The first word that ends here may have started in an earlier block.
+    const char* start = open_word != nullptr ? open_word : block + std::countr_zero(starts);
+    starts &= starts - (open_word != nullptr ? 0 : 1);
+    words = for_each_bit<kGroup>(ends, words, [&](std::string_view& word, int end) {
+      std::construct_at(&word, start, static_cast<std::size_t>(block + end - start));
+      start = block + std::countr_zero(starts);
+      starts &= starts - 1;
+    });
+    open_word = bits >> 63 != 0 ? next_open : nullptr;
+  }
+  if (open_word != nullptr) std::construct_at(words++, open_word, text + size);
+  return words;
+}
+
+constexpr ByteScans kScans{&find_line_ends, &find_words, &word_bits};
+
+}  // namespace iskra::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace iskra::detail {
 
 std::vector<ByteScans> available_scans() {
-  std::vector<ByteScans> scans{{&scan<in_word>, &scan<ends_line>}};
-#ifdef __x86_64__
+  std::vector<ByteScans> scans{HWY_STATIC_DISPATCH(kScans)};
+#if HWY_ARCH_X86
   __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
-    scans.push_back({&scan_halves<blanks, true>, &scan_halves<line_ends, false>});
-  }
-  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("bmi2")) {
-    scans.push_back({&wide_words, &wide_line_ends});
+  [[maybe_unused]] const bool has_avx2 = __builtin_cpu_supports("avx2") &&
+                                         __builtin_cpu_supports("bmi2") &&
+                                         __builtin_cpu_supports("fma");
+#endif
+#if HWY_TARGETS & HWY_SSE4
+  if (__builtin_cpu_supports("sse4.2")) scans.push_back(N_SSE4::kScans);
+#endif
+#if HWY_TARGETS & HWY_AVX2
+  if (has_avx2) scans.push_back(N_AVX2::kScans);
+#endif
+#if HWY_TARGETS & HWY_AVX3
+  if (has_avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+      __builtin_cpu_supports("avx512dq")) {
+    scans.push_back(N_AVX3::kScans);
   }
 #endif
   return scans;
 }
 
-ByteScans fastest_scans() {
+const ByteScans& fastest_scans() {
   static const ByteScans kFastest = available_scans().back();
   return kFastest;
 }
 
+std::string_view* find_words(const char* text, std::size_t size, std::string_view* words) {
+  return fastest_scans().find_words(text, size, words);
+}
+
+std::uint64_t word_bits(const char* text, std::size_t size) {
+  return fastest_scans().word_bits(text, size);
+}
+
 }  // namespace iskra::detail
+#endif

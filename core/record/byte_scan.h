@@ -1,22 +1,27 @@
-// Finds bytes of a class 64 at a time, with the widest vector instructions that the machine has.
+// Finds words and line ends 64 bytes at a time, with the widest vector instructions that the
+// processor has.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <iskra/text.h>
+
 #include <vector>
 
 namespace iskra::detail {
 
-// Bit i of the result describes text[i], for the first min(size, 64) bytes.
-using ByteScan = std::uint64_t (*)(const char* text, std::size_t size);
+inline constexpr std::size_t kScanBytes = 64;
 
 struct ByteScans {
-  ByteScan words;      // Anything but space and \t \n \v \f \r.
-  ByteScan line_ends;  // \n and \r.
+  // Stores the offset from `text` of each \n and \r from `start` up to `end`, and returns the end
+  // of those offsets. It may read kScanBytes past `end`, and overwrite kScanBytes further entries.
+  std::uint32_t* (*find_line_ends)(const char* text, std::size_t start, std::size_t end,
+                                   std::uint32_t* offsets);
+  // These two are declared in iskra/text.h.
+  decltype(&detail::find_words) find_words;
+  decltype(&detail::word_bits) word_bits;
 };
 
 // The versions of the scans that this processor can run, slowest first.
 std::vector<ByteScans> available_scans();
-ByteScans fastest_scans();
+const ByteScans& fastest_scans();
 
 }  // namespace iskra::detail

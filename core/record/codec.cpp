@@ -1,4 +1,4 @@
-// The error that Reader throws for bytes that it cannot decode.
+// The parts of Reader that are too rare to inline: its error, and counts of several bytes.
 #include <iskra/codec.h>
 #include <iskra/error.h>
 
@@ -11,3 +11,14 @@ void throw_malformed() {
 }
 
 }  // namespace iskra::detail
+
+std::pair<std::uint64_t, const char*> iskra::Reader::read_long_size(const char* at,
+                                                                    const char* end) {
+  std::uint64_t size = 0;
+  for (int shift = 0; shift < 64 && at != end; shift += 7) {
+    const auto byte = static_cast<unsigned char>(*at++);
+    size |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) return {size, at};
+  }
+  detail::throw_malformed();
+}

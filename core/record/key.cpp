@@ -1,5 +1,8 @@
 // The hash function for keys, and the table of masks with which short keys are packed.
 #include <iskra/detail/record/key.h>
+
+// Keys are short, so a call into the library would take longer than their hash.
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 namespace iskra::detail {

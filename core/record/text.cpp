@@ -1,17 +1,11 @@
-// The parts of iskra/text.h that are not inlined: the scan for words, and the errors of parsing.
+// The parts of iskra/text.h that are not inlined: the errors of parsing.
 #include <fmt/format.h>
 #include <iskra/error.h>
 #include <iskra/text.h>
 
 #include "core/base/quote.h"
-#include "core/record/byte_scan.h"
 
 namespace iskra::detail {
-
-std::uint64_t word_bits(const char* text, std::size_t size) {
-  static const ByteScan kScan = fastest_scans().words;
-  return kScan(text, size);
-}
 
 void throw_not_a_number(std::string_view text, bool integer, bool out_of_range) {
   const char* const kind = integer ? "an integer" : "a number";

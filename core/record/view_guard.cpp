@@ -1,5 +1,5 @@
-// What a ViewGuard records while a user's function runs, and the replaced operators new[] and
-// delete through which it sees deletions. The header explains the design.
+// What a ViewGuard records while a user's function runs. The header explains the design, and
+// new_and_delete.cpp has the operators through which it sees deletions.
 #include <fmt/core.h>
 #include <iskra/detail/record/view_guard.h>
 #include <iskra/error.h>
@@ -16,47 +16,6 @@
 
 #include "core/plan/plan.h"
 #include "core/record/quarantine.h"
-
-// Standard strings and containers free their memory through the sized operator delete, whose
-// standard form only calls the one without a size. So replacing it shows a guard what a function
-// deletes, and leaves any allocator that the program links in charge. The replacement is weak, so a
-// program's own wins. It pulls this file into every program that links the library, so this file
-// must not need protobuf.
-using iskra::detail::Deallocator;
-using iskra::detail::ViewGuard;
-#pragma GCC diagnostic push
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wsized-deallocation"
-#endif
-[[gnu::weak]] void operator delete(void* allocation, std::size_t size) noexcept {
-  if (!ViewGuard::hold(allocation, size, Deallocator::kDelete)) ::operator delete(allocation);
-}
-
-// The operators for arrays also do what their standard forms do. An array of char is deleted
-// without a size, so operator new[] notes it.
-[[gnu::weak]] void* operator new[](std::size_t size) {
-  void* const allocation = ::operator new(size);
-  ViewGuard::note_array(allocation, size);
-  return allocation;
-}
-[[gnu::weak]] void* operator new[](std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  try {
-    return ::operator new[](size);
-  } catch (const std::bad_alloc&) {
-    return nullptr;
-  }
-}
-[[gnu::weak]] void operator delete[](void* allocation) noexcept {
-  if (!ViewGuard::hold(allocation, 0, Deallocator::kDelete)) ::operator delete(allocation);
-}
-[[gnu::weak]] void operator delete[](void* allocation, std::size_t size) noexcept {
-  if (!ViewGuard::hold(allocation, size, Deallocator::kDeleteArray))
-    ::operator delete[](allocation);
-}
-[[gnu::weak]] void operator delete[](void* allocation, const std::nothrow_t& /*tag*/) noexcept {
-  ::operator delete[](allocation);
-}
-#pragma GCC diagnostic pop
 
 namespace iskra::detail {
 namespace {

@@ -27,6 +27,16 @@ std::string site_of(const UserCall& call) {
   return fmt::format("{}:{}", file.substr(file.rfind('/') + 1), call.site.line());
 }
 
+// The caller must hold the session's `lineage` mutex.
+bool is_only_read(const Node& node) {
+  const NodeDefinition& definition = *node.definition;
+  const bool reads_shuffle = definition.kind == NodeKind::kPerRecord &&
+                             definition.edges.size() == 1 &&
+                             definition.edges[0].kind == DependencyKind::kShuffle;
+  return node.level != StorageLevel::kNone || node.parents.empty() || node.is_checkpointed() ||
+         reads_shuffle;
+}
+
 }  // namespace
 
 Node::Node(std::shared_ptr<Session> owner, NodeDefinition what, std::vector<NodePtr> inputs,
@@ -76,6 +86,33 @@ Snapshot snapshot(const NodePtr& last) {
     node->planned = true;
   }
   return result;
+}
+
+void keep_on_disk(const NodePtr& node, RecordFormat format) {
+  const std::lock_guard lock(node->session->lineage);
+  node->level = StorageLevel::kDiskOnly;
+  node->format = format;
+}
+
+bool is_stored(const NodePtr& node) {
+  const std::lock_guard lock(node->session->lineage);
+  const Node* stored = node.get();
+  if (stored->level == StorageLevel::kNone && stored->definition->kind == NodeKind::kToOwned) {
+    stored = stored->parents.front().get();
+  }
+  return is_only_read(*stored);
+}
+
+bool can_thin(const NodePtr& node, std::uint64_t least_bytes) {
+  const std::lock_guard lock(node->session->lineage);
+  const Node* origin = node.get();
+  while (origin->level == StorageLevel::kNone && origin->definition->maps_records()) {
+    origin = origin->parents.front().get();
+  }
+  const std::vector<std::uint64_t>& bytes = origin->definition->split_bytes;
+  return is_only_read(*origin) &&
+         (bytes.empty() ||
+          std::accumulate(bytes.begin(), bytes.end(), 0.0) >= static_cast<double>(least_bytes));
 }
 
 NodeDefinition define(const UserCall& call, NodeKind kind, FunctionId function,

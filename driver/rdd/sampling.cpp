@@ -1,8 +1,10 @@
 // The driver's side of samples and of actions that run several jobs.
 #include <iskra/detail/plan/reductions.h>
 #include <iskra/detail/plan/sampling.h>
+#include <iskra/detail/plan/sort_ranges.h>
 
 #include <cmath>
+#include <numeric>
 #include <unordered_map>
 
 #include "driver/session.h"
@@ -13,6 +15,14 @@ AccumulatorId add_split_check(const NodePtr& node, const UserCall& call) {
       new_split_check(describe(define(call, NodeKind::kPerPartition, FunctionId::kNone, {}, 0)));
   std::string initial = check->encode();
   return session_of(node).variables().add_accumulator(std::move(check), std::move(initial));
+}
+
+std::vector<std::size_t> sorted_positions(
+    std::size_t count, const std::function<bool(std::size_t, std::size_t)>& before) {
+  std::vector<std::size_t> positions(count);
+  std::iota(positions.begin(), positions.end(), 0);
+  std::ranges::stable_sort(positions, std::cref(before));
+  return positions;
 }
 
 std::uint64_t seed_or_next(const NodePtr& node, std::optional<std::uint64_t> seed) {

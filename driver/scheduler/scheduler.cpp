@@ -393,8 +393,9 @@ void Scheduler::replan() {
 void Scheduler::start_stages(const std::vector<Stage*>& stages) {
   for (Stage* const stage : stages) {
     if (adaptive_) split_if_skewed(*stage);
-    const StageGraph::MissingWork missing =
-        graph_.plan_missing(*stage, adaptive_ ? std::max(executors_.slots(), 1) : 0);
+    const int slots = adaptive_ ? std::max(executors_.slots(), 1) : 0;
+    StageGraph::MissingWork missing = graph_.plan_missing(*stage, slots);
+    put_largest_first(*stage, missing.tasks, outputs_, slots);
     placement_.open_queue(*stage, now_);
     for (const TaskId task : missing.tasks) enqueue(*stage, task);
     if (stage->announced) continue;

@@ -135,7 +135,7 @@ BlockFileWriter::BlockFileWriter(std::shared_ptr<SpillableFile> file, std::size_
     : BlockWriter(blocks, frame_bytes_for(blocks, buffer_bytes)),
       file_(std::move(file)),
       written_(written),
-      frame_encoder_(compress) {}
+      frame_encoder_(compress, /*packs=*/true) {}
 
 void BlockFileWriter::flush(std::uint32_t block) {
   Writer& frame = frames_[block];
@@ -145,18 +145,24 @@ void BlockFileWriter::flush(std::uint32_t block) {
 }
 
 void BlockFileWriter::add_frame(std::uint32_t block, std::string_view frame) {
-  const std::size_t start = pending_.size();
-  const std::uint32_t checksum = frame_encoder_.encode(frame, pending_);
-  const auto size = static_cast<std::uint32_t>(pending_.size() - start);
-  stored_.push_back({{block, size, size_ + start}, static_cast<std::uint32_t>(frame.size())});
-  checksum_ = mix(checksum_ ^ (std::uint64_t{block} << 32 | checksum), 0x9E3779B97F4A7C15);
+  const auto encode = [&](Buffer<char>& out) {
+    const std::size_t start = out.size();
+    const std::uint32_t checksum = frame_encoder_.encode(frame, out);
+    const auto size = static_cast<std::uint32_t>(out.size() - start);
+    stored_.push_back({{block, size, size_}, static_cast<std::uint32_t>(frame.size())});
+    checksum_ = mix(checksum_ ^ (std::uint64_t{block} << 32 | checksum), 0x9E3779B97F4A7C15);
+    size_ += size;
+    written_ += size;
+  };
+  if (pending_.empty() &&
+      file_->append_in_memory(kFrameHeaderBytes + frame.size(), std::cref(encode)))
+    return;
+  encode(pending_);
   if (pending_.size() >= kWriteBytes) write_pending();
 }
 
 void BlockFileWriter::write_pending() {
   file_->append({pending_.data(), pending_.size()});
-  size_ += pending_.size();
-  written_ += pending_.size();
   pending_.clear();
 }
 

@@ -83,8 +83,8 @@ class BlockFileWriter final : public BlockWriter {
   std::shared_ptr<SpillableFile> file_;
   std::uint64_t& written_;
   FrameEncoder frame_encoder_;
-  Buffer<char> pending_;
-  std::uint64_t size_ = 0;
+  Buffer<char> pending_;         // Stored frames that wait for one write to the disk.
+  std::uint64_t size_ = 0;       // With those.
   std::vector<Written> stored_;  // In the order of the file, and by block once finished.
   std::uint64_t checksum_ = 0;
 };

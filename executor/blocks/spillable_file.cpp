@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <iskra/error.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "core/os/resources.h"
@@ -9,17 +10,44 @@
 namespace iskra::detail {
 namespace {
 
+constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+
 std::atomic<std::size_t> kept_open{0};
 
 // The memory that a Buffer of this size may take. A small one doubles as it grows, and a large one
 // is resident up to the end of a huge page.
 std::size_t memory_for(std::size_t size) {
-  constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
   constexpr std::size_t kBookkeeping = 512;
   return size + std::min(size, kHugePageBytes) + kBookkeeping;
 }
 
+// Has the kernel supply the pages of a range in one call, which costs half as much as a fault for
+// each. That is in vain for a few bytes, and once a file is large enough to have huge pages.
+void prepare_pages(char* start, std::size_t size, std::size_t file_size) {
+  constexpr std::size_t kFewestBytes = std::size_t{16} << 10;
+  if (size < kFewestBytes || file_size > kHugePageBytes) return;
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(start) % getpagesize();
+  madvise(start - before, before + size, MADV_POPULATE_WRITE);
+}
+
+std::string_view part_of(const Buffer<char>& bytes, std::uint64_t offset, std::size_t size,
+                         const std::string& path) {
+  if (offset > bytes.size() || size > bytes.size() - offset) throw IoError(path + " is cut short");
+  return {bytes.data() + offset, size};
+}
+
 }  // namespace
+
+struct SpillableFile::Memory {
+  explicit Memory(MemoryPool& from) : pool(from) {}
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  ~Memory() { pool.release(reserved); }
+
+  MemoryPool& pool;
+  std::size_t reserved = 0;
+  Buffer<char> bytes;
+};
 
 bool MemoryPool::try_reserve(std::size_t bytes) {
   for (std::size_t used = used_; bytes <= capacity_ - used;) {
@@ -46,7 +74,7 @@ bool MemoryPool::spill_one() {
     lock.unlock();
     if (!file) continue;
     const std::lock_guard writing(file->mutex_);
-    if (file->pool_ == nullptr) continue;
+    if (!file->memory_) continue;
     try {
       file->move_to_disk();
       return true;
@@ -59,8 +87,9 @@ bool MemoryPool::spill_one() {
 
 std::shared_ptr<SpillableFile> SpillableFile::create(std::string path, Naming naming,
                                                      MemoryPool* pool) {
-  std::shared_ptr<SpillableFile> file(new SpillableFile(std::move(path), naming, pool));
+  std::shared_ptr<SpillableFile> file(new SpillableFile(std::move(path), naming));
   if (pool != nullptr) {
+    file->memory_ = std::make_shared<Memory>(*pool);
     pool->add(file);
   } else {
     file->move_to_disk();
@@ -69,15 +98,12 @@ std::shared_ptr<SpillableFile> SpillableFile::create(std::string path, Naming na
 }
 
 std::shared_ptr<SpillableFile> SpillableFile::existing(std::string path) {
-  std::shared_ptr<SpillableFile> file(new SpillableFile(std::move(path), Naming::kNamed, nullptr));
+  std::shared_ptr<SpillableFile> file(new SpillableFile(std::move(path), Naming::kNamed));
   file->is_finished_ = true;
   return file;
 }
 
-SpillableFile::~SpillableFile() {
-  if (pool_ != nullptr) pool_->release(reserved_);
-  forget_descriptor();
-}
+SpillableFile::~SpillableFile() { forget_descriptor(); }
 
 std::size_t SpillableFile::most_kept_open() {
   static const std::size_t kMost = std::min<std::size_t>(descriptor_limit() / 8, 4096);
@@ -86,36 +112,49 @@ std::size_t SpillableFile::most_kept_open() {
 
 bool SpillableFile::is_in_memory() const {
   const std::shared_lock lock(mutex_);
-  return pool_ != nullptr;
+  return memory_ != nullptr;
 }
 
 void SpillableFile::move_to_disk() {
   auto file = std::make_shared<File>(File::create(path_));
   absl::Cleanup remove_name = [&] { unlink(path_.c_str()); };
-  file->write({bytes_.data(), bytes_.size()});
+  if (memory_) file->write({memory_->bytes.data(), memory_->bytes.size()});
   if (naming_ == Naming::kNamed && is_finished_) {
     file->close();
   } else {
     file_ = std::move(file);
   }
   if (naming_ == Naming::kNamed) std::move(remove_name).Cancel();
-  bytes_ = {};
-  if (pool_ != nullptr) std::exchange(pool_, nullptr)->release(reserved_);
+  memory_.reset();
+}
+
+// Makes room for that many more bytes in memory, or else moves the file to disk.
+bool SpillableFile::has_memory_for(std::size_t more) {
+  if (!memory_) return false;
+  const std::size_t needed = std::max(memory_for(memory_->bytes.size() + more), memory_->reserved);
+  if (!memory_->pool.try_reserve(needed - memory_->reserved)) {
+    move_to_disk();
+    return false;
+  }
+  memory_->reserved = needed;
+  const UsingFreshMemory fresh;
+  prepare_pages(memory_->bytes.room_for(more), more, memory_->bytes.size());
+  return true;
 }
 
 void SpillableFile::append(std::string_view bytes) {
   if (bytes.empty()) return;
   const std::lock_guard lock(mutex_);
-  if (pool_ != nullptr) {
-    const std::size_t needed = memory_for(bytes_.size() + bytes.size());
-    if (pool_->try_reserve(needed - reserved_)) {
-      reserved_ = needed;
-      bytes_.extend_to(std::copy_n(bytes.data(), bytes.size(), bytes_.room_for(bytes.size())));
-      return;
-    }
-    move_to_disk();
-  }
-  file_->write(bytes);
+  if (!has_memory_for(bytes.size())) return file_->write(bytes);
+  memory_->bytes.extend_to(std::copy(bytes.begin(), bytes.end(), memory_->bytes.end()));
+}
+
+bool SpillableFile::append_in_memory(std::size_t most,
+                                     const std::function<void(Buffer<char>&)>& write) {
+  const std::lock_guard lock(mutex_);
+  if (!has_memory_for(most)) return false;
+  write(memory_->bytes);
+  return true;
 }
 
 void SpillableFile::finish() {
@@ -138,13 +177,9 @@ void SpillableFile::close() {
 void SpillableFile::remove() noexcept {
   const std::lock_guard lock(mutex_);
   forget_descriptor();
-  if (pool_ == nullptr) {
-    unlink(path_.c_str());
-  } else {
-    // A reader that is left finds no file, and nothing moves these bytes to disk later.
-    bytes_ = {};
-    std::exchange(pool_, nullptr)->release(reserved_);
-  }
+  if (!memory_) unlink(path_.c_str());
+  // A reader that is left finds no file, and nothing moves these bytes to disk later.
+  memory_.reset();
 }
 
 const File& SpillableFile::Reader::on_disk() {
@@ -161,8 +196,8 @@ const File& SpillableFile::Reader::on_disk() {
 }
 
 std::uint64_t SpillableFile::Reader::size() {
-  if (const std::shared_lock lock(file_->mutex_); file_->pool_ != nullptr) {
-    return file_->bytes_.size();
+  if (const std::shared_lock lock(file_->mutex_); file_->memory_) {
+    return file_->memory_->bytes.size();
   }
   return on_disk().size();
 }
@@ -170,15 +205,22 @@ std::uint64_t SpillableFile::Reader::size() {
 void SpillableFile::Reader::read(std::uint64_t offset, std::span<char> into) {
   if (!open_) {
     const std::shared_lock lock(file_->mutex_);
-    if (const Buffer<char>& bytes = file_->bytes_; file_->pool_ != nullptr) {
-      if (offset > bytes.size() || into.size() > bytes.size() - offset) {
-        throw IoError(path() + " is cut short");
-      }
-      std::copy_n(bytes.data() + offset, into.size(), into.data());
+    if (file_->memory_) {
+      part_of(file_->memory_->bytes, offset, into.size(), path()).copy(into.data(), into.size());
       return;
     }
   }
   on_disk().read_exactly(offset, into);
+}
+
+std::optional<std::string_view> SpillableFile::Reader::view(std::uint64_t offset,
+                                                            std::size_t size) {
+  if (!viewed_ && !open_) {
+    const std::shared_lock lock(file_->mutex_);
+    if (file_->is_finished_) viewed_ = file_->memory_;
+  }
+  if (!viewed_) return std::nullopt;
+  return part_of(viewed_->bytes, offset, size, path());
 }
 
 }  // namespace iskra::detail

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -45,6 +46,8 @@ class MemoryPool {
 // One thread at a time appends, and any number may read. Every failure is an IoError that names the
 // path.
 class SpillableFile : public std::enable_shared_from_this<SpillableFile> {
+  struct Memory;
+
  public:
   enum class Naming : std::uint8_t {
     kNamed,      // The file stays at its path until `remove` is called.
@@ -65,6 +68,9 @@ class SpillableFile : public std::enable_shared_from_this<SpillableFile> {
   [[nodiscard]] bool is_in_memory() const;
 
   void append(std::string_view bytes);
+  // Has `write` append at most `most` bytes straight to the file's memory. Returns false, and does
+  // nothing, if they would not stay there.
+  bool append_in_memory(std::size_t most, const std::function<void(Buffer<char>&)>& write);
   // Ends the appending, and reports the errors that a network file system holds back until then.
   void finish();
 
@@ -77,12 +83,16 @@ class SpillableFile : public std::enable_shared_from_this<SpillableFile> {
     [[nodiscard]] const std::string& path() const { return file_->path_; }
     [[nodiscard]] std::uint64_t size();
     void read(std::uint64_t offset, std::span<char> into);
+    // Returns these bytes where they lie, if the file is finished and in memory. They stay there,
+    // and stay reserved, for as long as the reader lives.
+    std::optional<std::string_view> view(std::uint64_t offset, std::size_t size);
 
    private:
     const File& on_disk();
 
     std::shared_ptr<SpillableFile> file_;
     std::shared_ptr<const File> open_;
+    std::shared_ptr<const Memory> viewed_;
   };
 
   // How many files stay open between readers, at most.
@@ -95,10 +105,10 @@ class SpillableFile : public std::enable_shared_from_this<SpillableFile> {
  private:
   friend class MemoryPool;
 
-  SpillableFile(std::string path, Naming naming, MemoryPool* pool)
-      : path_(std::move(path)), naming_(naming), pool_(pool) {}
+  SpillableFile(std::string path, Naming naming) : path_(std::move(path)), naming_(naming) {}
 
   // These need `mutex_`, held alone.
+  bool has_memory_for(std::size_t more);
   void move_to_disk();
   void forget_descriptor();
 
@@ -106,9 +116,7 @@ class SpillableFile : public std::enable_shared_from_this<SpillableFile> {
   const Naming naming_;
 
   mutable std::shared_mutex mutex_;
-  MemoryPool* pool_;  // Null once the bytes are on disk.
-  Buffer<char> bytes_;
-  std::size_t reserved_ = 0;
+  std::shared_ptr<Memory> memory_;  // Null once the bytes are on disk.
   std::shared_ptr<File> file_;
   bool is_kept_open_ = false;  // `file_` counts towards most_kept_open().
   bool is_finished_ = false;

@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 #include <iskra/detail/engine/batch.h>
 #include <unistd.h>
-#include <xxhash.h>
+
+#include "core/record/xxhash.h"
 
 namespace iskra::detail {
 
@@ -30,14 +31,17 @@ namespace {
 
 class HeldFrames final : public Stream {
  public:
-  explicit HeldFrames(BlockPtr block) : block_(std::move(block)) {}
+  // It leaves out the first `skipped` bytes of each stored frame.
+  HeldFrames(BlockPtr block, std::size_t skipped) : block_(std::move(block)), skipped_(skipped) {}
 
   RawBatch next() override {
-    return given_ < block_->frames.size() ? as_frame(block_->frames[given_++]) : RawBatch{};
+    if (given_ == block_->frames.size()) return {};
+    return as_frame(std::string_view(block_->frames[given_++]).substr(skipped_));
   }
 
  private:
   BlockPtr block_;
+  std::size_t skipped_;
   std::size_t given_ = 0;
 };
 
@@ -75,8 +79,12 @@ BlockId id_of(const wire::CachedBlock& block) {
   return {RddId{block.rdd()}, block.partition(), block.checksum()};
 }
 
+StreamPtr read_frames_in_memory(const BlockPtr& block) {
+  return block->path.empty() ? std::make_unique<HeldFrames>(block, kFrameHeaderBytes) : nullptr;
+}
+
 StreamPtr read_stored_frames(const BlockPtr& block) {
-  if (block->path.empty()) return std::make_unique<HeldFrames>(block);
+  if (block->path.empty()) return std::make_unique<HeldFrames>(block, 0);
   SpillableFile::Reader file(SpillableFile::existing(block->path));
   std::vector<FramePlace> places = BlockIndex::read_from(file).find(file, 0, 1);
   return read_stored_frames(std::move(file), std::move(places));

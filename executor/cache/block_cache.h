@@ -33,6 +33,8 @@ class CachedBlock;
 using BlockPtr = std::shared_ptr<const CachedBlock>;
 
 StreamPtr read_stored_frames(const BlockPtr& block);
+// The frames of a block that is in memory, where they need no check. It is null for one on disk.
+StreamPtr read_frames_in_memory(const BlockPtr& block);
 
 class BlockCache {
  public:

@@ -51,6 +51,7 @@ class CachedFrames final : public Stream {
 }  // namespace
 
 StreamPtr read_cached(TaskAttempt& task, BlockId id, const BlockPtr& block) {
+  if (StreamPtr frames = read_frames_in_memory(block)) return frames;
   try {
     return std::make_unique<CachedFrames>(task, id, read_stored_frames(block));
   } catch (const IoError& error) {

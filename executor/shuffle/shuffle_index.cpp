@@ -111,6 +111,7 @@ class ShuffleIndex::Blocks final : public Pieces {
       : index_(std::move(index)), query_(query) {}
 
   PieceHeader next() override {
+    is_intact_ = false;
     if (std::exchange(lists_outputs_, false)) return list_outputs();
     if (page_ == nullptr) {
       if (index_->outputs_.empty()) return {};
@@ -134,6 +135,7 @@ class ShuffleIndex::Blocks final : public Pieces {
   }
 
   std::string_view take(Buffer<char>& /*room*/) override { return bytes_; }
+  [[nodiscard]] bool is_intact() const override { return is_intact_; }
 
  private:
   [[nodiscard]] bool is_wanted(std::uint32_t output) const {
@@ -156,6 +158,10 @@ class ShuffleIndex::Blocks final : public Pieces {
   PieceHeader read_frame(const SectionEntry& entry) try {
     if (!file_ || open_output_ != entry.output) file_.emplace(index_->outputs_[entry.output].file);
     open_output_ = entry.output;
+    if (const auto held = file_->view(entry.offset, entry.size)) {
+      is_intact_ = true;
+      return piece(PieceKind::kData, entry.output, *held);
+    }
     char* const frame = frame_.room_for(entry.size);
     file_->read(entry.offset, {frame, entry.size});
     return piece(PieceKind::kData, entry.output, {frame, entry.size});
@@ -175,6 +181,7 @@ class ShuffleIndex::Blocks final : public Pieces {
   Buffer<char> frame_;
   std::string text_;
   std::string_view bytes_;  // Of the current piece.
+  bool is_intact_ = false;
 };
 
 ShuffleIndex::ShuffleIndex(std::vector<StoredOutput> outputs, std::string path, MemoryPool& memory,

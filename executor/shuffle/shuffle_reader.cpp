@@ -211,7 +211,8 @@ class ShuffleReader final : public Stream {
         metrics_.set_other_node_bytes(metrics_.other_node_bytes() + stored.size());
       }
     }
-    if (const auto frame = try_decode_frame(stored, scratch_)) return *frame;
+    const auto decode = source.pieces->is_intact() ? &try_decode_intact_frame : &try_decode_frame;
+    if (const auto frame = decode(stored, scratch_)) return *frame;
     throw_damaged(fmt::format("block {} of shuffle-{}-{}", read_.partition, raw(read_.shuffle),
                               raw(source.output->attempt)));
   } catch (const IoError& error) {

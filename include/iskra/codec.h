@@ -12,6 +12,7 @@
 #pragma once
 
 #include <iskra/detail/record/buffer.h>
+#include <iskra/detail/record/copy_text.h>
 #include <iskra/detail/record/traits.h>
 
 #include <bit>
@@ -80,14 +81,17 @@ constexpr bool check_hashable() {
   return check_serializable<T>() && kStable;
 }
 
-// Whether the bytes of a T in memory are exactly its encoding, so that it can be copied whole.
+// Whether T is encoded by one of the Codecs in this header, and not by a user's.
 template <class T>
-inline constexpr bool kIsItsEncoding = IsNumber<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
+concept HasStandardCodec = std::is_same_v<typename Codec<T>::Encodes, T>;
 
-// A pair's bytes are its encoding if that holds for both fields and the pair has no padding.
+// Whether T is a number, or a pair of numbers without padding. A vector holds such elements as
+// their bytes in memory, even if one is an enum with a Codec of its own.
+template <class T>
+inline constexpr bool kIsPlainNumbers = IsNumber<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
 template <class A, class B>
-inline constexpr bool kIsItsEncoding<std::pair<A, B>> =
-    kIsItsEncoding<A> && kIsItsEncoding<B> && sizeof(std::pair<A, B>) == sizeof(A) + sizeof(B);
+inline constexpr bool kIsPlainNumbers<std::pair<A, B>> =
+    kIsPlainNumbers<A> && kIsPlainNumbers<B> && sizeof(std::pair<A, B>) == sizeof(A) + sizeof(B);
 
 // The test with which `contains` searches a type for a floating-point number.
 template <class T>
@@ -112,37 +116,34 @@ T canonical(T value) {
 
 struct KeyEncoding;
 
-// Copies `size` bytes between ranges that do not overlap. Up to 32 bytes, it uses a few moves of
-// fixed size, which is faster than a call of memcpy.
-[[gnu::always_inline]] inline void copy_bytes(char* to, const char* from, std::size_t size) {
-  if (size > 16 && size <= 32) {
-    std::memcpy(to, from, 16);
-    std::memcpy(to + size - 16, from + size - 16, 16);
-  } else if (size >= 8 && size <= 16) {
-    std::memcpy(to, from, 8);
-    std::memcpy(to + size - 8, from + size - 8, 8);
-  } else if (size >= 4 && size < 8) {
-    std::memcpy(to, from, 4);
-    std::memcpy(to + size - 4, from + size - 4, 4);
-  } else if (size > 32) {
-    std::memcpy(to, from, size);
-  } else if (size != 0) {
-    to[0] = from[0];
-    to[size / 2] = from[size / 2];
-    to[size - 1] = from[size - 1];
-  }
+// Whether T is made of numbers and strings alone, in pairs, tuples, records and optionals. The size
+// of its encoding is then quick to bound, so that room is made once for the whole of it. Its Codec
+// has `bound(value)`, and `put(to, value)`, which returns the end and may overwrite kCopySlack
+// bytes past it.
+template <class T>
+concept IsFlat = HasStandardCodec<T> && Codec<T>::kFlat;
+
+// Whether the bytes of a T in memory are exactly its encoding, so that it can be copied whole.
+template <class T>
+concept IsItsEncoding = kIsPlainNumbers<T> && IsFlat<T>;
+
+inline constexpr std::size_t kLongestSize = 10;
+
+// Writes a count at `to`, and returns its end.
+[[gnu::always_inline]] inline char* put_size(char* to, std::uint64_t size) {
+  for (; size >= 0x80; size >>= 7) *to++ = static_cast<char>(size | 0x80);
+  *to++ = static_cast<char>(size);
+  return to;
 }
 
-// Makes `string` a copy of `text`, which must not lie inside it. That is faster than assignment,
-// which has to allow for the overlap.
-[[gnu::always_inline]] inline void overwrite(std::string& string, std::string_view text) {
-  if (text.size() == string.size()) return copy_bytes(string.data(), text.data(), text.size());
-  string.clear();
-  string.append(text);
+template <class T>
+[[gnu::always_inline]] inline std::size_t flat_bound(const T& value) {
+  return Codec<T>::bound(value);
 }
-
-// Points `view` at `text`, so that generic code can overwrite strings and views alike.
-inline void overwrite(std::string_view& view, std::string_view text) { view = text; }
+template <class T>
+[[gnu::always_inline]] inline char* put_flat(char* to, const T& value) {
+  return Codec<T>::put(to, value);
+}
 
 }  // namespace detail
 
@@ -165,7 +166,7 @@ class Writer {
   // Appends a count in 1 to 10 bytes, and in one byte if it is below 128. Reader::read_size reads
   // it back.
   void write_size(std::uint64_t size) {
-    bytes_.extend_to(put_size(bytes_.room_for(kLongestSize), size));
+    bytes_.extend_to(detail::put_size(bytes_.room_for(detail::kLongestSize), size));
   }
 
   // Returns all that was written. The view is valid until the Writer is changed or destroyed.
@@ -185,20 +186,11 @@ class Writer {
   template <class T>
   friend struct Codec;
 
-  static constexpr std::size_t kLongestSize = 10;
-
-  // Writes a count at `to`, and returns its end.
-  static char* put_size(char* to, std::uint64_t size) {
-    for (; size >= 0x80; size >>= 7) *to++ = static_cast<char>(size | 0x80);
-    *to++ = static_cast<char>(size);
-    return to;
-  }
-
-  // The same as write_size and write_bytes, with one check for room.
-  void write_text(std::string_view text) {
-    char* const to = put_size(bytes_.room_for(kLongestSize + text.size()), text.size());
-    bytes_.extend_to(to + text.size());
-    detail::copy_bytes(to, text.data(), text.size());
+  // Appends the encoding of a value for which IsFlat holds, with one check for room.
+  template <class T>
+  [[gnu::always_inline]] void write_flat(const T& value) {
+    char* const to = bytes_.room_for(detail::flat_bound(value) + detail::kCopySlack);
+    bytes_.extend_to(detail::put_flat(to, value));
   }
 
   detail::Buffer<char> bytes_;
@@ -220,8 +212,8 @@ struct detail::KeyEncoding {
   // Returns whether the Writer makes floating-point numbers canonical.
   static bool is_canonical(const Writer& out) { return out.is_canonical_; }
 
-  // Returns whether a T whose bytes are its encoding may be copied to this Writer as it is. It may
-  // not if it holds floating-point numbers that the Writer has to make canonical.
+  // Returns whether the numbers in a T may be copied to this Writer as they are. They may not if
+  // some are floating-point numbers that the Writer has to make canonical.
   template <class T>
   static bool takes_bytes_of(const Writer& out) {
     if constexpr (contains<FloatTest, T>()) return !out.is_canonical_;
@@ -269,16 +261,13 @@ class Reader {
 
   // Returns the next count, as Writer::write_size wrote it. Throws ParseError if it is cut short or
   // takes more than 10 bytes.
-  std::uint64_t read_size() {
-    std::uint64_t size = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const auto byte = static_cast<unsigned char>(read_bytes(1)[0]);
-      size |= std::uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) [[likely]] {
-        return size;
-      }
-    }
-    detail::throw_malformed();
+  [[gnu::always_inline]] std::uint64_t read_size() {
+    std::uint64_t size = static_cast<unsigned char>(read_bytes(1)[0]);
+    if (size < 0x80) [[likely]]
+      return size;
+    const auto [whole, end] = read_long_size(at_ - 1, end_);
+    at_ = end;
+    return whole;
   }
 
   // Returns the bytes that have not been read yet, and leaves them unread.
@@ -288,6 +277,9 @@ class Reader {
   [[nodiscard]] bool empty() const { return at_ == end_; }
 
  private:
+  // Returns the count that starts at `at`, and its end.
+  static std::pair<std::uint64_t, const char*> read_long_size(const char* at, const char* end);
+
   [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end_ - at_); }
 
   const char* at_;
@@ -301,6 +293,14 @@ struct Codec<T> {
   // must not reach an output.
   static constexpr std::size_t kSize =
       std::is_floating_point_v<T> && std::numeric_limits<T>::digits == 64 ? 10 : sizeof(T);
+
+  using Encodes = T;
+  static constexpr bool kFlat = true;
+  static std::size_t bound(T /*value*/) { return kSize; }
+  static char* put(char* to, T value) {
+    std::memcpy(to, &value, kSize);
+    return to + kSize;
+  }
 
   static void encode(Writer& out, T value) {
     if constexpr (std::is_floating_point_v<T>) {
@@ -321,6 +321,11 @@ struct Codec<T> {
 // Encodes std::monostate as a zero byte, because no encoding may be empty.
 template <>
 struct Codec<std::monostate> {
+  using Encodes = std::monostate;
+  static constexpr bool kFlat = true;
+  static std::size_t bound(std::monostate /*nothing*/) { return 1; }
+  static char* put(char* to, std::monostate /*nothing*/) { return detail::put_flat(to, false); }
+
   static void encode(Writer& out, std::monostate /*nothing*/) { out.write(false); }
   static std::monostate decode(Reader& in) {
     in.read_bytes(1);
@@ -333,6 +338,11 @@ template <class Rep, class Period>
 struct Codec<std::chrono::duration<Rep, Period>> {
   using Duration = std::chrono::duration<Rep, Period>;
 
+  using Encodes = Duration;
+  static constexpr bool kFlat = detail::IsFlat<Rep> && std::is_integral_v<Rep>;
+  static std::size_t bound(Duration /*value*/) { return sizeof(Rep); }
+  static char* put(char* to, Duration value) { return detail::put_flat(to, value.count()); }
+
   static void encode(Writer& out, Duration value) { out.write(value.count()); }
   static Duration decode(Reader& in) { return Duration(in.read<Rep>()); }
 };
@@ -342,6 +352,11 @@ template <class Clock, class Duration>
 struct Codec<std::chrono::time_point<Clock, Duration>> {
   using Time = std::chrono::time_point<Clock, Duration>;
 
+  using Encodes = Time;
+  static constexpr bool kFlat = detail::IsFlat<Duration>;
+  static std::size_t bound(Time value) { return detail::flat_bound(value.time_since_epoch()); }
+  static char* put(char* to, Time value) { return detail::put_flat(to, value.time_since_epoch()); }
+
   static void encode(Writer& out, Time value) { out.write(value.time_since_epoch()); }
   static Time decode(Reader& in) { return Time(in.read<Duration>()); }
 };
@@ -350,9 +365,18 @@ struct Codec<std::chrono::time_point<Clock, Duration>> {
 // into the Reader's bytes.
 template <detail::IsText T>
 struct Codec<T> {
-  static void encode(Writer& out, std::string_view text) { out.write_text(text); }
-  static T decode(Reader& in) { return T(in.read_bytes(in.read_size())); }
-  static void decode_into(Reader& in, T& text) {
+  using Encodes = T;
+  static constexpr bool kFlat = true;
+  static std::size_t bound(std::string_view text) { return detail::kLongestSize + text.size(); }
+  [[gnu::always_inline]] static char* put(char* to, std::string_view text) {
+    to = detail::put_size(to, text.size());
+    detail::copy_with_slack(to, text);
+    return to + text.size();
+  }
+
+  static void encode(Writer& out, std::string_view text) { out.write_flat(text); }
+  static T decode(Reader& in) { return detail::copy_of<T>(in.read_bytes(in.read_size())); }
+  [[gnu::always_inline]] static void decode_into(Reader& in, T& text) {
     detail::overwrite(text, in.read_bytes(in.read_size()));
   }
 };
@@ -363,11 +387,29 @@ struct Codec<T> {
   // Whether T is the empty tuple, which is written as a zero byte because no encoding may be empty.
   static constexpr bool kEmpty = std::is_same_v<T, std::tuple<>>;
 
+  using Encodes = T;
+  static constexpr bool kFlat = !kEmpty && []<class... Field>(detail::TypeList<Field...>) {
+    return (detail::IsFlat<Field> && ...);
+  }(detail::parts_of<T>());
+  [[gnu::always_inline]] static std::size_t bound(const T& value) {
+    return detail::with_fields(
+        value, [](const auto&... field) { return (detail::flat_bound(field) + ...); });
+  }
+  [[gnu::flatten]] static char* put(char* to, const T& value) {
+    if constexpr (detail::IsItsEncoding<T>) {
+      return static_cast<char*>(std::memcpy(to, static_cast<const void*>(&value), sizeof value)) +
+             sizeof value;
+    }
+    detail::with_fields(value,
+                        [&](const auto&... field) { ((to = detail::put_flat(to, field)), ...); });
+    return to;
+  }
+
   static void encode(Writer& out, const T& value) {
     if constexpr (kEmpty) out.write(std::monostate{});
-    if constexpr (detail::kIsItsEncoding<T>) {
+    if constexpr (kFlat) {
       if (detail::KeyEncoding::takes_bytes_of<T>(out)) [[likely]]
-        return out.write_bytes({reinterpret_cast<const char*>(&value), sizeof value});
+        return out.write_flat(value);
     }
     detail::with_fields(value, [&](const auto&... field) { (out.write(field), ...); });
   }
@@ -391,6 +433,16 @@ struct Codec<T> {
 // Encodes an optional as a zero byte, or as the byte 1 and then its value.
 template <class T>
 struct Codec<std::optional<T>> {
+  using Encodes = std::optional<T>;
+  static constexpr bool kFlat = detail::IsFlat<T>;
+  static std::size_t bound(const std::optional<T>& value) {
+    return 1 + (value ? detail::flat_bound(*value) : 0);
+  }
+  static char* put(char* to, const std::optional<T>& value) {
+    to = detail::put_flat(to, value.has_value());
+    return value ? detail::put_flat(to, *value) : to;
+  }
+
   static void encode(Writer& out, const std::optional<T>& value) {
     out.write(value.has_value());
     if (value) out.write(*value);
@@ -405,6 +457,8 @@ struct Codec<std::optional<T>> {
 template <class... A>
 struct Codec<std::variant<A...>> {
   using Variant = std::variant<A...>;
+  using Encodes = Variant;
+  static constexpr bool kFlat = false;
 
   static void encode(Writer& out, const Variant& value) {
     out.write_size(value.index());
@@ -430,9 +484,11 @@ struct Codec<std::variant<A...>> {
 template <detail::IsSequence T>
 struct Codec<T> {
   using Element = detail::Plain<typename T::value_type>;
+  using Encodes = T;
+  static constexpr bool kFlat = false;
 
-  // Whether the elements lie side by side and are their own encoding, so that one copy moves all.
-  static constexpr bool kAsBytes = detail::kIsItsEncoding<Element> && requires(T& c) { c.data(); };
+  // Whether the elements lie side by side and are encoded as they are, so that one copy moves all.
+  static constexpr bool kAsBytes = detail::kIsPlainNumbers<Element> && requires(T& c) { c.data(); };
 
   static void encode(Writer& out, const T& elements) {
     out.write_size(elements.size());
@@ -454,11 +510,13 @@ struct Codec<T> {
     if (size > in.rest().size()) detail::throw_malformed();
     if constexpr (detail::IsArray<T>) {
       if (size != elements.size()) detail::throw_malformed();
-      for (Element& element : elements) in.read_into(element);
-    } else if constexpr (kAsBytes) {
+    }
+    if constexpr (kAsBytes) {
       const std::string_view bytes = in.read_bytes(size * sizeof(Element));
-      elements.resize(size);
+      if constexpr (!detail::IsArray<T>) elements.resize(size);
       detail::copy_bytes(reinterpret_cast<char*>(elements.data()), bytes.data(), bytes.size());
+    } else if constexpr (detail::IsArray<T>) {
+      for (Element& element : elements) in.read_into(element);
     } else {
       elements.clear();
       if constexpr (detail::kIsInstance<T, std::vector>) elements.reserve(size);
@@ -494,7 +552,7 @@ Owned<Plain<T>> own(T&& record) {
     // NOLINTNEXTLINE(bugprone-use-after-move): each field is taken once.
     return Result(own(std::forward<T>(record).first), own(std::forward<T>(record).second));
   } else if constexpr (IsText<Result>) {
-    return Result(record);
+    return copy_of(record);
   } else {
     return decoded<Result>(encoded(record));
   }

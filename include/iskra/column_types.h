@@ -181,6 +181,13 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 
 template <detail::IsExactValue T>
 struct Codec<T> {
+  using Encodes = T;
+  static constexpr bool kFlat = true;
+  static std::size_t bound(const T& value) { return sizeof value; }
+  static char* put(char* to, const T& value) {
+    return static_cast<char*>(std::memcpy(to, &value, sizeof value)) + sizeof value;
+  }
+
   static void encode(Writer& out, const T& value) {
     out.write_bytes({reinterpret_cast<const char*>(&value), sizeof value});
   }

@@ -11,6 +11,7 @@
 #include <iskra/conf.h>
 #include <iskra/context.h>
 #include <iskra/custom_rdd.h>
+#include <iskra/descending.h>
 #include <iskra/error.h>
 #include <iskra/formats.h>
 #include <iskra/function.h>

@@ -138,8 +138,8 @@ class Rdd : public detail::OperationsFor<T> {
   // Returns the functions with which caches and checkpoints encode and decode records of type T.
   static detail::RecordFormat format() {
     detail::check_serializable<T>();
-    return {detail::Registered<&detail::EncodeStream<T>::adapt>::kId,
-            detail::Registered<&detail::DecodeStream<T>::adapt>::kId};
+    return {detail::Registered<&detail::EncodeStream<detail::Stored<T>>::adapt>::kId,
+            detail::Registered<&detail::DecodeStream<detail::Stored<T>>::adapt>::kId};
   }
 };
 

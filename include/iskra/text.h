@@ -28,6 +28,10 @@ namespace detail {
 // not white space.
 std::uint64_t word_bits(const char* text, std::size_t size);
 
+// Stores all the words of a text, and returns their end. It may overwrite kWordSlack further views.
+inline constexpr std::size_t kWordSlack = 8;
+std::string_view* find_words(const char* text, std::size_t size, std::string_view* words);
+
 // Throws the ParseError for a `text` that `parse` cannot read. The flags say whether an integer was
 // wanted, and whether the number was only too large for its type.
 [[noreturn]] void throw_not_a_number(std::string_view text, bool integer, bool out_of_range);

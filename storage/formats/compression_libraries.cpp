@@ -1,6 +1,8 @@
-// zlib, bzip2 and zstd, each behind the Coder interface of compression.h.
+// zlib, ISA-L, bzip2 and zstd, each behind the Coder interface of compression.h. ISA-L only reads
+// gzip, which it does much faster than zlib.
 #define ZLIB_CONST
 #include <bzlib.h>
+#include <isa-l/igzip_lib.h>
 #include <iskra/error.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -10,8 +12,8 @@
 namespace iskra::detail {
 namespace {
 
-// One step of zlib or bzip2, whose streams have fields of the same names. Both count in 32 bits, so
-// a step gets at most 1 GiB, and `call` is told whether that is all of the input.
+// One step of zlib, ISA-L or bzip2, whose streams have fields of the same names. They count in 32
+// bits, so a step gets at most 1 GiB, and `call` is told whether that is all of the input.
 template <class Library, class Call>
 int step_with(Library& stream, std::string_view& in, std::span<char>& out, Call call) {
   constexpr std::size_t kMost = std::size_t{1} << 30;
@@ -48,8 +50,7 @@ class Zlib final : public Coder {
       return compresses_ ? deflate(&stream_, last && all ? Z_FINISH : Z_NO_FLUSH)
                          : inflate(&stream_, Z_NO_FLUSH);
     });
-    if (result == Z_OK || result == Z_BUF_ERROR) return false;
-    if (result != Z_STREAM_END) throw ParseError(stream_.msg ? stream_.msg : zError(result));
+    if (!has_ended(result)) return false;
     if (compresses_) {
       deflateReset(&stream_);
     } else {
@@ -58,9 +59,49 @@ class Zlib final : public Coder {
     return true;
   }
 
+  // Reads no further than the end of a stream's header, and returns whether it has got there. The
+  // next call then starts another stream.
+  bool skip_header(std::string_view& in, std::span<char> out) {
+    constexpr int kBeforeBlock = 128;
+    has_ended(step_with(stream_, in, out, [&](bool) { return inflate(&stream_, Z_BLOCK); }));
+    if ((std::exchange(stream_.data_type, 0) & kBeforeBlock) == 0) return false;
+    inflateReset(&stream_);
+    return true;
+  }
+
  private:
+  // Throws ParseError if zlib's result is an error.
+  bool has_ended(int result) const {  // NOLINT(modernize-use-nodiscard)
+    if (result == Z_OK || result == Z_BUF_ERROR) return false;
+    if (result != Z_STREAM_END) throw ParseError(stream_.msg ? stream_.msg : zError(result));
+    return true;
+  }
+
   bool compresses_;
   z_stream stream_{};
+};
+
+// ISA-L 2.30 misreads a header that arrives in pieces, so zlib reads those. It also reads past the
+// end of a stream in zlib's own format, so it is not used for that.
+class GzipReader final : public Coder {
+ public:
+  bool step(std::string_view& in, std::span<char>& out, bool /*last*/) override {
+    if (!in_body_) {
+      if (!header_.skip_header(in, out)) return false;
+      isal_inflate_init(&body_);
+      body_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    }
+    const int result = step_with(body_, in, out, [&](bool) { return isal_inflate(&body_); });
+    if (result == ISAL_INCORRECT_CHECKSUM) throw ParseError("a stream does not match its checksum");
+    if (result != ISAL_DECOMP_OK) throw ParseError("a block cannot be decoded");
+    in_body_ = body_.block_state != ISAL_BLOCK_FINISH;
+    return !in_body_;
+  }
+
+ private:
+  Zlib header_{/*compresses=*/false, /*gzip=*/true};
+  inflate_state body_{};
+  bool in_body_ = false;
 };
 
 class Bzip2 final : public Coder {
@@ -130,6 +171,7 @@ class Zstd final : public Coder {
 std::unique_ptr<Coder> make_coder(Compression compression, bool compresses) {
   if (compression == Compression::kBzip2) return std::make_unique<Bzip2>(compresses);
   if (compression == Compression::kZstd) return std::make_unique<Zstd>(compresses);
+  if (compression == Compression::kGzip && !compresses) return std::make_unique<GzipReader>();
   return std::make_unique<Zlib>(compresses, compression == Compression::kGzip);
 }
 

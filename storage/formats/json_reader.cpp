@@ -13,6 +13,7 @@
 #include "storage/formats/json_numbers.h"
 #include "storage/formats/line_scanner.h"
 #include "storage/formats/row_reader.h"
+#include "storage/formats/split_sample.h"
 #include "storage/formats/text_values.h"
 #include "storage/formats/trim.h"
 
@@ -220,11 +221,17 @@ class JsonReader final : public RowReader {
   dom::parser parser_;
 };
 
+StreamPtr read_split(const Compute& compute) {
+  return RowReader::stream_of(
+      std::make_shared<JsonReader>(compute, compute.arguments<JsonReadArguments>()));
+}
+
 }  // namespace
 
 StreamPtr read_json(const Compute& compute) {
-  return RowReader::stream_of(
-      std::make_shared<JsonReader>(compute, compute.arguments<JsonReadArguments>()));
+  // A file of bad rows must cover a whole split.
+  if (!compute.arguments<JsonReadArguments>().bad_rows.empty()) return read_split(compute);
+  return read_split_or_sample(compute, &read_split);
 }
 
 }  // namespace iskra::detail

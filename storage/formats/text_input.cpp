@@ -6,12 +6,17 @@
 #include <iskra/input_format.h>
 
 #include "storage/formats/line_scanner.h"
+#include "storage/formats/split_sample.h"
 #include "storage/table/listed_input.h"
 
 namespace iskra {
 namespace detail {
 
 namespace {
+
+// A batch of lines often becomes many batches of words or fields, and should stay in the cache
+// until the last of those.
+constexpr std::size_t kLineBatchBytes = kBatchBytes / 4;
 
 class LineStream final : public Stream {
  public:
@@ -23,13 +28,14 @@ class LineStream final : public Stream {
     const std::size_t limit = output_.start();
     Buffer<std::string>& lines = output_.records();
     while (lines.size() < limit) lines.emplace_back();
-    std::size_t count = 0;
+    std::string* next = lines.data();
     std::size_t bytes = 0;
-    for (std::string_view line; count < limit && bytes < kBatchBytes && scanner_.next(line);) {
-      overwrite(lines[count++], line);
+    scanner_.read([&, end = next + limit](std::string_view line) __attribute__((always_inline)) {
+      overwrite(*next++, line);
       bytes += line.size();
-    }
-    return output_.finish(count, bytes);
+      return next != end && bytes < kLineBatchBytes;
+    });
+    return output_.finish(static_cast<std::size_t>(next - lines.data()), bytes);
   }
 
  private:
@@ -39,7 +45,11 @@ class LineStream final : public Stream {
 
 }  // namespace
 
-StreamPtr open_text_file(const Compute& compute) { return std::make_unique<LineStream>(compute); }
+StreamPtr open_text_file(const Compute& compute) {
+  return read_split_or_sample(compute, [](const Compute& range) -> StreamPtr {
+    return std::make_unique<LineStream>(range);
+  });
+}
 
 }  // namespace detail
 

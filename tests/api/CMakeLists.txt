@@ -10,7 +10,7 @@ iskra_suite(api_test
 
 iskra_suite(joins_test SOURCES broadcast_join_test.cpp planner_facts_test.cpp)
 
-iskra_suite(large_keys_test SOURCES large_keys_test.cpp)
+iskra_suite(sorts_test SOURCES large_keys_test.cpp sorts_test.cpp)
 
 # The guards against silent wrong answers. An optimiser moves and reuses the places of locals, so
 # the views are also tested as users compile them.

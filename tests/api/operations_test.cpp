@@ -299,7 +299,7 @@ TEST(Log, TheTraceHasALineForEachTask) {
 TEST(Log, ASkewedPartitionIsNamed) {
   const auto shuffle_by = [](Long keys) {
     return log_of({}, [&](const Context& ctx) {
-      ctx.range(0, 200'000).key_by(Modulo{keys}).partition_by(4).count();
+      ctx.range(0, 600'000).key_by(Modulo{keys}).partition_by(4).count();
     });
   };
   EXPECT_THAT(shuffle_by(1), ContainsRegex("stage 1 .* is skewed: partition " +

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <random>
 
+#include "engine/word_packing.h"
+
 namespace iskra::detail {
 namespace {
 
@@ -29,6 +31,34 @@ TEST(Frame, IsCompressedOnlyWhereThatPays) {
   EXPECT_EQ(sealed(noise, true).size(), noise.size() + kFrameHeaderBytes);
   EXPECT_EQ(unsealed(sealed(regular, true)), regular);
   EXPECT_EQ(unsealed(sealed(noise, true)), noise);
+}
+
+TEST(Frame, OfSmallNumbersIsPackedAtEverySizeAndWidth) {
+  std::mt19937_64 random(1);
+  for (std::size_t size = 1; size < 1400; ++size) {
+    std::vector<std::uint64_t> words(size / 8 + 1);
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      const std::size_t bits = i % 4 == 0 ? size % 65 : i % 4 * 8;
+      words[i] = 0xABCDEF0123456789 ^ (bits == 0 ? 0 : random() >> (64 - bits));
+    }
+    const std::string frame(reinterpret_cast<const char*>(words.data()), size);
+    Buffer<char> stored;
+    FrameEncoder(false, true).encode(frame, stored);
+    ASSERT_EQ(unsealed({stored.data(), stored.size()}), frame) << size;
+    ASSERT_TRUE(size < 1000 || stored.size() < size * 2 / 3) << size;
+  }
+}
+
+TEST(Frame, PackedWordsOfAnotherSizeOrWidthAreRefused) {
+  std::string frame(2000, 'a');
+  std::string packed(frame.size(), 0);
+  packed.resize(pack_words(frame, packed.data()));
+  ASSERT_TRUE(unpack_words(packed, frame));
+  for (std::size_t size = 0; size < packed.size(); ++size)
+    EXPECT_FALSE(unpack_words(packed.substr(0, size), frame));
+  EXPECT_FALSE(unpack_words(packed, std::span(frame).first(50)));
+  packed[96] = 9;
+  EXPECT_FALSE(unpack_words(packed + std::string(std::size_t{9} * 19, 'a'), frame));
 }
 
 TEST(Frame, EveryFlippedBitAndEveryCutIsFound) {

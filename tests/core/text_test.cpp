@@ -1,4 +1,5 @@
 // Taking lines apart, against naive models.
+#include <iskra/codec.h>
 #include <iskra/error.h>
 #include <iskra/text.h>
 #include <sys/mman.h>
@@ -80,29 +81,101 @@ TEST(Parse, QuotesWhatIsNotANumber) {
   EXPECT_LT(thrown<ParseError>([] { parse<int>(std::string(100'000, 'x')); }).size(), 300U);
 }
 
-// The text ends where its page does, so a scan that reads on crashes.
+// A page between two that cannot be read, so that reading past either of its ends crashes.
+class GuardedPage {
+ public:
+  GuardedPage() { EXPECT_EQ(mprotect(pages_ + size_, size_, PROT_READ | PROT_WRITE), 0); }
+  GuardedPage(const GuardedPage&) = delete;
+  GuardedPage& operator=(const GuardedPage&) = delete;
+  ~GuardedPage() { munmap(pages_, 3 * size_); }
+
+  // Copies of the text at the start of the page, in its middle and at its end.
+  [[nodiscard]] Pieces copies_of(std::string_view text) const {
+    Pieces copies;
+    for (const std::size_t offset : {std::size_t{0}, size_ / 2, size_ - text.size()}) {
+      copies.emplace_back(pages_ + size_ + offset, text.copy(pages_ + size_ + offset, text.size()));
+    }
+    return copies;
+  }
+
+ private:
+  std::size_t size_ = getpagesize();
+  char* pages_ =
+      static_cast<char*>(mmap(nullptr, 3 * size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+};
+
 TEST(ByteScan, ClassifiesEveryByteAndStaysInItsPage) {
-  const auto page = static_cast<std::size_t>(getpagesize());
-  auto* const pages = static_cast<char*>(
-      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  ASSERT_EQ(mprotect(pages + page, page, PROT_NONE), 0);
+  const GuardedPage page;
   for (std::size_t size = 1; size <= 70; ++size) {
-    char* const text = pages + page - size;
     for (int first = 0; first < 256; ++first) {
+      std::string text(size + detail::kScanBytes, '\n');
       std::uint64_t words = 0;
-      std::uint64_t line_ends = 0;
-      for (std::size_t i = 0; i < std::min<std::size_t>(size, 64); ++i) {
+      std::vector<std::uint32_t> line_ends;
+      for (std::size_t i = 0; i < size; ++i) {
         text[i] = static_cast<char>(first + i);
-        words |= std::uint64_t{kSpaces.find(text[i]) == std::string_view::npos} << i;
-        line_ends |= std::uint64_t{text[i] == '\n' || text[i] == '\r'} << i;
+        if (i < 64) words |= std::uint64_t{kSpaces.find(text[i]) == std::string_view::npos} << i;
+        if (text[i] == '\n' || text[i] == '\r') line_ends.push_back(i);
       }
       for (const detail::ByteScans scans : detail::available_scans()) {
-        ASSERT_EQ(scans.words(text, size), words) << size << " bytes from " << first;
-        ASSERT_EQ(scans.line_ends(text, size), line_ends) << size << " bytes from " << first;
+        for (const std::string_view copy : page.copies_of(text.substr(0, size))) {
+          ASSERT_EQ(scans.word_bits(copy.data(), size), words) << size << " bytes from " << first;
+        }
+        std::vector<std::uint32_t> found(text.size());
+        found.resize(scans.find_line_ends(text.data(), 0, size, found.data()) - found.data());
+        ASSERT_EQ(found, line_ends) << size << " bytes from " << first;
       }
     }
   }
-  munmap(pages, 2 * page);
+}
+
+TEST(ByteScan, FindsWordsOfAnyLengthAtAnyPlace) {
+  const GuardedPage page;
+  std::mt19937 random(kSeed);
+  for (int round = 0; round < 4000; ++round) {
+    std::string text(round % 200, 'a');
+    for (char& byte : text) byte = random() % (2 << round / 200 % 8) == 0 ? ' ' : byte;
+    Pieces expected = naive_split(text, kSpaces);
+    std::erase(expected, "");
+    for (const detail::ByteScans scans : detail::available_scans()) {
+      for (const std::string_view copy : page.copies_of(text)) {
+        Pieces found(expected.size() + detail::kWordSlack);
+        found.resize(scans.find_words(copy.data(), copy.size(), found.data()) - found.data());
+        ASSERT_EQ(found, expected) << text;
+      }
+    }
+  }
+}
+
+TEST(ShortText, NumbersAreParsedWhereverTheyLie) {
+  const GuardedPage page;
+  for (std::string digits = "9"; digits.size() < 19;
+       digits += static_cast<char>('0' + digits.size() % 10)) {
+    for (const std::string_view copy : page.copies_of(digits))
+      ASSERT_EQ(parse<std::int64_t>(copy), std::stoll(digits));
+    for (int byte = 0; byte < 256; ++byte) {
+      std::string broken = digits;
+      broken[byte % digits.size()] = static_cast<char>(byte);
+      if (std::isdigit(byte) != 0 || broken[0] == '+' || broken[0] == '-') continue;
+      ASSERT_THROW(parse<std::int64_t>(page.copies_of(broken)[1]), ParseError) << byte;
+    }
+  }
+}
+
+TEST(ShortText, OverwritesAStringOfAnySizeAndCapacity) {
+  const GuardedPage page;
+  const std::string letters = "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJ";
+  for (std::size_t before = 0; before <= letters.size(); ++before) {
+    for (std::size_t size = 0; size <= letters.size(); ++size) {
+      for (const std::string_view copy : page.copies_of(letters.substr(0, size))) {
+        std::array strings{std::string(before, '-'), std::string("next")};
+        detail::overwrite(strings[0], copy);
+        ASSERT_EQ(strings[0], copy);
+        ASSERT_EQ(std::strlen(strings[0].c_str()), size);
+        ASSERT_EQ(strings[1], "next");
+        ASSERT_EQ(detail::decoded<std::string>(detail::encoded(copy)), copy);
+      }
+    }
+  }
 }
 
 }  // namespace

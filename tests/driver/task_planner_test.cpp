@@ -221,6 +221,16 @@ TEST(PlanTasks, LimitsTheBytesOfATask) {
   EXPECT_THAT(s.lengths, ElementsAre(10, 1, 25, 25, 25, 14));
 }
 
+TEST(PlanTasks, StartsTheTasksThatReadFarMoreThanTheOthersFirst) {
+  Scenario s({.adaptive = true});
+  s.join(1, 1);
+  s.submit(s.sized_source({20 * kMiB, 21 * kMiB, 40 * kMiB, 19 * kMiB, 60 * kMiB, 20 * kMiB}),
+           "count");
+  std::vector<std::string> order;
+  for (; !s.tasks().empty(); s.succeed_all()) order.push_back(s.tasks().front());
+  EXPECT_THAT(order, ElementsAre("count 4", "count 2", "count 0", "count 1", "count 3", "count 5"));
+}
+
 TEST(PlanTasks, KeepsApartPartitionsThatPreferDifferentPlaces) {
   Packing s(1);
   std::vector<std::vector<std::string>> hosts(100, {"node1"});

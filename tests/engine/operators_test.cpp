@@ -3,7 +3,6 @@
 #include <iskra/detail/engine/combine_table.h>
 #include <iskra/detail/engine/join_table.h>
 #include <iskra/detail/engine/partition_operators.h>
-#include <iskra/detail/engine/sorter.h>
 
 #include "tests/engine/test_task.h"
 
@@ -79,13 +78,6 @@ TEST(Operators, ALeftJoinKeepsRowsWithoutAMatch) {
   EXPECT_THAT(task.run<Join::Out>(&Join::open),
               UnorderedElementsAre(Pair(1, Pair(10, 11)), Pair(1, Pair(10, 12)),
                                    Pair(2, Pair(20, std::nullopt))));
-}
-
-TEST(Operators, SortingIsStable) {
-  TestTask task;
-  task.add_parent(Rows{{1, 0}, {2, 1}, {1, 2}, {2, 3}}, DependencyKind::kShuffle);
-  EXPECT_EQ(task.run<Row>(&detail::SortOperator<Row>::open, shipped(detail::SortArguments{false})),
-            (Rows{{2, 1}, {2, 3}, {1, 0}, {1, 2}}));
 }
 
 TEST(Operators, RoundRobinFillsEachReducePartitionAlike) {

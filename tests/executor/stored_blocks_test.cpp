@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "executor/blocks/spillable_file.h"
 #include "tests/runtime/faults.h"
 
 namespace iskra::test {
@@ -205,7 +206,7 @@ TEST(MapOutputOnThreads, StaysInMemoryWhileItFitsAndMakesRoomForTheCache) {
       Conf().set("iskra.local.dir", scratch.path()).set("iskra.executor.memory", "64m"));
   const LongAccumulator computed = context.long_accumulator();
   // The storage share is about 11 MB, and this takes 4 MB of it, with as much again to grow.
-  const auto shuffled = counted(context, 500'000, computed).repartition(3);
+  const auto shuffled = counted(context, 1'300'000, computed).repartition(3);
   const Numbers first = shuffled.collect();
   EXPECT_THAT(files_under(scratch.path()), IsEmpty());
 
@@ -213,7 +214,26 @@ TEST(MapOutputOnThreads, StaysInMemoryWhileItFitsAndMakesRoomForTheCache) {
   EXPECT_EQ(cached.count() + cached.count(), 2'000'000);
   EXPECT_THAT(files_under(scratch.path()), testing::Not(IsEmpty()));
   EXPECT_EQ(shuffled.collect(), first);
-  EXPECT_EQ(computed.value(), 1'500'000);
+  EXPECT_EQ(computed.value(), 2'300'000);
+}
+
+TEST(MapOutputOnThreads, StaysWhereAReaderViewsItAndIsCountedUntilThen) {
+  using detail::SpillableFile;
+  const TempFolder scratch;
+  detail::MemoryPool pool(10'000);
+  const auto file = SpillableFile::create(scratch / "out", SpillableFile::Naming::kNamed, &pool);
+  file->append("some bytes");
+  std::optional<SpillableFile::Reader> reader(file);
+  EXPECT_FALSE(reader->view(5, 5));
+  file->finish();
+  const std::optional<std::string_view> bytes = reader->view(5, 5);
+  EXPECT_THROW(reader->view(5, 6), IoError);
+  ASSERT_TRUE(pool.spill_one());
+  EXPECT_EQ(bytes, "bytes");
+  EXPECT_FALSE(SpillableFile::Reader(file).view(5, 5));
+  EXPECT_FALSE(pool.try_reserve(10'000));
+  reader.reset();
+  EXPECT_TRUE(pool.try_reserve(10'000));
 }
 
 TEST_F(SmallCache, ABlockThatCannotFitIsStillRead) {

@@ -3,6 +3,7 @@
 #include <iskra/detail/record/key.h>
 
 #include "core/net/message_header.h"
+#include "engine/word_packing.h"
 #include "executor/blocks/block_file.h"
 #include "storage/formats/checkpoint_file.h"
 #include "tests/fuzz/fuzzing.h"
@@ -27,9 +28,14 @@ void frame(std::string_view bytes) {
   (void)try_decode_frame(bytes, scratch);
   (void)try_decode_frame(with_checksum(bytes), scratch);
   if (bytes.empty()) return;
-  Buffer<char> stored;
-  FrameEncoder(true).encode(bytes, stored);
-  require(try_decode_frame({stored.data(), stored.size()}, scratch) == bytes);
+  for (const bool packs : {false, true}) {
+    Buffer<char> stored;
+    FrameEncoder(true, packs).encode(bytes, stored);
+    require(try_decode_frame({stored.data(), stored.size()}, scratch) == bytes);
+  }
+  // The first byte chooses the frame's size, and every buffer is exactly as large as it may be.
+  std::vector<char> unpacked(std::size_t{7} * static_cast<unsigned char>(bytes[0]));
+  (void)unpack_words(bytes.substr(1), unpacked);
 }
 
 void message(std::string_view bytes) { require(message_size(bytes, 1000) <= 1000); }

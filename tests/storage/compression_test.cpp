@@ -1,4 +1,6 @@
 // Compressed text, against the programs gzip, bzip2 and zstd.
+#include "storage/formats/compression.h"
+
 #include "tests/storage/formats.h"
 #include "tests/support/process.h"
 
@@ -54,6 +56,39 @@ TEST_P(Compressed, MembersAreJoinedAndMayBeEmpty) {
   EXPECT_THAT(lines_of(none + packed("\xEF\xBB\xBFone\r\ntw") + none + packed("o\nthree") + none),
               ElementsAre("one", "two", "three"));
   EXPECT_THAT(lines_of(none), ElementsAre());
+}
+
+// Whether three copies of a stream, cut into pieces of each of several sizes, give three of `text`.
+bool is_read_in_pieces(Compression compression, const std::string& stream,
+                       const std::string& text) {
+  const std::string streams = stream + stream + stream;
+  return std::ranges::all_of(
+      std::array<std::size_t, 6>{1, 3, 7, 9, 17, 100'000}, [&](std::size_t piece) {
+        const auto coder = detail::make_decompressor(compression);
+        detail::Buffer<char> out;
+        for (std::size_t at = 0; at < streams.size(); at += piece) {
+          coder->run(streams.substr(at, piece), out, at + piece >= streams.size());
+        }
+        return std::string(out.data(), out.size()) == text + text + text;
+      });
+}
+
+// The tools put the file's name in a header.
+TEST_P(Compressed, StreamsMayArriveInPiecesOfAnySize) {
+  std::string text;
+  for (const std::string& line : rows<text_row>(300)) text += line + "\n";
+  EXPECT_TRUE(is_read_in_pieces(GetParam().compression, packed(text), text));
+}
+
+TEST(Deflated, StreamsMayEndAtAnyBit) {
+  std::string text;
+  for (int number = 0; number < 200; text += std::to_string(++number * 37 % 1000)) {
+    for (const Compression compression : {Compression::kGzip, Compression::kDeflate}) {
+      detail::Buffer<char> stream;
+      detail::make_compressor(compression)->run(text, stream);
+      ASSERT_TRUE(is_read_in_pieces(compression, {stream.data(), stream.size()}, text)) << text;
+    }
+  }
 }
 
 TEST_P(Compressed, ACutOrAFlippedBitIsAnErrorThatNamesTheFile) {

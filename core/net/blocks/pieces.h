@@ -43,6 +43,8 @@ class Pieces {
   virtual PieceHeader next() = 0;
   // That piece's bytes, which live until the next call, and may lie in `room`.
   virtual std::string_view take(Buffer<char>& room) = 0;
+  // Whether that piece's bytes have never left this process's memory.
+  [[nodiscard]] virtual bool is_intact() const { return false; }
   virtual void skip(Buffer<char>& room) { take(room); }
 };
 

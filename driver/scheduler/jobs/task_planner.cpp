@@ -103,4 +103,23 @@ std::vector<TaskSpec> plan_tasks(const Stage& stage, std::span<const PartitionIn
   return tasks;
 }
 
+void put_largest_first(const Stage& stage, std::vector<TaskId>& tasks, const OutputTracker& outputs,
+                       int slots) {
+  // With more tasks than this for each slot, the last one matters little.
+  constexpr std::int64_t kMostTasksPerSlot = 32;
+  if (std::ssize(tasks) <= slots || std::ssize(tasks) > kMostTasksPerSlot * slots) return;
+  std::vector<std::pair<std::uint64_t, TaskId>> sized;
+  std::uint64_t total = 0;
+  for (const TaskId id : tasks) {
+    const TaskSpec& task = stage.tasks[raw(id)];
+    // A packed task is small, and a piece of a partition is no larger than the others.
+    if (task.count != 1 || stage.maps_of(task.first)) return;
+    total += sized.emplace_back(input_of(stage, task.first, outputs).bytes, id).first;
+  }
+  const std::uint64_t usual = total / tasks.size() * 9 / 8 + kSmallTaskBytes;
+  std::ranges::stable_sort(sized, std::greater(),
+                           [usual](const auto& task) { return std::max(task.first, usual); });
+  std::ranges::transform(sized, tasks.begin(), &decltype(sized)::value_type::second);
+}
+
 }  // namespace iskra::detail::scheduling

@@ -25,6 +25,11 @@ inline constexpr Time kTimeSlice = std::chrono::seconds(1);
 std::vector<TaskSpec> plan_tasks(const Stage& stage, std::span<const PartitionIndex> missing,
                                  const OutputTracker& outputs, int slots);
 
+// Moves the tasks that read far more than the others to the front, the largest first, so that the
+// stage does not end with one of them running alone.
+void put_largest_first(const Stage& stage, std::vector<TaskId>& tasks, const OutputTracker& outputs,
+                       int slots);
+
 // Tests give the scheduler other rules in place of plan_tasks.
 using TaskPlanner = std::function<decltype(plan_tasks)>;
 

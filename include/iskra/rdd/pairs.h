@@ -225,32 +225,47 @@ class PairOperations : public Actions<T> {
   // many as this RDD has, and into fewer if there are few different keys. The result has a
   // RangePartitioner.
   //
-  // To choose the ranges of several partitions, this call runs one or two jobs that sample the
-  // keys, so cache an RDD that is costly to compute. Throws UsageError if `partitions` is not
-  // positive, and JobError if the sampling fails.
+  // To choose the ranges of several partitions, this call runs jobs that sample the keys. They
+  // compute a small part of this RDD, or else all of it, which is then kept for the sort. Throws
+  // UsageError if `partitions` is not positive, and JobError if the sampling fails.
   //
   // Keys of more than 1 KiB are sampled by their first KiB. If that does not tell them apart, one
   // more job samples as many whole keys as fit in a quarter of a task slot's memory, and the result
   // has at most that many partitions.
   Rdd<Owned<T>> sort_by_key(std::same_as<bool> auto ascending, std::optional<int> partitions = {},
                             CallSite site = CallSite::current()) const {
-    return sorted(this->self(), {"sort_by_key", site}, ascending, partitions);
+    return sorted(this->self(), this->node_, {"sort_by_key", site}, Less{}, ascending, partitions);
+  }
+
+  // Works like sort_by_key(true, partitions), but puts a key `a` before a key `b` if `less(a, b)`
+  // is true. That is slower than the keys' own order, and the result has no partitioner.
+  //
+  // `less` must be a strict weak order, as for std::sort. It is copied to the executors, so it may
+  // capture only plain data by value; pass anything else with iskra::bind.
+  template <ComparatorOf<K> Before>
+  Rdd<Owned<T>> sort_by_key(Before less, std::optional<int> partitions = {},
+                            CallSite site = CallSite::current()) const {
+    return sorted(this->self(), this->node_, {"sort_by_key", site}, less, true, partitions);
   }
 
   // Returns the pairs in ascending order of their keys, in at most as many partitions as this RDD
-  // has. It shuffles, and with several partitions this call runs one or two jobs that sample the
-  // keys. The overload with `ascending` has the details.
+  // has. It shuffles, and with several partitions this call runs jobs that sample the keys.
+  // The overload with `ascending` has the details.
   Rdd<Owned<T>> sort_by_key(CallSite site = CallSite::current()) const {
     return sort_by_key(true, {}, site);
   }
 
   // Returns a partitioner that cuts this RDD's keys into `partitions` ranges with about equally
   // many records, or into fewer if there are few different keys. For more than one range, it runs
-  // one or two jobs that sample the keys. Throws UsageError if `partitions` is not positive, and
+  // jobs that sample the keys. Throws UsageError if `partitions` is not positive, and
   // JobError if the sampling fails.
   RangePartitioner<K> range_partitioner(int partitions, Flag ascending = true,
                                         CallSite site = CallSite::current()) const {
-    return sampled_ranges(this->self(), {"range_partitioner", site}, partitions, ascending);
+    check_ordered<K>();
+    Rdd<T> pairs = this->self();
+    return RangePartitioner<K>(
+        choose_bounds(pairs, {"range_partitioner", site}, partitions, Less{}, std::identity{}),
+        ascending);
   }
 
   // Returns the pairs placed as partition_by(by) would place them, with each partition in ascending
@@ -259,8 +274,15 @@ class PairOperations : public Actions<T> {
   // or {} for the default.
   Rdd<Owned<T>> repartition_and_sort_within_partitions(const By& by,
                                                        CallSite site = CallSite::current()) const {
+    return repartition_and_sort_within_partitions(by, Less{}, site);
+  }
+
+  // Does the same in the order of a comparator; see sort_by_key(less). It keeps the partitioner.
+  template <ComparatorOf<K> Before>
+  Rdd<Owned<T>> repartition_and_sort_within_partitions(const By& by, Before less,
+                                                       CallSite site = CallSite::current()) const {
     return sorted_within(this->self(), {"repartition_and_sort_within_partitions", site}, chosen(by),
-                         true);
+                         less, true, kKeepsPartitioner);
   }
 
   // Returns the pairs whose keys lie from `lower` to `upper`, both included, in the order of

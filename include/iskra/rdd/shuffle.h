@@ -5,7 +5,7 @@
 // iskra/rdd.h has the rules that all operations share, and explains Owned<T>.
 #pragma once
 
-#include <iskra/detail/plan/sort_ranges.h>
+#include <iskra/detail/plan/sorts.h>
 #include <iskra/rdd/narrow.h>
 
 namespace iskra::detail {
@@ -68,22 +68,34 @@ class ShuffleOperations : public NarrowOperations<T> {
   // partitions, by default as many as this RDD has, and into fewer if there are few different keys
   // or the keys are huge; see sort_by_key.
   //
-  // To choose the ranges of several partitions, this call runs one or two jobs that sample the
-  // keys. `f` takes a const T& and is called again for the sort, so it must give the same key each
-  // time. It is copied to the executors, so it may capture only plain data by value; pass anything
-  // else with iskra::bind. Throws UsageError if `partitions` is not positive, and JobError if the
-  // sampling fails.
+  // To choose the ranges of several partitions, this call runs jobs that sample the keys. `f` takes
+  // a const T& and may be called again for the sort, so it must give the same key each time. For
+  // several columns, return a std::tuple, and wrap any of them in iskra::descending. `f` is copied
+  // to the executors, so it may capture only plain data by value; pass anything else with
+  // iskra::bind. Throws UsageError if `partitions` is not positive, and JobError if the sampling
+  // fails.
   template <class F>
   Rdd<Owned<T>> sort_by(F f, std::same_as<bool> auto ascending, std::optional<int> partitions = {},
                         CallSite site = CallSite::current()) const {
     const UserCall call{"sort_by", site};
-    return mapped(sorted(keyed_by(this->self(), call, f), call, ascending, partitions), call,
-                  TakeValue{}, kDropsPartitioner);
+    return mapped(
+        sorted(keyed_by(this->self(), call, f), this->node_, call, Less{}, ascending, partitions),
+        call, TakeValue{}, kDropsPartitioner);
+  }
+
+  // Works like sort_by(f, true, partitions), in the order of a comparator; see sort_by_key(less).
+  template <class F, ComparatorOf<Owned<Plain<std::invoke_result_t<F&, const T&>>>> Before>
+  Rdd<Owned<T>> sort_by(F f, Before less, std::optional<int> partitions = {},
+                        CallSite site = CallSite::current()) const {
+    const UserCall call{"sort_by", site};
+    return mapped(
+        sorted(keyed_by(this->self(), call, f), this->node_, call, less, true, partitions), call,
+        TakeValue{}, kDropsPartitioner);
   }
 
   // Returns the records in ascending order of the key `f(record)`, in at most as many partitions as
-  // this RDD has. It shuffles, and with several partitions this call runs one or two jobs that
-  // sample the keys. The overload with `ascending` has the details.
+  // this RDD has. It shuffles, and with several partitions this call runs jobs that sample
+  // the keys. The overload with `ascending` has the details.
   template <class F>
   Rdd<Owned<T>> sort_by(F f, CallSite site = CallSite::current()) const {
     return sort_by(f, true, {}, site);

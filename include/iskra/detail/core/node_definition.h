@@ -58,6 +58,11 @@ struct JoinShape {
 // What never changes about a node.
 struct NodeDefinition {
   [[nodiscard]] bool writes_shuffle() const { return kind == NodeKind::kShuffleWriter; }
+  // Whether the node does nothing but take the records of one parent's partition one at a time.
+  [[nodiscard]] bool maps_records() const {
+    return (kind == NodeKind::kPerRecord || kind == NodeKind::kToOwned) && edges.size() == 1 &&
+           edges[0].kind == DependencyKind::kOneToOne;
+  }
 
   std::string operation;  // The method that the user called, such as "reduce_by_key".
   std::string site;       // Where that call is, such as "main.cpp:12".

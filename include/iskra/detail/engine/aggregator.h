@@ -83,10 +83,9 @@ class InputChunks {
     std::size_t count = std::min(records.size(), KeyBatch::kSize - records_);
     if constexpr (kHasPayload<T>) {
       std::size_t bytes = bytes_;
-      for (const T& record : records.first(count)) bytes += payload_bytes(record);
+      for (const T& record : records.first(count)) bytes += bytes_of(record);
       if (bytes >= kBatchBytes) [[unlikely]] {
-        for (count = 0, bytes = bytes_; bytes < kBatchBytes;)
-          bytes += payload_bytes(records[count++]);
+        for (count = 0, bytes = bytes_; bytes < kBatchBytes;) bytes += bytes_of(records[count++]);
       }
       bytes_ = bytes;
     }
@@ -95,14 +94,47 @@ class InputChunks {
     return records.first(count);
   }
 
+  // Like `take`, and packs those records' keys.
+  template <class T>
+  std::span<T> take(Input<T>& input, KeyBatch& keys) {
+    if constexpr (IsText<typename T::first_type> && !kHasPayload<typename T::second_type>) {
+      // Only long keys have bytes that count, and packing adds those up on its way.
+      if (!was_cut_by_bytes_) {
+        std::span<T> records = input.peek();
+        records = records.first(std::min(records.size(), KeyBatch::kSize - records_));
+        keys.pack(records);
+        if (bytes_ + keys.long_key_bytes() < kBatchBytes) [[likely]] {
+          bytes_ += keys.long_key_bytes();
+          records_ += records.size();
+          input.consume(records.size());
+          return records;
+        }
+      }
+    }
+    const std::span<T> records = take(input);
+    keys.pack(records);
+    return records;
+  }
+
   // Returns whether the records last taken completed a chunk, and if so starts the next one.
   bool finish_chunk() {
     if (records_ < KeyBatch::kSize && bytes_ < kBatchBytes) return false;
+    was_cut_by_bytes_ = bytes_ >= kBatchBytes;
     records_ = bytes_ = 0;
     return true;
   }
 
  private:
+  template <class T>
+  static std::size_t bytes_of(const T& pair) {
+    if constexpr (IsText<typename T::first_type>) {
+      const std::size_t size = pair.first.size();
+      return (size > KeyCell::kInlineBytes ? size : 0) + payload_bytes(pair.second);
+    }
+    return payload_bytes(pair);
+  }
+
+  bool was_cut_by_bytes_ = false;
   std::size_t records_ = 0;
   std::size_t bytes_ = 0;
 };
@@ -117,7 +149,7 @@ class InputChunks {
 //   - the order of its output depends only on the records that it took in.
 class Table {
  public:
-  virtual ~Table() = default;
+  virtual ~Table();
 
   // Takes in the input until it ends, which returns true, or until the table holds more than
   // `limit` bytes at the end of a chunk, which returns false.
@@ -142,7 +174,11 @@ class Table {
   // How many distinct keys the table holds.
   [[nodiscard]] std::size_t keys() const { return index_.size(); }
 
+  void expect_usual_size(const Compute& compute) { index_.expect_usual_size(compute); }
+
  protected:
+  Table();
+
   KeyIndex index_;
   KeyBatch keys_;
   InputChunks chunks_;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <iskra/detail/engine/task.h>
+#include <iskra/detail/engine/thinning.h>
 #include <iskra/detail/record/buffer.h>
 #include <iskra/detail/record/footprint.h>
 
@@ -107,6 +108,15 @@ class Output {
       return *record;
     }
 
+    // Lets `make(first)` construct up to `most` records without payload and return their end, if
+    // there is room for that many. Returns whether there was.
+    template <class Make>
+    bool try_add_many(std::size_t most, Make&& make) {
+      if (most > static_cast<std::size_t>(end_ - at_)) return false;
+      at_ = make(at_);
+      return true;
+    }
+
     // Ends the batch before it is full.
     void close() { end_ = at_; }
 
@@ -167,14 +177,14 @@ class DecodeStream final : public Stream {
   DecodeStream(Task& task, StreamPtr frames) : frames_(task, std::move(frames)), output_(task) {}
 
   static StreamPtr adapt(Task& task, StreamPtr frames) {
-    return std::make_unique<DecodeStream>(task, std::move(frames));
+    return make_new<DecodeStream>(task, std::move(frames));
   }
 
   RawBatch next() override {
     const std::string_view frame = as_text(frames_.peek());
     const std::size_t limit = output_.start();
     Buffer<T>& records = output_.records();
-    if constexpr (kIsItsEncoding<T>) {
+    if constexpr (IsItsEncoding<T>) {
       const std::size_t count = std::min(limit, (frame.size() + sizeof(T) - 1) / sizeof(T));
       const std::string_view bytes = Reader(frame).read_bytes(count * sizeof(T));
       copy_bytes(reinterpret_cast<char*>(records.room_for(count)), bytes.data(), bytes.size());
@@ -206,7 +216,7 @@ class EncodeStream final : public Stream {
   EncodeStream(Task& task, StreamPtr records) : records_(task, std::move(records)) {}
 
   static StreamPtr adapt(Task& task, StreamPtr records) {
-    return std::make_unique<EncodeStream>(task, std::move(records));
+    return make_new<EncodeStream>(task, std::move(records));
   }
 
   RawBatch next() override {
@@ -226,6 +236,22 @@ class EncodeStream final : public Stream {
   Writer frame_;
 };
 
+// The type as which records T are encoded for a file. That is T, except that a file holds a pair of
+// plain numbers as its bytes even if one of them is an enum with a Codec of its own.
+template <class T>
+struct StoredType : std::type_identity<T> {};
+template <IsPair T>
+  requires(kIsPlainNumbers<T> && !IsFlat<T>)
+struct StoredType<T> {
+  template <class Field>
+  using Bare = typename std::conditional_t<std::is_enum_v<Field>, std::underlying_type<Field>,
+                                           StoredType<Field>>::type;
+  using type = std::pair<Bare<typename T::first_type>,
+                         Bare<typename T::second_type>>;  // NOLINT(readability-identifier-naming)
+};
+template <class T>
+using Stored = typename StoredType<T>::type;
+
 template <class T>
 Input<T> decode_frames(Task& task, StreamPtr frames) {
   return {task, DecodeStream<T>::adapt(task, std::move(frames))};
@@ -234,7 +260,7 @@ Input<T> decode_frames(Task& task, StreamPtr frames) {
 // The records of a narrow dependency.
 template <class T>
 Input<T> open_narrow(const Compute& compute, int dependency = 0) {
-  return {compute.task(), compute.open(dependency)};
+  return {compute.task(), open_thinned(compute, dependency, sizeof(T))};
 }
 
 // The records of a dependency that may be a shuffle.

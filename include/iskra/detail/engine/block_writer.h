@@ -25,6 +25,8 @@ class BlockWriter {
   void add(std::uint32_t block, Write&& write) {
     Writer& frame = frames_[block];
     write(frame);
+    // The processor does not foresee writes that alternate between many frames.
+    __builtin_prefetch(frame.bytes().data() + frame.size() + kWriteAhead, 1);
     if (frame.size() >= frame_bytes_) [[unlikely]] {
       flush(block);
     }
@@ -45,6 +47,8 @@ class BlockWriter {
 
   // Writes out the block's open frame, and empties it.
   virtual void flush(std::uint32_t block) = 0;
+
+  static constexpr std::size_t kWriteAhead = 128;
 
   std::vector<Writer> frames_;  // The open frame of each block.
   std::size_t frame_bytes_;

@@ -85,13 +85,14 @@ class CombineTable final : public Table {
   static StreamPtr open(const Compute& compute) {
     Arguments arguments = Arguments::of(compute);
     const bool input_is_combined = arguments.input_is_combined;
-    auto table = std::make_unique<CombineTable>(compute.task(), std::move(arguments));
+    auto owner = make_new<CombineTable, Table>(compute.task(), std::move(arguments));
+    auto* const table = static_cast<CombineTable*>(owner.get());
     if (input_is_combined) {
       table->combined_ = decode_frames<Combined>(compute.task(), compute.open(0));
     } else {
       table->values_ = open_records<T>(compute);
     }
-    return aggregate(compute, std::move(table), 1);
+    return aggregate(compute, std::move(owner), 1);
   }
 
   // The operator of the map side. It never spills: a full table is written to the map output, and
@@ -99,6 +100,7 @@ class CombineTable final : public Table {
   static StreamPtr write_combined(const Compute& compute) {
     ShufflePartitioner<K> partitioner(compute);
     CombineTable table(compute.task(), Arguments::of(compute));
+    table.expect_usual_size(compute);
     table.values_ = open_narrow<T>(compute);
     BlockWriter& out = compute.task().map_output();
     const auto flush = [&] {
@@ -159,22 +161,32 @@ class CombineTable final : public Table {
   static constexpr std::size_t kTrialBytes = std::size_t{3} << 20;
   static constexpr std::size_t kUncombinedRecords = std::size_t{2} << 20;
 
+  // Whether the table adds numbers, so that a new key can start from zero like any other.
+  static constexpr bool kSums = std::is_same_v<Create, Identity> && std::is_arithmetic_v<C> &&
+                                std::is_same_v<MergeValue, std::plus<>> &&
+                                std::is_same_v<MergeCombiners, std::plus<>>;
+
   template <class Pair, class First, class Merge>
   bool fill_from(Input<Pair>& input, std::size_t limit, First first, Merge merge) {
-    for (auto pairs = chunks_.take(input); !pairs.empty(); pairs = chunks_.take(input)) {
+    for (std::span<Pair> pairs; !(pairs = chunks_.take(input, keys_)).empty();) {
       if constexpr (kHasPayload<C>) {
         for (const Pair& pair : pairs) growth_.add(1, payload_bytes(pair.second));
       }
       taken_ += pairs.size();
-      keys_.pack(pairs);
       index_.insert(keys_);
-      combiners_.room_for(pairs.size());
+      [[maybe_unused]] C* const added = combiners_.room_for(pairs.size());
+      if constexpr (kSums) {
+        // Only the negative zero leaves every floating-point number as it is.
+        combiners_.extend_to(std::fill_n(added, keys() - combiners_.size(), static_cast<C>(-0.0)));
+      }
       C* const combiners = combiners_.data();
       std::size_t size = combiners_.size();
       const std::uint32_t* number = keys_.numbers();
+      for (std::size_t i = 0; i < std::min(pairs.size(), KeyBatch::kLookAhead); ++i)
+        __builtin_prefetch(combiners + number[i], 1);
       for (Pair& pair : pairs) {
         __builtin_prefetch(combiners + number[KeyBatch::kLookAhead], 1);
-        if (const std::size_t at = *number++; at < size) {
+        if (const std::size_t at = *number++; kSums || at < size) {
           merge(combiners[at], pair.second);
         } else {
           combiners_.emplace_back(first(pair.second));

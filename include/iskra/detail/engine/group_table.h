@@ -20,6 +20,16 @@ class GroupLayout {
   // Sorts the positions by key, keeping their order within each key. It must precede `positions`. A
   // loop that prefetches may read KeyBatch::kLookAhead entries past the end of any key's positions.
   void arrange(std::size_t keys);
+  // Does the same, but calls `place(position, index)` instead of keeping the sorted positions.
+  template <class Place>
+  void arrange_with(std::size_t keys, Place place) {
+    std::uint32_t* const next = find_starts(keys);
+    std::uint32_t position = 0;
+    for (const std::uint32_t number : std::span(numbers_.data(), numbers_.size()))
+      place(position++, next[number]++);
+  }
+  // Once the positions are arranged, a key's are those from its start up to the next key's.
+  [[nodiscard]] std::uint32_t start(std::size_t number) const { return starts_[number]; }
   [[nodiscard]] std::span<const std::uint32_t> positions(std::size_t number) const {
     return {order_.data() + starts_[number], order_.data() + starts_[number + 1]};
   }
@@ -31,6 +41,8 @@ class GroupLayout {
   void clear() { numbers_.clear(); }
 
  private:
+  std::uint32_t* find_starts(std::size_t keys);
+
   Buffer<std::uint32_t> numbers_;
   Buffer<std::uint32_t> starts_;
   Buffer<std::uint32_t> order_;
@@ -93,24 +105,47 @@ class GroupValues {
   }
 
   [[nodiscard]] std::size_t size() const { return values_.size(); }
-  GroupLayout& layout() { return layout_; }
   [[nodiscard]] const GroupLayout& layout() const { return layout_; }
   void prefetch(std::size_t position) const { __builtin_prefetch(values_.data() + position); }
   V& value_at(std::size_t position) { return values_[position]; }
   [[nodiscard]] const V& value_at(std::size_t position) const { return values_[position]; }
 
-  std::vector<V> take_group(std::size_t number) {
-    const std::span<const std::uint32_t> positions = layout_.positions(number);
-    std::vector<V> group;
-    group.reserve(positions.size());
-    for (const std::uint32_t& position : positions) {
-      prefetch((&position)[KeyBatch::kLookAhead]);
-      group.push_back(std::move(values_[position]));
+  // It must precede `take_group`, and may move the values.
+  void arrange_groups(std::size_t keys) {
+    if constexpr (kSortsValues) {
+      Buffer<V> sorted;
+      V* const to = sorted.room_for(size());
+      layout_.arrange_with(
+          keys, [to, from = values_.data()](std::uint32_t position, std::uint32_t index) {
+            std::construct_at(to + index, from[position]);
+          });
+      sorted.extend_to(to + size());
+      values_.swap(sorted);
+    } else {
+      layout_.arrange(keys);
     }
-    return group;
+  }
+
+  std::vector<V> take_group(std::size_t number) {
+    if constexpr (kSortsValues) {
+      return std::vector<V>(values_.data() + layout_.start(number),
+                            values_.data() + layout_.start(number + 1));
+    } else {
+      const std::span<const std::uint32_t> positions = layout_.positions(number);
+      std::vector<V> group;
+      group.reserve(positions.size());
+      for (const std::uint32_t& position : positions) {
+        prefetch((&position)[KeyBatch::kLookAhead]);
+        group.push_back(std::move(values_[position]));
+      }
+      return group;
+    }
   }
 
  private:
+  // A small value is as quick to move to its group as its position would be.
+  static constexpr bool kSortsValues = kMovesAsBytes<V> && sizeof(V) <= 32;
+
   static auto& value_of(T& pair) {
     if constexpr (WholePairs) {
       return pair;
@@ -176,7 +211,7 @@ class GroupTable final : public Table {
       : sides_{GroupSide<T>(open_records<T>(compute, Side))...}, output_(compute.task()) {}
 
   static StreamPtr open(const Compute& compute) {
-    auto table = std::make_unique<GroupTable>(compute, std::index_sequence_for<T...>{});
+    auto table = make_new<GroupTable, Table>(compute, std::index_sequence_for<T...>{});
     return aggregate(compute, std::move(table), sizeof...(T));
   }
 
@@ -203,7 +238,7 @@ class GroupTable final : public Table {
   RawBatch emit() override {
     auto out = output_.fill();
     with_sides([&](auto&... side) {
-      if (emitted_ == 0) (side.layout().arrange(keys()), ...);
+      if (emitted_ == 0) (side.arrange_groups(keys()), ...);
       for (; emitted_ < keys() && out.has_room(); ++emitted_) {
         out.add([&] {
           return Out(unpack_key<K>(index_.key(emitted_)), Groups(side.take_group(emitted_)...));

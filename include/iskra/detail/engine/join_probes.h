@@ -11,6 +11,23 @@ namespace iskra::detail {
 // kLeftOnly is an anti-join: it gives the left records whose key the right side lacks.
 enum class JoinKind : std::uint8_t { kInner, kLeftOuter, kRightOuter, kFullOuter, kLeftOnly };
 
+// Makes a string in its final place, by a copy that is faster than the string's own.
+struct CopiedString {
+  operator std::string() const { return copy_of(text); }
+
+  std::string_view text;
+};
+
+// What a field of the type To is to be constructed from.
+template <class To, class From>
+decltype(auto) source_for(From&& value) {
+  if constexpr (std::is_same_v<To, std::string> && std::is_same_v<From, const std::string&>) {
+    return CopiedString{value};
+  } else {
+    return std::forward<From>(value);
+  }
+}
+
 // The output of a join of pairs Left with pairs Right.
 template <JoinKind Kind, class Left, class Right>
 struct JoinRows {
@@ -32,7 +49,8 @@ struct JoinRows {
   template <class Key, class First, class Second>
   static Out row(Key&& key, First&& left, Second&& right) {
     return Out(std::piecewise_construct, std::forward_as_tuple(std::forward<Key>(key)),
-               std::forward_as_tuple(std::forward<First>(left), std::forward<Second>(right)));
+               std::forward_as_tuple(source_for<LeftOut>(std::forward<First>(left)),
+                                     source_for<RightOut>(std::forward<Second>(right))));
   }
 
   // The row for a left record and a right value, which is std::nullopt if there is no match. The

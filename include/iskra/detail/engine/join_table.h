@@ -238,9 +238,7 @@ struct JoinOperator {
  private:
   template <bool HoldsLeft>
   static StreamPtr open_holding(const Compute& compute) {
-    // std::make_unique would instantiate a unique_ptr for each table, which is slow to compile.
-    std::unique_ptr<Table> table(new JoinTable<Kind, Left, Right, HoldsLeft>(compute));
-    return aggregate(compute, std::move(table), 2);
+    return aggregate(compute, make_new<JoinTable<Kind, Left, Right, HoldsLeft>, Table>(compute), 2);
   }
 };
 

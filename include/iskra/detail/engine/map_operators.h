@@ -16,7 +16,7 @@ namespace iskra::detail {
 // The operator for a stream S whose constructor takes only a Compute.
 template <class S>
 StreamPtr open_stream(const Compute& compute) {
-  return std::make_unique<S>(compute);
+  return make_new<S>(compute);
 }
 
 // A function of the engine derives from this to have its `start(compute)` called before the first
@@ -60,9 +60,10 @@ class MapStream final : public Stream {
       guard_.release_copies();
       guard_.start_sample();
       const ViewGuard::Active active(&guard_);
+      const ViewGuard::Stack stack = guard_.stack();
       for (; record != end && out.has_room(); ++record) {
         guard_.set_input(record);
-        if (check_returned_views(guard_, out.add(make))) [[unlikely]] {
+        if (check_returned_views(guard_, stack, out.add(make))) [[unlikely]] {
           guard_.end_call();
           if (guard_.is_full()) out.close();
         }
@@ -95,7 +96,7 @@ template <class T>
 Records<Owned<T>> open_owned(const Compute& compute, int dependency = 0) {
   if constexpr (kHasView<T>) {
     return Records<Owned<T>>(
-        {compute.task(), std::make_unique<MapStream<T, Own>>(compute, Own{}, dependency)});
+        {compute.task(), make_new<MapStream<T, Own>>(compute, Own{}, dependency)});
   } else {
     return Records<T>(open_narrow<T>(compute, dependency));
   }

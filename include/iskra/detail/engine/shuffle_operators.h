@@ -27,10 +27,24 @@ class ShufflePartitioner {
   std::uint32_t partition_of(const Key& key) {
     audit_.see(key);
     if (hashes_) return spread(hash_key(key, scratch_), partitions_);
-    if constexpr (std::is_same_v<Key, K>) {
-      return call_partitioner(key);
-    } else {
-      return call_partitioner(own(key));
+    return call_partitioner(key);
+  }
+
+  // Calls `use(pair, partition)` for each of at most KeyBatch::kSize pairs.
+  template <class Pair, class Use>
+  [[gnu::always_inline]] void for_each(std::span<Pair> pairs, Use use) {
+    // A key that must be encoded to be hashed is quicker to hash along with others.
+    constexpr bool kIsEncoded = !IsWordKey<K> && !IsText<K> && !KeyAudit::kApplies<K>;
+    if constexpr (kIsEncoded) {
+      if (hashes_) keys_.pack(pairs);
+    }
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      if constexpr (kIsEncoded) {
+        use(pairs[i],
+            hashes_ ? spread(keys_.hash(i), partitions_) : call_partitioner(pairs[i].first));
+      } else {
+        use(pairs[i], partition_of(pairs[i].first));
+      }
     }
   }
 
@@ -46,8 +60,14 @@ class ShufflePartitioner {
     return function_at<PartitionerLoader>(in.read<FunctionId>())(in);
   }
 
-  [[nodiscard]] std::uint32_t call_partitioner(const K& key) const {
-    const int partition = typed_.partition_of(key);
+  template <class Key>
+  [[nodiscard]] std::uint32_t call_partitioner(const Key& key) const {
+    int partition = 0;
+    if constexpr (std::is_same_v<Key, K>) {
+      partition = typed_.partition_of(key);
+    } else {
+      partition = typed_.partition_of(own(key));
+    }
     if (static_cast<std::uint32_t>(partition) >= partitions_) [[unlikely]] {
       throw_bad_partition(partition, partitions_);
     }
@@ -59,6 +79,7 @@ class ShufflePartitioner {
   std::uint32_t partitions_;
   bool hashes_;
   Writer scratch_;
+  KeyBatch keys_;
   KeyAudit audit_;
 };
 
@@ -67,10 +88,10 @@ template <class T, class K>
 void write_some_pairs(Input<T>& input, ShufflePartitioner<K>& partitioner, BlockWriter& out,
                       std::size_t most) {
   for (std::span<T> batch; most > 0 && !(batch = input.peek()).empty();) {
-    batch = batch.first(std::min(batch.size(), most));
-    for (const T& pair : batch) {
-      out.add(partitioner.partition_of(pair.first), [&](Writer& frame) { frame.write(pair); });
-    }
+    batch = batch.first(std::min({batch.size(), most, KeyBatch::kSize}));
+    partitioner.for_each(batch, [&](const T& pair, std::uint32_t partition) {
+      out.add(partition, [&](Writer& frame) { frame.write(pair); });
+    });
     input.consume(batch.size());
     most -= batch.size();
   }
@@ -112,6 +133,24 @@ StreamPtr write_at_random(const Compute& compute) {
   });
   return nullptr;
 }
+
+// Passes pairs on as they are. It stands before a cache, after which some faults of their keys
+// could no longer be seen.
+template <class T>
+class AuditedPairs final : public Stream {
+ public:
+  explicit AuditedPairs(const Compute& compute) : input_(open_narrow<T>(compute)) {}
+
+  RawBatch next() override {
+    const std::span<T> batch = input_.next();
+    for (const T& pair : batch) audit_.see(pair.first);
+    return {batch.data(), batch.size()};
+  }
+
+ private:
+  Input<T> input_;
+  KeyAudit audit_;
+};
 
 template <class T>
 StreamPtr read_shuffle(const Compute& compute) {

@@ -39,6 +39,13 @@ class Stream {
 };
 using StreamPtr = std::unique_ptr<Stream>;
 
+// Like std::make_unique, which would instantiate a unique_ptr for each class and is slow to
+// compile.
+template <class Made, class Base = Stream, class... Arguments>
+std::unique_ptr<Base> make_new(Arguments&&... arguments) {
+  return std::unique_ptr<Base>(new Made(std::forward<Arguments>(arguments)...));
+}
+
 class BlockWriter;
 struct PlanNode;
 
@@ -54,6 +61,15 @@ class Task : public TaskContext {
   virtual StreamPtr open_shuffle(const PlanNode& writer, int reduce_partition) = 0;
   // What the driver gave this partition of `node` to read. It is empty if there was nothing.
   [[nodiscard]] virtual std::string_view split(const PlanNode& node, int partition) const = 0;
+
+  // The origin is null unless the task has yet to open a sample of it; see
+  // detail/engine/thinning.h.
+  struct Thinning {
+    const PlanNode* origin = nullptr;
+    std::size_t file_ranges = 0;  // How many pieces to take of a file that is read in ranges.
+    std::size_t piece = 0;        // It changes as each piece of the sample starts.
+  };
+  Thinning thinning;
 
   // ---- Memory and disk
 
@@ -80,6 +96,9 @@ class Task : public TaskContext {
   // the result is larger than the driver accepts.
   virtual Writer& result() = 0;
   virtual void check_result() = 0;
+  // Has the partition add nothing to accumulators, since a later job will compute its records
+  // again. What a cached block adds as it is built still counts.
+  virtual void discard_accumulator_updates() {}
 
   // ---- Cancellation. It is checked for each batch, so the check is not a virtual call.
 
@@ -134,7 +153,15 @@ class Compute {
   // The encoded partitioner of a shuffle's writer; see NodeDefinition::partitioner.
   [[nodiscard]] std::string_view partitioner_bytes() const;
   // What the driver gave this partition to read.
-  [[nodiscard]] std::string_view split() const { return task_->split(*node_, partition_); }
+  [[nodiscard]] std::string_view split() const {
+    return split_.empty() ? task_->split(*node_, partition_) : split_;
+  }
+  // A copy that reads another split, which must outlive it.
+  [[nodiscard]] Compute with_split(std::string_view split) const {
+    Compute copy = *this;
+    copy.split_ = split;
+    return copy;
+  }
 
   // The bytes that this node's table or sort buffer may hold.
   [[nodiscard]] std::size_t table_bytes() const;
@@ -153,6 +180,7 @@ class Compute {
   Task* task_;
   const PlanNode* node_;
   int partition_;
+  std::string_view split_;
 };
 
 // An operator opens a partition as a stream. The last operator of a stage instead does all its work

@@ -8,7 +8,6 @@
 #include <iskra/detail/engine/join_table.h>
 #include <iskra/detail/engine/map_operators.h>
 #include <iskra/detail/engine/result_operators.h>
-#include <iskra/detail/engine/sorter.h>
 #include <iskra/detail/plan/narrow_nodes.h>
 #include <iskra/detail/plan/stateless.h>
 
@@ -251,15 +250,6 @@ auto broadcast_joined(const UserCall& call, const Rdd<Large>& large, const Rdd<S
   return Access::rdd<typename Join::Out>(
       broadcast_join_node(Access::node(large), Access::node(small), call,
                           Registered<&collect_small_side<Small>>::kId, stream_id<Join>()));
-}
-
-template <class T>
-Rdd<Owned<T>> sorted_within(const Rdd<T>& rdd, const UserCall& call,
-                            const PartitionerPtr& partitioner, bool ascending) {
-  check_ordered<typename T::first_type>();
-  return Access::rdd<Owned<T>>(keyed_node(
-      {partitioned_input(rdd, call, partitioner)}, call, NodeKind::kAggregation,
-      Registered<&SortOperator<T>::open>::kId, shipped(SortArguments{ascending}), partitioner));
 }
 
 // Runs `f(compute, input)` on these partitions, and returns each one's encoded result.

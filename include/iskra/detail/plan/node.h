@@ -99,6 +99,14 @@ auto retry_if_input_changed(const Action& action) {
 
 std::vector<int> all_partitions(const NodePtr& node);
 
+// Caches a node that the user has no handle for, on disk and for as long as the node lives.
+void keep_on_disk(const NodePtr& node, RecordFormat format);
+// Whether the node's records are only read, from a cache, a source or a shuffle, and not computed.
+bool is_stored(const NodePtr& node);
+// Whether a sample of the node can be had without computing all of it, and may be worth a job: its
+// origin (see detail/engine/thinning.h) is stored, and not known to have fewer than `least_bytes`.
+bool can_thin(const NodePtr& node, std::uint64_t least_bytes);
+
 // The user's call that saves an RDD. It holds references, so it must not outlive that call.
 struct Sink {
   const NodePtr& node;

@@ -22,6 +22,15 @@ void deallocate(void* allocation, std::size_t bytes) noexcept;
 // Lets this thread keep up to `bytes` of the large allocations that it frees, to reuse them.
 // Faulting in fresh pages costs more than filling them does. Zero frees all that is kept.
 void keep_freed_memory(std::size_t bytes) noexcept;
+// While it exists, this thread takes none of the memory that it has kept. That is for an allocation
+// which will outlive the task, and would hold on to more than it needs.
+class UsingFreshMemory {
+ public:
+  UsingFreshMemory();
+  UsingFreshMemory(const UsingFreshMemory&) = delete;
+  UsingFreshMemory& operator=(const UsingFreshMemory&) = delete;
+  ~UsingFreshMemory();
+};
 // Whether this thread has kept an allocation of at least that size.
 bool has_kept_memory(std::size_t bytes) noexcept;
 
@@ -51,6 +60,7 @@ class Buffer {
   [[nodiscard]] T* begin() const { return data_; }
   [[nodiscard]] T* end() const { return data_ + size_; }
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
   T& operator[](std::size_t index) const { return data_[index]; }
 

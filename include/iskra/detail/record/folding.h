@@ -231,7 +231,7 @@ C as_total(R&& result) {
 
 // Folds `value` into `total` with a function that returns the new total, or changes it in place.
 template <class F, class C, class V>
-void fold_into(F& f, C& total, V&& value) {
+[[gnu::always_inline]] inline void fold_into(F& f, C& total, V&& value) {
   using Value = std::remove_cvref_t<V>;
   using Sum = typename IntegerSum<std::remove_const_t<F>, C, Value>::type;
   if constexpr (std::is_same_v<std::remove_const_t<F>, std::plus<>> && !std::is_void_v<Sum>) {

@@ -72,7 +72,7 @@ inline KeyCell pack_bytes(std::string_view bytes) {
 }
 
 template <class K>
-concept IsWordKey = IsNumber<K> && sizeof(K) <= 8;
+concept IsWordKey = IsNumber<K> && sizeof(K) <= 8 && HasStandardCodec<K>;
 
 // The bytes of a key that is not a number: a string's own, or else its encoding in `scratch`.
 template <class K>
@@ -129,7 +129,7 @@ std::uint64_t hash_key(const K& key, Writer& scratch) {
 template <class K>
 K unpack_key(std::string_view bytes) {
   if constexpr (IsText<K>) {
-    return K(bytes);
+    return copy_of<K>(bytes);
   } else {
     return decoded<K>(bytes);
   }
@@ -138,8 +138,11 @@ K unpack_key(std::string_view bytes) {
 // Writes the key with these bytes as Codec<K> would.
 template <class K>
 void write_packed_key(Writer& out, std::string_view bytes) {
-  if constexpr (IsText<K>) out.write_size(bytes.size());
-  out.write_bytes(IsWordKey<K> ? std::string_view(bytes.data(), sizeof(K)) : bytes);
+  if constexpr (IsText<K>) {
+    out.write(bytes);
+  } else {
+    out.write_bytes(IsWordKey<K> ? std::string_view(bytes.data(), sizeof(K)) : bytes);
+  }
 }
 
 }  // namespace iskra::detail

@@ -11,7 +11,15 @@
 #include <cstdint>
 #include <cstring>
 
+namespace iskra {
+template <class T>
+struct Descending;
+}
+
 namespace iskra::detail {
+
+template <class T>
+concept IsDescending = kIsInstance<T, Descending>;
 
 // The result of the `<` that ISKRA_RECORD defines. The type distinguishes that `<` from a user's
 // own.
@@ -27,13 +35,15 @@ concept HasOwnLess = HasLess<T> && !requires(const T& a) {
   { a < a } -> std::same_as<FieldwiseLess>;
 };
 template <class T>
-concept OrderedByFields = IsPair<T> || IsTuple<T> || (IsRecord<T> && !HasOwnLess<T>);
+concept OrderedByFields =
+    IsPair<T> || IsTuple<T> || (IsRecord<T> && !IsDescending<T> && !HasOwnLess<T>);
 
 template <class T, class... Seen>
 constexpr bool is_ordered() {
   if constexpr ((std::is_same_v<T, Seen> || ...)) {
     return true;
-  } else if constexpr (OrderedByFields<T> || IsOptional<T> || IsVariant<T> || IsSequence<T>) {
+  } else if constexpr (OrderedByFields<T> || IsDescending<T> || IsOptional<T> || IsVariant<T> ||
+                       IsSequence<T>) {
     return !IsUnordered<T> && []<class... Part>(TypeList<Part...>) {
       return (is_ordered<Part, T, Seen...>() && ...);
     }(parts_of<T>());
@@ -90,6 +100,12 @@ int compare(const T& a, const T& b) {
     return static_cast<int>(b < a) - static_cast<int>(a < b);
   } else if constexpr (IsText<T>) {
     return a.compare(b);
+  } else if constexpr (IsDescending<T>) {
+    return detail::compare(b.value, a.value);
+  } else if constexpr (kIsInstance<T, std::chrono::duration>) {
+    return detail::compare(a.count(), b.count());
+  } else if constexpr (kIsInstance<T, std::chrono::time_point>) {
+    return detail::compare(a.time_since_epoch(), b.time_since_epoch());
   } else if constexpr (OrderedByFields<T>) {
     return compare_fields(a, b);
   } else if constexpr (IsOptional<T>) {
@@ -122,9 +138,22 @@ auto on_values(Before& less) {
   return [&less](const T& a, const T& b) -> bool { return less(a, b); };
 }
 
+// An enum that is ordered by its numbers, since the program has given it no operator of its own.
+template <class T>
+concept IsPlainEnum = std::is_enum_v<T> && !requires(const T& a) { operator<(a, a); } &&
+                      !requires(const T& a) { operator<=>(a, a); };
+
 // Whether keys with equal prefixes are equal.
 template <class T>
-inline constexpr bool kPrefixIsExact = std::is_arithmetic_v<T> && sizeof(T) <= 8;
+inline constexpr bool kPrefixIsExact =
+    (std::is_arithmetic_v<T> || IsPlainEnum<T>) && sizeof(T) <= 8;
+template <class Rep, class Period>
+inline constexpr bool kPrefixIsExact<std::chrono::duration<Rep, Period>> = kPrefixIsExact<Rep>;
+template <class Clock, class Duration>
+inline constexpr bool kPrefixIsExact<std::chrono::time_point<Clock, Duration>> =
+    kPrefixIsExact<Duration>;
+template <class T>
+inline constexpr bool kPrefixIsExact<Descending<T>> = kPrefixIsExact<T>;
 
 // Eight bytes that sort as the key does: a smaller prefix means a smaller key.
 template <class T>
@@ -133,6 +162,14 @@ std::uint64_t sort_prefix(const T& key) {
     return ordered_bits(key);
   } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {
     return static_cast<std::uint64_t>(key) + (std::uint64_t{std::is_signed_v<T>} << 63);
+  } else if constexpr (IsPlainEnum<T>) {
+    return sort_prefix(static_cast<std::underlying_type_t<T>>(key));
+  } else if constexpr (kIsInstance<T, std::chrono::duration>) {
+    return sort_prefix(key.count());
+  } else if constexpr (kIsInstance<T, std::chrono::time_point>) {
+    return sort_prefix(key.time_since_epoch());
+  } else if constexpr (IsDescending<T>) {
+    return ~sort_prefix(key.value);
   } else if constexpr (IsText<T>) {
     std::uint64_t bytes = 0;
     if (key.size() >= sizeof bytes) {

@@ -72,6 +72,10 @@ class RangeCursor {
   static constexpr bool kGuardsElements = kHasViews && !IsStored<Range> && !IsPieces<Range>;
   // Views that stay in a batch can be overwritten by the next call; strings cannot.
   static constexpr bool kSamples = kBorrows<Element> && CallMode == Mode::kOneRecord;
+  // Whether a text's words can be stored in a batch all at once. Such a range is not begun until it
+  // turns out that they may not fit.
+  static constexpr bool kFindsWords =
+      std::is_base_of_v<Words, Range> && std::is_same_v<Element, std::string_view>;
 
  public:
   RangeCursor(const PlanNode& node, [[maybe_unused]] ViewGuard::Holds input_type)
@@ -86,7 +90,7 @@ class RangeCursor {
     for_each_guard([&](ViewGuard& guard) { note_function(guard, function); });
   }
 
-  [[nodiscard]] bool active() const { return at_.has_value(); }
+  [[nodiscard]] bool active() const { return at_.has_value() || (kFindsWords && is_unread_); }
 
   // Starts a batch. The views of the previous batch are no longer in use, so their copies are
   // freed.
@@ -130,9 +134,20 @@ class RangeCursor {
     start(input, make, [](ViewGuard& /*guard*/) {});
   }
 
-  // Adds `wrap(make)` to the batch for each element that fits, where `make()` gives the element.
+  // Adds `wrap(make)` to the batch for each element that fits, where `make()` gives the element. If
+  // the elements are views, `wrap` must leave them as they are.
   template <class Filler, class Wrap>
   void drain(Filler& out, Wrap wrap) {
+    if constexpr (kFindsWords) {
+      if (std::exchange(is_unread_, false)) {
+        const std::string_view text = range_->text();
+        const auto find = [&](Element* first) {
+          return find_words(text.data(), text.size(), first);
+        };
+        if (out.try_add_many(text.size() / 2 + 1 + kWordSlack, find)) return end_call();
+        at_.emplace(text);
+      }
+    }
     auto at = std::move(*at_);
     const auto end = std::ranges::end(*range_);
     if constexpr (kGuardsElements) {
@@ -153,9 +168,7 @@ class RangeCursor {
     }
     if (out.has_room()) {
       at_.reset();
-      if constexpr (kGuardsCall) {
-        if (call_guard_.is_busy()) call_guard_.end_call();
-      }
+      end_call();
     } else {
       at_.emplace(std::move(at));
     }
@@ -168,6 +181,12 @@ class RangeCursor {
   void for_each_guard([[maybe_unused]] F f) {
     if constexpr (kGuardsCall) f(call_guard_);
     if constexpr (kGuardsElements) f(element_guard_);
+  }
+
+  void end_call() {
+    if constexpr (kGuardsCall) {
+      if (call_guard_.is_busy()) call_guard_.end_call();
+    }
   }
 
   void begin_checked(Range& range) {
@@ -185,7 +204,9 @@ class RangeCursor {
     } else {
       check_source(call_guard_, range);
     }
-    if constexpr (kGuardsElements) {
+    if constexpr (kFindsWords) {
+      is_unread_ = true;
+    } else if constexpr (kGuardsElements) {
       const ViewGuard::Active active(&element_guard_);
       at_.emplace(std::ranges::begin(range));
     } else {
@@ -224,6 +245,7 @@ class RangeCursor {
   [[no_unique_address]] GuardIf<kGuardsCall> call_guard_;
   [[no_unique_address]] GuardIf<kGuardsElements> element_guard_;
   bool wants_sample_ = false;
+  bool is_unread_ = false;
   std::optional<Range> range_;
   std::optional<Iterator> at_;
 };

@@ -119,11 +119,23 @@ constexpr auto fields(T& value) {
   }
 }
 
+template <class T, std::size_t Index>
+inline constexpr auto kMember = std::get<Index>(iskra_record_members(IskraRecordTag<T>{}));
+
+template <class T, class F, std::size_t... Index>
+[[gnu::always_inline]] constexpr decltype(auto) with_members(
+    T& record, F& f, std::index_sequence<Index...> /*all*/) {
+  return f(record.*kMember<std::remove_const_t<T>, Index>...);
+}
+
 // Calls `f` once, with all the fields.
 template <class T, class F>
-constexpr decltype(auto) with_fields(T& value, F&& f) {
+[[gnu::always_inline]] constexpr decltype(auto) with_fields(T& value, F&& f) {
   if constexpr (IsPair<std::remove_const_t<T>>) {
     return f(value.first, value.second);
+  } else if constexpr (IsRecord<std::remove_const_t<T>>) {
+    constexpr auto kCount = std::tuple_size_v<Members<std::remove_const_t<T>>>;
+    return with_members(value, f, std::make_index_sequence<kCount>{});
   } else {
     return std::apply(f, fields(value));
   }
@@ -147,11 +159,14 @@ constexpr void for_each_part(T& value, F&& f) {
 template <template <class...> class Template, class... A>
 TypeList<Plain<A>...> arguments_of(const Template<A...>*);
 
+template <class... Field, class... Class>
+TypeList<Plain<Field>...> member_types(const std::tuple<Field Class::*...>*);
+
 // The types that are directly inside T.
 template <class T>
 constexpr auto parts_of() {
   if constexpr (IsRecord<T>) {
-    return decltype(arguments_of(static_cast<decltype(fields(std::declval<T&>()))*>(nullptr))){};
+    return decltype(member_types(static_cast<Members<T>*>(nullptr))){};
   } else if constexpr (IsPair<T> || IsTuple<T> || IsOptional<T> || IsVariant<T>) {
     return decltype(arguments_of(static_cast<T*>(nullptr))){};
   } else if constexpr (IsSequence<T>) {

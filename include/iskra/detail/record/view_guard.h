@@ -163,9 +163,18 @@ class ViewGuard {
   // pass every view to `rescue` and then call `end_call`. If not, that is needed only for a view
   // that `is_on_stack`.
   [[nodiscard]] bool is_busy() const { return busy_; }
-  [[nodiscard]] bool is_on_stack(const void* address) const {
-    return reinterpret_cast<std::uintptr_t>(address) - stack_start_ < stack_size_;
-  }
+  [[nodiscard]] bool is_on_stack(const void* address) const { return stack().holds(address); }
+
+  // The part of the stack that the guarded call may use. A loop keeps a copy in registers.
+  struct Stack {
+    [[nodiscard]] bool holds(const void* address) const {
+      return reinterpret_cast<std::uintptr_t>(address) - start < size;
+    }
+
+    std::uintptr_t start;
+    std::uintptr_t size;
+  };
+  [[nodiscard]] Stack stack() const { return {stack_start_, stack_size_}; }
 
   // Returns a view of the same text that stays valid until `release_copies`. Throws UsageError if
   // the text is gone. If this call reads an element of a lazy range, `outer` is the guard of the

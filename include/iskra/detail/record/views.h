@@ -136,24 +136,29 @@ template <class T>
   for_each_view(result, [&](auto&& view) { rescue_view(guard, view, outer); });
 }
 
-inline bool is_on_stack(const ViewGuard& guard, std::string_view view) {
-  return guard.is_on_stack(view.data());
+inline bool is_on(ViewGuard::Stack stack, std::string_view view) {
+  return stack.holds(view.data());
 }
-inline bool is_on_stack(const ViewGuard& guard, BorrowedAddress view) {
-  return guard.is_on_stack(view.address);
+inline bool is_on(ViewGuard::Stack stack, BorrowedAddress view) {
+  return stack.holds(view.address);
 }
-inline bool is_on_stack(const ViewGuard& /*guard*/, HiddenViews /*object*/) { return false; }
+inline bool is_on(ViewGuard::Stack /*stack*/, HiddenViews /*object*/) { return false; }
 
 // Points the pieces in a call's result at their copies, or throws UsageError for a view whose text
-// is gone. Returns false if the guard has nothing to do for this call.
+// is gone. Returns false if the guard has nothing to do for this call. `stack` is the guard's.
 template <class T>
-[[gnu::always_inline]] inline bool check_returned_views(ViewGuard& guard, T& result,
-                                                        ViewGuard* outer = nullptr) {
+[[gnu::always_inline]] inline bool check_returned_views(ViewGuard& guard, ViewGuard::Stack stack,
+                                                        T& result, ViewGuard* outer = nullptr) {
   bool needed = guard.is_busy() || (outer != nullptr && outer->is_busy());
-  for_each_view(result, [&](const auto& view) { needed |= is_on_stack(guard, view); });
+  for_each_view(result, [&](const auto& view) { needed |= is_on(stack, view); });
   if (needed) [[unlikely]]
     rescue_views(guard, result, outer);
   return needed;
+}
+template <class T>
+[[gnu::always_inline]] inline bool check_returned_views(ViewGuard& guard, T& result,
+                                                        ViewGuard* outer = nullptr) {
+  return check_returned_views(guard, guard.stack(), result, outer);
 }
 
 // Whether the text lies in one of the record's strings. It does not search large containers, since

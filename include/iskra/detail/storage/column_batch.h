@@ -120,7 +120,7 @@ std::unique_ptr<ColumnBatches> open_row_group(const Compute& compute);
 
 template <class T>
 StreamPtr read_parquet(const Compute& compute) {
-  return std::make_unique<ColumnStream<T>>(compute.task(), open_row_group(compute));
+  return make_new<ColumnStream<T>>(compute.task(), open_row_group(compute));
 }
 
 }  // namespace iskra::detail

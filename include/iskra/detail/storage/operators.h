@@ -22,7 +22,7 @@ StreamPtr read_object_file(const Compute& compute);
 
 template <class T, Operator Read>
 StreamPtr read_records(const Compute& compute) {
-  return DecodeStream<T>::adapt(compute.task(), Read(compute));
+  return DecodeStream<Stored<T>>::adapt(compute.task(), Read(compute));
 }
 
 // The name and the content of each file of the split. Unless they are `binary`, compressed files
@@ -68,7 +68,7 @@ void save_part(const Compute& compute, StreamPtr frames, FormatWriter write);
 
 template <class T, FormatWriter Write>
 StreamPtr save_records(const Compute& compute) {
-  save_part(compute, EncodeStream<T>::adapt(compute.task(), compute.open(0)), Write);
+  save_part(compute, EncodeStream<Stored<T>>::adapt(compute.task(), compute.open(0)), Write);
   return nullptr;
 }
 
@@ -98,13 +98,13 @@ class TextStream final : public Stream {
 
 template <class T>
 StreamPtr save_text(const Compute& compute) {
-  save_part(compute, std::make_unique<TextStream<T>>(compute), &write_unchanged);
+  save_part(compute, make_new<TextStream<T>>(compute), &write_unchanged);
   return nullptr;
 }
 
 template <class T>
 StreamPtr pipe_text(const Compute& compute) {
-  return run_command(compute, std::make_unique<TextStream<T>>(compute));
+  return run_command(compute, make_new<TextStream<T>>(compute));
 }
 
 }  // namespace iskra::detail
