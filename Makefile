@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 export BUILD JOBS
 
 COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS)
-BENCH_OPTIONS = $(if $(SCALE),--scale $(SCALE)) $(if $(SEED),--seed $(SEED)) \
+BENCH_OPTIONS = $(if $(SCALE),--scale $(SCALE)) $(if $(SEED),--seed $(SEED)) $(if $(QUICK),--quick) \
                 $(if $(TABLES),--tables "$(TABLES)") $(if $(WORKLOADS),--workloads "$(WORKLOADS)")
 
 MAKEFLAGS += --no-print-directory
@@ -97,8 +97,8 @@ push: ## Build the images and push them to REGISTRY=
 	@$(MAKE) images
 	@dockerfiles/push-images "$(REGISTRY)"
 
-bench: connector ## Time Iskra, Spark and DuckDB (WORKLOADS=, SCALE=, SEED=, TABLES=)
-	@$(COMPILE) --target shuffle_jobs table_jobs
+bench: connector ## Time Iskra, Spark, DuckDB and Polars (QUICK=1, WORKLOADS=, SCALE=, SEED=, TABLES=)
+	@$(COMPILE) --target bench_jobs
 	@scripts/bench $(BENCH_OPTIONS)
 
 bench-cluster: all ## Measure the operator and the images on a cluster of their own

@@ -1,6 +1,6 @@
 // Writes the benchmark's input tables. See README.md for their formats.
 //
-//   generate FOLDER SCALE SEED
+//   generate FOLDER SCALE SEED [TABLE...]
 //
 // Every random choice uses integer arithmetic alone and every part file has its own random
 // stream, so the bytes depend on SCALE and SEED, not on the machine or its standard library.
@@ -93,6 +93,7 @@ struct Dataset {
   std::filesystem::path folder;
   double scale;
   u64 seed;
+  std::unordered_set<std::string> tables;  // Those to write, or none for all.
 
   u64 scaled(u64 count) const {
     return std::max<u64>(1, std::llround(static_cast<double>(count) * scale));
@@ -100,6 +101,7 @@ struct Dataset {
 
   // Calls append_row(out, random, row) for each row, and ends the row with a newline.
   void write(const std::string& table, u64 rows, const auto& append_row) const {
+    if (!tables.empty() && !tables.contains(table)) return;
     std::filesystem::create_directories(folder / table);
     const auto write_part = [&](u64 part) {
       const std::string name = table + "/part-0000" + std::to_string(part);
@@ -227,8 +229,8 @@ void write_pairs(const Dataset& data) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 4) throw std::invalid_argument("usage: generate FOLDER SCALE SEED");
-  const Dataset data{argv[1], std::stod(argv[2]), std::stoull(argv[3])};
+  if (argc < 4) throw std::invalid_argument("usage: generate FOLDER SCALE SEED [TABLE...]");
+  const Dataset data{argv[1], std::stod(argv[2]), std::stoull(argv[3]), {argv + 4, argv + argc}};
   if (!(data.scale > 0 && data.scale <= 1000)) {
     throw std::invalid_argument("SCALE must be above 0 and at most 1000");
   }

@@ -1,11 +1,14 @@
-"""Draws the speed table as an SVG image."""
+"""Draws the two headline tables as one SVG image."""
+
+from dataclasses import astuple
 
 from harness.kit import INPUTS
 from harness.peers import DUCKDB, ISKRA, SPARK
+from harness.records import all_cpu_seconds
 from harness.trials import Trials
 
-COLOURS = {"Iskra, whole process": "#d9480f", "DuckDB, warm": "#868e96", "Spark, warm": "#1c4e80"}
-WIDTH, LEFT, RIGHT, TOP, BAR, GAP = 720, 100, 70, 62, 14, 14
+COLOURS = {"Iskra": "#d9480f", "DuckDB": "#868e96", "Spark": "#1c4e80", "Polars": "#2b8a3e"}
+PANEL, LEFT, RIGHT, TOP, BAR, GAP = 420, 86, 44, 70, 13, 11
 
 
 def text(x: float, y: float, words: str, style: str = "") -> str:
@@ -16,8 +19,30 @@ def box(x: float, y: float, width: float, colour: str) -> str:
     return f'<rect x="{x:.0f}" y="{y:.0f}" width="{width:.1f}" height="{BAR - 2}" fill="{colour}"/>'
 
 
+def panel(start: int, title: str, engines: list[str], times: dict[str, list[float]]) -> list[str]:
+    left = start + LEFT
+    pixels_a_second = (PANEL - LEFT - RIGHT) / max(max(bars) for bars in times.values())
+    shapes = [text(left, 22, title, 'font-weight="bold"'), text(left, 38, "Shorter is better")]
+    for index, engine in enumerate(engines):
+        x = left + 90 * index
+        shapes += [box(x, 47, BAR, COLOURS[engine]), text(x + BAR + 6, 57, engine)]
+    y = TOP
+    for job, bars in times.items():
+        shapes.append(text(left - 8, y + 1.8 * BAR, job, 'text-anchor="end"'))
+        for time, engine in zip(bars, engines, strict=True):
+            length = time * pixels_a_second
+            label = f"{time:.1f}" if time >= 10 else f"{time:.2f}"
+            shapes += [
+                box(left, y, length, COLOURS[engine]),
+                text(left + length + 5, y + 10, label),
+            ]
+            y += BAR
+        y += GAP
+    return shapes
+
+
 def draw_chart(trials: Trials) -> str:
-    times = {
+    on_text = {
         workload: [
             trials.time(workload, ISKRA).process.wall,
             trials.time(workload, DUCKDB).warm_job.wall,
@@ -25,21 +50,15 @@ def draw_chart(trials: Trials) -> str:
         ]
         for workload in filter(INPUTS.get, trials.workloads)
     }
-    pixels_a_second = (WIDTH - LEFT - RIGHT) / max(max(walls) for walls in times.values())
-    shapes = [text(LEFT, 22, "Seconds on two threads; shorter is better", 'font-weight="bold"')]
-    for index, (name, colour) in enumerate(COLOURS.items()):
-        x = LEFT + 170 * index
-        shapes += [box(x, 34, BAR, colour), text(x + BAR + 6, 44, name)]
-    y = TOP
-    for workload, walls in times.items():
-        shapes.append(text(LEFT - 10, y + 1.7 * BAR, workload, 'text-anchor="end"'))
-        for wall, colour in zip(walls, COLOURS.values(), strict=True):
-            length = wall * pixels_a_second
-            shapes += [box(LEFT, y, length, colour), text(LEFT + length + 5, y + 10, f"{wall:.1f}")]
-            y += BAR
-        y += GAP
-    head = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{y}"'
-        ' font-family="sans-serif" font-size="12" fill="#212529">'
+    on_structs = {job: list(astuple(cpu)) for job, cpu in all_cpu_seconds(trials).items()}
+    height = TOP + max(len(on_text), len(on_structs)) * (3 * BAR + GAP)
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{2 * PANEL}" height="{height}"'
+            ' font-family="sans-serif" font-size="12" fill="#212529">',
+            '<rect width="100%" height="100%" fill="#fff"/>',
+            *panel(0, "Text: seconds on two threads", ["Iskra", "DuckDB", "Spark"], on_text),
+            *panel(PANEL, "Structs: processor seconds", ["Iskra", "DuckDB", "Polars"], on_structs),
+            "</svg>\n",
+        ]
     )
-    return "\n".join([head, '<rect width="100%" height="100%" fill="#fff"/>', *shapes, "</svg>\n"])

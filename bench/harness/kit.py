@@ -1,5 +1,7 @@
 """What every part of the harness shares: the workloads, the kit's folder and its error."""
 
+import os
+import sys
 from pathlib import Path
 
 KIT = Path(__file__).resolve().parent.parent
@@ -26,6 +28,11 @@ def parts(folder: Path) -> list[Path]:
     if found := sorted(folder.glob("part-*")):
         return found
     raise BenchError(f"no part files in {folder}")
+
+
+def python_of(peer: str) -> str:
+    """The interpreter that has a peer's package, which $DUCKDB_PYTHON or the like names."""
+    return os.environ.get(f"{peer}_PYTHON", sys.executable)
 
 
 def build_folder(data: Path) -> Path:

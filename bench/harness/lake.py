@@ -1,15 +1,13 @@
-"""The tables of Parquet's cost: processor time beside DuckDB's, and memory with the connector."""
+"""The tables of Parquet's cost: reading one folder of many, and memory with the connector."""
 
-import os
 import shutil
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-from harness.kit import KIT, BenchError, is_stale
+from harness.kit import KIT, BenchError, is_stale, python_of
 from harness.markdown import Table, seconds
 from harness.measure import measure
 from harness.peers import Iskra, iskra_build
@@ -28,7 +26,7 @@ MEMORY_JOBS = (
 
 
 def peer(*arguments: str | Path) -> list[str]:
-    return [os.environ.get("LAKE_PYTHON", sys.executable), str(PEER), *map(str, arguments)]
+    return [python_of("LAKE"), str(PEER), *map(str, arguments)]
 
 
 def generated(trials: Trials) -> Path:
@@ -59,12 +57,11 @@ def lake(trials: Trials) -> Table:
     data = generated(trials)
     ours, theirs = data / "out/iskra", data / "out/duckdb"
     medians = {}
-    for job in ("q1", "q3", "wide", "day", "folder"):
-        query = "day" if job == "folder" else job
+    for job in ("day", "folder"):
         rounds = [
             (
                 measure(iskra(job, data, ours)).process.cpu,
-                measure(peer("run", query, data, fresh(theirs)), 1).jobs[0].cpu,
+                measure(peer("day", data, fresh(theirs)), 1).jobs[0].cpu,
             )
             for _ in range(ROUNDS)
         ]

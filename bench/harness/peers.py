@@ -2,18 +2,18 @@
 
 import os
 import shutil
-import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.data import load_into_page_cache
-from harness.kit import BLOCK_MIB, INPUTS, KIT, BenchError
+from harness.kit import BLOCK_MIB, INPUTS, KIT, BenchError, python_of
 from harness.measure import Measurement, best_of, measure
 from harness.spark import spark_jar, spark_submit
 
 THREADS = "local[2]"
 PROCESSES = "local-cluster[2,1,4096]"
+BLOCK_SETTING = f"iskra.hadoop.fs.local.block.size={BLOCK_MIB}m"
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,7 @@ class Iskra(Peer):
     def submit(self, workload: str) -> list[str]:
         command = [str(iskra_build() / "bin" / "iskra"), "submit", "--master", self.master]
         # Neither Spark nor DuckDB syncs its output. A later setting overrides an earlier one.
-        like_the_peers = (
-            f"iskra.hadoop.fs.local.block.size={BLOCK_MIB}m",
-            "iskra.output.sync=false",
-        )
+        like_the_peers = (BLOCK_SETTING, "iskra.output.sync=false")
         # That probe measures the cost of a task, so its partitions must not share tasks.
         as_defined = ("iskra.adaptive.enabled=false",) if workload == "tasks" else ()
         for setting in (*like_the_peers, *as_defined, *self.settings):
@@ -69,6 +66,28 @@ class Iskra(Peer):
         return best_of(runs)
 
 
+@dataclass(frozen=True)
+class Release(Iskra):
+    """An earlier Iskra, which never syncs its output."""
+
+    build: Path = Path()
+
+    def submit(self, workload: str) -> list[str]:
+        command = [str(self.build / "bin/iskra"), "submit", "--master", self.master]
+        return [*command, "--conf", BLOCK_SETTING, str(self.build / "examples" / workload)]
+
+
+class Floor(Peer):
+    """A program for one workload and one machine, with no shuffle. It shows what is possible."""
+
+    def program(self, workload: str) -> Path:
+        return iskra_build() / "bench/floor" / workload
+
+    def time(self, workload: str, data: Path, output: Path, repeat: int) -> Measurement:
+        command = [str(self.program(workload)), str(data), str(output)]
+        return best_of([measure(command) for _ in range(repeat)])
+
+
 class Spark(Peer):
     def time(self, workload: str, data: Path, output: Path, repeat: int) -> Measurement:
         command = spark_submit(data, self.master, self.settings)
@@ -80,7 +99,7 @@ class DuckDb(Peer):
     def time(self, workload: str, data: Path, output: Path, repeat: int) -> Measurement:
         if workload == "tasks":
             raise BenchError("DuckDB has no counterpart of the tasks workload")
-        command = [os.environ.get("DUCKDB_PYTHON", sys.executable), str(KIT / "duckdb_peer.py")]
+        command = [python_of("DUCKDB"), str(KIT / "duckdb_peer.py")]
         return measure([*command, workload, str(data), str(output), str(repeat)], jobs=repeat)
 
 
@@ -94,6 +113,8 @@ def example(workload: str) -> Path:
 
 ISKRA = Iskra("iskra")
 ISKRA_CLUSTER = Iskra("iskra-cluster", PROCESSES)
+ONE_THREAD = Iskra("iskra-one-thread", "local[1]")
+FLOOR = Floor("floor")
 SPARK = Spark("spark")
 SPARK_CLUSTER = Spark("spark-cluster", PROCESSES)
 DUCKDB = DuckDb("duckdb")

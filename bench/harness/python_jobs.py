@@ -13,7 +13,7 @@ from harness.markdown import Table, seconds
 from harness.measure import measure
 from harness.peers import ISKRA, THREADS
 from harness.spark import spark_submit
-from harness.trials import PEER_JOBS, Trials
+from harness.trials import Trials
 
 WORKLOADS = ("wordcount", "join", "pagerank")
 
@@ -59,8 +59,12 @@ def python(trials: Trials) -> Table:
             ]
             for engine, submit in submits.items()
         }
-        theirs = measure([*commands["pyspark"], str(PEER_JOBS)], PEER_JOBS).warm_job.wall
-        ours = min(measure([*commands["iskra"], "1"], 1).process.wall for _ in range(PEER_JOBS))
+        theirs = measure(
+            [*commands["pyspark"], str(trials.peer_jobs)], trials.peer_jobs
+        ).warm_job.wall
+        ours = min(
+            measure([*commands["iskra"], "1"], 1).process.wall for _ in range(trials.peer_jobs)
+        )
         compare(workload, *outputs.values())
         print(
             f"{workload:<10} python         iskra {ours:.2f}  pyspark {theirs:.2f}", file=sys.stderr
@@ -69,7 +73,7 @@ def python(trials: Trials) -> Table:
         table.rows.append([workload, seconds(ours), seconds(theirs), f"{ratios[-1]:.1f}x"])
     if ratios:
         ours, theirs = (
-            min(first_result(shell) for _ in range(PEER_JOBS))
+            min(first_result(shell) for _ in range(trials.peer_jobs))
             for shell in (
                 [submits["iskra"][0], "shell", "--master", THREADS],
                 [word.replace("bin/spark-submit", "bin/pyspark") for word in submits["pyspark"]],

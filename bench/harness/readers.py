@@ -14,7 +14,7 @@ from harness.measure import Measurement, measure
 from harness.peers import ISKRA, THREADS
 from harness.s3 import s3_server
 from harness.spark import spark_jar, spark_submit
-from harness.trials import ISKRA_PROCESSES, PEER_JOBS, Trials
+from harness.trials import ISKRA_PROCESSES, Trials
 
 # The title of each format, and the rows that give it 250 MB or more at scale 1.
 FORMATS = {
@@ -69,11 +69,12 @@ def readers(trials: Trials) -> Table:
     )
     data = trials.dataset.under(trials.cache)
     ours, theirs = data / "out" / "iskra" / "events", data / "out" / "spark" / "events"
-    for name, (title, _) in FORMATS.items():
+    for name in ["text"] if trials.is_quick else FORMATS:
+        title = FORMATS[name][0]
         folder = events(data, name, trials.dataset.scale)
         megabytes = sum(part.stat().st_size for part in parts(folder)) // 10**6
         warm = measure(
-            spark(data, "read", name, folder, theirs, PEER_JOBS), PEER_JOBS
+            spark(data, "read", name, folder, theirs, trials.peer_jobs), trials.peer_jobs
         ).warm_job.wall
         runs = {title: iskra([], folder, ours, name)}
         compare(title, ours, theirs)
@@ -87,8 +88,10 @@ def readers(trials: Trials) -> Table:
             table.rows.append(
                 [row, str(megabytes), seconds(wall), seconds(warm), f"{warm / wall:.1f}x"]
             )
-    table.notes.append(
-        "The S3 server shares the two cores. Spark's distribution has no S3 client, so that row has"
-        " Spark's time on the same files from the disk. The sums agree."
-    )
+    table.notes.append("The sums agree.")
+    if not trials.is_quick:
+        table.notes.append(
+            "The S3 server shares the two cores. Spark's distribution has no S3 client, so that row"
+            " has Spark's time on the same files from the disk."
+        )
     return table

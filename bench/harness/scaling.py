@@ -8,30 +8,19 @@ from harness.markdown import Table, seconds
 from harness.peers import ISKRA, ISKRA_CLUSTER, Iskra
 from harness.trials import Trials
 
-ONE_THREAD = Iskra("iskra-one-thread", "local[1]")
 WIDTHS = (16, 2000)
 
 
 def scaling(trials: Trials) -> Table:
     tenth = Dataset(trials.dataset.scale / 10, trials.dataset.seed + 1)
     table = Table(
-        "Iskra's seconds on two processes, on one thread, and on a tenth of the input",
-        [
-            "Workload",
-            "Processes",
-            "Over threads",
-            "One thread",
-            "Over two",
-            "Tenth",
-            "Whole over it",
-        ],
+        "Iskra's seconds on two processes, and on a tenth of the input",
+        ["Workload", "Processes", "Over threads", "Tenth", "Whole over it"],
     )
     for workload in filter(INPUTS.get, trials.workloads):
         usual = trials.time(workload, ISKRA).process.wall
-        row = [workload]
-        for peer in (ISKRA_CLUSTER, ONE_THREAD):
-            wall = trials.time(workload, peer).process.wall
-            row += [seconds(wall), f"{wall / usual:.2f}x"]
+        wall = trials.time(workload, ISKRA_CLUSTER).process.wall
+        row = [workload, seconds(wall), f"{wall / usual:.2f}x"]
         small = trials.time(workload, ISKRA, tenth).process.wall
         table.rows.append([*row, seconds(small), f"{usual / small:.1f}x"])
     table.notes.append(f"The tenth has seed {tenth.seed}. Every answer equals Spark's.")

@@ -5,6 +5,7 @@ from statistics import geometric_mean
 
 from harness.commits import commits
 from harness.event_log import event_log
+from harness.interleaved import interleaved, tenfold
 from harness.kit import INPUTS
 from harness.lake import lake, lake_memory
 from harness.markdown import Table, seconds
@@ -12,6 +13,7 @@ from harness.memory import memory
 from harness.peers import DUCKDB, ISKRA, ISKRA_CLUSTER, SPARK
 from harness.python_jobs import python
 from harness.readers import readers
+from harness.records import compiling, records, records_tenfold
 from harness.recovery import recovery
 from harness.scaling import scaling, width
 from harness.shuffle import adaptive, broadcasts, growth
@@ -66,6 +68,11 @@ def answers(trials: Trials) -> Table:
 
 TABLES: dict[str, Callable[[Trials], Table]] = {
     "speed": speed,
+    "interleaved": interleaved,
+    "records": records,
+    "compiling": compiling,
+    "tenfold": tenfold,
+    "records-tenfold": records_tenfold,
     "overhead": overhead,
     "scaling": scaling,
     "width": width,

@@ -11,7 +11,6 @@ from harness.measure import Measurement
 from harness.peers import SPARK, Iskra, Peer
 
 ISKRA_PROCESSES = 5
-PEER_JOBS = 3  # One cold job and two warm ones.
 
 
 @dataclass(frozen=True)
@@ -26,14 +25,25 @@ class Trials:
     cache: Path
     workloads: list[str]
     dataset: Dataset  # The one that the user asked for.
+    is_quick: bool = False
     _measured: dict[Trial, Measurement] = field(default_factory=dict)
     _answered: set[Trial] = field(default_factory=set)
+
+    @property
+    def peer_jobs(self) -> int:
+        """How many jobs a peer runs in one process. The first is cold, and does not count."""
+        return 2 if self.is_quick else 3
+
+    @property
+    def rounds(self) -> int:
+        """How often each engine runs where they take turns."""
+        return 5 if self.is_quick else 7
 
     def time(self, workload: str, peer: Peer, dataset: Dataset | None = None) -> Measurement:
         """Times a workload. Raises BenchError unless the answer is Spark's."""
         trial = Trial(workload, peer, dataset or self.dataset)
         if trial not in self._measured:
-            repeat = ISKRA_PROCESSES if isinstance(peer, Iskra) else PEER_JOBS
+            repeat = ISKRA_PROCESSES if isinstance(peer, Iskra) else self.peer_jobs
             self._measured[trial] = self._run(trial, repeat)
             if INPUTS[workload] and peer != SPARK:
                 self.check(workload, peer, trial.dataset)
