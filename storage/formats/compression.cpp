@@ -61,6 +61,12 @@ class DecompressedFile final : public ReadableFile {
     try {
       between_streams_ = coder_->step(in, room, false);
     } catch (const ParseError& error) {
+      if (between_streams_ && cursor_.offset() != 0) {
+        throw IoError(
+            fmt::format("{} has a stream that ends at offset {}, and what follows is no "
+                        "whole stream: {}",
+                        path_, cursor_.offset(), error.what()));
+      }
       throw IoError(fmt::format("{} is damaged, or not what its name says, near offset {}: {}",
                                 path_, cursor_.offset() + offered - in.size(), error.what()));
     }

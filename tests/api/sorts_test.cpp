@@ -1,6 +1,6 @@
 // Sorts across partitions: their orders, how even their ranges are, and how much of their input
 // they compute to choose those.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 
@@ -91,6 +91,17 @@ TEST_P(Sorts, TakeAComparator) {
   }
   EXPECT_EQ(numbers(ctx_, 1, 4, 2).sort_by(Modulo{9}, std::greater<>{}).collect(),
             (Longs{4, 3, 2, 1}));
+}
+
+TEST_P(Sorts, TheStandardComparatorsHaveAPlaceForNan) {
+  const auto reals =
+      ctx_.parallelize(std::vector<double>{1, NAN, 3, 2, NAN, 5, 4}, 2).key_by(std::identity{});
+  const auto text_of = [](const auto& pairs) {
+    return fmt::format("{}", fmt::join(pairs.keys().collect(), " "));
+  };
+  EXPECT_EQ(text_of(reals.sort_by_key(std::greater<>{})), "nan nan 5 4 3 2 1");
+  EXPECT_EQ(text_of(reals.repartition_and_sort_within_partitions(1, std::less<>{})),
+            "1 2 3 4 5 nan nan");
 }
 
 TEST_P(Sorts, RefuseAComparatorThatIsNotStrict) {

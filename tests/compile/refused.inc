@@ -111,3 +111,12 @@ void records(const iskra::Rdd<Unlisted>& unlisted,
   // Iskra: has no order
   by_unordered.sort_by_key();
 }
+
+void comparators(const iskra::Rdd<std::pair<int, int>>& pairs) {
+  // Iskra: comparator takes two keys
+  pairs.sort_by_key([](int a, int b) { return a - b; });
+  // Iskra: comparator takes two keys
+  pairs.sort_by_key([](int a, int b) { return a <=> b; });
+  // Iskra: comparator takes two keys
+  pairs.sort_by_key([](std::pair<int, int> a, std::pair<int, int> b) { return a < b; });
+}

@@ -239,13 +239,14 @@ class PairOperations : public Actions<T> {
 
   // Works like sort_by_key(true, partitions), but puts a key `a` before a key `b` if `less(a, b)`
   // is true. That is slower than the keys' own order, and the result has no partitioner.
+  // std::less and std::greater only choose a direction of the keys' own order.
   //
   // `less` must be a strict weak order, as for std::sort. It is copied to the executors, so it may
   // capture only plain data by value; pass anything else with iskra::bind.
-  template <ComparatorOf<K> Before>
+  template <MayBeComparator Before>
   Rdd<Owned<T>> sort_by_key(Before less, std::optional<int> partitions = {},
                             CallSite site = CallSite::current()) const {
-    return sorted(this->self(), this->node_, {"sort_by_key", site}, less, true, partitions);
+    return sorted_by_comparator(this->self(), this->node_, {"sort_by_key", site}, less, partitions);
   }
 
   // Returns the pairs in ascending order of their keys, in at most as many partitions as this RDD
@@ -278,11 +279,13 @@ class PairOperations : public Actions<T> {
   }
 
   // Does the same in the order of a comparator; see sort_by_key(less). It keeps the partitioner.
-  template <ComparatorOf<K> Before>
+  template <MayBeComparator Before>
   Rdd<Owned<T>> repartition_and_sort_within_partitions(const By& by, Before less,
                                                        CallSite site = CallSite::current()) const {
-    return sorted_within(this->self(), {"repartition_and_sort_within_partitions", site}, chosen(by),
-                         less, true, kKeepsPartitioner);
+    return in_order_of<T>(less, [&](const auto& order, bool ascending) {
+      return sorted_within(this->self(), {"repartition_and_sort_within_partitions", site},
+                           chosen(by), order, ascending, kKeepsPartitioner);
+    });
   }
 
   // Returns the pairs whose keys lie from `lower` to `upper`, both included, in the order of

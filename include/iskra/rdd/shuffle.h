@@ -84,13 +84,13 @@ class ShuffleOperations : public NarrowOperations<T> {
   }
 
   // Works like sort_by(f, true, partitions), in the order of a comparator; see sort_by_key(less).
-  template <class F, ComparatorOf<Owned<Plain<std::invoke_result_t<F&, const T&>>>> Before>
+  template <class F, MayBeComparator Before>
   Rdd<Owned<T>> sort_by(F f, Before less, std::optional<int> partitions = {},
                         CallSite site = CallSite::current()) const {
     const UserCall call{"sort_by", site};
     return mapped(
-        sorted(keyed_by(this->self(), call, f), this->node_, call, less, true, partitions), call,
-        TakeValue{}, kDropsPartitioner);
+        sorted_by_comparator(keyed_by(this->self(), call, f), this->node_, call, less, partitions),
+        call, TakeValue{}, kDropsPartitioner);
   }
 
   // Returns the records in ascending order of the key `f(record)`, in at most as many partitions as

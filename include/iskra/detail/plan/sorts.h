@@ -7,9 +7,31 @@
 
 namespace iskra::detail {
 
-// A comparator of two keys K, for a sort.
+// An argument that stands where a sort takes a comparator. check_comparator says if it is none.
+template <class Before>
+concept MayBeComparator = !std::is_arithmetic_v<Before> && !std::is_same_v<Before, CallSite>;
+
+// Stops the compilation, with advice, unless Before compares two keys K. Returns whether it does.
 template <class Before, class K>
-concept ComparatorOf = std::is_invocable_r_v<bool, Before&, const K&, const K&>;
+constexpr bool check_comparator() {
+  constexpr bool kCompares = requires(Before& before, const K& key) {
+    { before(key, key) } -> std::convertible_to<bool>;
+    requires std::is_same_v<Plain<decltype(before(key, key))>, bool> ||
+                 std::is_class_v<Plain<decltype(before(key, key))>>;
+  };
+  static_assert(
+      kCompares,
+      "Iskra: a sort's comparator takes two keys, and returns a bool that says whether "
+      "the first comes before the second, as a < b does. It cannot return a - b or a <=> b.");
+  return kCompares;
+}
+
+// Whether Before is `Standard`, which is std::less or std::greater, for keys that Iskra can order.
+// A sort then follows its own order, which is faster and has a place for NaN.
+template <class Before, template <class> class Standard, class K>
+concept IsStandard =
+    (std::is_same_v<Before, Standard<void>> || std::is_same_v<Before, Standard<K>>) &&
+    is_ordered<K>();
 
 // Gives each partition a range of keys in the order of a user's comparator. Its bounds are as those
 // of a RangePartitioner. No RDD keeps it, because it may separate keys that are equal.
@@ -70,6 +92,29 @@ Rdd<Owned<T>> sorted(Rdd<T> pairs, const NodePtr& records, const UserCall& call,
     ranges = ComparedRanges<K, Before>{std::move(bounds), before};
   }
   return sorted_within(pairs, call, Access::erased(ranges), before, ascending, kIsOwnOrder);
+}
+
+// Returns `sort(order, ascending)` with the order and the direction that a user's comparator means.
+template <class T, class Before, class Sort>
+Rdd<Owned<T>> in_order_of(const Before& before, Sort sort) {
+  using K = Owned<typename T::first_type>;
+  if constexpr (IsStandard<Before, std::greater, K>) {
+    return sort(Less{}, false);
+  } else if constexpr (IsStandard<Before, std::less, K> || !check_comparator<Before, K>()) {
+    return sort(Less{}, true);
+  } else {
+    return sort(before, true);
+  }
+}
+
+// Sorts the pairs across partitions by a user's comparator; see `sorted`.
+template <class T, class Before>
+Rdd<Owned<T>> sorted_by_comparator(const Rdd<T>& pairs, const NodePtr& records,
+                                   const UserCall& call, const Before& before,
+                                   std::optional<int> partitions) {
+  return in_order_of<T>(before, [&](const auto& order, bool ascending) {
+    return sorted(pairs, records, call, order, ascending, partitions);
+  });
 }
 
 }  // namespace iskra::detail
