@@ -37,7 +37,7 @@ class Trials:
     @property
     def rounds(self) -> int:
         """How often each engine runs where they take turns."""
-        return 5 if self.is_quick else 7
+        return 3 if self.is_quick else 7
 
     def time(self, workload: str, peer: Peer, dataset: Dataset | None = None) -> Measurement:
         """Times a workload. Raises BenchError unless the answer is Spark's."""
