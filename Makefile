@@ -52,6 +52,8 @@ test-spark: with-tests ## Compare answers with Spark's, on SEEDS= (100) new Pyth
 	@"$$(scripts/conda-tool spark)/bin/python" -B tests/storage/spark_times.py
 	@PYTHONPATH=tests/storage "$$(scripts/conda-tool spark)/bin/python" -B tests/storage/table/spark_tables.py
 	@SEED=$(SEED) SEEDS=$(SEEDS) "$$(scripts/conda-tool spark)/bin/python" -B tests/python/on_pyspark.py
+	@"$$(scripts/conda-tool spark)/bin/python" -B tests/python/frames_on_pyspark.py
+	@ISKRA_PYTHON="$$(scripts/conda-tool python)/bin/python" "$$(scripts/conda-tool spark)/bin/python" -B tests/python/spark_examples.py
 
 test-simulation: with-tests ## Simulate 100,000 seeds, and then without each safeguard in turn
 	@ISKRA_SIMULATION_SEEDS=100000 "$(BUILD)/tests/simulation/simulation_test"

@@ -30,7 +30,7 @@ setup(
     version=VERSION,
     packages=find_packages("python"),
     package_dir={"": "python"},
-    package_data={"iskra": ["py.typed", "*.pyi"]},
+    package_data={"iskra": ["py.typed", "*.pyi", "_as_pyspark/*/*.py", "_as_pyspark/*/METADATA"]},
     ext_modules=[Extension("iskra._engine", [])],
     cmdclass={"build_ext": BuildEngine},
 )

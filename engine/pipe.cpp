@@ -5,6 +5,7 @@
 #include <iskra/detail/engine/batch.h>
 #include <iskra/detail/engine/pipe.h>
 #include <iskra/error.h>
+#include <iskra/text.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -18,12 +19,28 @@ namespace {
 
 constexpr int kCancellationCheckMs = 100;
 
+// A command that has an environment of its own is looked for on the PATH in there.
+std::string program_of(const PipeArguments& arguments) {
+  const std::string& name = arguments.command.front();
+  const auto folders = arguments.environment.find("PATH");
+  if (arguments.inherits_environment || folders == arguments.environment.end() ||
+      name.find('/') != std::string::npos) {
+    return name;
+  }
+  for (const std::string_view folder : split(folders->second, ':')) {
+    std::string path = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
+    if (access(path.c_str(), X_OK) == 0) return path;
+  }
+  return name;
+}
+
 class CommandStream final : public Stream {
  public:
   CommandStream(const Compute& compute, StreamPtr text)
-      : task_(compute.task()), text_(task_, std::move(text)), output_(task_) {
-    auto [command, environment] = compute.arguments<PipeArguments>();
-    words_ = std::move(command);
+      : task_(compute.task()),
+        text_(task_, std::move(text)),
+        output_(task_),
+        arguments_(compute.arguments<PipeArguments>()) {
     Pipe feed = make_pipe();
     Pipe printed = make_pipe();
     // A command may exit without reading all of its input. With SIGPIPE blocked, the next write
@@ -33,11 +50,12 @@ class CommandStream final : public Stream {
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
     fcntl(feed.writing.get(), F_SETFL, O_NONBLOCK);
-    process_ =
-        spawn({words_.front(),
-               words_,
-               environment,
-               {{STDIN_FILENO, feed.reading.get()}, {STDOUT_FILENO, printed.writing.get()}}});
+    process_ = spawn({.program = program_of(arguments_),
+                      .arguments = arguments_.command,
+                      .environment = arguments_.environment,
+                      .descriptors = {{STDIN_FILENO, feed.reading.get()},
+                                      {STDOUT_FILENO, printed.writing.get()}},
+                      .inherits_environment = arguments_.inherits_environment});
     to_command_ = std::move(feed.writing);
     from_command_ = std::move(printed.reading);
   }
@@ -70,7 +88,7 @@ class CommandStream final : public Stream {
     if (end == printed_.size() && (process_ != 0 || taken_ == end)) return std::nullopt;
     std::string_view line = std::string_view(printed_).substr(taken_, end - taken_);
     taken_ = searched_ = std::min(end + 1, printed_.size());
-    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (arguments_.drops_carriage_returns && line.ends_with('\r')) line.remove_suffix(1);
     return line;
   }
 
@@ -87,8 +105,8 @@ class CommandStream final : public Stream {
     if (ready[1].revents != 0) drain();
     if (to_command_.get() >= 0 || from_command_.get() >= 0 || !has_exited(process_)) return;
     const std::string ending = reap(std::exchange(process_, 0));
-    if (!ending.empty())
-      throw Error(fmt::format("the command `{}` {}", fmt::join(words_, " "), ending));
+    if (arguments_.checks_exit_code && !ending.empty())
+      throw Error(fmt::format("the command `{}` {}", fmt::join(arguments_.command, " "), ending));
   }
 
   void feed() {
@@ -107,11 +125,11 @@ class CommandStream final : public Stream {
     const std::size_t kept = printed_.size();
     if (kept > task_.slot_bytes() / 4) {
       throw Error(fmt::format("the command `{}` printed a line of more than {} bytes",
-                              words_.front(), kept));
+                              arguments_.command.front(), kept));
     }
     printed_.resize(kept + kBatchBytes);
     const ssize_t count = read(from_command_.get(), &printed_[kept], kBatchBytes);
-    if (count < 0 && errno != EINTR) throw_errno("cannot read from " + words_.front());
+    if (count < 0 && errno != EINTR) throw_errno("cannot read from " + arguments_.command.front());
     printed_.resize(kept + static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
     if (count == 0) from_command_ = {};
   }
@@ -119,7 +137,7 @@ class CommandStream final : public Stream {
   Task& task_;
   Input<char> text_;
   Output<std::string> output_;
-  std::vector<std::string> words_;
+  PipeArguments arguments_;
   pid_t process_ = 0;
   Descriptor to_command_;
   Descriptor from_command_;

@@ -178,6 +178,15 @@ std::string accumulator_value(AccumulatorId id) {
   return with_variables([&](Variables& all) { return all.accumulator(id).cell->encode(); });
 }
 
+std::string take_accumulator_value(AccumulatorId id) {
+  return with_variables([&](Variables& all) {
+    AccumulatorCell& cell = *all.accumulator(id).cell;
+    std::string value = cell.encode();
+    cell.clear();
+    return value;
+  });
+}
+
 void reset_accumulator(AccumulatorId id) {
   if (running != nullptr) throw UsageError("a task can add to an accumulator, but not reset it");
   with_variables([&](Variables& all) {

@@ -56,6 +56,9 @@ class SharedVariables {
   std::function<void(BroadcastId)> drop_;
 };
 
+// Returns an accumulator's encoded value on the driver and clears it, both at once.
+std::string take_accumulator_value(AccumulatorId id);
+
 struct EncodedBroadcast {
   std::shared_ptr<const Blob> bytes;  // Null if the broadcast was destroyed.
   std::uint64_t footprint = 0;

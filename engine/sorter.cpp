@@ -4,8 +4,7 @@
 //
 // The sort is stable because each of three parts is: a run is sorted stably, only runs that are
 // neighbours in time are merged, and a merge gives ties to the older run.
-#include <iskra/detail/engine/block_writer.h>
-#include <iskra/detail/engine/sorter.h>
+#include "engine/sorter.h"
 
 #include <algorithm>
 #include <deque>
@@ -22,24 +21,17 @@ constexpr std::size_t kCopiesPerMergedFrame = 4;
 constexpr std::size_t kBytesPerMergedRun = 6 * kBatchBytes;
 constexpr std::size_t kMostMergedRuns = 128;
 
-// The order that was asked for, from which empty runs are made.
-struct Order {
-  [[nodiscard]] std::unique_ptr<SortRun> new_run() const {
-    return std::make_unique<SortRun>(make(compute), ascending);
-  }
-
-  Compute compute;
-  MakeSortRecords make;
-  bool ascending;
-};
+std::unique_ptr<SortRun> new_run(const SortSetting& setting) {
+  return std::make_unique<SortRun>(setting.make_records(), setting.ascending);
+}
 
 // Merges sorted runs, which are given oldest first, with a binary heap. Among records with equal
 // keys, those of the older run come first.
 class Merge final : public Stream {
  public:
-  Merge(const Order& order, std::vector<StreamPtr> runs) {
+  Merge(const SortSetting& setting, std::vector<StreamPtr> runs) {
     for (StreamPtr& frames : runs) {
-      Run& run = runs_.emplace_back(Run{std::move(frames), runs_.size(), order.new_run()});
+      Run& run = runs_.emplace_back(Run{std::move(frames), runs_.size(), new_run(setting)});
       if (load(run)) heap_.push_back(&run);
     }
     for (std::size_t at = heap_.size(); at-- > 0;) sink(at);
@@ -101,8 +93,7 @@ class Merge final : public Stream {
 // rewritten only a logarithmic number of times.
 class SpilledRuns {
  public:
-  SpilledRuns(const Order& order, std::size_t memory)
-      : task_(order.compute.task()), order_(order), memory_(memory), width_(width_for(0)) {}
+  explicit SpilledRuns(const SortSetting& setting) : setting_(setting), width_(width_for(0)) {}
 
   [[nodiscard]] bool empty() const { return runs_.empty(); }
 
@@ -128,13 +119,14 @@ class SpilledRuns {
   // a frame is at least as large as its largest record.
   [[nodiscard]] std::size_t width_for(std::size_t frame) const {
     return std::clamp<std::size_t>(
-        memory_ / std::max(kBytesPerMergedRun, kCopiesPerMergedFrame * frame), 2, kMostMergedRuns);
+        setting_.memory / std::max(kBytesPerMergedRun, kCopiesPerMergedFrame * frame), 2,
+        kMostMergedRuns);
   }
 
   void write(Stream& sorted, int level) {
-    const std::shared_ptr<BlockWriter> file = task_.new_spill_file(1);
+    const std::shared_ptr<BlockWriter> file = setting_.new_spill_file();
     for (RawBatch frame = sorted.next(); frame.size != 0; frame = sorted.next()) {
-      task_.check_cancelled();
+      setting_.check_cancelled();
       file->add_frame(0, as_text(frame));
       width_ = std::min(width_, width_for(frame.size));
     }
@@ -151,22 +143,18 @@ class SpilledRuns {
     std::vector<StreamPtr> frames;
     for (const Run& run : std::span(runs_).last(count)) frames.push_back(run.file->read(0));
     runs_.resize(runs_.size() - count);
-    return std::make_unique<Merge>(order_, std::move(frames));
+    return std::make_unique<Merge>(setting_, std::move(frames));
   }
 
-  Task& task_;
-  Order order_;
-  std::size_t memory_;
+  const SortSetting& setting_;
   std::size_t width_;
   std::vector<Run> runs_;
 };
 
 class Sorter final : public Stream {
  public:
-  Sorter(const Order& order, StreamPtr frames)
-      : input_(order.compute.task(), std::move(frames)),
-        limit_(order.compute.table_bytes()),
-        order_(order) {}
+  Sorter(SortSetting setting, StreamPtr frames)
+      : setting_(std::move(setting)), input_(std::move(frames)) {}
 
   RawBatch next() override {
     if (!sorted_) sorted_ = sort_all();
@@ -175,16 +163,18 @@ class Sorter final : public Stream {
 
  private:
   StreamPtr sort_all() {
-    std::unique_ptr<SortRun> run = order_.new_run();
-    SpilledRuns spilled(order_, limit_);
-    for (auto frame = input_.next(); !frame.empty(); frame = input_.next()) {
-      if (run->bytes() != 0 && run->bytes() + 2 * frame.size() > limit_) {
+    std::unique_ptr<SortRun> run = new_run(setting_);
+    SpilledRuns spilled(setting_);
+    for (std::string_view frame; input_ && !(frame = as_text(input_->next())).empty();) {
+      setting_.check_cancelled();
+      if (run->bytes() != 0 && run->bytes() + 2 * frame.size() > setting_.memory) {
         run->sort();
         spilled.add(*run);
         run->clear();
       }
-      run->add(as_text(frame));
+      run->add(frame);
     }
+    input_.reset();
     run->sort();
     if (spilled.empty()) return run;
     spilled.add(*run);
@@ -192,17 +182,26 @@ class Sorter final : public Stream {
     return spilled.merge_all();
   }
 
-  Input<char> input_;
-  std::size_t limit_;
-  Order order_;
+  SortSetting setting_;
+  StreamPtr input_;
   StreamPtr sorted_;
 };
 
 }  // namespace
 
+StreamPtr sort_frames(SortSetting setting, StreamPtr frames) {
+  return std::make_unique<Sorter>(std::move(setting), std::move(frames));
+}
+
 StreamPtr sort_frames(const Compute& compute, StreamPtr frames, MakeSortRecords make,
                       bool ascending) {
-  return std::make_unique<Sorter>(Order{compute, make, ascending}, std::move(frames));
+  Task& task = compute.task();
+  return sort_frames({.ascending = ascending,
+                      .memory = compute.table_bytes(),
+                      .make_records = [compute, make] { return make(compute); },
+                      .new_spill_file = [&task] { return task.new_spill_file(1); },
+                      .check_cancelled = [&task] { task.check_cancelled(); }},
+                     std::move(frames));
 }
 
 }  // namespace iskra::detail

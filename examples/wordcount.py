@@ -3,7 +3,7 @@
 import sys
 from operator import add
 
-from iskra import SparkContext
+from pyspark import SparkContext
 
 with SparkContext() as sc:
     words = sc.textFile(sys.argv[1]).flatMap(str.split)

@@ -7,7 +7,7 @@ find_package(pybind11 CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/iskra)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/iskra
-     iskra/*.py iskra/*.pyi iskra/py.typed)
+     iskra/*.py iskra/*.pyi iskra/py.typed iskra/METADATA)
 
 # The link to a source that has been moved or deleted would make a copy of the package fail.
 file(GLOB_RECURSE built RELATIVE ${package} ${package}/*)
@@ -25,11 +25,14 @@ foreach(name IN LISTS sources)
 endforeach()
 
 Python_add_library(iskra_python MODULE WITH_SOABI
-  native/byte_groups.cpp native/delimited_records.cpp native/driver_bindings.cpp native/keyed.cpp
-  native/module.cpp native/objects.cpp native/operators.cpp native/worker_process.cpp)
+  native/byte_groups.cpp native/driver_bindings.cpp native/frames/arrow_batches.cpp
+  native/frames/row_keys.cpp native/frames/row_nodes.cpp native/frames/row_objects.cpp
+  native/frames/table_bindings.cpp native/groups.cpp native/job_statuses.cpp native/keyed.cpp
+  native/library_values.cpp native/module.cpp native/objects.cpp native/operators.cpp
+  native/sorting.cpp native/worker_process.cpp)
 target_include_directories(iskra_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(iskra_python PRIVATE
-  iskra iskra_driver iskra_storage iskra_engine iskra_core iskra_base fmt::fmt
+  iskra iskra_driver iskra_executor iskra_storage iskra_engine iskra_core iskra_base fmt::fmt
   protobuf::libprotobuf-lite pybind11::headers)
 target_link_options(iskra_python PRIVATE -Wl,--exclude-libs,ALL)
 set_target_properties(iskra_python PROPERTIES
@@ -38,9 +41,12 @@ set_target_properties(iskra_python PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   UNITY_BUILD ON
   UNITY_BUILD_MODE GROUP)
-# As one file, these share the cost of pybind11.
-set_source_files_properties(native/driver_bindings.cpp native/keyed.cpp native/module.cpp
-                            native/objects.cpp PROPERTIES UNITY_GROUP bindings)
+# The files of a group are compiled as one, and so share the cost of pybind11.
+set_source_files_properties(native/driver_bindings.cpp native/frames/table_bindings.cpp
+                            native/module.cpp PROPERTIES UNITY_GROUP driver)
+set_source_files_properties(native/frames/arrow_batches.cpp native/frames/row_objects.cpp
+                            native/groups.cpp native/keyed.cpp native/library_values.cpp
+                            native/objects.cpp native/sorting.cpp PROPERTIES UNITY_GROUP objects)
 
 configure_file(iskra-python.in ${PROJECT_BINARY_DIR}/bin/iskra-python @ONLY)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/iskra-python DESTINATION bin)

@@ -5,11 +5,16 @@ iskra_library(storage
           formats/checkpoint_file.cpp formats/columns.cpp formats/compression.cpp
           formats/compression_libraries.cpp formats/csv/boundary.cpp formats/csv/header.cpp
           formats/csv/reader.cpp formats/csv/rows.cpp formats/csv/writer.cpp
+          formats/delimited_scanner.cpp
           formats/json_numbers.cpp formats/json_reader.cpp formats/json_writer.cpp
           formats/object_file.cpp formats/open_split.cpp formats/parquet/footers.cpp
           formats/parquet/row_group.cpp formats/parquet/served_file.cpp formats/parquet/writer.cpp
           formats/row_reader.cpp formats/save_part.cpp formats/sequence/reader.cpp
-          formats/sequence/writables.cpp formats/sequence/writer.cpp formats/split_sample.cpp
+          formats/sequence/writables.cpp formats/sequence/writer.cpp
+          formats/spark/csv_fields.cpp formats/spark/csv_reader.cpp formats/spark/inferred_types.cpp
+          formats/spark/json_reader.cpp formats/spark/json_tape.cpp formats/spark/reader.cpp
+          formats/spark/time_text.cpp formats/spark/values.cpp formats/spark/writers.cpp
+          formats/split_sample.cpp
           formats/text_input.cpp formats/text_values.cpp formats/whole_files.cpp fs/address.cpp fs/file_system.cpp
           fs/file_version.cpp fs/local_file_system.cpp fs/local_version.cpp
           fs/remote/authorities.cpp fs/remote/connector_client.cpp fs/remote/http_connection.cpp

@@ -1,4 +1,4 @@
-"""The table of Python programs and the shell, beside PySpark."""
+"""The tables of Python programs and the shell, beside PySpark."""
 
 import os
 import subprocess
@@ -8,9 +8,9 @@ from statistics import geometric_mean
 
 from harness.answers import compare
 from harness.data import Dataset, load_into_page_cache
-from harness.kit import KIT, BenchError
+from harness.kit import KIT, BenchError, python_of
 from harness.markdown import Table, seconds
-from harness.measure import measure
+from harness.measure import Measurement, measure
 from harness.peers import ISKRA, THREADS
 from harness.spark import spark_submit
 from harness.trials import Trials
@@ -85,4 +85,31 @@ def python(trials: Trials) -> Table:
         table.notes.append(
             f"Geometric mean of the jobs: {geometric_mean(ratios):.1f}. The answers agree."
         )
+    return table
+
+
+def python_records(trials: Trials) -> Table:
+    table = Table(
+        "Seconds for Python on users' own records: each engine's warm job, on one interpreter",
+        ["Job", "Iskra", "PySpark", "Speed-up"],
+    )
+    folder = trials.cache / "python-records"
+    folder.mkdir(parents=True, exist_ok=True)
+    interpreter = ["env", f"PYSPARK_PYTHON={python_of('NUMPY')}"]
+    submits = ISKRA.submit("")[:-1], spark_submit(folder, THREADS, ())
+
+    def run(submit: list[str], job: str, repeat: int) -> Measurement:
+        program = [str(KIT / "python_records.py"), job, str(folder), str(repeat)]
+        return measure([*interpreter, *submit, *program], repeat)
+
+    run(submits[0], "sales", 1)
+    for job in ("ledger", "minhash", "batches"):
+        times, answers = [], set()
+        for submit in submits:
+            times.append(run(submit, job, 3).warm_job.wall)
+            answers.add((folder / "answer").read_text())
+        if len(answers) != 1:
+            raise BenchError(f"the answers of {job} differ: {answers}")
+        table.rows.append([job, *map(seconds, times), f"{times[1] / times[0]:.1f}x"])
+    table.notes.append("The answers agree.")
     return table

@@ -11,7 +11,7 @@ from harness.lake import lake, lake_memory
 from harness.markdown import Table, seconds
 from harness.memory import memory
 from harness.peers import DUCKDB, ISKRA, ISKRA_CLUSTER, SPARK
-from harness.python_jobs import python
+from harness.python_jobs import python, python_records
 from harness.readers import readers
 from harness.records import compiling, records, records_tenfold
 from harness.recovery import recovery
@@ -88,5 +88,6 @@ TABLES: dict[str, Callable[[Trials], Table]] = {
     "lake-memory": lake_memory,
     "commits": commits,
     "python": python,
+    "python-records": python_records,
     "answers": answers,
 }

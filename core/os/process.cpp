@@ -28,9 +28,10 @@ std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
   return pointers;
 }
 
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
+std::vector<std::string> environment_of(const Spawn& request) {
+  const std::map<std::string, std::string>& added = request.environment;
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char** entry = environ; request.inherits_environment && *entry != nullptr; ++entry) {
     if (!added.contains({*entry, std::strcspn(*entry, "=")})) entries.emplace_back(*entry);
   }
   for (const auto& [name, value] : added) entries.push_back(fmt::format("{}={}", name, value));
@@ -103,7 +104,7 @@ Pipe make_pipe() {
 }
 
 pid_t spawn(const Spawn& request) {
-  const std::vector<std::string> environment = environment_with(request.environment);
+  const std::vector<std::string> environment = environment_of(request);
   const auto start = request.attached ? &start_attached : &start_helper;
   pid_t child = 0;
   const int error =

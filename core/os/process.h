@@ -31,6 +31,9 @@ struct Spawn {
   // so it may read the terminal and gets its Ctrl-C. It keeps the descriptors that this process
   // inherited, and gets SIGTERM if the calling thread dies.
   bool attached = false;
+
+  // If this is false, `environment` is all that the child gets.
+  bool inherits_environment = true;
 };
 
 // Starts a child, which the caller must reap. Throws IoError.

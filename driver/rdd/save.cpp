@@ -8,10 +8,42 @@
 #include "storage/table/table_logs.h"
 
 namespace iskra::detail {
+namespace {
+
+// Whether a name starts like part-00000, or like Hadoop's part-m-00000 or part-r-00000.
+bool is_part_name(std::string_view name) {
+  constexpr std::size_t kDigits = 5;
+  return std::ranges::any_of(
+      std::array{"part-", "part-m-", "part-r-"}, [&](std::string_view start) {
+        return name.starts_with(start) && name.size() >= start.size() + kDigits &&
+               name.find_first_not_of("0123456789", start.size()) >= start.size() + kDigits;
+      });
+}
+
+// What lies directly in a save's destination.
+struct OldFiles {
+  OldFiles(const FileSystem& files, const std::string& folder) {
+    const std::optional<Entry> found = files.find(folder);
+    if (!found || !found->is_folder) return;
+    for (const Entry& child : files.children(folder)) {
+      const std::string name(name_of(child));
+      const bool is_checksum = name.starts_with('.') && name.ends_with(".crc");
+      const std::string subject = is_checksum ? name.substr(1, name.size() - sizeof ".crc") : name;
+      const bool is_part = !child.is_folder && is_part_name(subject);
+      if (is_part) parts.push_back(name);
+      has_others |=
+          !is_part && subject != kSuccessName && name != kTemporaryName && name != kUpdatesName;
+    }
+  }
+
+  std::vector<std::string> parts;  // With Hadoop's checksums of them.
+  bool has_others = false;
+};
+
+}  // namespace
 
 void run_save(const Sink& sink, const SaveFormat& format) {
   check_on_driver("an RDD was used");
-  const bool overwrites = sink.mode == SaveMode::kOverwrite;
   const bool replaces_partitions = sink.mode == SaveMode::kOverwritePartitions;
   if (format.compression == Compression::kSnappy)
     throw_usage(sink.call, "Snappy is only for Parquet");
@@ -24,24 +56,33 @@ void run_save(const Sink& sink, const SaveFormat& format) {
   const std::string folder = files.resolve(sink.folder);
   check_save_is_outside_logged_tables(files, folder);
 
+  // Other files can only stay if the save changes the folder in place.
+  const bool swaps_parts = format.replaces_only_parts && OldFiles(files, folder).has_others;
+  const SaveMode mode = swaps_parts ? SaveMode::kAppend : sink.mode;
+  const bool overwrites = mode == SaveMode::kOverwrite;
+
   Saves& saves = sink.node->session->saves();
-  const Listings kept = overwrites || replaces_partitions ? inputs_of(sink.node) : Listings();
+  const Listings kept =
+      overwrites || replaces_partitions || swaps_parts ? inputs_of(sink.node) : Listings();
   std::vector<const Listing*> inputs;
   for (const auto& listing : kept) inputs.push_back(listing.get());
   const bool has_saved_there = !inputs.empty() && saves.has_saved(folder);
   const auto check_destination = [&] {
     if (overwrites) check_overwrite(folder, inputs, has_saved_there);
+    if (overwrites && format.replaces_only_parts && OldFiles(files, folder).has_others)
+      throw IoError("cannot overwrite " + folder + ": another file has appeared there meanwhile");
     if (is_update(sink.mode)) format.partitioning.check_fits(files, folder, format.ending);
   };
   const auto find_replaced = [&](const std::vector<StagedPart>& parts) {
     check_destination();  // Another job may have made the table meanwhile.
-    if (!replaces_partitions) return std::vector<std::string>();
-    std::vector<std::string> old = format.partitioning.files_replaced_by(files, folder, parts);
+    std::vector<std::string> old;
+    if (replaces_partitions) old = format.partitioning.files_replaced_by(files, folder, parts);
+    if (swaps_parts) old = OldFiles(files, folder).parts;
     check_replaced_partitions(folder, old, inputs);
     return old;
   };
   check_destination();
-  saves.save({folder, sink.mode, format.ending + extension_of(format.compression), find_replaced},
+  saves.save({folder, mode, format.ending + extension_of(format.compression), find_replaced},
              [&](const Staging& staging) {
                const SaveArguments arguments{staging, format.compression, format.arguments,
                                              format.partitioning};

@@ -12,6 +12,8 @@ struct SaveFormat {
   Compression compression = Compression::kNone;  // Of each file as a whole.
   std::string arguments{};                       // The struct that the format's writer reads.
   Partitioning partitioning{};
+  // With SaveMode::kOverwrite: whether all but the part files of earlier saves must stay.
+  bool replaces_only_parts = false;
 };
 
 // Runs a job whose tasks write parts, and commits them.

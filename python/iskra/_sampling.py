@@ -5,31 +5,29 @@ is retried draws the same sample.
 """
 
 import heapq
+import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain, repeat
 from operator import itemgetter
-from random import Random, SystemRandom
+from random import SystemRandom
 from typing import Any
 
 from iskra._plan import Plan
+from iskra._runtime._native import Random, choose_positions
 from iskra._runtime._pipeline import PartitionInput
+
+
+def _engine_seed(seed: Any) -> int:
+    """Returns the 64 bits that stand for a seed. Without a seed, it draws them."""
+    if seed is None:
+        return SystemRandom().getrandbits(64)
+    return int(seed) % 2**64 if hasattr(seed, "__index__") else zlib.crc32(str(seed).encode())
 
 
 def seeded_generators(seed: int | None) -> Callable[[PartitionInput], Random]:
     """Returns a function that makes a partition's generator. Without a seed, it draws one now."""
-    chosen = SystemRandom().getrandbits(64) if seed is None else seed
-    return lambda inputs: Random(f"{chosen} {inputs.partition}")
-
-
-def _times_drawn(random: Random, fraction: float, with_replacement: bool) -> int:
-    """Returns how often a record appears in the sample, which is `fraction` on average."""
-    if not with_replacement:
-        return random.random() < fraction
-    # This counts the arrivals of a Poisson process of rate 1 within a time of `fraction`.
-    times = 0
-    while (fraction := fraction - random.expovariate(1)) > 0:
-        times += 1
-    return times
+    chosen = _engine_seed(seed)
+    return lambda inputs: Random(chosen, inputs.partition)
 
 
 def plan_sample(
@@ -39,10 +37,8 @@ def plan_sample(
     generator_for = seeded_generators(seed)
 
     def step(inputs: PartitionInput, records: Iterator[Any]) -> Iterator[Any]:
-        random = generator_for(inputs)
-        return chain.from_iterable(
-            repeat(x, _times_drawn(random, fraction_of(x), with_replacement)) for x in records
-        )
+        copies, replaces = generator_for(inputs).copies, bool(with_replacement)
+        return chain.from_iterable(repeat(x, copies(replaces, fraction_of(x))) for x in records)
 
     return plan.then(step, keeps_partitioner=True)
 
@@ -56,7 +52,7 @@ def take_sample(plan: Plan, with_replacement: bool, size: int, seed: int | None)
     generator_for = seeded_generators(seed)
 
     def lowest(inputs: PartitionInput, records: Iterator[Any]) -> list[Any]:
-        draw, seen = generator_for(inputs).random, 0
+        draw, seen = generator_for(inputs).fraction, 0
         # The position breaks ties, so that records are never compared, and it counts them too.
         drawn = heapq.nsmallest(size, ((draw(), seen := i, x) for i, x in enumerate(records, 1)))
         return [(seen, [(number, x) for number, _, x in drawn])]
@@ -71,7 +67,6 @@ def take_sample(plan: Plan, with_replacement: bool, size: int, seed: int | None)
         return distinct
     # To sample with replacement, draw positions among all records. It does not matter which record
     # a position stands for, so each position that is new takes the next of the distinct sample.
-    random, unused = Random(seed), iter(distinct)
-    positions = [random.randrange(total) for _ in range(size)]
+    positions, unused = choose_positions(total, size, True, _engine_seed(seed)), iter(distinct)
     records = {position: next(unused) for position in dict.fromkeys(positions)}
     return [records[position] for position in positions]

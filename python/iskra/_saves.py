@@ -4,6 +4,7 @@ A worker turns the records into the bytes that the format's writer takes. The en
 writes those, and commits the folder.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
@@ -11,7 +12,7 @@ from typing import Any
 
 from iskra._plan import Plan
 from iskra._runtime import _settings
-from iskra._runtime._driver import Compression, Node
+from iskra._runtime._driver import Compression, Destination, Node, SaveMode
 from iskra._serialization import _pickling, _writables
 from iskra.conf import SparkConf
 
@@ -21,6 +22,12 @@ _CODECS = {
     "ZStandardCodec": Compression.ZSTD,
     "DefaultCodec": Compression.DEFLATE,
     "DeflateCodec": Compression.DEFLATE,
+}
+_MODES = {
+    "error": SaveMode.ERROR,
+    "errorifexists": SaveMode.ERROR,
+    "overwrite": SaveMode.OVERWRITE,
+    "append": SaveMode.APPEND,
 }
 _FRAME_BYTES = 1 << 16
 
@@ -32,6 +39,15 @@ def _compression(codec: str | None, conf: SparkConf) -> Compression:
     if codec and name not in _CODECS:
         raise ValueError(f"the codec {codec} needs Spark's JVM; use one of {', '.join(_CODECS)}")
     return _CODECS.get(name, Compression.NONE)
+
+
+def destination(folder: str | os.PathLike[str], mode: str | None, conf: SparkConf) -> Destination:
+    """Translates a save's `mode`. Without one, the settings choose. Raises ValueError."""
+    if mode is None and not _settings.validates_output(conf):
+        return Destination(os.fspath(folder), SaveMode.OVERWRITE, replaces_only_parts=True)
+    if (mode := (mode or "error").lower()) not in _MODES:
+        raise ValueError(f"the mode is one of {', '.join(_MODES)}, not {mode!r}")
+    return Destination(os.fspath(folder), _MODES[mode], replaces_only_parts=False)
 
 
 def _serialized(plan: Plan, serialize: Callable[[list[Any]], bytes]) -> Node:
@@ -48,26 +64,30 @@ def _serialized(plan: Plan, serialize: Callable[[list[Any]], bytes]) -> Node:
     return plan.new_node(frames)
 
 
-def save_text(plan: Plan, folder: str, codec: str | None, conf: SparkConf) -> None:
+def lines_node(lines: Plan) -> Node:
+    """Returns a node whose frames are text, with a line for each record. Those are `bytes`."""
+    return _serialized(lines, lambda batch: b"\n".join(batch) + b"\n")
+
+
+def save_text(plan: Plan, folder: Destination, codec: str | None, conf: SparkConf) -> None:
     """Saves a line for each record."""
     lines = plan.then(
         lambda _, records: (x if isinstance(x, bytes) else str(x).encode() for x in records)
     )
-    node = _serialized(lines, lambda batch: b"\n".join(batch) + b"\n")
-    plan.planner.application.save_text(node, folder, _compression(codec, conf))
+    plan.planner.application.save_text(lines_node(lines), folder, _compression(codec, conf))
 
 
 def _pickled_batch(batch: list[Any]) -> bytes:
     return _writables.with_length(_pickling.dump_for_file(batch))
 
 
-def save_pickles(plan: Plan, folder: str) -> None:
+def save_pickles(plan: Plan, folder: Destination) -> None:
     """Saves an object file, each of whose records is a pickled list."""
     plan.planner.application.save_pickles(_serialized(plan, _pickled_batch), folder)
 
 
 def save_sequence_file(
-    plan: Plan, folder: str, first_pair: tuple[Any, Any], codec: str | None, conf: SparkConf
+    plan: Plan, folder: Destination, first_pair: tuple[Any, Any], codec: str | None, conf: SparkConf
 ) -> None:
     """Saves pairs whose keys and values all have the types of those in `first_pair`."""
     key, value = map(_writables.type_of, first_pair)

@@ -131,7 +131,7 @@ class Scope:
 
     def decode(self, frame: bytes) -> list[Any]:
         """Returns the records of a frame, with this scope's classes."""
-        return _native.decode(frame, self.loads)
+        return _native.decode(frame, self.loads, self.named_class)
 
     def load_pipeline(
         self, pipeline: Pickled, definitions: Mapping[str, Callable[[], Pickled]]

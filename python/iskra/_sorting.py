@@ -1,15 +1,12 @@
-"""Plans sorts. They run in the worker and not in the engine, since only Python can order its keys.
+"""Plans sorts.
 
 A sort of a whole RDD samples its keys, shuffles the records into ranges of keys, and then sorts
-each partition. The sort of a partition is stable, and spills to disk what does not fit in memory.
+each partition. That is done by the engine's sorter, which runs in the worker because it may need
+Python to order the keys; see python/native/sorting.cpp.
 """
 
-import heapq
-import marshal
-import random
-import tempfile
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate
 from operator import itemgetter
 from typing import Any
@@ -17,15 +14,11 @@ from typing import Any
 from iskra._narrow import plan_coalesce
 from iskra._operations._shuffle import plan_partition_by, reducer_count
 from iskra._plan import Plan
-from iskra._runtime._pipeline import PartitionInput, Source
-from iskra._serialization import _pickling
+from iskra._runtime import _native
+from iskra._runtime._pipeline import PartitionInput
 
 KeyFunction = Callable[[Any], Any]
 
-# This many spilled runs of one level are merged into one, which bounds the number of open files.
-_MERGE_WIDTH = 32
-# An estimate of the memory that Python's objects take for each byte of their encoding.
-_OBJECT_BYTES_PER_BYTE = 8
 _SAMPLES_PER_PARTITION = 60
 
 
@@ -37,61 +30,18 @@ def identity(key: Any) -> Any:
 _same = identity  # A stored pickle of a sorted RDD's partitioner may use this name.
 
 
-def _spill(records: Iterable[Any], inputs: PartitionInput) -> Iterator[Any]:
-    """Writes the records to a temporary file now, and returns an iterator that reads them back."""
-    file = tempfile.TemporaryFile(dir=inputs.scratch)  # noqa: SIM115
-    for frame in _pickling.frames_of(records):
-        marshal.dump(frame, file)
-    marshal.dump(b"", file)
-    file.seek(0)
-
-    def read() -> Iterator[Any]:
-        with file:
-            while frame := marshal.load(file):
-                yield from inputs.scope.decode(frame)
-
-    return read()
-
-
-def _external_sort(inputs: PartitionInput, key: KeyFunction, reverse: bool) -> Iterable[Any]:
-    """Sorts the first input. It reads frames and not records, so that it knows their size."""
-    # A new run joins level 0, and a full level is merged into one run of the next. So the runs of a
-    # higher level hold earlier records, and merging the highest level first keeps ties in order.
-    levels: list[list[Iterator[Any]]] = []
-    held: list[Any] = []
-    size = 0
-    for frame in inputs.frames(0):
-        held += inputs.scope.decode(frame)
-        size += len(frame)
-        if size * _OBJECT_BYTES_PER_BYTE <= inputs.memory:
-            continue
-        held.sort(key=key, reverse=reverse)
-        run = _spill(held, inputs)
-        held, size = [], 0
-        for runs in levels:
-            runs.append(run)
-            if len(runs) < _MERGE_WIDTH:
-                break
-            run = _spill(heapq.merge(*runs, key=key, reverse=reverse), inputs)
-            runs.clear()
-        else:
-            levels.append([run])
-    held.sort(key=key, reverse=reverse)
-    runs = [run for runs in reversed(levels) for run in runs]
-    return heapq.merge(*runs, held, key=key, reverse=reverse) if runs else held
-
-
 def plan_sort_within_partitions(plan: Plan, keyfunc: KeyFunction, ascending: bool) -> Plan:
-    """Plans a sort of each partition's pairs by `keyfunc` of their keys."""
-    # The sort needs frames. Straight after a shuffle they exist, and otherwise a node makes them.
-    source, steps = plan.pipeline()
-    has_frames = source.read is PartitionInput.records and not steps
-    parents = source.parents if has_frames else [plan.snapshot_node()]
+    """Plans a stable sort of each partition's pairs by `keyfunc` of their keys."""
+    key_function = None if keyfunc is identity else keyfunc
 
-    def read(inputs: PartitionInput) -> Iterable[Any]:
-        return _external_sort(inputs, lambda pair: keyfunc(pair[0]), not ascending)
+    def sort(inputs: PartitionInput, pairs: Iterator[Any]) -> Iterator[Any]:
+        ordered = _native.SortedPairs(
+            pairs, key_function, bool(ascending), inputs.memory, inputs.scratch, inputs.scope
+        )
+        while batch := ordered.next():
+            yield from batch
 
-    return Plan(plan.planner, Source(parents, plan.num_partitions, read), plan.partitioner)
+    return plan.then(sort, keeps_partitioner=True)
 
 
 def _range_bounds(plan: Plan, keyfunc: KeyFunction, num_ranges: int) -> list[Any]:
@@ -102,7 +52,7 @@ def _range_bounds(plan: Plan, keyfunc: KeyFunction, num_ranges: int) -> list[Any
 
     def reservoir_sample(pairs: Iterator[Any]) -> list[tuple[Any, float]]:
         """Returns up to `size` sort keys, each with the number of records that it stands for."""
-        draw, seen = random.Random(0).random, 0
+        draw, seen = _native.Random(0, 0).fraction, 0
         kept: list[Any] = []
         for seen, pair in enumerate(pairs, 1):
             if seen <= size:

@@ -1,21 +1,25 @@
 """Accumulators: totals that tasks add to, and that the driver reads.
 
-A worker sums what a task adds into *terms*, and sends those to its executor. The engine cannot add
-Python objects, so it only collects the terms of the tasks that count. The driver adds those to its
-own value whenever the program reads it.
+A worker sums what a stream adds into one *term*, and sends that to its executor. The engine cannot
+add Python objects, so it only collects the terms of the tasks that count. The driver adds those to
+its own value after each job.
 """
 
 import copy
 import threading
 from typing import Any, Generic, TypeVar
+from weakref import WeakSet
 
 from iskra._runtime import _driver
 from iskra._scope import DRIVER
 
 T = TypeVar("T")
 
-# In a worker, what has been added to each accumulator and not yet sent, by the accumulator's id.
-_terms: dict[int, Any] = {}
+# What has been added to each accumulator and not yet sent, by the accumulator's id.
+Terms = dict[int, Any]
+
+_terms: Terms = {}  # In a worker, those of the stream that is running.
+_on_driver: "WeakSet[Accumulator[Any]]" = WeakSet()
 _lock = threading.RLock()
 
 
@@ -64,7 +68,9 @@ class Accumulator(Generic[T]):
         self.accum_param = accum_param
         self._value = value
         self._in_task = in_task
-        self._merged_bytes = 0
+        if not in_task:
+            with _lock:
+                _on_driver.add(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A task's copy holds the zero. Stored pickles make this call too, so its form must stay.
@@ -74,10 +80,8 @@ class Accumulator(Generic[T]):
         """Adds the terms that the engine has collected since the last call."""
         if self._in_task:
             raise RuntimeError("a task can add to an accumulator, but not read or set it")
-        terms = _driver.accumulated_terms(self.aid)
-        for term in DRIVER.decode(terms[self._merged_bytes :]):
+        for term in DRIVER.decode(_driver.take_accumulated(self.aid)):
             self._value = self.accum_param.addInPlace(self._value, term)
-        self._merged_bytes = len(terms)
 
     @property
     def value(self) -> T:
@@ -113,9 +117,30 @@ class Accumulator(Generic[T]):
         return f"Accumulator<id={self.aid}, value={self._value if self._in_task else self.value}>"
 
 
-def take_terms() -> list[tuple[int, Any]]:
-    """Is for the worker: returns and forgets each accumulator's id and its unsent term."""
+def add_terms_on_driver() -> None:
+    """Is for SparkContext, after a job: has each accumulator take the terms that tasks have sent."""
     with _lock:
-        terms = list(_terms.items())
-        _terms.clear()
-        return terms
+        for accumulator in list(_on_driver):
+            accumulator._catch_up()
+
+
+def forget_all() -> None:
+    """Is for SparkContext, as it stops: leaves the accumulators out of later contexts' jobs."""
+    with _lock:
+        _on_driver.clear()
+
+
+def collect_into(terms: Terms) -> Terms:
+    """Is for the worker: has what tasks add go into `terms`, and returns where it went so far."""
+    global _terms
+    with _lock:
+        earlier, _terms = _terms, terms
+        return earlier
+
+
+def take(terms: Terms) -> list[tuple[int, Any]]:
+    """Is for the worker: empties `terms`, and returns each accumulator's id with its term."""
+    with _lock:
+        taken = list(terms.items())
+        terms.clear()
+        return taken

@@ -26,11 +26,12 @@ class _Content:
         self.number = number
         self.scope = scope
         self.pickled = pickled
+        self.classes: Iterable[str] = ()  # In a worker, the names that the value needs.
         self.is_destroyed = False
 
     @cached_property
     def value(self) -> Any:
-        pickled = fetch(self.number) if fetch else self.pickled
+        pickled = self.pickled or (fetch(self.number) if fetch else None)
         if pickled is None:
             raise UsageError("this broadcast was destroyed")
         value = self.scope.load_broadcast(pickled)
@@ -112,7 +113,17 @@ def _numbered(
     content = _known.setdefault((number, scope), _Content(number, scope))
     if fetch:
         _held[-1].add(content)
+        content.classes = classes
     return Broadcast(content, classes)
+
+
+def fetch_all() -> None:
+    """Is for a worker that is about to fork: fetches what the task's child may come to read."""
+    for content in list(_held[-1]):
+        if fetch and "value" not in vars(content) and not content.pickled:
+            content.pickled = fetch(content.number)
+        for name in content.classes:
+            content.scope.named_class(name)
 
 
 def forget_unused() -> None:

@@ -10,43 +10,40 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar
 
-from iskra import _narrow, _sources, broadcast
+from iskra import _jvm, _narrow, _sources, accumulators, broadcast
 from iskra._keys import hash_seed
 from iskra._operations._checks import checked_partitions, unsupported
 from iskra._plan import Plan, Planner
 from iskra._runtime import _driver, _settings
 from iskra._runtime._environment import TaskEnvironment
-from iskra._runtime._native import VERSION
 from iskra.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
 from iskra.broadcast import Broadcast
 from iskra.conf import SparkConf
 from iskra.rdd import RDD
+from iskra.status import StatusTracker
 from iskra.taskcontext import TaskContext
+
+if TYPE_CHECKING:
+    from iskra.sql.session import SparkSession
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 _EXECUTOR_ENV = "spark.executorEnv."
-# Log4j's names of levels, with the numbers that `_driver.set_log_level` takes.
-_LOG_LEVELS = {
-    "ALL": 0,
-    "TRACE": 0,
-    "DEBUG": 0,
-    "INFO": 1,
-    "WARN": 2,
-    "ERROR": 3,
-    "FATAL": 3,
-    "OFF": 4,
-}
+_JOB_TAGS = "spark.job.tags"
+SPARK_VERSION = "4.1.2"  # The release whose API and answers Iskra follows.
 
 
 def _exit_on_sigterm(number: int, _: object) -> None:
     """Turns SIGTERM, as from Kubernetes, into an ordinary exit, which stops the executors too."""
     _driver.note_sigterm()
-    if SparkContext._active and SparkContext._active._process == os.getpid():
-        SparkContext._active._application.note_failure("the driver got SIGTERM")
+    if (
+        SparkContext._active_spark_context
+        and SparkContext._active_spark_context._process == os.getpid()
+    ):
+        SparkContext._active_spark_context._application.note_failure("the driver got SIGTERM")
     sys.exit(128 + number)
 
 
@@ -68,13 +65,14 @@ class SparkContext:
         appName: The name under which the web UI and the history show the application.
         applicationId: The id under which they show it.
         uiWebUrl: The address of the web UI, or None if it is off.
-        version: Iskra's version.
+        version: The version of Spark whose API this is. `iskra.__version__` is Iskra's own.
         startTime: When the context was made, in milliseconds since 1970.
         listFiles: The paths that were given to `addFile` and `addPyFile`.
     """
 
-    _active: ClassVar[SparkContext | None] = None
-    _lock = threading.RLock()  # It guards `_active`.
+    # Libraries look for the running context under this name.
+    _active_spark_context: ClassVar[SparkContext | None] = None
+    _lock = threading.RLock()  # It guards `_active_spark_context`.
 
     def __init__(
         self,
@@ -108,7 +106,13 @@ class SparkContext:
         self.master = self._conf.get("spark.master", "")
         self.appName = self._conf.get("spark.app.name", "")
         self.sparkHome = self._conf.get("spark.home")
-        self.version = VERSION
+        self.version = SPARK_VERSION
+        self.pythonVer = "{}.{}".format(*sys.version_info)
+        self.pythonExec = sys.executable
+        self._session: SparkSession | None = None
+        self._jvm = _jvm.JVM
+        self._gateway = _jvm.GATEWAY
+        self._jsc: _jvm.JavaContext | None = _jvm.JavaContext(self._conf)
         self.startTime = int(time.time() * 1000)
         self.resources: dict[str, object] = {}
         self.listFiles: list[str] = []
@@ -133,14 +137,17 @@ class SparkContext:
         # With the driver's seed, a string has the same hash in the driver and in every worker.
         requested_seed = variables.get("PYTHONHASHSEED")
         variables["PYTHONHASHSEED"] = hash_seed() or "0"
+        # A task has one core, so NumPy and its like must not start a thread for each of the node's.
+        variables.setdefault("OMP_NUM_THREADS", os.environ.get("OMP_NUM_THREADS", "1"))
         with self._lock:
-            if SparkContext._active:
+            if SparkContext._active_spark_context:
                 raise ValueError(
                     "a SparkContext is running already; stop it, or use SparkContext.getOrCreate()"
                 )
             self._application = _driver.Application(dict(self._conf.getAll()))
-            SparkContext._active = self
+            SparkContext._active_spark_context = self
         self._process = os.getpid()
+        self._application.add_job_check(accumulators.add_terms_on_driver)
         self._environment = TaskEnvironment(self._conf, variables, self._application.broadcast)
         self._planner = Planner(self._application, self._environment)
         atexit.register(self.stop)
@@ -159,7 +166,7 @@ class SparkContext:
     def getOrCreate(cls, conf: SparkConf | None = None) -> SparkContext:
         """Returns the running context and ignores `conf`, or else starts a context with `conf`."""
         with cls._lock:
-            return SparkContext._active or cls(conf=conf)
+            return SparkContext._active_spark_context or cls(conf=conf)
 
     def stop(self) -> None:
         """Cancels the running jobs and ends the executors. Another context may start afterwards.
@@ -177,8 +184,9 @@ class SparkContext:
         self._environment.remove_files()
         atexit.unregister(self.stop)
         with self._lock:
-            if SparkContext._active is self:
-                SparkContext._active = None
+            if SparkContext._active_spark_context is self:
+                SparkContext._active_spark_context = self._jsc = None
+                accumulators.forget_all()
 
     def _note_failure(self, error: BaseException | None) -> None:
         """Has the application recorded as failed, if the exception stands for a failure."""
@@ -222,9 +230,9 @@ class SparkContext:
         It is ALL, TRACE, DEBUG, INFO, WARN, ERROR, FATAL or OFF, in either case. Raises ValueError
         for any other.
         """
-        if logLevel.upper() not in _LOG_LEVELS:
-            raise ValueError(f"the log level is one of {', '.join(_LOG_LEVELS)}, not {logLevel!r}")
-        _driver.set_log_level(_LOG_LEVELS[logLevel.upper()])
+        if logLevel.upper() not in _jvm.LEVELS:
+            raise ValueError(f"the log level is one of {', '.join(_jvm.LEVELS)}, not {logLevel!r}")
+        _driver.set_log_level(_jvm.LEVELS[logLevel.upper()])
 
     @property
     def environment(self) -> dict[str, str]:
@@ -447,7 +455,8 @@ class SparkContext:
     def setLocalProperty(self, key: str, value: str | None) -> None:
         """Sets a property for the jobs that this thread starts, or removes it if `value` is None.
 
-        Their tasks read it with `TaskContext.getLocalProperty`. A new thread starts with none.
+        Their tasks read it with `TaskContext.getLocalProperty`. A new thread starts with none,
+        unless it is an `InheritableThread`.
         """
         properties = self._environment.local_properties
         properties.pop(key, None)
@@ -455,6 +464,8 @@ class SparkContext:
             properties[key] = value
         if key == "spark.jobGroup.id":
             _driver.set_job_group(value or "")
+        if key == _JOB_TAGS:
+            _driver.set_job_tags(self.getJobTags())
 
     def getLocalProperty(self, key: str) -> str | None:
         """Returns a property that this thread has set, or None."""
@@ -480,6 +491,38 @@ class SparkContext:
     def cancelJobGroup(self, groupId: str) -> None:
         """Cancels the group's running jobs. Each action that waits for one raises JobCancelled."""
         self._application.cancel_jobs(groupId)
+
+    def addJobTag(self, tag: str) -> None:
+        """Gives a tag to the jobs that this thread starts from now on, for `cancelJobsWithTag`.
+
+        Raises ValueError if the tag is empty or holds a comma.
+        """
+        if not tag or "," in tag:
+            raise ValueError(f"a job's tag cannot be empty or hold a comma: {tag!r}")
+        self.setLocalProperty(_JOB_TAGS, ",".join(sorted(self.getJobTags() | {tag})))
+
+    def removeJobTag(self, tag: str) -> None:
+        """Undoes `addJobTag` for the jobs that this thread starts from now on."""
+        self.setLocalProperty(_JOB_TAGS, ",".join(sorted(self.getJobTags() - {tag})) or None)
+
+    def getJobTags(self) -> set[str]:
+        """Returns the tags that this thread gives to its jobs."""
+        return set(filter(None, (self.getLocalProperty(_JOB_TAGS) or "").split(",")))
+
+    def clearJobTags(self) -> None:
+        """Removes all tags from the jobs that this thread starts from now on."""
+        self.setLocalProperty(_JOB_TAGS, None)
+
+    def cancelJobsWithTag(self, tag: str) -> None:
+        """Cancels the running jobs that have the tag. Their actions raise JobCancelled."""
+        # The youngest go first, so that none gets the slots of an older one.
+        for number, job in reversed(self._application.statuses.jobs().items()):
+            if job.status == "RUNNING" and tag in job.tags:
+                self._application.cancel_job(number)
+
+    def statusTracker(self) -> StatusTracker:
+        """Returns an object that tells how far the jobs and their stages are."""
+        return StatusTracker(self._application.statuses)
 
     def cancelAllJobs(self) -> None:
         """Cancels all running jobs. Each action that waits for one raises JobCancelled."""
@@ -513,10 +556,6 @@ class SparkContext:
         """Raises NotImplementedError, since system properties belong to a JVM."""
         raise unsupported("setSystemProperty")
 
-    def statusTracker(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Raises NotImplementedError, since Iskra has no status tracker. The web UI shows jobs."""
-        raise unsupported("statusTracker")
-
     def addArchive(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Raises NotImplementedError, since Iskra unpacks no archives. See `addFile`."""
         raise unsupported("addArchive")
@@ -525,26 +564,6 @@ class SparkContext:
     def listArchives(self) -> NoReturn:
         """Raises NotImplementedError, since Iskra unpacks no archives. See `listFiles`."""
         raise unsupported("listArchives")
-
-    def addJobTag(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Raises NotImplementedError, since Iskra has no job tags. See `setJobGroup`."""
-        raise unsupported("addJobTag")
-
-    def removeJobTag(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Raises NotImplementedError, since Iskra has no job tags. See `setJobGroup`."""
-        raise unsupported("removeJobTag")
-
-    def getJobTags(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Raises NotImplementedError, since Iskra has no job tags. See `setJobGroup`."""
-        raise unsupported("getJobTags")
-
-    def clearJobTags(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Raises NotImplementedError, since Iskra has no job tags. See `setJobGroup`."""
-        raise unsupported("clearJobTags")
-
-    def cancelJobsWithTag(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Raises NotImplementedError, since Iskra has no job tags. See `cancelJobGroup`."""
-        raise unsupported("cancelJobsWithTag")
 
     def show_profiles(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Raises NotImplementedError, since Iskra has no profiler."""

@@ -20,11 +20,11 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
 
 from iskra import _narrow, _numbers, _sampling, _saves, _sorting
-from iskra._keys import portable_hash
+from iskra._keys import hash_seed, portable_hash
 from iskra._numbers import BoundedFloat
-from iskra._operations import _random_split, _shuffle
+from iskra._operations import _random_split, _shuffle, _summaries
 from iskra._operations._checks import check_depth, check_fractions, checked_partitions, unsupported
-from iskra._operations._pipe import pipe_through
+from iskra._operations._pipe import plan_pipe
 from iskra._plan import Partitioner, PartitionFunction, Plan
 from iskra._runtime._pipeline import Step, step_of
 from iskra._sorting import KeyFunction
@@ -34,6 +34,7 @@ from iskra.storagelevel import StorageLevel
 
 if TYPE_CHECKING:
     from iskra.context import SparkContext
+    from iskra.sql.dataframe import DataFrame
 
 __all__ = ["RDD", "Partitioner", "portable_hash"]
 
@@ -298,7 +299,7 @@ class RDD(Generic[T_co]):
         would, but no shell runs it, and `env` is its whole environment. With `checkCode`, an exit
         code other than 0 fails the task.
         """
-        return self._then(lambda _, records: pipe_through(command, env or {}, checkCode, records))
+        return self._rdd_of(plan_pipe(self._plan, command, env or {}, checkCode))
 
     # Samples.
 
@@ -523,7 +524,7 @@ class RDD(Generic[T_co]):
     ) -> RDD[tuple[K, ResultIterable[V]]]:
         """Returns an RDD that pairs each key with a list of its values.
 
-        The values of one key must fit in a task's memory.
+        A group that is too large for a task's memory is a sequence that is read from disk instead.
         """
         return self._rdd_of(_shuffle.plan_group_by_key(self._plan, numPartitions, partitionFunc))
 
@@ -536,7 +537,7 @@ class RDD(Generic[T_co]):
         """Is like `groupByKey`, where each record `x` is a value and `f(x)` is its key."""
         return self.keyBy(f).groupByKey(numPartitions, partitionFunc)
 
-    # Joins. The values of one key, from all sides, must fit in memory.
+    # Joins.
 
     def cogroup(
         self: RDD[tuple[K, V]], other: RDD[tuple[K, U]], numPartitions: int | None = None
@@ -682,8 +683,15 @@ class RDD(Generic[T_co]):
         return self._extremes(heapq.nsmallest, num, key)
 
     def lookup(self: RDD[tuple[K, V]], key: K) -> list[V]:
-        """Returns a list of the values whose key equals `key`. It reads every partition."""
-        return list(self._gather(lambda pairs: (pair[1] for pair in pairs if pair[0] == key)))
+        """Returns a list of the values whose key equals `key`.
+
+        If the RDD has a partitioner, it reads only that key's partition.
+        """
+        # With a random seed, this process would hash a string otherwise than the tasks did.
+        knows_place = self.partitioner and hash_seed() is not None and self.getNumPartitions()
+        partitions = [self.partitioner(key)] if self.partitioner and knows_place else None
+        found = self._plan.run_job(lambda pairs: (p[1] for p in pairs if p[0] == key), partitions)
+        return list(chain.from_iterable(found))
 
     # Actions that are run for their side effects.
 
@@ -716,13 +724,16 @@ class RDD(Generic[T_co]):
         return self.count()
 
     def countApproxDistinct(self, relativeSD: float = 0.05) -> int:
-        """Returns the exact number of distinct records, which takes a shuffle.
+        """Estimates the number of distinct records, in memory that does not grow with it.
 
-        Raises ValueError if `relativeSD` is below PySpark's limit of 0.000017.
+        `relativeSD` is the usual relative error. Up to 4,000 hashes are counted exactly. Raises
+        ValueError if `relativeSD` is below PySpark's limit of 0.000017.
         """
         if relativeSD < 0.000017:
             raise ValueError("relativeSD must be at least 0.000017")
-        return self.distinct().count()
+        if (size := _summaries.sketch_size(relativeSD)) > _summaries.LARGEST_SKETCH:
+            return self.distinct().count()
+        return _summaries.estimate_distinct(self._plan, size)
 
     def countByValue(self: RDD[K]) -> defaultdict[K, int]:
         """Returns a dict of how often each record occurs. It gives 0 for any other."""
@@ -742,22 +753,25 @@ class RDD(Generic[T_co]):
 
         Raises ValueError if the RDD is empty.
         """
+        return self.treeReduce(f, depth=1)
 
-        def reduce_partition(records: Iterator[T]) -> list[T]:
+    def treeReduce(self: RDD[T], f: Callable[[T, T], T], depth: int = 2) -> T:
+        """Is like `reduce`, but merges the partitions' results in up to `depth` rounds.
+
+        Only the last round runs on the driver. Raises ValueError if `depth` is below 1.
+        """
+        check_depth(depth)
+
+        def reduce_partition(_: object, records: Iterator[T]) -> list[T]:
             return [functools.reduce(f, records, first) for first in islice(records, 1)]
 
-        totals = list(self._gather(reduce_partition))
+        totals: list[T] = _summaries.merge_in_tree(self._plan.then(reduce_partition), f, depth)
         if not totals:
             raise ValueError("cannot reduce an empty RDD")
         return functools.reduce(f, totals)
 
-    def treeReduce(self: RDD[T], f: Callable[[T, T], T], depth: int = 2) -> T:
-        """Does what `reduce` does, at any depth. Raises ValueError if `depth` is below 1."""
-        check_depth(depth)
-        return self.reduce(f)
-
-    def _fold_partitions(self: RDD[T], zero: U, add: Callable[[U, T], U]) -> Iterator[U]:
-        return self._gather(lambda records: [functools.reduce(add, records, zero)])
+    def _fold_partitions(self: RDD[T], zero: U, add: Callable[[U, T], U]) -> RDD[U]:
+        return self._then(lambda _, records: [functools.reduce(add, records, zero)])
 
     def aggregate(
         self: RDD[T], zeroValue: U, seqOp: Callable[[U, T], U], combOp: Callable[[U, U], U]
@@ -767,7 +781,9 @@ class RDD(Generic[T_co]):
         In each partition, `seqOp` adds the records to a copy of `zeroValue`. On the driver,
         `combOp` adds those totals to `zeroValue` itself. Both may change their first argument.
         """
-        return functools.reduce(combOp, self._fold_partitions(zeroValue, seqOp), zeroValue)
+        return functools.reduce(
+            combOp, self._fold_partitions(zeroValue, seqOp).collect(), zeroValue
+        )
 
     def fold(self: RDD[T], zeroValue: T, op: Callable[[T, T], T]) -> T:
         """Is like `aggregate`, with `op` as both of its functions.
@@ -783,14 +799,14 @@ class RDD(Generic[T_co]):
         combOp: Callable[[U, U], U],
         depth: int = 2,
     ) -> U:
-        """Is like `aggregate`, but the driver starts from the first partition's total.
+        """Is like `aggregate`, but merges the partitions' totals as `treeReduce` does.
 
-        The driver merges all totals, whatever `depth` is. Raises ValueError if that is below 1.
+        Those are not added to `zeroValue` again. Raises ValueError if `depth` is below 1.
         """
         check_depth(depth)
         if self.getNumPartitions() == 0:
             return zeroValue
-        return functools.reduce(combOp, self._fold_partitions(zeroValue, seqOp))
+        return self._fold_partitions(zeroValue, seqOp).treeReduce(combOp, depth)
 
     def reduceByKeyLocally(self: RDD[tuple[K, V]], func: Callable[[V, V], V]) -> dict[K, V]:
         """Is like `reduceByKey`, but returns a dict, which the driver merges without a shuffle."""
@@ -876,38 +892,60 @@ class RDD(Generic[T_co]):
     # Actions that save files.
 
     def saveAsTextFile(
-        self, path: str | os.PathLike[str], compressionCodecClass: str | None = None
+        self,
+        path: str | os.PathLike[str],
+        compressionCodecClass: str | None = None,
+        *,
+        mode: str | None = None,
     ) -> None:
         """Writes a folder with a file for each partition, and in it a line for each record.
 
         A line is `str(x)` in UTF-8, or the record itself if it is `bytes`. `compressionCodecClass`
         names one of Hadoop's codecs, such as "org.apache.hadoop.io.compress.GzipCodec". Raises
-        ValueError for a codec that Iskra lacks, and an `iskra.Error` if the folder holds files.
+        ValueError for a codec that Iskra lacks. If the folder holds files, it raises an
+        `iskra.Error` unless `mode` is "overwrite" or "append"; PySpark has no such parameter.
         """
-        _saves.save_text(self._plan, os.fspath(path), compressionCodecClass, self.ctx._conf)
+        folder = _saves.destination(path, mode, self.ctx._conf)
+        _saves.save_text(self._plan, folder, compressionCodecClass, self.ctx._conf)
 
-    def saveAsPickleFile(self, path: str | os.PathLike[str], batchSize: int = 10) -> None:
+    def saveAsPickleFile(
+        self, path: str | os.PathLike[str], batchSize: int = 10, *, mode: str | None = None
+    ) -> None:
         """Writes a folder of pickled records, which `SparkContext.pickleFile` reads.
 
-        The files are in Iskra's own format, which PySpark cannot read. `batchSize` is ignored.
-        Raises an `iskra.Error` if the folder holds files.
+        The files are in Iskra's own format, which PySpark cannot read. `batchSize` is ignored, and
+        `mode` is as for `saveAsTextFile`.
         """
-        _saves.save_pickles(self._plan, os.fspath(path))
+        _saves.save_pickles(self._plan, _saves.destination(path, mode, self.ctx._conf))
 
     def saveAsSequenceFile(
         self: RDD[tuple[Any, Any]],
         path: str | os.PathLike[str],
         compressionCodecClass: str | None = None,
+        *,
+        mode: str | None = None,
     ) -> None:
-        """Writes a folder of Hadoop SequenceFiles, with the codecs and errors of `saveAsTextFile`.
+        """Writes a folder of Hadoop SequenceFiles, with the codecs and modes of `saveAsTextFile`.
 
         The first pair, which takes a job of its own to find, sets the types of all keys and values.
         Raises TypeError unless each of those is int, float, bool, str, bytes or None.
         """
+        folder = _saves.destination(path, mode, self.ctx._conf)
         first_pair = next(iter(self.take(1)), (None, None))
         _saves.save_sequence_file(
-            self._plan, os.fspath(path), first_pair, compressionCodecClass, self.ctx._conf
+            self._plan, folder, first_pair, compressionCodecClass, self.ctx._conf
         )
+
+    def toDF(self, schema: Any = None, sampleRatio: float | None = None) -> DataFrame:
+        """Does what `SparkSession.createDataFrame` does. Raises RuntimeError without a session."""
+        if self.ctx._session is None:
+            raise RuntimeError(
+                "toDF needs a session; call SparkSession.builder.getOrCreate() first"
+            )
+        return self.ctx._session.createDataFrame(self, schema, sampleRatio)
+
+    def cleanShuffleDependencies(self, blocking: bool = False) -> None:
+        """Does nothing: Iskra removes a shuffle's files once no RDD refers to the shuffle."""
 
     # PySpark's methods that Iskra lacks.
 
@@ -927,10 +965,6 @@ class RDD(Generic[T_co]):
         """Raises NotImplementedError, since Hadoop's output formats need a JVM."""
         raise unsupported("saveAsNewAPIHadoopDataset")
 
-    def toDF(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Raises NotImplementedError, since Iskra has no DataFrames."""
-        raise unsupported("toDF")
-
     def barrier(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Raises NotImplementedError, since Iskra has no barrier stages."""
         raise unsupported("barrier")
@@ -942,7 +976,3 @@ class RDD(Generic[T_co]):
     def getResourceProfile(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Raises NotImplementedError, since Iskra has no resource profiles."""
         raise unsupported("getResourceProfile")
-
-    def cleanShuffleDependencies(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Raises NotImplementedError, since a program cannot ask Iskra to remove shuffle files."""
-        raise unsupported("cleanShuffleDependencies")

@@ -2,14 +2,25 @@
 
 import copy
 import math
+import sys
 from collections.abc import Iterable
+from typing import Any
+
+
+def _is_array(value: object) -> bool:
+    return getattr(value, "ndim", 0) > 0
+
+
+def _root(value: Any) -> Any:
+    return value**0.5 if _is_array(value) else math.sqrt(value)
 
 
 class StatCounter:
     """The count, mean, variance and range of some numbers, which it does not keep.
 
     It adds a number by Welford's update, and merges two counters by Chan's. Both stay accurate
-    where a sum of squares would not.
+    where a sum of squares would not. The numbers may be NumPy arrays of one shape, for which each
+    result is an array.
     """
 
     def __init__(self, values: Iterable[float] | None = None) -> None:
@@ -25,11 +36,11 @@ class StatCounter:
         """Adds one number, and returns this counter."""
         distance = value - self.mu
         self.n += 1
-        if math.isfinite(distance):
-            self.mu += distance / self.n
+        if _is_array(distance) or math.isfinite(distance):
+            self.mu = self.mu + distance / self.n
         else:
             self.mu = self._weighted_mean(value, 1 / self.n)
-        self.m2 += distance * (value - self.mu)
+        self.m2 = self.m2 + distance * (value - self.mu)
         self._widen(value, value)
         return self
 
@@ -39,8 +50,8 @@ class StatCounter:
             vars(self).update(vars(other))
         elif other.n:
             count, distance = self.n + other.n, other.mu - self.mu
-            self.m2 += other.m2 + distance * distance * self.n * other.n / count
-            self.mu = self._merged_mean(other) if distance else self.mu
+            self.m2 = self.m2 + (other.m2 + distance * distance * self.n * other.n / count)
+            self.mu = self._merged_mean(other) if _is_array(distance) or distance else self.mu
             self.n = count
             self._widen(other.minValue, other.maxValue)
         return self
@@ -53,7 +64,8 @@ class StatCounter:
             mean = larger.mu + (smaller.mu - larger.mu) * smaller.n / count
         else:
             mean = (self.mu * self.n + other.mu * other.n) / count
-        return mean if math.isfinite(mean) else self._weighted_mean(other.mu, other.n / count)
+        is_usable = _is_array(mean) or math.isfinite(mean)
+        return mean if is_usable else self._weighted_mean(other.mu, other.n / count)
 
     def _weighted_mean(self, value: float, share: float) -> float:
         """Returns the mean after `value` has been given this share of the weight.
@@ -65,6 +77,11 @@ class StatCounter:
 
     def _widen(self, least: float, most: float) -> None:
         """Extends the range. A NaN replaces both of its ends, and nothing replaces a NaN."""
+        if _is_array(least):
+            numpy = sys.modules["numpy"]
+            self.minValue = numpy.minimum(self.minValue, least)
+            self.maxValue = numpy.maximum(self.maxValue, most)
+            return
         if least < self.minValue or least != least:
             self.minValue = least
         if most > self.maxValue or most != most:
@@ -104,11 +121,13 @@ class StatCounter:
 
     def stdev(self) -> float:
         """Returns the square root of `variance`."""
-        return math.sqrt(self.variance())
+        deviation: float = _root(self.variance())
+        return deviation
 
     def sampleStdev(self) -> float:
         """Returns the square root of `sampleVariance`."""
-        return math.sqrt(self.sampleVariance())
+        deviation: float = _root(self.sampleVariance())
+        return deviation
 
     def asDict(self, sample: bool = False) -> dict[str, float]:
         """Returns a dict of the count, mean, sum, min, max, stdev and variance.
@@ -121,7 +140,7 @@ class StatCounter:
         return totals | {
             "min": self.minValue,
             "max": self.maxValue,
-            "stdev": math.sqrt(variance),
+            "stdev": _root(variance),
             "variance": variance,
         }
 

@@ -1,7 +1,13 @@
 // The aggregator's Table for Python records. It never decodes a record, so it needs no Python.
+//
+// The aggregator splits its input until a hot hash is alone in the table. If that hash then
+// outgrows the slot, its records go to a file of their own, from which they are given out a frame
+// at a time.
 #include "python/native/byte_groups.h"
 
 #include <iskra/detail/engine/group_table.h>
+
+#include <map>
 
 #include "python/native/tags.h"
 
@@ -14,15 +20,13 @@ class ByteGroups final : public Table {
       : input_(decode_frames<HashedRecord>(task, std::move(frames))) {}
 
   bool fill(std::size_t limit) override {
+    const std::size_t whole_group_bytes = std::max(input_.task().slot_bytes() / 4 * 3, limit);
     for (auto pairs = chunks_.take(input_); !pairs.empty(); pairs = chunks_.take(input_)) {
-      keys_.pack(pairs);
-      index_.insert(keys_);
-      layout_.add(keys_.numbers(), pairs.size());
-      for (const HashedRecord& pair : pairs) {
-        starts_.emplace_back(records_.size());
-        records_.write(pair.second);
-      }
-      if (chunks_.finish_chunk() && bytes() > limit) return false;
+      add(hot_.empty() ? pairs : without_hot(pairs));
+      if (!chunks_.finish_chunk() || bytes() <= limit) continue;
+      // After a spill, the buckets may have earlier records of this hash.
+      if (keys() > 1 || has_spilled_) return false;
+      if (bytes() > whole_group_bytes) set_aside_only_hash();
     }
     return true;
   }
@@ -36,19 +40,22 @@ class ByteGroups final : public Table {
       });
     }
     clear();
+    has_spilled_ = true;
   }
 
   void restart(const Bucket& bucket) override {
     clear();
+    has_spilled_ = false;
     input_ = decode_frames<HashedRecord>(input_.task(), bucket.read(0));
   }
 
   RawBatch emit() override {
-    if (emitted_ == 0) layout_.arrange(keys());
     frame_.clear();
+    if (!hot_.empty()) return emit_hot();
+    if (emitted_ == 0) layout_.arrange(keys());
     for (; emitted_ < keys() && frame_.size() < kBatchBytes; ++emitted_) {
       const std::span<const std::uint32_t> positions = layout_.positions(emitted_);
-      write_packed_key<std::uint64_t>(frame_, index_.key(emitted_));
+      frame_.write(GroupHead(hash_of(emitted_), false));
       frame_.write_size(positions.size());
       for (const std::uint32_t& position : positions) {
         __builtin_prefetch(starts_.data() + (&position)[KeyBatch::kLookAhead]);
@@ -61,6 +68,63 @@ class ByteGroups final : public Table {
   }
 
  private:
+  struct HotGroup {
+    std::shared_ptr<BlockWriter> file;
+    StreamPtr frames{};  // It is set once the group is being given out.
+  };
+
+  void add(std::span<HashedRecord> pairs) {
+    if (pairs.empty()) return;
+    keys_.pack(pairs);
+    index_.insert(keys_);
+    layout_.add(keys_.numbers(), pairs.size());
+    for (const HashedRecord& pair : pairs) {
+      starts_.emplace_back(records_.size());
+      records_.write(pair.second);
+    }
+  }
+
+  // Moves the records of hot hashes to their files, and returns the others.
+  std::span<HashedRecord> without_hot(std::span<HashedRecord> pairs) {
+    std::size_t kept = 0;
+    for (const HashedRecord& pair : pairs) {
+      if (const auto hot = hot_.find(pair.first); hot != hot_.end()) {
+        hot->second.file->add(0, [&](Writer& out) { out.write(pair.second); });
+      } else {
+        pairs[kept++] = pair;
+      }
+    }
+    return pairs.first(kept);
+  }
+
+  void set_aside_only_hash() {
+    BlockWriter& file = *(hot_[hash_of(0)].file = input_.task().new_spill_file(1));
+    for (std::size_t position = 0; position < starts_.size(); ++position)
+      file.add(0, [&](Writer& out) { out.write(record(position)); });
+    clear();
+  }
+
+  // A hot group ends with a head that has no records.
+  RawBatch emit_hot() {
+    auto& [hash, group] = *hot_.begin();
+    if (!group.frames) {
+      group.file->finish();
+      group.frames = group.file->read(0);
+    }
+    const std::string_view records = as_text(group.frames->next());
+    std::size_t count = 0;
+    for (Reader in(records); !in.empty(); in.read<std::string_view>()) ++count;
+    frame_.write(GroupHead(hash, count != 0));
+    frame_.write_size(count);
+    frame_.write_bytes(records);
+    if (count == 0) hot_.erase(hot_.begin());
+    return as_frame(frame_.bytes());
+  }
+
+  [[nodiscard]] std::uint64_t hash_of(std::size_t number) const {
+    return unpack_key<std::uint64_t>(index_.key(number));
+  }
+
   [[nodiscard]] std::string_view record(std::size_t position) const {
     return decoded<std::string_view>(records_.bytes().substr(starts_[position]));
   }
@@ -89,6 +153,8 @@ class ByteGroups final : public Table {
   Writer records_;
   Writer frame_;
   std::size_t emitted_ = 0;
+  bool has_spilled_ = false;  // Since the current input began.
+  std::map<std::uint64_t, HotGroup> hot_;
 };
 
 }  // namespace

@@ -1,30 +1,24 @@
 // The driver as Python sees it: an application, and the nodes of its lineage.
-#include <iskra/any_rdd.h>
 #include <iskra/detail/plan/file_formats.h>
 #include <iskra/detail/plan/narrow_nodes.h>
+#include <iskra/detail/plan/sampling.h>
 #include <iskra/detail/plan/sources.h>
 
 #include "core/os/signals.h"
-#include "driver/job_scope.h"
-#include "driver/rdd/lineage.h"
-#include "driver/session.h"
-#include "python/native/interruptibly.h"
-#include "python/native/objects.h"
-#include "python/native/operators.h"
+#include "driver/driver.h"
+#include "driver/rdd/save.h"
+#include "engine/running_task.h"
+#include "python/native/handle.h"
 #include "python/native/worker_process.h"
 #include "runtime/clusters.h"
+#include "storage/formats/arguments.h"
 
 namespace iskra::detail::python {
 namespace {
 
 using Unlocked = py::call_guard<py::gil_scoped_release>;
 
-// The name of the Python method that the user called, and the file and line of that call.
-using Origin = std::pair<std::string, std::string>;
 using Strings = std::vector<std::string>;
-
-// The result points into `origin`, which must outlive it.
-UserCall call_of(const Origin& origin) { return {origin.first.c_str(), {}, false, origin.second}; }
 
 // Wraps a function that makes a source node. Listing the input may wait for a store, so the wrapper
 // runs the function interruptibly.
@@ -35,44 +29,18 @@ auto source(Result (*make)(Session&, Arguments...)) {
   };
 }
 
-// A node of the lineage, which Python knows as `Node`. Its records are frames of encoded objects.
-class Handle : public AnyRdd {
- public:
-  explicit Handle(NodePtr node) : AnyRdd(std::move(node)) {}
+// Where a save of an RDD goes, and whether it replaces only the part files that are there.
+using Destination = std::tuple<std::string, SaveMode, bool>;
 
-  [[nodiscard]] const NodePtr& node() const { return node_; }
-  using AnyRdd::clear_storage_level;
-  using AnyRdd::rename;
-
-  void persist(bool memory, bool disk) const {
-    using Level = StorageLevel;
-    store({"persist"},
-          !disk    ? Level::kMemoryOnly
-          : memory ? Level::kMemoryAndDisk
-                   : Level::kDiskOnly,
-          format());
-  }
-  void checkpoint(bool local) const { mark_checkpoint({"checkpoint"}, local, format()); }
-
-  [[nodiscard]] py::list run(const std::vector<int>& partitions) const {
-    py::list results;
-    for (std::string& result : interruptibly([&] { return run_partitions(node_, partitions); })) {
-      results.append(bytes_of(std::exchange(result, {})));
-    }
-    return results;
-  }
-
-  // Calls `run` with a Sink whose job is named after this node, and ends in `writer`.
-  template <class Run>
-  void save(const std::string& folder, FunctionId writer, const Run& run) const {
-    const Origin origin(node_->definition->operation, node_->definition->site);
-    interruptibly(
-        [&] { run(Sink{node_, call_of(origin), writer, folder, SaveMode::kErrorIfExists}); });
-  }
-
- private:
-  static RecordFormat format() { return {operators().same_frames, operators().same_frames}; }
-};
+// Runs a job that is named after the node, and ends in `writer`.
+void save(const Handle& self, const Destination& destination, FunctionId writer,
+          SaveFormat format) {
+  const auto& [folder, mode, replaces_only_parts] = destination;
+  const Origin origin(self.node()->definition->operation, self.node()->definition->site);
+  const Sink sink{self.node(), call_of(origin), writer, folder, mode};
+  format.replaces_only_parts = replaces_only_parts;
+  interruptibly([&] { run_save(sink, format); });
+}
 
 std::vector<NodePtr> nodes_of(const std::vector<Handle>& handles) {
   std::vector<NodePtr> nodes;
@@ -136,22 +104,64 @@ void bind_handle(py::module_& module) {
            [](const Handle& self, const Origin& origin, int partitions) {
              return Handle(coalesced_node(self.node(), call_of(origin), partitions));
            })
+      .def("piped",
+           [](const Handle& self, const Origin& origin, const Strings& command,
+              const std::map<std::string, std::string>& environment, bool checks_exit_code) {
+             const PipeArguments arguments{command, environment, false, checks_exit_code, false};
+             return Handle(narrow_node(self.node(), call_of(origin), NodeKind::kPerPartition,
+                                       operators().pipe, shipped(arguments), false));
+           })
       .def("save_text",
-           [](const Handle& self, const std::string& folder, Compression compression) {
-             self.save(folder, operators().save_text,
-                       [&](const Sink& sink) { save_text_file(sink, compression); });
+           [](const Handle& self, const Destination& destination, Compression compression) {
+             save(self, destination, operators().save_text, {.compression = compression});
            })
       .def("save_pickles",
-           [](const Handle& self, const std::string& folder) {
-             self.save(folder, operators().save_object_file,
-                       [](const Sink& sink) { save_object_file(sink, kPickleType); });
+           [](const Handle& self, const Destination& destination) {
+             save(self, destination, operators().save_object_file,
+                  {.arguments = shipped(ObjectFileArguments{kPickleType})});
            })
-      .def("save_sequence_file", [](const Handle& self, const std::string& folder, ColumnKind key,
-                                    ColumnKind value, Compression compression) {
-        self.save(folder, operators().save_sequence_file, [&](const Sink& sink) {
-          save_sequence_file(sink, pair_column(key, value), {.compression = compression});
-        });
+      .def("save_sequence_file", [](const Handle& self, const Destination& destination,
+                                    ColumnKind key, ColumnKind value, Compression compression) {
+        const SequenceWriteArguments arguments{pair_column(key, value), compression, false};
+        save(self, destination, operators().save_sequence_file, {.arguments = shipped(arguments)});
       });
+}
+
+void bind_statuses(py::module_& module) {
+  using Job = JobStatuses::Job;
+  using Stage = JobStatuses::Stage;
+  py::class_<Job>(module, "JobStatus")
+      .def_readonly("group", &Job::group)
+      .def_readonly("tags", &Job::tags)
+      .def_readonly("stages", &Job::stages)
+      .def_readonly("status", &Job::status);
+  py::class_<Stage>(module, "StageStatus")
+      .def_readonly("name", &Stage::name)
+      .def_readonly("tasks", &Stage::tasks)
+      .def_readonly("starts", &Stage::starts)
+      .def_readonly("active", &Stage::active)
+      .def_readonly("completed", &Stage::completed)
+      .def_readonly("failed", &Stage::failed);
+  py::class_<JobStatuses, std::shared_ptr<JobStatuses>>(module, "JobStatuses")
+      .def(py::init([](Session& session) {
+        auto statuses = std::make_shared<JobStatuses>();
+        session.driver().add_listener(
+            [statuses](Time /*now*/, const Notice& notice) { statuses->notice(notice); });
+        return statuses;
+      }))
+      .def("jobs", &JobStatuses::jobs)
+      .def("job", &JobStatuses::job)
+      .def("stage", &JobStatuses::stage)
+      .def("active_stages", &JobStatuses::active_stages);
+  module.def("set_job_tags", [](std::set<std::string> tags) { job_tags() = std::move(tags); });
+}
+
+void bind_sampling(py::module_& module) {
+  py::class_<Random>(module, "Random")
+      .def(py::init<std::uint64_t, std::int64_t>())
+      .def("fraction", &Random::fraction)
+      .def("copies", &Random::copies);
+  module.def("choose_positions", &choose_positions);
 }
 
 using Application = py::class_<Session, std::shared_ptr<Session>>;
@@ -244,8 +254,8 @@ void bind_variables(py::module_& module, Application& application) {
       "release_broadcast",
       [](std::int64_t id, bool destroy) { release_broadcast(BroadcastId{id}, destroy); },
       Unlocked());
-  module.def("accumulated_terms",
-             [](std::int64_t id) { return bytes_of(accumulator_value(AccumulatorId{id})); });
+  module.def("take_accumulated",
+             [](std::int64_t id) { return bytes_of(take_accumulator_value(AccumulatorId{id})); });
 }
 
 }  // namespace
@@ -256,14 +266,30 @@ void bind_driver(py::module_& module) {
       .value("GZIP", Compression::kGzip)
       .value("BZIP2", Compression::kBzip2)
       .value("ZSTD", Compression::kZstd)
-      .value("DEFLATE", Compression::kDeflate);
+      .value("DEFLATE", Compression::kDeflate)
+      .value("SNAPPY", Compression::kSnappy);
+  py::enum_<SaveMode>(module, "SaveMode")
+      .value("ERROR", SaveMode::kErrorIfExists)
+      .value("OVERWRITE", SaveMode::kOverwrite)
+      .value("APPEND", SaveMode::kAppend)
+      .value("OVERWRITE_PARTITIONS", SaveMode::kOverwritePartitions);
   py::enum_<ColumnKind>(module, "Kind")
+      .value("INT8", ColumnKind::kInt8)
+      .value("INT16", ColumnKind::kInt16)
+      .value("INT32", ColumnKind::kInt32)
       .value("INT64", ColumnKind::kInt64)
+      .value("FLOAT", ColumnKind::kFloat)
       .value("DOUBLE", ColumnKind::kDouble)
       .value("BOOL", ColumnKind::kBool)
       .value("STRING", ColumnKind::kString)
       .value("BYTES", ColumnKind::kBytes)
-      .value("NOTHING", ColumnKind::kNothing);
+      .value("DATE", ColumnKind::kDate)
+      .value("TIMESTAMP", ColumnKind::kTimestamp)
+      .value("DECIMAL", ColumnKind::kDecimal)
+      .value("NOTHING", ColumnKind::kNothing)
+      .value("LIST", ColumnKind::kList)
+      .value("MAP", ColumnKind::kMap)
+      .value("STRUCT", ColumnKind::kStruct);
   py::class_<Program>(module, "Program")
       .def(py::init<std::vector<Handle>, int, Strings, bool, bool,
                     std::map<std::string, std::string>, std::string>());
@@ -287,7 +313,12 @@ void bind_driver(py::module_& module) {
       .def("settings", [](Session& self) { return self.settings().conf.get_all(); })
       .def("set_checkpoint_dir", &Session::set_checkpoint_dir)
       .def("checkpoint_dir", &Session::checkpoint_dir)
+      .def(
+          "cancel_job", [](Session& self, int job) { self.cancel(static_cast<JobId>(job)); },
+          Unlocked())
       .def("cancel_group", &Session::cancel_group, Unlocked());
+  bind_statuses(module);
+  bind_sampling(module);
   bind_nodes(application);
   bind_sources(application);
   bind_variables(module, application);

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "driver/job_scope.h"
+#include "python/native/job_statuses.h"
 #include "python/native/objects.h"
 
 namespace iskra::detail::python {
@@ -20,7 +21,8 @@ auto interruptibly(Work work) {
   auto result = task.get_future();
   const py::gil_scoped_release unlocked;
   // If an exception unwinds past the AsyncAction, its destructor cancels the work.
-  const AsyncAction action([&] {
+  const AsyncAction action([&task, tags = job_tags()] {
+    job_tags() = tags;
     JobScope::current()->set_running(nullptr);  // The work may wait for a store before any job.
     task();
   });

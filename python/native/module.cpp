@@ -14,6 +14,7 @@
 #include "python/native/operators.h"
 #include "python/native/worker_process.h"
 #include "runtime/clusters.h"
+#include "storage/fs/file_system.h"
 #include "storage/table/listing.h"
 
 namespace iskra::detail::python {
@@ -65,7 +66,8 @@ void bind_processes(py::module_& module) {
     executor_main(static_cast<int>(arguments.size()), pointers.data());
   });
   module.def("die_with_parent", [] { prctl(PR_SET_PDEATHSIG, SIGKILL); });
-  module.def("warn", [](const std::string& text) { log(LogLevel::kWarn, "{}", text); });
+  module.def("log",
+             [](std::uint8_t level, const std::string& text) { log(LogLevel{level}, "{}", text); });
   module.def("set_log_level", [](std::uint8_t level) { set_log_level(LogLevel{level}); });
 }
 
@@ -76,6 +78,12 @@ void bind_files(py::module_& module) {
     files.reserve(listing.files.size());
     for (const FileInfo& file : listing.files) files.emplace_back(file.path, file.size);
     return files;
+  });
+  module.def("exists", [](const std::string& path) {
+    return interruptibly([&] {
+      const FileSystem& files = file_system_for(path);
+      return files.find(files.resolve(path)).has_value();
+    });
   });
   module.def("read_file", [](const std::string& path, std::optional<std::int64_t> most) {
     return bytes_of(interruptibly([&] {
@@ -95,7 +103,12 @@ void bind_all(py::module_& module) {
   bind_files(module);
   bind_objects(module);
   bind_keyed(module);
+  bind_groups(module);
+  bind_sorting(module);
   bind_driver(module);
+  bind_row_objects(module);
+  bind_arrow(module);
+  bind_tables(module);
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <deque>
+
 #include "python/native/tags.h"
 
 namespace iskra::detail::python {
@@ -34,26 +36,103 @@ inline py::object pair_of(py::handle first, py::handle second) {
   return take(PyTuple_Pack(2, first.ptr(), second.ptr()));
 }
 
+// Returns the record as a tuple of a key and a value, or throws ValueError. With `trims`, the tuple
+// may have further elements, which are ignored.
+py::object pair_from(py::object record, bool trims = false);
+inline py::handle first_of(py::handle pair) { return PyTuple_GET_ITEM(pair.ptr(), 0); }
+inline py::handle second_of(py::handle pair) { return PyTuple_GET_ITEM(pair.ptr(), 1); }
+
+inline bool are_equal(py::handle a, py::handle b) { return a.is(b) || a.equal(b); }
+
 inline py::bytes bytes_of(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 
-// Appends the encoding of one record. If the record has to be pickled, what `out` already holds is
-// copied, so keep `out` short.
-void encode(py::handle object, Writer& out);
+// A file's text may not be valid UTF-8. Bad bytes are replaced, as they are in Spark.
+inline py::object string_of(std::string_view text) {
+  return take(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
 
-// Decodes objects for one of a worker's streams, or for the driver. Each passes its own `loads`,
-// which decides what classes a pickle's names refer to. The caller keeps `loads` alive.
-class Decoder {
+// The result lives as long as the string. Throws Python's error if that holds a surrogate.
+inline std::string_view utf8_of(py::handle string) {
+  Py_ssize_t size = 0;
+  const char* const text = PyUnicode_AsUTF8AndSize(string.ptr(), &size);
+  if (text == nullptr) throw py::error_already_set();
+  return {text, static_cast<std::size_t>(size)};
+}
+
+// Reads a number of things that each take a byte at least.
+inline Py_ssize_t read_count(Reader& in) {
+  const std::uint64_t count = in.read_size();
+  if (count > in.rest().size()) throw_malformed();
+  return static_cast<Py_ssize_t>(count);
+}
+
+// How the instances of a class travel without a pickle. _serialization/_layouts.py decides that.
+struct ClassLayout {
+  // The numbers must match those of `Shape` there.
+  enum class Shape : std::uint8_t { kPickled, kDict, kSlots, kTuple, kEnum, kRow };
+
+  explicit ClassLayout(const py::tuple& described);
+
+  Shape shape;
+  py::object type;
+  std::string name;  // What stands for the class in a record.
+  py::tuple fields;
+};
+
+// Encodes records. It remembers the classes that it has met, and so must not outlive a stream.
+class Encoder {
  public:
-  explicit Decoder(py::handle loads) : loads_(loads) {}
+  void write(py::handle record, Writer& out);
 
-  py::object read(Reader& in) const;
+  const ClassLayout& layout_of(PyTypeObject* type);
 
  private:
-  py::object read_sequence(Reader& in, PyObject* (*make)(Py_ssize_t)) const;
-  py::object read_group(Reader& in) const;
-  py::object read_dict(Reader& in) const;
+  std::deque<ClassLayout> layouts_;
+};
 
-  py::handle loads_;
+// Makes the Rows of iskra.sql that have these fields. They share one dict of attributes.
+class RowMaker {
+ public:
+  explicit RowMaker(const py::list& names);
+
+  // The caller must set each of the row's values with PyTuple_SET_ITEM.
+  [[nodiscard]] py::object make(Py_ssize_t size) const;
+
+ private:
+  py::object type_;
+  py::dict attributes_;
+};
+
+// Decodes objects for one of a worker's streams, or for the driver. Each passes its own `loads` and
+// `named_class`, which decide what classes a record's names refer to; see _scope.py.
+class Decoder {
+ public:
+  Decoder(py::object loads, py::object named_class)
+      : loads_(std::move(loads)), named_class_(std::move(named_class)) {}
+  explicit Decoder(const py::object& scope)
+      : Decoder(scope.attr("loads"), scope.attr("named_class")) {}
+
+  py::object read(Reader& in);
+  py::object read_whole(std::string_view bytes) {
+    Reader in(bytes);
+    return read(in);
+  }
+
+  // How many pickles and instances it has read. Only those may have a hash that is a user's.
+  [[nodiscard]] std::size_t instances() const { return instances_; }
+
+ private:
+  py::object filled(py::object sequence, Reader& in);
+  py::object read_group(Reader& in);
+  py::object read_dict(Reader& in);
+  py::object read_instance(Reader& in);
+  py::object read_row(Reader& in);
+
+  py::object loads_;
+  py::object named_class_;
+  std::deque<ClassLayout> layouts_;
+  std::map<std::string, RowMaker, std::less<>> rows_;  // By the encoding of their names.
+  std::size_t instances_ = 0;
 };
 
 // Makes an empty ResultIterable, the type of a key's group.
@@ -62,6 +141,11 @@ py::object new_group();
 // Each of these adds the functions and classes of one source file to the module.
 void bind_objects(py::module_& module);
 void bind_keyed(py::module_& module);
+void bind_groups(py::module_& module);
+void bind_sorting(py::module_& module);
 void bind_driver(py::module_& module);
+void bind_row_objects(py::module_& module);
+void bind_arrow(py::module_& module);
+void bind_tables(py::module_& module);
 
 }  // namespace iskra::detail::python

@@ -5,10 +5,9 @@
 #include <iskra/detail/storage/operators.h>
 
 #include "core/plan/plan.h"
-#include "python/native/delimited_records.h"
 #include "python/native/tags.h"
 #include "python/native/worker_process.h"
-#include "storage/formats/open_split.h"
+#include "storage/formats/delimited_scanner.h"
 
 namespace iskra::detail::python {
 namespace {
@@ -34,10 +33,33 @@ StreamPtr give_result(const Compute& compute) {
   return nullptr;
 }
 
+class Delimited final : public RecordReader {
+ public:
+  Delimited(const Compute& compute, const DelimitedArguments& arguments)
+      : tag_(arguments.tag),
+        records_(text_of(open_split(compute)), arguments.delimiter,
+                 compute.task().slot_bytes() / 4) {}
+
+ private:
+  bool read_record(Writer& out) override {
+    std::string_view record;
+    if (!records_.next(record)) return false;
+    write_tagged(out, tag_, record);
+    return true;
+  }
+
+  Tag tag_;
+  DelimitedScanner records_;
+};
+
+StreamPtr open_delimited(const Compute& compute) {
+  return std::make_unique<Delimited>(compute, compute.arguments<DelimitedArguments>());
+}
+
+// Turns a stream of std::string into Python strings.
 class Lines final : public RecordReader {
  public:
-  explicit Lines(const Compute& compute)
-      : tag_(compute.arguments<LinesArguments>().tag), lines_(open_narrow<std::string>(compute)) {}
+  Lines(Tag tag, Input<std::string> lines) : tag_(tag), lines_(std::move(lines)) {}
 
  private:
   bool read_record(Writer& out) override {
@@ -49,6 +71,16 @@ class Lines final : public RecordReader {
   Tag tag_;
   Input<std::string> lines_;
 };
+
+StreamPtr open_lines(const Compute& compute) {
+  return std::make_unique<Lines>(compute.arguments<LinesArguments>().tag,
+                                 open_narrow<std::string>(compute));
+}
+
+StreamPtr open_pipe(const Compute& compute) {
+  return std::make_unique<Lines>(
+      Tag::kString, Input<std::string>(compute.task(), run_command(compute, compute.open(0))));
+}
 
 // Encodes the strings, or pairs of strings, of a coroutine as Python objects. The coroutine holds a
 // reference to its Compute, so this class keeps a copy for it.
@@ -111,9 +143,9 @@ const Operators& operators() {
       add<Operator>("python map", &run_in_worker),
       add<Operator>("python shuffle", &write_shuffle),
       add<Operator>("python action", &give_result),
-      add<Operator>("python lines",
-                    [](const Compute& c) -> StreamPtr { return std::make_unique<Lines>(c); }),
-      add<Operator>("python delimited records", &read_delimited_records),
+      add<Operator>("python pipe", &open_pipe),
+      add<Operator>("python lines", &open_lines),
+      add<Operator>("python delimited records", &open_delimited),
       add<Operator>("python whole files", &open_whole_files),
       add<Operator>("python records", &open_fixed_records),
       add<Operator>("read sequence file", &read_sequence_file),

@@ -34,6 +34,9 @@ struct Operators {
   FunctionId shuffle;
   FunctionId action;
 
+  // It reads PipeArguments. Its parent's frames are the text for the command.
+  FunctionId pipe;
+
   // Each of these reads the struct of arguments that is named after it.
   FunctionId lines;  // Turns the lines of its parent, a text_node, into Python strings.
   FunctionId delimited;

@@ -21,6 +21,19 @@ enum class Tag : std::uint8_t {
   kDict,   // A count, and each key with its value.
   // The pickle of a whole record that holds an object of any other type, or one list or dict twice.
   kPickle,
+
+  // library_values.cpp has the form of these six.
+  kDate,
+  kDatetime,
+  kTimedelta,
+  kDecimal,
+  kNumpyScalar,
+  kNumpyArray,
+
+  // A dataclass, a named tuple or an enum's member: the name of its class as a string, and then its
+  // fields, or the member's name.
+  kInstance,
+  kRow,  // A string that holds each field's name as a string, a count, and the values.
 };
 
 inline void write_tagged(Writer& out, Tag tag, std::string_view bytes) {

@@ -8,6 +8,9 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <future>
+#include <mutex>
+#include <thread>
 
 #include "core/os/message_socket.h"
 #include "core/os/process.h"
@@ -33,29 +36,31 @@ class AccumulatorUpdates final : public AccumulatorCell {
  public:
   [[nodiscard]] std::string encode() const override { return bytes_; }
   void merge(std::string_view updates) override { bytes_ += updates; }
-  void clear() override { bytes_.clear(); }
+  void clear() override { std::string().swap(bytes_); }
 
  private:
   std::string bytes_;
 };
 
-// The executor's end of one worker process. The thread that runs the slot's tasks owns it.
+// The executor's end of one worker process. One task at a time uses it.
 class Worker {
  public:
-  // Returns this thread's worker, and starts one if there is none or the last one has exited. The
-  // first call in a task also arranges for the worker to be told when that task ends.
+  // Returns the task's worker. The first call in a task takes an idle one or starts one, and
+  // arranges for it to be told when that task ends.
   static Worker& for_task(Task& task, const WorkerArguments& arguments) {
     thread_local std::unique_ptr<Worker> worker;
-    if (worker && worker->task_ != nullptr) return *worker;
-    if (!worker || has_exited(worker->id_)) {
+    if (worker) return *worker;
+    Idle& idle = *static_cast<Idle*>(
+        executor_object(typeid(Idle), {}, [] { return std::make_shared<Idle>(); }));
+    worker = idle.take();
+    if (!worker || has_exited(worker->id_))
       worker = std::make_unique<Worker>(socket_pair(), arguments.environment);
-    }
     worker->task_ = &task;
-    task.add_task_completion_listener([] {
+    task.add_task_completion_listener([&idle] {
       // Take the worker out of the thread's variable first, so that it is killed if end_task
       // throws.
       std::unique_ptr<Worker> ending = std::move(worker);
-      if (ending->end_task()) worker = std::move(ending);
+      if (ending->end_task()) idle.give(std::move(ending));
     });
     return *worker;
   }
@@ -64,10 +69,17 @@ class Worker {
          const std::map<std::string, std::string>& environment)
       : socket_(std::move(ends.first), [this] { task_->check_cancelled(); }) {
     const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
-    id_ = spawn({worker_command().front(),
-                 worker_command(),
-                 environment,
-                 {{STDIN_FILENO, nothing.get()}, {kWorkerDescriptor, ends.second.get()}}});
+    const Spawn request{worker_command().front(),
+                        worker_command(),
+                        environment,
+                        {{STDIN_FILENO, nothing.get()}, {kWorkerDescriptor, ends.second.get()}}};
+    std::packaged_task<pid_t()> start([&] { return spawn(request); });
+    std::future<pid_t> started = start.get_future();
+    parent_ = std::jthread([start = std::move(start), ended = ended_.get_future()]() mutable {
+      start();
+      ended.wait();
+    });
+    id_ = started.get();
   }
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -106,6 +118,26 @@ class Worker {
   }
 
  private:
+  // The workers of one executor that have no task. They end with the executor.
+  class Idle {
+   public:
+    std::unique_ptr<Worker> take() {
+      const std::lock_guard lock(mutex_);
+      if (workers_.empty()) return nullptr;
+      std::unique_ptr<Worker> latest = std::move(workers_.back());
+      workers_.pop_back();
+      return latest;
+    }
+    void give(std::unique_ptr<Worker> worker) {
+      const std::lock_guard lock(mutex_);
+      workers_.push_back(std::move(worker));
+    }
+
+   private:
+    std::mutex mutex_;
+    std::vector<std::unique_ptr<Worker>> workers_;
+  };
+
   static std::string_view broadcast(std::int64_t id) {
     const auto keep = [](std::string_view bytes) -> std::shared_ptr<void> {
       return std::make_shared<std::string>(bytes);
@@ -137,6 +169,11 @@ class Worker {
   int streams_ = 0;       // How many streams the current task has opened.
   int unanswered_ = 0;    // How many requests are open, which is the depth of their nesting.
   bool has_failed_ = false;
+  // The kernel kills a worker when the thread that has started it ends, and a task with a deep
+  // lineage has a thread of its own. So this thread starts it, and lasts until `ended_` is
+  // destroyed.
+  std::jthread parent_;
+  std::promise<void> ended_;
 };
 
 // One partition of a Python node. Each pull is one kPull request to the slot's worker.

@@ -1,9 +1,9 @@
 // The executor's side of a task slot's Python process, the worker. python/iskra/_runtime/_worker.py
 // is the other side.
 //
-// A slot's thread starts its worker on first use, and keeps it from task to task. Only that thread
-// speaks to it, over a socket that is the worker's descriptor 3. A message is a u32 size, a byte
-// for its kind, and the content (core/os/message_socket.h):
+// A task borrows an idle worker of its executor, or starts one, so there is at most one for each
+// slot. Only the task's thread speaks to it, over a socket that is its descriptor 3. A message is a
+// u32 size, a byte for its kind, and the content (core/os/message_socket.h):
 //
 //   kind        from      content                         the kData that answers it
 //   kPull       executor  a stream's number               the stream's next frame
@@ -21,8 +21,8 @@
 // folder, the split and the program.
 //
 // The two sides take turns. The worker speaks only while a kPull or a kEnd is open, and a side that
-// has sent a request waits for the answer. kAdd is not a request: the worker sends its pending
-// updates just before its next message, so that the executor can tell which cached block they
+// has sent a request waits for the answer. kAdd is not a request: the worker sends a stream's
+// updates just before that stream's end, so that the executor can tell which cached block they
 // belong to.
 //
 // Requests nest like function calls. To answer a kWant, the executor may have to pull another

@@ -10,7 +10,7 @@ cmake_path(GET library PARENT_PATH arrow_folder)
 add_executable(iskra_connector
   azure_bucket.cpp gcs_bucket.cpp main.cpp objects.cpp parquet/column_builder.cpp
   parquet/column_sources.cpp parquet/conversions.cpp parquet/file.cpp parquet/hybrid_calendar.cpp
-  parquet/reader.cpp parquet/spark_times.cpp parquet/writer.cpp s3_bucket.cpp transfer.cpp)
+  parquet/reader.cpp parquet/spark_columns.cpp parquet/spark_times.cpp parquet/writer.cpp s3_bucket.cpp transfer.cpp)
 target_include_directories(iskra_connector PRIVATE ${PROJECT_SOURCE_DIR}
                                                    ${PROJECT_SOURCE_DIR}/include)
 # After the system's, so that Arrow's copies of other libraries' headers are not used.

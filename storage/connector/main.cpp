@@ -44,6 +44,7 @@ void answer(ConnectorSocket& engine, int socket) {
     case ConnectorMessage::kAbortUpload: abort_upload(arguments); break;
     case ConnectorMessage::kPendingUploads: result = pending_uploads(arguments); break;
     case ConnectorMessage::kSummarizeParquet: result = summarize_parquet(arguments, engine); break;
+    case ConnectorMessage::kDescribeParquet: result = describe_parquet(arguments, engine); break;
     case ConnectorMessage::kReadParquet: read_parquet(arguments, engine); break;
     case ConnectorMessage::kWriteParquet: write_parquet(arguments, engine); break;
     default: throw IoError("iskra-connector does not know this request");

@@ -12,7 +12,7 @@ namespace iskra::detail {
 
 // A connector serves only programs of its own version. Whatever the version, a request starts with
 // this number, and kFailed keeps its value and its form.
-inline constexpr std::uint32_t kConnectorVersion = 4;
+inline constexpr std::uint32_t kConnectorVersion = 5;
 
 // The connector's descriptor on which the sockets arrive. It exits when the engine's end closes.
 inline constexpr int kControlDescriptor = 3;
@@ -54,6 +54,9 @@ enum class ConnectorMessage : std::uint8_t {
   kColumns,        // vector<ColumnSupply>
   kBatch,          // BatchLayout
   kReleaseWindow,  // The engine is done with the older of the batches that it has in windows.
+
+  // A ParquetRequest without columns -> the file's row, as a Column.
+  kDescribeParquet,
 };
 
 using ByteRange = std::pair<std::int64_t, std::int64_t>;  // An offset and a length.

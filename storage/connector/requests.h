@@ -25,6 +25,7 @@ std::string pending_uploads(Reader arguments);
 
 // The requests for Parquet, in parquet/reader.cpp and parquet/writer.cpp.
 std::string summarize_parquet(Reader arguments, ConnectorSocket& engine);
+std::string describe_parquet(Reader arguments, ConnectorSocket& engine);
 void read_parquet(Reader arguments, ConnectorSocket& engine);
 void write_parquet(Reader arguments, ConnectorSocket& engine);
 

@@ -101,6 +101,7 @@ class PathLister {
       if (query_ != nullptr) {
         listing.given.push_back(
             query_->values_in_path(path, root_, path.substr(0, found[i].named_length)));
+        listing.named_lengths.push_back(found[i].named_length);
       }
       listing.files.push_back({std::move(found[i].path), versions[i].size});
       listing.versions.push_back(std::move(versions[i]));

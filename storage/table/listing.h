@@ -34,6 +34,8 @@ struct Listing {
   std::vector<Root> roots;            // One for each of the user's paths.
   std::vector<GivenValues> given{};   // For a table, given[i] belongs to files[i].
   bool has_skipped_folders = false;   // Whether `where` has left out any partition.
+  // For a table, how much of the path of files[i] the user's path or pattern has named.
+  std::vector<std::size_t> named_lengths{};
 };
 
 // Lists a comma-separated list of files, folders and glob patterns. A folder stands for the files

@@ -97,6 +97,12 @@ class Docs(unittest.TestCase):
         if has_parquet:
             self.assertIn("A,1.5", self.succeeds("cat lake/totals/part-*"))
 
+    @unittest.skipUnless((BUILD / "python").exists(), "the build has no Python")
+    def test_the_program_on_dataframes_runs(self):
+        self.write("job.py", blocks("python", "dataframes.md")[0])
+        self.write("sales/a.csv", "shop,amount\nA,1.5\nA,\nB,2\n")
+        self.assertRegex(self.succeeds("iskra submit job.py"), r"B\|  2.0\|\n\|   A\|  1.5")
+
     def test_every_link_leads_somewhere(self):
         for page in PAGES:
             prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)

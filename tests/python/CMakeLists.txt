@@ -7,7 +7,7 @@ function(iskra_python_test name)
     SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-foreach(name IN ITEMS classes differential engine keys package running settings wheel)
+foreach(name IN ITEMS as_pyspark classes differential engine keys package running settings wheel)
   iskra_python_test(${name} Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
 endforeach()
 
@@ -15,6 +15,11 @@ endforeach()
 if(Python_VERSION_MINOR EQUAL 11)
   foreach(name IN ITEMS classes keys)
     iskra_python_test(${name}_on_conda
+      ${CMAKE_CURRENT_SOURCE_DIR}/on-conda-python ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  endforeach()
+  # These need NumPy, pandas and pyarrow.
+  foreach(name IN ITEMS frames records)
+    iskra_python_test(${name}
       ${CMAKE_CURRENT_SOURCE_DIR}/on-conda-python ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
   endforeach()
 endif()

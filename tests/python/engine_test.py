@@ -1,7 +1,6 @@
 """What Python gets from the engine: recovery, spilling, cancellation and named errors."""
 
 import contextlib
-import importlib
 import math
 import os
 import random
@@ -117,8 +116,8 @@ class Engine(Case):
         for ascending, partitions in ((True, 1), (False, 1), (True, 3)):
             expected = sorted(pairs, key=lambda pair: pair[0], reverse=not ascending)
             self.assertTrue(rdd.sortByKey(ascending, partitions).collect() == expected)
-        with self.assertRaisesRegex(JobError, "memory"):
-            sc.range(20_000).map(lambda _: (0, "x" * 1000)).groupByKey().count()
+        hot = sc.range(20_000).map(lambda _: (0, "x" * 1000))
+        self.assertEqual(hot.groupByKey().mapValues(len).collect(), [(0, 20_000)])
 
     def test_a_worker_spills_its_sorts_and_empties_its_tables(self):
         sc = self.context("local[1]", **{"spark.executor.memory": "1m"})
@@ -303,18 +302,18 @@ class Engine(Case):
         lines = self.context().range(200_000).map(str).cache().pipe("/bin/cat")
         self.assertEqual((lines.take(2), lines.map(int).sum()), (["0", "1"], sum(range(200_000))))
 
-    def test_a_pipe_that_is_left_early_leaves_no_thread(self):
-        sc = self.context("local[1]")
-        self.assertEqual(sc.range(10**7).pipe("/bin/cat").take(1), ["0"])
-        self.assertEqual(sc.range(1).map(lambda _: threading.active_count()).first(), 1)
+    def test_a_pipe_has_only_its_own_environment_and_path(self):
+        tool = self.folder / "tool"
+        tool.write_text('#!/bin/sh\nprintf "[$HOME][$OWN]\\r\\n"; exit 3')
+        tool.chmod(0o700)
+        numbers, env = self.context().range(1, numSlices=1), {"PATH": str(self.folder), "OWN": "x"}
+        self.assertEqual(numbers.pipe("tool", env).collect(), ["[][x]\r"])
+        self.assertRaisesRegex(JobError, "code 3", numbers.pipe("tool", env, True).collect)
+        self.assertRaisesRegex(JobError, "cannot run tool", numbers.pipe("tool").collect)
 
     def test_version_1_of_a_pickle_file_still_opens(self):
         found = self.context().pickleFile(Path(__file__).with_name("pickles-v1")).collect()
         self.assertEqual(found, [(i, {"name": "искра" * i}, i / 2) for i in range(20)])
-
-    def test_dataframes_say_what_they_need(self):
-        with self.assertRaisesRegex(ImportError, "JVM"):
-            importlib.import_module("iskra.sql")
 
     def test_settings_have_either_name_and_are_checked(self):
         sc = self.context(**{"spark.default.parallelism": 5, "spark.serializer": "Kryo"})

@@ -13,6 +13,7 @@ from pathlib import Path
 from support import Case
 
 import iskra
+from iskra._missing import missing
 from iskra._numbers import BoundedFloat
 from iskra.rdd import Partitioner, portable_hash
 
@@ -51,8 +52,12 @@ def import_graph(sources):
     """Maps each module to those of the package that it imports."""
     graph = {}
     for module, source in sources.items():
-        names = run_time_imports(ast.parse(source), package=module.rpartition(".")[0])
-        graph[module] = {found for name in names for found in modules_behind(name)}
+        package = module.rpartition(".")[0]
+        needs = map(modules_behind, run_time_imports(ast.parse(source), package))
+        # A module's own package is being imported already, so a sibling does not need that again.
+        graph[module] = {
+            found for each in needs for found in each - {f"{package}.__init__"} or each
+        }
     return graph
 
 
@@ -89,17 +94,19 @@ class Imports(unittest.TestCase):
             with self.subTest(line):
                 self.assertIsNotNone(find_cycle(SOURCES | {f"iskra.{module}": line}))
 
-    def test_only_two_modules_import_the_native_one(self):
+    def test_only_three_modules_import_the_native_one(self):
         graph = import_graph(SOURCES)
         importers = {name for name, found in graph.items() if "iskra._engine" in found}
-        self.assertEqual(importers, {"iskra._runtime._driver", "iskra._runtime._native"})
+        self.assertEqual(
+            importers, {f"iskra._runtime._{name}" for name in ("driver", "native", "tables")}
+        )
 
 
 def public_api():
     """Yields each public module, class, method, property and function, with its name."""
     things = {name: getattr(iskra, name) for name in iskra.__all__}
     things |= {"iskra": iskra, "BoundedFloat": BoundedFloat}
-    for name in SOURCES.keys() - {"iskra.sql"}:  # Importing `iskra.sql` is an error.
+    for name in (name.removesuffix(".__init__") for name in SOURCES):
         if "._" not in name:
             things[name.removeprefix("iskra.")] = module = importlib.import_module(name)
             things |= {
@@ -109,11 +116,14 @@ def public_api():
                 or (key[0] != "_" and getattr(value, "__module__", None) == module.__name__)
             }
     for name, thing in things.items():
+        if isinstance(thing, type(missing("any"))):  # It only stands for what Iskra lacks.
+            continue
         if inspect.ismodule(thing) or inspect.isclass(thing) or inspect.isfunction(thing):
             yield name, thing
         for key, member in vars(thing).items() if inspect.isclass(thing) else ():
-            if key[0] != "_" and hasattr(member, "__get__"):
-                yield f"{name}.{key}", getattr(thing, key)
+            is_field = key in getattr(thing, "_fields", ())
+            if key[0] != "_" and hasattr(member, "__get__") and not is_field:
+                yield f"{thing.__name__}.{key}", getattr(thing, key)
 
 
 def is_explained(thing):

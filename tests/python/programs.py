@@ -139,6 +139,8 @@ sc.runJob(n, lambda it: [sum(it)]), sc.runJob(n, list, [2, 0])
 sc.setJobGroup("g", "what"); sc.setJobDescription("else"); sc.setInterruptOnCancel(True); sc.cancelJobGroup("other"); sc.cancelAllJobs(); [sc.getLocalProperty("spark." + key) for key in ("jobGroup.id", "job.description", "job.interruptOnCancel")]
 sc.setLogLevel("OFF"); sc.master, sc.appName, sc.defaultParallelism, sc.defaultMinPartitions, sc.getConf().get("spark.own.setting"), sc.resources, api.SparkContext.getOrCreate() is sc
 [type(x).__name__ for x in (sc.version, sc.applicationId, sc.startTime, sc.sparkUser())], sc.uiWebUrl, n.map(lambda x: os.environ["OWN"]).first()
+sc.addJobTag("a"); sc.addJobTag("b"); sc.removeJobTag("a"); tags = sc.getJobTags(); sc.cancelJobsWithTag("b"); sc.clearJobTags(); tags, sc.getJobTags(), sc.version
+sc.setJobGroup("tracked", ""); n.count(); t = sc.statusTracker(); [(t.getJobInfo(j).jobId == j, len(t.getJobInfo(j).stageIds)) for j in t.getJobIdsForGroup("tracked")], n.cleanShuffleDependencies()
 api.SparkContext()
 c = api.SparkConf(False).set("z", 0.5).setMaster("m").setAppName("a").setSparkHome("h").setAll([("x", 1)]).setIfMissing("x", 2).setExecutorEnv("K", "V"); sorted(c.getAll()), c.get("y", "d"), c.contains("x"), "x=1" in c.toDebugString()
 """.strip().splitlines()
@@ -195,7 +197,7 @@ def signatures(api):
         return [
             p.name + (f"={p.default}" if isinstance(p.default, plain) else "")
             for p in found
-            if p.name != "self"
+            if p.name != "self" and p.kind != p.KEYWORD_ONLY
         ]
 
     return {

@@ -29,7 +29,6 @@ files.ignoreMissingFiles true false
 archives env.tar.gz -
 hadoop.hadoop.security.authentication kerberos simple
 hadoop.hadoop.rpc.protection privacy authentication
-hadoop.validateOutputSpecs false true
 hadoop.mapreduce.input.fileinputformat.input.dir.recursive true false
 hadoop.mapred.input.dir.recursive true false
 hadoop.mapreduce.input.pathFilter.class com.example.Filter -

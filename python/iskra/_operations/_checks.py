@@ -26,4 +26,4 @@ def check_depth(depth: int) -> None:
 
 def unsupported(feature: str) -> NotImplementedError:
     """Returns the error to raise for a part of PySpark's API that Iskra lacks."""
-    return NotImplementedError(f"{feature} needs Spark's JVM or its DataFrames; see docs/python.md")
+    return NotImplementedError(f"{feature} needs Spark's JVM; see docs/python.md")

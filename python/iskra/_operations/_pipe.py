@@ -1,52 +1,23 @@
-"""Runs a partition's records through an external command, for `RDD.pipe`."""
+"""Plans `RDD.pipe`. A worker turns the records into lines, and the engine runs the command."""
 
-from collections.abc import Iterator
-from typing import Any
+import shlex
+
+from iskra._plan import DeferredSource, Plan
+from iskra._runtime._driver import call_site
+from iskra._runtime._pipeline import Source
+from iskra._saves import lines_node
 
 
-def pipe_through(
-    command: str, env: dict[str, str], checks_code: bool, records: Iterator[Any]
-) -> Iterator[str]:
-    """Writes each record to the command as a line, and yields the lines that the command prints.
+def plan_pipe(plan: Plan, command: str, env: dict[str, str], checks_code: bool) -> Plan:
+    """Plans the lines that a command prints. Raises ValueError if the command is empty."""
+    if not (words := shlex.split(command)):
+        raise ValueError("the command is empty")
+    site = call_site()
+    lines = plan.then(lambda _, records: (str(x).rstrip("\n").encode() for x in records))
 
-    A second thread does the writing, since the command may not read on until its output is taken.
-    That thread therefore runs the earlier steps of the pipeline, which `_worker` allows for.
-    """
-    # Few programs need these modules, and importing them at the top would slow each worker's start.
-    import shlex
-    import subprocess
-    from concurrent.futures import Future
-    from contextlib import suppress
-    from threading import Event, Thread
+    def make_source() -> Source:
+        printed = lines_node(lines).pipe(site, words, dict(env), bool(checks_code))
+        return Source([printed], plan.num_partitions)
 
-    child = subprocess.Popen(
-        shlex.split(command), env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    )
-    fed: Future[None] = Future()
-    ended = Event()
-
-    def feed() -> None:
-        assert child.stdin
-        try:
-            with suppress(BrokenPipeError), child.stdin:
-                for record in records:
-                    if ended.is_set():
-                        break
-                    child.stdin.write(str(record).rstrip("\n").encode() + b"\n")
-            fed.set_result(None)
-        except BaseException as error:
-            fed.set_exception(error)
-
-    feeder = Thread(target=feed, daemon=True)
-    feeder.start()
-    try:
-        yield from (line.rstrip(b"\n").decode() for line in child.stdout or ())
-        fed.result()
-        if child.wait() != 0 and checks_code:
-            raise RuntimeError(f"the command {command!r} exited with code {child.returncode}")
-    finally:
-        ended.set()
-        child.kill()
-        child.wait()
-        # The wait is limited because, once the task has failed, the feeder never gets more input.
-        feeder.join(1)
+    # As in PySpark, the input's functions are not pickled until the result is used.
+    return Plan(plan.planner, DeferredSource(plan.num_partitions, make_source))

@@ -10,7 +10,7 @@ has read, and the driver fails a job whose checksum differs from an earlier one.
 import pickle
 import zlib
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, pairwise
 from types import FunctionType, ModuleType
 from typing import Any
@@ -20,6 +20,7 @@ from iskra._runtime import _native
 from iskra._runtime._driver import call_site
 from iskra._runtime._pipeline import PartitionInput, Source, encode
 from iskra._sampling import seeded_generators
+from iskra._scope import Scope
 from iskra._serialization import _pickling
 from iskra.accumulators import Accumulator, AddingAccumulatorParam
 
@@ -88,7 +89,7 @@ def _parts_of(thing: Any) -> Collection[Any]:
     return reduced
 
 
-def _canonical(frame: bytes, loads: Callable[[bytes], Any]) -> bytes:
+def _canonical(frame: bytes, scope: Scope) -> bytes:
     """Returns a form of the frame that is the same whenever its records are computed again.
 
     A pickle lists a set in an order that may follow from its elements' addresses. So each pickle is
@@ -99,10 +100,10 @@ def _canonical(frame: bytes, loads: Callable[[bytes], Any]) -> bytes:
 
     def checksum(pickled: bytes) -> int:
         if _NEW_SET in pickled or _NEW_FROZENSET in pickled:
-            return _digest(loads(pickled), _DIGEST_DEPTH, {})
+            return _digest(scope.loads(pickled), _DIGEST_DEPTH, {})
         return zlib.crc32(pickled)
 
-    return b"".join(_pickling.frames_of(_native.decode(frame, checksum)))
+    return b"".join(_pickling.frames_of(_native.decode(frame, checksum, scope.named_class)))
 
 
 def _plan_repeatable(plan: Plan) -> Plan:
@@ -117,7 +118,7 @@ def _plan_repeatable(plan: Plan) -> Plan:
     def read(inputs: PartitionInput) -> Iterator[Any]:
         checksum = 0
         for frame in inputs.frames(0):
-            checksum = zlib.crc32(_canonical(frame, inputs.scope.loads), checksum)
+            checksum = zlib.crc32(_canonical(frame, inputs.scope), checksum)
             yield from inputs.scope.decode(frame)
         reports.add([(inputs.partition, checksum)])
 
@@ -142,7 +143,7 @@ def plan_random_split(plan: Plan, weights: Sequence[float], seed: int | None) ->
 
     def between(low: float, high: float) -> Plan:
         def step(inputs: PartitionInput, records: Iterator[Any]) -> Iterator[Any]:
-            draw = generator_for(inputs).random
+            draw = generator_for(inputs).fraction
             return (x for x in records if low <= draw() < high)
 
         return repeatable.then(step, keeps_partitioner=True)

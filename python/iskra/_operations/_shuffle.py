@@ -4,7 +4,8 @@ A grouping, which `reduceByKey`, `groupByKey` and the joins all are, has three p
 
 1. On the map side, a worker hashes each key (see `_keys`), and encodes the pair with that hash.
 2. On the reduce side, the engine groups the encoded pairs by hash, and spills them if it must.
-3. A worker decodes the pairs of one hash at a time, and tells their keys apart with `==`.
+3. A worker decodes the pairs of one hash at a time, and tells their keys apart with `==`. A group
+   that would not fit in memory goes to a `Spool`.
 
 So the engine never compares keys, and keys such as 1 and 1.0 meet though their encodings differ.
 """
@@ -16,6 +17,7 @@ from typing import Any
 
 from iskra._keys import KeyHasher, portable_hash
 from iskra._operations._checks import checked_partitions
+from iskra._operations._spool import Spool
 from iskra._plan import Partitioner, PartitionFunction, Plan, common_partitioner
 from iskra._runtime import _native
 from iskra._runtime._pipeline import PartitionInput, Source, Step
@@ -23,10 +25,6 @@ from iskra._serialization import _pickling
 
 # A grouped record says in one byte which side of the grouping it comes from.
 _MAX_SIDES = 256
-
-_Loads = Callable[[bytes], Any]
-# Turns a frame of the engine's groups into pairs of a key and what its values have become.
-_GroupReader = Callable[[bytes, _Loads, KeyHasher], list[Any]]
 
 
 def reducer_count(plans: Sequence[Plan], requested: int | None) -> int:
@@ -89,10 +87,13 @@ def _plan_grouping(
     sides: Sequence[Plan],
     requested: int | None,
     partition_function: PartitionFunction,
-    read_groups: _GroupReader,
+    merge: Callable[[Any, Any], Any] | None,
     *map_steps: Step,
 ) -> Plan:
-    """Plans a grouping. `map_steps` run on each side before its pairs are encoded."""
+    """Plans a grouping, in which `merge` makes one of a key's values or else they are listed.
+
+    `map_steps` run on each side before its pairs are encoded.
+    """
     if len(sides) > _MAX_SIDES:
         raise ValueError(f"at most {_MAX_SIDES} RDDs can be grouped together")
     count = reducer_count(sides, requested)
@@ -107,9 +108,12 @@ def _plan_grouping(
             last_step = encode(count, partition_function, side)
             parents.append(plan.new_shuffle_node(count, *map_steps, last_step))
 
+    num_listed = len(sides) if len(sides) > 1 else 0
+
     def read(inputs: PartitionInput) -> Iterator[Any]:
-        loads, hasher = inputs.scope.loads, KeyHasher(0)
-        return chain.from_iterable(read_groups(frame, loads, hasher) for frame in inputs.frames(0))
+        new_spool = partial(Spool, inputs)
+        reader = _native.GroupReader(inputs.scope, KeyHasher(0), merge, num_listed, new_spool)
+        return chain.from_iterable(reader.read(frame) for frame in inputs.frames(0))
 
     return Plan(sides[0].planner, Source(parents, count, read, is_grouped=True), partitioner)
 
@@ -131,26 +135,21 @@ def plan_combine_by_key(
             yield from table
             table.clear()  # This frees one table before the next one is filled.
 
-    def read_groups(frame: bytes, loads: _Loads, hasher: KeyHasher) -> list[Any]:
-        return _native.merge_groups(frame, loads, hasher, merge_combiners)
-
-    return _plan_grouping([plan], requested, partition_function, read_groups, combine_on_map_side)
-
-
-def _list_groups(num_sides: int, frame: bytes, loads: _Loads, hasher: KeyHasher) -> list[Any]:
-    return _native.list_groups(frame, loads, hasher, num_sides)
+    return _plan_grouping(
+        [plan], requested, partition_function, merge_combiners, combine_on_map_side
+    )
 
 
 def plan_group_by_key(
     plan: Plan, requested: int | None, partition_function: PartitionFunction
 ) -> Plan:
     """Plans the pairs of a key and a ResultIterable of its values."""
-    return _plan_grouping([plan], requested, partition_function, partial(_list_groups, 0))
+    return _plan_grouping([plan], requested, partition_function, None)
 
 
 def plan_cogroup(sides: Sequence[Plan], requested: int | None) -> Plan:
     """Plans the pairs of a key and a tuple that has a ResultIterable for each side."""
-    return _plan_grouping(sides, requested, portable_hash, partial(_list_groups, len(sides)))
+    return _plan_grouping(sides, requested, portable_hash, None)
 
 
 def _matching_pairs(

@@ -4,3 +4,5 @@ import os
 
 # The folder of the whole `iskra` package. A frame whose file is under it is not the user's code.
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
+# With this folder on `sys.path`, `import pyspark` gives Iskra.
+PYSPARK_FOLDER = os.path.join(PACKAGE_FOLDER, "_as_pyspark")

@@ -1,8 +1,8 @@
 """The engine as the driver sees it: an `Application`, and the `Node`s of its lineage.
 
-Only this module and `_native` import `iskra._engine`. No native object leaves this module, other
-than the members of `Compression`, so a change to python/native/driver_bindings.cpp ends here.
-Nothing here is called for each record.
+Only this module, `_tables` and `_native` import `iskra._engine`. No native object leaves this
+module, other than plain values such as a `Compression`, so a change to
+python/native/driver_bindings.cpp ends here. Nothing here is called for each record.
 
 The engine knows nothing of Python's functions. To it, a node is a file reader, a union, a coalesce,
 or opaque code that a worker runs to turn its parents' frames into its own (see `NodeSpec`).
@@ -12,16 +12,21 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from types import FrameType
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, TypeVar
 
 from iskra import _engine
 from iskra._engine import Compression as Compression
+from iskra._engine import JobStatuses as JobStatuses
+from iskra._engine import SaveMode as SaveMode
 from iskra._runtime import PACKAGE_FOLDER
-from iskra._runtime._native import FieldType
+from iskra._runtime._native import FieldType, UsageError
 
 # The public method that the user's code has called, and the "file:line" of that call. The web UI
 # and error messages show both.
 CallSite = tuple[str, str]
+T = TypeVar("T")
+# The levels of the log, for `log` and `set_log_level`.
+DEBUG, INFO, WARN, ERROR, OFF = range(5)
 
 
 def call_site() -> CallSite:
@@ -81,6 +86,20 @@ class Node:
         """Returns a node with the same records in at most that many partitions."""
         return Node(self._handle.coalesced(call_site(), num_partitions), self.classes)
 
+    def pipe(
+        self, site: CallSite, command: Sequence[str], env: dict[str, str], checks_code: bool
+    ) -> "Node":
+        """Returns a node of the lines that a command prints. This node's frames are its input."""
+        return Node(self._handle.piped(site, command, env, checks_code))
+
+
+class Destination(NamedTuple):
+    """Where the save of an RDD goes, and what becomes of the files that are there."""
+
+    folder: str
+    mode: SaveMode
+    replaces_only_parts: bool  # An overwrite then keeps all but the part files of earlier saves.
+
 
 def classes_of(nodes: Iterable[Node]) -> frozenset[str]:
     """Names the classes of the main script that a record of any of the nodes may hold."""
@@ -132,8 +151,22 @@ class Application:
 
     def __init__(self, settings: dict[str, str]) -> None:
         """Starts the engine. Raises ConfigError if a setting is malformed."""
-        self._session = _engine.Application(settings)
+        self._engine = _engine.Application(settings)
+        self._process = os.getpid()
         self._job_checks: list[Callable[[], None]] = []
+        self.statuses = JobStatuses(self._engine)
+
+    def _check_process(self) -> None:
+        if os.getpid() != self._process:  # A forked child has none of the engine's threads.
+            raise UsageError(
+                "a forked child of the driver cannot use its SparkContext; run jobs from threads,"
+                " as multiprocessing.pool.ThreadPool does"
+            )
+
+    @property
+    def _session(self) -> _engine.Application:
+        self._check_process()
+        return self._engine
 
     # The application itself.
 
@@ -236,30 +269,41 @@ class Application:
         """
         return Node(self._session.action_node(call_site(), _native_spec(spec), has_effects))
 
-    # Jobs. A save raises an error if its folder already holds files.
+    # Jobs.
+
+    def _run(self, job: Callable[..., T], *arguments: object) -> T:
+        self._check_process()
+        result = job(*arguments)
+        for check in self._job_checks:
+            check()
+        return result
 
     def run_job(self, result_node: Node, partitions: Sequence[int]) -> list[bytes]:
         """Computes those partitions, and returns the frames of each, joined into one."""
-        results = result_node._handle.run(partitions)
-        self._check_job()
-        return results
+        return self._run(result_node._handle.run, partitions)
 
-    def save_text(self, node: Node, folder: str, compression: Compression) -> None:
+    def save_text(self, node: Node, destination: Destination, compression: Compression) -> None:
         """Writes each partition's frames to a file as they are, so they must hold whole lines."""
-        node._handle.save_text(folder, compression)
-        self._check_job()
+        self._run(node._handle.save_text, destination, compression)
 
-    def save_pickles(self, node: Node, folder: str) -> None:
+    def save_pickles(self, node: Node, destination: Destination) -> None:
         """Saves a node whose frames are like those of `pickle_file`."""
-        node._handle.save_pickles(folder)
-        self._check_job()
+        self._run(node._handle.save_pickles, destination)
 
     def save_sequence_file(
-        self, node: Node, folder: str, key: FieldType, value: FieldType, compression: Compression
+        self,
+        node: Node,
+        destination: Destination,
+        key: FieldType,
+        value: FieldType,
+        compression: Compression,
     ) -> None:
         """Saves a node whose frames are like those of `sequence_file`."""
-        node._handle.save_sequence_file(folder, key, value, compression)
-        self._check_job()
+        self._run(node._handle.save_sequence_file, destination, key, value, compression)
+
+    def cancel_job(self, job: int) -> None:
+        """Cancels the job with this id, unless it has ended."""
+        self._session.cancel_job(job)
 
     def cancel_jobs(self, group: str | None) -> None:
         """Cancels the running jobs of a group, or all of them if `group` is None."""
@@ -268,10 +312,6 @@ class Application:
     def add_job_check(self, check: Callable[[], None]) -> None:
         """Has `check` called after each job that succeeds. It raises an error to reject the job."""
         self._job_checks.append(check)
-
-    def _check_job(self) -> None:
-        for check in self._job_checks:
-            check()
 
 
 # The engine keeps the following state for the whole process, so these need no Application.
@@ -282,14 +322,24 @@ def set_job_group(group: str) -> None:
     _engine.set_job_group(group)
 
 
+def set_job_tags(tags: set[str]) -> None:
+    """Gives these tags to the jobs that this thread starts from now on."""
+    _engine.set_job_tags(tags)
+
+
 def release_broadcast(broadcast_id: int, destroy: bool) -> None:
     """Drops the executors' copies of a broadcast, and with `destroy` the driver's copy too."""
     _engine.release_broadcast(broadcast_id, destroy)
 
 
-def accumulated_terms(accumulator_id: int) -> bytes:
-    """Returns a frame of all terms that finished jobs have added. It only ever grows at its end."""
-    return _engine.accumulated_terms(accumulator_id)
+def take_accumulated(accumulator_id: int) -> bytes:
+    """Returns a frame of the terms that finished jobs have added since the last call."""
+    return _engine.take_accumulated(accumulator_id)
+
+
+def exists(path: str) -> bool:
+    """Returns whether there is a file or a folder, on a disk or a store."""
+    return _engine.exists(path)
 
 
 def list_files(paths: str) -> list[tuple[str, int]]:
@@ -302,13 +352,18 @@ def read_file(path: str, max_bytes: int | None = None) -> bytes:
     return _engine.read_file(path, max_bytes)
 
 
+def log(level: int, message: str) -> None:
+    """Writes a line to the engine's log."""
+    _engine.log(level, message)
+
+
 def warn(message: str) -> None:
     """Writes a warning to the engine's log."""
-    _engine.warn(message)
+    log(WARN, message)
 
 
 def set_log_level(level: int) -> None:
-    """Sets the least level that is logged, from 0 for debug messages to 4 for none."""
+    """Sets the least level that is logged."""
     _engine.set_log_level(level)
 
 

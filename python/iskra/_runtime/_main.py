@@ -8,6 +8,7 @@ In the driver of an IskraJob with a script, that is the program, and all argumen
 
 import atexit
 import binascii
+import importlib
 import json
 import os
 import re
@@ -18,7 +19,7 @@ from contextlib import suppress
 from types import ModuleType
 
 from iskra._keys import hash_seed
-from iskra._runtime import PACKAGE_FOLDER, _driver
+from iskra._runtime import PACKAGE_FOLDER, PYSPARK_FOLDER, _driver
 from iskra.conf import SparkConf
 from iskra.context import SparkContext
 from iskra.files import ARCHIVES
@@ -95,6 +96,9 @@ def main() -> None:
         # reads its seed only as it starts, so the process starts again.
         command = [sys.executable, *sys.orig_argv[1:]]
         os.execve(sys.executable, command, os.environ | {"PYTHONHASHSEED": "0"})
+    # It is imported now, so that no later change of the path can bring in another PySpark.
+    sys.path.insert(0, PYSPARK_FOLDER)
+    importlib.import_module("pyspark")
     try:
         if arguments == ["--shell"]:
             # Importing readline changes how `input` behaves, so only the shell does it.
@@ -105,8 +109,8 @@ def main() -> None:
         atexit.register(folder.cleanup)
         _run(arguments[0], arguments[1:], folder.name)
     except BaseException as error:
-        if SparkContext._active:
-            SparkContext._active._note_failure(error)
+        if SparkContext._active_spark_context:
+            SparkContext._active_spark_context._note_failure(error)
         if not isinstance(error, Exception):
             raise
         _report(error)

@@ -1,28 +1,37 @@
 """What any process needs from the native module: its errors, its encoding and its hash tables.
 
-Only this module and `_driver` import `iskra._engine`. The names here are the native objects
+Only this module, `_driver` and `_tables` import `iskra._engine`. The names here are the native objects
 themselves and not wrappers, because most of them are called once for each record or key.
 `_engine.pyi` has their signatures, and says what each does.
 
 A *frame* is a run of encoded records in one `bytes`, and is the unit in which records move between
 a worker and the engine. python/native/tags.h defines the encoding. It covers None, booleans,
-numbers, strings, bytes, tuples, lists and dicts, and holds any other record as a pickle.
+numbers, strings, bytes, tuples, lists, dicts, dates, decimals, NumPy's values and what `_layouts`
+allows, and holds any other record as a pickle.
 """
 
 from iskra._engine import (
     VERSION,
+    BatchMaker,
+    Column,
     Combiner,
     ConfigError,
     Error,
+    GroupReader,
     IoError,
     JobCancelled,
     JobError,
+    Random,
+    SortedPairs,
     UsageError,
+    batch_frame,
+    choose_positions,
     decode,
+    decode_rows,
     die_with_parent,
+    encode_rows,
     is_plain,
-    list_groups,
-    merge_groups,
+    java_text,
     next_frame,
     portable_hash,
     set_hooks,
@@ -32,20 +41,28 @@ from iskra._engine import Kind as FieldType
 
 __all__ = [
     "VERSION",
+    "BatchMaker",
+    "Column",
     "Combiner",
     "ConfigError",
     "Error",
     "FieldType",
+    "GroupReader",
     "IoError",
     "JobCancelled",
     "JobError",
+    "Random",
     "ShuffleEncoder",
+    "SortedPairs",
     "UsageError",
+    "batch_frame",
+    "choose_positions",
     "decode",
+    "decode_rows",
     "die_with_parent",
+    "encode_rows",
     "is_plain",
-    "list_groups",
-    "merge_groups",
+    "java_text",
     "next_frame",
     "portable_hash",
     "set_hooks",

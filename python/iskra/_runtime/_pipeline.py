@@ -116,7 +116,7 @@ class NodeCode(NamedTuple):
     @classmethod
     def decode(cls, frame: bytes) -> "NodeCode":
         """Reverses `encode`. It loads none of the user's code, so any version of Python can."""
-        version, environment, pipeline, definitions = _native.decode(frame, pickle.loads)
+        version, environment, pipeline, definitions = _native.decode(frame, pickle.loads, None)
         return cls(version, environment, Pickled(*pipeline), definitions)
 
 

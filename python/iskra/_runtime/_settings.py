@@ -18,6 +18,22 @@ _RECORD_DELIMITER = _HADOOP + "textinputformat.record.delimiter"
 # Hadoop knows each of these two settings by a second, older name.
 _COMPRESS = ("mapreduce.output.fileoutputformat.compress", "mapred.output.compress")
 _CODEC = ("mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec")
+_VALIDATES_OUTPUT = _HADOOP + "validateOutputSpecs"
+# The settings that DataFrames apply, with Spark's defaults. An empty one is worked out when needed.
+SQL_DEFAULTS = {
+    "spark.sql.columnNameOfCorruptRecord": "_corrupt_record",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "10000",
+    "spark.sql.execution.arrow.pyspark.enabled": "false",
+    "spark.sql.jsonGenerator.ignoreNullFields": "true",
+    "spark.sql.parquet.compression.codec": "snappy",
+    "spark.sql.parquet.mergeSchema": "false",
+    "spark.sql.session.timeZone": "",
+    "spark.sql.shuffle.partitions": "",
+    "spark.sql.sources.default": "parquet",
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "true",
+    "spark.sql.sources.partitionOverwriteMode": "STATIC",
+    "spark.sql.warehouse.dir": "",
+}
 # The settings that this package applies by itself.
 _APPLIED = {
     "spark.files",
@@ -25,6 +41,8 @@ _APPLIED = {
     "spark.python.worker.reuse",
     "spark.submit.pyFiles",
     _RECORD_DELIMITER,
+    _VALIDATES_OUTPUT,
+    *SQL_DEFAULTS,
     *(_HADOOP + name for name in (*_COMPRESS, *_CODEC)),
 }
 
@@ -173,11 +191,6 @@ _RULES = [
     ),
     # Settings that change what is written.
     _Rule(
-        r"hadoop\.validateOutputSpecs",
-        _is("true"),
-        "Iskra never saves into a folder that is_met files; remove the folder first",
-    ),
-    _Rule(
         r"hadoop\.mapreduce\.fileoutputcommitter\.marksuccessfuljobs",
         _is("true"),
         "Iskra always writes _SUCCESS, by which its readers know that a save is whole",
@@ -229,18 +242,34 @@ _RULES = [
         "the IskraJob describes the pods; see docs/iskrajob.md",
     ),
 ]
+# These change the rows of a DataFrame, so they are refused only once the program makes one.
+SQL_RULES = [
+    _Rule(
+        r"sql\.(caseSensitive|parquet\.binaryAsString|pyspark\.inferNestedDictAsStruct\.enabled"
+        r"|(pyspark\.)?legacy\..*|parquet\.(datetime|int96)RebaseModeIn(Read|Write)"
+        r"|parquet\.fieldId\.read\.enabled|timestampType|files\.ignore(Corrupt|Missing)Files)",
+        _is("false", "corrected", "timestamp_ltz"),
+        "Iskra's DataFrames have only Spark's default for it",
+    ),
+    _Rule(
+        r"sql\.(parquet\.(int96AsTimestamp|inferTimestampNTZ\.enabled)|json\.enablePartialResults"
+        r"|execution\.pyspark\.binaryAsBytes)",
+        _is("true"),
+        "Iskra's DataFrames have only Spark's default for it",
+    ),
+]
 
 
-def _rule_for(name: str) -> _Rule | None:
-    return next((rule for rule in _RULES if re.fullmatch(rf"spark\.({rule.names})", name)), None)
+def _rule_for(name: str, rules: list[_Rule] = _RULES) -> _Rule | None:
+    return next((rule for rule in rules if re.fullmatch(rf"spark\.({rule.names})", name)), None)
 
 
-def refuse_unmet(conf: SparkConf) -> None:
+def refuse_unmet(conf: SparkConf, rules: list[_Rule] = _RULES) -> None:
     """Raises ConfigError, naming each setting that matters and that Iskra cannot meet."""
     unmet = [
         f"{name} cannot have this value: {rule.remedy}"
         for name, value in conf.getAll()
-        if (rule := _rule_for(name)) and not rule.is_met(value, conf)
+        if (rule := _rule_for(name, rules)) and not rule.is_met(value, conf)
     ]
     if unmet:
         raise ConfigError("\n".join(unmet))
@@ -270,6 +299,17 @@ def output_codec(conf: SparkConf) -> str | None:
     if not any(_is_true(conf, _HADOOP + name) for name in _COMPRESS):
         return None
     return next(filter(None, (conf.get(_HADOOP + name) for name in _CODEC)), "DefaultCodec").strip()
+
+
+def validates_output(conf: SparkConf) -> bool:
+    """Returns whether the save of an RDD refuses a folder that holds files, unless told otherwise."""
+    return conf.get(_VALIDATES_OUTPUT, "").strip().lower() != "false"
+
+
+def check_change(conf: SparkConf, name: str, value: str) -> None:
+    """Treats a setting that a running program makes as one that it was started with."""
+    refuse_unmet(SparkConf(False).setAll([*conf.getAll(), (name, value)]))
+    warn_of_unused([f"app.{name}"])
 
 
 def reuses_workers(conf: SparkConf) -> bool:

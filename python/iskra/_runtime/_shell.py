@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 import iskra
+from iskra.sql import SparkSession
 
 _HISTORY_LINES = 1000
 
@@ -29,7 +30,10 @@ def interact(names: dict[str, Any]) -> None:
     )
     sc = iskra.SparkContext(conf=conf)
     names |= {name: getattr(iskra, name) for name in iskra.__all__} | {"sc": sc}
-    banner = f"Iskra {sc.version} on {sc.master}. The SparkContext is sc."
+    names["spark"] = SparkSession(sc)
+    banner = (
+        f"Iskra {iskra.__version__} on {sc.master}. The SparkContext is sc, and its session spark."
+    )
     if sc.uiWebUrl:
         banner += f"\nThe web UI is at {sc.uiWebUrl}"
     try:

@@ -27,8 +27,9 @@ Both sides keep these invariants:
 2. The worker speaks only while a request of the executor is open. The user's threads may read a
    stream's input too, so each stream has a lock, `turn`, that makes them wait for such a moment.
 3. An empty frame is the end of a stream or of an input, so no pipeline may yield one.
-4. Accumulators' terms are sent before the next message of any other kind. The executor then credits
-   them to the partition that it is computing, which matters if that partition is cached.
+4. A stream's terms for accumulators are sent just before its end, with those of the streams that it
+   has left unfinished. The executor then credits them to the partition that it is computing, which
+   matters if that partition is cached.
 5. A worker runs another task only if it has answered every request, none with FAILED, and its
    answer to END_TASK is empty. Otherwise the executor kills it, so a failure needs no cleaning up
    here.
@@ -46,7 +47,7 @@ from contextlib import suppress
 from enum import IntEnum
 
 from iskra import _scope, accumulators, broadcast, files
-from iskra._runtime import PACKAGE_FOLDER, _native
+from iskra._runtime import PACKAGE_FOLDER, PYSPARK_FOLDER, _native
 from iskra._runtime._pipeline import PYTHON_VERSION, NodeCode, PartitionInput
 from iskra._scope import Scope
 from iskra._serialization import _definitions, _pickling
@@ -56,6 +57,8 @@ _HEADER = struct.Struct("<IB")
 _NUMBER = struct.Struct("<q")
 _SOCKET_FD = 3
 _LONGEST_TRACEBACK = 8000
+# The bounds of how many objects are made between two runs of the garbage collector.
+_LEAST_THRESHOLD, _MOST_THRESHOLD = 700, 100_000
 
 
 class _Message(IntEnum):
@@ -79,6 +82,8 @@ class _Stream:
         # A thread takes this lock to send a request for the stream. From the end of one PULL to the
         # start of the next, the worker holds it, because the executor is not listening then.
         self.turn = threading.Lock()
+        self.terms: accumulators.Terms = {}
+        self.inner: list[_Stream] = []  # The streams that were opened to give it its input.
 
 
 def _close_socket_in_child() -> None:
@@ -101,15 +106,32 @@ class _Worker:
         self._scopes: list[Scope] = []
         self._busy_scopes: dict[Scope, _Stream] = {}
         self._may_be_reused = True
+        self._process = os.getpid()
+        # This takes what the user's threads add while no stream runs.
+        self._idle_terms: accumulators.Terms = {}
+        accumulators.collect_into(self._idle_terms)
         _pickling.is_driver = False
         broadcast.fetch = self.fetch
-        os.register_at_fork(after_in_child=_close_socket_in_child)
+        os.register_at_fork(before=self.prepare_fork, after_in_child=_close_socket_in_child)
+
+    def prepare_fork(self) -> None:
+        """Fetches the task's broadcasts, since a forked child cannot ask the executor for them."""
+        if self._pulled and os.getpid() == self._process:
+            broadcast.fetch_all()
+
+    def send_terms(self, terms: accumulators.Terms) -> None:
+        """Sends and forgets what has been added to accumulators."""
+        for number, term in accumulators.take(terms):
+            self.send(_Message.ADD_TERM, _NUMBER.pack(number) + _native.next_frame(iter([term])))
+
+    def send_terms_of(self, stream: _Stream) -> None:
+        """Sends the terms of a stream, and of all streams inside it (invariant 4)."""
+        while stream.inner:
+            self.send_terms_of(stream.inner.pop(0))
+        self.send_terms(stream.terms)
 
     def send(self, kind: _Message, content: bytes = b"") -> None:
-        """Sends a message, after any terms that have been added to accumulators (invariant 4)."""
-        for number, term in accumulators.take_terms():
-            added = _NUMBER.pack(number) + _native.next_frame(iter([term]))
-            self._out.write(_HEADER.pack(len(added), _Message.ADD_TERM) + added)
+        """Sends a message."""
         self._out.write(_HEADER.pack(len(content), kind))
         self._out.write(content)
         self._out.flush()
@@ -129,7 +151,6 @@ class _Worker:
                     _Message.DATA, self.pull(content) if kind == _Message.PULL else self.end_task()
                 )
             except BaseException as error:
-                accumulators.take_terms()  # The terms of a failed task do not count.
                 # The executor will kill this process, and whatever it has buffered would be lost.
                 with suppress(Exception):
                     _flush_output()
@@ -158,18 +179,23 @@ class _Worker:
         The request is a frame of the stream's number, followed the first time by the arguments of
         `open`.
         """
-        number, *description = _native.decode(request, pickle.loads)
+        number, *description = _native.decode(request, pickle.loads, None)
         if description:
             self._streams[number] = self.open(*description)
+            if self._pulled:
+                self._pulled[-1][1].inner.append(self._streams[number])
         stream = self._streams[number]
         if not description:  # The lock of a new stream is still free.
             stream.turn.release()
         self._pulled.append((threading.get_ident(), stream))
+        outer_terms = accumulators.collect_into(stream.terms)
         try:
             if not (frame := next(stream.frames, b"")):
+                self.send_terms_of(stream)
                 self.release_scope(stream)
             return frame
         finally:
+            accumulators.collect_into(outer_terms)
             stream.turn.acquire()
             self._pulled.pop()
 
@@ -241,13 +267,14 @@ class _Worker:
 
     def end_task(self) -> bytes:
         """Forgets the task. Returns an empty answer if this process is fit for another task."""
+        self.send_terms(self._idle_terms)
         for stream in self._streams.values():
+            self.send_terms(stream.terms)
             self.release_scope(stream)
         self._streams.clear()
         broadcast.forget_unused()
         _scope.forget_sentinels()
         _pickling.forget_types()
-        accumulators.take_terms()
         return b"" if _flush_output() and self._may_be_reused else b"retire"
 
 
@@ -277,6 +304,9 @@ def _adopt_path(driver_path: list[str], takes_order: bool) -> None:
             *driver_path,
         ]
     sys.path[:] = dict.fromkeys([*sys.path, *driver_path])
+    # In a pod, the driver's copy of this package may lie elsewhere.
+    if any(os.path.basename(each) == os.path.basename(PYSPARK_FOLDER) for each in driver_path):
+        sys.path[:] = dict.fromkeys([PYSPARK_FOLDER, *sys.path])
 
 
 def _describe(error: BaseException) -> str:
@@ -294,13 +324,25 @@ def _describe(error: BaseException) -> str:
     return last_line + "\n" + "".join(report.format())[-_LONGEST_TRACEBACK:].rstrip()
 
 
+def _pace_collector(phase: str, outcome: dict[str, int]) -> None:
+    """Has the garbage collector run rarely, for as long as it finds little.
+
+    At its usual threshold it would scan each decoded frame several times, and records rarely form
+    cycles. Where they do, they would pile up at a higher one.
+    """
+    if phase == "stop":
+        threshold = gc.get_threshold()[0]
+        if outcome["collected"] * 20 > threshold:
+            gc.set_threshold(max(threshold // 16, _LEAST_THRESHOLD))
+        else:
+            gc.set_threshold(min(threshold * 5 // 4, _MOST_THRESHOLD))
+
+
 def main() -> None:
     """Serves the executor that has started this process, and never returns."""
     _native.die_with_parent()
     # Each step of a pipeline is a generator that calls the one before, so stacks can be deep.
     sys.setrecursionlimit(10_000)
-    # Records rarely form cycles, and at its usual threshold the garbage collector would scan each
-    # decoded frame of them several times.
     gc.freeze()
-    gc.set_threshold(100_000, 20, 20)
+    gc.callbacks.append(_pace_collector)
     _Worker().serve()

@@ -31,6 +31,7 @@ import cloudpickle
 from iskra import _scope, _stored_hashes
 from iskra._runtime import _native
 from iskra._scope import DRIVER, Pickled, classes_by_reference, give_name, name_of
+from iskra._serialization import _layouts
 from iskra._serialization._functions import constants_of
 from iskra.resultiterable import ResultIterable
 
@@ -353,5 +354,9 @@ def frames_of(records: Iterable[Any]) -> Iterator[bytes]:
     return until_empty(_native.next_frame, iter(records))
 
 
-# This tells the native encoder how to pickle a record, and which class a group of values has.
-_native.set_hooks(_dump_record, ResultIterable)
+_native.set_hooks(
+    _dump_record,
+    ResultIterable,
+    functools.partial(_layouts.describe_class, _dump_record),
+    _layouts.find_class,
+)

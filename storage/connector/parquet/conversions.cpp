@@ -149,7 +149,7 @@ std::shared_ptr<arrow::DataType> arrow_type(const Column& column) {
     case Kind::kString: return arrow::utf8();
     case Kind::kBytes: return arrow::binary();
     case Kind::kDate: return arrow::date32();
-    case Kind::kTimestamp: return arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
+    case Kind::kTimestamp: return arrow::timestamp(arrow::TimeUnit::MICRO, column.is_local ? "" : "UTC");
     case Kind::kTimeOfDay: return arrow::time64(arrow::TimeUnit::MICRO);
     case Kind::kDecimal: return arrow::decimal128(column.precision, column.scale);
     case Kind::kUuid: return arrow::extension::uuid();

@@ -158,6 +158,7 @@ ParquetFile::ParquetFile(EngineLink& engine, ParquetRequest request, std::size_t
 void ParquetFile::match_columns() {
   const auto& all = reader_->manifest().schema_fields;
   for (const auto& field : all) summary_.names.push_back(field.field->name());
+  if (fields_.empty()) return;
   const bool has_rows = metadata_->num_rows() != 0;
   const bool goes_by_position = row().children.front().name.empty();
   if (goes_by_position && !has_rows) return add_column_paths(row(), "", summary_.present);

@@ -9,6 +9,7 @@
 #include "core/os/shared_memory.h"
 #include "storage/connector/parquet/column_sources.h"
 #include "storage/connector/parquet/conversions.h"
+#include "storage/connector/parquet/spark_columns.h"
 #include "storage/connector/parquet/spark_times.h"
 #include "storage/connector/requests.h"
 
@@ -164,6 +165,15 @@ std::string summarize_parquet(Reader arguments, ConnectorSocket& engine) {
     throw IoError(fmt::format("it has {} of its {} rows", rows, file.metadata().num_rows()));
   }
   return encoded(summary);
+}
+
+std::string describe_parquet(Reader arguments, ConnectorSocket& engine) {
+  EngineLink link(engine);
+  const ParquetFile file(link, arguments.read<ParquetRequest>(), 0);
+  Column row{ColumnKind::kStruct};
+  for (const parquet::arrow::SchemaField& field : file.reader().manifest().schema_fields)
+    row.children.push_back(spark_column(field, *file.metadata().schema()));
+  return encoded(row);
 }
 
 void read_parquet(Reader arguments, ConnectorSocket& engine) {

@@ -68,6 +68,18 @@ ParquetSummary read_footer(const std::string& path, const TableQuery& query,
   return summary;
 }
 
+Column read_parquet_schema(const std::string& path) {
+  const TableQuery nothing;
+  Column row;
+  retry_if_connector_lost([&] {
+    ServedFile file(path, open_file(path));
+    ConnectorRequest request({"read " + path}, ConnectorMessage::kDescribeParquet,
+                             file.request_for(nothing, GivenColumns(nothing, path, {})));
+    row = decoded<Column>(file.serve(request).bytes);
+  });
+  return row;
+}
+
 std::vector<FileSplit> row_group_splits(const Listing& listing, const TableQuery& query,
                                         const std::string& paths) {
   const std::vector<FileInfo>& files = listing.files;

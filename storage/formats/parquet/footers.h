@@ -12,6 +12,10 @@ namespace iskra::detail {
 ParquetSummary read_footer(const std::string& path, const TableQuery& query,
                            const GivenValues& given);
 
+// The columns of a file, with the types that Spark gives them; see spark_columns.h in the
+// connector. Throws IoError if the file is not Parquet.
+Column read_parquet_schema(const std::string& path);
+
 // A split for each row group in which a row may pass the query's `where`. Throws IoError as
 // read_footer does.
 //

@@ -162,6 +162,12 @@ void Snapshot::check_is_readable() const {
   }
 }
 
+std::string Snapshot::schema() const {
+  std::string text;
+  with_schema(metadata_, [&](const Json& schema) { text = schema.dump(); });
+  return text;
+}
+
 void Snapshot::name_columns(Column& row) const {
   if (!row.children.front().name.empty()) return;
   with_schema(metadata_, [&](const Json& schema) {

@@ -57,6 +57,8 @@ class Snapshot {
   // Throws, and names the feature, if reading the files as they are would give wrong rows.
   void check_is_readable() const;
 
+  // The table's schema, in Spark's JSON.
+  [[nodiscard]] std::string schema() const;
   // Gives a row without names those of the table's columns, in their order.
   void name_columns(Column& row) const;
   // The type of a column that is no list, map or struct, as an optional; see TableQuery::FindType.

@@ -135,6 +135,12 @@ void Table::read_checkpoint(const std::string& path) {
   }
 }
 
+std::string Table::schema() const try {
+  return snapshot_.schema();
+} catch (const ParseError& error) {
+  throw_unreadable(error.what());
+}
+
 Column Table::with_names(Column row) const try {
   snapshot_.name_columns(row);
   return row;

@@ -13,6 +13,9 @@ class Table {
   // Reads the latest complete checkpoint that is not past `version`, and the commits after it.
   Table(const std::string& path, std::optional<std::int64_t> version);
 
+  // See Snapshot::schema.
+  [[nodiscard]] std::string schema() const;
+
   // See Snapshot::name_columns.
   [[nodiscard]] Column with_names(Column row) const;
 

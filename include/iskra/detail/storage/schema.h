@@ -46,8 +46,10 @@ struct Column {
   int scale = 0;
   // Whether a double may take the nearest value to an integer that it cannot hold exactly.
   bool may_round = false;
+  // Whether a timestamp is the reading of a clock in no zone, and so no instant.
+  bool is_local = false;
 };
-ISKRA_RECORD(Column, kind, nullable, name, children, precision, scale, may_round)
+ISKRA_RECORD(Column, kind, nullable, name, children, precision, scale, may_round, is_local)
 
 template <class T>
 concept IsMap = IsContainer<T> && requires { typename T::mapped_type; };
