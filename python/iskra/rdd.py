@@ -11,6 +11,7 @@ import functools
 import heapq
 import itertools
 import os
+import sys
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -69,6 +70,7 @@ class RDD(Generic[T_co]):
         self._name: str | None = None
         self._level = StorageLevel.NONE
         self._is_locally_checkpointed = False
+        self.is_checkpointed = False  # Whether `checkpoint` was called.
 
     def _rdd_of(self, plan: Plan) -> RDD[Any]:
         """Returns the RDD of a plan, which is this RDD if an operation had nothing to do."""
@@ -90,7 +92,8 @@ class RDD(Generic[T_co]):
         with suppress(Exception):  # If the functions cannot be pickled, an action will say so.
             self._plan.freeze()
         method, location = self._plan.call_site
-        return f"{self._name or 'RDD'} of {method} at {location}"
+        kind = "EmptyRDD" if method == "emptyRDD" else "RDD"
+        return f"{self._name or kind} of {method} at {location}"
 
     # About the RDD.
 
@@ -170,6 +173,7 @@ class RDD(Generic[T_co]):
         Raises UsageError unless `SparkContext.setCheckpointDir` has chosen a folder.
         """
         self._plan.checkpoint(is_local=False)
+        self.is_checkpointed = True
 
     def localCheckpoint(self) -> None:
         """Is like `checkpoint`, but keeps the partitions on the executors and needs no folder.
@@ -350,10 +354,12 @@ class RDD(Generic[T_co]):
         """Runs a job, and returns a list of `num` random records in random order.
 
         The list is shorter if the RDD is empty, or has too few records to sample without
-        replacement. Raises ValueError if `num` is negative.
+        replacement. Raises ValueError if `num` is negative, or is more than any list holds.
         """
         if num < 0:
             raise ValueError("the size of a sample cannot be negative")
+        if num >= sys.maxsize:
+            raise ValueError(f"Sample size cannot be greater than {sys.maxsize - 1}.")
         return _sampling.take_sample(self._plan, withReplacement, num, seed)
 
     # Transformations of two RDDs, without keys.
@@ -658,7 +664,7 @@ class RDD(Generic[T_co]):
         """Returns the first record. Raises ValueError if the RDD is empty."""
         for record in self.take(1):
             return record
-        raise ValueError("the RDD is empty")
+        raise ValueError("RDD is empty")
 
     def isEmpty(self) -> bool:
         """Returns whether the RDD has no record. It stops at the first one that it finds."""
@@ -767,7 +773,7 @@ class RDD(Generic[T_co]):
 
         totals: list[T] = _summaries.merge_in_tree(self._plan.then(reduce_partition), f, depth)
         if not totals:
-            raise ValueError("cannot reduce an empty RDD")
+            raise ValueError("Can not reduce() empty RDD")
         return functools.reduce(f, totals)
 
     def _fold_partitions(self: RDD[T], zero: U, add: Callable[[U, T], U]) -> RDD[U]:

@@ -1,6 +1,6 @@
 """The StorageLevel class, which `RDD.persist` takes."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import ClassVar
 
 
@@ -29,6 +29,9 @@ class StorageLevel:
     MEMORY_AND_DISK_2: ClassVar["StorageLevel"]
     MEMORY_AND_DISK_DESER: ClassVar["StorageLevel"]
     OFF_HEAP: ClassVar["StorageLevel"]
+
+    def __repr__(self) -> str:
+        return f"StorageLevel{astuple(self)}"
 
     def __str__(self) -> str:
         words = (

@@ -107,7 +107,7 @@ class Frames(Case):
         self.assertRegex(done.stderr, r'1000 rows did not fit .*in\.csv.*column n: "x" is no int')
 
     def test_a_file_gives_the_same_rows_however_it_is_split(self):
-        spark = self.session(**{"iskra.hadoop.fs.local.block.size": "64"})
+        spark = self.session(**{"iskra.hadoop.fs.local.block.size": "64b"})
         expected = [(i, f"é,{i}") for i in range(200)]
         for kind, head, line in (
             ("csv", "\ufeffn,s\r\n", '{},"{}"\r\n'),

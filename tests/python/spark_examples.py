@@ -15,12 +15,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-# These need a JVM, or show what docs/python.md lists as different.
+# These need a JVM, or print the names that it gives to classes and applications.
 LEFT_OUT = {
     "RDD": """cleanShuffleDependencies saveAsHadoopDataset saveAsHadoopFile saveAsNewAPIHadoopDataset
-        saveAsNewAPIHadoopFile""",
-    "SparkContext": """hadoopFile hadoopRDD newAPIHadoopFile newAPIHadoopRDD getSystemProperty
-        setSystemProperty""",
+        saveAsNewAPIHadoopFile toDebugString""",
+    "RDDBarrier": "mapPartitions mapPartitionsWithIndex",
+    "SparkContext": """applicationId hadoopFile hadoopRDD newAPIHadoopFile newAPIHadoopRDD sequenceFile
+        getSystemProperty setSystemProperty""",
 }
 # The examples draw random numbers, so each engine's driver starts from one seed.
 SEEDED = "import numpy, runpy, sys; numpy.random.seed(1); del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"  # noqa: E501
@@ -54,6 +55,7 @@ def run_doctests(package):
                     and node.name not in LEFT_OUT.get(owner, "").split()
                 ):
                     text, name = ast.get_docstring(node) or "", f"{owner}.{node.name}"
+                    text = text.replace("py4j.protocol.Py4JJavaError", "iskra.UsageError")
                     runner.run(
                         doctest.DocTestParser().get_doctest(text, names | {"sc": sc}, name, file, 0)
                     )

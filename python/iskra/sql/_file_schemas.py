@@ -5,7 +5,7 @@ from collections import Counter
 from iskra._missing import refusal
 from iskra._runtime import _tables
 from iskra._runtime._tables import Options, TableFiles
-from iskra.errors import AnalysisException
+from iskra.errors import AnalysisException, PySparkException
 from iskra.sql import _schemas
 from iskra.sql import types as t
 
@@ -51,7 +51,7 @@ def _merged(name: str, a: t.DataType, b: t.DataType) -> t.DataType:
     if isinstance(a, t.ArrayType) and isinstance(b, t.ArrayType):
         return t.ArrayType(_merged(name, a.elementType, b.elementType))
     if a != b:
-        raise AnalysisException(
+        raise PySparkException(
             f"cannot merge the schemas: {name} is {a.simpleString()} in one file, and"
             f" {b.simpleString()} in another"
         )
