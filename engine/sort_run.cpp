@@ -10,6 +10,22 @@
 namespace iskra::detail {
 namespace {
 
+// A stable sort. Unlike the library's, it stays within the entries even if a user's order
+// contradicts itself.
+template <typename Less>
+void merge_sort(std::span<SortEntry> entries, std::vector<SortEntry>& spare, const Less& less) {
+  if (entries.size() < 2) return;
+  std::size_t right = entries.size() / 2;
+  const std::span<SortEntry> first_half = entries.first(right);
+  merge_sort(first_half, spare, less);
+  merge_sort(entries.subspan(right), spare, less);
+  spare.assign(first_half.begin(), first_half.end());
+  for (std::size_t left = 0, to = 0; left < spare.size(); ++to) {
+    const bool takes_right = right < entries.size() && less(entries[right], spare[left]);
+    entries[to] = takes_right ? entries[right++] : spare[left++];
+  }
+}
+
 using Ties = SortRecords::Ties;
 
 constexpr std::size_t kInsertionSortBelow = 24;
@@ -194,7 +210,8 @@ void SortRun::break_tie(Part part) {
     waiting_.push_back(part);
   } else if (records_->ties == Ties::kByDecoded) {
     for (SortEntry& entry : part.entries) entry.prefix = mark_of(entry);
-    std::ranges::stable_sort(part.entries, [&](const SortEntry& a, const SortEntry& b) {
+    std::vector<SortEntry> spare;
+    merge_sort(part.entries, spare, [&](const SortEntry& a, const SortEntry& b) {
       return records_->less(static_cast<std::uint32_t>((ascending_ ? a : b).prefix), *records_,
                             static_cast<std::uint32_t>((ascending_ ? b : a).prefix));
     });

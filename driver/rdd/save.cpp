@@ -1,5 +1,7 @@
 #include "driver/rdd/save.h"
 
+#include <regex>
+
 #include "driver/rdd/lineage.h"
 #include "driver/session.h"
 #include "storage/commit/overwrite_guard.h"
@@ -10,14 +12,13 @@
 namespace iskra::detail {
 namespace {
 
-// Whether a name starts like part-00000, or like Hadoop's part-m-00000 or part-r-00000.
+// Whether a save has made the name: part-00000, or Hadoop's part-m-00000 or part-r-00000, then any
+// id, and then only the endings of formats and codecs.
 bool is_part_name(std::string_view name) {
-  constexpr std::size_t kDigits = 5;
-  return std::ranges::any_of(
-      std::array{"part-", "part-m-", "part-r-"}, [&](std::string_view start) {
-        return name.starts_with(start) && name.size() >= start.size() + kDigits &&
-               name.find_first_not_of("0123456789", start.size()) >= start.size() + kDigits;
-      });
+  static const std::regex kPart(
+      R"(part-([mr]-)?\d{5,9}(-[\da-f-]{16,42})?)"
+      R"((\.(c\d{3}|txt|csv|json|parquet|gz|bz2|deflate|zst|zstd|snappy|lz4)){0,3})");
+  return std::regex_match(name.begin(), name.end(), kPart);
 }
 
 // What lies directly in a save's destination.

@@ -3,6 +3,8 @@
 Any other name there raises NotImplementedError once it is called.
 """
 
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from iskra._operations._checks import unsupported
@@ -116,9 +118,20 @@ class _HadoopConfiguration(_Name):
 class JavaContext(_Name):
     """Stands for the JVM's side of a SparkContext."""
 
-    def __init__(self, conf: SparkConf) -> None:
+    def __init__(self, conf: SparkConf, count_slots: Callable[[], int]) -> None:
         super().__init__("_jsc")
+        self._count_slots = count_slots
         self._hadoop = _HadoopConfiguration(conf)
 
     def hadoopConfiguration(self) -> _HadoopConfiguration:
         return self._hadoop
+
+    def sc(self) -> _Name:
+        """Returns what stands for Scala's context, which libraries ask how many tasks can run."""
+        context = _Name("_jsc.sc")
+        profiles = SimpleNamespace(resourceProfileFromId=lambda _: None)
+        vars(context).update(
+            maxNumConcurrentTasks=lambda *_: self._count_slots(),
+            resourceProfileManager=lambda: profiles,
+        )
+        return context

@@ -22,7 +22,7 @@ JVM_WAY = "It needs Spark's JVM"
 
 def refusal(feature: str, way: str = SQL_WAY) -> NotImplementedError:
     """Returns the error that names a missing feature, and shows another way."""
-    return NotImplementedError(f"{feature} is missing. {way}; see docs/dataframes.md")
+    return NotImplementedError(f"{feature} is not supported. {way}; see docs/dataframes.md")
 
 
 class _Missing(type):

@@ -118,14 +118,14 @@ class Accumulator(Generic[T]):
 
 
 def add_terms_on_driver() -> None:
-    """Is for SparkContext, after a job: has each accumulator take the terms that tasks have sent."""
+    """Has each accumulator take the terms that the tasks of a job have sent."""
     with _lock:
         for accumulator in list(_on_driver):
             accumulator._catch_up()
 
 
 def forget_all() -> None:
-    """Is for SparkContext, as it stops: leaves the accumulators out of later contexts' jobs."""
+    """Forgets the accumulators of a context that stops, so that the next one ignores them."""
     with _lock:
         _on_driver.clear()
 

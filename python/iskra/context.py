@@ -112,13 +112,16 @@ class SparkContext:
         self._session: SparkSession | None = None
         self._jvm = _jvm.JVM
         self._gateway = _jvm.GATEWAY
-        self._jsc: _jvm.JavaContext | None = _jvm.JavaContext(self._conf)
+        self._jsc: _jvm.JavaContext | None = _jvm.JavaContext(
+            self._conf, lambda: self.defaultParallelism
+        )
         self.startTime = int(time.time() * 1000)
         self.resources: dict[str, object] = {}
         self.listFiles: list[str] = []
         _settings.refuse_unmet(self._conf)
         self._start()
         self.applicationId = self._application.id()
+        self._conf.set("spark.app.id", self.applicationId)
         self.uiWebUrl = self._application.ui_url()
         for path in filter(
             None, [*self._conf.get("spark.submit.pyFiles", "").split(","), *(pyFiles or ())]

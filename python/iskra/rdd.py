@@ -35,9 +35,10 @@ from iskra.storagelevel import StorageLevel
 
 if TYPE_CHECKING:
     from iskra.context import SparkContext
+    from iskra.resource import ResourceProfile
     from iskra.sql.dataframe import DataFrame
 
-__all__ = ["RDD", "Partitioner", "portable_hash"]
+__all__ = ["RDD", "Partitioner", "PipelinedRDD", "portable_hash"]
 
 T_co = TypeVar("T_co", covariant=True)
 T = TypeVar("T")
@@ -695,7 +696,10 @@ class RDD(Generic[T_co]):
         """
         # With a random seed, this process would hash a string otherwise than the tasks did.
         knows_place = self.partitioner and hash_seed() is not None and self.getNumPartitions()
-        partitions = [self.partitioner(key)] if self.partitioner and knows_place else None
+        partitions = None
+        if self.partitioner and knows_place:
+            with suppress(TypeError):  # The key cannot be compared with a sort's bounds.
+                partitions = [self.partitioner(key)]
         found = self._plan.run_job(lambda pairs: (p[1] for p in pairs if p[0] == key), partitions)
         return list(chain.from_iterable(found))
 
@@ -975,10 +979,13 @@ class RDD(Generic[T_co]):
         """Raises NotImplementedError, since Iskra has no barrier stages."""
         raise unsupported("barrier")
 
-    def withResources(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Raises NotImplementedError, since Iskra has no resource profiles."""
-        raise unsupported("withResources")
+    def withResources(self, profile: ResourceProfile) -> Self:
+        """Returns this RDD, since a profile can ask only for the one core that each task has."""
+        return self
 
     def getResourceProfile(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Raises NotImplementedError, since Iskra has no resource profiles."""
         raise unsupported("getResourceProfile")
+
+
+PipelinedRDD = RDD  # Libraries test for this class, which most of PySpark's RDDs have.

@@ -6,6 +6,10 @@ from typing import Any
 
 import cloudpickle
 
+from iskra._missing import JVM_WAY, missing_attributes
+
+__getattr__ = missing_attributes("pyspark.serializers", JVM_WAY)
+
 
 class CPickleSerializer:
     """Turns objects into bytes with `pickle`."""

@@ -1,4 +1,4 @@
-"""Threads that take over the local properties, the job group and the tags of their maker."""
+"""What `pyspark.util` has: above all, threads that take over their maker's local properties."""
 
 import functools
 import re
@@ -55,6 +55,22 @@ def inheritable_thread_target(f: Any = None) -> Any:
         return f(*arguments, **keywords)
 
     return inheriting
+
+
+def keyword_only(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Has a method take only keywords, and keep them in its object's `_input_kwargs`."""
+
+    @functools.wraps(method)
+    def keeping(self: Any, **keywords: Any) -> Any:
+        self._input_kwargs = keywords
+        return method(self, **keywords)
+
+    return keeping
+
+
+def since(version: object) -> Callable[[Any], Any]:
+    """Returns a decorator that changes nothing. PySpark's adds the version to a docstring."""
+    return lambda decorated: decorated
 
 
 class VersionUtils:

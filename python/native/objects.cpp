@@ -285,7 +285,7 @@ py::object Decoder::read_instance(Reader& in) {
           ? *known
           : layouts_.emplace_back(call(hooks.find_class, string_of(name), named_class_));
   ++instances_;
-  if (layout.shape == Shape::kEnum) return layout.type[read(in)];
+  if (layout.shape == Shape::kEnum) return layout.type.attr("_member_map_")[read(in)];
   PyTypeObject* const type = as_type(layout.type);
   if (layout.shape == Shape::kTuple)
     return filled(take(PyType_GenericAlloc(type, Py_SIZE(layout.fields.ptr()))), in);

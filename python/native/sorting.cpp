@@ -3,7 +3,7 @@
 // Numbers, strings, bytes, dates, and tuples and lists of them become sort bytes, as long as all
 // keys have one type in each position. At the first key that does not, the records so far are
 // finished as they began, and then they and the rest are sorted by Python's own `<`. Both sorts are
-// stable, so the result is that of `sorted`.
+// stable, so keys that have an order, as NaNs do not, end up as `sorted` would put them.
 #include <datetime.h>
 #include <fmt/core.h>
 #include <unistd.h>

@@ -44,12 +44,21 @@ class Submitted(Case):
             from pyspark.sql import Window, functions as F
             from pyspark.sql.functions import *
             from pyspark.sql.types import *
-            from pyspark.sql.utils import AnalysisException as Same
+            from pyspark.sql.utils import AnalysisException as Same, is_remote
             from pyspark.sql.window import WindowSpec
+            from py4j.clientserver import ClientServer
             from py4j.protocol import Py4JJavaError
+            from pyspark import keyword_only, since
+            from pyspark.rdd import PipelinedRDD
+            from pyspark.resource.profile import ResourceProfileBuilder
+            from pyspark.resource.requests import TaskResourceRequests
+            from pyspark.serializers import AutoBatchedSerializer
+
+            PROFILE = ResourceProfileBuilder().require(TaskResourceRequests().cpus(1)).build
 
             def probe(_):
                 assert Same is AnalysisException and not isinstance(1, (Vector, Window))
+                assert not is_remote()
                 task = pyspark.TaskContext.get()
                 return pyspark.__version__, importlib.metadata.version("pyspark"), task.resources()
             """)
@@ -59,7 +68,8 @@ class Submitted(Case):
             from pyspark.sql import SparkSession
             spark = SparkSession.builder.getOrCreate()
             print(pyspark.RDD is iskra.RDD, spark.version, spark.sparkContext.version)
-            print(spark.range(1).rdd.map(library.probe).first())
+            print(spark.range(1).rdd.withResources(library.PROFILE).map(library.probe).first())
+            assert spark.sparkContext._jsc.sc().maxNumConcurrentTasks(None) >= 1
             try:
                 from pyspark.mllib.clustering import KMeans
                 KMeans.train(None, 2)
@@ -70,7 +80,7 @@ class Submitted(Case):
         self.assertRegex(
             done.stdout,
             r"^True 4.1.2 4.1.2\n\('4.1.2', '4.1.2', {}\)\n"
-            r"pyspark.mllib.clustering.KMeans.train is missing.*scikit-learn",
+            r"pyspark.mllib.clustering.KMeans.train is not supported.*scikit-learn",
         )
 
     def test_a_plain_import_does_not_take_the_name(self):
@@ -182,6 +192,8 @@ class Saves(Case):
         others = [
             out / "notes.txt",
             out / "part-2-notes",
+            out / "part-12345-catalogue.pdf",
+            out / "part-10007.bak",
             out / "inner/part-00000",
             out / ".hidden",
         ]

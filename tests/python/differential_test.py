@@ -35,7 +35,7 @@ class Differential(unittest.TestCase):
                             getattr(sc.emptyRDD() if kind == "RDD" else sc, name)()
                         continue
                     self.assertEqual(ours.get(member), parameters)
-                    self.assertIn(name, tried | {"stop", "toDF"})
+                    self.assertIn(name, tried | {"stop", "toDF", "withResources"})
 
 
 class Generated(unittest.TestCase):

@@ -216,6 +216,19 @@ people.write.partitionBy("absent").parquet(out)
 save = lambda rows, **options: (C(rows, "k int, v int").write.options(**options).parquet(out, "overwrite", "k"), bag(spark.read.parquet(out))); save([(1, 1), (2, 2)]), save([(2, 3), (3, 4)], partitionOverwriteMode="dynamic"), save([(3, 5), (4, 6)]), spark.conf.set("spark.sql.sources.partitionOverwriteMode", "dynamic"), save([(4, 7)]), save([(5, 8)], partitionOverwriteMode="static")
 people.write.saveAsTable("People"); people.limit(1).write.saveAsTable("people", mode="append"); spark.table("people").count(), bag(spark.read.table("default.people").select("name")), bag(spark.read.parquet(spark.conf.get("spark.sql.warehouse.dir") + "/people").select("age"))
 people.write.saveAsTable("twice"); people.write.saveAsTable("twice")
+df = C([("007", 1), ("7", 2)], "zip string, n long"); df.write.partitionBy("zip").saveAsTable("zips"); C([(3, "07")], "N int, zip string").write.partitionBy("zip").saveAsTable("zips", mode="append"); bag(spark.table("zips"))
+C([(1,)], "a int").write.saveAsTable("other"); C([("x",)], "b string").write.saveAsTable("other", mode="append")
+people.write.saveAsTable("moved"); people.limit(1).select("age").write.option("PATH", out).saveAsTable("moved", "csv", "overwrite", header=True); spark.table("moved").count(), spark.table("moved").schema, len(parts(out))
+save = lambda rows: C(rows, "v int, k int").write.saveAsTable("anew", mode="overwrite", partitionBy="k", partitionOverwriteMode="dynamic"); save([(1, 1), (2, 2)]); save([(3, 1)]); bag(spark.table("anew"))
+C(sc.emptyRDD(), "a int").write.parquet(out); C(sc.emptyRDD(), "a int").write.csv(out + "2", header=True); rows(spark.read.parquet(out)), sc.textFile(out + "2").collect()
+spark.conf.set("spark.sql.shared", "yes"); sql.SparkSession(sc).conf.get("spark.sql.shared"), spark.newSession().conf.get("spark.sql.shared", "no")
+people.sort("age", "name", ascending=(False, False))
+df = spark.range(0, 99, 1, 7); df.tail(17), df.tail(0), df.sample(1.0).count(), df.sample(False, 0.0, 3).count(), 20 < df.sample(0.5, 1).count() < 80, df.sample(fraction=0.5, seed=1).schema
+file("1", "k=1/f"); [rows(spark.read.load(folder + "/in/k=1", kind, basePath=folder + "/in")) for kind in ("text", "csv")], rows(spark.read.option("basePath", file('{"a": 1}', "j=1/f")).json(folder + "/in/j=1"))
+df = C([("é", datetime(2026, 1, 2, 3, 4))], "s string, at timestamp_ntz"); df.write.save(out, "json", encoding="UTF-8", timestampNTZFormat="dd.MM.yyyy HH:mm"); df.write.csv(out + "2", encoding="utf-8"); sc.textFile(out).collect(), sc.textFile(out + "2").collect(), rows(spark.read.load(out, "json", df.schema, timestampNTZFormat="dd.MM.yyyy HH:mm"))
+people.select("name").coalesce(1).write.text(out, "gzip"); [gzip.open(part).read() for part in parts(out)]
+import numpy as np; rows(C(np.ones((2, 2)))), rows(C(np.arange(2))), rows(C(np.arange(4).reshape(2, 2), ["a", "b"]))
+sc.getConf().get("spark.app.id") == spark.conf.get("spark.app.id") == sc.applicationId
 """
 
 # A program that needs a line end has a pilcrow in its place.

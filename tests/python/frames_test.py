@@ -1,5 +1,6 @@
 """DataFrames: the results that frames_on_pyspark.py has recorded, and what only Iskra does."""
 
+import datetime
 import inspect
 import json
 import os
@@ -12,6 +13,7 @@ from pathlib import Path
 from unittest import mock
 
 import frame_programs
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from support import Case
@@ -33,23 +35,32 @@ class Differential(unittest.TestCase):
 
     def test_each_program_gives_pysparks_result(self):
         self.assertEqual(list(RECORDED), frame_programs.PROGRAMS)
-        with mock.patch.dict(os.environ):
+        with (
+            mock.patch.dict(os.environ),
+            mock.patch.object(_options, "_checked", wraps=_options._checked) as checked,
+        ):
             results = frame_programs.results("iskra", master="local-cluster[2,1,256]")
         for program, result in results.items():
             with self.subTest(program):
                 self.assertEqual(result, RECORDED[program])
-
-    def test_each_method_and_option_is_tried(self):
-        words = set(re.findall(r"\w+", SOURCE.lower()))
-        classes = sql.DataFrame, sql.GroupedData, sql.DataFrameReader, sql.DataFrameWriter
-        wanted = {name for cls in classes for name, _ in inspect.getmembers(cls) if name[0] != "_"}
-        wanted |= {
-            name
-            for forms in (*_options._READ.values(), *_options._WRITE.values())
-            for name in forms
+        tried = {
+            (action, _options._SYNONYMS.get(name.lower(), name.lower()))
+            for (given, _, action), _ in checked.call_args_list
+            for name in given
+        }
+        options = {
+            (f"{verb} {kind}", name)
+            for verb, formats in (("read", _options._READ), ("write", _options._WRITE))
+            for kind, names in formats.items()
+            for name in names
         }
         # PySpark has no Delta reader, so a test below holds that to deltalake.
-        self.assertEqual({name for name in wanted if name.lower() not in words}, {"versionasof"})
+        self.assertEqual(options - tried, {("read delta", "versionasof")})
+
+    def test_each_method_is_tried(self):
+        classes = sql.DataFrame, sql.GroupedData, sql.DataFrameReader, sql.DataFrameWriter
+        methods = {name for cls in classes for name, _ in inspect.getmembers(cls) if name[0] != "_"}
+        self.assertEqual(methods - set(re.findall(r"\.(\w+)", SOURCE)), set())
 
 
 class Frames(Case):
@@ -70,7 +81,9 @@ class Frames(Case):
             "GroupedData.count": lambda: df.groupBy("id").count(),
             "Window.partitionBy": lambda: sql.Window.partitionBy("id"),
         }.items():
-            with self.assertRaisesRegex(NotImplementedError, f"{name} is missing.*mapInPandas"):
+            with self.assertRaisesRegex(
+                NotImplementedError, f"{name} is not supported.*mapInPandas"
+            ):
                 use()
 
     def test_an_option_or_a_setting_that_would_change_the_rows_is_refused(self):
@@ -92,19 +105,71 @@ class Frames(Case):
         spark.conf.set("spark.sql.caseSensitive", True)
         self.assertRaisesRegex(iskra.ConfigError, "caseSensitive", spark.range, 1)
 
+    def test_a_batch_that_would_lose_values_is_refused(self):
+        df = self.session().range(1, numPartitions=1)
+        for value, kind in (({"x": 1}, "struct<a:long>"), ([{"A": 1}], "array<struct<a:long>>")):
+            batches = [pa.record_batch({"s": [value]})]
+            with self.assertRaisesRegex(iskra.JobError, "the column s is declared as"):
+                df.mapInArrow(lambda _, batches=batches: batches, f"s {kind}").collect()
+        frames = [pd.DataFrame({"n": [1, 1.7]}, dtype=object)]
+        with self.assertRaisesRegex(iskra.JobError, "the column n is declared as"):
+            df.mapInPandas(lambda _: frames, "n long").collect()
+        exact = [pd.DataFrame({"n": [2**60 + 1, None, float("nan")]}, dtype=object)]
+        got = df.mapInPandas(lambda _: exact, "n long").collect()
+        self.assertEqual(got, [(2**60 + 1,), (None,), (None,)])
+
+    def test_values_that_the_usual_dtypes_cannot_hold_pass_through_pandas(self):
+        big, late = 2**62 + 1, datetime.datetime(9999, 12, 31)
+        schema = "n long, a array<long>, s struct<n:long>, at timestamp_ntz"
+        rows = [(big, [big, None], (big,), late), (None, [], (None,), None)]
+        df = self.session().createDataFrame(rows, schema).coalesce(1)
+        for names in (["n", "at"], ["a"], ["s"]):
+            part = df.select(names)
+            self.assertEqual(part.mapInPandas(iter, part.schema).collect(), part.collect())
+        self.assertEqual(list(df.toPandas().loc[0, ["n", "at"]]), [big, late])
+        zero = df.mapInPandas(lambda _: [pd.DataFrame({"d": [0]})], "d decimal(10,2)")
+        self.assertEqual(str(zero.first().d), "0.00")
+
+    def test_a_later_program_appends_only_rows_that_fit_a_table(self):
+        warehouse = {"spark.sql.warehouse.dir": str(self.folder)}
+        with self.session(**warehouse) as spark:
+            spark.createDataFrame([(1, "7")], "n long, k string").write.saveAsTable(
+                "t", None, None, "k"
+            )
+        spark = self.session(**warehouse)
+        with self.assertRaisesRegex(AnalysisException, "cannot append struct<m:bigint"):
+            spark.createDataFrame([(2, "8")], "m long, k string").write.saveAsTable(
+                "t", None, "append", "k"
+            )
+        spark.createDataFrame([("8", 2)], "k string, n int").write.saveAsTable(
+            "t", None, "append", "k"
+        )
+        self.assertCountEqual(spark.table("t").collect(), [(1, 7), (2, 8)])
+
+    def test_a_setting_of_hadoop_reaches_the_running_context(self):
+        spark = self.session()
+        (self.folder / "f").write_text("a|b")
+        spark.conf.set("spark.hadoop.textinputformat.record.delimiter", "|")
+        self.assertEqual(spark.sparkContext.textFile(self.folder / "f").collect(), ["a", "b"])
+        with self.assertRaisesRegex(NotImplementedError, "lineSep"):
+            spark.read.csv(self.folder, lineSep="|", multiLine=True)
+
     def test_a_warning_counts_the_rows_that_got_nulls(self):
         (self.folder / "in.csv").write_text("1\nx\n2\ny\n" * 500)
+        (self.folder / "in.json").write_text('{"n": 1}\n{"n": 2}\n')
         program = (
             "from iskra.sql import SparkSession;"
             "spark = SparkSession.builder.master('local-cluster[2,1,128]')"
             ".config('iskra.hadoop.fs.local.block.size', '1k').getOrCreate();"
-            "print(spark.read.csv('in.csv', 'n int').count())"
+            "print(spark.read.csv('in.csv', 'n int').count());"
+            "spark.read.json('in.json', multiLine=True)"
         )
         done = subprocess.run(
             [sys.executable, "-c", program], cwd=self.folder, capture_output=True, text=True
         )
         self.assertEqual(done.stdout, "2000\n", done.stderr)
         self.assertRegex(done.stderr, r'1000 rows did not fit .*in\.csv.*column n: "x" is no int')
+        self.assertIn("in.json goes on after its first JSON value", done.stderr)
 
     def test_a_file_gives_the_same_rows_however_it_is_split(self):
         spark = self.session(**{"iskra.hadoop.fs.local.block.size": "64b"})

@@ -33,6 +33,15 @@ class Colour(enum.Enum):
     RED = 1
 
 
+class AnyCase(enum.EnumMeta):
+    def __getitem__(cls, name):
+        return super().__getitem__(name.upper())
+
+
+class Level(enum.Enum, metaclass=AnyCase):
+    low = 1
+
+
 class Typed(typing.NamedTuple):
     day: date
 
@@ -83,6 +92,7 @@ WITHOUT_PICKLE = [
     Point(1, Typed(date(2026, 1, 1))),
     Order(Decimal("2.5")),
     Slotted(3),
+    Level.low,
     Row(a=1, b=Row(c=[2])),
     *(np.dtype(name).type(1) for name in NUMBERS.split()),
     *(np.arange(6).astype(name).reshape(2, 3) for name in NUMBERS.split()),
@@ -163,6 +173,21 @@ class Sorts(Case):
                 expected = sorted(pairs, key=operator.itemgetter(0), reverse=not ascending)
                 self.assertEqual(found, [i for _, i in expected], (number, ascending))
 
+    def test_an_order_that_contradicts_itself_loses_no_record(self):
+        def key_for(seed):
+            choose = random.Random(seed).choice
+            return lambda n: functools.cmp_to_key(lambda a, b: choose([-1, 1]))(n)
+
+        pairs = self.context().range(100, numSlices=1).keyBy(abs)
+        for seed in range(12):
+            self.assertCountEqual(
+                pairs.sortByKey(True, 1, key_for(seed)).keys().collect(), range(100)
+            )
+
+    def test_a_sorted_rdd_lacks_a_key_of_another_type(self):
+        pairs = self.context().range(99).keyBy(abs).sortByKey(numPartitions=4)
+        self.assertEqual((pairs.lookup(None), pairs.lookup(7)), ([], [7]))
+
     def test_keys_without_an_order_fail_and_a_key_need_not_be_picklable(self):
         sc = self.context()
         for keys in ([1, "a"], [(1, None), (1, 2)]):
@@ -183,6 +208,7 @@ class HotKeys(Case):
 
         def summary(group):
             numbers = [i for i, _ in group]
+            assert group == list(group) == group[:] == list(reversed(group))[::-1]
             return isinstance(group, list), len(group), numbers == sorted(numbers), group[-1][0]
 
         groups = pairs.groupByKey(1).mapValues(summary).collectAsMap()
@@ -306,7 +332,23 @@ class Workers(Case):
             (numbers.map(lambda i: (i % 300, str(i % 7))), 2100),
         ):
             self.assertAlmostEqual(records.countApproxDistinct() / exact, 1, delta=0.05)
-        self.assertEqual(sc.range(-5, 5).union(sc.range(5)).countApproxDistinct(), 10)
+        atoms = [
+            *range(-9, 9),
+            -1.0,
+            -2.0,
+            0.5,
+            2**60,
+            2**61 - 1,
+            10**400,
+            "",
+            b"",
+            "a",
+            b"a",
+            None,
+            (),
+        ]
+        few = [*atoms, Decimal(-1), *((a, b) for a in atoms for b in atoms)]
+        self.assertEqual(sc.parallelize(few).countApproxDistinct(), len(set(few)))
         self.assertEqual(sc.emptyRDD().countApproxDistinct(), 0)
 
 

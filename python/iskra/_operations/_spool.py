@@ -1,5 +1,6 @@
 """Keeps the values of a key on disk, when they are too many for a task's memory."""
 
+import operator
 import os
 import tempfile
 from bisect import bisect_right
@@ -22,6 +23,7 @@ class StoredGroup(Sequence[Any]):
         # Where each frame starts, in the file and among the values, and where the last one ends.
         self._offsets = [0]
         self._firsts = [0]
+        self._last_read: tuple[int, list[Any]] = -1, []
 
     def _append(self, frame: bytes, count: int) -> None:
         self._file.write(frame)
@@ -47,7 +49,14 @@ class StoredGroup(Sequence[Any]):
         if isinstance(position, range):
             return [self[each] for each in position]
         frame = bisect_right(self._firsts, position) - 1
-        return self._frame(frame)[position - self._firsts[frame]]
+        if self._last_read[0] != frame:
+            self._last_read = frame, self._frame(frame)
+        return self._last_read[1][position - self._firsts[frame]]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, list | StoredGroup):
+            return NotImplemented
+        return len(self) == len(other) and all(map(operator.eq, self, other))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ResultIterable, (), None, iter(self)

@@ -4,7 +4,9 @@ import functools
 import heapq
 import math
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from itertools import chain, islice
+from numbers import Real
 from typing import Any
 
 from iskra._keys import portable_hash
@@ -42,13 +44,26 @@ def sketch_size(relative_deviation: float) -> int:
     return max(math.ceil(relative_deviation**-2) + 2, _SMALLEST_SKETCH)
 
 
-def _scattered(record: Any) -> int:
-    """Returns a hash that is spread evenly over 64 bits, as Python's own of numbers is not."""
-    # Python gives -1 the hash of -2.
-    bits = (portable_hash(record) + (type(record) is int and record == -1)) & _MASK
+def _mixed(bits: int) -> int:
+    bits &= _MASK
     bits = (bits ^ bits >> 31) * 0x9E3779B97F4A7C15 & _MASK
     bits = (bits ^ bits >> 29) * 0xD6E8FEB86659FD93 & _MASK
     return bits ^ bits >> 32
+
+
+def _scattered(record: Any) -> int:
+    """Returns a hash that is spread evenly over 64 bits.
+
+    Python gives one hash to 0, "" and None, to -1 and -2, and to many tuples of small numbers.
+    """
+    if isinstance(record, tuple):
+        return functools.reduce(lambda bits, x: _mixed(bits + _scattered(x)), record, _MASK // 3)
+    bits = portable_hash(record)
+    if record is None or isinstance(record, str | bytes):
+        bits += _mixed(1 + isinstance(record, str) + 2 * isinstance(record, bytes))
+    elif isinstance(record, Real | Decimal) and record == record and bits != record:
+        bits = _mixed(bits) + (hash(float(record).hex()) if -1e308 < record < 1e308 else 0)
+    return _mixed(bits)
 
 
 def _least_hashes(size: int, records: Iterator[Any]) -> list[list[int]]:

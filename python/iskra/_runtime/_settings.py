@@ -36,6 +36,7 @@ SQL_DEFAULTS = {
 }
 # The settings that this package applies by itself.
 _APPLIED = {
+    "spark.app.id",
     "spark.files",
     "spark.home",
     "spark.python.worker.reuse",

@@ -30,8 +30,8 @@ class MalformedRows:
         count, example = _engine.take_malformed_rows(self.id)
         if count:
             warn(
-                f"{count} {'row' if count == 1 else 'rows'} did not fit the schema, and got nulls"
-                f" or left out as the option mode says; one is in {example}"
+                f"{count} {'row' if count == 1 else 'rows'} did not fit the schema; one is in"
+                f" {example}. Such a row gets nulls, or is dropped if the mode is DROPMALFORMED"
             )
 
 

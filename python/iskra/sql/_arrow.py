@@ -47,6 +47,31 @@ def arrow_type(kind: t.DataType, zone: datetime.tzinfo) -> Any:
     return getattr(pa, _NAMES[type(kind)])()
 
 
+def _field_names(kind: Any) -> list[Any]:
+    """Returns the names of the structs' fields in a type of Arrow's, nested as they are."""
+    import pyarrow as pa
+
+    if pa.types.is_struct(kind):
+        return sorted([field.name, _field_names(field.type)] for field in kind)
+    if pa.types.is_map(kind):
+        return [*_field_names(kind.key_type), *_field_names(kind.item_type)]
+    return _field_names(kind.value_type) if hasattr(kind, "value_type") else []
+
+
+def _would_round(array: Any) -> bool:
+    """Returns whether pandas would lose digits, by making floats of integers among nulls."""
+    import pyarrow as pa
+
+    if pa.types.is_struct(array.type):
+        return any(map(_would_round, array.flatten()))
+    if pa.types.is_list(array.type) or pa.types.is_map(array.type):
+        return _would_round(array.values)
+    if not pa.types.is_int64(array.type) or array.null_count in (0, len(array)):
+        return False
+    numbers = array.drop_null().to_numpy()
+    return any(float(n) != n for n in numbers[abs(numbers) > 2**53].tolist())
+
+
 class _Exported:
     """Hands a batch of the engine's to pyarrow."""
 
@@ -86,7 +111,12 @@ class Batches:
         are_times = pa.types.is_timestamp(given) and pa.types.is_timestamp(wanted)
         if are_times and bool(given.tz) != bool(wanted.tz):
             raise TypeError(f"{problem}; timestamp has a zone, and timestamp_ntz has none")
+        # A cast would make nulls of the fields that it does not find.
+        if _field_names(given) not in ([], _field_names(wanted)):
+            raise TypeError(problem)
         try:
+            if pa.types.is_integer(given) and pa.types.is_decimal(wanted):
+                array = array.cast(pa.decimal128(38))  # pyarrow wants room for any integer.
             return array.cast(wanted, safe=not are_times)
         except pa.ArrowException as error:
             raise TypeError(f"{problem}: {error}") from None
@@ -128,13 +158,16 @@ class Batches:
 
     def to_pandas(self, batch: Any) -> Any:
         """Returns a frame whose timestamps are naive, and in the session's zone."""
-        frame = batch.to_pandas(
-            date_as_object=True,
-            coerce_temporal_nanoseconds=True,
-            maps_as_pydicts="lossy",
-            use_threads=False,
-        )
+        import pyarrow as pa
+
+        manner = {"date_as_object": True, "maps_as_pydicts": "lossy", "use_threads": False}
+        try:
+            frame = batch.to_pandas(coerce_temporal_nanoseconds=True, **manner)
+        except pa.ArrowInvalid:  # Nanoseconds reach only to the year 2262.
+            frame = batch.to_pandas(**manner)
         for index, field in enumerate(self.schema):
+            if _would_round(column := batch.column(index)):
+                frame.isetitem(index, column.to_pandas(integer_object_nulls=True, **manner))
             if getattr(field.type, "tz", None):
                 frame.isetitem(index, frame.iloc[:, index].dt.tz_localize(None))
         return frame
@@ -142,7 +175,9 @@ class Batches:
     def _array_of(self, series: Any, field: Any) -> Any:
         import pyarrow as pa
 
-        if series.dtype == object and not pa.types.is_timestamp(field.type):
+        # pyarrow would cut the fraction off a float among objects, which a cast refuses to.
+        is_cast = pa.types.is_timestamp(field.type) or pa.types.is_integer(field.type)
+        if series.dtype == object and not is_cast:
             try:
                 return pa.array(series, field.type, from_pandas=True)
             except (pa.ArrowInvalid, pa.ArrowTypeError):

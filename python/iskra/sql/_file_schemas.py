@@ -67,7 +67,9 @@ def _of_parquet(files: TableFiles, options: Options) -> list[t.StructField]:
     for field in schema:
         if _schemas.holds(field.dataType, t.NullType):
             raise refusal(
-                f"The type of the column {field.name}", "Give a schema that leaves it out"
+                f"The type that the column {field.name} has in Parquet, such as a time of day or an"
+                " interval,",
+                "Give a schema that leaves it out",
             )
     return schema.fields
 

@@ -32,6 +32,8 @@ def _merged_all(kinds: Iterable[t.DataType]) -> t.DataType:
 def _type_of(value: Any) -> t.DataType:
     if known := _TYPES.get(type(value)):
         return known
+    if isinstance(value, datetime.datetime):  # Such as the Timestamp of pandas.
+        return t.TimestampType()
     if isinstance(value, dict):
         entries = [entry for entry in value.items() if None not in entry]
         keys = _merged_all(map(_type_of, value))

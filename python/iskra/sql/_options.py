@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from iskra._missing import refusal
 from iskra._runtime import _driver
@@ -103,6 +103,29 @@ def text_of(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+class Optioned:
+    """The options that a reader or a writer has been given."""
+
+    def __init__(self) -> None:
+        self._options: dict[str, str] = {}
+        self._path: str | None = None
+
+    def option(self, key: str, value: object) -> Self:
+        """Sets an option, whose name may be in any letter case. None leaves it as it is."""
+        if value is not None and key.lower() == "path":
+            self._path = str(value)
+        elif value is not None:
+            self._options.pop(key, None)  # Of two spellings, the later one counts.
+            self._options[key] = text_of(value)
+        return self
+
+    def options(self, **options: object) -> Self:
+        """Calls `option` for each argument."""
+        for key, value in options.items():
+            self.option(key, value)
+        return self
+
+
 def _separator(text: str) -> str:
     r"""Resolves the escapes that Spark allows in a separator, such as \t written as two letters."""
     return re.sub(
@@ -135,7 +158,16 @@ def for_reading(kind: str, given: Mapping[str, str]) -> Options:
     """Returns the options under their names in lower case. Raises an error for a bad one."""
     if kind not in _READ:
         raise refusal(f"Reading the format {kind}", f"Iskra reads {', '.join(_READ)}")
-    return _checked(given, _READ[kind], f"read {kind}")
+    options = _checked(given, _READ[kind], f"read {kind}")
+    is_multi_line = kind == "csv" and options.get("multiline") == "true"
+    if is_multi_line and options.get("linesep", "\n") not in ("\n", "\r", "\r\n"):
+        raise refusal("A lineSep other than a line end, with multiLine,", "Leave out one of them")
+    return options
+
+
+def shared_with_reader(kind: str, given: Mapping[str, str]) -> dict[str, str]:
+    """Returns those of a writer's options that a reader of its files needs as well."""
+    return {k: v for k, v in given.items() if _SYNONYMS.get(k.lower(), k.lower()) in _READ[kind]}
 
 
 def for_writing(kind: str, given: Mapping[str, str]) -> Options:

@@ -5,6 +5,7 @@ from typing import Any
 
 from iskra.sql import types as t
 
+_NANOSECOND_YEARS = range(1678, 2262)
 _DTYPES: dict[type[t.DataType], str] = {
     t.BooleanType: "bool",
     t.ByteType: "int8",
@@ -22,12 +23,14 @@ def _series_of(values: list[Any], kind: t.DataType, zone: datetime.tzinfo) -> An
     if isinstance(kind, t.TimestampType):
         values = [value and value.astimezone(zone).replace(tzinfo=None) for value in values]
     if isinstance(kind, t.TimestampType | t.TimestampNTZType):
-        return pd.Series(values, dtype="datetime64[ns]")
+        fits = all(value is None or value.year in _NANOSECOND_YEARS for value in values)
+        return pd.Series(values, dtype="datetime64[ns]" if fits else "datetime64[us]")
     if isinstance(kind, t.StringType) and values:
         return pd.Series(values)
     dtype = _DTYPES.get(type(kind), "object")
     if not dtype.startswith("float") and None in values:
-        dtype = "float64" if isinstance(kind, t.IntegralType) else "object"
+        fits = isinstance(kind, t.IntegralType) and all(float(v) == v for v in values if v)
+        dtype = "float64" if fits else "object"
     return pd.Series(values, dtype=dtype)
 
 

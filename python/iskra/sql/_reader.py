@@ -15,7 +15,8 @@ from iskra.sql import _file_schemas, _options, _schemas
 from iskra.sql import types as t
 from iskra.sql._partitions import partition_columns
 from iskra.sql._table import Table
-from iskra.sql._warehouse import table_folder
+from iskra.sql._warehouse import table_folder, table_key
+from iskra.sql.conf import is_utc
 from iskra.sql.dataframe import DataFrame
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def _joined(paths: list[str]) -> str:
     )
 
 
-class DataFrameReader:
+class DataFrameReader(_options.Optioned):
     """Reads files as a DataFrame. `spark.read` gives a new one, whose setters return it again.
 
     A path is a file, a folder with any partition folders, or a pattern. The files are listed, and
@@ -48,10 +49,10 @@ class DataFrameReader:
     """
 
     def __init__(self, spark: SparkSession) -> None:
+        super().__init__()
         self._spark = spark
         self._format = str(spark.conf.get("spark.sql.sources.default"))
         self._schema: t.StructType | None = None
-        self._options: dict[str, str] = {}
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("jdbc", "orc", "xml"):
@@ -68,19 +69,6 @@ class DataFrameReader:
         self._schema = _schemas.nullable(_schemas.parsed_struct(schema))
         return self
 
-    def option(self, key: str, value: object) -> Self:
-        """Sets an option, whose name may be in any letter case. None leaves it as it is."""
-        if value is not None:
-            self._options.pop(key, None)
-            self._options[key] = _options.text_of(value)
-        return self
-
-    def options(self, **options: object) -> Self:
-        """Calls `option` for each argument."""
-        for key, value in options.items():
-            self.option(key, value)
-        return self
-
     def load(
         self,
         path: _Paths = None,
@@ -93,10 +81,8 @@ class DataFrameReader:
             self.format(format)
         if schema is not None:
             self.schema(schema)
-        given = dict(self.options(**options)._options)
-        named = given.pop("path", None)
-        checked = _options.for_reading(self._format, given)
-        paths = _listed(named if path is None else path)
+        checked = _options.for_reading(self._format, self.options(**options)._options)
+        paths = _listed(self._path if path is None else path)
         read = self._read_delta if self._format == "delta" else self._read_files
         try:
             return DataFrame(read(paths, checked), self._spark)
@@ -134,8 +120,10 @@ class DataFrameReader:
         return self.options(**options).load(paths, "parquet")
 
     def table(self, tableName: str) -> DataFrame:
-        """Reads the files that `saveAsTable` has written, which are Parquet unless `format` says."""
-        return self.load(table_folder(tableName, self._spark.conf))
+        """Reads what `saveAsTable` has written. Another program's table is read as `load` would."""
+        if not (saved := self._spark._tables.get(table_key(tableName))):
+            return self.load(table_folder(tableName, self._spark.conf))
+        return self.options(**saved.options).load(saved.folder, saved.format, saved.schema)
 
     def _read_delta(self, paths: list[str], options: Options) -> Table:
         if len(paths) != 1 or self._schema is not None:
@@ -159,7 +147,7 @@ class DataFrameReader:
         else:
             own = _file_schemas.inferred_columns(self._format, files, options)
         for field in folders.values():
-            if isinstance(field.dataType, t.TimestampType) and not conf._is_in_utc():
+            if isinstance(field.dataType, t.TimestampType) and not is_utc(options["timezone"]):
                 raise refusal(
                     f"A partition column of timestamps, as {field.name} is, in another zone than UTC",
                     "Set spark.sql.session.timeZone to UTC, or give it another type in a schema",

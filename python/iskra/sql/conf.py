@@ -8,6 +8,7 @@ from typing import Any
 
 from iskra._runtime import _settings
 from iskra.conf import SparkConf
+from iskra.context import SparkContext
 from iskra.errors import IllegalArgumentException
 
 _NO_DEFAULT: Any = object()
@@ -32,6 +33,11 @@ def _zone_named(name: str) -> datetime.tzinfo:
     return datetime.timezone(-size if offset[1] == "-" else size)
 
 
+def is_utc(zone: str) -> bool:
+    """Returns whether the zone of this name is always at UTC."""
+    return _zone_named(zone).utcoffset(None) == datetime.timedelta()
+
+
 def _text_of(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
@@ -39,9 +45,9 @@ def _text_of(value: object) -> str:
 class RuntimeConfig:
     """The context's settings, and those of `spark.sql.` that apply to later DataFrames."""
 
-    def __init__(self, conf: SparkConf, parallelism: int) -> None:
-        self._conf = conf
-        self._parallelism = parallelism
+    def __init__(self, context: SparkContext) -> None:
+        self._conf = context.getConf()
+        self._context = context
 
     def set(self, key: str, value: object) -> None:
         """Changes a setting. Raises ConfigError for one that matters and that Iskra cannot meet."""
@@ -50,6 +56,8 @@ class RuntimeConfig:
         if self._conf.get(key) != _text_of(value):
             _settings.check_change(self._conf, key, _text_of(value))
         self._conf.set(key, _text_of(value))
+        if key.startswith("spark.hadoop."):  # Later reads and saves of RDDs look there.
+            self._context._conf.set(key, _text_of(value))
 
     def unset(self, key: str) -> None:
         """Gives a setting its default again."""
@@ -67,7 +75,7 @@ class RuntimeConfig:
         if key not in _settings.SQL_DEFAULTS:
             raise IllegalArgumentException(f"the setting {key} is not set")
         if key == "spark.sql.shuffle.partitions":
-            return str(self._parallelism)
+            return str(self._context.defaultParallelism)
         if key == "spark.sql.warehouse.dir":
             return "file:" + os.path.abspath("spark-warehouse")
         return _local_zone() if key == _ZONE else _settings.SQL_DEFAULTS[key]
@@ -92,6 +100,3 @@ class RuntimeConfig:
 
     def _zone(self) -> datetime.tzinfo:
         return _zone_named(self._zone_name())
-
-    def _is_in_utc(self) -> bool:
-        return self._zone().utcoffset(None) == datetime.timedelta()

@@ -6,6 +6,7 @@ Each method finds the columns that it is given, and hands the work to the DataFr
 from __future__ import annotations
 
 import operator
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NoReturn, Self
@@ -29,8 +30,8 @@ if TYPE_CHECKING:
 _MISSING = """agg approxQuantile colRegex corr cov createGlobalTempView createOrReplaceGlobalTempView
     createOrReplaceTempView createTempView crossJoin crosstab cube describe dropna exceptAll explain
     fillna filter freqItems groupingSets inputFiles intersect intersectAll join melt na observe
-    offset pandas_api randomSplit registerTempTable repartitionByRange replace rollup sample
-    sampleBy selectExpr stat subtract summary tail to toJSON transpose unpivot where withColumn
+    offset pandas_api randomSplit registerTempTable repartitionByRange replace rollup
+    sampleBy selectExpr stat subtract summary to toJSON transpose unpivot where withColumn
     withColumns withMetadata withWatermark writeStream writeTo""".split()
 
 _Columns = Any  # Names or Columns, or one list of them.
@@ -39,8 +40,11 @@ _Columns = Any  # Names or Columns, or one list of them.
 def _listed(columns: Sequence[_Columns]) -> list[Column]:
     if len(columns) == 1 and isinstance(columns[0], list | tuple):
         columns = columns[0]
-    if not all(isinstance(column, str | Column) for column in columns):
-        raise TypeError(f"a column is given by its name, and not as in {columns!r:.200}")
+    for column in columns:
+        if isinstance(column, type):
+            column()  # What stands for a missing feature names it.
+        if not isinstance(column, str | Column):
+            raise TypeError(f"a column is given by its name, and not as {column!r:.200}")
     return [Column(column) if isinstance(column, str) else column for column in columns]
 
 
@@ -155,7 +159,7 @@ class DataFrame:
     @property
     def write(self) -> DataFrameWriter:
         """A new writer, which saves the rows as files."""
-        return DataFrameWriter(self._table, self.sparkSession.conf)
+        return DataFrameWriter(self)
 
     # Caches and checkpoints.
 
@@ -293,6 +297,16 @@ class DataFrame:
         count = checked_partitions(operator.index(numPartitions))
         return self._of_node(self._table.nodes.repartitioned(self._key(_listed(cols)), count))
 
+    def sample(
+        self, withReplacement: Any = None, fraction: Any = None, seed: int | None = None
+    ) -> DataFrame:
+        """Returns random rows, as `RDD.sample` does. The first argument may be left out."""
+        if isinstance(withReplacement, float):
+            seed = fraction if seed is None else seed
+            withReplacement, fraction = False, withReplacement
+        rows = self.rdd.sample(bool(withReplacement), fraction, seed)
+        return self.sparkSession.createDataFrame(rows, self.schema)
+
     def distinct(self) -> DataFrame:
         """Returns one of each set of equal rows."""
         return self.dropDuplicates()
@@ -310,6 +324,8 @@ class DataFrame:
     def _sort_key(self, cols: Sequence[_Columns], ascending: Any) -> Key:
         if not (columns := _listed(cols)):
             raise ValueError("a sort needs a column")
+        if not isinstance(ascending, list | int):
+            raise TypeError(f"ascending is a bool or a list of them, not {ascending!r}")
         if not isinstance(ascending, list):
             ascending = [ascending] * len(columns)
         pairs = zip(columns, ascending, strict=False)
@@ -398,6 +414,13 @@ class DataFrame:
     def take(self, num: int) -> list[Row]:
         """Returns a list of the first `num` rows."""
         return self._table.take(max(num, 0))
+
+    def tail(self, num: int) -> list[Row]:
+        """Returns a list of the last `num` rows."""
+        last: deque[Row] = deque(maxlen=num)
+        for rows in self.rdd.mapPartitions(lambda rows: [deque(rows, num)]).toLocalIterator():
+            last += rows
+        return list(last)
 
     def head(self, n: int | None = None) -> Any:
         """Returns the first row or None, or with `n` what `take` does."""

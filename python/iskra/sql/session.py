@@ -15,6 +15,7 @@ from iskra.rdd import RDD
 from iskra.sql import _inference, _options, _pandas, _schemas
 from iskra.sql._reader import DataFrameReader
 from iskra.sql._table import Table
+from iskra.sql._warehouse import SavedTable
 from iskra.sql.conf import RuntimeConfig
 from iskra.sql.dataframe import DataFrame
 from iskra.sql.types import DataType, LongType, StructField, StructType
@@ -100,15 +101,19 @@ class SparkSession:
     builder = _NewBuilder()
 
     def __init__(self, sparkContext: SparkContext) -> None:
-        """Makes a session of a running context."""
+        """Makes a session of a running context. It shares the settings of an earlier one."""
         self.sparkContext = self._sc = sparkContext
-        self.conf = RuntimeConfig(sparkContext.getConf(), sparkContext.defaultParallelism)
         self.version = sparkContext.version
         self._jvm, self._jsc = sparkContext._jvm, sparkContext._jsc
-        first = sparkContext._session = sparkContext._session or self
-        self._malformed_rows: MalformedRows = (
-            MalformedRows(sparkContext._application) if first is self else first._malformed_rows
-        )
+        if first := sparkContext._session:
+            self.conf: RuntimeConfig = first.conf
+            self._malformed_rows: MalformedRows = first._malformed_rows
+            self._tables: dict[str, SavedTable] = first._tables
+        else:
+            self.conf = RuntimeConfig(sparkContext)
+            self._malformed_rows = MalformedRows(sparkContext._application)
+            self._tables = {}
+            sparkContext._session = self
 
     def __getattr__(self, name: str) -> Any:
         if name not in _MISSING:
@@ -141,7 +146,9 @@ class SparkSession:
 
     def newSession(self) -> SparkSession:
         """Returns a session of the same context, with settings of its own."""
-        return SparkSession(self.sparkContext)
+        session = SparkSession(self.sparkContext)
+        session.conf = RuntimeConfig(self.sparkContext)
+        return session
 
     def stop(self) -> None:
         """Stops the context."""
@@ -153,7 +160,7 @@ class SparkSession:
         return DataFrameReader(self)
 
     def table(self, tableName: str) -> DataFrame:
-        """Reads the Parquet files that `saveAsTable` has written."""
+        """Reads the table that `saveAsTable` has written."""
         return self.read.table(tableName)
 
     def range(
@@ -170,7 +177,7 @@ class SparkSession:
         samplingRatio: float | None = None,
         verifySchema: bool = True,
     ) -> DataFrame:
-        """Returns a DataFrame of an RDD, a list or a pandas frame.
+        """Returns a DataFrame of an RDD, a list, a NumPy array or a pandas frame.
 
         A row is a tuple, a list, a Row, a dict or an object. `schema` gives the columns, or only
         their names. Without types, those are inferred from all of a list, or from an RDD's first
@@ -179,6 +186,12 @@ class SparkSession:
         """
         if isinstance(data, DataFrame):
             raise TypeError("this is a DataFrame already")
+        if "numpy" in sys.modules and isinstance(data, sys.modules["numpy"].ndarray):
+            data = data.reshape(len(data), -1)
+            schema = schema or (["value"] if data.shape[1] == 1 else None)
+            data = data.tolist()
+        if "pyarrow" in sys.modules and isinstance(data, sys.modules["pyarrow"].Table):
+            raise refusal("createDataFrame of a pyarrow Table", "Pass its to_pandas(), or save it")
         if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
             is_as_arrow = self.conf._flag("spark.sql.execution.arrow.pyspark.enabled")
             schema = list(map(str, data.columns)) if schema is None else schema

@@ -105,10 +105,10 @@ py::list decode_rows(const py::bytes& frame, const Column& row) {
 [[noreturn]] void throw_unfit(const Column& column, py::handle value) {
   constexpr std::size_t kLongestShown = 100;
   const py::object shown = py::repr(value)[py::slice(0, kLongestShown, 1)];
-  throw py::type_error(fmt::format("{} has the type {}, and cannot take the {} {}",
-                                   column.name.empty() ? "a row" : "the field " + column.name,
-                                   kind_name(column.kind), Py_TYPE(value.ptr())->tp_name,
-                                   utf8_of(shown)));
+  throw py::type_error(fmt::format(
+      "{} has the type {}, and cannot take the {} {}; give one of Python's own values of that type",
+      column.name.empty() ? "a row" : "the field " + column.name, kind_name(column.kind),
+      Py_TYPE(value.ptr())->tp_name, utf8_of(shown)));
 }
 
 [[noreturn]] void throw_out_of_range(const Column& column, py::handle value) {

@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <unordered_map>
 
+#include "core/base/log.h"
 #include "core/base/quote.h"
 #include "core/base/strings.h"
 #include "storage/formats/spark/inferred_types.h"
@@ -37,7 +38,7 @@ void for_each_member(const Value& object, const Use& use) {
 class JsonRecords {
  public:
   JsonRecords(const Compute& compute, const Options& options)
-      : lines(compute, options), tape(options) {}
+      : lines(compute, options), tape(options), is_multi_line_(options.flag("multiline")) {}
 
   bool next() {
     do {
@@ -45,6 +46,7 @@ class JsonRecords {
     } while (text.find_first_not_of(" \t\r\n") == std::string_view::npos);
     const Value* const root = tape.parse(text);
     objects.assign(1, root);
+    if (is_multi_line_ && root != nullptr && root->kind != Json::kString) warn_of_more(*root);
     if (root != nullptr && root->kind == Json::kArray) objects = elements_of(*root);
     is_malformed = !std::ranges::all_of(objects, [](const Value* value) {
       return value != nullptr && value->kind == Json::kObject;
@@ -57,6 +59,18 @@ class JsonRecords {
   std::string_view text;
   std::vector<const Value*> objects;
   bool is_malformed = false;
+
+ private:
+  void warn_of_more(const Value& root) const {
+    const auto end = static_cast<std::size_t>(root.text.end() - text.begin());
+    if (text.find_first_not_of(" \t\r\n", end) == std::string_view::npos) return;
+    log(LogLevel::kWarn,
+        "{} goes on after its first JSON value, which is all that multiLine reads; for a file with "
+        "an object on each line, leave that option out",
+        lines.path());
+  }
+
+  bool is_multi_line_;
 };
 
 class JsonReader final : public RecordReader {

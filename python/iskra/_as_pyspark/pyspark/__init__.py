@@ -11,15 +11,15 @@ from types import ModuleType
 from typing import Any
 
 import iskra
-from iskra import _missing
+from iskra import _jvm, _missing, resource
 from iskra.context import SPARK_VERSION
 
 __version__ = SPARK_VERSION
 __all__ = [*iskra.__all__, "CPickleSerializer", "MarshalSerializer", "__version__"]  # noqa: F822
 globals().update({name: getattr(iskra, name) for name in iskra.__all__})
 
-_OWN = """accumulators broadcast conf context errors files rdd resultiterable serializers statcounter
-    status storagelevel taskcontext util sql sql.column sql.conf sql.context sql.dataframe
+_OWN = """accumulators broadcast conf context errors files rdd resultiterable serializers
+    statcounter status storagelevel taskcontext util sql sql.column sql.conf sql.context sql.dataframe
     sql.functions sql.group sql.readwriter sql.session sql.types"""
 # Each of PySpark's modules that Iskra has, with Iskra's name for it.
 _MODULES = {name: f"iskra.{name}" for name in _OWN.split()}
@@ -35,7 +35,10 @@ _MODULES |= {
 }
 # The packages and the modules that can be imported, and in which every other name is missing.
 _MISSING = dict.fromkeys(["ml", "mllib"], _missing.ML_WAY)
-_MISSING |= dict.fromkeys(["streaming", "profiler", "resource", "java_gateway"], _missing.JVM_WAY)
+_MISSING |= dict.fromkeys(
+    "streaming profiler java_gateway rddsampler shuffle".split(), _missing.JVM_WAY
+)
+_MISSING |= dict.fromkeys(["pandas", "testing"], _missing.SQL_WAY)
 _MISSING |= {
     f"sql.{name}": _missing.SQL_WAY
     for name in "avro catalog observation pandas streaming udf udtf window".split()
@@ -46,9 +49,14 @@ _MADE: dict[str, dict[str, object]] = {
     "pyspark.errors.exceptions": {},
     "pyspark.sql.classic": {},
     "pyspark.version": {"__version__": __version__},
-    # Programs catch these two when a job fails.
     "py4j": {},
+    "py4j.clientserver": {"ClientServer": type(_jvm.GATEWAY)},
+    # Programs catch these two when a job fails.
     "py4j.protocol": {"Py4JJavaError": iskra.JobError, "Py4JError": iskra.Error},
+}
+_MADE |= {
+    f"pyspark.resource{rest}": {name: getattr(resource, name) for name in resource.__all__}
+    for rest in ("", ".profile", ".requests")
 }
 
 
@@ -78,11 +86,14 @@ class _Importer:
         rest = name.partition(".")[2]
         if name in _MADE:
             names.update(_MADE[name])
+            if rest.startswith("resource"):
+                names["__getattr__"] = _missing.missing_attributes(name, _missing.JVM_WAY)
         elif rest not in _MODULES:
             names["__getattr__"] = _missing.missing_attributes(name, _way_instead_of(rest) or "")
         elif _MODULES[rest] == "iskra.errors":  # PySpark has many errors that Iskra never raises.
             own = vars(importlib.import_module("iskra.errors"))
             names.update({key: value for key, value in own.items() if key[0] != "_"})
+            names["is_remote"] = lambda: False  # Libraries ask `sql.utils` about Spark Connect.
             names["__getattr__"] = _missing.missing_attributes("pyspark.errors", _missing.JVM_WAY)
         else:  # An import returns what it finds here afterwards.
             sys.modules[name] = importlib.import_module(_MODULES[rest])
@@ -96,6 +107,8 @@ def __getattr__(name: str) -> Any:
     """Gives the rest of what PySpark has at its top, which is imported only when it is needed."""
     if name in ("CPickleSerializer", "MarshalSerializer", "PickleSerializer"):
         return getattr(importlib.import_module("iskra.serializers"), name)
+    if name in ("keyword_only", "since"):
+        return getattr(importlib.import_module("iskra.util"), name)
     if name in ("Row", "SQLContext", "HiveContext"):
         return getattr(importlib.import_module("iskra.sql"), name)
     if name in _MODULES or f"pyspark.{name}" in _MADE:
