@@ -2,7 +2,7 @@
 
     python_records.py JOB FOLDER REPEAT
 
-Prints "job WALL_SECONDS 0" for each repeat, and leaves the answer in FOLDER/answer. The job `batches`
+Prints "job WALL_SECONDS 0" for each repeat, and its answer to FOLDER/answer. The job `batches`
 reads FOLDER/sales, which the job `sales` writes.
 """
 

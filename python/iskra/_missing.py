@@ -1,7 +1,7 @@
 """Stands in for the parts of PySpark that Iskra lacks.
 
-A library may import such a name, derive a class from it, or test for it with `isinstance`, and never
-use it. So the error comes only when it is called.
+A library may import such a name, derive a class from it, or test for it with `isinstance`, and
+never use it. So the error comes only when it is called.
 """
 
 import functools

@@ -1,4 +1,4 @@
-# ruff: noqa: E501, RUF001
+# ruff: noqa: E501
 """Programs on DataFrames that must give the same results on PySpark and on Iskra.
 
 Each is an expression, or statements and then an expression. They run in the zone of New York, with

@@ -242,9 +242,11 @@ class Frames(Case):
 
     def test_a_table_is_refused_on_a_pods_own_disk(self):
         spark = self.session(**{"spark.sql.warehouse.dir": "/warehouse"})
-        with mock.patch.dict(os.environ, ISKRA_JOB_FILE="job"):
-            with self.assertRaisesRegex(AnalysisException, "pod's own disk"):
-                spark.range(1).write.saveAsTable("numbers")
+        with (
+            mock.patch.dict(os.environ, ISKRA_JOB_FILE="job"),
+            self.assertRaisesRegex(AnalysisException, "pod's own disk"),
+        ):
+            spark.range(1).write.saveAsTable("numbers")
         with self.assertRaisesRegex(AnalysisException, "no table's name"):
             spark.range(1).write.saveAsTable("../numbers")
 

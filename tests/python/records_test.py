@@ -83,7 +83,8 @@ def described(value):
     return type(value), repr(value), repr(getattr(value, "__dict__", None)), extras
 
 
-NUMBERS = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64 complex128"
+NUMBERS = """bool int8 int16 int32 int64 uint8 uint16 uint32 uint64
+    float16 float32 float64 complex64 complex128"""
 WITHOUT_PICKLE = [
     date(1, 1, 1),
     datetime(9999, 12, 31, 23, 59, 59, 999999, fold=1),

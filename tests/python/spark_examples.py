@@ -17,11 +17,11 @@ from pathlib import Path
 
 # These need a JVM, or print the names that it gives to classes and applications.
 LEFT_OUT = {
-    "RDD": """cleanShuffleDependencies saveAsHadoopDataset saveAsHadoopFile saveAsNewAPIHadoopDataset
-        saveAsNewAPIHadoopFile toDebugString""",
+    "RDD": """cleanShuffleDependencies saveAsHadoopDataset saveAsHadoopFile
+        saveAsNewAPIHadoopDataset saveAsNewAPIHadoopFile toDebugString""",
     "RDDBarrier": "mapPartitions mapPartitionsWithIndex",
-    "SparkContext": """applicationId hadoopFile hadoopRDD newAPIHadoopFile newAPIHadoopRDD sequenceFile
-        getSystemProperty setSystemProperty""",
+    "SparkContext": """applicationId hadoopFile hadoopRDD newAPIHadoopFile newAPIHadoopRDD
+        sequenceFile getSystemProperty setSystemProperty""",
 }
 # The examples draw random numbers, so each engine's driver starts from one seed.
 SEEDED = "import numpy, runpy, sys; numpy.random.seed(1); del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"  # noqa: E501

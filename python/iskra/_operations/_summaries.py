@@ -5,8 +5,8 @@ import heapq
 import math
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from fractions import Fraction
 from itertools import chain, islice
-from numbers import Real
 from typing import Any
 
 from iskra._keys import portable_hash
@@ -57,11 +57,16 @@ def _scattered(record: Any) -> int:
     Python gives one hash to 0, "" and None, to -1 and -2, and to many tuples of small numbers.
     """
     if isinstance(record, tuple):
-        return functools.reduce(lambda bits, x: _mixed(bits + _scattered(x)), record, _MASK // 3)
+        bits: int = _MASK // 3
+        for element in record:
+            bits = _mixed(bits + _scattered(element))
+        return bits
     bits = portable_hash(record)
     if record is None or isinstance(record, str | bytes):
         bits += _mixed(1 + isinstance(record, str) + 2 * isinstance(record, bytes))
-    elif isinstance(record, Real | Decimal) and record == record and bits != record:
+    elif (
+        isinstance(record, int | float | Fraction | Decimal) and record == record and bits != record
+    ):
         bits = _mixed(bits) + (hash(float(record).hex()) if -1e308 < record < 1e308 else 0)
     return _mixed(bits)
 
@@ -81,4 +86,4 @@ def estimate_distinct(plan: Plan, size: int) -> int:
 
     sketches = plan.then(lambda _, records: _least_hashes(size, records))
     least = functools.reduce(merge, merge_in_tree(sketches, merge, 2), list[int]())
-    return len(least) if len(least) < size else round((size - 1) * 2**_BITS / least[-1])
+    return len(least) if len(least) < size else ((size - 1) << _BITS) // int(least[-1])

@@ -1,6 +1,6 @@
 """What any process needs from the native module: its errors, its encoding and its hash tables.
 
-Only this module, `_driver` and `_tables` import `iskra._engine`. The names here are the native objects
+Only this module, `_driver` and `_tables` import `iskra._engine`. Here are the native objects
 themselves and not wrappers, because most of them are called once for each record or key.
 `_engine.pyi` has their signatures, and says what each does.
 

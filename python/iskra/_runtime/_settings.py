@@ -303,7 +303,7 @@ def output_codec(conf: SparkConf) -> str | None:
 
 
 def validates_output(conf: SparkConf) -> bool:
-    """Returns whether the save of an RDD refuses a folder that holds files, unless told otherwise."""
+    """Returns whether the save of an RDD refuses a folder that holds files, by default."""
     return conf.get(_VALIDATES_OUTPUT, "").strip().lower() != "false"
 
 

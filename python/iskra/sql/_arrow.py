@@ -146,7 +146,7 @@ class Batches:
             )
 
     def in_schema_order(self, labels: list[Any]) -> list[int]:
-        """Finds each of the schema's columns among labels. Those that are no names go by position."""
+        """Finds each of the schema's columns among labels. Numbers go by position."""
         if not any(isinstance(label, str) for label in labels) or labels == self.schema.names:
             self._check_width(len(labels))
             return list(range(len(labels)))

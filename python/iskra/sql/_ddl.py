@@ -32,7 +32,8 @@ class _Parser:
         )
 
     def _take(self, token: str) -> bool:
-        if is_next := bool(self._tokens) and self._tokens[-1].lower() == token:
+        is_next: bool = bool(self._tokens) and self._tokens[-1].lower() == token
+        if is_next:
             self._tokens.pop()
         return is_next
 

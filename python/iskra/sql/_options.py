@@ -1,4 +1,4 @@
-"""Checks the options of a reader or a writer, so that none that would change the rows is ignored."""
+"""Checks the options of a reader or a writer, so that none that changes the rows is ignored."""
 
 import re
 from collections.abc import Mapping

@@ -36,9 +36,11 @@ def _listed(paths: _Paths) -> list[str]:
 
 def _joined(paths: list[str]) -> str:
     """Returns the engine's list of paths. A comma outside braces is part of a name here."""
-    return ",".join(
-        re.sub(r"\{[^}]*\}|\\.|,", lambda m: r"\," if m[0] == "," else m[0], path) for path in paths
-    )
+
+    def escaped(found: re.Match[str]) -> str:
+        return r"\," if found[0] == "," else found[0]
+
+    return ",".join(re.sub(r"\{[^}]*\}|\\.|,", escaped, path) for path in paths)
 
 
 class DataFrameReader(_options.Optioned):
@@ -149,7 +151,7 @@ class DataFrameReader(_options.Optioned):
         for field in folders.values():
             if isinstance(field.dataType, t.TimestampType) and not is_utc(options["timezone"]):
                 raise refusal(
-                    f"A partition column of timestamps, as {field.name} is, in another zone than UTC",
+                    f"A partition column of timestamps, as {field.name} is, outside UTC",
                     "Set spark.sql.session.timeZone to UTC, or give it another type in a schema",
                 )
         return [folders.pop(field.name.lower(), field) for field in own], list(folders.values())

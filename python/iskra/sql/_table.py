@@ -24,7 +24,7 @@ from iskra.sql import _schemas
 from iskra.sql import types as t
 
 # Each of these holds the values of those before it, if only roughly.
-_WIDTHS = [
+_WIDTHS: list[t.DataType] = [
     t.ByteType(),
     t.ShortType(),
     t.IntegerType(),

@@ -84,7 +84,7 @@ class DataFrameWriter(_options.Optioned):
         return self
 
     def partitionBy(self, *cols: Any) -> Self:
-        """Names the columns whose values become folders, such as day=2026-01-01, outermost first."""
+        """Names the columns whose values become folders, as in day=2026-01-01, outermost first."""
         self._partition_by = list(cols[0] if cols and isinstance(cols[0], list | tuple) else cols)
         return self
 

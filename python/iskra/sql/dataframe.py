@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from iskra.sql.session import SparkSession
 
 # PySpark's methods that need expressions, SQL or streaming.
-_MISSING = """agg approxQuantile colRegex corr cov createGlobalTempView createOrReplaceGlobalTempView
+_MISSING = """agg approxQuantile colRegex corr cov createGlobalTempView
+    createOrReplaceGlobalTempView
     createOrReplaceTempView createTempView crossJoin crosstab cube describe dropna exceptAll explain
     fillna filter freqItems groupingSets inputFiles intersect intersectAll join melt na observe
     offset pandas_api randomSplit registerTempTable repartitionByRange replace rollup
@@ -267,7 +268,7 @@ class DataFrame:
     unionAll = union
 
     def unionByName(self, other: DataFrame, allowMissingColumns: bool = False) -> DataFrame:
-        """Is like `union`, but columns go by name. One that a side lacks may be filled with None."""
+        """Is like `union`, but columns go by name. One that a side lacks may become None."""
         extra = [field for field in other._table.schema if not self._indexes(field.name)]
         if not allowMissingColumns and (extra or len(self.columns) != len(other.columns)):
             raise AnalysisException(f"the columns {self.columns} and {other.columns} differ")

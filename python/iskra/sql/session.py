@@ -79,6 +79,10 @@ class _NewBuilder:
         return Builder()
 
 
+def _wrapped(values: Iterable[Any]) -> Iterable[tuple[Any]]:
+    return zip(values, strict=True)
+
+
 def _renamed(schema: StructType, names: Iterable[str]) -> list[str]:
     given = list(names)
     if len(given) > len(schema):
@@ -167,7 +171,7 @@ class SparkSession:
         self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None
     ) -> DataFrame:
         """Returns a DataFrame of the numbers of `SparkContext.range`, in the column `id`."""
-        rows = self.sparkContext.range(start, end, step, numPartitions).mapPartitions(zip)
+        rows = self.sparkContext.range(start, end, step, numPartitions).mapPartitions(_wrapped)
         return self.createDataFrame(rows, StructType([StructField("id", LongType(), False)]))
 
     def createDataFrame(
@@ -196,13 +200,13 @@ class SparkSession:
             is_as_arrow = self.conf._flag("spark.sql.execution.arrow.pyspark.enabled")
             schema = list(map(str, data.columns)) if schema is None else schema
             data, verifySchema = _pandas.rows_of(data, self.conf._zone(), is_as_arrow), False
-        rows = data if isinstance(data, RDD) else list(data)
+        rows: Any = data if isinstance(data, RDD) else list(data)
         if schema is None or isinstance(schema, list | tuple):
             inferred = self._inferred(rows, samplingRatio)
             frame = self._frame_of(rows, inferred, is_strict=False)
             return frame.toDF(*_renamed(inferred, schema)) if schema else frame
         if not isinstance(kind := _schemas.parsed(schema), StructType):
-            rows = rows.mapPartitions(zip) if isinstance(rows, RDD) else list(zip(rows))
+            rows = rows.mapPartitions(_wrapped) if isinstance(rows, RDD) else list(_wrapped(rows))
             kind = StructType([StructField("value", kind)])
         return self._frame_of(rows, kind, verifySchema)
 

@@ -15,12 +15,12 @@ from iskra import _jvm, _missing, resource
 from iskra.context import SPARK_VERSION
 
 __version__ = SPARK_VERSION
-__all__ = [*iskra.__all__, "CPickleSerializer", "MarshalSerializer", "__version__"]  # noqa: F822
+__all__ = [*iskra.__all__, "CPickleSerializer", "MarshalSerializer", "__version__"]
 globals().update({name: getattr(iskra, name) for name in iskra.__all__})
 
 _OWN = """accumulators broadcast conf context errors files rdd resultiterable serializers
-    statcounter status storagelevel taskcontext util sql sql.column sql.conf sql.context sql.dataframe
-    sql.functions sql.group sql.readwriter sql.session sql.types"""
+    statcounter status storagelevel taskcontext util sql sql.column sql.conf sql.context
+    sql.dataframe sql.functions sql.group sql.readwriter sql.session sql.types"""
 # Each of PySpark's modules that Iskra has, with Iskra's name for it.
 _MODULES = {name: f"iskra.{name}" for name in _OWN.split()}
 _MODULES |= {
