@@ -1,7 +1,7 @@
-iskra_library(options SOURCES options.cpp submit.cpp
-  LINKS iskra_core iskra_base CLI11::CLI11 fmt::fmt)
-# Parsing a command line needs no speed, and CLI11 compiles several times faster without it.
-set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
+iskra_library(options SOURCES options.cpp properties.cpp submit.cpp submitted_settings.cpp
+  LINKS iskra_core iskra_base CLI11::CLI11 PkgConfig::ABSL fmt::fmt nlohmann_json::nlohmann_json)
+# Parsing a command line needs no speed, and CLI11 and JSON compile several times faster without it.
+set_source_files_properties(options.cpp properties.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 iskra_library(commands
   SOURCES kube/client_lease.cpp kube/client_mode.cpp kube/cluster_mode.cpp kube/driver_host.cpp

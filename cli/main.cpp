@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "cli/submit.h"
+#include "cli/submitted_settings.h"
 #include "core/os/environment.h"
 #include "core/os/process.h"
 #include "core/settings.h"
@@ -23,14 +24,16 @@ namespace {
   throw_errno("cannot run " + program);
 }
 
-void run(const Invocation& call, const std::vector<std::string>& words) {
+void run(Invocation call, const std::vector<std::string>& words) {
   const std::filesystem::path folder =
       std::filesystem::read_symlink("/proc/self/exe").parent_path();
   if (const auto connector = folder / "iskra-connector"; std::filesystem::exists(connector)) {
     setenv("ISKRA_CONNECTOR", connector.c_str(), 0);
   }
   if (call.verb == Invocation::Verb::kSubmit) {
-    const Conf conf = conf_of(call.submission);
+    const std::string& properties = call.submission.properties_file;
+    if (!properties.empty()) export_properties(properties);
+    const Conf conf = resolve_settings(call);
     if (conf.get("iskra.master") != "k8s") {
       setenv(kConfVariable, conf_to_json(conf).c_str(), 1);
       const std::vector<std::string> command = command_of(call.submission);

@@ -5,6 +5,7 @@
 #include <iskra/version.h>
 
 #include <algorithm>
+#include <array>
 
 #include <CLI/CLI.hpp>
 
@@ -17,6 +18,16 @@ using Verb = Invocation::Verb;
 
 constexpr const char* kOnKubernetes = "With --master k8s";
 
+// The options of spark-submit that configure its JVM.
+constexpr std::array<std::string_view, 8> kForJvm{"--class",
+                                                  "--jars",
+                                                  "--packages",
+                                                  "--exclude-packages",
+                                                  "--repositories",
+                                                  "--driver-class-path",
+                                                  "--driver-java-options",
+                                                  "--driver-library-path"};
+
 void add_cluster_options(CLI::App& command, ClusterOptions& cluster) {
   command.add_option("-n,--namespace", cluster.name_space, "In place of the context's namespace")
       ->type_name("NAME");
@@ -27,19 +38,38 @@ void add_cluster_options(CLI::App& command, ClusterOptions& cluster) {
       ->type_name("FILE");
 }
 
-void add_job_options(CLI::App& submit, JobOptions& job) {
-  const auto add = [&](const char* name, const char* type, auto& value, const char* help) {
-    submit.add_option(name, value, help)->type_name(type)->allow_extra_args(false);
+// Returns a function that declares an option of `command` which takes one value at a time.
+auto option_adder(CLI::App& command) {
+  return [&command](const char* name, const char* type, auto& value, const char* help) {
+    command.add_option(name, value, help)->type_name(type)->allow_extra_args(false);
   };
+}
+
+// The options that spark-submit takes with any master.
+void add_spark_options(CLI::App& submit, Submission& submission) {
+  const auto add = option_adder(submit);
+  JobOptions& job = submission.job;
+  add("--name", "NAME", submission.name, "The application's name");
+  add("-c,--conf", "KEY=VALUE", submission.settings,
+      "A setting, such as iskra.default.parallelism=8; repeatable");
+  add("--properties-file", "FILE", submission.properties_file, "Settings, which --conf overrides");
+  add("--py-files", "FILE,...", submission.py_files, "Modules and .zip files that Python imports");
+  add("--files", "FILE[#NAME],...", submission.files, "Files that Python finds by SparkFiles.get");
+  add("--archives", "FILE[#NAME],...", submission.archives,
+      "Archives to unpack there, such as a packed environment");
+  add("--executor-memory", "SIZE", job.executor.memory, "Such as 512m or 4g (on k8s, default: 1g)");
+  add("--executor-cores", "CPUS", job.executor.cores, "On k8s; also its task slots (default: 1)");
+  add("--num-executors", "N", job.executors, "On k8s, how many always run (default: 1)");
+  add("--driver-cores", "CPUS", job.driver.cores, "In cluster mode (default: 0.1)");
+  add("--driver-memory", "SIZE", job.driver.memory, "In cluster mode (default: no limit)");
+}
+
+void add_job_options(CLI::App& submit, JobOptions& job) {
+  const auto add = option_adder(submit);
   add("--job-name", "NAME", job.job_name, "Default: the application's, with a random ending");
   add("--job-template", "FILE", job.job_template, "An IskraJob in YAML, which the options amend");
   add("--image", "IMAGE", job.image, "Of the pods (default: the installation's)");
-  add("--num-executors", "N", job.executors, "How many executors always run (default: 1)");
   add("--max-executors", "N", job.most_executors, "A backlog of tasks adds some up to this");
-  add("--executor-cores", "CPUS", job.executor.cores, "Also its task slots (default: 1)");
-  add("--executor-memory", "SIZE", job.executor.memory, "Such as 512m or 4g (default: 1g)");
-  add("--driver-cores", "CPUS", job.driver.cores, "In cluster mode (default: 0.1)");
-  add("--driver-memory", "SIZE", job.driver.memory, "In cluster mode (default: no limit)");
   add("--volume", "SOURCE:PATH[:ro]", job.volumes,
       "Mounts a claim, or a /folder of the nodes; repeatable");
   add("--env", "NAME=VALUE", job.variables, "A variable of driver and executors; repeatable");
@@ -58,31 +88,23 @@ void add_submit_options(CLI::App& submit, Invocation& call) {
                   "  local[N]                    N threads; * means all cores\n"
                   "  local[N,F]                  the same, with F attempts for each task\n"
                   "  local-cluster[N,cores,MiB]  N executor processes\n"
-                  "  k8s                         executors in Kubernetes pods")
+                  "  k8s                         executors in Kubernetes pods\n"
+                  "  k8s://URL                   the same, on the kubeconfig's cluster at URL")
       ->type_name("MASTER");
   submit
-      .add_option_function<std::string>(
-          "--deploy-mode",
-          [&job](const std::string& mode) { job.cluster_mode = mode == "cluster"; },
-          "Where the driver runs: here (the default), or in a pod")
+      .add_option("--deploy-mode", job.deploy_mode,
+                  "Where the driver runs: here (the default), or in a pod")
       ->type_name("")
       ->check(CLI::IsMember({"client", "cluster"}));
-  submit.add_option("--name", job.name, "The application's name")->type_name("NAME");
-  submit
-      .add_option("-c,--conf", job.settings,
-                  "A setting, such as iskra.default.parallelism=8; repeatable")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
-  submit.add_option("--py-files", job.py_files, "Modules and .zip files that Python imports")
-      ->type_name("FILE,...");
+  add_spark_options(submit, job);
   submit.option_defaults()->group(kOnKubernetes);
   add_cluster_options(submit, call.cluster);
   add_job_options(submit, job.job);
+  submit.prefix_command();
   if (job.is_shell) return;
   submit.footer(
       "After the options: PROGRAM or PROGRAM.py, and then its own arguments.\n"
       "With --master k8s, ./PROGRAM is sent along, and local:PROGRAM is already in the image.");
-  submit.prefix_command();
 }
 
 void add_port_option(CLI::App& command, ViewOptions& view, std::uint16_t usual) {
@@ -155,26 +177,37 @@ CLI::App* add_commands(CLI::App& app, Invocation& call, std::string_view named) 
   return chosen;
 }
 
+[[noreturn]] void throw_unknown_option(const std::string& word) {
+  const std::string name = word.substr(0, word.find('='));
+  if (std::ranges::count(kForJvm, name) == 0) {
+    throw UsageError("unknown option " + quote(name) + "; see iskra submit --help");
+  }
+  throw UsageError(name +
+                   " is for Spark's JVM, and Iskra runs no Java or Scala. Leave it out: object "
+                   "stores, Parquet and Delta need no package, and Python's go in --archives");
+}
+
 void take_program(const CLI::App& submit, const std::vector<std::string>& rest, Submission& job) {
   std::vector<std::string>& command = job.command = submit.remaining();
   command.insert(command.end(), rest.begin(), rest.end());
   if (!command.empty() && command.front() == "--") command.erase(command.begin());
+  if (!command.empty() && command.front().starts_with('-')) throw_unknown_option(command.front());
   if (job.is_shell) {
-    if (job.cluster_mode)
+    if (job.is_in_cluster())
       throw UsageError("the shell is the driver, so it runs in client mode only");
     if (!command.empty()) throw UsageError("the shell takes no program; use iskra submit");
     command = {"--shell"};
   } else if (command.empty()) {
     throw UsageError("submit needs a program; see iskra submit --help");
-  } else if (command.front().starts_with('-')) {
-    throw UsageError("unknown option " + quote(command.front()) + "; see iskra submit --help");
   }
-  if (!job.py_files.empty() && !job.is_python())
-    throw UsageError("--py-files needs a program that ends in .py");
+  for (const std::string option : {"--py-files", "--files", "--archives"}) {
+    if (submit.count(option) != 0 && !job.is_python())
+      throw UsageError(option + " needs a program that ends in .py");
+  }
   for (const CLI::Option* option : submit.parse_order()) {
     if (option->get_group() == kOnKubernetes) job.kubernetes_option = option->get_name();
   }
-  if (job.cluster_mode) job.kubernetes_option = "--deploy-mode cluster";
+  if (job.is_in_cluster()) job.kubernetes_option = "--deploy-mode cluster";
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ struct ClusterOptions {
   std::string kubeconfig;
   std::string context;
   std::string name_space;
+  std::string server;  // The URL of --master k8s://URL.
 };
 
 // The resources of the driver's pod, or of each executor's pod.
@@ -23,7 +24,8 @@ struct PodSize {
 };
 
 // The options of `iskra submit` for a job on Kubernetes. An option that is not given takes its
-// value from the job template, or else from the installation's defaults.
+// value from its twin among the settings (cli/submitted_settings.h), from the job template, or else
+// from the installation's defaults.
 struct JobOptions {
   std::string job_name;
   std::string job_template;
@@ -46,15 +48,19 @@ struct Submission {
   std::optional<std::string> name;
   std::vector<std::string> settings;  // Each is KEY=VALUE.
   std::vector<std::string> command;   // The program and its arguments. It is never empty.
-  std::string py_files;               // The value of --py-files, a list separated by commas.
-  bool is_shell = false;              // This is `iskra shell`, and `command` is just "--shell".
-  bool cluster_mode = false;
+  std::string properties_file;
+  std::string py_files;  // This and the next two are lists, separated by commas.
+  std::string files;
+  std::string archives;
+  std::string deploy_mode;  // It is "client", "cluster", or empty if it was not given.
+  bool is_shell = false;    // This is `iskra shell`, and `command` is just "--shell".
   JobOptions job;
   // The name of a given option that needs the master k8s, for the error under any other master. It
   // is empty if no such option was given.
   std::string kubernetes_option;
 
   [[nodiscard]] bool is_python() const { return is_shell || command.front().ends_with(".py"); }
+  [[nodiscard]] bool is_in_cluster() const { return deploy_mode == "cluster"; }
 };
 
 // The options of `iskra logs`.

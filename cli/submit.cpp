@@ -1,6 +1,7 @@
-// Merges a submission's settings, and finds its program.
+// Finds a submission's program.
 #include "cli/submit.h"
 
+#include <fmt/core.h>
 #include <iskra/error.h>
 #include <iskra/text.h>
 #include <unistd.h>
@@ -8,29 +9,9 @@
 #include <filesystem>
 
 #include "core/base/quote.h"
-#include "core/settings.h"
 #include "kube/programs.h"
 
 namespace iskra::detail {
-
-Conf conf_of(const Submission& job) {
-  Conf conf = conf_from_environment();
-  for (const std::string& setting : job.settings) {
-    auto [key, value] = split_assignment("--conf", setting);
-    conf.set(key, std::move(value));
-  }
-  if (!job.py_files.empty()) conf.set("spark.submit.pyFiles", job.py_files);
-  if (job.is_python()) conf = from_spark_names(conf);
-  if (job.master) conf.set_master(*job.master);
-  if (job.name) conf.set_app_name(*job.name);
-  if (conf.get("iskra.master").value_or("").starts_with("k8s:")) {
-    throw ConfigError("write --master k8s; the cluster's address comes from the kubeconfig");
-  }
-  if (Settings(conf).master.kind != Master::Kind::kKubernetes && !job.kubernetes_option.empty()) {
-    throw ConfigError(job.kubernetes_option + " needs --master k8s");
-  }
-  return conf;
-}
 
 std::pair<std::string, std::string> split_assignment(const char* option, const std::string& text) {
   const std::size_t equals = text.find('=');

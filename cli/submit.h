@@ -1,8 +1,5 @@
-// The parts of `iskra submit` that are the same for every master: its settings, and the command
-// that runs the program.
+// The command that runs a submitted program, which is the same for every master.
 #pragma once
-
-#include <iskra/conf.h>
 
 #include <string>
 #include <utility>
@@ -10,10 +7,6 @@
 #include "cli/options.h"
 
 namespace iskra::detail {
-
-// Returns the settings from the environment, with those of the command line over them. Throws
-// ConfigError if one is invalid.
-Conf conf_of(const Submission& job);
 
 // Takes apart the KEY=VALUE that was given to `option`. Throws ConfigError.
 std::pair<std::string, std::string> split_assignment(const char* option, const std::string& text);

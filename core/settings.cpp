@@ -55,22 +55,36 @@ std::uint64_t quantity(std::string_view text, std::span<const Unit> units, std::
 }
 
 std::uint64_t size(std::string_view text, std::uint64_t least) {
-  static constexpr std::array<Unit, 9> kUnits{{{"b", 1},
-                                               {"k", 1 << 10},
-                                               {"kb", 1 << 10},
-                                               {"m", kMiB},
-                                               {"mb", kMiB},
-                                               {"g", kMiB << 10},
-                                               {"gb", kMiB << 10},
-                                               {"t", kMiB << 20},
-                                               {"tb", kMiB << 20}}};
+  static constexpr std::array<Unit, 17> kUnits{{
+      {"b", 1},
+      {"k", 1 << 10},
+      {"kb", 1 << 10},
+      {"ki", 1 << 10},
+      {"kib", 1 << 10},
+      {"m", kMiB},
+      {"mb", kMiB},
+      {"mi", kMiB},
+      {"mib", kMiB},
+      {"g", kMiB << 10},
+      {"gb", kMiB << 10},
+      {"gi", kMiB << 10},
+      {"gib", kMiB << 10},
+      {"t", kMiB << 20},
+      {"tb", kMiB << 20},
+      {"ti", kMiB << 20},
+      {"tib", kMiB << 20},
+  }};
   const std::string floor = least > 1 ? fmt::format(", of at least {} bytes", least) : "";
   return quantity(text, kUnits, least, "a size with a unit, such as 512m or 2g" + floor);
 }
 
 std::chrono::milliseconds duration(std::string_view text, std::uint64_t least) {
-  static constexpr std::array<Unit, 5> kUnits{
-      {{"ms", 1}, {"s", 1000}, {"m", 60'000}, {"min", 60'000}, {"h", 3'600'000}}};
+  static constexpr std::array<Unit, 6> kUnits{{{"ms", 1},
+                                               {"s", 1000},
+                                               {"m", 60'000},
+                                               {"min", 60'000},
+                                               {"h", 3'600'000},
+                                               {"d", 86'400'000}}};
   constexpr std::uint64_t kLongest = std::uint64_t{1000} * 3'600'000;
   const std::string floor = least > 0 ? fmt::format(", of at least {}ms", least) : "";
   const std::string expected = "a time with a unit, such as 500ms or 30s" + floor;
@@ -194,6 +208,9 @@ Master read_master(const std::string& text) {
     return number_in(part, 1, kMostSlots, fmt::format("from 1 to {} {}", kMostSlots, what));
   };
   if (text == "k8s") return {Kind::kKubernetes};
+  if (text.starts_with("k8s:")) {
+    throw Expected{"k8s; only iskra submit and iskra shell take k8s://URL"};
+  }
   if (text == "local") return {};
   if (const auto parts = arguments_of(text, "local"); parts.size() == 1 || parts.size() == 2) {
     return {Kind::kLocal, 1, parts[0] == "*" ? available_cores() : count(parts[0], "threads"),
@@ -235,6 +252,20 @@ std::string first_folder(const std::string& folders) {
   return first;
 }
 
+// Translates a value of spark.NAME into one of the setting `name`, which is iskra.NAME.
+std::string from_spark_value(std::string_view name, std::string value) {
+  if (name == "iskra.app.name") return value;
+  absl::StripAsciiWhitespace(&value);
+  if (name == "iskra.local.dir") return first_folder(value);
+  if (name == "iskra.task.reaper.killTimeout" && value == "-1") return "0";
+  if (name == "iskra.log.level") {  // Log4j has three more levels.
+    value = lower_case(value);
+    if (value == "all" || value == "trace") return "debug";
+    if (value == "fatal") return "error";
+  }
+  return with_sparks_unit(name, value);
+}
+
 }  // namespace
 
 Master parse_master(const std::string& text) {
@@ -253,8 +284,7 @@ Conf from_spark_names(const Conf& conf) {
       result.set(key, value);
     } else if (own == "iskra.master" || std::ranges::count(kSettings, own, &Setting::name) != 0) {
       if (conf.get(own)) continue;
-      result.set(own,
-                 own == "iskra.local.dir" ? first_folder(value) : with_sparks_unit(own, value));
+      result.set(own, from_spark_value(own, value));
     } else {
       result.set("app." + key, value);
     }

@@ -48,7 +48,7 @@ bool Assembly::accept(std::string_view bytes) {
 
 void Assembly::begin(std::string_view manifest) {
   manifest_ = Manifest::parse(manifest);
-  if (manifest_.machine != own_machine()) {
+  if (manifest_.has_program() && manifest_.machine != own_machine()) {
     throw UsageError(
         fmt::format("it is built for {}, and this node is {}", manifest_.machine, own_machine()));
   }
@@ -85,6 +85,7 @@ void Assembly::advance() {
 // The libraries' folder is passed as an option of the dynamic loader. LD_LIBRARY_PATH would be
 // inherited by the commands that the program runs, and those need the image's own libraries.
 std::vector<std::string> Assembly::command() const {
+  if (!manifest_.has_program()) return {};
   const std::string program = path_of(manifest_.files.front().name);
   if (manifest_.loader.empty()) return {program};
   return {path_of(manifest_.loader), "--library-path", folder_ + kFilesName, program};

@@ -27,7 +27,7 @@ class Assembly {
   bool accept(std::string_view bytes);
 
   // The start of the argv that runs the complete program: the file to execute, and the words that
-  // come before the program's own arguments.
+  // come before the program's own arguments. It is empty for a bundle without a program.
   [[nodiscard]] std::vector<std::string> command() const;
 
  private:

@@ -72,7 +72,7 @@ void measure(std::vector<BundleFile>& files) {
     each.size = file.size();
     total += each.size;
     if (total > kMostBundleBytes) {
-      throw UsageError(fmt::format("with its libraries it is over {} GiB", kMostBundleBytes >> 30));
+      throw UsageError(fmt::format("at most {} GiB can be sent in all", kMostBundleBytes >> 30));
     }
     each.pieces = hash_pieces(file);
   }
@@ -128,6 +128,17 @@ Manifest describe_program(const std::string& path) try {
   return manifest;
 } catch (const std::runtime_error& error) {
   throw UsageError(fmt::format("cannot send {}: {}", path, error.what()));
+}
+
+Manifest describe_files(std::vector<BundleFile> files) {
+  for (const BundleFile& file : files) {
+    if (std::error_code ignored; fs::is_regular_file(file.path, ignored)) continue;
+    throw UsageError(fmt::format(
+        "there is no file {0} to send; if it is in the image or on a volume, write local:{0}",
+        file.path));
+  }
+  measure(files);
+  return {.files = std::move(files)};
 }
 
 }  // namespace iskra::detail

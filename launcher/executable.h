@@ -25,4 +25,8 @@ std::string own_machine();
 // why.
 Manifest describe_program(const std::string& path);
 
+// Completes a bundle without a program, from the `name` and the `path` of each of its files. Throws
+// a UsageError that says why if one cannot be uploaded.
+Manifest describe_files(std::vector<BundleFile> files);
+
 }  // namespace iskra::detail

@@ -58,7 +58,8 @@ void fetch_from_driver(Assembly& assembly, const std::string& host) {
 }
 
 // Receives an uploaded program into `folder`, and returns the command that runs it. An executor's
-// launcher fetches it from the driver, and a driver's launcher waits for `iskra submit`.
+// launcher fetches it from the driver, and a driver's launcher waits for `iskra submit`. If only
+// files arrive, as for a Python job, the program is the image's.
 std::vector<std::string> receive(const std::string& folder) {
   Assembly assembly(required(kube::kUploadSha256Variable), folder);
   if (const std::string driver = environment_variable(kSourceHostVariable); !driver.empty()) {
@@ -67,7 +68,9 @@ std::vector<std::string> receive(const std::string& folder) {
     receive_upload(assembly, required(kube::kPodIpVariable), kube::kUploadPort);
   }
   setenv(kBundleVariable, folder.c_str(), 1);
-  return assembly.command();
+  std::vector<std::string> command = assembly.command();
+  if (command.empty()) command.push_back(required(kube::kProgramVariable));
+  return command;
 }
 
 // Downloads the program at `url` into `folder`, and returns the command that runs it.

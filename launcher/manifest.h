@@ -2,6 +2,8 @@
 // and each of those files is sent in *pieces*. The job's spec holds the SHA-256 of the manifest's
 // text, and the manifest holds that of every piece. So a receiver can verify all that it gets, and
 // need not trust the sender. docs/submitting.md describes the exchange.
+//
+// The bundle of a Python job has no program. It holds the files and archives that the job names.
 #pragma once
 
 #include <cstdint>
@@ -43,9 +45,11 @@ struct BundleFile {
 };
 
 struct Manifest {
-  std::string machine;  // The processor's architecture, such as amd64.
+  std::string machine;  // The processor's architecture, such as amd64, or empty without a program.
   std::string loader;   // The name of the dynamic loader among `files`, or empty if static.
-  std::vector<BundleFile> files;  // The first file is the program itself.
+  std::vector<BundleFile> files;  // The first file is the program, if there is one.
+
+  [[nodiscard]] bool has_program() const { return !machine.empty(); }
 
   // Throws ConfigError if the text is damaged or of another version.
   static Manifest parse(std::string_view text);

@@ -201,7 +201,7 @@ spec:
                   enum: [cluster, client]
                   default: cluster
                 upload:
-                  description: Set by `iskra submit` when it sends the program along, for the image's launcher to receive.
+                  description: Set by `iskra submit` when it sends the program or its files along, for the image's launcher to receive.
                   type: object
                   required: [sha256]
                   properties:

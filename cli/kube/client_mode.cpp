@@ -6,12 +6,14 @@
 
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 #include "cli/kube/client_lease.h"
 #include "cli/kube/commands.h"
 #include "cli/kube/driver_host.h"
 #include "cli/kube/job_watch.h"
+#include "cli/kube/program_files.h"
 #include "cli/kube/terminal.h"
 #include "core/os/environment.h"
 #include "core/os/process.h"
@@ -109,6 +111,11 @@ std::optional<kube::JobOutcome> run_driver(const JobRequest& request,
   const MemoryFile termination_file;
   client_file.give(driver, kube::kClientFileVariable);
   termination_file.give(driver, kube::kTerminationFileVariable);
+  std::optional<ScratchFolder> sent;
+  if (request.bundle && !Manifest::parse(request.bundle->manifest()).has_program()) {
+    link_bundle(*request.bundle, sent.emplace(std::filesystem::temp_directory_path()).path());
+    driver.environment[kBundleVariable] = sent->path();
+  }
   const std::optional<int> code = supervise(driver, watch);
   if (!code) return std::nullopt;
   return kube::JobOutcome{*code,

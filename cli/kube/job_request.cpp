@@ -12,6 +12,7 @@
 #include "cli/submit.h"
 #include "core/base/quote.h"
 #include "core/base/strings.h"
+#include "core/os/environment.h"
 #include "core/settings.h"
 #include "kube/contract.h"
 #include "kube/job.h"
@@ -31,6 +32,8 @@ using kube::text_at;
 // leaves room among them for a dash and the six digits of the random suffix.
 constexpr std::size_t kStemLength = 31;
 
+constexpr const char* kPythonVariable = "PYSPARK_PYTHON";
+
 std::string job_name_for(const std::string& application) {
   std::string stem;
   for (const char c : lower_case(application)) {
@@ -43,12 +46,6 @@ std::string job_name_for(const std::string& application) {
   stem.resize(std::min(stem.size(), kStemLength));
   if (stem.ends_with('-')) stem.pop_back();
   return (stem.empty() ? "job" : stem) + "-" + random_token(3);
-}
-
-std::string memory_quantity(const char* option, const std::string& text) {
-  if (const auto quantity = kube::quantity_of_size(text)) return *quantity;
-  throw ConfigError(fmt::format("{} takes a whole size with a unit, such as 512m or 2g, not {}",
-                                option, quote(text)));
 }
 
 void set_size(Json& spec, const char* pods, const std::string& option, const PodSize& size) {
@@ -65,7 +62,7 @@ void set_size(Json& spec, const char* pods, const std::string& option, const Pod
   }
   if (!size.memory.empty()) {
     Json& resources = spec[pods]["resources"];
-    const std::string memory = memory_quantity((option + "-memory").c_str(), size.memory);
+    const std::string memory = kube::quantity_of_size(size.memory).value_or(size.memory);
     resources["requests"]["memory"] = resources["limits"]["memory"] = memory;
   }
 }
@@ -100,13 +97,24 @@ void set_variable(Json& variables, const std::string& name, const std::string& v
   variables.push_back(variable);
 }
 
-void set_pods(JobRequest& request, const JobOptions& options) {
+// As spark-submit does, this passes on PYSPARK_PYTHON to a driver in a pod, unless the job has its
+// own value. A driver in client mode inherits the variable.
+void pass_on_interpreter(Json& spec) {
+  const std::string python = environment_variable(kPythonVariable);
+  const auto is_it = [](const Json& each) { return text_at(each, {"name"}) == kPythonVariable; };
+  const Json& variables = field(spec, {"env"});
+  if (python.empty() || std::any_of(variables.begin(), variables.end(), is_it)) return;
+  set_variable(spec["env"], kPythonVariable, python);
+}
+
+void set_pods(JobRequest& request, const Submission& submission) {
+  const JobOptions& options = submission.job;
   Json& spec = request.job["spec"];
   if (!options.image.empty()) spec["image"] = options.image;
   if (!options.service_account.empty()) spec["serviceAccountName"] = options.service_account;
   if (options.executors) spec["executors"]["min"] = *options.executors;
   if (options.most_executors) spec["executors"]["max"] = *options.most_executors;
-  set_size(spec, "driver", "--driver", options.driver);
+  if (submission.is_in_cluster()) set_size(spec, "driver", "--driver", options.driver);
   set_size(spec, "executors", "--executor", options.executor);
   for (const std::string& volume : options.volumes) {
     Json& volumes = spec["volumes"];
@@ -121,6 +129,7 @@ void set_pods(JobRequest& request, const JobOptions& options) {
     set_variable(spec["env"], name, value);
     request.variables[name] = value;
   }
+  if (submission.is_python() && submission.is_in_cluster()) pass_on_interpreter(spec);
 }
 
 // Returns the name by which the pods find the program themselves: in the image, on a volume or at a
@@ -148,13 +157,12 @@ std::optional<std::string> name_in_image(const std::string& program, bool cluste
 void set_native_program(JobRequest& request, const Submission& submission) {
   Json& spec = request.job["spec"];
   std::string& program = request.command.front();
-  const auto in_image = name_in_image(program, submission.cluster_mode);
+  const auto in_image = name_in_image(program, submission.is_in_cluster());
   if (in_image) program = *in_image;
-  if (!in_image || !submission.cluster_mode) request.program = find_program(program);
+  if (!in_image || !submission.is_in_cluster()) request.program = find_program(program);
   spec["program"] = in_image ? program : fs::path(program).filename().string();
   if (!in_image) {
     request.bundle = std::make_shared<BundleSource>(describe_program(request.program).to_text());
-    spec["upload"]["sha256"] = request.bundle->id();
   }
 }
 
@@ -162,16 +170,14 @@ void set_program(JobRequest& request, const Submission& submission) {
   Json& spec = request.job["spec"];
   for (const char* key : {"program", "script", "upload", "args"}) spec.erase(key);
   request.command = command_of(submission);
-  if (!submission.is_python()) {
-    set_native_program(request, submission);
-  } else if (submission.cluster_mode) {
-    set_python_program(request, submission.command.front());
+  if (submission.is_python()) {
+    set_python_program(request, submission);
   } else {
-    request.program = find_program(request.command.front());
-    spec["program"] = kube::kPythonProgram;
+    set_native_program(request, submission);
   }
+  if (request.bundle) spec["upload"]["sha256"] = request.bundle->id();
   // In client mode the arguments stay out of the IskraJob, because the driver is started locally.
-  if (submission.cluster_mode && submission.command.size() > 1) {
+  if (submission.is_in_cluster() && submission.command.size() > 1) {
     spec["args"] = std::vector(submission.command.begin() + 1, submission.command.end());
   }
 }
@@ -219,27 +225,25 @@ void check_mode(const Submission& submission) {
   const auto refuse = [&](bool given, const char* option) {
     if (!given) return;
     throw UsageError(fmt::format("{} needs --deploy-mode {}", option,
-                                 submission.cluster_mode ? "client" : "cluster"));
+                                 submission.is_in_cluster() ? "client" : "cluster"));
   };
-  if (submission.cluster_mode) return refuse(!options.driver_host.empty(), "--driver-host");
+  if (submission.is_in_cluster()) return refuse(!options.driver_host.empty(), "--driver-host");
   refuse(options.no_wait, "--no-wait");
-  refuse(options.driver.cores.has_value(), "--driver-cores");
-  refuse(!options.driver.memory.empty(), "--driver-memory");
 }
 
 }  // namespace
 
-JobRequest make_job_request(const Submission& submission) {
+JobRequest make_job_request(const Submission& submission, Conf conf) {
   check_mode(submission);
   JobRequest request{.job = {{"apiVersion", kube::kJobApiVersion}, {"kind", kube::kJobKind}},
-                     .conf = conf_of(submission)};
+                     .conf = std::move(conf)};
   const std::string& job_template = submission.job.job_template;
   if (!job_template.empty()) start_from_template(request, job_template);
   try {
-    request.job["spec"]["deployMode"] = submission.cluster_mode ? "cluster" : "client";
+    request.job["spec"]["deployMode"] = submission.is_in_cluster() ? "cluster" : "client";
     set_program(request, submission);
     set_names_and_conf(request, submission);
-    set_pods(request, submission.job);
+    set_pods(request, submission);
   } catch (const Json::type_error& error) {
     throw ConfigError(
         fmt::format("{} has a field of the wrong type: {}", job_template, error.what()));

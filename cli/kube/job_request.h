@@ -17,7 +17,7 @@ namespace iskra::detail {
 struct JobRequest {
   kube::Json job;                              // The IskraJob.
   std::string name_space;                      // The namespace that --job-template names, if any.
-  std::shared_ptr<const BundleSource> bundle;  // The program to upload, or null if there is none.
+  std::shared_ptr<const BundleSource> bundle;  // The files to upload, or null if there are none.
 
   // The remaining members say how to start the driver in client mode: its executable, its argv, the
   // variables to add to its environment, and its settings.
@@ -27,8 +27,8 @@ struct JobRequest {
   Conf conf;
 };
 
-// Builds the request from local files alone, without contacting a cluster. Throws an Error for a
-// bad option, template or program.
-JobRequest make_job_request(const Submission& submission);
+// Builds the request from local files alone, without contacting a cluster. `conf` is what
+// resolve_settings has returned. Throws an Error for a bad option, template or program.
+JobRequest make_job_request(const Submission& submission, Conf conf);
 
 }  // namespace iskra::detail

@@ -6,22 +6,30 @@
 #include "cli/kube/commands.h"
 #include "cli/kube/job_request.h"
 #include "cli/kube/terminal.h"
+#include "cli/submitted_settings.h"
 #include "kube/http_status.h"
+#include "kube/login/kubeconfig.h"
 
 namespace iskra::detail {
 namespace {
 
-int submit(const Invocation& call) {
-  const JobRequest request = make_job_request(call.submission);
-  if (call.submission.job.dry_run) {
+int submit(Invocation call) {
+  Conf conf = resolve_settings(call);
+  const Submission& submission = call.submission;
+  const JobRequest request = make_job_request(submission, std::move(conf));
+  ClusterOptions& options = call.cluster;
+  if (submission.job.dry_run) {
+    // A URL is checked here too. That reads the kubeconfig, and contacts nothing.
+    if (!options.server.empty()) {
+      (void)kube::load_kubeconfig(options.kubeconfig, options.context, options.server);
+    }
     print_out(request.job.dump(2) + "\n");
     return 0;
   }
-  ClusterOptions options = call.cluster;
   if (options.name_space.empty()) options.name_space = request.name_space;
   const Remote remote(options);
-  return call.submission.cluster_mode ? run_in_cluster(remote, request, call.submission.job)
-                                      : run_as_client(remote, request, call.submission.job);
+  return submission.is_in_cluster() ? run_in_cluster(remote, request, submission.job)
+                                    : run_as_client(remote, request, submission.job);
 }
 
 int run(const Invocation& call) {

@@ -30,7 +30,8 @@ std::string checked(const char* what, std::string name) {
 }
 
 kube::ClusterAccess access_for(const ClusterOptions& options) {
-  kube::ClusterAccess access = kube::load_kubeconfig(options.kubeconfig, options.context);
+  kube::ClusterAccess access =
+      kube::load_kubeconfig(options.kubeconfig, options.context, options.server);
   if (!options.name_space.empty()) access.name_space = options.name_space;
   checked("namespace", access.name_space);
   return access;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -88,6 +89,20 @@ class Entry {
   fs::path file_;
 };
 
+// Spells a server's URL in one way, so that two can be compared: with its scheme and its port, with
+// its host in lower case, and without a slash at its end.
+std::string canonical_url(std::string url) {
+  if (url.find("://") == std::string::npos) url.insert(0, "https://");
+  const std::size_t host = url.find("://") + 3;
+  const std::size_t path = std::min(url.find('/', host), url.size());
+  std::string result = lower_case(url.substr(0, path));
+  const std::size_t mark = result.find_last_of(":]");
+  if (mark < host || result[mark] == ']') result += result.starts_with("http:") ? ":80" : ":443";
+  result += url.substr(path);
+  while (result.ends_with('/')) result.pop_back();
+  return result;
+}
+
 // Several kubeconfig files, merged as kubectl does it: the first file that defines a name supplies
 // that whole entry, and later files add nothing to it.
 class MergedConfig {
@@ -128,6 +143,30 @@ class MergedConfig {
                                     fmt::join(files_, ":")));
     }
     return find("context", chosen.empty() ? current_ : chosen);
+  }
+
+  // Returns the context to use for the cluster at `server`: the chosen one, which must be of that
+  // cluster, or else the current one if it is, or else the only one that is.
+  const Entry& context_at(const std::string& server, const std::string& chosen) {
+    std::vector<std::string> names;
+    for (const auto& [name, entry] : entries_["context"]) {
+      const auto cluster = entries_["cluster"].find(entry.text("cluster"));
+      if (cluster != entries_["cluster"].end() &&
+          canonical_url(cluster->second.text("server")) == canonical_url(server)) {
+        names.push_back(name);
+      }
+    }
+    const std::string& wanted = chosen.empty() ? current_ : chosen;
+    if (std::ranges::count(names, wanted) != 0) return find("context", wanted);
+    if (chosen.empty() && names.size() == 1) return find("context", names.front());
+    if (names.empty()) {
+      throw ConfigError(fmt::format(
+          "no context of the kubeconfig {} has the cluster {}, and Iskra sends credentials to no "
+          "other; add it there, or write --master k8s for the current one",
+          fmt::join(files_, ":"), quote(server)));
+    }
+    throw ConfigError(fmt::format("for the cluster {}, --context must name one of: {}",
+                                  quote(server), fmt::join(names, ", ")));
   }
 
  private:
@@ -228,9 +267,24 @@ ClusterAccess access_of_this_pod() {
           .token_file = fs::path(own.ca_file).replace_filename("token")};
 }
 
+// Whether `server` is empty, or one of the names that a pod has for its own cluster's API server.
+bool is_own_cluster(const std::string& server) {
+  const auto is_named = [&](const std::string& url) {
+    return canonical_url(url) == canonical_url(server);
+  };
+  return server.empty() || is_named("kubernetes.default") || is_named("kubernetes.default.svc") ||
+         is_named("kubernetes.default.svc.cluster.local") || is_named(in_cluster_credentials().url);
+}
+
 }  // namespace
 
-ClusterAccess load_kubeconfig(const std::string& file, const std::string& context_name) {
+ClusterAccess load_kubeconfig(const std::string& file, const std::string& context_name,
+                              const std::string& server) {
+  // Such a URL is not quoted, since it may hold a password.
+  if (server.find('@') != std::string::npos) {
+    throw ConfigError(
+        "the URL of a k8s:// master takes no user; the kubeconfig has the credentials");
+  }
   const std::vector<std::string> files = file.empty() ? usual_files() : std::vector{file};
   MergedConfig config;
   for (const std::string& each : files) {
@@ -241,11 +295,14 @@ ClusterAccess load_kubeconfig(const std::string& file, const std::string& contex
   }
   if (config.empty()) {
     const bool in_pod = !environment_variable("KUBERNETES_SERVICE_HOST").empty();
-    if (in_pod && file.empty() && context_name.empty()) return access_of_this_pod();
+    if (in_pod && file.empty() && context_name.empty() && is_own_cluster(server)) {
+      return access_of_this_pod();
+    }
     throw ConfigError(fmt::format("found no cluster in {}; set KUBECONFIG or pass --kubeconfig",
                                   fmt::join(files, ":")));
   }
-  const Entry& context = config.context(context_name);
+  const Entry& context =
+      server.empty() ? config.context(context_name) : config.context_at(server, context_name);
   const Entry& cluster = config.find("cluster", context.required("cluster"));
   ClusterAccess access;
   access.name_space = context.has("namespace") ? context.text("namespace") : "default";

@@ -11,6 +11,10 @@ namespace iskra::detail::kube {
 // and --context, or empty. Without `file` it reads the files in KUBECONFIG, or else ~/.kube/config.
 // If those hold nothing and neither option was given, a process in a pod uses the pod's service
 // account. Throws ConfigError or IoError.
-ClusterAccess load_kubeconfig(const std::string& file, const std::string& context);
+//
+// `server` is the URL of --master k8s://URL, or empty. It only chooses among the contexts, and is
+// never contacted itself, so no credential can go to a server that the kubeconfig does not name.
+ClusterAccess load_kubeconfig(const std::string& file, const std::string& context,
+                              const std::string& server = "");
 
 }  // namespace iskra::detail::kube

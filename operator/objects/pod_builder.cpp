@@ -122,19 +122,17 @@ void PodBuilder::complete_containers(const std::string& image, const JobDefaults
 }
 
 void PodBuilder::set_command(const IskraJob& job) {
-  if (job.spec.is_python()) {
-    Json& command = main_container()["command"] = Json::array({kPythonProgram});
-    if (job.spec.program.ends_with(".py")) command.push_back(escape_variables(job.spec.program));
-    return;
-  }
-  const bool sent_along = !job.spec.upload_sha256.empty();
-  if (!sent_along && !is_url(job.spec.program)) {
-    main_container()["command"] = Json::array({escape_variables(job.spec.program)});
-    return;
-  }
-  main_container()["command"] = Json::array({kLauncherProgram});
-  if (sent_along) set_variable(kUploadSha256Variable, job.spec.upload_sha256);
-  set_variable(kProgramVariable, job.spec.program);
+  const JobSpec& spec = job.spec;
+  // A Python job's own program is only an argument, which iskra-python downloads if it is a URL.
+  const std::string program = spec.is_python() ? kPythonProgram : spec.program;
+  const bool sent_along = !spec.upload_sha256.empty();
+  const bool needs_launcher = sent_along || is_url(program);
+  Json command = Json::array({needs_launcher ? kLauncherProgram : escape_variables(program)});
+  if (spec.program.ends_with(".py")) command.push_back(escape_variables(spec.program));
+  main_container()["command"] = command;
+  if (!needs_launcher) return;
+  if (sent_along) set_variable(kUploadSha256Variable, spec.upload_sha256);
+  set_variable(kProgramVariable, program);
   set_variable(kScratchVariable, kScratchFolder);
 }
 

@@ -6,7 +6,8 @@ set_target_properties(scripted_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_C
 
 if(ISKRA_BUILD_EXAMPLES)
   iskra_suite(cli_test SOURCES examples_test.cpp submit_test.cpp kubernetes_test.cpp
-    pod_log_test.cpp LINKS iskra_commands iskra_kube nlohmann_json::nlohmann_json)
+    pod_log_test.cpp properties_test.cpp
+    LINKS iskra_commands iskra_options iskra_kube nlohmann_json::nlohmann_json)
   add_dependencies(cli_test iskra_kube_cli)
   add_dependencies(cli_test iskra_cli scripted_job groupby join pagerank sort taggen wordcount)
   target_compile_definitions(cli_test PRIVATE

@@ -65,6 +65,57 @@ TEST_F(ForKubernetes, OptionsBecomeTheJobsFields) {
          "hostPath": {"path": "/srv"}}]}})json"));
 }
 
+TEST_F(ForKubernetes, SparksSettingsStandInForOptionsThatAreNotGiven) {
+  write_file(in_,
+             "spark.master k8s\nspark.submit.deployMode cluster\nspark.executor.instances 9\n"
+             "spark.executor.cores 2\nspark.executor.memory 9g\nspark.driver.memory 512\n"
+             "spark.kubernetes.container.image i:1\nspark.kubernetes.namespace team\n"
+             "spark.kubernetes.authenticate.driver.serviceAccountName s\n");
+  const Outcome outcome = command({"submit", "--dry-run", "--properties-file", in_,
+                                   "--num-executors=3", "--executor-memory=2GiB", "p"});
+  ASSERT_EQ(outcome.code, 0) << outcome.err;
+  EXPECT_EQ(Json::parse(outcome.out)["spec"], Json::parse(R"({
+    "deployMode": "cluster", "image": "i:1", "serviceAccountName": "s", "program": "p",
+    "driver": {"resources": {"requests": {"memory": "512Mi"}, "limits": {"memory": "512Mi"}}},
+    "executors": {"min": 3, "resources": {"requests": {"cpu": "2", "memory": "2Gi"},
+                                          "limits": {"memory": "2Gi"}}}})"));
+  EXPECT_THAT(refusal({"-c", "spark.executor.instances=many", "p"}),
+              says({"spark.executor.instances", "many"}));
+}
+
+TEST_F(ForKubernetes, AnOverheadEnlargesThePodAndNotTheBudget) {
+  for (const char* memory : {"--executor-memory=2g", "-cspark.executor.memory=2048"}) {
+    Json spec = job_for({memory, "-c", "spark.executor.memoryOverhead=512", "p"})["spec"];
+    EXPECT_EQ(spec["executors"]["resources"]["limits"]["memory"], "2560Mi");
+    EXPECT_EQ(spec["conf"], Json::parse(R"({"iskra.executor.memory": "2g"})"));
+  }
+  Json spec = job_for({"--executor-memory=2g", "-c", "iskra.executor.memory=1g", "p"})["spec"];
+  EXPECT_EQ(spec["executors"]["resources"]["limits"]["memory"], "2Gi");
+  EXPECT_EQ(spec["conf"]["iskra.executor.memory"], "1g");
+}
+
+TEST_F(ForKubernetes, DynamicAllocationGivesTheRangeOfExecutors) {
+  const Json job =
+      job_for({"-cspark.dynamicAllocation.enabled=true", "-cspark.dynamicAllocation.minExecutors=0",
+               "-cspark.dynamicAllocation.maxExecutors=7", "p"});
+  EXPECT_EQ(job["spec"]["executors"], Json::parse(R"({"min": 1, "max": 7})"));
+}
+
+TEST_F(ForKubernetes, ADriverOnThisMachineAcceptsASizeAndGetsNoPod) {
+  EXPECT_FALSE(job_for({"--driver-memory=4g", kJob}, "client")["spec"].contains("driver"));
+}
+
+TEST_F(ForKubernetes, AMastersUrlMustBeInTheKubeconfig) {
+  write_file(folder_ / "kubeconfig",
+             "{contexts: [{name: c, context: {cluster: c}}],"
+             " clusters: [{name: c, cluster: {server: 'https://127.0.0.1:1'}}]}");
+  EXPECT_EQ(submit("k8s://127.0.0.1:1", {"--dry-run", kJob}).code, 0);
+  for (const char* mode : {"--dry-run", "--deploy-mode=cluster"}) {
+    EXPECT_THAT(error_of(submit("k8s://https://127.0.0.1:2", {mode, kJob})),
+                says({"no context", "127.0.0.1:2"}));
+  }
+}
+
 TEST_F(ForKubernetes, AFileIsSentAndANameIsTheImages) {
   const Json sent = job_for({kJob, "show"})["spec"];
   EXPECT_EQ(sent["program"], "scripted_job");
@@ -104,7 +155,7 @@ TEST_F(ForKubernetes, ATemplateForPythonMayUseSparksNames) {
 }
 
 TEST_F(ForKubernetes, ABadOptionIsNamed) {
-  EXPECT_THAT(refusal({"--executor-memory=512", "p"}), says({"--executor-memory", "512m"}));
+  EXPECT_THAT(refusal({"--executor-memory=1.5g", "p"}), says({"--executor-memory", "512m"}));
   EXPECT_THAT(refusal({"--executor-cores=0", "p"}), says({"--executor-cores"}));
   EXPECT_THAT(refusal({"--num-executors=two", "p"}), says({"--num-executors"}));
   EXPECT_THAT(refusal({"--volume=lake", "p"}), says({"CLAIM:/PATH", "\"lake\""}));

@@ -48,6 +48,27 @@ TEST_F(Command, SettingsReachTheProgramAndTheLastOneWins) {
   EXPECT_EQ(outcome.out, "app.x=a=b,c\niskra.app.name=n\niskra.master=local[3]\n[show]\n4\n");
 }
 
+TEST_F(Command, ConfWinsOverAPropertiesFileUnderEitherSpelling) {
+  write_file(in_,
+             "iskra.task.maxFailures 2\nspark.network.timeout 90\nspark.master local[3]\n"
+             "spark.driver.memory 4g\napp.x 1\nlog4j.rootLogger INFO\n");
+  const Outcome outcome = command({"submit", "-c", "spark.task.maxFailures=5", "--properties-file",
+                                   in_, "--num-executors=2", "--name=n", kJob, "show"});
+  EXPECT_EQ(outcome.out,
+            "app.x=1\niskra.app.name=n\niskra.master=local[3]\niskra.network.timeout=90s\n"
+            "iskra.task.maxFailures=5\n[show]\n4\n");
+  EXPECT_THAT(outcome.err, says({"ignoring \"log4j.rootLogger\""}));
+}
+
+TEST_F(Command, WhatOnlyAJvmOrPythonCouldUseIsRefused) {
+  expect_refusal(command({"submit", "--class", "a.Main", "a.jar"}), {"--class", "JVM"});
+  expect_refusal(command({"submit", "--jars=a.jar", "job.py"}), {"--jars", "JVM"});
+  expect_refusal(command({"shell", "--packages", "a:b:1"}), {"--packages", "JVM"});
+  expect_refusal(command({"submit", "--files", in_, kJob}), {"--files", ".py"});
+  expect_refusal(command({"submit", "-c", "spark.io.encryption.enabled=true", kJob}),
+                 {"unknown setting", "spark.io.encryption.enabled"});
+}
+
 TEST_F(Command, AllThatFollowsTheProgramIsItsOwn) {
   const Outcome outcome = submit(kThreads, {kJob, "show", "--master", "x", "--help", "--", "-c", "",
                                             "a b", "submit", "++", "--version"});

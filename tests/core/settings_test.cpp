@@ -64,6 +64,18 @@ TEST(Settings, ANumberWithoutAUnitHasSparksUnderSparksName) {
   EXPECT_EQ(settings.max_result_size, 2048U);
 }
 
+TEST(Settings, SparksOwnSpellingsOfAValueAreRead) {
+  const Settings settings(from_spark_names(Conf()
+                                               .set("spark.executor.memory", " 2GiB ")
+                                               .set("spark.network.timeout", "1d")
+                                               .set("spark.task.reaper.killTimeout", "-1")
+                                               .set("spark.log.level", "FATAL")));
+  EXPECT_EQ(settings.executor_memory, std::uint64_t{2} << 30);
+  EXPECT_EQ(settings.network_timeout, std::chrono::hours(24));
+  EXPECT_EQ(settings.kill_timeout.count(), 0);
+  EXPECT_EQ(settings.log_level, LogLevel::kError);
+}
+
 TEST(Settings, ABadValueIsNamedWithWhatWasExpected) {
   const std::vector<std::array<std::string, 3>> cases{
       {"iskra.executor.memory", "512", "a size with a unit"},

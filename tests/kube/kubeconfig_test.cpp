@@ -93,6 +93,29 @@ TEST_F(KubeconfigTest, OfSeveralFilesTheFirstToNameAThingDecidesAllOfIt) {
   EXPECT_EQ(access.token_file, folder_ / "a/token");
 }
 
+TEST_F(KubeconfigTest, AMastersUrlOnlyChoosesAmongTheContexts) {
+  const std::string file = write_file(folder_ / "config", R"({current-context: a,
+    contexts: [{name: a, context: {cluster: one, user: a}}, {name: b, context: {cluster: one}},
+               {name: c, context: {cluster: two, user: c}},
+               {name: d, context: {cluster: three}}, {name: e, context: {cluster: three}}],
+    clusters: [{name: one, cluster: {server: 'https://127.0.0.1:1'}},
+               {name: two, cluster: {server: 'https://localhost/two/'}},
+               {name: three, cluster: {server: 'https://[::1]'}}],
+    users: [{name: a, user: {token: of-a}}, {name: c, user: {token: of-c}}]})");
+  const auto refusal_of = [&](const char* context, const char* server) {
+    return thrown<ConfigError>([&] { load_kubeconfig(file, context, server); });
+  };
+  EXPECT_EQ(load_kubeconfig(file, "", "127.0.0.1:1/").token, "of-a");
+  EXPECT_EQ(load_kubeconfig(file, "b", "https://127.0.0.1:1").token, "");
+  EXPECT_EQ(load_kubeconfig(file, "", "https://LocalHost:443/two").token, "of-c");
+  EXPECT_THAT(refusal_of("", "[::1]:443"), says({"--context", "d, e"}));
+  EXPECT_THAT(refusal_of("c", "127.0.0.1:1"), says({"--context", "a, b"}));
+  for (const char* other : {"127.0.0.1:11", "127.0.0.1", "http://127.0.0.1:1", "localhost"}) {
+    EXPECT_THAT(refusal_of("", other), says({"no context", other}));
+  }
+  EXPECT_THAT(refusal_of("", "me:sesame@127.0.0.1:1"), testing::Not(says({"sesame"})));
+}
+
 TEST_F(KubeconfigTest, ReadsCertificatesFromDataAndFromFilesBesideIt) {
   write_file(folder_ / "keys/me.key", kPem);
   const HttpOptions options =

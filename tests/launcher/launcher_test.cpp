@@ -100,6 +100,20 @@ TEST_F(LauncherTest, AnExecutorGetsTheProgramAndItsLibraryFromItsDriver) {
   EXPECT_EQ(outcome.code, 7);
 }
 
+TEST_F(LauncherTest, FilesWithoutAProgramArriveAndTheImagesProgramRuns) {
+  manifest_ = describe_files({{"0-data", write_file(folder_ / "built/data", "rows")},
+                              {"1-empty", write_file(folder_ / "built/empty", "")}});
+  pack();
+  const std::string program =
+      write_file(folder_ / "show", "#!/bin/sh\ncat \"$ISKRA_BUNDLE\"/files/*; echo \" $2\"");
+  fs::permissions(program, fs::perms::owner_all);
+  Process launcher = launch({{kube::kPodIpVariable, address_}, {kube::kProgramVariable, program}});
+  for (std::string wanted = source_->id(); !wanted.empty();) {
+    wanted = post(source_->piece(wanted)).body;
+  }
+  EXPECT_EQ(launcher.wait().out, "rows a b\n");
+}
+
 TEST_F(LauncherTest, AProgramRunsWithTheLoaderAndTheSystemLibrariesThatCameWithIt) {
   pack();
   Manifest foreign = manifest_;

@@ -170,6 +170,14 @@ TEST_F(JobObjectsTest, StartsPythonInItsImageForAScriptOrAPyFile) {
   EXPECT_TRUE(text_at(driver(), {"image"}).ends_with("-python"));
 }
 
+TEST_F(JobObjectsTest, StartsTheLauncherBeforePythonIfFilesAreSentAlong) {
+  job.spec.program = "s3://lake/job.py";
+  job.spec.upload_sha256 = std::string(64, 'a');
+  EXPECT_EQ(driver()["command"], Json::array({kLauncherProgram, job.spec.program}));
+  EXPECT_EQ(driver_variable(kProgramVariable), kPythonProgram);
+  EXPECT_EQ(driver_variable(kUploadSha256Variable), job.spec.upload_sha256);
+}
+
 TEST_F(JobObjectsTest, StartsTheLauncherForAProgramAtAUrl) {
   job.spec.program = "s3://lake/bin/job";
   EXPECT_EQ(driver()["command"], Json::array({kLauncherProgram}));
