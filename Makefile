@@ -85,6 +85,7 @@ format: ## Format the C++ and the Python (FILES= names the files)
 	@scripts/lint --format $(FILES)
 
 images: ## Build the operator's and the executors' container images
+	@scripts/install-packages images
 	@scripts/configure --connector-if-possible
 	@$(COMPILE)
 	@dockerfiles/build-images

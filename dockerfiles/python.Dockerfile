@@ -1,8 +1,10 @@
 # The default image of Python jobs. build-images makes the context: that of full.Dockerfile, Python
-# with its standard library, and the package.
+# with its standard library and pip, and the package.
 FROM scratch
 COPY . /
-ENV PATH=/usr/local/bin:/usr/bin:/bin LANG=C.UTF-8
+# Without root, `pip install` writes to PYTHONUSERBASE, which Python reads under any user id.
+ENV PATH=/usr/local/bin:/usr/bin:/bin:/opt/python/bin LANG=C.UTF-8 PYTHONUSERBASE=/opt/python
+ENV PIP_NO_CACHE_DIR=1
 USER 65532:65532
 WORKDIR /tmp
 CMD ["iskra", "--help"]

@@ -48,6 +48,8 @@ set_source_files_properties(native/frames/arrow_batches.cpp native/frames/row_ob
                             native/groups.cpp native/keyed.cpp native/library_values.cpp
                             native/objects.cpp native/sorting.cpp PROPERTIES UNITY_GROUP objects)
 
+include(OtherPythons.cmake)
+
 configure_file(iskra-python.in ${PROJECT_BINARY_DIR}/bin/iskra-python @ONLY)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/iskra-python DESTINATION bin)
 install(TARGETS iskra_python DESTINATION lib/iskra/python/iskra)

@@ -294,6 +294,13 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if hook := self.loader.hooks.get((module, name)):
             return hook
+        # The writer's Python may have another release of cloudpickle, which keeps these two in
+        # another module. Every release finds them in this one.
+        if module == "cloudpickle.cloudpickle" and name in (
+            "_class_setstate",
+            "_function_setstate",
+        ):
+            return self.find_class("cloudpickle.cloudpickle_fast", name)
         try:
             found = super().find_class(module, name)
         except (ImportError, AttributeError):

@@ -16,7 +16,7 @@ from iskra import _jvm, _narrow, _sources, accumulators, broadcast
 from iskra._keys import hash_seed
 from iskra._operations._checks import checked_partitions, unsupported
 from iskra._plan import Plan, Planner
-from iskra._runtime import _driver, _settings
+from iskra._runtime import _driver, _locations, _settings
 from iskra._runtime._environment import TaskEnvironment
 from iskra.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
 from iskra.broadcast import Broadcast
@@ -103,6 +103,8 @@ class SparkContext:
         self._conf.setExecutorEnv(pairs=(environment or {}).items())
         self._conf.setIfMissing("spark.master", "local[*]")
         self._conf.setIfMissing("spark.app.name", os.path.basename(sys.argv[0]) or "python")
+        is_in_pod = "ISKRA_JOB_FILE" in os.environ
+        self._conf.set("spark.submit.deployMode", "cluster" if is_in_pod else "client")
         self.master = self._conf.get("spark.master", "")
         self.appName = self._conf.get("spark.app.name", "")
         self.sparkHome = self._conf.get("spark.home")
@@ -128,7 +130,10 @@ class SparkContext:
         ):
             self.addPyFile(path)
         for path in _settings.paths_in(self._conf, "spark.files"):
-            self.addFile(path)
+            self._environment.files.add_file(*_locations.split_name(path))
+            self.listFiles.append(path)
+        for path in _settings.paths_in(self._conf, "spark.archives"):
+            self.addArchive(path)
 
     def _start(self) -> None:
         """Starts the engine, becomes the active context, and arranges to be stopped at exit."""
@@ -184,7 +189,7 @@ class SparkContext:
         uncaught = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
         self._note_failure(sys.exc_info()[1] or uncaught)
         self._application.stop()
-        self._environment.remove_files()
+        self._environment.files.remove()
         atexit.unregister(self.stop)
         with self._lock:
             if SparkContext._active_spark_context is self:
@@ -422,13 +427,13 @@ class SparkContext:
         path = os.fspath(path).rstrip("/")
         local = path.removeprefix("file://")
         if not os.path.isdir(local):
-            self._environment.add_file(path, os.path.basename(path))
+            self._environment.files.add_file(path, os.path.basename(path))
         elif not recursive:
             raise ValueError(f"{path} is a folder; pass recursive=True")
         for folder, _, names in os.walk(local):
             for file in (os.path.join(folder, name) for name in sorted(names)):
                 name = os.path.relpath(file, os.path.dirname(os.path.abspath(local)))
-                self._environment.add_file(file, name)
+                self._environment.files.add_file(file, name)
         self.listFiles.append(path)
 
     def addPyFile(self, path: str | os.PathLike[str]) -> None:
@@ -436,8 +441,22 @@ class SparkContext:
 
         The file is a module, or an archive of modules that ends in ".zip", ".egg" or ".whl".
         """
-        self._environment.add_file(os.fspath(path), os.path.basename(path), is_code=True)
+        self._environment.files.add_file(os.fspath(path), os.path.basename(path), is_code=True)
         self.listFiles.append(os.fspath(path))
+
+    def addArchive(self, path: str | os.PathLike[str]) -> None:
+        """Unpacks an archive now, and gives later tasks its folder at `SparkFiles.get(its name)`.
+
+        The archive is a zip or a tar file, or a URL of one. Its name is its base name, or NAME if
+        the path ends in "#NAME". Adding it again does nothing. Raises ValueError if something else
+        has that name, and IoError if the archive is damaged or would write outside its folder.
+        """
+        self._environment.files.add_archive(os.fspath(path))
+
+    @property
+    def listArchives(self) -> list[str]:
+        """The URLs of the archives that have been added."""
+        return list(self._environment.files.archives.values())
 
     # Jobs.
 
@@ -558,15 +577,6 @@ class SparkContext:
     def setSystemProperty(cls, *args: Any, **kwargs: Any) -> NoReturn:
         """Raises NotImplementedError, since system properties belong to a JVM."""
         raise unsupported("setSystemProperty")
-
-    def addArchive(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Raises NotImplementedError, since Iskra unpacks no archives. See `addFile`."""
-        raise unsupported("addArchive")
-
-    @property
-    def listArchives(self) -> NoReturn:
-        """Raises NotImplementedError, since Iskra unpacks no archives. See `listFiles`."""
-        raise unsupported("listArchives")
 
     def show_profiles(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Raises NotImplementedError, since Iskra has no profiler."""

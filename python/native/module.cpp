@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "core/base/log.h"
+#include "core/os/file.h"
 #include "executor/executor_main.h"
 #include "python/native/interruptibly.h"
 #include "python/native/objects.h"
@@ -71,7 +72,21 @@ void bind_processes(py::module_& module) {
   module.def("set_log_level", [](std::uint8_t level) { set_log_level(LogLevel{level}); });
 }
 
+void copy_file(const std::string& path, const std::string& copy_path) {
+  constexpr std::int64_t kPieceBytes = 1 << 20;
+  const InputFile file(path);
+  File copy = File::create(copy_path);
+  std::string piece(std::min(file.size(), kPieceBytes), 0);
+  for (std::int64_t at = 0; at < file.size(); at += kPieceBytes) {
+    copy.write({piece.data(), file.read_at(at, piece)});
+  }
+  copy.close();
+}
+
 void bind_files(py::module_& module) {
+  module.def("copy_file", [](const std::string& path, const std::string& copy) {
+    interruptibly([&] { copy_file(path, copy); });
+  });
   module.def("list_files", [](const std::string& paths) {
     std::vector<std::pair<std::string, std::int64_t>> files;
     const Listing listing = interruptibly([&] { return list_input(paths); });

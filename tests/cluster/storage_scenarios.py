@@ -55,6 +55,7 @@ class Lake:
 @contextmanager
 def lake():
     """Puts the server's variables into the Secret s3, and its authority into another."""
+    command("scripts/conda-tool", "seaweedfs")  # The cluster's network has no route out.
     command("strip", "-o", str(LAKE / "storage_job"), str(BUILD / "tests/storage/storage_job"))
     with tempfile.TemporaryDirectory() as folder:
         command("scripts/test-authority", folder, ADDRESS)

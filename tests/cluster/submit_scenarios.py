@@ -93,14 +93,14 @@ def outside_program() -> str:
 class Iskra:
     """One run of the command, with a process group and a terminal of its own."""
 
-    def __init__(self, *args: str) -> None:
+    def __init__(self, *args: str, variables: tuple[str, ...] = ()) -> None:
         program = installation() / "bin/iskra"
         self.keyboard, terminal = os.openpty()
         self.folder = Path(tempfile.mkdtemp(dir=HOME))
         words = [ROOT / "tests/cluster/cluster", "exec", "env", f"KUBECONFIG={HOME}/config"]
         with (self.folder / "out").open("w") as out, (self.folder / "err").open("w") as err:
             self.process = subprocess.Popen(
-                ["setsid", "--ctty", *words, program, *args],
+                ["setsid", "--ctty", *words, *variables, program, *args],
                 stdin=terminal,
                 stdout=out,
                 stderr=err,

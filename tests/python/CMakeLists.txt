@@ -11,6 +11,10 @@ foreach(name IN ITEMS as_pyspark classes differential engine keys package runnin
   iskra_python_test(${name} Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
 endforeach()
 
+foreach(name IN ITEMS archives submit)
+  iskra_python_test(${name} Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+endforeach()
+
 # The extension module suits any Python of the minor version that it was built for.
 if(Python_VERSION_MINOR EQUAL 11)
   foreach(name IN ITEMS classes keys)

@@ -132,6 +132,7 @@ n.saveAsTextFile(folder + "/in")
 kv.map(lambda p: Point(*p)).saveAsPickleFile(folder + "/out"); sorted(sc.pickleFile(folder + "/out").map(repr).collect())
 kv.saveAsSequenceFile(folder + "/a"); P([(1.5, True), (0.5, False)], 1).saveAsSequenceFile(folder + "/b"); P([("k", None)], 1).saveAsSequenceFile(folder + "/c"); [sorted(sc.sequenceFile(folder + name).collect()) for name in ("/a", "/b", "/c")]
 sc.addFile(folder + "/fixed"); sc.addFile(folder + "/in", True); files = api.SparkFiles; n.map(lambda x: open(files.get("fixed")).read() + str(len(open(files.get("in/a.txt")).read()))).first(), open(files.get("fixed")).read(), len(sc.listFiles), "fixed" in os.listdir(files.getRootDirectory())
+packed = __import__("shutil").make_archive(folder + "/a", "gztar", folder + "/in"); sc.addArchive(packed); sc.addArchive(packed); get = api.SparkFiles.get; n.map(lambda x: sorted(os.listdir(get("a.tar.gz")))).first(), len(open(get("a.tar.gz/a.txt")).read()), [url.replace(folder, "") for url in sc.listArchives]
 sc.addPyFile(folder + "/helper_module.py"); n.map(lambda x: __import__("helper_module").triple(x)).sum()
 sc.setLocalProperty("p", "q"); get = api.TaskContext.get; get(), sc.getLocalProperty("p"), n.mapPartitions(lambda it: [(get().partitionId(), get().attemptNumber(), get().getLocalProperty("p"), get().cpus(), get().resources(), get().stageId() > 0, get().taskAttemptId() > 0)]).collect()
 wide = P([("a", 1, 3), ["b", 2, 4]]); sorted(wide.join(wide).collect()), sorted(wide.leftOuterJoin(P([("a", 5, 6)])).collect()), n.stats().n, float(n.stats().maxValue)

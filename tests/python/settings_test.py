@@ -26,7 +26,7 @@ ui.filters com.example.Login -
 kerberos.keytab /etc/keytab -
 files.ignoreCorruptFiles true false
 files.ignoreMissingFiles true false
-archives env.tar.gz -
+yarn.dist.archives env.tar.gz -
 hadoop.hadoop.security.authentication kerberos simple
 hadoop.hadoop.rpc.protection privacy authentication
 hadoop.mapreduce.input.fileinputformat.input.dir.recursive true false

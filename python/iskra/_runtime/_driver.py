@@ -352,6 +352,11 @@ def read_file(path: str, max_bytes: int | None = None) -> bytes:
     return _engine.read_file(path, max_bytes)
 
 
+def copy_file(path: str, copy: str) -> None:
+    """Copies a local file or an object on a store, a piece at a time, to a new local file."""
+    _engine.copy_file(path, copy)
+
+
 def log(level: int, message: str) -> None:
     """Writes a line to the engine's log."""
     _engine.log(level, message)
@@ -377,13 +382,11 @@ def serve_as_executor(arguments: Sequence[str]) -> NoReturn:
     _engine.serve_as_executor(arguments)
 
 
-def _command_for(module: str) -> list[str]:
-    """Returns a command that calls a module's `main`, in this Python and this copy of Iskra."""
-    root = os.path.dirname(PACKAGE_FOLDER)
-    start = f"import sys; sys.path[0] = {root!r}; from iskra._runtime.{module} import main; main()"
-    return [sys.executable, "-c", start]
+def command_for(module: str, python: str = sys.executable) -> list[str]:
+    """Returns a command that calls a module's `main`, in that Python and this copy of Iskra."""
+    return [python, os.path.join(PACKAGE_FOLDER, "_runtime", "_start.py"), module]
 
 
 # A driver starts the executors of a local cluster with the first command. An executor, which has
 # imported this module too, starts its workers with the second.
-_engine.set_commands(_command_for("_main"), _command_for("_worker"))
+_engine.set_commands(command_for("_main"), command_for("_worker"))

@@ -6,23 +6,29 @@
 In the driver of an IskraJob with a script, that is the program, and all arguments are its own.
 """
 
-import atexit
 import binascii
 import importlib
 import json
 import os
 import re
 import sys
-import tempfile
 import traceback
 from contextlib import suppress
 from types import ModuleType
 
 from iskra._keys import hash_seed
-from iskra._runtime import PACKAGE_FOLDER, PYSPARK_FOLDER, _driver
+from iskra._runtime import (
+    PACKAGE_FOLDER,
+    PYSPARK_FOLDER,
+    _driver,
+    _interpreter,
+    _locations,
+    _settings,
+    _submission,
+)
+from iskra._runtime._added_files import MODULE_ARCHIVES
 from iskra.conf import SparkConf
 from iskra.context import SparkContext
-from iskra.files import ARCHIVES
 
 _EXECUTOR = "--iskra-executor"
 # `iskra submit` attaches each of --py-files to a script as a comment: its base64, and its name.
@@ -45,11 +51,15 @@ def _run(path: str, arguments: list[str], folder: str) -> None:
             file.write(content)
         return copy
 
-    def local(path: str) -> str:
-        return copied(path, _driver.read_file(path)) if "://" in path else os.path.abspath(path)
+    def local(entry: str) -> str:
+        if entry.startswith("sent:"):
+            location, name = _locations.split_name(entry)
+            return copied(name, _driver.read_file(_locations.path_of(location)))
+        path = _locations.path_of(entry)
+        return copied(path, _driver.read_file(path)) if _locations.is_url(entry) else path
 
     conf = SparkConf()
-    modules = [local(each) for each in conf.get("spark.submit.pyFiles", "").split(",") if each]
+    modules = list(map(local, _settings.paths_in(conf, "spark.submit.pyFiles")))
     if script := os.environ.pop("ISKRA_SCRIPT", None):
         path = copied(path, os.fsencode(script))
         modules += [
@@ -63,7 +73,7 @@ def _run(path: str, arguments: list[str], folder: str) -> None:
     # The program may import its --py-files before it has made a SparkContext.
     sys.path[:0] = [
         os.path.dirname(os.path.abspath(path)),
-        *(each if each.endswith(ARCHIVES) else os.path.dirname(each) for each in modules),
+        *(each if each.endswith(MODULE_ARCHIVES) else os.path.dirname(each) for each in modules),
     ]
     sys.argv = [path, *arguments]
     module = _new_main()
@@ -82,12 +92,18 @@ def _report(error: BaseException) -> None:
         file.write("".join(report.format_exception_only()).encode(errors="replace")[:4000])
 
 
-def main() -> None:
-    """Runs what the command line asks for. If the program raises an exception, exits with 1."""
+def main(follows_active_environment: bool = False) -> None:
+    """Runs what the command line asks for. If the program raises an exception, exits with 1.
+
+    An installation's `iskra-python` follows the active environment. One that pip has put into an
+    environment stays in that.
+    """
     arguments = sys.argv[1:]
     if "ISKRA_SCRIPT" in os.environ:
         arguments.insert(0, "script.py")
     elif _EXECUTOR in arguments[:2]:  # In a pod, this flag comes after the job's program.
+        if follows_active_environment:
+            _interpreter.enter_active_environment(arguments, "")
         _driver.serve_as_executor(["iskra-python", *arguments[arguments.index(_EXECUTOR) :]])
     if not arguments or (arguments[0].startswith("-") and arguments != ["--shell"]):
         sys.exit(__doc__)
@@ -96,18 +112,17 @@ def main() -> None:
         # reads its seed only as it starts, so the process starts again.
         command = [sys.executable, *sys.orig_argv[1:]]
         os.execve(sys.executable, command, os.environ | {"PYTHONHASHSEED": "0"})
-    # It is imported now, so that no later change of the path can bring in another PySpark.
-    sys.path.insert(0, PYSPARK_FOLDER)
-    importlib.import_module("pyspark")
     try:
+        folder = _submission.prepare(follows_active_environment)
+        # It is imported now, so that no later change of the path can bring in another PySpark.
+        sys.path.insert(0, PYSPARK_FOLDER)
+        importlib.import_module("pyspark")
         if arguments == ["--shell"]:
             # Importing readline changes how `input` behaves, so only the shell does it.
             from iskra._runtime._shell import interact
 
             return interact(vars(_new_main()))
-        folder = tempfile.TemporaryDirectory(prefix="iskra-python-")
-        atexit.register(folder.cleanup)
-        _run(arguments[0], arguments[1:], folder.name)
+        _run(arguments[0], arguments[1:], folder)
     except BaseException as error:
         if SparkContext._active_spark_context:
             SparkContext._active_spark_context._note_failure(error)

@@ -37,9 +37,14 @@ SQL_DEFAULTS = {
 # The settings that this package applies by itself.
 _APPLIED = {
     "spark.app.id",
+    "spark.archives",
     "spark.files",
     "spark.home",
+    "spark.pyspark.driver.python",
+    "spark.pyspark.python",
     "spark.python.worker.reuse",
+    "spark.submit.applied",
+    "spark.submit.deployMode",
     "spark.submit.pyFiles",
     _RECORD_DELIMITER,
     _VALIDATES_OUTPUT,
@@ -186,9 +191,9 @@ _RULES = [
         "a codec of your own needs Spark's JVM; docs/formats.md lists Iskra's",
     ),
     _Rule(
-        r"archives|yarn\.dist\.(archives|files|pyFiles)",
+        r"yarn\.dist\.(archives|files|pyFiles)",
         _EMPTY,
-        "send files with spark.files, and modules with --py-files",
+        "send them with --archives, --files and --py-files",
     ),
     # Settings that change what is written.
     _Rule(
@@ -281,9 +286,10 @@ def warn_of_unused(engine_settings: Iterable[str]) -> None:
 
     It takes the names that the engine was given, where "app." precedes each that the engine lacks.
     """
+    applied = {*_APPLIED, *paths_in(SparkConf(), "spark.submit.applied")}  # By `iskra submit`.
     for name in (n.removeprefix("app.") for n in engine_settings if n.startswith("app.spark.")):
         if (
-            name not in _APPLIED
+            name not in applied
             and not name.startswith("spark.executorEnv.")
             and not _rule_for(name)
         ):

@@ -40,14 +40,17 @@ import os
 import pickle
 import struct
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
+from functools import partial
 
 from iskra import _scope, accumulators, broadcast, files
-from iskra._runtime import PACKAGE_FOLDER, PYSPARK_FOLDER, _native
+from iskra._runtime import PACKAGE_FOLDER, PYSPARK_FOLDER, _added_files, _interpreter, _native
+from iskra._runtime._environment import EnvironmentSnapshot
 from iskra._runtime._pipeline import PYTHON_VERSION, NodeCode, PartitionInput
 from iskra._scope import Scope
 from iskra._serialization import _definitions, _pickling
@@ -106,6 +109,7 @@ class _Worker:
         self._scopes: list[Scope] = []
         self._busy_scopes: dict[Scope, _Stream] = {}
         self._may_be_reused = True
+        self._last_pull = b""
         self._process = os.getpid()
         # This takes what the user's threads add while no stream runs.
         self._idle_terms: accumulators.Terms = {}
@@ -146,16 +150,43 @@ class _Worker:
             content = self._in.read(size)
             if kind == _Message.DATA:
                 return content
-            try:
-                self.send(
-                    _Message.DATA, self.pull(content) if kind == _Message.PULL else self.end_task()
-                )
-            except BaseException as error:
-                # The executor will kill this process, and whatever it has buffered would be lost.
-                with suppress(Exception):
-                    _flush_output()
-                self.send(_Message.FAILED, _describe(error).encode(errors="backslashreplace"))
+            self.answer(kind, content)
         os._exit(0)
+
+    def answer(self, kind: int, content: bytes) -> None:
+        """Carries out one request of the executor, and sends the answer."""
+        try:
+            self.send(
+                _Message.DATA, self.pull(content) if kind == _Message.PULL else self.end_task()
+            )
+        except BaseException as error:
+            # The executor will kill this process, and whatever it has buffered would be lost.
+            with suppress(Exception):
+                _flush_output()
+            self.send(_Message.FAILED, _describe(error).encode(errors="backslashreplace"))
+
+    def enter_python(self, environment: EnvironmentSnapshot, scratch: str) -> None:
+        """Moves this worker into the Python that the application names, unless it is there.
+
+        This happens at the first request, which the executor never learns: the new process gets the
+        socket and that request, and `main` answers it there.
+        """
+        name = environment["python"]
+        if name in ("", _interpreter.chosen_as):
+            return
+        fetch = partial(self.ask, _Stream(Scope()), _Message.FETCH_BROADCAST)
+        _added_files.install_missing(environment["files"], scratch, fetch)
+        names = (added["name"] for added in environment["files"] if added["kind"] == "archive")
+        python = _interpreter.find(name, {each: files.SparkFiles.get(each) for each in names})
+        if python != sys.executable:
+            _interpreter.check(python, name)
+            with tempfile.TemporaryFile(dir=scratch) as request:
+                request.write(self._last_pull)
+                request.seek(0)
+                for descriptor in (_SOCKET_FD, request.fileno()):
+                    os.set_inheritable(descriptor, True)
+                _interpreter.move(python, name, "_worker", [], str(request.fileno()))
+        _interpreter.chosen_as = name
 
     def ask(self, stream: _Stream, kind: _Message, number: int) -> bytes:
         """Sends a request on behalf of a stream, and returns the answer. Any thread may call it."""
@@ -179,6 +210,7 @@ class _Worker:
         The request is a frame of the stream's number, followed the first time by the arguments of
         `open`.
         """
+        self._last_pull = request
         number, *description = _native.decode(request, pickle.loads, None)
         if description:
             self._streams[number] = self.open(*description)
@@ -234,10 +266,11 @@ class _Worker:
         The parameters are in the order in which `WorkerStream::describe` writes them.
         """
         version, environment, pipeline, table = NodeCode.decode(code)
+        self.enter_python(environment, scratch)
         if version != PYTHON_VERSION:
             raise _native.ConfigError(
                 f"the driver has Python {version} and this executor {PYTHON_VERSION}, and functions"
-                " cannot travel between them; run the driver with the executors' version"
+                " cannot travel between them; set PYSPARK_PYTHON to a Python that both have"
             )
         stream = self.new_stream()
         # The first stream belongs to the last node of the stage, so its environment is the newest.
@@ -256,7 +289,7 @@ class _Worker:
                 yield frame
 
         def run() -> Iterator[bytes]:
-            files.install_missing(environment["files"], scratch)
+            _added_files.install_missing(environment["files"], scratch, self.fetch)
             definitions = _definitions.fetchers(table, self.fetch)
             function = stream.scope.load_pipeline(pipeline, definitions)
             inputs = PartitionInput(partition, split, memory, scratch, frames, stream.scope)
@@ -345,4 +378,9 @@ def main() -> None:
     sys.setrecursionlimit(10_000)
     gc.freeze()
     gc.callbacks.append(_pace_collector)
-    _Worker().serve()
+    worker = _Worker()
+    if _interpreter.handed_over:  # See `enter_python`.
+        with open(int(_interpreter.handed_over), "rb") as file:
+            request = file.read()
+        worker.answer(_Message.PULL, request)
+    worker.serve()
