@@ -92,6 +92,8 @@ TEST_F(ForKubernetes, AnOverheadEnlargesThePodAndNotTheBudget) {
   Json spec = job_for({"--executor-memory=2g", "-c", "iskra.executor.memory=1g", "p"})["spec"];
   EXPECT_EQ(spec["executors"]["resources"]["limits"]["memory"], "2Gi");
   EXPECT_EQ(spec["conf"]["iskra.executor.memory"], "1g");
+  spec = job_for({"--driver-memory=1g", "-cspark.driver.memoryOverhead=1g", "p"})["spec"];
+  EXPECT_EQ(spec["driver"]["resources"]["limits"]["memory"], "2Gi");
 }
 
 TEST_F(ForKubernetes, DynamicAllocationGivesTheRangeOfExecutors) {
@@ -196,6 +198,11 @@ TEST_F(ForKubernetes, NamesAndAddressesAreCheckedBeforeAnyRequest) {
   EXPECT_THAT(error_of(command({"list", "-n", "a/b"})), says({"the name of a namespace"}));
   EXPECT_THAT(error_of(submit("k8s", {kJob})), says({"--driver-host", "--deploy-mode cluster"}));
   EXPECT_THAT(error_of(submit("k8s", {"--driver-host=127.0.0.1", kJob})), says({"cannot reach"}));
+  for (const std::string twin :
+       {"driver.host=127.0.0.1", "kubernetes.namespace=a/b", "kubernetes.context=absent"}) {
+    EXPECT_THAT(error_of(submit("k8s", {"-cspark." + twin, kJob})),
+                says({'"' + twin.substr(twin.find('=') + 1) + '"'}));
+  }
 }
 
 TEST(TerminalTest, OthersTextCannotControlIt) {

@@ -241,6 +241,15 @@ def submit_exits_with_the_code_of_a_failing_job() -> None:
 
 
 @thorough
+def in_a_pod_a_masters_url_must_be_that_of_its_own_cluster() -> None:
+    script = 'for url; do iskra submit --master "k8s://$url" --dry-run sh >&2; echo "code $?"; done'
+    job = Job.shell("own-url", script, "https://kubernetes.default.svc:443", "127.0.0.1:1")
+    job.wait_for("Complete")
+    codes = [line for line in job.log().splitlines() if line.startswith("code ")]
+    assert codes == ["code 0", "code 2"], job.log()
+
+
+@thorough
 def submit_runs_an_outside_program_in_client_mode_from_a_pod() -> None:
     with word_count("from-pod") as args:
         program = shutil.copy(outside_program(), LAKE / "from-pod")

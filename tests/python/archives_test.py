@@ -13,7 +13,7 @@ from unittest import mock
 
 from support import Case
 
-from iskra import ConfigError, IoError, SparkFiles
+from iskra import ConfigError, IoError, JobError, SparkFiles
 from iskra._runtime import _added_files
 
 
@@ -175,6 +175,14 @@ class AsForPods(Case):
             self.assertEqual([len(set(each)) for each in zip(*found, strict=True)], [1, 2, 2])
             self.assertEqual(len(found), 2)
             self.assertNotIn(read()[2], {inode for _, _, inode in found})
+
+    def test_an_archive_that_is_no_longer_the_one_that_the_driver_read_fails_the_job(self):
+        path = write_tar(self.folder / "a", ("f", REGTYPE, "old"))
+        with mock.patch("iskra._runtime._locations.is_url", return_value=True):
+            self.sc.addArchive(path)
+        write_tar(path, ("f", REGTYPE, "new"))
+        with self.assertRaisesRegex(JobError, "the archive a has changed"):
+            self.sc.range(1).count()
 
     def test_files_of_any_size_arrive_whole(self):
         for size in (0, 1000, 2500):
