@@ -67,7 +67,7 @@ class SparkContext:
         uiWebUrl: The address of the web UI, or None if it is off.
         version: The version of Spark whose API this is. `iskra.__version__` is Iskra's own.
         startTime: When the context was made, in milliseconds since 1970.
-        listFiles: The paths that were given to `addFile` and `addPyFile`.
+        listFiles: The URLs of the files that have been added.
     """
 
     # Libraries look for the running context under this name.
@@ -131,7 +131,7 @@ class SparkContext:
             self.addPyFile(path)
         for path in _settings.paths_in(self._conf, "spark.files"):
             self._environment.files.add_file(*_locations.split_name(path))
-            self.listFiles.append(path)
+            self._list_file(path)
         for path in _settings.paths_in(self._conf, "spark.archives"):
             self.addArchive(path)
 
@@ -434,7 +434,11 @@ class SparkContext:
             for file in (os.path.join(folder, name) for name in sorted(names)):
                 name = os.path.relpath(file, os.path.dirname(os.path.abspath(local)))
                 self._environment.files.add_file(file, name)
-        self.listFiles.append(path)
+        self._list_file(path)
+
+    def _list_file(self, location: str) -> None:
+        if (url := _locations.url_of(location)) not in self.listFiles:
+            self.listFiles.append(url)
 
     def addPyFile(self, path: str | os.PathLike[str]) -> None:
         """Is like `addFile`, and also lets the driver and later tasks import from the file.
@@ -442,7 +446,7 @@ class SparkContext:
         The file is a module, or an archive of modules that ends in ".zip", ".egg" or ".whl".
         """
         self._environment.files.add_file(os.fspath(path), os.path.basename(path), is_code=True)
-        self.listFiles.append(os.fspath(path))
+        self._list_file(os.fspath(path))
 
     def addArchive(self, path: str | os.PathLike[str]) -> None:
         """Unpacks an archive now, and gives later tasks its folder at `SparkFiles.get(its name)`.

@@ -1,8 +1,8 @@
 #include "python/native/library_values.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <datetime.h>
 
+#include <span>
 #include <unordered_map>
 
 namespace iskra::detail::python {

@@ -4,6 +4,9 @@
 
 #include "python/native/objects.h"
 
+// This needs Python.h before it.
+#include <datetime.h>
+
 namespace iskra::detail::python {
 
 // The tag for objects of exactly this type, or kPickle if it is none of those libraries'.

@@ -4,7 +4,6 @@
 // keys have one type in each position. At the first key that does not, the records so far are
 // finished as they began, and then they and the rest are sorted by Python's own `<`. Both sorts are
 // stable, so keys that have an order, as NaNs do not, end up as `sorted` would put them.
-#include <datetime.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -123,7 +122,8 @@ class KeyedFrames final : public Stream {
     frame_.clear();
     while (frame_.size() < kBatchBytes && !(makes_bytes_ && pairs_.unsortable)) {
       py::object pair = std::exchange(pairs_.unsortable, {});
-      if (!pair && !(pair = next_of(pairs_.iterator))) break;
+      if (!pair) pair = next_of(pairs_.iterator);
+      if (!pair) break;
       key_.clear();
       if (makes_bytes_ && !type_.add_bytes(pairs_.key_of(pair).ptr(), key_)) {
         pairs_.unsortable = std::move(pair);

@@ -156,13 +156,14 @@ class Frames(Case):
 
     def test_a_warning_counts_the_rows_that_got_nulls(self):
         (self.folder / "in.csv").write_text("1\nx\n2\ny\n" * 500)
+        (self.folder / "other.csv").write_text("1;2\n")
         (self.folder / "in.json").write_text('{"n": 1}\n{"n": 2}\n')
         program = (
             "from iskra.sql import SparkSession;"
             "spark = SparkSession.builder.master('local-cluster[2,1,128]')"
             ".config('iskra.hadoop.fs.local.block.size', '1k').getOrCreate();"
             "print(spark.read.csv('in.csv', 'n int').count());"
-            "spark.read.json('in.json', multiLine=True)"
+            "spark.read.json('in.json', multiLine=True); spark.read.csv('other.csv')"
         )
         done = subprocess.run(
             [sys.executable, "-c", program], cwd=self.folder, capture_output=True, text=True
@@ -170,6 +171,7 @@ class Frames(Case):
         self.assertEqual(done.stdout, "2000\n", done.stderr)
         self.assertRegex(done.stderr, r'1000 rows did not fit .*in\.csv.*column n: "x" is no int')
         self.assertIn("in.json goes on after its first JSON value", done.stderr)
+        self.assertIn("if ';' separates it, set the option sep", done.stderr)
 
     def test_a_file_gives_the_same_rows_however_it_is_split(self):
         spark = self.session(**{"iskra.hadoop.fs.local.block.size": "64b"})

@@ -39,16 +39,18 @@ class Wheel(unittest.TestCase):
         self.assertTrue(list(folder.glob("env/lib/*/site-packages/iskra/py.typed")))
 
         (folder / "in").write_text("a b a\nc a\n")
-        for name, runner in (("one", "env/bin/python"), ("two", "env/bin/iskra-python")):
+        example = (ROOT / "examples/wordcount.py").read_text()
+        for name, runner in (("iskra", "env/bin/python"), ("pyspark", "env/bin/iskra-python")):
+            (folder / "job.py").write_text(example.replace("pyspark", name))
             run(
                 runner,
-                ROOT / "examples/wordcount.py",
+                "job.py",
                 "in",
-                name,
+                name + ".out",
                 ISKRA_CONF='{"spark.master": "local-cluster[2,1,128]"}',
             )
             lines = "".join(
-                part.read_text() for part in (folder / name).glob("part-*")
+                part.read_text() for part in folder.glob(name + ".out/part-*")
             ).splitlines()
             self.assertCountEqual(lines, ["a\t3", "b\t1", "c\t1"])
 

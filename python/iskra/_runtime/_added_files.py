@@ -162,8 +162,7 @@ class AddedFiles:
         """
         location, name = _locations.split_name(entry)
         is_url, is_everywhere = _locations.is_url(location), _locations.is_everywhere(location)
-        url = location if is_url or is_everywhere else "file:" + _locations.path_of(location)
-        url += entry.removeprefix(location)
+        url = _locations.url_of(location) + entry.removeprefix(location)
         with self._lock:
             if self.archives.get(name) == url:
                 return

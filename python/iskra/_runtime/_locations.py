@@ -53,3 +53,8 @@ def path_of(location: str) -> str:
     if is_url(location):
         return location
     return os.path.join(os.getcwd(), _LOCAL_SCHEME.sub("", location))
+
+
+def url_of(location: str) -> str:
+    """Returns the location as `listFiles` and `listArchives` show it."""
+    return location if is_url(location) or is_everywhere(location) else "file:" + path_of(location)

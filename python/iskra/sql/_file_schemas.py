@@ -1,9 +1,10 @@
 """Infers the columns of CSV, JSON and Parquet files, as Spark does."""
 
+import re
 from collections import Counter
 
 from iskra._missing import refusal
-from iskra._runtime import _tables
+from iskra._runtime import _driver, _tables
 from iskra._runtime._tables import Options, TableFiles
 from iskra.errors import AnalysisException, PySparkException
 from iskra.sql import _schemas
@@ -25,6 +26,8 @@ def _of_csv(files: TableFiles, options: Options) -> list[t.StructField]:
     # The first row decides how many columns there are. The engine has put a mark before its fields.
     columns = [column for column in files.infer(True, options).children if column.name]
     names = [column.name[1:] if options.get("header") == "true" else "" for column in columns]
+    if len(columns) == 1 and (mark := re.search("[;\t|]", columns[0].name[1:])):
+        _driver.warn(f"the CSV has one column; if {mark[0]!r} separates it, set the option sep")
     uses = Counter(name.lower() for name in names)
     return [
         t.StructField(

@@ -173,10 +173,12 @@ class BatchMaker {
  public:
   // With a `key`, a batch is a run of rows with one key. Otherwise it has up to `most_rows`, and
   // ends sooner once it has `most_bytes`.
-  BatchMaker(const py::iterator& frames, Column row,
-             const std::optional<std::vector<KeyColumn>>& key, std::int64_t most_rows,
-             std::size_t most_bytes)
-      : frames_(frames), row_(std::move(row)), most_rows_(most_rows), most_bytes_(most_bytes) {
+  BatchMaker(py::object frames, Column row, const std::optional<std::vector<KeyColumn>>& key,
+             std::int64_t most_rows, std::size_t most_bytes)
+      : frames_(std::move(frames)),
+        row_(std::move(row)),
+        most_rows_(most_rows),
+        most_bytes_(most_bytes) {
     if (key) keys_.emplace(row_, *key);
   }
 
@@ -199,7 +201,9 @@ class BatchMaker {
 
  private:
   bool has_row() {
-    if (in_.empty() && (frame_ = next_of(frames_))) in_ = Reader(py::bytes(frame_));
+    if (!in_.empty()) return true;
+    frame_ = next_of(frames_);
+    if (frame_) in_ = Reader(py::bytes(frame_));
     return !in_.empty();
   }
 

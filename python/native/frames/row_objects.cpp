@@ -1,6 +1,5 @@
 // Converts between a DataFrame's encoded rows and Python's Rows, with the types that PySpark gives
 // and accepts. It needs the GIL.
-#include <datetime.h>
 #include <fmt/core.h>
 #include <iskra/detail/engine/batch.h>
 

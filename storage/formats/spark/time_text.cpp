@@ -257,7 +257,10 @@ std::optional<ClockTime> parse_usual_timestamp(std::string_view text) {
     if ((field != &fields.hour && !in.take(':')) || !in.number(1, 2, *field)) return std::nullopt;
   }
   if (in.take('.')) in.fraction(0, text.size(), fields.micros);
-  if (!in.rest.empty() && !(fields.zone = find_zone(stripped(in.rest)))) return std::nullopt;
+  if (!in.rest.empty()) {
+    fields.zone = find_zone(stripped(in.rest));
+    if (!fields.zone) return std::nullopt;
+  }
   return fields.checked();
 }
 
@@ -279,7 +282,8 @@ TimePattern::TimePattern(std::string_view pattern, Use use) {
       parts_.push_back({.literal = (stands_for_quote ? "'" : "") +
                                    std::string(pattern.substr(at + 1, end - at - 2))});
     } else if (c == '[' || c == ']') {
-      if ((depth += c == '[' ? 1 : -1) < 0) throw refusal("has a ] without a [");
+      depth += c == '[' ? 1 : -1;
+      if (depth < 0) throw refusal("has a ] without a [");
       parts_.push_back({c});
     } else if (absl::ascii_isalpha(c)) {
       end = std::min(pattern.find_first_not_of(c, at), pattern.size());
