@@ -81,6 +81,7 @@ void add_job_options(CLI::App& submit, JobOptions& job) {
 
 void add_submit_options(CLI::App& submit, Invocation& call) {
   Submission& job = call.submission;
+  submit.add_flag("-v,--verbose")->description("No effect; iskra.log.level=debug shows more");
   submit.set_version_flag("--version", "iskra " + std::string(version()));
   submit
       .add_option("--master", job.master,

@@ -1,6 +1,7 @@
 // Merges the layers of settings, and reconciles options with their twins.
 #include "cli/submitted_settings.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 #include <iskra/error.h>
 #include <iskra/text.h>
@@ -66,6 +67,7 @@ class Twins {
   // Returns the setting's value, which is empty if it is not set.
   std::string take(const std::string& name) {
     std::string value = remove(values_, name);
+    absl::StripAsciiWhitespace(&value);
     if (!value.empty()) in_force_[name] = value;
     return value;
   }
@@ -156,7 +158,8 @@ std::uint64_t overhead_of(Twins& twins, std::initializer_list<const char*> names
   std::uint64_t bytes = 0;
   for (const char* name : names) {
     const std::string size = twins.take(name);
-    if (!size.empty() && size != "0") bytes += bytes_of(name, size);
+    const bool is_zero = size.find_first_of("123456789") == std::string::npos && size[0] == '0';
+    if (!size.empty() && !is_zero) bytes += bytes_of(name, size);
   }
   return bytes;
 }
@@ -207,6 +210,28 @@ void resolve_kubernetes(Values& values, Twins& twins, Invocation& call) {
   }
 }
 
+// Whoever may read an IskraJob sees its settings, so the credentials that Spark takes as settings
+// must not get there.
+void refuse_credentials(const Values& values) {
+  for (const auto& [key, value] : values) {
+    const auto has = [name = lower_case(key)](std::string_view part) {
+      return name.find(part) != std::string::npos;
+    };
+    const bool is_for_cluster = has(".kubernetes.authenticate.") && key.ends_with("oauthToken");
+    const bool is_for_store =
+        has(".hadoop.fs.") &&
+        (has(".secret") || has(".session.token") || has(".account.key") ||
+         has(".sas.fixed.token") || has("fs.azure.sas.") || has(".private.key"));
+    if (value.empty() || has(".provider") || !(is_for_cluster || is_for_store)) continue;
+    throw ConfigError(
+        fmt::format("{} is a credential, which the IskraJob would show to all who may read it; "
+                    "remove it, and {}",
+                    key,
+                    is_for_cluster ? "put it into the kubeconfig"
+                                   : "give it to the pods as a Secret (docs/storage.md)"));
+  }
+}
+
 // A C++ program takes the settings that Iskra has under Spark's names too. Any other of Spark's is
 // an error, because only the Python package knows which of those are safe to ignore.
 void refuse_sparks_own(const Values& values, const Conf& translated) {
@@ -230,7 +255,13 @@ void export_properties(const std::string& path) {
           path, quote(key));
     }
   }
-  setenv(kConfVariable, conf_to_json(conf_with(values)).c_str(), 1);
+  constexpr std::size_t kMostBytes = 100 << 10;  // Linux allows a variable 128 KiB.
+  const std::string json = conf_to_json(conf_with(values));
+  if (json.size() > kMostBytes) {
+    throw ConfigError(fmt::format(
+        "the settings of {} take more than 100 KiB; send large values with --files", path));
+  }
+  setenv(kConfVariable, json.c_str(), 1);
 }
 
 Conf resolve_settings(Invocation& call) {
@@ -240,6 +271,7 @@ Conf resolve_settings(Invocation& call) {
   const bool has_pods = resolve_master(values, call.cluster);
   const std::string deploy_mode = remove(values, "spark.submit.deployMode");
   if (has_pods) resolve_deploy_mode(deploy_mode, submission);
+  if (has_pods) refuse_credentials(values);
 
   // As in Spark, a local master accepts the twins, and the options for sizes, and needs few of
   // them.

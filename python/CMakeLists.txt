@@ -25,7 +25,8 @@ foreach(name IN LISTS sources)
 endforeach()
 
 Python_add_library(iskra_python MODULE WITH_SOABI
-  native/byte_groups.cpp native/driver_bindings.cpp native/frames/arrow_batches.cpp
+  native/arenas.cpp native/byte_groups.cpp native/driver_bindings.cpp
+  native/frames/arrow_batches.cpp
   native/frames/row_keys.cpp native/frames/row_nodes.cpp native/frames/row_objects.cpp
   native/frames/table_bindings.cpp native/groups.cpp native/job_statuses.cpp native/keyed.cpp
   native/library_values.cpp native/module.cpp native/objects.cpp native/operators.cpp
@@ -44,7 +45,8 @@ set_target_properties(iskra_python PROPERTIES
 # The files of a group are compiled as one, and so share the cost of pybind11.
 set_source_files_properties(native/driver_bindings.cpp native/frames/table_bindings.cpp
                             native/module.cpp PROPERTIES UNITY_GROUP driver)
-set_source_files_properties(native/frames/arrow_batches.cpp native/frames/row_objects.cpp
+set_source_files_properties(native/arenas.cpp native/frames/arrow_batches.cpp
+                            native/frames/row_objects.cpp
                             native/groups.cpp native/keyed.cpp native/library_values.cpp
                             native/objects.cpp native/sorting.cpp PROPERTIES UNITY_GROUP objects)
 

@@ -242,8 +242,8 @@ class Combiner:
     def __init__(
         self, create: Callable[[Any], Any] | None, merge: Callable[[Any, Any], Any], memory: int, /
     ) -> None: ...
-    def fill(self, pairs: Iterator[Any], /) -> list[tuple[Any, Any]]:
-        """Takes pairs until the table is full, and returns its entries, or none at their end."""
+    def next(self, pairs: Iterator[Any], /) -> list[tuple[Any, Any]]:
+        """Returns a few entries of a table that it fills from the pairs, or none at their end."""
 
 class GroupReader:
     """Turns frames of the engine's groups into pairs of a key and what its values have become.
@@ -318,6 +318,9 @@ def malformed_rows_accumulator(application: Application, /) -> int: ...
 def take_malformed_rows(id: int, /) -> tuple[int, str]: ...
 def set_commands(executor: Sequence[str], worker: Sequence[str], /) -> None: ...
 def serve_as_executor(arguments: Sequence[str], /) -> NoReturn: ...
+def use_huge_arenas() -> None:
+    """Has Python keep its small objects on huge pages. It may be called only once."""
+
 def die_with_parent() -> None:
     """Has the kernel kill this process when the thread that has started it ends."""
 

@@ -47,6 +47,15 @@ def _exit_on_sigterm(number: int, _: object) -> None:
     sys.exit(128 + number)
 
 
+def exit_cleanly_on_sigterm() -> None:
+    """Is for Iskra's own use. It installs the handler above, unless the program has its own."""
+    if (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    ):
+        signal.signal(signal.SIGTERM, _exit_on_sigterm)
+
+
 class SparkContext:
     """An application: it starts the executors, makes RDDs, and runs their jobs.
 
@@ -159,11 +168,7 @@ class SparkContext:
         self._environment = TaskEnvironment(self._conf, variables, self._application.broadcast)
         self._planner = Planner(self._application, self._environment)
         atexit.register(self.stop)
-        if (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-        ):
-            signal.signal(signal.SIGTERM, _exit_on_sigterm)
+        exit_cleanly_on_sigterm()
         _settings.warn_of_unused(self._application.setting_names())
         if requested_seed not in (None, variables["PYTHONHASHSEED"]):
             _driver.warn(

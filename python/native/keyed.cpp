@@ -123,29 +123,44 @@ class Combiner {
   Combiner(py::object create, py::object merge, std::size_t memory)
       : create_(std::move(create)), merge_(std::move(merge)), memory_(memory) {}
 
-  // Combines pairs until the table is full or the input ends. Returns the pairs of a key and its
-  // combiner, in the order in which the keys first appeared. The list is empty at the end of the
-  // input.
-  py::list fill(const py::iterator& pairs) {
-    entries_.clear();
-    index_.clear();
-    for (std::size_t taken = 0, next_check = kSamples; take_batch(pairs);) {
-      insert(keys_, batch_);
-      prefetch();
-      for (std::size_t i = 0; i < batch_.size(); ++i)
-        recent_[taken++ % kSamples] = add(batch_[i], keys_.numbers()[i]);
-      if (taken < next_check) continue;
-      if (estimate(taken) > memory_) break;
-      next_check = taken + std::max(taken / 8, kSamples);
-    }
-    batch_.clear();
+  // Returns the next few pairs of a key and its combiner, in the order in which the keys first
+  // appeared in their table. The list is empty at the end of the input. It is short, so that its
+  // objects are still in the cache when they are encoded and freed.
+  py::list next(const py::iterator& pairs) {
+    constexpr std::size_t kMostPairs = 128;
+    if (given_ == entries_.size()) fill(pairs);
     py::list combined;
-    for (Entry& entry : entries_)
-      combined.append(pair_of(std::exchange(entry.key, {}), std::exchange(entry.value, {})));
+    const std::size_t end = std::min(given_ + kMostPairs, entries_.size());
+    for (; given_ < end; ++given_) {
+      const Entry& later = entries_[std::min(given_ + kSamples, entries_.size() - 1)];
+      __builtin_prefetch(later.key.ptr());
+      __builtin_prefetch(later.value.ptr());
+      const Entry entry = std::move(entries_[given_]);
+      combined.append(pair_of(entry.key, entry.value));
+    }
     return combined;
   }
 
  private:
+  // Combines pairs until the table is full or the input ends.
+  void fill(const py::iterator& pairs) {
+    entries_.clear();
+    index_.clear();
+    taken_ = given_ = 0;
+    // While Python makes one batch, the memory that the two before it need is fetched.
+    for (std::size_t next_check = kSamples; take_batch(pairs);) {
+      prefetch_objects(batches_[1]);
+      add_all(batches_[0]);
+      number_keys(batches_[2]);
+      std::ranges::rotate(batches_, batches_.begin() + 1);
+      if (may_change_) add_waiting();
+      if (taken_ < next_check) continue;
+      if (estimate(taken_) > memory_) break;
+      next_check = taken_ + std::max(taken_ / 8, kSamples);
+    }
+    add_waiting();
+  }
+
   static constexpr std::size_t kSamples = 16;
 
   struct Entry {
@@ -155,22 +170,28 @@ class Combiner {
   };
   using HashedPair = std::pair<std::uint64_t, py::object>;
 
-  // Reads the next few pairs into `batch_`, and returns false if there are none. A value that may
-  // be mutable ends the batch, since its producer may reuse the object for the next pair.
+  struct Batch {
+    std::vector<HashedPair> pairs;
+    std::vector<std::uint32_t> numbers;  // Of their hashes.
+  };
+
+  // Reads the next few pairs into the last batch, and returns false if there are none. A value that
+  // may be mutable ends the batch, since its producer may reuse the object for the next pair.
   bool take_batch(const py::iterator& pairs) {
     constexpr std::size_t kBatch = 32;
-    batch_.clear();
-    while (batch_.size() < kBatch) {
+    std::vector<HashedPair>& batch = batches_.back().pairs;
+    may_change_ = false;
+    while (batch.size() < kBatch && !may_change_) {
       py::object record = next_of(pairs);
       if (!record) break;
       py::object pair = pair_from(std::move(record));
       // The table stays in this process, so Python's own hash will do.
       const auto hash = static_cast<std::uint64_t>(py::hash(first_of(pair)));
       PyObject* const value = second_of(pair).ptr();
-      batch_.emplace_back(hash, std::move(pair));
-      if (!PyLong_Check(value) && !PyFloat_Check(value) && value != Py_None) break;
+      may_change_ = !PyLong_Check(value) && !PyFloat_CheckExact(value) && value != Py_None;
+      batch.emplace_back(hash, std::move(pair));
     }
-    return !batch_.empty();
+    return !batch.empty();
   }
 
   void insert(KeyBatch& keys, std::span<HashedPair> pairs) {
@@ -179,18 +200,31 @@ class Combiner {
     entries_.resize(index_.size());
   }
 
-  // Prefetches the entries of the batch and then their objects. A lookup would otherwise miss the
-  // cache twice in a row.
-  void prefetch() const {
-    const std::span numbers(keys_.numbers(), batch_.size());
-    for (const std::uint32_t number : numbers) __builtin_prefetch(&entries_[number]);
-    for (const std::uint32_t number : numbers) {
+  void number_keys(Batch& batch) {
+    insert(keys_, batch.pairs);
+    batch.numbers.assign(keys_.numbers(), keys_.numbers() + batch.pairs.size());
+    for (const std::uint32_t number : batch.numbers) __builtin_prefetch(&entries_[number]);
+  }
+
+  [[gnu::always_inline]] void prefetch_objects(const Batch& batch) const {
+    for (const std::uint32_t number : batch.numbers) {
       const Entry& entry = entries_[number];
       if (!entry.key) continue;
       __builtin_prefetch(entry.key.ptr());
       __builtin_prefetch(reinterpret_cast<const PyASCIIObject*>(entry.key.ptr()) + 1);
       __builtin_prefetch(entry.value.ptr());
     }
+  }
+
+  void add_all(Batch& batch) {
+    for (std::size_t i = 0; i < batch.pairs.size(); ++i)
+      recent_[taken_++ % kSamples] = add(batch.pairs[i], batch.numbers[i]);
+    batch.pairs.clear();
+    batch.numbers.clear();
+  }
+
+  void add_waiting() {
+    for (Batch& batch : batches_) add_all(batch);
   }
 
   // Returns the number of the pair's entry.
@@ -239,7 +273,10 @@ class Combiner {
   KeyIndex index_;
   KeyBatch keys_;
   KeyBatch collided_;
-  std::vector<HashedPair> batch_;
+  std::array<Batch, 3> batches_;  // The oldest comes first.
+  bool may_change_ = false;       // Whether the last value that was read may be mutable.
+  std::size_t taken_ = 0;         // The pairs that have gone into the table.
+  std::size_t given_ = 0;         // The entries that have left it.
   Encoder encoder_;
   std::array<std::size_t, kSamples> recent_{};
 };
@@ -269,7 +306,7 @@ void bind_keyed(py::module_& module) {
       .def("next_frame", &PairPartitioner::next_frame);
   py::class_<Combiner>(module, "Combiner")
       .def(py::init<py::object, py::object, std::size_t>())
-      .def("fill", &Combiner::fill);
+      .def("next", &Combiner::next);
 }
 
 }  // namespace iskra::detail::python

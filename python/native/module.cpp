@@ -10,6 +10,7 @@
 #include "core/base/log.h"
 #include "core/os/file.h"
 #include "executor/executor_main.h"
+#include "python/native/arenas.h"
 #include "python/native/interruptibly.h"
 #include "python/native/objects.h"
 #include "python/native/operators.h"
@@ -67,6 +68,7 @@ void bind_processes(py::module_& module) {
     executor_main(static_cast<int>(arguments.size()), pointers.data());
   });
   module.def("die_with_parent", [] { prctl(PR_SET_PDEATHSIG, SIGKILL); });
+  module.def("use_huge_arenas", &use_huge_arenas);
   module.def("log",
              [](std::uint8_t level, const std::string& text) { log(LogLevel{level}, "{}", text); });
   module.def("set_log_level", [](std::uint8_t level) { set_log_level(LogLevel{level}); });

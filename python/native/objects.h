@@ -33,7 +33,10 @@ py::object call(py::handle function, const Objects&... arguments) {
 }
 
 inline py::object pair_of(py::handle first, py::handle second) {
-  return take(PyTuple_Pack(2, first.ptr(), second.ptr()));
+  py::object pair = take(PyTuple_New(2));
+  PyTuple_SET_ITEM(pair.ptr(), 0, first.inc_ref().ptr());
+  PyTuple_SET_ITEM(pair.ptr(), 1, second.inc_ref().ptr());
+  return pair;
 }
 
 // Returns the record as a tuple of a key and a value, or throws ValueError. With `trims`, the tuple
@@ -42,7 +45,18 @@ py::object pair_from(py::object record, bool trims = false);
 inline py::handle first_of(py::handle pair) { return PyTuple_GET_ITEM(pair.ptr(), 0); }
 inline py::handle second_of(py::handle pair) { return PyTuple_GET_ITEM(pair.ptr(), 1); }
 
-inline bool are_equal(py::handle a, py::handle b) { return a.is(b) || a.equal(b); }
+inline bool are_equal(py::handle a, py::handle b) {
+  if (a.is(b)) return true;
+  const auto is_ascii = [](PyObject* object) {
+    return PyUnicode_CheckExact(object) && PyUnicode_IS_COMPACT_ASCII(object);
+  };
+  if (!is_ascii(a.ptr()) || !is_ascii(b.ptr())) return a.equal(b);
+  const auto text_of = [](PyObject* object) {
+    return std::string_view(static_cast<const char*>(PyUnicode_DATA(object)),
+                            PyUnicode_GET_LENGTH(object));
+  };
+  return text_of(a.ptr()) == text_of(b.ptr());
+}
 
 inline py::bytes bytes_of(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 

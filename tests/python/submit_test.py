@@ -113,6 +113,30 @@ class Options(Submitting):
             self.assertEqual(found, "file file file file module")
         self.assertIn("absent.zip", self.refusal("--archives=absent.zip"))
         self.assertIn("absent.txt", self.refusal("--files=absent.txt"))
+        os.mkfifo(self.folder / "pipe")
+        self.assertIn("no regular file", self.refusal("--files=pipe"))
+
+    def test_settings_as_people_write_them_are_taken_or_named(self):
+        loose = ("-cspark.executor.memoryOverhead=0m", "-cspark.executor.cores= 2", "--verbose")
+        self.assertEqual(self.printed(*loose), "None None")
+        self.write("large.conf", "app.value " + "x" * 200_000)
+        self.assertIn("more than 100 KiB", self.refusal("--properties-file=large.conf"))
+
+    def test_no_credential_gets_into_an_iskrajob(self):
+        for name in (
+            "kubernetes.authenticate.submission.oauthToken",
+            "hadoop.fs.s3a.secret.key",
+            "hadoop.fs.s3a.bucket.lake.session.token",
+            "hadoop.fs.azure.account.key.lake.dfs.core.windows.net",
+        ):
+            message = self.refusal("--master=k8s", "--dry-run", f"-cspark.{name}=hidden")
+            self.assertIn(f"{name} is a credential", message)
+            self.assertNotIn("hidden", message)
+
+    def test_sigterm_before_a_context_leaves_nothing_unpacked(self):
+        shutil.make_archive(self.folder / "data", "zip", self.folder, "job.py")
+        self.write("job.py", "import os, time; os.kill(os.getpid(), 15); time.sleep(60)")
+        self.refusal("--archives=data.zip")
 
     def test_the_shell_takes_them_too(self):
         self.write("a.txt", "file")
@@ -173,6 +197,15 @@ class Interpreters(Submitting):
         conf = "conf=iskra.SparkConf().set('spark.archives', 'packed.tar.gz#environment')"
         self.write("job.py", start + WHERE.replace("SparkContext()", f"SparkContext({conf})"))
         self.assertEqual(self.printed("-cspark.python.worker.reuse=false"), "None packed")
+
+    def test_an_active_environment_in_which_the_engine_does_not_load_is_left(self):
+        active = self.new_venv("active")
+        (packages,) = active.glob("lib/*/site-packages")
+        failing = "import _imp; _imp.create_dynamic = lambda spec: "
+        self.write(packages / "old.pth", failing + "__import__('absent')\n")
+        done = self.iskra("submit", "job.py", VIRTUAL_ENV=active)
+        self.assertEqual(done.stdout, "None None\n", done.stderr)
+        self.assertIn("libstdcxx-ng", done.stderr)
 
     def test_a_python_that_cannot_be_used_is_named(self):
         self.write("env/bin/text", "")

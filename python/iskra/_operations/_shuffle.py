@@ -131,9 +131,7 @@ def plan_combine_by_key(
     def combine_on_map_side(inputs: PartitionInput, pairs: Iterator[Any]) -> Iterator[Any]:
         # A full table is sent on and not spilled, so a key may leave one task several times.
         combiner = _native.Combiner(create_combiner, merge_value, inputs.memory)
-        while table := combiner.fill(pairs):
-            yield from table
-            table.clear()  # This frees one table before the next one is filled.
+        return chain.from_iterable(iter(partial(combiner.next, pairs), []))
 
     return _plan_grouping(
         [plan], requested, partition_function, merge_combiners, combine_on_map_side

@@ -136,7 +136,13 @@ class AddedFiles:
             with suppress(FileNotFoundError):
                 os.unlink(incoming)
             copy = submitted.get(location)
-            _driver.copy_file(copy.file() if copy else _locations.path_of(location), incoming)
+            source = copy.file() if copy else _locations.path_of(location)
+            if os.path.isfile(source):  # This reads to the end, whatever size the file claims.
+                shutil.copyfile(source, incoming)
+            elif os.path.exists(source):
+                raise IoError(f"cannot add {location}, which is no regular file")
+            else:
+                _driver.copy_file(source, incoming)
             if os.path.exists(path):
                 if not os.path.isfile(path) or _digest_of(path) != _digest_of(incoming):
                     raise ValueError(f"another file has been added as {name}")

@@ -28,7 +28,7 @@ from iskra._runtime import (
 )
 from iskra._runtime._added_files import MODULE_ARCHIVES
 from iskra.conf import SparkConf
-from iskra.context import SparkContext
+from iskra.context import SparkContext, exit_cleanly_on_sigterm
 
 _EXECUTOR = "--iskra-executor"
 # `iskra submit` attaches each of --py-files to a script as a comment: its base64, and its name.
@@ -112,6 +112,7 @@ def main(follows_active_environment: bool = False) -> None:
         # reads its seed only as it starts, so the process starts again.
         command = [sys.executable, *sys.orig_argv[1:]]
         os.execve(sys.executable, command, os.environ | {"PYTHONHASHSEED": "0"})
+    exit_cleanly_on_sigterm()  # What has been unpacked must go, even if no context runs.
     try:
         folder = _submission.prepare(follows_active_environment)
         # It is imported now, so that no later change of the path can bring in another PySpark.

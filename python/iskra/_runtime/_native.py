@@ -35,6 +35,7 @@ from iskra._engine import (
     next_frame,
     portable_hash,
     set_hooks,
+    use_huge_arenas,
 )
 from iskra._engine import Dealer as ShuffleEncoder
 from iskra._engine import Kind as FieldType
@@ -60,6 +61,7 @@ __all__ = [
     "decode",
     "decode_rows",
     "die_with_parent",
+    "use_huge_arenas",
     "encode_rows",
     "is_plain",
     "java_text",

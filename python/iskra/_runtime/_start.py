@@ -13,12 +13,13 @@ import sys
 from importlib.machinery import EXTENSION_SUFFIXES
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_ENGINE = os.path.join(_PACKAGE, "_engine" + EXTENSION_SUFFIXES[0])
 _OLDEST, _NEWEST = (3, 11), (3, 13)
 
 
 def _check_engine() -> None:
     """Exits with a message unless the package has an extension module for this Python."""
-    if os.path.exists(os.path.join(_PACKAGE, "_engine" + EXTENSION_SUFFIXES[0])):
+    if os.path.exists(_ENGINE):
         return
     version = "{}.{}".format(*sys.version_info)
     if not _OLDEST <= sys.version_info[:2] <= _NEWEST:
@@ -31,6 +32,16 @@ def _check_engine() -> None:
         f"  make install CMAKE_FLAGS=-DISKRA_PYTHONS=/PATH/TO/python{version}\n"
         "For pods, run `make push` in the same way"
     )
+
+
+def _check_libraries() -> None:
+    """Exits with a message unless the module loads beside the libraries that this Python has."""
+    spec = importlib.util.spec_from_file_location("_engine", _ENGINE)
+    assert spec
+    try:
+        importlib.util.module_from_spec(spec)
+    except ImportError as error:
+        sys.exit(f"{error}. In a conda environment, run: conda install 'libstdcxx-ng>=12'")
 
 
 def _load_package() -> None:
@@ -49,6 +60,7 @@ if __name__ == "__main__":
         del sys.path[0]  # This file's folder.
     _check_engine()
     if sys.argv[1] == "--check":
+        _check_libraries()
         print("ready")
     else:
         _load_package()

@@ -374,6 +374,7 @@ def _pace_collector(phase: str, outcome: dict[str, int]) -> None:
 def main() -> None:
     """Serves the executor that has started this process, and never returns."""
     _native.die_with_parent()
+    _native.use_huge_arenas()
     # Each step of a pipeline is a generator that calls the one before, so stacks can be deep.
     sys.setrecursionlimit(10_000)
     gc.freeze()
