@@ -131,7 +131,8 @@ def plan_combine_by_key(
     def combine_on_map_side(inputs: PartitionInput, pairs: Iterator[Any]) -> Iterator[Any]:
         # A full table is sent on and not spilled, so a key may leave one task several times.
         combiner = _native.Combiner(create_combiner, merge_value, inputs.memory)
-        return chain.from_iterable(iter(partial(combiner.next, pairs), []))
+        while combined := combiner.next(pairs):
+            yield from combined
 
     return _plan_grouping(
         [plan], requested, partition_function, merge_combiners, combine_on_map_side
