@@ -61,13 +61,13 @@ __all__ = [
     "decode",
     "decode_rows",
     "die_with_parent",
-    "use_huge_arenas",
     "encode_rows",
     "is_plain",
     "java_text",
     "next_frame",
     "portable_hash",
     "set_hooks",
+    "use_huge_arenas",
 ]
 
 # The native module makes these classes without docstrings.
