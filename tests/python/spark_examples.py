@@ -23,8 +23,15 @@ LEFT_OUT = {
     "SparkContext": """applicationId hadoopFile hadoopRDD newAPIHadoopFile newAPIHadoopRDD
         sequenceFile getSystemProperty setSystemProperty""",
 }
-# The examples draw random numbers, so each engine's driver starts from one seed.
-SEEDED = "import numpy, runpy, sys; numpy.random.seed(1); del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"  # noqa: E501
+# The examples draw random numbers, so each engine's driver starts from one seed. Their warnings are
+# dropped, since spark-submit would mix them into the output.
+SEEDED = """
+import contextlib, io, numpy, runpy, sys
+numpy.random.seed(1)
+del sys.argv[0]
+with contextlib.redirect_stderr(io.StringIO()):
+    runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 
 
 def run_doctests(package):
@@ -99,6 +106,8 @@ def main():
         }.items():
             example = package / f"examples/src/main/python/{name}.py"
             command = ["--master", "local[2]", "seeded.py", example, *arguments]
+            if name == "transitive_closure":  # Otherwise each round doubles the partitions.
+                command[:0] = ["-c", "spark.default.parallelism=2"]
             ours, theirs = (
                 subprocess.run(
                     list(map(str, [*submit, *command])),
