@@ -196,9 +196,10 @@ class SortedPairs {
  public:
   // The pairs are ordered by `key_function` of their keys, or by those keys if it is None. Spill
   // files go into the folder `scratch`.
-  SortedPairs(const py::iterator& pairs, py::object key_function, bool ascending,
-              std::size_t memory, std::string scratch, const py::object& scope)
-      : pairs_{pairs, std::move(key_function), Decoder(scope)}, scratch_(std::move(scratch)) {
+  SortedPairs(py::object pairs, py::object key_function, bool ascending, std::size_t memory,
+              std::string scratch, const py::object& scope)
+      : pairs_{std::move(pairs), std::move(key_function), Decoder(scope)},
+        scratch_(std::move(scratch)) {
     SortSetting setting{.ascending = ascending,
                         .memory = memory,
                         .new_spill_file = [this] { return new_spill_file(); },
