@@ -65,7 +65,8 @@ class KeyType {
       case Tag::kString: {
         Py_ssize_t size = 0;
         const char* const text = PyUnicode_AsUTF8AndSize(key, &size);
-        if (text == nullptr) PyErr_Clear();  // It holds a surrogate.
+        // A string that holds a surrogate has no UTF-8, so Python's own order must sort it.
+        if (text == nullptr) PyErr_Clear();
         if (text != nullptr) add_sort_text(out, {text, static_cast<std::size_t>(size)});
         return text != nullptr;
       }

@@ -10,6 +10,7 @@ from iskra._runtime import _settings
 from iskra.conf import SparkConf
 from iskra.context import SparkContext
 from iskra.errors import IllegalArgumentException
+from iskra.sql._options import text_of
 
 _NO_DEFAULT: Any = object()
 _ZONE = "spark.sql.session.timeZone"
@@ -38,10 +39,6 @@ def is_utc(zone: str) -> bool:
     return _zone_named(zone).utcoffset(None) == datetime.timedelta()
 
 
-def _text_of(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
 class RuntimeConfig:
     """The context's settings, and those of `spark.sql.` that apply to later DataFrames."""
 
@@ -51,13 +48,14 @@ class RuntimeConfig:
 
     def set(self, key: str, value: object) -> None:
         """Changes a setting. Raises ConfigError for one that matters and that Iskra cannot meet."""
+        text = text_of(value)
         if key == _ZONE:
-            _zone_named(str(value))
-        if self._conf.get(key) != _text_of(value):
-            _settings.check_change(self._conf, key, _text_of(value))
-        self._conf.set(key, _text_of(value))
+            _zone_named(text)
+        if self._conf.get(key) != text:
+            _settings.check_change(self._conf, key, text)
+        self._conf.set(key, text)
         if key.startswith("spark.hadoop."):  # Later reads and saves of RDDs look there.
-            self._context._conf.set(key, _text_of(value))
+            self._context._conf.set(key, text)
 
     def unset(self, key: str) -> None:
         """Gives a setting its default again."""

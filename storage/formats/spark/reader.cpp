@@ -10,7 +10,7 @@ class MalformedRowsCell final : public AccumulatorCell {
  public:
   [[nodiscard]] std::string encode() const override { return encoded(rows); }
   void merge(std::string_view total) override {
-    if (total.empty()) return;  // This is the initial value.
+    if (total.empty()) return;  // The accumulator is made with no bytes, which count no rows.
     auto more = decoded<MalformedRows>(total);
     if (rows.count == 0) rows.example = std::move(more.example);
     rows.count += more.count;
