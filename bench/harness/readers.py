@@ -69,8 +69,7 @@ def readers(trials: Trials) -> Table:
     )
     data = trials.dataset.under(trials.cache)
     ours, theirs = data / "out" / "iskra" / "events", data / "out" / "spark" / "events"
-    for name in ["text"] if trials.is_quick else FORMATS:
-        title = FORMATS[name][0]
+    for name, (title, *_) in FORMATS.items():
         folder = events(data, name, trials.dataset.scale)
         megabytes = sum(part.stat().st_size for part in parts(folder)) // 10**6
         warm = measure(
@@ -89,9 +88,8 @@ def readers(trials: Trials) -> Table:
                 [row, str(megabytes), seconds(wall), seconds(warm), f"{warm / wall:.1f}x"]
             )
     table.notes.append("The sums agree.")
-    if not trials.is_quick:
-        table.notes.append(
-            "The S3 server shares the two cores. Spark's distribution has no S3 client, so that row"
-            " has Spark's time on the same files from the disk."
-        )
+    table.notes.append(
+        "The S3 server shares the two cores. Spark's distribution has no S3 client, so that row"
+        " has Spark's time on the same files from the disk."
+    )
     return table
