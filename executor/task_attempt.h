@@ -59,6 +59,7 @@ class TaskAttempt final : public RunningTask {
   [[nodiscard]] std::string scratch_folder() const override { return services_.scratch.path(); }
   [[nodiscard]] std::size_t slot_bytes() const override { return services_.budget.slot_bytes(); }
   [[nodiscard]] bool join_holds_left(const PlanNode& join, int partition) const override;
+  [[nodiscard]] int piece_start() const override { return launch_.piece().first(); }
   std::shared_ptr<BlockWriter> new_spill_file(int blocks) override;
   BlockWriter& map_output() override;
   Writer& result() override { return result_; }

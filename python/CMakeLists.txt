@@ -26,6 +26,7 @@ endforeach()
 
 Python_add_library(iskra_python MODULE WITH_SOABI
   native/arenas.cpp native/byte_groups.cpp native/driver_bindings.cpp
+  native/join_parts.cpp native/key_samples.cpp
   native/frames/arrow_batches.cpp
   native/frames/row_keys.cpp native/frames/row_nodes.cpp native/frames/row_objects.cpp
   native/frames/table_bindings.cpp native/groups.cpp native/job_statuses.cpp native/keyed.cpp

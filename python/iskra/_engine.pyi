@@ -92,6 +92,7 @@ class Node:
     def checkpoint_file(self) -> str | None: ...
     def debug_string(self) -> str: ...
     def run(self, partitions: Sequence[int], /) -> list[bytes]: ...
+    def sample_keys(self, origin: _Origin, ranges: int, /) -> list[tuple[bytes, float]]: ...
     def coalesced(self, origin: _Origin, partitions: int, /) -> Node: ...
     def piped(
         self, origin: _Origin, command: Sequence[str], env: dict[str, str], checks: bool, /
@@ -173,6 +174,8 @@ class Program:
         partitions: int,
         splits: Sequence[bytes],
         grouped: bool,
+        join: tuple[bool, bool] | None,
+        allows_pieces: bool,
         crossed: bool,
         environment: dict[str, str],
         code: bytes,

@@ -12,14 +12,13 @@ from operator import itemgetter
 from typing import Any
 
 from iskra._narrow import plan_coalesce
-from iskra._operations._shuffle import plan_partition_by, reducer_count
+from iskra._operations._shuffle import new_keys_node, plan_partition_by, reducer_count
 from iskra._plan import Plan
 from iskra._runtime import _native
 from iskra._runtime._pipeline import PartitionInput
+from iskra._scope import DRIVER
 
 KeyFunction = Callable[[Any], Any]
-
-_SAMPLES_PER_PARTITION = 60
 
 
 def identity(key: Any) -> Any:
@@ -44,25 +43,21 @@ def plan_sort_within_partitions(plan: Plan, keyfunc: KeyFunction, ascending: boo
     return plan.then(sort, keeps_partitioner=True)
 
 
+def _set_aside(plan: Plan) -> Plan:
+    """Returns a plan that can be read twice, and runs the user's functions only once."""
+    source, steps = plan.pipeline()
+    if not steps and not source.is_grouped:
+        return plan
+    node = plan.snapshot_node()
+    node.persist(in_memory=False, on_disk=True)
+    return Plan(plan.planner, node)
+
+
 def _range_bounds(plan: Plan, keyfunc: KeyFunction, num_ranges: int) -> list[Any]:
-    """Samples the keys in one job, and returns those that divide them into about equal ranges."""
-    size = max(
-        _SAMPLES_PER_PARTITION * num_ranges // plan.num_partitions, _SAMPLES_PER_PARTITION // 3
-    )
-
-    def reservoir_sample(pairs: Iterator[Any]) -> list[tuple[Any, float]]:
-        """Returns up to `size` sort keys, each with the number of records that it stands for."""
-        draw, seen = _native.Random(0, 0).fraction, 0
-        kept: list[Any] = []
-        for seen, pair in enumerate(pairs, 1):
-            if seen <= size:
-                kept.append(pair[0])
-            elif (slot := int(draw() * seen)) < size:
-                kept[slot] = pair[0]
-        return [(keyfunc(key), seen / len(kept)) for key in kept]
-
-    parts = plan.run_job(reservoir_sample)
-    samples = sorted((sample for part in parts for sample in part), key=itemgetter(0))
+    """Has the engine sample the keys, and returns those that divide them into equal ranges."""
+    encoded = plan.planner.application.sample_keys(new_keys_node(plan), num_ranges)
+    samples = [(keyfunc(DRIVER.decode(key)[0]), weight) for key, weight in encoded]
+    samples.sort(key=itemgetter(0))
     ranks = list(accumulate(weight for _, weight in samples))
     if not ranks:
         return []
@@ -80,6 +75,7 @@ def plan_sort_by_key(
     if count == 1:
         merged = plan if plan.num_partitions == 1 else plan_coalesce(plan, 1)
         return plan_sort_within_partitions(merged, keyfunc, ascending)
+    plan = _set_aside(plan)
     bounds = _range_bounds(plan, keyfunc, count)
 
     def range_of(key: Any) -> int:

@@ -27,7 +27,7 @@ from iskra._operations import _random_split, _shuffle, _summaries
 from iskra._operations._checks import check_depth, check_fractions, checked_partitions, unsupported
 from iskra._operations._pipe import plan_pipe
 from iskra._plan import Partitioner, PartitionFunction, Plan
-from iskra._runtime._pipeline import Step, step_of
+from iskra._runtime._pipeline import PerRecord, Step, step_of
 from iskra._sorting import KeyFunction
 from iskra.resultiterable import ResultIterable
 from iskra.statcounter import StatCounter
@@ -79,6 +79,10 @@ class RDD(Generic[T_co]):
 
     def _then(self, step: Step, keeps_partitioner: bool = False) -> RDD[Any]:
         return RDD(self.ctx, self._plan.then(step, keeps_partitioner))
+
+    def _each(self, step: Step, f: object = None, keeps_partitioner: bool = False) -> RDD[Any]:
+        """Is like `_then`, for a step that takes one record at a time, and may call `f` with it."""
+        return self._then(PerRecord(step, f), keeps_partitioner)
 
     def _gather(self, f: Callable[[Iterator[Any]], Iterable[U]]) -> Iterator[U]:
         """Runs `f` on each partition in a job, and returns all its results in partition order."""
@@ -204,7 +208,7 @@ class RDD(Generic[T_co]):
 
         `preservesPartitioning` promises that `f` changes no key, which may save a later shuffle.
         """
-        return self._then(lambda _, records: (f(x) for x in records), preservesPartitioning)
+        return self._each(lambda _, records: (f(x) for x in records), f, preservesPartitioning)
 
     def flatMap(
         self: RDD[T], f: Callable[[T], Iterable[U]], preservesPartitioning: bool = False
@@ -213,13 +217,15 @@ class RDD(Generic[T_co]):
 
         `preservesPartitioning` is as for `map`.
         """
-        return self._then(
-            lambda _, records: chain.from_iterable(f(x) for x in records), preservesPartitioning
+        return self._each(
+            lambda _, records: chain.from_iterable(f(x) for x in records), f, preservesPartitioning
         )
 
     def filter(self: RDD[T], f: Callable[[T], object]) -> RDD[T]:
         """Returns an RDD of the records for which `f` is true."""
-        return self._then(lambda _, records: (x for x in records if f(x)), keeps_partitioner=True)
+        return self._each(
+            lambda _, records: (x for x in records if f(x)), f, keeps_partitioner=True
+        )
 
     def mapPartitions(
         self: RDD[T], f: Callable[[Iterator[T]], Iterable[U]], preservesPartitioning: bool = False
@@ -249,20 +255,20 @@ class RDD(Generic[T_co]):
 
     def keyBy(self: RDD[T], f: Callable[[T], U]) -> RDD[tuple[U, T]]:
         """Returns an RDD of `(f(x), x)` for each record `x`."""
-        return self._then(lambda _, records: ((f(x), x) for x in records))
+        return self._each(lambda _, records: ((f(x), x) for x in records), f)
 
     def keys(self: RDD[tuple[K, V]]) -> RDD[K]:
         """Returns an RDD of each pair's key, with any repeats."""
-        return self._then(lambda _, pairs: (pair[0] for pair in pairs))
+        return self._each(lambda _, pairs: (pair[0] for pair in pairs))
 
     def values(self: RDD[tuple[K, V]]) -> RDD[V]:
         """Returns an RDD of each pair's value."""
-        return self._then(lambda _, pairs: (pair[1] for pair in pairs))
+        return self._each(lambda _, pairs: (pair[1] for pair in pairs))
 
     def mapValues(self: RDD[tuple[K, V]], f: Callable[[V], U]) -> RDD[tuple[K, U]]:
         """Returns an RDD of `(key, f(value))` for each pair. It keeps the partitioner."""
-        return self._then(
-            lambda _, pairs: ((pair[0], f(pair[1])) for pair in pairs), keeps_partitioner=True
+        return self._each(
+            lambda _, pairs: ((pair[0], f(pair[1])) for pair in pairs), f, keeps_partitioner=True
         )
 
     def flatMapValues(self: RDD[tuple[K, V]], f: Callable[[V], Iterable[U]]) -> RDD[tuple[K, U]]:
@@ -270,8 +276,9 @@ class RDD(Generic[T_co]):
 
         It keeps the partitioner.
         """
-        return self._then(
+        return self._each(
             lambda _, pairs: ((pair[0], x) for pair in pairs for x in f(pair[1])),
+            f,
             keeps_partitioner=True,
         )
 
@@ -605,7 +612,7 @@ class RDD(Generic[T_co]):
     # Set operations. They shuffle whole records as keys, so the records must be hashable.
 
     def _as_keys(self: RDD[T]) -> RDD[tuple[T, None]]:
-        return self._then(lambda _, records: ((x, None) for x in records))
+        return self._each(lambda _, records: ((x, None) for x in records))
 
     def distinct(self: RDD[T], numPartitions: int | None = None) -> RDD[T]:
         """Returns an RDD with one of each set of equal records, which must be hashable."""
@@ -727,7 +734,7 @@ class RDD(Generic[T_co]):
 
     def count(self) -> int:
         """Returns the number of records."""
-        return sum(self._gather(lambda records: [sum(1 for _ in records)]))
+        return sum(self._each(lambda _, records: [sum(1 for _ in records)]).collect())
 
     def countApprox(self, timeout: int, confidence: float = 0.95) -> int:
         """Returns the exact count, however long that takes. It ignores its arguments."""

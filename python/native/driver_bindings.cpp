@@ -9,6 +9,7 @@
 #include "driver/rdd/save.h"
 #include "engine/running_task.h"
 #include "python/native/handle.h"
+#include "python/native/key_samples.h"
 #include "python/native/worker_process.h"
 #include "runtime/clusters.h"
 #include "storage/formats/arguments.h"
@@ -57,12 +58,14 @@ Column pair_column(ColumnKind key, ColumnKind value) {
 constexpr const char* kPickleType = "python pickles";
 
 // What Python passes to make a node that runs in a worker. WorkerArguments explains `grouped`,
-// `environment`, and `code`, which is its `program`.
+// `join`, `environment`, and `code`, which is its `program`.
 struct Program {
   std::vector<Handle> parents;
   int partitions;
   Strings splits;
   bool grouped;
+  std::optional<std::pair<bool, bool>> join;
+  bool allows_pieces;  // Only for a join; see JoinShape.
   bool crossed;  // The node reads each pair of its two parents' partitions, as cartesian does.
   std::map<std::string, std::string> environment;
   std::string code;
@@ -73,8 +76,12 @@ NodeDefinition define_program(const Origin& origin, const Program& program) {
   const UserCall call = call_of(origin);
   NodeDefinition definition = define(
       call, program.grouped ? NodeKind::kAggregation : NodeKind::kPerPartition, operators().map,
-      shipped(WorkerArguments{program.grouped, program.environment, program.code}),
+      shipped(WorkerArguments{program.grouped, program.join, program.environment, program.code}),
       program.partitions);
+  if (program.join) {
+    const auto [keeps_left, keeps_right] = *program.join;
+    definition.join = JoinShape{keeps_left, keeps_right, !keeps_left, program.allows_pieces};
+  }
   if (program.crossed) {
     const NodePtr crossed = cartesian_node(program.parents.at(0).node(),
                                            program.parents.at(1).node(), call, operators().map, {});
@@ -100,6 +107,15 @@ void bind_handle(py::module_& module) {
       .def("checkpoint_file", &Handle::get_checkpoint_file)
       .def("debug_string", &Handle::to_debug_string)
       .def("run", &Handle::run)
+      .def("sample_keys",
+           [](const Handle& self, const Origin& origin, int ranges) {
+             py::list sample;
+             for (const auto& [key, weight] : interruptibly(
+                      [&] { return sample_encoded_keys(self.node(), call_of(origin), ranges); })) {
+               sample.append(py::make_tuple(bytes_of(key), weight));
+             }
+             return sample;
+           })
       .def("coalesced",
            [](const Handle& self, const Origin& origin, int partitions) {
              return Handle(coalesced_node(self.node(), call_of(origin), partitions));
@@ -186,6 +202,7 @@ void bind_nodes(Application& application) {
              definition.kind = NodeKind::kAction;
              definition.function = operators().action;
              definition.has_effects = has_effects;
+             definition.concatenates_results = program.allows_pieces;
              return program_node(self, std::move(definition), program);
            })
       .def("union_node",
@@ -291,8 +308,8 @@ void bind_driver(py::module_& module) {
       .value("MAP", ColumnKind::kMap)
       .value("STRUCT", ColumnKind::kStruct);
   py::class_<Program>(module, "Program")
-      .def(py::init<std::vector<Handle>, int, Strings, bool, bool,
-                    std::map<std::string, std::string>, std::string>());
+      .def(py::init<std::vector<Handle>, int, Strings, bool, std::optional<std::pair<bool, bool>>,
+                    bool, bool, std::map<std::string, std::string>, std::string>());
   bind_handle(module);
 
   Application application(module, "Application");

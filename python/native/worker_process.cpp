@@ -15,6 +15,7 @@
 #include "core/os/message_socket.h"
 #include "core/os/process.h"
 #include "python/native/byte_groups.h"
+#include "python/native/join_parts.h"
 #include "python/native/tags.h"
 
 namespace iskra::detail::python {
@@ -202,7 +203,7 @@ class WorkerStream final : public Stream {
   void describe(Writer& out) const {
     for (const std::int64_t number : std::initializer_list<std::int64_t>{
              task_.stage_id(), task_.partition_id(), task_.attempt_number(),
-             task_.task_attempt_id(), compute_.partition(),
+             task_.task_attempt_id(), compute_.partition(), task_.piece_start(),
              static_cast<std::int64_t>(compute_.table_bytes())}) {
       write_tagged(out, number);
     }
@@ -223,6 +224,10 @@ class WorkerStream final : public Stream {
 
   [[nodiscard]] StreamPtr open(int index) const {
     if (!arguments_.grouped) return compute_.open(index);
+    if (const auto& keeps = arguments_.join) {
+      if (StreamPtr parts = group_join_in_parts(compute_, keeps->first, keeps->second))
+        return parts;
+    }
     return group_by_hash(compute_, std::make_unique<AllDependencies>(compute_));
   }
 

@@ -17,8 +17,8 @@
 // A stream is one partition of one Python node, and streams are numbered from 0 in each task. An
 // empty frame is the end of a stream or of an input. The content of kPull is encoded as Python
 // objects (tags.h). A stream's first kPull goes on with the stage, the task's partition, its
-// attempt number and attempt id, the node's partition, the bytes that a table may hold, the scratch
-// folder, the split and the program.
+// attempt number and attempt id, the node's partition, the start of the task's piece, the bytes
+// that a table may hold, the scratch folder, the split and the program.
 //
 // The two sides take turns. The worker speaks only while a kPull or a kEnd is open, and a side that
 // has sent a request waits for the answer. kAdd is not a request: the worker sends a stream's
@@ -58,11 +58,13 @@ void set_worker_command(std::vector<std::string> command);
 struct WorkerArguments {
   // Whether the program has a single input: the records of all the dependencies, grouped by hash.
   bool grouped = false;
+  // If that grouping is for a join: whether it keeps unmatched left records, and right ones.
+  std::optional<std::pair<bool, bool>> join;
   // The variables that a worker starts with. They are the same throughout an application.
   std::map<std::string, std::string> environment;
   std::string_view program;  // The pickled functions.
 };
-ISKRA_RECORD(WorkerArguments, grouped, environment, program)
+ISKRA_RECORD(WorkerArguments, grouped, join, environment, program)
 
 // The operator that runs the node's program in this slot's worker, and gives the frames it yields.
 StreamPtr run_in_worker(const Compute& compute);

@@ -7,7 +7,8 @@ function(iskra_python_test name)
     SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-foreach(name IN ITEMS as_pyspark classes differential engine keys package running settings wheel)
+foreach(name IN ITEMS as_pyspark classes differential engine joins keys package running settings
+                      wheel)
   iskra_python_test(${name} Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
 endforeach()
 

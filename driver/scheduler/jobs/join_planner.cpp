@@ -75,15 +75,18 @@ bool holds_left(const Plan& plan, const PlanNode& node, int partition,
 const PlanNode* splittable_join(const Stage& stage) {
   const PlanNode* node = &stage.last_node();
   if (!stage.shuffle && !node->definition->concatenates_results) return nullptr;
-  while (node->parents.size() == 1 &&
-         node->definition->edges[0].kind == DependencyKind::kOneToOne) {
+  // Python runs a join and what follows it as one node, which may be the stage's last.
+  while (!joins_shuffles(*node)) {
+    const NodeDefinition& definition = *node->definition;
+    const bool is_passable =
+        node == &stage.last_node()
+            ? definition.edges.size() == 1 && definition.edges[0].kind == DependencyKind::kOneToOne
+            : definition.maps_records();
+    if (!is_passable) return nullptr;
     node = &stage.plan().nodes[node->parents[0]];
     if (node->is_cached()) return nullptr;
-    if (joins_shuffles(*node)) return node;
-    const NodeKind kind = node->definition->kind;
-    if (kind != NodeKind::kPerRecord && kind != NodeKind::kToOwned) return nullptr;
   }
-  return nullptr;
+  return node->definition->join->allows_pieces ? node : nullptr;
 }
 
 PieceList plan_pieces(const Stage& stage, const OutputTracker& outputs) {

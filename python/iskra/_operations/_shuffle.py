@@ -8,6 +8,7 @@ A grouping, which `reduceByKey`, `groupByKey` and the joins all are, has three p
    that would not fit in memory goes to a `Spool`.
 
 So the engine never compares keys, and keys such as 1 and 1.0 meet though their encodings differ.
+A join's grouping may run in parts, and in pieces; see python/native/join_parts.h and `PerRecord`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +21,8 @@ from iskra._operations._checks import checked_partitions
 from iskra._operations._spool import Spool
 from iskra._plan import Partitioner, PartitionFunction, Plan, common_partitioner
 from iskra._runtime import _native
-from iskra._runtime._pipeline import PartitionInput, Source, Step
+from iskra._runtime._driver import Node
+from iskra._runtime._pipeline import PartitionInput, PerRecord, Source, Step
 from iskra._serialization import _pickling
 
 # A grouped record says in one byte which side of the grouping it comes from.
@@ -51,22 +53,29 @@ def _encode_pairs(
         partition_function = None  # The encoder computes that hash without a call into Python.
 
     def step(inputs: PartitionInput, pairs: Iterator[Any]) -> Iterator[bytes]:
-        # Each partition of each side has its own seed. Otherwise their first NaNs would get one
-        # hash, and the reader would take them for one key, since they have the same encoding.
-        hasher = KeyHasher(inputs.partition << 8 | (side or 0))
+        # Each task of each side has its own seed. Otherwise their first NaNs would get one hash,
+        # and the reader would take them for one key, since they have the same encoding.
+        hasher = KeyHasher(inputs.piece << 40 | inputs.partition << 8 | (side or 0))
         encoder = _native.ShuffleEncoder(
             num_reducers, partition_function, hasher, side, keeps_key, allows_longer_rows
         )
         return _pickling.until_empty(encoder.next_frame, pairs)
 
-    return step
+    return PerRecord(step, partition_function)
+
+
+def new_keys_node(plan: Plan) -> Node:
+    """Returns a node of the pairs' keys, in the form that `Application.sample_keys` reads."""
+    return plan.new_node(
+        lambda _, pairs: ((0, pair[0]) for pair in pairs), _encode_pairs(1, None, keeps_key=False)
+    )
 
 
 def plan_repartition(plan: Plan, num_partitions: int) -> Plan:
     """Plans a round-robin shuffle, in which each map task starts at another reducer."""
     map_side = plan.new_shuffle_node(
         num_partitions,
-        lambda inputs, records: enumerate(records, inputs.partition),
+        PerRecord(lambda inputs, records: enumerate(records, inputs.partition)),
         _encode_pairs(num_partitions, None, keeps_key=False),
     )
     return Plan(plan.planner, Source([map_side], num_partitions))
@@ -89,10 +98,11 @@ def _plan_grouping(
     partition_function: PartitionFunction,
     merge: Callable[[Any, Any], Any] | None,
     *map_steps: Step,
+    join: tuple[bool, bool] | None = None,
 ) -> Plan:
     """Plans a grouping, in which `merge` makes one of a key's values or else they are listed.
 
-    `map_steps` run on each side before its pairs are encoded.
+    `map_steps` run on each side before its pairs are encoded. `join` is as in `NodeSpec`.
     """
     if len(sides) > _MAX_SIDES:
         raise ValueError(f"at most {_MAX_SIDES} RDDs can be grouped together")
@@ -115,7 +125,8 @@ def _plan_grouping(
         reader = _native.GroupReader(inputs.scope, KeyHasher(0), merge, num_listed, new_spool)
         return chain.from_iterable(reader.read(frame) for frame in inputs.frames(0))
 
-    return Plan(sides[0].planner, Source(parents, count, read, is_grouped=True), partitioner)
+    source = Source(parents, count, read, is_grouped=True, join=join)
+    return Plan(sides[0].planner, source, partitioner)
 
 
 def plan_combine_by_key(
@@ -134,9 +145,8 @@ def plan_combine_by_key(
         while combined := combiner.next(pairs):
             yield from combined
 
-    return _plan_grouping(
-        [plan], requested, partition_function, merge_combiners, combine_on_map_side
-    )
+    step = PerRecord(combine_on_map_side, create_combiner, merge_value)
+    return _plan_grouping([plan], requested, partition_function, merge_combiners, step)
 
 
 def plan_group_by_key(
@@ -175,4 +185,7 @@ def plan_join(
 ) -> Plan:
     """Plans a join. A side that is kept has its unmatched values paired with None."""
     step = partial(_matching_pairs, (None,) if keeps_right else (), (None,) if keeps_left else ())
-    return plan_cogroup([left, right], requested).then(step, keeps_partitioner=True)
+    groups = _plan_grouping(
+        [left, right], requested, portable_hash, None, join=(keeps_left, keeps_right)
+    )
+    return groups.then(PerRecord(step), keeps_partitioner=True)

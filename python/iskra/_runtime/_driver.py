@@ -119,6 +119,10 @@ class NodeSpec(NamedTuple):
     splits: Sequence[bytes]
     # The worker has one input, in which the engine has grouped all parents' records by key hash.
     is_grouped: bool
+    # If that grouping is for a join: whether it keeps unmatched left records, and right ones.
+    join: tuple[bool, bool] | None
+    # Several tasks may share a skewed partition of that join.
+    allows_pieces: bool
     # The node has a partition for each pair of its two parents' partitions.
     is_cartesian: bool
     # The environment variables with which an executor starts a worker.
@@ -135,6 +139,8 @@ def _native_spec(spec: NodeSpec) -> _engine.Program:
         spec.num_partitions,
         spec.splits,
         spec.is_grouped,
+        spec.join,
+        spec.allows_pieces,
         spec.is_cartesian,
         spec.startup_variables,
         spec.code,
@@ -281,6 +287,10 @@ class Application:
     def run_job(self, result_node: Node, partitions: Sequence[int]) -> list[bytes]:
         """Computes those partitions, and returns the frames of each, joined into one."""
         return self._run(result_node._handle.run, partitions)
+
+    def sample_keys(self, keys: Node, num_ranges: int) -> list[tuple[bytes, float]]:
+        """Samples a node's encoded keys, and returns each with the number that it stands for."""
+        return self._run(keys._handle.sample_keys, call_site(), num_ranges)
 
     def save_text(self, node: Node, destination: Destination, compression: Compression) -> None:
         """Writes each partition's frames to a file as they are, so they must hold whole lines."""

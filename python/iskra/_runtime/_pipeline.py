@@ -20,6 +20,7 @@ from iskra._runtime._environment import EnvironmentSnapshot, TaskEnvironment
 from iskra._scope import Pickled, Scope
 from iskra._serialization import _pickling
 from iskra._serialization._definitions import ClassDefinitions, DefinitionTable
+from iskra._serialization._functions import is_stateless
 
 # Functions are pickled as bytecode, which differs between minor versions of Python.
 PYTHON_VERSION = "{}.{}".format(*sys.version_info)
@@ -31,6 +32,7 @@ class PartitionInput:
     Attributes:
         partition: The index of the partition. After a union or a coalesce, it need not be the
             index that `TaskContext` gives.
+        piece: A number that tells apart the tasks which share a skewed partition of a join.
         split: The partition's own entry of `Source.splits`, or empty.
         memory: The bytes that a table or a sort may hold.
         scratch: A folder for temporary files.
@@ -42,6 +44,7 @@ class PartitionInput:
     def __init__(
         self,
         partition: int,
+        piece: int,
         split: bytes,
         memory: int,
         scratch: str,
@@ -49,6 +52,7 @@ class PartitionInput:
         scope: Scope,
     ) -> None:
         self.partition = partition
+        self.piece = piece
         self.split = split
         self.memory = memory
         self.scratch = scratch
@@ -77,9 +81,30 @@ class Source(NamedTuple):
     read: Read = PartitionInput.records
     splits: Sequence[bytes] = ()
     is_grouped: bool = False
+    join: tuple[bool, bool] | None = None
     is_cartesian: bool = False
     # The classes of the main script that the records in `splits` may hold instances of.
     classes: frozenset[str] = frozenset()
+
+
+class PerRecord:
+    """A step whose work on a partition may be shared by several tasks, each with a piece of it.
+
+    That holds only while the user's `functions`, which the step calls, keep no state.
+    """
+
+    def __init__(self, step: Step, *functions: object) -> None:
+        self._step = step
+        self.functions = functions
+
+    def __call__(self, inputs: PartitionInput, records: Iterator[Any]) -> Iterable[Any]:
+        return self._step(inputs, records)
+
+
+def _allows_pieces(step: Step) -> bool:
+    return step is encode or (
+        isinstance(step, PerRecord) and all(map(is_stateless, step.functions))
+    )
 
 
 def step_of(f: Callable[[Iterator[Any]], Iterable[Any]]) -> Step:
@@ -126,6 +151,7 @@ class PickledPipeline:
     def __init__(self, source: Source, steps: list[Step], definitions: ClassDefinitions) -> None:
         """Raises PicklingError, or an object's own error, if a step cannot be pickled."""
         self._source = source
+        self._allows_pieces = source.join is not None and all(map(_allows_pieces, steps))
         self._pickled, needed = _pickling.dump_with_classes(partial(_run, source.read, steps))
         needed |= source.classes | classes_of(source.parents)
         self._definitions = definitions.table(needed, self._pickled.classes)
@@ -143,6 +169,8 @@ class PickledPipeline:
             num_partitions=self._source.num_partitions,
             splits=self._source.splits,
             is_grouped=self._source.is_grouped,
+            join=self._source.join,
+            allows_pieces=self._allows_pieces,
             is_cartesian=self._source.is_cartesian,
             startup_variables=environment.startup_variables,
             code=code.encode(),

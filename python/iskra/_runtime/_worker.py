@@ -256,6 +256,7 @@ class _Worker:
         attempt: int,
         attempt_id: int,
         partition: int,
+        piece: int,
         memory: int,
         scratch: str,
         split: bytes,
@@ -292,7 +293,7 @@ class _Worker:
             _added_files.install_missing(environment["files"], scratch, self.fetch)
             definitions = _definitions.fetchers(table, self.fetch)
             function = stream.scope.load_pipeline(pipeline, definitions)
-            inputs = PartitionInput(partition, split, memory, scratch, frames, stream.scope)
+            inputs = PartitionInput(partition, piece, split, memory, scratch, frames, stream.scope)
             yield from function(inputs)
 
         stream.frames = run()

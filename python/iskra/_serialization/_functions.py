@@ -1,4 +1,4 @@
-"""Tells whether one copy of a function can stand in for another.
+"""Tells whether a function keeps state, and whether one copy of it can stand in for another.
 
 A function in a record is data, so its reader normally gets a copy with the state that its writer
 saw. But copies are not equal to each other, and a program may compare a function, count it or look
@@ -8,12 +8,15 @@ it up. So the reader uses a function that it already has, if nothing else could 
 import dis
 import functools
 import sys
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from operator import attrgetter, itemgetter
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodDescriptorType, ModuleType
 from typing import Any
 
 from iskra._runtime import _native
 
 Constants = tuple[Any, ...]
+
+_STATELESS_KINDS = (itemgetter, attrgetter, MethodDescriptorType)
 
 
 def constants_of(function: FunctionType) -> Constants | None:
@@ -42,9 +45,23 @@ def constants_of(function: FunctionType) -> Constants | None:
     return tuple(described)
 
 
+def is_stateless(function: object) -> bool:
+    """Returns whether a callable, or None, surely carries nothing from one call to the next.
+
+    What an imported module keeps does not count: it outlives a task, so no program can take it to
+    belong to one partition.
+    """
+    if isinstance(function, FunctionType) and not _is_imported(function):
+        values = constants_of(function)
+        return values is not None and all(is_stateless(x) for x in values if isinstance(x, type))
+    return function is None or _is_imported(function) or isinstance(function, _STATELESS_KINDS)
+
+
 def _is_imported(value: object) -> bool:
-    """Returns whether it is a function that any process can import, unlike `seen.append`."""
-    if not isinstance(value, FunctionType | BuiltinFunctionType) or value.__module__ == "__main__":
+    """Returns whether any process can import that function or class, unlike `seen.append`."""
+    if not isinstance(value, FunctionType | BuiltinFunctionType | type):
+        return False
+    if value.__module__ == "__main__":
         return False
     return getattr(sys.modules.get(value.__module__), value.__name__, None) is value
 

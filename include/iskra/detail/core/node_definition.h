@@ -53,6 +53,8 @@ struct JoinShape {
   bool keeps_unmatched_right = false;
   // Whether the operator obeys Task::join_holds_left.
   bool can_hold_left = false;
+  // False if the operator does more than join, and that work needs the whole partition.
+  bool allows_pieces = true;
 };
 
 // What never changes about a node.

@@ -118,6 +118,9 @@ class Task : public TaskContext {
   [[nodiscard]] virtual bool join_holds_left(const PlanNode& /*join*/, int /*partition*/) const {
     return false;
   }
+  // The first map output that a piece of a skewed partition reads, which tells the pieces of one
+  // partition apart. It is zero for a whole partition.
+  [[nodiscard]] virtual int piece_start() const { return 0; }
 
  protected:
   explicit Task(std::size_t batch_limit) : batch_limit_(batch_limit) {}

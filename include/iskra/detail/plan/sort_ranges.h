@@ -293,6 +293,13 @@ inline double keys_for_ranges(int partitions) {
   return std::min(kKeysPerRange * partitions, kMostKeys);
 }
 
+// The stride for sample_whole_keys at which the sample fits the budget, and has at most about
+// `wanted` keys.
+inline double stride_of_whole_keys(const KeyCensus& census, double wanted) {
+  return std::max({std::ceil(census.key_bytes / static_cast<double>(census.budget)),
+                   std::floor(static_cast<double>(census.records) / wanted), 1.0});
+}
+
 // Chooses the bounds of several ranges while it computes only a small part of the RDD. It gives
 // nothing if the RDD does not allow that, or if the part turns out to have large keys, too few
 // records, or too many from one place.
@@ -327,9 +334,7 @@ auto bounds_from_whole(const Rdd<T>& rdd, const UserCall& call, int partitions, 
     // One whole key in `stride` fits the budget, and would give ranges of up to twice that many
     // records. So whole keys help only with a tie that outweighs both that and an even range.
     const auto records = static_cast<double>(census.records);
-    const double stride =
-        std::max({std::ceil(census.key_bytes / static_cast<double>(census.budget)),
-                  std::floor(records / wanted), 1.0});
+    const double stride = stride_of_whole_keys(census, wanted);
     bool needs_whole_keys = census.overflowed;
     if constexpr (std::is_same_v<Before, Less>) {
       needs_whole_keys |= census.shortened &&
