@@ -29,7 +29,15 @@ from iskra._keys import portable_hash as portable_hash  # Stored pickles may loo
 from iskra._operations._checks import checked_partitions
 from iskra._runtime._driver import Application, CallSite, Node, call_site
 from iskra._runtime._environment import TaskEnvironment
-from iskra._runtime._pipeline import PickledPipeline, Source, Step, encode, step_of
+from iskra._runtime._pipeline import (
+    PerRecord,
+    PickledPipeline,
+    Source,
+    Step,
+    encode,
+    encode_count,
+    step_of,
+)
 from iskra._scope import DRIVER
 from iskra._serialization._definitions import ClassDefinitions
 
@@ -239,6 +247,11 @@ class Plan:
             pipeline = self._pickle(encode)
         else:
             pipeline = self._frozen_pipeline()
+        return self._job_of(pipeline, has_effects)
+
+    def _job_of(
+        self, pipeline: PickledPipeline, has_effects: bool
+    ) -> Callable[[Sequence[int]], list[list[Any]]]:
         application = self.planner.application
         node = self.planner.result_node(pipeline, has_effects)
 
@@ -259,6 +272,14 @@ class Plan:
         if not all(0 <= partition < count for partition in chosen):
             raise ValueError(f"the RDD has {count} partitions, so not all of {chosen}")
         return self.prepare_job(f, has_effects)(chosen)
+
+    def count(self) -> int:
+        """Runs a job that counts the records.
+
+        It is the one action that may take a partition in pieces, since it shows no order of rows.
+        """
+        run = self._job_of(self._pickle(PerRecord(encode_count)), has_effects=False)
+        return sum(map(sum, run(range(self.num_partitions))))
 
 
 def common_partitioner(plans: Sequence[Plan]) -> Partitioner | None:

@@ -15,7 +15,7 @@ from iskra._narrow import plan_coalesce
 from iskra._operations._shuffle import new_keys_node, plan_partition_by, reducer_count
 from iskra._plan import Plan
 from iskra._runtime import _native
-from iskra._runtime._pipeline import PartitionInput
+from iskra._runtime._pipeline import PartitionInput, encode
 from iskra._scope import DRIVER
 
 KeyFunction = Callable[[Any], Any]
@@ -46,9 +46,9 @@ def plan_sort_within_partitions(plan: Plan, keyfunc: KeyFunction, ascending: boo
 def _set_aside(plan: Plan) -> Plan:
     """Returns a plan that can be read twice, and runs the user's functions only once."""
     source, steps = plan.pipeline()
-    if not steps and not source.is_grouped:
+    if not (steps or source.is_grouped) and all(node.is_stored() for node in source.parents):
         return plan
-    node = plan.snapshot_node()
+    node = plan.new_node(encode)
     node.persist(in_memory=False, on_disk=True)
     return Plan(plan.planner, node)
 

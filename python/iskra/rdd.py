@@ -734,7 +734,7 @@ class RDD(Generic[T_co]):
 
     def count(self) -> int:
         """Returns the number of records."""
-        return sum(self._each(lambda _, records: [sum(1 for _ in records)]).collect())
+        return self._plan.count()
 
     def countApprox(self, timeout: int, confidence: float = 0.95) -> int:
         """Returns the exact count, however long that takes. It ignores its arguments."""

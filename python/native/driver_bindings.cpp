@@ -71,8 +71,8 @@ struct Program {
   std::string code;
 };
 
-// The definition of a node that runs a program and neither writes a shuffle nor ends a job.
-NodeDefinition define_program(const Origin& origin, const Program& program) {
+// The definition of a node that runs a program. The caller completes one that ends a stage.
+NodeDefinition define_program(const Origin& origin, const Program& program, bool ends_stage) {
   const UserCall call = call_of(origin);
   NodeDefinition definition = define(
       call, program.grouped ? NodeKind::kAggregation : NodeKind::kPerPartition, operators().map,
@@ -80,7 +80,10 @@ NodeDefinition define_program(const Origin& origin, const Program& program) {
       program.partitions);
   if (program.join) {
     const auto [keeps_left, keeps_right] = *program.join;
-    definition.join = JoinShape{keeps_left, keeps_right, !keeps_left, program.allows_pieces};
+    // The planner cannot see what a Python node does with its parent's records, so a join may run
+    // in pieces only if its own node ends the stage.
+    definition.join =
+        JoinShape{keeps_left, keeps_right, !keeps_left, ends_stage && program.allows_pieces};
   }
   if (program.crossed) {
     const NodePtr crossed = cartesian_node(program.parents.at(0).node(),
@@ -107,6 +110,10 @@ void bind_handle(py::module_& module) {
       .def("checkpoint_file", &Handle::get_checkpoint_file)
       .def("debug_string", &Handle::to_debug_string)
       .def("run", &Handle::run)
+      .def("is_stored",
+           [](const Handle& self) {
+             return self.node()->definition->writes_shuffle() || is_stored(self.node());
+           })
       .def("sample_keys",
            [](const Handle& self, const Origin& origin, int ranges) {
              py::list sample;
@@ -186,11 +193,11 @@ void bind_nodes(Application& application) {
   application
       .def("map_node",
            [](Session& self, const Origin& origin, const Program& program) {
-             return program_node(self, define_program(origin, program), program);
+             return program_node(self, define_program(origin, program, false), program);
            })
       .def("shuffle_node",
            [](Session& self, const Origin& origin, const Program& program, int reduce_partitions) {
-             NodeDefinition definition = define_program(origin, program);
+             NodeDefinition definition = define_program(origin, program, true);
              definition.kind = NodeKind::kShuffleWriter;
              definition.function = operators().shuffle;
              definition.reduce_partitions = reduce_partitions;
@@ -198,7 +205,7 @@ void bind_nodes(Application& application) {
            })
       .def("action_node",
            [](Session& self, const Origin& origin, const Program& program, bool has_effects) {
-             NodeDefinition definition = define_program(origin, program);
+             NodeDefinition definition = define_program(origin, program, true);
              definition.kind = NodeKind::kAction;
              definition.function = operators().action;
              definition.has_effects = has_effects;

@@ -63,20 +63,25 @@ class PairPartitioner {
   void add(const py::object& pair) {
     const py::handle key = first_of(pair);
     const Py_hash_t hash = side_ || choose_.is_none() ? portable_hash(key, hash_other_) : 0;
-    record_.clear();
+    head_.clear();
+    body_.clear();
     if (side_) {
       key_.clear();
       encoder_.write(key, key_);
-      body_.clear();
       body_.write(std::pair(*side_, key_.bytes()));
       encoder_.write(second_of(pair), body_);
-      record_.write(HashedRecord(hash, body_.bytes()));
+      // These two make a HashedRecord, and spare the body a copy.
+      head_.write(static_cast<std::uint64_t>(hash));
+      head_.write_size(body_.size());
     } else {
-      encoder_.write(keeps_key_ ? py::handle(pair) : second_of(pair), record_);
+      encoder_.write(keeps_key_ ? py::handle(pair) : second_of(pair), body_);
     }
-    if (partitions_ == 0) return frame_.write_bytes(record_.bytes());
-    frame_.write_size(partition_of(key, hash));
-    frame_.write(record_.bytes());
+    if (partitions_ != 0) {
+      frame_.write_size(partition_of(key, hash));
+      frame_.write_size(head_.size() + body_.size());
+    }
+    frame_.write_bytes(head_.bytes());
+    frame_.write_bytes(body_.bytes());
   }
 
   std::int64_t partition_of(py::handle key, Py_hash_t hash) {
@@ -108,7 +113,7 @@ class PairPartitioner {
   Encoder encoder_;
   Writer key_;
   Writer body_;
-  Writer record_;
+  Writer head_;
   Writer frame_;
 };
 

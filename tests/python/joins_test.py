@@ -76,7 +76,6 @@ class Joins(Case):
     def test_a_skewed_partition_is_shared_by_tasks(self):
         large, small = self.skewed()
         for joined in (large.join(small, 8), small.join(large, 8), large.leftOuterJoin(small, 8)):
-            self.assertGreater(len(set(joined.map(attempt).collect())), 8)
             self.assertGreater(joined.map(attempt).distinct().count(), 8)
             self.assertEqual(joined.count(), 40_000)
             totals = joined.map(itemgetter(0)).keyBy(bool).mapValues(lambda _: 1).reduceByKey(add)
@@ -84,7 +83,7 @@ class Joins(Case):
 
     def test_the_setting_keeps_a_partition_whole(self):
         large, small = self.skewed(**{"iskra.adaptive.enabled": "false"})
-        self.assertEqual(len(set(large.join(small, 8).map(attempt).collect())), 8)
+        self.assertEqual(large.join(small, 8).map(attempt).distinct().count(), 8)
 
     def test_whatever_may_keep_state_sees_a_whole_partition(self):
         large, small = self.skewed()
@@ -99,6 +98,15 @@ class Joins(Case):
         def by_default(key, known=set()):  # noqa: B006
             return key not in known and not known.add(key)
 
+        def by_attribute(key):
+            if not hasattr(by_attribute, "known"):
+                by_attribute.known = set()
+            return key not in by_attribute.known and not by_attribute.known.add(key)
+
+        def by_globals(key):
+            known = globals().setdefault("known", set())
+            return key not in known and not known.add(key)
+
         class ByClass:
             known = set()  # noqa: RUF012
 
@@ -109,6 +117,8 @@ class Joins(Case):
             lambda key: key not in seen and not seen.add(key),
             by_assignment,
             by_default,
+            by_attribute,
+            by_globals,
             lambda key: by_default(key),
             ByClass(),
             lambda key: ByClass()(key),
@@ -117,6 +127,26 @@ class Joins(Case):
         self.assertEqual(keys.glom().count(), 8)
         self.assertEqual(keys.mapPartitions(set).count(), 64)
         self.assertEqual(keys.zipWithUniqueId().values().distinct().count(), 40_000)
+
+    def test_a_later_node_of_the_stage_sees_a_whole_partition(self):
+        large, small = self.skewed()
+        large.context.setCheckpointDir(str(self.folder))
+        ones = large.join(small, 8).mapValues(lambda _: 1)
+        for by_key in (ones.reduceByKey(add, 8), ones.groupByKey(8), ones.cogroup(small, 8)):
+            self.assertEqual(by_key.repartition(2).count(), 64)
+        checkpointed, cached = large.join(small, 8), large.join(small, 8).cache()
+        checkpointed.checkpoint()
+        wholes = [joined.mapPartitions(lambda _: [0]) for joined in (checkpointed, cached)]
+        cached.unpersist()
+        for whole in wholes:
+            self.assertEqual(whole.repartition(2).count(), 8)
+
+    def test_all_actions_see_the_rows_of_a_skewed_join_in_one_order(self):
+        large, small = self.skewed()
+        joined = large.zipWithUniqueId().map(lambda x: (x[0][0], (x[0][1], x[1]))).join(small, 8)
+        rows = joined.collect()
+        self.assertTrue(joined.take(10_000) == rows[:10_000])
+        self.assertTrue(joined.zipWithIndex().keys().collect() == rows)
 
     def test_nan_keys_of_two_pieces_stay_apart(self):
         large, small = self.skewed()
@@ -135,9 +165,14 @@ class Sorts(Case):
                 file.write(".")
             return i * 37 % 1000
 
-        ordered = sc.range(1000, numSlices=3).map(noted).sortBy(int, numPartitions=4)
-        self.assertEqual(ordered.collect(), list(range(1000)))
-        self.assertEqual((calls.value, log.stat().st_size), (1000, 1000))
+        def pairs():
+            return sc.range(1000, numSlices=3).map(lambda i: (noted(i), None))
+
+        for unsorted in (pairs(), pairs() + sc.emptyRDD(), pairs().coalesce(2), pairs().cache()):
+            calls.value = 0
+            log.write_text("")
+            self.assertEqual(unsorted.sortByKey(True, 4).keys().collect(), list(range(1000)))
+            self.assertEqual((calls.value, log.stat().st_size), (1000, 1000))
 
     def test_ranges_are_even_for_uneven_partitions_and_for_large_keys(self):
         sc = self.context("local[1]", **{"spark.executor.memory": "8m"})

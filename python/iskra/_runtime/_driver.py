@@ -78,6 +78,10 @@ class Node:
         """Returns whether the node's checkpoint has been written."""
         return self._handle.is_checkpointed()
 
+    def is_stored(self) -> bool:
+        """Returns whether the node's records can be read again without running any function."""
+        return self._handle.is_stored()
+
     def checkpoint_file(self) -> str | None:
         """Returns the folder of the node's checkpoint, or None if it has no such folder."""
         return self._handle.checkpoint_file()

@@ -102,9 +102,7 @@ class PerRecord:
 
 
 def _allows_pieces(step: Step) -> bool:
-    return step is encode or (
-        isinstance(step, PerRecord) and all(map(is_stateless, step.functions))
-    )
+    return isinstance(step, PerRecord) and all(map(is_stateless, step.functions))
 
 
 def step_of(f: Callable[[Iterator[Any]], Iterable[Any]]) -> Step:
@@ -115,6 +113,11 @@ def step_of(f: Callable[[Iterator[Any]], Iterable[Any]]) -> Step:
 def encode(_: PartitionInput, records: Iterator[Any]) -> Iterator[bytes]:
     """Is the usual last step of a pipeline, and turns its records into frames."""
     return _pickling.frames_of(records)
+
+
+def encode_count(_: PartitionInput, records: Iterator[Any]) -> Iterator[bytes]:
+    """Is a last step that gives a frame with the number of records."""
+    return _pickling.frames_of([sum(1 for _ in records)])
 
 
 def _run(read: Read, steps: list[Step], inputs: PartitionInput) -> Iterable[Any]:

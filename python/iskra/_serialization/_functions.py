@@ -17,6 +17,7 @@ from iskra._runtime import _native
 Constants = tuple[Any, ...]
 
 _STATELESS_KINDS = (itemgetter, attrgetter, MethodDescriptorType)
+_SETTERS = {"setattr", "__setattr__", "__dict__", "vars", "globals", "__globals__", "exec", "eval"}
 
 
 def constants_of(function: FunctionType) -> Constants | None:
@@ -46,15 +47,27 @@ def constants_of(function: FunctionType) -> Constants | None:
 
 
 def is_stateless(function: object) -> bool:
-    """Returns whether a callable, or None, surely carries nothing from one call to the next.
+    """Returns whether a callable, or None, has no place to keep anything from one call to the next.
 
     What an imported module keeps does not count: it outlives a task, so no program can take it to
     belong to one partition.
     """
-    if isinstance(function, FunctionType) and not _is_imported(function):
-        values = constants_of(function)
-        return values is not None and all(is_stateless(x) for x in values if isinstance(x, type))
-    return function is None or _is_imported(function) or isinstance(function, _STATELESS_KINDS)
+    if function is None or _is_imported(function) or isinstance(function, _STATELESS_KINDS):
+        return True
+    if not isinstance(function, FunctionType) or (values := constants_of(function)) is None:
+        return False
+    codes = [function.__code__, *(x for x in values if isinstance(x, CodeType))]
+    classes = [x for x in values if isinstance(x, type)]
+    return all(map(_is_imported, classes)) and not any(map(_may_set_names, codes))
+
+
+def _may_set_names(code: CodeType) -> bool:
+    """Returns whether the code may set an attribute, or a variable without naming it."""
+    return not _SETTERS.isdisjoint(code.co_names) or any(
+        each.opname in ("STORE_ATTR", "DELETE_ATTR")
+        or (isinstance(each.argval, CodeType) and _may_set_names(each.argval))
+        for each in dis.get_instructions(code)
+    )
 
 
 def _is_imported(value: object) -> bool:
