@@ -110,10 +110,7 @@ void bind_handle(py::module_& module) {
       .def("checkpoint_file", &Handle::get_checkpoint_file)
       .def("debug_string", &Handle::to_debug_string)
       .def("run", &Handle::run)
-      .def("is_stored",
-           [](const Handle& self) {
-             return self.node()->definition->writes_shuffle() || is_stored(self.node());
-           })
+      .def("is_stored", &Handle::is_stored)
       .def("sample_keys",
            [](const Handle& self, const Origin& origin, int ranges) {
              py::list sample;

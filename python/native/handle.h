@@ -38,6 +38,14 @@ class Handle : public AnyRdd {
   }
   void checkpoint(bool local) const { mark_checkpoint({"checkpoint"}, local, format()); }
 
+  // Whether its records can be read again without running Python. A program may have no parent.
+  [[nodiscard]] bool is_stored() const {
+    const NodeDefinition& definition = *node_->definition;
+    if (definition.function != operators().map)
+      return definition.writes_shuffle() || detail::is_stored(node_);
+    return get_storage_level() != StorageLevel::kNone || is_checkpointed();
+  }
+
   [[nodiscard]] py::list run(const std::vector<int>& partitions) const {
     py::list results;
     for (std::string& result : interruptibly([&] { return run_partitions(node_, partitions); })) {

@@ -168,7 +168,9 @@ class Sorts(Case):
         def pairs():
             return sc.range(1000, numSlices=3).map(lambda i: (noted(i), None))
 
-        for unsorted in (pairs(), pairs() + sc.emptyRDD(), pairs().coalesce(2), pairs().cache()):
+        crossed = pairs().keys().cartesian(sc.parallelize([0], 1))
+        merged = pairs() + sc.emptyRDD(), pairs().coalesce(2)
+        for unsorted in (pairs(), pairs().cache(), crossed, *merged):
             calls.value = 0
             log.write_text("")
             self.assertEqual(unsorted.sortByKey(True, 4).keys().collect(), list(range(1000)))
