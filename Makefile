@@ -41,7 +41,8 @@ test-cluster: with-tests ## Run the Kubernetes tests on a cluster of their own
 	@tests/cluster/run
 
 test-stores: with-tests ## Interrupt reads and commits on Azure and Google's store at each request
-	@python3 -B tests/storage/stores_test.py AzureSteps GcsSteps AzureUpdates GcsUpdates
+	@python3 -B tests/storage/stores_test.py AzureSteps GcsSteps AzureUpdates GcsUpdates \
+	  S3RetrySteps AzureRetries GcsRetries HdfsRetries
 
 test-large: with-tests ## Shuffle blocks of more than 4 GiB
 	@"$(BUILD)/tests/large/large_test"
@@ -65,10 +66,11 @@ test-asan: ## Run the suites under AddressSanitizer and UndefinedBehaviorSanitiz
 test-tsan: ## Run the suites under ThreadSanitizer
 	@scripts/sanitize thread
 
-chaos: ## Run a job under random faults, RUNS= times (200), and compare its rows
+chaos: ## Run a job under random faults and another whose driver is killed, RUNS= times each (200)
 	@scripts/configure --tests
-	@$(COMPILE) --target chaos_job
+	@$(COMPILE) --target chaos_job saving_job iskra_connector
 	@unshare --mount --map-root-user tests/chaos/run "$(BUILD)/tests/chaos/chaos_job" $(or $(RUNS),200) $(SEED)
+	@PYTHONPATH=tests/storage python3 -B tests/chaos/kill_drivers.py $(or $(RUNS),200) $(SEED)
 
 fuzz: ## Run each fuzzer for FUZZ_SECONDS= (600)
 	@scripts/fuzz $(or $(FUZZ_SECONDS),600)

@@ -3,55 +3,143 @@
 #include <absl/cleanup/cleanup.h>
 #include <iskra/error.h>
 
+#include "core/base/log.h"
+
 namespace iskra::detail {
 namespace {
 
+// Takes the fingerprint for the save whose `write` runs on this thread.
+using OnContent = std::function<void(std::string fingerprint)>;
+thread_local const OnContent* on_content = nullptr;
+
+std::string resolved_path(const std::string& path) { return file_system_for(path).resolve(path); }
+
 std::string canonical_path(const std::string& path) {
-  const FileSystem& files = file_system_for(path);
-  return files.canonical(files.resolve(path));
+  return file_system_for(path).canonical(resolved_path(path));
+}
+
+void add_parts(std::string_view task_result, std::vector<StagedPart>& parts) {
+  for (Reader in(task_result); !in.empty();) parts.push_back(in.read<StagedPart>());
 }
 
 }  // namespace
 
+std::thread::id& calling_thread() {
+  thread_local std::thread::id id = std::this_thread::get_id();
+  return id;
+}
+
+Saves::~Saves() {
+  if (history_) history_->close();
+}
+
+void Saves::set_owner(const Owner& owner) { history_ = SaveHistory::open(owner, sync_); }
+
 void Saves::save(const Destination& destination, const WriteParts& write) {
-  const auto& [path, mode, ending, find_replaced] = destination;
-  const FileSystem& files = file_system_for(path);
-  std::unique_ptr<StagedOutput> staged =
-      is_update(mode) ? stage_update(files, files.resolve(path), sync_, find_replaced)
-                      : files.stage_output(files.resolve(path), mode, sync_);
-  const Staging staging{staged->staging_folder(), staged->name_suffix() + ending, is_update(mode)};
+  if (!history_) {
+    stage_and_commit(destination, nullptr, write);
+    return;
+  }
+  const SaveHistory::Save owned = history_->begin(
+      {resolved_path(destination.path), destination.asked_mode.value_or(destination.mode),
+       destination.call, calling_thread()});
+  auto outcome = SaveHistory::Outcome::kFailed;
+  const absl::Cleanup end = [&] { history_->end(owned, outcome); };
+  try {
+    const bool has_committed = stage_and_commit(destination, &owned, write);
+    outcome = has_committed ? SaveHistory::Outcome::kCommitted : SaveHistory::Outcome::kSkipped;
+  } catch (const JobCancelled&) {
+    if (keeps_staged()) outcome = SaveHistory::Outcome::kInterrupted;
+    throw;
+  }
+}
+
+bool Saves::stage_and_commit(const Destination& destination, const SaveHistory::Save* owned,
+                             const WriteParts& write) {
+  const FileSystem& files = file_system_for(destination.path);
+  const std::string folder = files.resolve(destination.path);
+  const bool updates = is_update(destination.mode);
+  const SaveIdentity identity = owned != nullptr ? owned->identity : SaveIdentity();
+  // If a replay is committed after all, it replaces the save's own earlier output.
+  const SaveMode mode = identity.is_replay ? SaveMode::kOverwrite : destination.mode;
+  Running staged{updates ? stage_update(files, folder, sync_, destination.find_replaced, identity)
+                         : files.stage_output(folder, mode, sync_, identity),
+                 identity.is_replay};
+  const Staging staging{staged.output->staging_folder(),
+                        staged.output->name_suffix() + destination.ending, updates};
+  if (keeps_staged()) staged.kept = {files, folder, staging.folder};
   std::shared_lock committing(committing_);
-  const auto output = [&] {
+  const auto running = [&] {
     const std::lock_guard lock(mutex_);
-    return outputs_.insert(outputs_.end(), std::move(staged));
+    return running_.insert(running_.end(), std::move(staged));
   }();
   committing.unlock();
   const absl::Cleanup forget = [&] {
     if (!committing) committing.lock();
-    output->reset();
+    running->output.reset();
     const std::lock_guard lock(mutex_);
-    outputs_.erase(output);
+    running_.erase(running);
   };
   try {
     std::vector<StagedPart> parts;
-    for (const std::string& result : write(staging)) {
-      for (Reader in(result); !in.empty();) parts.push_back(in.read<StagedPart>());
-    }
+    std::string content;
+    const OnContent note = [&](std::string fingerprint) {
+      content = std::move(fingerprint);
+      const bool is_committed = owned != nullptr && history_->has_committed(*owned, content);
+      const std::lock_guard lock(mutex_);
+      running->is_committed = is_committed;
+    };
+    const absl::Cleanup restore = [outer = std::exchange(on_content, &note)] {
+      on_content = outer;
+    };
+    for (const std::string& result : write(staging)) add_parts(result, parts);
     committing.lock();
-    if (!*output) throw JobCancelled("the save was cancelled: the Context has ended");
-    const std::string place = canonical_path(path);
-    (*output)->commit(parts);
+    if (!running->output) throw JobCancelled("the save was cancelled: the Context has ended");
+    const std::string place = files.canonical(folder);
+    const std::optional<std::string> receipt =
+        owned != nullptr ? history_->receipt_for(*owned, content, parts) : std::string();
+    if (receipt) {
+      running->output->set_receipt(*receipt);
+      running->output->commit(parts);
+    }
     const std::lock_guard lock(mutex_);
-    if (is_update(destination.mode)) {
+    if (updates) {
       saved_.erase(place);
     } else {
       saved_.insert(place);
     }
+    return receipt.has_value();
+  } catch (const JobCancelled&) {
+    if (!keeps_staged() && files.is_remote()) await_killed_();
+    if (!committing) committing.lock();
+    if (keeps_staged() && running->output) running->output->keep_staged();
+    throw;
   } catch (...) {
     // On a store, nothing keeps a task from finishing its file after the folder has gone.
     if (files.is_remote()) await_killed_();
     throw;
   }
+}
+
+void Saves::note_content(std::string fingerprint) {
+  if (on_content != nullptr) (*on_content)(std::move(fingerprint));
+}
+
+bool Saves::is_next_committed(const std::string& path) {
+  return history_ && history_->is_next_committed(resolved_path(path));
+}
+
+bool Saves::is_intact(std::string_view task_result) {
+  std::vector<StagedPart> parts;
+  add_parts(task_result, parts);
+  const std::lock_guard lock(mutex_);
+  if (running_.empty()) return false;
+  // A result does not say which save it belongs to, but no two parts have one staged name.
+  return std::ranges::all_of(running_, &Running::is_committed) ||
+         std::ranges::any_of(running_, [&](const Running& save) {
+           return std::ranges::all_of(
+               parts, [&](const StagedPart& part) { return save.kept.holds(part); });
+         });
 }
 
 bool Saves::has_saved(const std::string& path) {
@@ -62,7 +150,19 @@ bool Saves::has_saved(const std::string& path) {
 
 void Saves::abandon_all() {
   const std::lock_guard lock(committing_);
-  for (std::unique_ptr<StagedOutput>& output : outputs_) output.reset();
+  for (Running& save : running_) {
+    if (save.output && keeps_staged()) save.output->keep_staged();
+    save.output.reset();
+  }
+  if (history_) history_->close();
+}
+
+void Saves::conclude() {
+  try {
+    if (history_) history_->conclude();
+  } catch (const Error& error) {
+    log(LogLevel::kWarn, "files that only a retry needs may be left behind: {}", error.what());
+  }
 }
 
 }  // namespace iskra::detail

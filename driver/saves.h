@@ -8,17 +8,28 @@
 #include <set>
 #include <shared_mutex>
 
+#include "storage/commit/save_history.h"
+#include "storage/commit/staged_parts.h"
 #include "storage/commit/table_update.h"
 
 namespace iskra::detail {
 
+// The program's thread for which this thread works. That is this thread itself, unless someone who
+// hands a call to another thread has set it.
+std::thread::id& calling_thread();
+
 class Saves {
  public:
+  using Owner = SaveOwner;
+
   struct Destination {
     std::string path;
     SaveMode mode = SaveMode::kErrorIfExists;
     std::string ending{};          // Of the parts' names.
     FindReplaced find_replaced{};  // Only an update needs it.
+    // The mode that the program has named, if the save has to take another.
+    std::optional<SaveMode> asked_mode{};
+    std::string call = "a checkpoint";  // As in "save_as_text_file at main.cpp:12".
   };
 
   // Runs a job whose tasks pass `staging` to create_task_part, and returns their results.
@@ -27,10 +38,27 @@ class Saves {
   // `await_killed` waits, for a bounded time, until the tasks of failed jobs have ended.
   Saves(Sync sync, std::function<void()> await_killed)
       : sync_(sync), await_killed_(std::move(await_killed)) {}
+  ~Saves();
 
-  // Stages an output, has `write` fill it, and commits the parts. Nothing is left if the job fails,
-  // or if the save is abandoned meanwhile.
+  // Makes the saves safe to retry, as storage/commit/save_history.h describes. Call it at most
+  // once, before any save and before any input is listed. With `keeps_staged`, a save has the same
+  // Staging in every attempt, and keeps its parts if it is cancelled or abandoned.
+  void set_owner(const Owner& owner);
+
+  // Stages an output, has `write` fill it, and commits the parts, unless an earlier attempt has
+  // committed this save. Nothing is left if the job fails, or if the save is abandoned meanwhile.
   void save(const Destination& destination, const WriteParts& write);
+
+  // Gives the save whose `write` runs on this thread the fingerprint of its job. By that, a later
+  // attempt can tell that the save's input has changed.
+  static void note_content(std::string fingerprint);
+
+  // Whether an earlier attempt has committed the next save into this folder.
+  [[nodiscard]] bool is_next_committed(const std::string& path);
+
+  // Whether a save that is under way can use the result that a task had in an earlier attempt: its
+  // parts are still staged at their sizes, or that attempt has committed them. It makes no request.
+  [[nodiscard]] bool is_intact(std::string_view task_result);
 
   // Whether the last save into this folder has made all of it.
   [[nodiscard]] bool has_saved(const std::string& path);
@@ -38,16 +66,33 @@ class Saves {
   // Waits for the commits that have begun, and removes what all other saves have staged.
   void abandon_all();
 
+  // For an application that has succeeded, after abandon_all(): removes what only a retry would
+  // have needed. It never throws.
+  void conclude();
+
  private:
+  struct Running {
+    std::unique_ptr<StagedOutput> output;  // It is null once the save is abandoned.
+    // Whether an earlier attempt has committed it, and as far as is known, with this content.
+    bool is_committed = false;
+    StagedParts kept;  // What earlier attempts have staged for it.
+  };
+
+  [[nodiscard]] bool keeps_staged() const { return history_ && history_->keeps_staged(); }
+  // `owned` is null without an owner. Returns whether it has committed.
+  bool stage_and_commit(const Destination& destination, const SaveHistory::Save* owned,
+                        const WriteParts& write);
+
   const Sync sync_;
   const std::function<void()> await_killed_;
+  std::shared_ptr<SaveHistory> history_;  // It is null without an owner.
 
   // A save holds this shared while it touches its output, and abandon_all holds it alone. It is
   // taken before `mutex_`.
   std::shared_mutex committing_;
-  std::mutex mutex_;                                  // Guards the two containers.
-  std::list<std::unique_ptr<StagedOutput>> outputs_;  // An abandoned one is null.
-  std::set<std::string> saved_;                       // Canonical paths.
+  std::mutex mutex_;  // Guards the two containers.
+  std::list<Running> running_;
+  std::set<std::string> saved_;  // Canonical paths.
 };
 
 }  // namespace iskra::detail

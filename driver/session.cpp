@@ -7,6 +7,7 @@
 
 #include "core/globals/guard.h"
 #include "core/os/file.h"
+#include "driver/cluster/pod_setup.h"
 #include "driver/driver.h"
 #include "driver/job_scope.h"
 #include "driver/report/monitor.h"
@@ -63,6 +64,8 @@ Session::Session(Settings settings, const MakeCluster& make_cluster)
       saves_(settings_.sync_output ? Sync::kOn : Sync::kOff,
              [driver = driver_] { driver->await_killed(kKilledWait); }) {
   set_log_level(settings_.log_level);
+  if (const std::optional<JobAttempt> attempt = job_attempt(settings_))
+    saves_.set_owner({attempt->save_token, false, true, attempt->number == 1});
   if (!settings_.checkpoint_dir.empty()) set_checkpoint_dir(settings_.checkpoint_dir);
   driver_->add_listener(
       [reporter = reporter_](Time now, const Notice& notice) { reporter->notice(now, notice); });

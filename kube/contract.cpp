@@ -7,6 +7,8 @@
 
 namespace iskra::detail::kube {
 
+constexpr std::size_t kMaxResumedBytes = 400;
+
 JobFile JobFile::parse(std::string_view text) {
   try {
     const Json file = parse_json(text);
@@ -31,7 +33,8 @@ JobFile JobFile::parse(std::string_view text) {
             .lease = text_at(file, {"lease"}),
             .upload_sha256 = text_at(file, {"upload", "sha256"}),
             .start_deadline_seconds = integer_at(file, {"startDeadlineSeconds"}),
-            .conf = file.value("conf", std::map<std::string, std::string>())};
+            .conf = file.value("conf", std::map<std::string, std::string>()),
+            .driver_folder = text_at(file, {"driverFolder"})};
   } catch (const Json::exception& error) {
     throw ConfigError(fmt::format("the operator's job file is damaged: {}", error.what()));
   }
@@ -55,6 +58,7 @@ Json JobFile::to_json() const {
   if (!upload_sha256.empty()) file["upload"]["sha256"] = upload_sha256;
   if (start_deadline_seconds > 0) file["startDeadlineSeconds"] = start_deadline_seconds;
   if (!conf.empty()) file["conf"] = conf;
+  if (!driver_folder.empty()) file["driverFolder"] = driver_folder;
   return file;
 }
 
@@ -65,7 +69,8 @@ std::optional<JobProgress> JobProgress::from(const Json& object) {
                      .tasks_done = integer_at<std::int64_t>(object, {"tasksDone"}),
                      .tasks = integer_at<std::int64_t>(object, {"tasks"}),
                      .executors = integer_at(object, {"executors"}),
-                     .waiting = bounded_message(text_at(object, {"waiting"}))};
+                     .waiting = bounded_message(text_at(object, {"waiting"})),
+                     .resumed = bounded_message(text_at(object, {"resumed"}), kMaxResumedBytes)};
 }
 
 Json JobProgress::to_json() const {
@@ -75,6 +80,7 @@ Json JobProgress::to_json() const {
                    {"tasks", tasks},
                    {"executors", executors}};
   if (!waiting.empty()) progress["waiting"] = waiting;
+  if (!resumed.empty()) progress["resumed"] = bounded_message(resumed, kMaxResumedBytes);
   return progress;
 }
 

@@ -21,6 +21,9 @@ inline constexpr const char* kJobFileVariable = "ISKRA_JOB_FILE";
 inline constexpr const char* kTerminationFileVariable = "ISKRA_TERMINATION_FILE";
 inline constexpr const char* kPodIpVariable = "ISKRA_POD_IP";
 inline constexpr const char* kNodeNameVariable = "ISKRA_NODE_NAME";
+// The default of iskra.resume.dir. It is not in ISKRA_CONF, since a driver refuses unknown
+// settings.
+inline constexpr const char* kResumeDirVariable = "ISKRA_RESUME_DIR";
 
 // When the program is uploaded by `iskra submit` or lies at a URL, a pod's command is the launcher
 // (launcher/main.cpp), which fetches the program first. These names configure the launcher.
@@ -28,6 +31,8 @@ inline constexpr const char* kLauncherProgram = "iskra-launcher";
 inline constexpr const char* kUploadSha256Variable = "ISKRA_UPLOAD_SHA256";
 inline constexpr const char* kProgramVariable = "ISKRA_PROGRAM";
 inline constexpr const char* kScratchVariable = "ISKRA_SCRATCH";
+// A folder that outlives the pod, in which the driver's launcher keeps an uploaded program.
+inline constexpr const char* kUploadFolderVariable = "ISKRA_UPLOAD_FOLDER";
 inline constexpr const char* kUploadPortName = "upload";
 inline constexpr std::uint16_t kUploadPort = 7079;
 
@@ -39,6 +44,10 @@ inline constexpr const char* kExecutorIdLabel = "iskra.dev/executor-id";
 inline constexpr const char* kAttemptLabel = "iskra.dev/attempt";
 inline constexpr const char* kJobFileAnnotation = "iskra.dev/job-file";
 inline constexpr const char* kProgressAnnotation = "iskra.dev/progress";
+// A driver sets the first of these to "true" if its saves are safe to retry, and the second before
+// it starts work that is not, such as a foreach. Neither is ever removed.
+inline constexpr const char* kRestartableAnnotation = "iskra.dev/restartable";
+inline constexpr const char* kSideEffectsAnnotation = "iskra.dev/side-effects";
 inline constexpr const char* kOutcomeAnnotation = "iskra.dev/outcome";
 inline constexpr const char* kOutcomeFinalizer = "iskra.dev/outcome";
 
@@ -75,6 +84,7 @@ struct JobFile {
   std::string upload_sha256;       // The manifest's hash if the program is uploaded, or empty.
   int start_deadline_seconds = 0;  // Zero means that the job has no start deadline.
   std::map<std::string, std::string> conf;
+  std::string driver_folder;  // A writable folder that lives as long as the driver's pod, or empty.
 
   // Throws ConfigError if the text is damaged or of another version.
   static JobFile parse(std::string_view text);
@@ -90,6 +100,7 @@ struct JobProgress {
   std::int64_t tasks = 0;
   int executors = 0;
   std::string waiting;  // Why executors cannot start, or empty if nothing holds them up.
+  std::string resumed;  // What was taken up from an earlier attempt, and why anything was not.
 
   // Returns nothing if `object` is not a JSON object. Missing counts are read as zero.
   static std::optional<JobProgress> from(const Json& object);

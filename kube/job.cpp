@@ -34,7 +34,7 @@ JobSpec read_spec(const Json& spec) {
                  .upload_sha256 = text_at(spec, {"upload", "sha256"}),
                  .client_mode = text_at(spec, {"deployMode"}) == "client",
                  .suspend = field(spec, {"suspend"}) == true,
-                 .backoff_limit = integer_at(spec, {"backoffLimit"}),
+                 .backoff_limit = optional_at<int>(spec, "backoffLimit"),
                  .active_deadline = optional_at<seconds>(spec, "activeDeadlineSeconds"),
                  .start_deadline = optional_at<seconds>(spec, "startDeadlineSeconds"),
                  .time_to_live = optional_at<seconds>(spec, "ttlSecondsAfterFinished")};
@@ -80,7 +80,8 @@ JobStatus read_status(const Json& status) {
                    .waiting_for = text_at(status, {"waitingFor"}),
                    .attempts = integer_at(status, {"attempts"}),
                    .failures = integer_at(status, {"failures"}),
-                   .exit_code = optional_at<int>(status, "exitCode")};
+                   .exit_code = optional_at<int>(status, "exitCode"),
+                   .restartable = field(status, {"restartable"}) == true};
   if (const Json& counts = field(status, {"executors"}); counts.is_object()) {
     result.executors = {integer_at(counts, {"pending"}), integer_at(counts, {"running"})};
   }
@@ -122,6 +123,7 @@ Json JobStatus::to_json() const {
   set("completionTime", completion_time);
   if (attempts > 0) status["attempts"] = attempts;
   if (failures > 0) status["failures"] = failures;
+  if (restartable) status["restartable"] = true;
   if (exit_code) status["exitCode"] = *exit_code;
   if (progress) status["progress"] = progress->to_json();
   if (executors) {

@@ -41,13 +41,20 @@ struct JobSpec {
   std::string upload_sha256;    // The manifest's hash if the program is uploaded, or empty.
   bool client_mode = false;
   bool suspend = false;
-  int backoff_limit = 0;
+  // Without it, only a driver that is safe to retry is started again, and only after a disruption.
+  std::optional<int> backoff_limit;
   std::optional<std::chrono::seconds> active_deadline;
   std::optional<std::chrono::seconds> start_deadline;
   std::optional<std::chrono::seconds> time_to_live;
 
   [[nodiscard]] bool is_python() const {
     return !script.empty() || program == kPythonProgram || program.ends_with(".py");
+  }
+
+  // The job's own iskra.resume.dir, or nothing if it leaves that to the default. Empty means none.
+  [[nodiscard]] std::optional<std::string> resume_dir() const {
+    const auto found = conf.find("iskra.resume.dir");
+    return found == conf.end() ? std::nullopt : std::optional(found->second);
   }
 };
 
@@ -104,6 +111,9 @@ struct JobStatus {
   std::optional<ExecutorCounts> executors;
   std::optional<AttemptFailure> last_failure;  // The last failure that led to a retry.
   std::vector<JobCondition> conditions;
+  // Whether a driver has reported that it is safe to retry, and the current one has not taken that
+  // back.
+  bool restartable = false;
 
   [[nodiscard]] bool finished() const {
     return phase == JobPhase::kComplete || phase == JobPhase::kFailed;

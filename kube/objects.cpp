@@ -102,6 +102,8 @@ void read_metadata(const Json& metadata, Pod& pod) {
   pod.has_finalizer = std::ranges::any_of(
       field(metadata, {"finalizers"}), [](const Json& name) { return name == kOutcomeFinalizer; });
   pod.progress = JobProgress::from(annotation(metadata, kProgressAnnotation));
+  pod.is_restartable = text_at(metadata, {"annotations", kRestartableAnnotation}) == "true";
+  pod.has_side_effects = text_at(metadata, {"annotations", kSideEffectsAnnotation}) == "true";
 }
 
 void read_status(const Json& status, Pod& pod) {
@@ -154,9 +156,7 @@ std::optional<Cause> Pod::ending() const {
   // A disruption or a deletion is the cause only if it may be what stopped the program: there is no
   // exit code yet, or it is that of SIGTERM or SIGKILL. A program that ended by itself, or ran out
   // of memory, keeps that outcome whatever became of its pod later.
-  const bool stopped = !exit_code || ((*exit_code == exit_code_for_signal(SIGTERM) ||
-                                       *exit_code == exit_code_for_signal(SIGKILL)) &&
-                                      exit.reason != "OOMKilled");
+  const bool stopped = !exit_code || was_signalled();
   if (stopped && disruption) {
     return Cause{"Disrupted", with_details("was ended by Kubernetes (" + disruption->reason + ")",
                                            disruption->message)};
@@ -166,6 +166,20 @@ std::optional<Cause> Pod::ending() const {
     return describe_exit(exit_code.value_or(1), exit, memory_limit);
   }
   return std::nullopt;
+}
+
+// Such a pod has the reason "Evicted". An eviction that the cluster causes sets the condition
+// DisruptionTarget, and `disruption` then has that condition's reason instead. The exception is a
+// node under pressure that refuses to start a pod, which is recognised by its message.
+bool Pod::has_passed_storage_limit() const {
+  return disruption && disruption->reason == "Evicted" &&
+         disruption->message.find("The node ") == std::string::npos;
+}
+
+bool Pod::was_signalled() const {
+  return (exit_code == exit_code_for_signal(SIGTERM) ||
+          exit_code == exit_code_for_signal(SIGKILL)) &&
+         exit.reason != "OOMKilled";
 }
 
 ClientLease ClientLease::from(const Json& object) {

@@ -54,6 +54,9 @@ struct Pod {
   bool has_live_containers = false;
   bool stopping = false;  // The operator has set activeDeadlineSeconds to 1, to end the pod.
   std::string memory_limit;
+  // What a driver has said about itself, in the contract's annotations of these names.
+  bool is_restartable = false;
+  bool has_side_effects = false;
 
   static Pod from(const Json& object);
   // The key under which a WatchCache files the pod.
@@ -62,6 +65,12 @@ struct Pod {
   // Why the pod has ended or is being ended, with a message that completes "the driver ...".
   // Returns nothing if the pod has yet to run or is still running undisturbed.
   [[nodiscard]] std::optional<Cause> ending() const;
+
+  // Whether the pod was evicted for exceeding its own limit on an emptyDir or on ephemeral storage.
+  [[nodiscard]] bool has_passed_storage_limit() const;
+
+  // Whether the exit code is that of SIGTERM or SIGKILL, and memory was not the cause.
+  [[nodiscard]] bool was_signalled() const;
 };
 
 // The Lease that stands in for the driver's pod in client mode. The client renews it as a

@@ -1,6 +1,7 @@
 # What a driver needs in order to serve its own program.
-iskra_library(bundle SOURCES manifest.cpp source.cpp
-  LINKS iskra_kube iskra_core iskra_base OpenSSL::Crypto fmt::fmt nlohmann_json::nlohmann_json)
+iskra_library(bundle SOURCES kept_upload.cpp manifest.cpp source.cpp
+  LINKS iskra_kube iskra_storage iskra_core iskra_base OpenSSL::Crypto fmt::fmt
+        nlohmann_json::nlohmann_json)
 
 # Takes a program apart, and puts it together.
 iskra_library(packing SOURCES assembly.cpp executable.cpp

@@ -10,11 +10,13 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "core/base/log.h"
 #include "core/net/connection.h"
 #include "core/os/process.h"
 #include "kube/contract.h"
 #include "kube/credentials.h"
 #include "launcher/assembly.h"
+#include "launcher/kept_upload.h"
 #include "launcher/upload_server.h"
 #include "storage/formats/open_split.h"
 #include "storage/fs/remote/connector_client.h"
@@ -57,6 +59,30 @@ void fetch_from_driver(Assembly& assembly, const std::string& host) {
   }
 }
 
+// Takes what an earlier driver's launcher has kept, and waits for `iskra submit` to send the rest.
+// A folder that cannot be used does not stop this attempt, which may well be the only one.
+void fetch_for_driver(Assembly& assembly) {
+  const std::string folder = environment_variable(kube::kUploadFolderVariable);
+  const KeptUpload kept(folder);
+  bool is_usable = !folder.empty();
+  const auto with_folder = [&](const std::function<void()>& step) {
+    try {
+      if (is_usable) step();
+    } catch (const IoError& error) {
+      is_usable = false;
+      log(LogLevel::kWarn, "the program cannot be kept for a later attempt: {}", error.what());
+    }
+  };
+  while (!assembly.wanted().empty()) {
+    std::optional<std::string> piece;
+    with_folder([&] { piece = kept.piece(assembly.wanted()); });
+    if (piece && assembly.accept(*piece)) continue;
+    receive_upload(assembly, required(kube::kPodIpVariable), kube::kUploadPort,
+                   [&](std::string_view sent) { with_folder([&] { kept.keep(sent); }); });
+  }
+  stop_connector();
+}
+
 // Receives an uploaded program into `folder`, and returns the command that runs it. An executor's
 // launcher fetches it from the driver, and a driver's launcher waits for `iskra submit`. If only
 // files arrive, as for a Python job, the program is the image's.
@@ -65,7 +91,7 @@ std::vector<std::string> receive(const std::string& folder) {
   if (const std::string driver = environment_variable(kSourceHostVariable); !driver.empty()) {
     fetch_from_driver(assembly, driver);
   } else {
-    receive_upload(assembly, required(kube::kPodIpVariable), kube::kUploadPort);
+    fetch_for_driver(assembly);
   }
   setenv(kBundleVariable, folder.c_str(), 1);
   std::vector<std::string> command = assembly.command();

@@ -34,8 +34,8 @@ constexpr int kMostConnections = 16;
 
 class UploadServer {
  public:
-  UploadServer(Assembly& assembly, const tcp::endpoint& endpoint)
-      : assembly_(assembly), acceptor_(io_, endpoint) {}
+  UploadServer(Assembly& assembly, const tcp::endpoint& endpoint, const OnPiece& on_piece)
+      : assembly_(assembly), on_piece_(on_piece), acceptor_(io_, endpoint) {}
 
   void run() {
     asio::co_spawn(io_, accept_all(), asio::detached);
@@ -81,7 +81,10 @@ class UploadServer {
       return response;
     }
     try {
-      if (!failure_ && assembly_.accept(request.body())) deadline_ = Clock::now() + kIdleTimeout;
+      if (!failure_ && assembly_.accept(request.body())) {
+        on_piece_(request.body());
+        deadline_ = Clock::now() + kIdleTimeout;
+      }
     } catch (const std::exception&) {
       failure_ = std::current_exception();
     }
@@ -92,6 +95,7 @@ class UploadServer {
   }
 
   Assembly& assembly_;
+  const OnPiece& on_piece_;
   asio::io_context io_{1};
   tcp::acceptor acceptor_;
   Clock::time_point deadline_ = Clock::now() + kIdleTimeout;
@@ -101,8 +105,9 @@ class UploadServer {
 
 }  // namespace
 
-void receive_upload(Assembly& assembly, const std::string& host, std::uint16_t port) try {
-  UploadServer(assembly, {asio::ip::make_address(host), port}).run();
+void receive_upload(Assembly& assembly, const std::string& host, std::uint16_t port,
+                    const OnPiece& on_piece) try {
+  UploadServer(assembly, {asio::ip::make_address(host), port}, on_piece).run();
 } catch (const boost::system::system_error& error) {
   throw IoError(fmt::format("cannot listen on {} port {}: {}", host, port, error.code().message()));
 }

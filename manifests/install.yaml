@@ -96,9 +96,12 @@ spec:
                   message: driver cannot be changed; delete the job and create it anew
                 - rule: "has(self.executors) ? has(oldSelf.executors) && self.executors == oldSelf.executors : !has(oldSelf.executors)"
                   message: executors cannot be changed; delete the job and create it anew
-                - rule: "!has(self.upload) || (self.backoffLimit == 0 && !self.suspend)"
-                  message: a program that is sent along runs once, so backoffLimit and suspend need one in the image or on a volume
-                - rule: "self.deployMode != 'client' || (self.backoffLimit == 0 && !self.suspend)"
+                - rule: >-
+                    !has(self.upload) || ((!has(self.backoffLimit) || self.backoffLimit == 0) && !self.suspend) ||
+                    (has(self.conf) && 'iskra.resume.dir' in self.conf && self.conf['iskra.resume.dir'] != '') ||
+                    (has(self.executors.shuffleVolume) && has(self.executors.shuffleVolume.sharedClaim))
+                  message: a program that is sent along runs once unless the job can keep it, so backoffLimit and suspend need iskra.resume.dir or a sharedClaim
+                - rule: "self.deployMode != 'client' || ((!has(self.backoffLimit) || self.backoffLimit == 0) && !self.suspend)"
                   message: the operator cannot start a client again, so backoffLimit and suspend need deployMode cluster
               properties:
                 image:
@@ -162,12 +165,13 @@ spec:
                 backoffLimit:
                   description: >-
                     How often a driver that fails, is evicted or is deleted is started again, after 10 s, 20 s,
-                    40 s and so on up to six minutes. The program starts from its beginning.
+                    40 s and so on up to six minutes. If it is not set, a driver that is evicted, preempted or lost
+                    with its node is started again up to six times while status.restartable is true, and one that
+                    fails by itself is not.
                   type: integer
                   format: int32
                   minimum: 0
                   maximum: 1000
-                  default: 0
                 activeDeadlineSeconds:
                   description: The job fails this long after status.startTime, over all attempts. Resuming it starts the time anew.
                   type: integer
@@ -192,7 +196,7 @@ spec:
                 suspend:
                   description: >-
                     While true, the job has no pods that run. Setting it deletes those that do, which counts as
-                    no failure; clearing it starts the program from its beginning.
+                    no failure; clearing it starts the program again, which continues if it has a resume folder.
                   type: boolean
                   default: false
                 deployMode:
@@ -523,6 +527,11 @@ spec:
                   description: How many of them failed. One that was suspended or yielded did not.
                   type: integer
                   format: int32
+                restartable:
+                  description: >-
+                    Whether the driver has reported that its saves are safe to retry, and has started no foreach.
+                    Without backoffLimit, it is then started again after a disruption.
+                  type: boolean
                 lastFailure:
                   description: The last failure that left the job to be retried.
                   type: object
@@ -558,6 +567,7 @@ spec:
                     tasksDone: {description: Tasks that have finished., type: integer, format: int64}
                     tasks: {description: Tasks so far., type: integer, format: int64}
                     executors: {description: Executors connected to the driver., type: integer}
+                    resumed: {description: "What was taken up from an earlier attempt, and why anything was not.", type: string}
                 conditions:
                   description: >-
                     Complete or Failed appears, as True, only when the job has ended for good. Running,

@@ -1,7 +1,8 @@
 iskra_library(storage
   SOURCES commit/commit_lock.cpp commit/commit_record.cpp commit/local_output.cpp
-          commit/local_update_storage.cpp commit/overwrite_guard.cpp commit/remote_output.cpp
-          commit/remote_update_storage.cpp commit/table_update.cpp formats/cells.cpp
+          commit/local_update_storage.cpp commit/overwrite_guard.cpp commit/receipts.cpp
+          commit/remote_output.cpp commit/remote_update_storage.cpp commit/save_history.cpp
+          commit/staged_parts.cpp commit/table_update.cpp formats/cells.cpp
           formats/checkpoint_file.cpp formats/columns.cpp formats/compression.cpp
           formats/compression_libraries.cpp formats/csv/boundary.cpp formats/csv/header.cpp
           formats/csv/reader.cpp formats/csv/rows.cpp formats/csv/writer.cpp

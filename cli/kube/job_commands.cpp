@@ -111,6 +111,7 @@ void print_status(const Remote& remote, const std::string& name) {
                         {"Executors:", executors_of(job)},
                         {"Stages:", done_of(job, "stagesDone", "stages")},
                         {"Tasks:", done_of(job, "tasksDone", "tasks")},
+                        {"Resumed:", text_at(job, {"status", "progress", "resumed"})},
                         {"Started:", text_at(job, {"status", "startTime"})},
                         {"Ended:", text_at(job, {"status", "completionTime"})},
                         {"Message:", text_at(job, {"status", "message"})}};

@@ -20,6 +20,11 @@ class Cluster {
   // Called every kTickPeriod, from the Session's ticker thread.
   virtual void tick(const Progress& /*progress*/) {}
 
+  // Tells whoever could start this driver again that it is about to do what must not be repeated
+  // unasked, such as a foreach. Returns once that is on record, and otherwise throws IoError, in
+  // which case the work must not start. Any thread may call it, holding no lock of the Session.
+  virtual void announce_side_effects() {}
+
   // Ends every executor, and removes their scratch files. Called once, after the last tick.
   virtual void stop(const Progress& progress) = 0;
 };

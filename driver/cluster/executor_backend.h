@@ -38,6 +38,7 @@ struct Progress {
   std::int64_t tasks_done = 0;
   std::int64_t tasks = 0;
   int executors = 0;
+  std::string resumed{};  // What was taken up from an earlier attempt, in a sentence, or empty.
 
   bool operator==(const Progress&) const = default;
 };
@@ -75,6 +76,10 @@ class ExecutorBackend {
 
   // Called when the progress has changed, at most once a second and once more before stop().
   virtual void report(const Progress& /*progress*/) {}
+
+  // See Cluster::announce_side_effects. It is called without the RemoteCluster's lock, and may
+  // block.
+  virtual void announce_side_effects() {}
 
   // Removes every executor, and waits a bounded time for that. May be called again.
   virtual void stop() = 0;

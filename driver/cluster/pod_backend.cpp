@@ -54,15 +54,6 @@ bool is_handing_off(const kube::Pod& pod) {
   return (pod.running || (pod.grace_ends && !pod.exit_code)) && !pod.terminal && !overdue;
 }
 
-// Whether the pod was evicted for exceeding its own limit on an emptyDir or on ephemeral storage.
-// Such a pod has the reason "Evicted". An eviction that the cluster causes sets the condition
-// DisruptionTarget, and `disruption` then has that condition's reason instead. The exception is a
-// node under pressure that refuses to start a pod, which is recognised by its message.
-bool has_passed_storage_limit(const kube::Pod& pod) {
-  return pod.disruption && pod.disruption->reason == "Evicted" &&
-         pod.disruption->message.find("The node ") == std::string::npos;
-}
-
 // A pod that was deleted or disrupted is not the application's fault, unless it ran out of memory.
 ExitCause exit_cause_of(const kube::Pod& pod, const kube::Cause& ending) {
   const bool taken_away = pod.deleting || pod.disruption;
@@ -117,8 +108,16 @@ class PodBackend final : public ExecutorBackend {
 
   void report(const Progress& now) override {
     update_and_wake([&] {
-      desired_.progress = {now.stages_done, now.stages, now.tasks_done, now.tasks, now.executors};
+      desired_.progress = {now.stages_done, now.stages, now.tasks_done, now.tasks,
+                           now.executors,   {},         now.resumed};
     });
+  }
+
+  void announce_side_effects() override {
+    const std::lock_guard lock(announcing_);
+    if (has_announced_) return;
+    setup_.announce_side_effects();
+    has_announced_ = true;
   }
 
   void stop() override {
@@ -218,7 +217,7 @@ class PodBackend final : public ExecutorBackend {
   // Fails the backend at the first such eviction. A replacement would get the same limit and the
   // same files, and would be evicted too.
   void fail_if_over_storage_limit(const kube::Pod& pod) {
-    if (!has_passed_storage_limit(pod) || std::exchange(has_reported_limit_, true)) return;
+    if (!pod.has_passed_storage_limit() || std::exchange(has_reported_limit_, true)) return;
     observer_.backend_failed(fmt::format(
         "Kubernetes evicted the executor's pod {} for passing a limit on its storage: {} Raise "
         "that limit (the sizeLimit of executors.shuffleVolume.emptyDir, or ephemeral-storage in "
@@ -324,19 +323,23 @@ class PodBackend final : public ExecutorBackend {
     return "";
   }
 
-  // Writes the progress into an annotation of the driver's pod, or of the Lease in client mode.
-  // Progress is only informative, so a failure here is ignored and must not hold up executors.
+  // Writes the progress into an annotation of the driver's pod, or of the Lease in client mode, and
+  // with it that the driver can be started again. A failure here must not hold up executors, so it
+  // is ignored, and the next pass tries again.
   void publish(const kube::JobProgress& progress) {
-    if (progress == published_) return;
+    if (progress == published_ && !must_report_restartable_) return;
     const kube::JobFile& job = setup_.job;
     Json changes;
     changes["metadata"]["annotations"][kube::kProgressAnnotation] =
         kube::to_text(progress.to_json());
+    if (must_report_restartable_)
+      changes["metadata"]["annotations"][kube::kRestartableAnnotation] = "true";
     try {
       setup_.api.patch(job.lease.empty() ? pods_.path_of(job.driver_pod)
                                          : kube::leases_in(job.name_space).path_of(job.lease),
                        changes);
       published_ = progress;
+      must_report_restartable_ = false;
     } catch (const Error& error) {
       log(LogLevel::kDebug, "cannot publish the progress: {}", error.what());
     }
@@ -366,11 +369,16 @@ class PodBackend final : public ExecutorBackend {
   DesiredState desired_;
   bool changed_ = false;
 
+  std::mutex announcing_;
+  bool has_announced_ = false;
+
   // Only the backend's thread touches the members of this group, so they need no lock.
   std::map<ExecutorId, Launched> launched_;
   Backoff creation_;
   std::string refusal_;  // Why a pod that is wanted has not been created.
   kube::JobProgress published_;
+  // Without the driver's folder, the saves of one attempt cannot be told from those of the next.
+  bool must_report_restartable_ = !setup_.job.driver_folder.empty();
   bool has_reported_limit_ = false;
 
   std::once_flag stopped_;

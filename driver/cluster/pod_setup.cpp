@@ -2,15 +2,25 @@
 // writes the termination message.
 #include "driver/cluster/pod_setup.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <cstdlib>
 #include <fstream>
+#include <thread>
 
+#include "core/base/log.h"
+#include "core/os/file.h"
+#include "core/settings.h"
 #include "driver/cluster/pod_backend.h"
 #include "driver/cluster/program_start.h"
+#include "kube/http_status.h"
 #include "kube/login/access.h"
 #include "kube/objects.h"
+#include "launcher/kept_upload.h"
 #include "launcher/source.h"
+#include "storage/fs/remote/connector_client.h"
 
 namespace iskra::detail {
 namespace {
@@ -50,7 +60,71 @@ Json arguments_of(const Json& pod) {
   return nullptr;
 }
 
+// How many programs have been drivers in this pod before this one. Each leaves a file that says so.
+int count_earlier_programs(const std::string& folder) {
+  for (int count = 0;; ++count) {
+    const std::string path = fmt::format("{}/iskra-driver-{}", folder, count);
+    const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR));
+    if (file.get() >= 0) return count;
+    if (errno != EEXIST) throw_errno("cannot create " + path);
+  }
+}
+
+// The job needs its program until the driver has exited with success, which may be long after a
+// Context has ended. A child that the driver has forked inherits the handler, and must not act.
+void remove_kept_upload_at_success() {
+  static const pid_t driver = getpid();
+  const auto remove = [](int code, void* /*argument*/) {
+    const std::string folder = environment_variable(kube::kUploadFolderVariable);
+    if (code != 0 || folder.empty() || getpid() != driver) return;
+    // The exiting thread has lost its thread-local objects, which a store's client needs.
+    std::thread([&] {
+      try {
+        KeptUpload(folder).remove();
+      } catch (const Error& error) {
+        log(LogLevel::kWarn, "the copy of the program is left behind: {}", error.what());
+      }
+      stop_connector();
+    }).join();
+  };
+  on_exit(remove, nullptr);
+}
+
+JobAttempt attempt_of(const kube::JobFile& job, std::string secret, const std::string& program) {
+  return {job.job_uid, std::move(secret), kube::Pod::from(job.executor_pod).attempt,
+          sha256(job.job_uid + ' ' + program)};
+}
+
+std::optional<JobAttempt> find_job_attempt() {
+  if (const std::string path = environment_variable(kube::kClientFileVariable); !path.empty()) {
+    const auto client = kube::ClientFile::parse(kube::read_mounted_file(path));
+    return attempt_of(kube::JobFile::parse(client.job_file), client.secret, random_token(8));
+  }
+  const std::string path = environment_variable(kube::kJobFileVariable);
+  if (path.empty()) return std::nullopt;
+  const auto job = kube::JobFile::parse(kube::read_mounted_file(path));
+  std::string secret = kube::read_mounted_file(job.secret_file);
+  if (job.driver_folder.empty()) return attempt_of(job, std::move(secret), random_token(8));
+  const int earlier = count_earlier_programs(job.driver_folder);
+  if (earlier == 0) remove_kept_upload_at_success();
+  // Each program knows only its own saves, and so not whether another has overwritten its input.
+  if (earlier > 0) {
+    PodSetup{.api = kube::ApiClient(kube::in_cluster_credentials()), .job = job}
+        .announce_side_effects();
+  }
+  return attempt_of(job, std::move(secret), std::to_string(earlier));
+}
+
 }  // namespace
+
+std::optional<JobAttempt> job_attempt(const Settings& settings) {
+  // A program in the driver's pod saves for the job under any master. In client mode, a program
+  // that has inherited the job's variable may have nothing to do with it.
+  const bool is_in_pod = !environment_variable(kube::kJobFileVariable).empty();
+  if (!is_in_pod && settings.master.kind != Master::Kind::kKubernetes) return std::nullopt;
+  static const std::optional<JobAttempt> attempt = find_job_attempt();
+  return attempt;
+}
 
 PodSetup PodSetup::from_environment() {
   const std::string client_file = environment_variable(kube::kClientFileVariable);
@@ -63,6 +137,32 @@ PodSetup PodSetup::from_environment() {
         "name it in a job that you create with kubectl apply");
   }
   return setup_of_pod(job_file, host);
+}
+
+// The operator decides on a restart from one version of the pod. If that version shows the pod's
+// end and not the annotation, the annotation came later, and the check after it sees that end too.
+void PodSetup::announce_side_effects() const {
+  constexpr int kMostTries = 8;
+  if (job.driver_pod.empty()) return;  // Nobody starts a client again.
+  const std::string path = kube::pods_in(job.name_space).path_of(job.driver_pod);
+  Json changes;
+  changes["metadata"]["annotations"][kube::kSideEffectsAnnotation] = "true";
+  Json pod;
+  for (int tries = 1;; ++tries) {
+    try {
+      api.patch(path, changes);
+      pod = api.get(path);
+      break;
+    } catch (const IoError& error) {
+      if (tries == kMostTries || kube::is_status(error, kube::kForbidden)) {
+        throw IoError(
+            fmt::format("cannot tell Kubernetes that this job has side effects: {}", error.what()));
+      }
+      std::this_thread::sleep_for(kube::retry_delay(tries, error));
+    }
+  }
+  if (pod.is_null() || kube::Pod::from(pod).ending())
+    throw IoError("the driver's pod is being ended, so it starts no work that has side effects");
 }
 
 std::string PodSetup::pod_name(ExecutorId id) const {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "core/base/ids.h"
@@ -13,6 +14,21 @@
 namespace iskra::detail {
 
 class BundleSource;
+struct Settings;
+
+// Which attempt of which IskraJob this process drives.
+struct JobAttempt {
+  std::string job_uid;
+  std::string secret;
+  int number = 1;
+  // The token of the job's saves (SaveOwner::token). A pod may run several programs, as a shell
+  // script does, so it also says which of those this process is.
+  std::string save_token;
+};
+
+// Returns nothing unless this process is the driver of an IskraJob, in a pod or in client mode.
+// Throws ConfigError or IoError if the job's files cannot be read.
+std::optional<JobAttempt> job_attempt(const Settings& settings);
 
 struct PodSetup {
   kube::ApiClient api;
@@ -26,6 +42,10 @@ struct PodSetup {
   // Reads the setup from the files and variables that the operator gives a driver pod, or that
   // `iskra submit` gives a driver in client mode. Throws ConfigError if this process has neither.
   static PodSetup from_environment();
+
+  // Notes on the driver's pod that it must not be started again by default. Throws IoError if the
+  // API server cannot be reached, or if the pod is being ended already.
+  void announce_side_effects() const;
 
   [[nodiscard]] std::string pod_name(ExecutorId id) const;
 

@@ -66,6 +66,8 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
     if (++ticks_ % kTicksBetweenReports == 0) report(progress);
   }
 
+  void announce_side_effects() override { backend_->announce_side_effects(); }
+
   void stop(const Progress& progress) override {
     {
       const std::lock_guard lock(mutex_);

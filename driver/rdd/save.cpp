@@ -32,8 +32,8 @@ struct OldFiles {
       const std::string subject = is_checksum ? name.substr(1, name.size() - sizeof ".crc") : name;
       const bool is_part = !child.is_folder && is_part_name(subject);
       if (is_part) parts.push_back(name);
-      has_others |=
-          !is_part && subject != kSuccessName && name != kTemporaryName && name != kUpdatesName;
+      has_others |= !is_part && subject != kSuccessName && name != kTemporaryName &&
+                    name != kUpdatesName && name != kReceiptsName;
     }
   }
 
@@ -57,18 +57,23 @@ void run_save(const Sink& sink, const SaveFormat& format) {
   const std::string folder = files.resolve(sink.folder);
   check_save_is_outside_logged_tables(files, folder);
 
+  // This comes first, since it clears what earlier attempts have left. The folder may hold anything
+  // that the job has saved since, and a save that will not be committed needs no checks.
+  Saves& saves = sink.node->session->saves();
+  const bool is_replay = saves.is_next_committed(folder);
+
   // Other files can only stay if the save changes the folder in place.
   const bool swaps_parts = format.replaces_only_parts && OldFiles(files, folder).has_others;
   const SaveMode mode = swaps_parts ? SaveMode::kAppend : sink.mode;
   const bool overwrites = mode == SaveMode::kOverwrite;
 
-  Saves& saves = sink.node->session->saves();
   const Listings kept =
       overwrites || replaces_partitions || swaps_parts ? inputs_of(sink.node) : Listings();
   std::vector<const Listing*> inputs;
   for (const auto& listing : kept) inputs.push_back(listing.get());
   const bool has_saved_there = !inputs.empty() && saves.has_saved(folder);
   const auto check_destination = [&] {
+    if (is_replay) return;
     if (overwrites) check_overwrite(folder, inputs, has_saved_there);
     if (overwrites && format.replaces_only_parts && OldFiles(files, folder).has_others)
       throw IoError("cannot overwrite " + folder + ": another file has appeared there meanwhile");
@@ -83,7 +88,9 @@ void run_save(const Sink& sink, const SaveFormat& format) {
     return old;
   };
   check_destination();
-  saves.save({folder, mode, format.ending + extension_of(format.compression), find_replaced},
+  const std::string call = describe(define(sink.call, NodeKind::kSource, sink.function, {}, 0));
+  saves.save({folder, mode, format.ending + extension_of(format.compression), find_replaced,
+              sink.mode, call},
              [&](const Staging& staging) {
                const SaveArguments arguments{staging, format.compression, format.arguments,
                                              format.partitioning};

@@ -15,6 +15,7 @@ namespace {
 constexpr const char* kJobFolder = "/var/run/iskra/job";
 constexpr const char* kJobFileName = "job.json";
 constexpr const char* kShuffleFolder = "/var/run/iskra/shuffle";
+constexpr const char* kResumeFolder = "/var/run/iskra/shuffle/iskra-resume";
 
 bool shares_shuffle(const JobSpec& spec) { return spec.shuffle_volume.contains("sharedClaim"); }
 
@@ -117,6 +118,14 @@ std::string driver_pod_name(const IskraJob& job, int attempt) {
   return base_name(job) + "-driver" + attempt_suffix(attempt);
 }
 
+std::string upload_folder(const IskraJob& job) {
+  if (job.spec.upload_sha256.empty() || job.spec.client_mode) return "";
+  std::string folder = job.spec.resume_dir().value_or("");
+  if (folder.empty() && shares_shuffle(job.spec)) folder = kResumeFolder;
+  if (folder.ends_with('/')) folder.pop_back();
+  return folder.empty() ? "" : fmt::format("{}/program-{}", folder, job.uid);
+}
+
 Json job_secret(const IskraJob& job, const std::string& secret) {
   Json object = {{"apiVersion", "v1"},
                  {"kind", "Secret"},
@@ -147,7 +156,8 @@ JobFile job_file(const IskraJob& job, const JobDefaults& defaults, int attempt) 
           .upload_sha256 = spec.upload_sha256,
           .start_deadline_seconds =
               spec.start_deadline ? static_cast<int>(spec.start_deadline->count()) : 0,
-          .conf = settings(job)};
+          .conf = settings(job),
+          .driver_folder = spec.client_mode ? "" : kScratchFolder};
 }
 
 Json driver_pod(const IskraJob& job, const JobDefaults& defaults, int attempt) {
@@ -156,7 +166,12 @@ Json driver_pod(const IskraJob& job, const JobDefaults& defaults, int attempt) {
   builder.pod()["metadata"]["name"] = driver_pod_name(job, attempt);
   builder.pod()["metadata"]["finalizers"].push_back(kOutcomeFinalizer);
   add_job_file(builder, job_file(job, defaults, attempt));
-  if (shares_shuffle(job.spec)) add_shuffle_volume(builder, job.spec.shuffle_volume);
+  if (shares_shuffle(job.spec)) {
+    add_shuffle_volume(builder, job.spec.shuffle_volume);
+    builder.set_variable(kResumeDirVariable, kResumeFolder);
+  }
+  if (const std::string folder = upload_folder(job); !folder.empty())
+    builder.set_variable(kUploadFolderVariable, folder);
   auto conf = settings(job);
   conf.emplace("iskra.local.dir", kScratchFolder);
   builder.set_variable(kConfVariable, to_text(conf));

@@ -27,4 +27,8 @@ Json driver_pod(const IskraJob& job, const JobDefaults& defaults, int attempt = 
 // carries the job file.
 Json client_lease(const IskraJob& job, const JobDefaults& defaults);
 
+// The folder in which the job's drivers keep a program that was sent along, or an empty string if
+// it was not, or if the job has no folder that outlives a driver.
+std::string upload_folder(const IskraJob& job);
+
 }  // namespace iskra::detail::kube

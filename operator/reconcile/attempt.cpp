@@ -52,10 +52,30 @@ void judge_executors(const Observed& observed, Attempt& attempt) {
   }
 }
 
+// The kubelet says that it has evicted a pod only once the pod's phase is final, which is after its
+// containers have ended.
+bool awaits_cause(const Pod& driver) {
+  return driver.was_signalled() && !driver.terminal && !driver.deleting &&
+         !driver.has_live_containers;
+}
+
 void judge_driver(const Observed& observed, const Pod& driver, Attempt& attempt) {
   attempt.created = driver.created;
   attempt.progress = driver.progress;
+  // A driver announces side effects before it starts them. So one that has said nothing yet is as
+  // safe to start again as the one before it.
+  const IskraJob& job = *observed.job;
+  const bool has_program = job.spec.upload_sha256.empty() || !upload_folder(job).empty();
+  attempt.has_side_effects = driver.has_side_effects;
+  attempt.restartable =
+      (driver.is_restartable || job.status.restartable) && has_program && !driver.has_side_effects;
+  if (attempt.restartable && awaits_cause(driver)) {
+    attempt.verdict = {JobPhase::kRunning, "DriverStopping",
+                       "the driver was stopped by a signal, and its kubelet has yet to say why"};
+    return;
+  }
   if (const auto ending = driver.ending()) {
+    attempt.disrupted = ending->reason == "Disrupted" && !driver.has_passed_storage_limit();
     attempt.verdict = {.phase = driver.exit_code == 0 ? JobPhase::kComplete : JobPhase::kFailed,
                        .reason = "Driver" + ending->reason,
                        .message = "the driver " + ending->message,

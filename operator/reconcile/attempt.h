@@ -21,6 +21,10 @@ struct Attempt {
   // The driver's pod has yet to run, or the driver has asked for executors and none has run. The
   // start deadline applies only in this state.
   bool starting = false;
+  // The driver was evicted, preempted or lost with its node, through no fault of its own.
+  bool disrupted = false;
+  bool restartable = false;       // What status.restartable is to be.
+  bool has_side_effects = false;  // The driver has said so.
   std::optional<JobProgress> progress;
   ExecutorCounts executors;
   std::optional<Time> requeue_at;  // When to judge the attempt again, even if nothing changes.

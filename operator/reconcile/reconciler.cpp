@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "kube/api_client.h"
+#include "operator/objects/job_objects.h"
 #include "operator/reconcile/attempt.h"
 #include "operator/reconcile/status.h"
 
@@ -24,6 +25,9 @@ constexpr auto kForceDeleteDelay = 10s;
 constexpr auto kContentionPeriod = 2s;
 
 constexpr std::size_t kMaxFailureBytes = 1024;
+
+// How often a job without a backoffLimit is started again after a disruption.
+constexpr int kMostRestarts = 6;
 
 // The delay before a retry is that of a Kubernetes Job: 10 s, doubled with each failure, and at
 // most six minutes.
@@ -86,6 +90,13 @@ Verdict judge_back_off(const JobStatus& status) {
           "a retry at " + format_time(status.last_failure->time + back_off(status.failures))};
 }
 
+std::string_view why_not_restartable(const IskraJob& job, const Attempt& attempt) {
+  if (attempt.has_side_effects) return "it had started work with side effects, such as a foreach";
+  if (!job.spec.upload_sha256.empty() && upload_folder(job).empty())
+    return "the job has no durable folder for the program that was sent along";
+  return "it had not reported that it is safe to retry";
+}
+
 // One reconciliation of a job that has not finished. It updates a copy of the job's status, and
 // appends its actions to `actions`.
 class JobReconciler {
@@ -127,6 +138,7 @@ class JobReconciler {
     status_.attempts = attempt.number;
     status_.driver_pod = attempt.driver_pod;
     status_.executors = attempt.executors;
+    status_.restartable = attempt.restartable;
     if (attempt.progress) {
       status_.progress = attempt.progress;
       status_.progress->waiting.clear();  // The status's message already says this.
@@ -140,18 +152,23 @@ class JobReconciler {
   }
 
   // Records the end of an attempt. A failure within the backoff limit leads to a retry, and any
-  // other end finishes the job.
+  // other end finishes the job. A job that sets no limit has one only for disruptions.
   void conclude(const Attempt& attempt) {
     Verdict verdict = attempt.verdict;
-    if (verdict.phase == JobPhase::kFailed && ++status_.failures <= job_.spec.backoff_limit) {
+    const int limit = job_.spec.backoff_limit.value_or(
+        attempt.disrupted && attempt.restartable ? kMostRestarts : 0);
+    if (verdict.phase == JobPhase::kFailed && ++status_.failures <= limit) {
       status_.last_failure = {verdict.reason, fit_message(verdict.message, kMaxFailureBytes),
                               attempt.driver_pod, now_};
       clear_attempt();
       verdict = judge_back_off(status_);
-    } else if (verdict.phase == JobPhase::kFailed && job_.spec.backoff_limit > 0) {
+    } else if (verdict.phase == JobPhase::kFailed && limit > 0) {
       verdict.reason = "BackoffLimitExceeded";
       verdict.message =
           fmt::format("{} attempts failed; in the last, {}", status_.failures, verdict.message);
+    } else if (attempt.disrupted && !job_.spec.backoff_limit) {
+      verdict.message = fmt::format("{} (not started again, since {})", verdict.message,
+                                    why_not_restartable(job_, attempt));
     }
     if (attempt.presumed) {
       record_once_confirmed(verdict);

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "driver/job_scope.h"
+#include "driver/saves.h"
 #include "python/native/job_statuses.h"
 #include "python/native/objects.h"
 
@@ -21,7 +22,8 @@ auto interruptibly(Work work) {
   auto result = task.get_future();
   const py::gil_scoped_release unlocked;
   // If an exception unwinds past the AsyncAction, its destructor cancels the work.
-  const AsyncAction action([&task, tags = job_tags()] {
+  const AsyncAction action([&task, tags = job_tags(), caller = calling_thread()] {
+    calling_thread() = caller;
     job_tags() = tags;
     JobScope::current()->set_running(nullptr);  // The work may wait for a store before any job.
     task();

@@ -96,12 +96,8 @@ void bind_files(py::module_& module) {
     for (const FileInfo& file : listing.files) files.emplace_back(file.path, file.size);
     return files;
   });
-  module.def("exists", [](const std::string& path) {
-    return interruptibly([&] {
-      const FileSystem& files = file_system_for(path);
-      return files.find(files.resolve(path)).has_value();
-    });
-  });
+  module.def("exists",
+             [](const std::string& path) { return interruptibly([&] { return is_taken(path); }); });
   module.def("read_file", [](const std::string& path, std::optional<std::int64_t> most) {
     return bytes_of(interruptibly([&] {
       const InputFile file(path);

@@ -53,6 +53,7 @@ CommitRecord CommitRecord::parse(std::string_view text, const std::string& path)
       record.replaced.push_back(path_in_folder(old));
     }
   }
+  if (json.contains("receipt")) record.receipt = name(json.at("receipt"));
   return record;
 } catch (const Json::exception& error) {
   throw IoError(fmt::format("{} is damaged: {}", path, error.what()));
@@ -74,6 +75,7 @@ std::string CommitRecord::text() const {
     json["replaced"] = replaced;
     json["had_success"] = had_success_mark;
   }
+  if (!receipt.empty()) json["receipt"] = receipt;
   return json.dump();
 }
 

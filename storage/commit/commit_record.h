@@ -23,6 +23,8 @@ struct CommitRecord {
   // _SUCCESS before.
   std::vector<std::string> replaced{};
   bool had_success_mark = false;
+
+  std::string receipt{};  // The name of the save's receipt (receipts.h), or empty if it has none.
 };
 
 }  // namespace iskra::detail

@@ -24,11 +24,19 @@
 #include <filesystem>
 
 #include "core/os/file.h"
+#include "storage/commit/leftovers.h"
+#include "storage/commit/receipts.h"
 
 namespace iskra::detail {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view kStagingPrefix = ".iskra-staging-";
+// Follows the staging folder's name in that of an old output which has been moved aside.
+constexpr const char* kAsideSuffix = "-old";
+// The folder in the staging folder where a commit gathers the new output.
+constexpr const char* kWholeName = "whole";
 
 // Some file systems have nothing to sync, and say so with an error.
 void sync_descriptor(int descriptor, const std::string& path) {
@@ -139,16 +147,16 @@ void copy_access(const fs::path& from, const fs::path& to) {
 
 class LocalOutput final : public StagedOutput {
  public:
-  LocalOutput(const fs::path& path, SaveMode mode, Sync sync)
+  LocalOutput(const fs::path& path, SaveMode mode, Sync sync, const SaveIdentity& identity)
       : destination_(mode == SaveMode::kOverwrite ? target_of(path) : path),
-        staging_(destination_.parent_path() / (".iskra-staging-" + random_token(8))),
+        staging_(destination_.parent_path() / (std::string(kStagingPrefix) + identity.token)),
         attempts_(staging_ / attempts_folder_name(sync)),
         existing_ancestor_(destination_.parent_path()),
         mode_(mode),
         sync_(sync),
         original_(open(destination_.c_str(), O_PATH | O_CLOEXEC)),
         original_mark_(open((destination_ / kSuccessName).c_str(), O_PATH | O_CLOEXEC)) {
-    check_destination();
+    if (!identity.is_replay) check_destination();
     while (existing_ancestor_.has_relative_path() && !occupied(existing_ancestor_)) {
       existing_ancestor_ = existing_ancestor_.parent_path();
     }
@@ -157,13 +165,13 @@ class LocalOutput final : public StagedOutput {
     std::move(remove_staging).Cancel();
   }
   ~LocalOutput() override {
-    if (!holds_only_copy_) remove_tree(staging_);
+    if (!holds_only_copy_ && !keeps_staged_) remove_tree(staging_);
   }
 
   [[nodiscard]] std::string staging_folder() const override { return attempts_; }
 
   void commit(const std::vector<StagedPart>& parts) override {
-    const fs::path whole = staging_ / "whole";
+    const fs::path whole = staging_ / kWholeName;
     make_folder(whole);
     LocalPart(attempts_ / kSuccessName).close();
     const std::set<std::string> partitions = folders_of(parts);
@@ -175,6 +183,7 @@ class LocalOutput final : public StagedOutput {
       move_file(attempts_ / fs::path(part.staged_name).filename(), whole / part.final_name);
     }
     move_file(attempts_ / kSuccessName, whole / kSuccessName);
+    add_receipts(whole);
     if (sync_ == Sync::kOn) {
       for (const std::string& partition : partitions) sync_folder(whole / partition);
       sync_folder(whole);
@@ -231,6 +240,16 @@ class LocalOutput final : public StagedOutput {
     copy_access(destination_, path);
   }
 
+  // Gives the new output this save's receipt, and those of the output that it replaces.
+  void add_receipts(const fs::path& whole) const {
+    std::vector<std::string> names;
+    for (const Receipt& receipt : receipts_in(local_file_system(), destination_)) {
+      if (!receipt.has_expired()) names.push_back(receipt.name());
+    }
+    if (!receipt_.empty()) names.push_back(receipt_);
+    if (!names.empty()) create_empty_files(whole / kReceiptsName, names, whole, sync_);
+  }
+
   // Whether `folder` is a finished output, and not the one that stood there when this save began.
   // An update keeps the folder, and gives it a new _SUCCESS.
   [[nodiscard]] bool is_rivals_output(const fs::path& folder) const {
@@ -277,7 +296,7 @@ class LocalOutput final : public StagedOutput {
   // For file systems that cannot exchange two paths, such as NFS. The old output is moved aside,
   // but not into the staging folder, so that no cleanup deletes it before the new one is in place.
   void replace_by_two_renames(const fs::path& whole) const {
-    const fs::path old = staging_.string() + "-old";
+    const fs::path old = staging_.string() + kAsideSuffix;
     move_file(destination_, old);
     try {
       if (is_rivals_output(old)) throw_rival();
@@ -307,9 +326,44 @@ class LocalOutput final : public StagedOutput {
 
 }  // namespace
 
-std::unique_ptr<StagedOutput> stage_local_output(const std::string& path, SaveMode mode,
-                                                 Sync sync) {
-  return std::make_unique<LocalOutput>(path, mode, sync);
+std::unique_ptr<StagedOutput> stage_local_output(const std::string& path, SaveMode mode, Sync sync,
+                                                 const SaveIdentity& identity) {
+  return std::make_unique<LocalOutput>(path, mode, sync, identity);
+}
+
+std::string local_place_of(const std::string& path) {
+  std::error_code error;
+  const fs::path place = fs::weakly_canonical(target_of(path), error);
+  return error ? path : place.string();
+}
+
+// A commit on a disk is one rename, so none is ever half done, but for the two renames that stand
+// in for an exchange.
+bool clear_local_outputs(const Leftovers& leftovers) {
+  const fs::path destination = local_place_of(leftovers.destination);
+  const fs::path parent = destination.parent_path();
+  std::vector<fs::path> found;
+  std::error_code error;
+  for (fs::directory_iterator at(parent, error); !error && at != fs::directory_iterator();
+       at.increment(error)) {
+    const std::string name = at->path().filename();
+    if (name.starts_with(kStagingPrefix) && leftovers.includes(name.substr(kStagingPrefix.size())))
+      found.push_back(at->path());
+  }
+  // These folders may hold the old output, which must stay until the new one is on the disk.
+  if (!found.empty() && leftovers.sync == Sync::kOn) sync_folder(parent);
+  for (const fs::path& folder : found) {
+    const bool is_aside = folder.native().ends_with(kAsideSuffix);
+    if (is_aside && !occupied(destination)) {
+      move_file(folder, destination);
+    } else if (is_aside || !leftovers.keeps_staged) {
+      remove_tree(folder);
+    } else {
+      remove_tree(folder / kWholeName);
+      fs::remove(folder / attempts_folder_name(leftovers.sync) / kSuccessName, error);
+    }
+  }
+  return !found.empty();
 }
 
 const char* attempts_folder_name(Sync sync) {
@@ -321,6 +375,26 @@ void sync_folder(const std::string& path) {
   if (folder.get() >= 0) return sync_descriptor(folder.get(), path);
   if (errno != EACCES) throw_errno("cannot open " + path);
   sync();  // A folder that may be written but not read can be synced only with everything else.
+}
+
+void create_empty_files(const std::string& folder, const std::vector<std::string>& names,
+                        const std::string& model, Sync sync) {
+  constexpr int kMostTries = 5;
+  for (const std::string& name : names) {
+    const std::string path = child_path(folder, name);
+    // Another job may remove the folder, which it has found empty, between two of these steps.
+    for (int tries = 1;; ++tries) {
+      const Descriptor file(open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE));
+      if (file.get() >= 0) break;
+      if (errno != ENOENT || tries == kMostTries) throw_errno("cannot create " + path);
+      if (mkdir(folder.c_str(), ACCESSPERMS) == 0) {
+        copy_access(model, folder);
+      } else if (errno != EEXIST) {
+        throw_errno("cannot make the folder " + folder);
+      }
+    }
+  }
+  if (sync == Sync::kOn) sync_folder(folder);
 }
 
 void move_file(const std::string& from, const std::string& to) {

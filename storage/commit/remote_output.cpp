@@ -17,6 +17,8 @@
 #include "core/os/file.h"
 #include "storage/commit/commit_lock.h"
 #include "storage/commit/commit_record.h"
+#include "storage/commit/leftovers.h"
+#include "storage/commit/receipts.h"
 #include "storage/fs/address.h"
 #include "storage/fs/parallel.h"
 #include "storage/fs/remote/remote_file_system.h"
@@ -24,17 +26,23 @@
 namespace iskra::detail {
 namespace {
 
+// The mark in the folder of a save whose request may have landed in another job's output.
+constexpr const char* kOvertaken = "/_overtaken";
+
 // One save into a folder of a store. The driver's thread that runs the save owns it, and the commit
 // spreads its requests over more threads.
 class RemoteOutput final : public StagedOutput {
  public:
-  RemoteOutput(const RemoteFileSystem& files, std::string folder, SaveMode mode)
+  RemoteOutput(const RemoteFileSystem& files, std::string folder, SaveMode mode,
+               const SaveIdentity& identity)
       : files_(files),
         folder_(std::move(folder)),
         temporary_(inside(kTemporaryName)),
-        token_(random_token(8)),
+        token_(identity.token),
+
         staging_(child_path(temporary_, token_)),
-        mode_(mode) {
+        mode_(mode),
+        is_owned_(identity.is_owned) {
     if (Address(folder_).path.empty()) {
       throw IoError(fmt::format("cannot save as all of {}; name a folder in it", folder_));
     }
@@ -43,7 +51,8 @@ class RemoteOutput final : public StagedOutput {
       throw IoError(folder_ + " is a file, and a save overwrites only a folder");
     }
     existed_ = found.has_value();
-    if (existed_) old_entries();  // This throws if there are files and the save is no overwrite.
+    // This throws if there are files and the save is no overwrite.
+    if (existed_ && !identity.is_replay) old_entries();
     // If the ticket's request were abandoned, it could still land after the cleanup, and stay.
     const auto shield = shield_from_cancellation();
     lock_.emplace(files_, folder_, staging_);
@@ -52,7 +61,8 @@ class RemoteOutput final : public StagedOutput {
   ~RemoteOutput() override {
     const auto shield = shield_from_cancellation();
     try {
-      if (state_ == State::kStaged || state_ == State::kCommitted) discard();
+      const bool keeps = keeps_staged_ && source_.empty();
+      if ((state_ == State::kStaged && !keeps) || state_ == State::kCommitted) discard();
       if (state_ == State::kReplacing || state_ == State::kOvertaken) lock_->release();
     } catch (const std::exception& error) {
       log(LogLevel::kWarn, "{} may be left behind: {}", staging_, error.what());
@@ -66,7 +76,7 @@ class RemoteOutput final : public StagedOutput {
     // This check comes before the lock. If another job has saved here, "already exists" is a
     // clearer error than a lost ticket.
     const bool has_old = !old_entries().empty();
-    const CommitRecord record{token_, mode_, parts};
+    const CommitRecord record{.token = token_, .mode = mode_, .parts = parts, .receipt = receipt_};
     if (const std::vector<StagedPart> gone = unstaged(record); !gone.empty()) {
       throw IoError(fmt::format("{}/{} is gone; has another job saved into this folder?", staging_,
                                 gone.front().staged_name));
@@ -91,6 +101,9 @@ class RemoteOutput final : public StagedOutput {
     lock_and_publish(record, true);
   }
 
+  // Makes the destructor clean up as after a save that has made the folder, and has failed.
+  void take_over_cleanup() { is_cleaning_up_ = true; }
+
  private:
   // The state tells the destructor what it may clean up. A save becomes kReplacing at the first of
   // three points: when it revokes the tickets in a folder that has old files (acquire_lock), when
@@ -107,9 +120,11 @@ class RemoteOutput final : public StagedOutput {
     return child_path(folder_, name);
   }
 
-  // Whether the entry is where saves stage their parts, and so no part of any output.
+  // Whether the entry is where saves stage their parts or leave their receipts, and so no part of
+  // any output.
   [[nodiscard]] bool is_staging(const Entry& entry) const {
-    return entry.path == temporary_ || entry.path == inside(kUpdatesName);
+    return entry.path == temporary_ || entry.path == inside(kUpdatesName) ||
+           entry.path == inside(kReceiptsName);
   }
 
   static std::set<std::string_view> final_names(const CommitRecord& record) {
@@ -168,6 +183,10 @@ class RemoteOutput final : public StagedOutput {
     std::erase_if(others, [&](const Entry& save) { return save.path == source_; });
     remove_all(others);
     if (!others.empty()) files_.remove_if_empty(inside(kUpdatesName));
+    if (!record.receipt.empty()) {
+      while_locked([&] { write_receipt(files_, folder_, record.receipt, Sync::kOn); });
+      prune_receipts(files_, folder_, &Receipt::has_expired);
+    }
     while_locked([&] { files_.write_small(inside(kSuccessName), {}); });
     state_ = State::kCommitted;
   }
@@ -188,7 +207,7 @@ class RemoteOutput final : public StagedOutput {
       return;
     }
     state_ = State::kOvertaken;
-    files_.write_small(staging_ + "/_overtaken", {});
+    files_.write_small(staging_ + kOvertaken, {});
     lock_->remove_other_tickets();
     files_.remove({inside(kSuccessName)});
     throw_saved_meanwhile(folder_);
@@ -295,13 +314,19 @@ class RemoteOutput final : public StagedOutput {
   // Aborts the folder's pending uploads, if `are_dead` returns true after they have been listed.
   // They are in no reader's way and only cost money, so a failure is a warning. Those in
   // partitions may belong to a save into a partition's own folder, so they are aborted only if this
-  // save `owns_partitions`.
+  // save `owns_partitions`. A retry must remove all that the job has left, so a save that is part
+  // of one looks whether there is such a save.
   void abort_uploads(bool owns_partitions, const std::function<bool()>& are_dead) const {
     try {
       std::vector<StagedPart> uploads = files_.pending_uploads(folder_);
-      std::erase_if(uploads, [&](const StagedPart& upload) {
-        return !owns_partitions && upload.final_name.find('/') != std::string::npos;
-      });
+      for (const std::string& partition : folders_of(uploads)) {
+        if (owns_partitions ||
+            (is_owned_ && CommitLock::saves_into(files_, inside(partition)).empty()))
+          continue;
+        std::erase_if(uploads, [&](const StagedPart& upload) {
+          return lies_below(upload.final_name, partition);
+        });
+      }
       if (uploads.empty() || !are_dead()) return;
       in_parallel(uploads.size(), [&](std::size_t i) { files_.abort_upload(folder_, uploads[i]); });
     } catch (const IoError& error) {
@@ -328,7 +353,7 @@ class RemoteOutput final : public StagedOutput {
     const auto is_last = [&] { return CommitLock::saves_into(files_, folder_).empty(); };
     if (state_ == State::kStaged) abort_uploads(!existed_, is_last);
     files_.remove_if_empty(temporary_);
-    if (!existed_ && state_ == State::kStaged) files_.remove_if_empty(folder_);
+    if ((!existed_ || is_cleaning_up_) && state_ == State::kStaged) files_.remove_if_empty(folder_);
   }
 
   const RemoteFileSystem& files_;
@@ -338,8 +363,10 @@ class RemoteOutput final : public StagedOutput {
   std::string staging_;
   std::string source_;  // Where the staged files are: staging_, or another save's in finish().
   SaveMode mode_;
+  bool is_owned_;
   bool existed_ = false;
   bool is_source_gone_ = false;
+  bool is_cleaning_up_ = false;
   std::optional<CommitLock> lock_;
   std::atomic<State> state_ = State::kStaged;
   std::vector<Entry> placed_;  // The parts' final paths, from when the commit begins to place them.
@@ -349,14 +376,17 @@ class RemoteOutput final : public StagedOutput {
 // Finds a commit record that may be finished: that of a save which still has its ticket, so that no
 // other save has touched the folder since. Of several, an overwrite's is preferred, because it
 // replaces whatever the others have placed.
-std::optional<CommitRecord> valid_record(const RemoteFileSystem& files, const std::string& folder) {
+std::optional<CommitRecord> valid_record(const RemoteFileSystem& files,
+                                         const std::vector<Entry>& saves) {
   std::optional<CommitRecord> found;
-  for (const Entry& save : files.children(child_path(folder, kTemporaryName))) {
+  for (const Entry& save : saves) {
     const std::string path = child_path(save.path, CommitRecord::kName);
     if (!save.is_folder || !CommitLock::has_ticket(files, save.path) || !files.version(path))
       continue;
     if (found && found->mode == SaveMode::kOverwrite) break;
-    found = CommitRecord::parse(read_whole_file(path), path);
+    // HDFS shows a file before its bytes, so an empty record is of a commit that has done nothing.
+    if (const std::string text = read_whole_file(path); !text.empty())
+      found = CommitRecord::parse(text, path);
   }
   return found;
 }
@@ -364,8 +394,45 @@ std::optional<CommitRecord> valid_record(const RemoteFileSystem& files, const st
 }  // namespace
 
 std::unique_ptr<StagedOutput> RemoteFileSystem::stage_output(const std::string& path, SaveMode mode,
-                                                             Sync /*sync*/) const {
-  return std::make_unique<RemoteOutput>(*this, path, mode);
+                                                             Sync /*sync*/,
+                                                             const SaveIdentity& identity) const {
+  return std::make_unique<RemoteOutput>(*this, path, mode, identity);
+}
+
+bool clear_remote_outputs(const RemoteFileSystem& files, const Leftovers& leftovers) {
+  const std::string& folder = leftovers.destination;
+  const auto own_saves = [&] {
+    std::vector<Entry> saves = files.children(child_path(folder, kTemporaryName));
+    std::erase_if(saves, [&](const Entry& save) { return !leftovers.includes(name_of(save)); });
+    return saves;
+  };
+  std::vector<Entry> saves = own_saves();
+  if (saves.empty()) return false;
+  const SaveIdentity clearer(leftovers.new_token());
+  if (const std::optional<CommitRecord> record = valid_record(files, saves)) {
+    const bool is_whole =
+        files.version(child_path(child_path(folder, kReceiptsName), record->receipt)) &&
+        files.version(child_path(folder, kSuccessName));
+    if (!is_whole) {
+      log(LogLevel::kInfo, "finishing the commit into {} that an earlier attempt had begun",
+          folder);
+      RemoteOutput(files, folder, SaveMode::kOverwrite, clearer).finish(*record);
+      saves = own_saves();
+    }
+  }
+  std::erase_if(saves, [&](const Entry& save) {
+    return files.version(save.path + kOvertaken) ||
+           (leftovers.keeps_staged && !files.version(child_path(save.path, CommitRecord::kName)));
+  });
+  if (saves.empty()) return true;
+  // Its destructor aborts the uploads that these saves leave, and removes the folders left empty.
+  RemoteOutput cleanup(files, folder, SaveMode::kOverwrite, clearer);
+  cleanup.take_over_cleanup();
+  for (const Entry& save : saves) {
+    CommitLock::revoke_ticket(files, save.path);
+    files.remove(save);
+  }
+  return true;
 }
 
 std::optional<Resolution> finish_save(const std::string& path) {
@@ -373,8 +440,10 @@ std::optional<Resolution> finish_save(const std::string& path) {
   const std::string folder = files.resolve(path);
   if (!files.find(folder)) throw IoError(folder + " does not exist");
   const auto* const store = dynamic_cast<const RemoteFileSystem*>(&files);
-  if (const auto record = store != nullptr ? valid_record(*store, folder) : std::nullopt) {
-    RemoteOutput(*store, folder, SaveMode::kOverwrite).finish(*record);
+  const std::string temporary = child_path(folder, kTemporaryName);
+  if (const auto record =
+          store != nullptr ? valid_record(*store, files.children(temporary)) : std::nullopt) {
+    RemoteOutput(*store, folder, SaveMode::kOverwrite, {}).finish(*record);
     return Resolution::kFinished;
   }
   if (const std::optional<Resolution> resolution = resolve_updates(files, folder))

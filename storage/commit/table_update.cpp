@@ -10,6 +10,8 @@
 #include "core/base/log.h"
 #include "core/os/file.h"
 #include "storage/commit/commit_record.h"
+#include "storage/commit/leftovers.h"
+#include "storage/commit/receipts.h"
 #include "storage/fs/parallel.h"
 #include "storage/fs/remote/remote_file_system.h"
 
@@ -37,10 +39,12 @@ std::vector<std::string> new_files_of(const CommitRecord& record) {
 // One update. The driver's thread that runs the save owns it.
 class TableUpdate final : public StagedOutput {
  public:
-  TableUpdate(const FileSystem& files, std::string table, Sync sync, FindReplaced find_replaced)
+  TableUpdate(const FileSystem& files, std::string table, Sync sync, FindReplaced find_replaced,
+              const SaveIdentity& identity)
       : files_(files),
         table_(std::move(table)),
-        token_(random_token(8)),
+        token_(identity.token),
+        sync_(sync),
         own_folder_(child_path(inside(kUpdatesName), token_)),
         find_replaced_(std::move(find_replaced)) {
     const std::optional<Entry> found = files_.find(table_);
@@ -56,7 +60,7 @@ class TableUpdate final : public StagedOutput {
   ~TableUpdate() override {
     const auto shield = shield_from_cancellation();
     try {
-      if (!has_record_) discard();
+      if (!has_record_ && !keeps_staged_) discard();
     } catch (const std::exception& error) {
       log(LogLevel::kWarn, "{} may be left behind: {}", own_folder_, error.what());
     }
@@ -68,8 +72,8 @@ class TableUpdate final : public StagedOutput {
   void commit(const std::vector<StagedPart>& parts) override {
     lock_and_resolve_others();
     const auto shield = shield_from_cancellation();
-    const CommitRecord record{token_, SaveMode::kAppend, parts, find_replaced_(parts),
-                              has_success_mark()};
+    const CommitRecord record{
+        token_, SaveMode::kAppend, parts, find_replaced_(parts), has_success_mark(), receipt_};
     try {
       has_record_ = true;
       while_locked([&] { write_record(record); });
@@ -101,6 +105,14 @@ class TableUpdate final : public StagedOutput {
           table_, resolution == Resolution::kFinished ? "finished" : "undone");
     }
     return resolution;
+  }
+
+  // Removes the folders and the uploads of other updates that have no record. It needs the lock.
+  void remove_saves(const std::vector<Entry>& saves) const {
+    for (const Entry& save : saves) {
+      storage_->abort_uploads(std::string(name_of(save)));
+      storage_->remove(save);
+    }
   }
 
  private:
@@ -181,6 +193,10 @@ class TableUpdate final : public StagedOutput {
     const std::set<std::string> written = folders_of(record.parts);
     sync_folders(written);
     while_locked([&] { storage_->fail_whole_saves(); });
+    if (!record.receipt.empty()) {
+      while_locked([&] { write_receipt(files_, table_, record.receipt, sync_); });
+      prune_receipts(files_, table_, &Receipt::has_expired);
+    }
     remove_files(record.replaced, written);
     // pyarrow and Dask may have left this list of the table's files, which would hide the new ones.
     while_locked([&] { storage_->remove({inside("_metadata")}); });
@@ -208,6 +224,10 @@ class TableUpdate final : public StagedOutput {
     each_while_locked(record.parts, [&](const StagedPart& part) {
       storage_->remove({child_path(folder_of(record), part.staged_name)});
     });
+    if (!record.receipt.empty()) {
+      while_locked([&] { remove_receipt(files_, table_, record.receipt, sync_); });
+      storage_->remove_if_empty(inside(kReceiptsName));
+    }
     remove_files(names, {});
     close_record(record, record.had_success_mark);
     return Resolution::kUndone;
@@ -245,6 +265,7 @@ class TableUpdate final : public StagedOutput {
   const FileSystem& files_;
   std::string table_;
   std::string token_;
+  Sync sync_;
   std::string own_folder_;
   FindReplaced find_replaced_;
   bool existed_ = false;
@@ -255,8 +276,22 @@ class TableUpdate final : public StagedOutput {
 }  // namespace
 
 std::unique_ptr<StagedOutput> stage_update(const FileSystem& files, const std::string& table,
-                                           Sync sync, FindReplaced find_replaced) {
-  return std::make_unique<TableUpdate>(files, table, sync, std::move(find_replaced));
+                                           Sync sync, FindReplaced find_replaced,
+                                           const SaveIdentity& identity) {
+  return std::make_unique<TableUpdate>(files, table, sync, std::move(find_replaced), identity);
+}
+
+bool clear_updates(const FileSystem& files, const Leftovers& leftovers, bool has_committed) {
+  std::vector<Entry> saves = files.children(child_path(leftovers.destination, kUpdatesName));
+  const bool has_only_lock = !saves.empty() && std::ranges::none_of(saves, &Entry::is_folder);
+  std::erase_if(saves, [&](const Entry& save) { return !leftovers.includes(name_of(save)); });
+  if (saves.empty() && !(has_committed && has_only_lock)) return false;
+  // Taking the lock also waits for an earlier driver that is still committing.
+  TableUpdate clearer(files, leftovers.destination, leftovers.sync, {},
+                      SaveIdentity(leftovers.new_token()));
+  clearer.lock_and_resolve_others();
+  if (!leftovers.keeps_staged) clearer.remove_saves(saves);
+  return true;
 }
 
 void check_no_update_is_committing(const FileSystem& files, const std::string& table) {
@@ -269,7 +304,7 @@ void check_no_update_is_committing(const FileSystem& files, const std::string& t
 
 std::optional<Resolution> resolve_updates(const FileSystem& files, const std::string& table) {
   if (records_in(files, table).empty()) return std::nullopt;
-  return TableUpdate(files, table, Sync::kOn, {}).lock_and_resolve_others();
+  return TableUpdate(files, table, Sync::kOn, {}, {}).lock_and_resolve_others();
 }
 
 }  // namespace iskra::detail

@@ -7,13 +7,14 @@
 //   1. Resolve any commit that was cut off, as below.
 //   2. Write a CommitRecord, which names the new files and the old ones that they replace.
 //   3. Remove _SUCCESS, and place the new files.
-//   4. Remove the old files, and write _SUCCESS.
+//   4. Write the receipt, if the save has one. Remove the old files, and write _SUCCESS.
 //   5. Remove the record.
 //
 // While a record exists, readers refuse the table. Whoever next holds the lock resolves it from the
 // table alone. If all the replaced files are still there, the new ones are removed. So an append
 // that was cut off has never happened, and running it again adds its rows once. If a replaced file
-// is gone, step 4 has begun, and the commit is finished.
+// is gone, step 4 has begun, and the commit is finished. The receipt goes or stays with the new
+// files.
 #pragma once
 
 #include "storage/fs/file_system.h"
@@ -64,7 +65,8 @@ using FindReplaced = std::function<std::vector<std::string>(const std::vector<St
 
 // Begins an update of the folder `table`, which need not exist yet.
 std::unique_ptr<StagedOutput> stage_update(const FileSystem& files, const std::string& table,
-                                           Sync sync, FindReplaced find_replaced);
+                                           Sync sync, FindReplaced find_replaced,
+                                           const SaveIdentity& identity);
 
 // Throws IoError if an update of the table has begun to commit, and has not ended.
 void check_no_update_is_committing(const FileSystem& files, const std::string& table);

@@ -6,9 +6,12 @@
 
 #include <algorithm>
 
+#include "core/os/file.h"
 #include "storage/fs/address.h"
 
 namespace iskra::detail {
+
+SaveIdentity::SaveIdentity() : token(random_token(8)) {}
 
 const FileSystem& file_system_for(const std::string& path) {
   if (path.empty()) throw IoError("a path is empty");
@@ -41,7 +44,9 @@ std::string read_whole_file(const std::string& path) {
 std::unique_ptr<PartFile> create_task_part(Task& task, const Staging& staging,
                                            const std::string& folder, std::size_t number) {
   const std::string name = part_name(task.partition_id());
-  StagedPart names{fmt::format("{}-{}", name, task.task_attempt_id()), name + staging.ending};
+  // Every driver numbers its attempts anew, and the drivers of one job may share a staging folder.
+  StagedPart names{fmt::format("{}-{}-{}", name, task.task_attempt_id(), random_token(6)),
+                   name + staging.ending};
   if (!folder.empty()) {
     names.staged_name += fmt::format("-{}", number);
     names.final_name = child_path(folder, names.final_name);

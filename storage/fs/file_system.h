@@ -88,12 +88,25 @@ ISKRA_RECORD(Staging, folder, ending, skips_empty_parts)
 struct StagedPart {
   std::string staged_name;  // Its file in the staging folder. No other attempt uses this name.
   std::string final_name;   // Its path in the committed output, such as "day=1/part-00000".
-  std::int64_t size = 0;    // Set only on a store, which stages no file for an empty part.
+  std::int64_t size = 0;    // A store stages no file for an empty part.
   // If this is not empty, there is no staged file. The store has the bytes as a pending multipart
   // upload to the final name, and this text is what it takes to complete that upload.
   std::string upload{};
 };
 ISKRA_RECORD(StagedPart, staged_name, final_name, size, upload)
+
+// Which save an output belongs to. save_history.h says how a job that can be retried chooses this.
+struct SaveIdentity {
+  // That of a save which no other attempt needs to know.
+  SaveIdentity();
+  explicit SaveIdentity(std::string own_token, bool replays = false)
+      : token(std::move(own_token)), is_owned(true), is_replay(replays) {}
+
+  std::string token;      // Hexadecimal digits, which name the staging folder.
+  bool is_owned = false;  // Whether the save belongs to a job that can be retried.
+  // Whether an earlier attempt has committed it. What the destination holds is then no obstacle.
+  bool is_replay = false;
+};
 
 // An output while it is written, like Hadoop's OutputCommitter. The driver's thread that runs the
 // save owns it. Until commit(), the files at the destination are untouched. Destroying it removes
@@ -110,6 +123,17 @@ class StagedOutput {
 
   // Makes these parts, and _SUCCESS, appear at the destination.
   virtual void commit(const std::vector<StagedPart>& parts) = 0;
+
+  // Makes the destructor leave the parts of a save that has not begun to commit, for a later
+  // attempt to take up.
+  void keep_staged() { keeps_staged_ = true; }
+
+  // Makes the commit leave the receipt with this name (storage/commit/receipts.h).
+  void set_receipt(std::string name) { receipt_ = std::move(name); }
+
+ protected:
+  bool keeps_staged_ = false;
+  std::string receipt_;
 };
 
 class FileSystem {
@@ -146,9 +170,8 @@ class FileSystem {
       std::function<void(const StagedPart&)> report) const = 0;
   // Begins a save that makes all of the folder `path`. Throws if `mode` forbids what is there
   // already.
-  [[nodiscard]] virtual std::unique_ptr<StagedOutput> stage_output(const std::string& path,
-                                                                   SaveMode mode,
-                                                                   Sync sync) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<StagedOutput> stage_output(
+      const std::string& path, SaveMode mode, Sync sync, const SaveIdentity& identity) const = 0;
 
   // Only HDFS knows which hosts store a file. The scheduler prefers those hosts for its tasks.
   [[nodiscard]] virtual bool has_hdfs_blocks() const { return false; }

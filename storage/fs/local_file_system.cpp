@@ -36,6 +36,29 @@ class LocalReadable final : public ReadableFile {
   std::optional<FileVersion> pinned_;
 };
 
+// A task's part, which is reported with its size once it is closed.
+class MeasuredPart final : public PartFile {
+ public:
+  MeasuredPart(std::unique_ptr<PartFile> file, StagedPart part,
+               std::function<void(const StagedPart&)> report)
+      : file_(std::move(file)), part_(std::move(part)), report_(std::move(report)) {}
+
+  void write(std::string_view bytes) override {
+    file_->write(bytes);
+    part_.size += std::ssize(bytes);
+  }
+
+  void close() override {
+    file_->close();
+    report_(part_);
+  }
+
+ private:
+  std::unique_ptr<PartFile> file_;
+  StagedPart part_;
+  std::function<void(const StagedPart&)> report_;
+};
+
 std::string without_scheme(const std::string& path) {
   if (Address::scheme_of(path) != "file") return path.substr(path.starts_with("file:") ? 5 : 0);
   std::string bare = path.substr(std::string_view("file://").size());
@@ -120,13 +143,14 @@ class LocalFileSystem final : public FileSystem {
   [[nodiscard]] std::unique_ptr<PartFile> create_part(
       const std::string& staging_folder, StagedPart part,
       std::function<void(const StagedPart&)> report) const override {
-    report(part);
-    return create(child_path(staging_folder, part.staged_name));
+    std::unique_ptr<PartFile> file = create(child_path(staging_folder, part.staged_name));
+    return std::make_unique<MeasuredPart>(std::move(file), std::move(part), std::move(report));
   }
 
-  [[nodiscard]] std::unique_ptr<StagedOutput> stage_output(const std::string& path, SaveMode mode,
-                                                           Sync sync) const override {
-    return stage_local_output(path, mode, sync);
+  [[nodiscard]] std::unique_ptr<StagedOutput> stage_output(
+      const std::string& path, SaveMode mode, Sync sync,
+      const SaveIdentity& identity) const override {
+    return stage_local_output(path, mode, sync, identity);
   }
 };
 

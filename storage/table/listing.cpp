@@ -10,6 +10,7 @@
 #include <ranges>
 #include <set>
 
+#include "storage/commit/save_history.h"
 #include "storage/commit/table_update.h"
 #include "storage/fs/parallel.h"
 #include "storage/table/partition_names.h"
@@ -54,6 +55,13 @@ void check_files_are_its_data(const std::string& folder, const std::vector<Entry
   }
 }
 
+// The entries by which a folder shows that saves have been at work in it.
+constexpr std::array kTracesOfSaves{kReceiptsName, kTemporaryName, kUpdatesName};
+
+// Ends a listing that has met the leftovers of an earlier attempt. They are gone when it starts
+// anew.
+struct LeftoversCleared : std::exception {};
+
 // Lists one of the user's paths.
 class PathLister {
  public:
@@ -73,16 +81,21 @@ class PathLister {
 
   // Adds the path's files to `listing`. If a save has committed into one of their folders
   // meanwhile, it adds nothing and returns false, and the caller tries again.
+  // Throws LeftoversCleared, before it has added anything.
   bool add_to(Listing& listing) {
     const std::optional<Entry> named = files_.find(path_);
+    // An overwrite on a disk may have been cut off with the old folder moved aside.
+    if (is_retry_ && !named && !files_.is_remote()) check_earlier_attempts(path_);
     std::vector<Found> found;
     if (named && !named->is_folder) {
       if (is_hidden(*named)) throw_hidden();
       root_ = parent_path(path_);
+      if (is_retry_ && has_traces_of_saves(root_)) check_earlier_attempts(root_);
       found = {{*named, path_.size()}};
     } else {
       root_ = named ? path_ : pattern_root(files_, user_path_);
       found = files_of(named ? std::vector{*named} : matches());
+      std::erase_if(found, [&](const Found& file) { return is_of_later_save(file); });
       const auto is_parquet = [](const Found& file) { return file.path.ends_with(".parquet"); };
       if (std::ranges::any_of(found, is_parquet)) {
         probed_.insert(checked_.begin(), checked_.end());
@@ -217,6 +230,9 @@ class PathLister {
     while (checked_.insert(folder).second) {
       if (load_if_allowed({{folder, 0, true}})) {
         const std::vector<Entry>& children = folders_.children(folder);
+        const auto is_here = [&](std::string_view name) { return holds(children, name); };
+        if (is_retry_ && std::ranges::any_of(kTracesOfSaves, is_here))
+          check_earlier_attempts(folder);
         check_files_are_its_data(folder, children);
         const Entry entry{folder, 0, true};
         if (holds(children, kSuccessName) || folder == root_ || !is_partition(entry)) {
@@ -229,6 +245,37 @@ class PathLister {
       }
       folder = parent_path(folder);
     }
+  }
+
+  // For a folder that is not listed, because the user has named one of its files.
+  bool has_traces_of_saves(const std::string& folder) {
+    if (!probed_.insert(child_path(folder, kReceiptsName)).second) return false;
+    bool has_any = false;
+    if_allowed(files_, [&] {
+      has_any = std::ranges::any_of(kTracesOfSaves, [&](std::string_view name) {
+        return files_.find(child_path(folder, name)).has_value();
+      });
+    });
+    return has_any;
+  }
+
+  // Notes what earlier attempts of this job have saved into a folder ahead of this attempt. A
+  // program that names a folder which it makes later has looked whether it is there, and may read
+  // it.
+  void check_earlier_attempts(const std::string& folder) {
+    const SaveHistory::Reading reading = SaveHistory::prepare_to_read(folder);
+    if (reading.has_changed) throw LeftoversCleared();
+    if (reading.is_created && lies_below(folder, root_)) later_folders_.push_back(folder);
+    std::ranges::copy(reading.appended_tokens, std::back_inserter(later_tokens_));
+  }
+
+  [[nodiscard]] bool is_of_later_save(const Entry& file) const {
+    const auto holds_it = [&](const std::string& folder) { return lies_below(file.path, folder); };
+    const auto names_it = [&](const std::string& token) {
+      return name_of(file).find(token) != std::string_view::npos;
+    };
+    return std::ranges::any_of(later_folders_, holds_it) ||
+           std::ranges::any_of(later_tokens_, names_it);
   }
 
   // The names were listed before the versions were taken, and one folder after another. If a save
@@ -284,6 +331,9 @@ class PathLister {
   std::set<std::string> matched_;  // The canonical paths of the folders that the user's path names.
   std::set<std::string> checked_;
   std::vector<Entry> destinations_;  // The checked folders that a save may commit into.
+  const bool is_retry_ = SaveHistory::may_have_earlier_attempts();
+  std::vector<std::string> later_folders_;
+  std::vector<std::string> later_tokens_;
 };
 
 Listing list_paths(const std::string& paths, const TableQuery* query) {
@@ -292,8 +342,14 @@ Listing list_paths(const std::string& paths, const TableQuery* query) {
   std::set<std::string> probed;
   for (const std::string& user_path : split_list(paths)) {
     const FileSystem& files = file_system_for(user_path);
-    for (int tries = 1; !PathLister(files, user_path, query, probed).add_to(listing); ++tries) {
-      if (tries < kMostTries) continue;
+    for (int tries = 0;;) {
+      try {
+        if (PathLister(files, user_path, query, probed).add_to(listing)) break;
+      } catch (const LeftoversCleared&) {
+        probed.clear();
+        continue;
+      }
+      if (++tries < kMostTries) continue;
       throw IoError(
           fmt::format("input {} has changed each time that it was listed; is a job saving into it?",
                       files.resolve(user_path)));
@@ -308,6 +364,13 @@ Listing list_input(const std::string& paths) { return list_paths(paths, nullptr)
 
 Listing list_table(const std::string& paths, const TableQuery& query) {
   return list_paths(paths, &query);
+}
+
+bool is_taken(const std::string& path) {
+  const FileSystem& files = file_system_for(path);
+  const std::string resolved = files.resolve(path);
+  if (SaveHistory::may_have_earlier_attempts() && SaveHistory::is_vacant(resolved)) return false;
+  return files.find(resolved).has_value();
 }
 
 }  // namespace iskra::detail

@@ -44,10 +44,18 @@ struct Listing {
 // Throws IoError if a path matches nothing, or if it leads into a folder whose files cannot simply
 // be read: that of an unfinished save, or a table such as Delta's, where only a log tells which
 // files are current.
+//
+// In a retry, it leaves out the files that an earlier attempt has added with a save that this
+// attempt has yet to reach, and throws if such a save has replaced any
+// (storage/commit/save_history.h).
 Listing list_input(const std::string& paths);
 
 // Like list_input, for a table. A folder also stands for its partition folders, at any depth. Those
 // in which no row can pass the query's `where` are left out, and not even listed.
 Listing list_table(const std::string& paths, const TableQuery& query);
+
+// Whether a file or a folder is at the path, for a program that saves there only if none is. What
+// an earlier attempt of the job has staged there, or made with that very save, does not count.
+bool is_taken(const std::string& path);
 
 }  // namespace iskra::detail

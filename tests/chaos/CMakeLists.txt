@@ -1,3 +1,5 @@
-add_executable(chaos_job EXCLUDE_FROM_ALL chaos_job.cpp)
-target_link_libraries(chaos_job PRIVATE Iskra::iskra)
-set_target_properties(chaos_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(job IN ITEMS chaos_job saving_job)
+  add_executable(${job} EXCLUDE_FROM_ALL ${job}.cpp)
+  target_link_libraries(${job} PRIVATE Iskra::iskra)
+  set_target_properties(${job} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()

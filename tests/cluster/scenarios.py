@@ -141,7 +141,7 @@ def the_v1_sample_is_still_accepted_whole() -> None:
     sample["metadata"] = {"name": "sample"}
     create = ("create", "--dry-run=server", "--filename=-", "--output=json")
     accepted = json.loads(kubectl(*create, stdin=json.dumps(sample)))["spec"]
-    defaults = {"backoffLimit": 0, "deployMode": "cluster", "startDeadlineSeconds": 600}
+    defaults = {"deployMode": "cluster", "startDeadlineSeconds": 600}
     assert accepted == {**sample["spec"], **defaults, "suspend": False}, accepted
 
 

@@ -2,6 +2,7 @@
 #include "core/net/proxy.h"
 #include "driver/report/secret_patterns.h"
 #include "storage/commit/commit_record.h"
+#include "storage/commit/receipts.h"
 #include "storage/fs/remote/store_error.h"
 #include "tests/fuzz/fuzzing.h"
 
@@ -13,6 +14,11 @@ using iskra::test::require;
 void commit_record(std::string_view text) {
   const std::string again = CommitRecord::parse(text, "record").text();
   require(CommitRecord::parse(again, "record").text() == again);
+}
+
+void receipt(std::string_view name) {
+  const std::optional<iskra::detail::Receipt> found = iskra::detail::Receipt::parse(name);
+  require(!found || found->name() == name);
 }
 
 void store_message(std::string_view text) {
@@ -41,5 +47,6 @@ void secrets(std::string_view text) {
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  return iskra::test::fuzz(data, size, {commit_record, store_message, proxy_exemptions, secrets});
+  return iskra::test::fuzz(data, size,
+                           {commit_record, store_message, proxy_exemptions, secrets, receipt});
 }

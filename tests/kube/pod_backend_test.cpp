@@ -93,6 +93,28 @@ TEST_F(PodBackendTest, TakesItsShapeFromTheJobFile) {
   EXPECT_EQ(shape.secret, "sesame");
 }
 
+TEST_F(PodBackendTest, ReportsThatItCanBeRestartedAndWhatWasResumed) {
+  setup.job.driver_folder = "/scratch";
+  start();
+  EXPECT_TRUE(publishes(R"("iskra.dev/restartable":"true")"));
+  backend->report({.resumed = "2 stages"});
+  EXPECT_TRUE(publishes("2 stages"));
+}
+
+TEST_F(PodBackendTest, StartsNoSideEffectsInAPodThatIsBeingEnded) {
+  Json driver = pod_object(kDriverPod, kDriverRole, R"({"running": {}})");
+  server->put(pods, driver);
+  backend->announce_side_effects();
+  EXPECT_TRUE(std::ranges::any_of(server->requests("PATCH", kDriverPod), [](const auto& patch) {
+    return patch.body.find(R"("iskra.dev/side-effects":"true")") != std::string::npos;
+  }));
+
+  start();
+  driver["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z";
+  server->put(pods, driver);
+  EXPECT_THROW(backend->announce_side_effects(), IoError);
+}
+
 TEST_F(PodBackendTest, MakesAPodFromTheTemplateAndRemovesIt) {
   launch_first();
   const Json pod = server->await("POST", pods.path);

@@ -114,6 +114,38 @@ TEST_F(LauncherTest, FilesWithoutAProgramArriveAndTheImagesProgramRuns) {
   EXPECT_EQ(launcher.wait().out, "rows a b\n");
 }
 
+TEST_F(LauncherTest, ALaterDriverRunsTheKeptProgramAndAsksOnlyForWhatIsDamaged) {
+  pack();
+  const std::string kept = folder_ / "resume/program";
+  const auto start = [&] {
+    return launch({{kube::kPodIpVariable, address_}, {kube::kUploadFolderVariable, kept}});
+  };
+  Process first = start();
+  for (std::string wanted = source_->id(); !wanted.empty();)
+    wanted = post(source_->piece(wanted)).body;
+  EXPECT_EQ(first.wait().out, "hello[--help][a b]");
+  EXPECT_EQ(start().wait().out, "hello[--help][a b]");
+
+  const std::string damaged = manifest_.files.front().pieces.at(1);
+  write_file(kept + "/" + damaged, "another program");
+  Process third = start();
+  std::string wanted = post(source_->manifest()).body;
+  EXPECT_EQ(wanted, damaged);
+  while (!wanted.empty()) wanted = post(source_->piece(wanted)).body;
+  EXPECT_EQ(third.wait().out, "hello[--help][a b]");
+}
+
+TEST_F(LauncherTest, AProgramThatCannotBeKeptStillRuns) {
+  pack();
+  Process launcher = launch({{kube::kPodIpVariable, address_},
+                             {kube::kUploadFolderVariable, write_file(folder_ / "file", "")}});
+  for (std::string wanted = source_->id(); !wanted.empty();)
+    wanted = post(source_->piece(wanted)).body;
+  const Outcome outcome = launcher.wait();
+  EXPECT_EQ(outcome.out, "hello[--help][a b]");
+  EXPECT_THAT(outcome.err, says({"cannot be kept"}));
+}
+
 TEST_F(LauncherTest, AProgramRunsWithTheLoaderAndTheSystemLibrariesThatCameWithIt) {
   pack();
   Manifest foreign = manifest_;

@@ -41,6 +41,21 @@ TEST_F(JobObjectsTest, StillWritesAllOfTheSampleJobFile) {
   EXPECT_EQ(driver_variable(kJobFileVariable), "/var/run/iskra/job/job.json");
 }
 
+TEST_F(JobObjectsTest, ASharedClaimIsTheResumeFolderInAWayThatOlderDriversIgnore) {
+  job.spec.upload_sha256 = std::string(64, '0');
+  job.spec.shuffle_volume = nullptr;
+  EXPECT_EQ(driver_variable(kResumeDirVariable), "");
+  EXPECT_EQ(driver_variable(kUploadFolderVariable), "");
+  job.spec.shuffle_volume = {{"sharedClaim", {{"claimName", "shared"}}}};
+  EXPECT_EQ(driver_variable(kResumeDirVariable), "/var/run/iskra/shuffle/iskra-resume");
+  EXPECT_EQ(driver_variable(kUploadFolderVariable),
+            "/var/run/iskra/shuffle/iskra-resume/program-" + job.uid);
+  EXPECT_FALSE(Json::parse(driver_variable(kConfVariable)).contains("iskra.resume.dir"));
+  EXPECT_FALSE(job_file(job, defaults).conf.contains("iskra.resume.dir"));
+  job.spec.conf["iskra.resume.dir"] = "s3://lake/resume/";
+  EXPECT_EQ(driver_variable(kUploadFolderVariable), "s3://lake/resume/program-" + job.uid);
+}
+
 TEST_F(JobObjectsTest, KeepsUsersTextFromExpansion) {
   job.spec.program = "$(PROGRAM)";
   job.spec.args = {"$(ISKRA_POD_IP)", "a$$b", ""};

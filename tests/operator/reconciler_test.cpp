@@ -47,6 +47,26 @@ struct ReconcilerTest : testing::Test {
     pod.terminal = true;
   }
 
+  // Adds the driver of the next attempt, which says that it is safe to retry.
+  Pod& add_restartable_driver() {
+    seen.pods.clear();
+    Pod& driver = add_driver(current_attempt(job));
+    driver.running = driver.is_restartable = true;
+    return driver;
+  }
+
+  static void evict(Pod& pod) {
+    pod.deleting = true;
+    pod.disruption = Cause{"EvictionByEvictionAPI", "drained"};
+  }
+
+  // The status that the end of this driver leads to in a new job, whose spec is as it stands.
+  JobStatus after(const std::function<void(Pod&)>& end) {
+    job.status = {};
+    end(add_restartable_driver());
+    return written();
+  }
+
   // One action must be a status, which the job then has.
   JobStatus written() {
     for (const Action& action : reconcile(seen)) {
@@ -178,6 +198,84 @@ TEST_F(ReconcilerTest, RetriesWithDoublingPausesAndFailsOnlyAtTheLimit) {
   finish(add_driver(3), 1);
   EXPECT_EQ(written().reason, "BackoffLimitExceeded");
   EXPECT_EQ(job.status.failures, 3);
+}
+
+TEST_F(ReconcilerTest, RestartsADisruptedDriverSixTimesByDefault) {
+  for (int attempt = 1; attempt <= 6; ++attempt) {
+    evict(add_restartable_driver());
+    EXPECT_EQ(written().reason, "BackOff");
+    seen.pods.clear();
+    seen.now += 6min;
+    EXPECT_EQ(reconcile(seen), Actions{Launch{attempt + 1}});
+  }
+  evict(add_restartable_driver());
+  EXPECT_EQ(written().reason, "BackoffLimitExceeded");
+  EXPECT_EQ(IskraJob::from({{"status", job.status.to_json()}}).status, job.status);
+}
+
+TEST_F(ReconcilerTest, DoesNotRestartADriverThatEndsForItsOwnReasons) {
+  EXPECT_EQ(after([](Pod& pod) { finish(pod, 1); }).reason, "DriverError");
+  EXPECT_EQ(after([](Pod& pod) { pod.deleting = true; }).reason, "DriverDeleted");
+  const auto run_out_of_memory = [](Pod& pod) {
+    evict(pod);
+    finish(pod, 137);
+    pod.exit.reason = "OOMKilled";
+  };
+  EXPECT_EQ(after(run_out_of_memory).reason, "DriverOOMKilled");
+  const auto fill_its_volume = [](Pod& pod) {
+    finish(pod, 137);
+    pod.disruption = Cause{"Evicted", "Usage of EmptyDir volume exceeds the limit"};
+  };
+  EXPECT_EQ(after(fill_its_volume).phase, JobPhase::kFailed);
+}
+
+TEST_F(ReconcilerTest, SaysWhyADisruptedDriverIsNotRestarted) {
+  const auto is_older = [](Pod& pod) {
+    evict(pod);
+    pod.is_restartable = false;
+  };
+  EXPECT_THAT(after(is_older).message, HasSubstr("had not reported"));
+  const auto has_run_foreach = [](Pod& pod) {
+    evict(pod);
+    pod.has_side_effects = true;
+  };
+  EXPECT_THAT(after(has_run_foreach).message, HasSubstr("such as a foreach"));
+  EXPECT_EQ(job.status.reason, "DriverDisrupted");
+  job.spec.upload_sha256 = std::string(64, '0');
+  EXPECT_THAT(after(evict).message, HasSubstr("no durable folder"));
+  job.spec.conf["iskra.resume.dir"] = "s3://lake/resume";
+  EXPECT_EQ(after(evict).reason, "BackOff");
+}
+
+TEST_F(ReconcilerTest, ABackoffLimitKeepsItsMeaning) {
+  job.spec.backoff_limit = 0;
+  EXPECT_EQ(after(evict).reason, "DriverDisrupted");
+  job.spec.backoff_limit = 1;
+  const auto fail_after_foreach = [](Pod& pod) {
+    finish(pod, 1);
+    pod.has_side_effects = true;
+  };
+  EXPECT_EQ(after(fail_after_foreach).reason, "BackOff");
+}
+
+TEST_F(ReconcilerTest, RestartsALaterDriverThatIsDisruptedBeforeItHasReported) {
+  after(evict);
+  seen.pods.clear();
+  evict(add_driver(2));
+  EXPECT_EQ(written().reason, "BackOff");
+  EXPECT_EQ(job.status.failures, 2);
+}
+
+TEST_F(ReconcilerTest, WaitsForTheKubeletToSayWhyADriverGotASignal) {
+  const auto get_sigterm = [](Pod& pod) {
+    finish(pod, 143);
+    pod.terminal = false;
+  };
+  EXPECT_EQ(after(get_sigterm).phase, JobPhase::kRunning);
+  seen.pods[0].terminal = true;
+  seen.pods[0].disruption = Cause{"TerminationByKubelet", "The node was low on resource: memory."};
+  EXPECT_EQ(written().reason, "BackOff");
+  EXPECT_EQ(after([](Pod& pod) { finish(pod, 143); }).reason, "DriverError");
 }
 
 TEST_F(ReconcilerTest, WaitsForADeletedDriverToStopOrForItsNodeToBeLost) {

@@ -26,7 +26,7 @@ class Commit : public testing::Test {
  protected:
   // Two attempts have written the first partition, and one the second.
   [[nodiscard]] std::unique_ptr<detail::StagedOutput> staged(SaveMode mode) const {
-    auto output = detail::local_file_system().stage_output(out_, mode, kSync);
+    auto output = detail::local_file_system().stage_output(out_, mode, kSync, {});
     for (const std::string name : {"loser", "winner", "second"}) {
       const auto file = detail::local_file_system().create(output->staging_folder() + "/" + name);
       file->write(name + "\n");
@@ -150,7 +150,7 @@ TEST_F(Commit, OverwritesNeitherAFileNorWhereTheProgramRuns) {
   const detail::FileSystem& files = detail::local_file_system();
   for (const char* path : {".", "..", "../b/"}) {
     EXPECT_THAT(thrown<IoError>([&] {
-                  (void)files.stage_output(files.resolve(path), SaveMode::kOverwrite, kSync);
+                  (void)files.stage_output(files.resolve(path), SaveMode::kOverwrite, kSync, {});
                 }),
                 says({"running in it"}));
   }
@@ -161,7 +161,7 @@ TEST_F(Commit, AParentThatIsAFileIsNamed) {
   write_file(out_, "a file");
   EXPECT_THAT(thrown<IoError>([&] {
                 (void)detail::local_file_system().stage_output(out_ + "/sub", SaveMode::kOverwrite,
-                                                               kSync);
+                                                               kSync, {});
               }),
               says({"cannot write sub into " + out_}));
   EXPECT_EQ(read_file(out_), "a file");

@@ -53,6 +53,17 @@ def kill(pids, how=signal.SIGKILL):
             os.kill(pid, how)
 
 
+def write_job_file(parent: Path, uid: str, attempt: int) -> str:
+    """Makes the files that a driver's pod has, in a new folder. Returns the job file's path."""
+    pod = Path(tempfile.mkdtemp(dir=parent))
+    (pod / "secret").write_text("5e" * 32)
+    file = json.loads((ROOT / "tests/kube/v1/job.json").read_text())
+    file["executors"]["pod"]["metadata"]["labels"]["iskra.dev/attempt"] = str(attempt)
+    file |= {"jobUid": uid, "secretFile": str(pod / "secret"), "driverFolder": str(pod)}
+    (pod / "job.json").write_text(json.dumps(file))
+    return str(pod / "job.json")
+
+
 def visible(files):
     return {name: data for name, data in files.items() if not name.startswith("_temporary/")}
 

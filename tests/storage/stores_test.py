@@ -19,6 +19,7 @@ import gcs_server
 import s3_server
 from file_checks import FileChecks
 from hdfs_server import WebHdfs
+from retry_checks import RetryStepChecks, RetryWithoutJournalChecks
 from server_checks import MARK, ServerChecks
 from servers import ROOT, Proxy, Response, as_json, certificates, enter_own_network
 from step_checks import StepChecks
@@ -423,6 +424,38 @@ class GcsUpdates(UpdateChecks, unittest.TestCase):
 
 
 class HdfsUpdates(UpdateChecks, unittest.TestCase):
+    kind = Hdfs.kind
+
+
+class DiskRetries(RetryWithoutJournalChecks, RetryStepChecks, unittest.TestCase):
+    kind = Disk.kind
+
+
+class S3Retries(RetryWithoutJournalChecks, unittest.TestCase):
+    kind = S3.kind
+
+    def test_a_commit_that_was_cut_off_is_finished(self):
+        self.assertTrue(
+            self.killed_at_request(1, lambda r: r.names("/.iskra-saves/"), "create|@|1")
+        )
+        self.assertEqual(self.completes("create|@|1", "read|@"), ["10 11"])
+        self.assertIn("finishing the commit", self.err)
+        self.assert_is_tidy()
+
+
+class S3RetrySteps(RetryStepChecks, unittest.TestCase):
+    kind = S3.kind
+
+
+class AzureRetries(RetryWithoutJournalChecks, RetryStepChecks, unittest.TestCase):
+    kind = Azure.kind
+
+
+class GcsRetries(RetryWithoutJournalChecks, RetryStepChecks, unittest.TestCase):
+    kind = Gcs.kind
+
+
+class HdfsRetries(RetryWithoutJournalChecks, RetryStepChecks, unittest.TestCase):
     kind = Hdfs.kind
 
 

@@ -12,9 +12,13 @@ x-kubernetes-validations:
   - rule: "has(self.{{ . }}) ? has(oldSelf.{{ . }}) && self.{{ . }} == oldSelf.{{ . }} : !has(oldSelf.{{ . }})"
     message: {{ . }} cannot be changed; delete the job and create it anew
   {{- end }}
-  - rule: "!has(self.upload) || (self.backoffLimit == 0 && !self.suspend)"
-    message: a program that is sent along runs once, so backoffLimit and suspend need one in the image or on a volume
-  - rule: "self.deployMode != 'client' || (self.backoffLimit == 0 && !self.suspend)"
+  {{- $once := "((!has(self.backoffLimit) || self.backoffLimit == 0) && !self.suspend)" }}
+  - rule: >-
+      !has(self.upload) || {{ $once }} ||
+      (has(self.conf) && 'iskra.resume.dir' in self.conf && self.conf['iskra.resume.dir'] != '') ||
+      (has(self.executors.shuffleVolume) && has(self.executors.shuffleVolume.sharedClaim))
+    message: a program that is sent along runs once unless the job can keep it, so backoffLimit and suspend need iskra.resume.dir or a sharedClaim
+  - rule: "self.deployMode != 'client' || {{ $once }}"
     message: the operator cannot start a client again, so backoffLimit and suspend need deployMode cluster
 properties:
   image:
@@ -64,12 +68,13 @@ properties:
   backoffLimit:
     description: >-
       How often a driver that fails, is evicted or is deleted is started again, after 10 s, 20 s,
-      40 s and so on up to six minutes. The program starts from its beginning.
+      40 s and so on up to six minutes. If it is not set, a driver that is evicted, preempted or lost
+      with its node is started again up to six times while status.restartable is true, and one that
+      fails by itself is not.
     type: integer
     format: int32
     minimum: 0
     maximum: 1000
-    default: 0
   activeDeadlineSeconds:
     description: The job fails this long after status.startTime, over all attempts. Resuming it starts the time anew.
     {{- include "iskra.seconds" 1 | nindent 4 }}
@@ -85,7 +90,7 @@ properties:
   suspend:
     description: >-
       While true, the job has no pods that run. Setting it deletes those that do, which counts as
-      no failure; clearing it starts the program from its beginning.
+      no failure; clearing it starts the program again, which continues if it has a resume folder.
     type: boolean
     default: false
   deployMode:

@@ -31,6 +31,11 @@ properties:
     description: How many of them failed. One that was suspended or yielded did not.
     type: integer
     format: int32
+  restartable:
+    description: >-
+      Whether the driver has reported that its saves are safe to retry, and has started no foreach.
+      Without backoffLimit, it is then started again after a disruption.
+    type: boolean
   lastFailure:
     description: The last failure that left the job to be retried.
     type: object
@@ -66,6 +71,7 @@ properties:
       tasksDone: {description: Tasks that have finished., type: integer, format: int64}
       tasks: {description: Tasks so far., type: integer, format: int64}
       executors: {description: Executors connected to the driver., type: integer}
+      resumed: {description: "What was taken up from an earlier attempt, and why anything was not.", type: string}
   conditions:
     description: >-
       Complete or Failed appears, as True, only when the job has ended for good. Running,

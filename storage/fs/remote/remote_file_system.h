@@ -23,8 +23,8 @@ class RemoteFileSystem : public FileSystem {
   [[nodiscard]] std::unique_ptr<PartFile> create_part(
       const std::string& staging_folder, StagedPart part,
       std::function<void(const StagedPart&)> report) const final;
-  [[nodiscard]] std::unique_ptr<StagedOutput> stage_output(const std::string& path, SaveMode mode,
-                                                           Sync sync) const final;
+  [[nodiscard]] std::unique_ptr<StagedOutput> stage_output(
+      const std::string& path, SaveMode mode, Sync sync, const SaveIdentity& identity) const final;
 
   // Creates or replaces a small file, such as a marker or a commit record.
   void write_small(const std::string& path, std::string_view bytes) const;

@@ -137,7 +137,7 @@ TEST_P(Updates, AnOverwriteDoesNotRemoveAnAppendThatItHasNotSeen) {
   EXPECT_THAT(thrown<IoError>([&] { save(before, out_, {}, SaveMode::kOverwrite); }),
               says({"does not read"}));
   const auto overwrite =
-      detail::local_file_system().stage_output(out_, SaveMode::kOverwrite, detail::Sync::kOff);
+      detail::local_file_system().stage_output(out_, SaveMode::kOverwrite, detail::Sync::kOff, {});
   save(Sales{new_}, out_, {}, kAppend);
   EXPECT_THAT(thrown<IoError>([&] { overwrite->commit({}); }), says({"another job has saved"}));
   EXPECT_EQ(table(out_).count(), 5);
