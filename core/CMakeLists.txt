@@ -27,6 +27,7 @@ iskra_library(core
           net/tcp.cpp net/tls_session.cpp net/tls_socket.cpp os/blob_store.cpp os/file.cpp
           os/message_socket.cpp os/process.cpp os/resources.cpp os/scratch_space.cpp os/shared_memory.cpp
           os/signals.cpp
+          plan/fingerprint.cpp
           plan/plan.cpp plan/registry.cpp record/buffer.cpp record/byte_scan.cpp record/codec.cpp
           record/column_types.cpp record/folding.cpp record/key.cpp record/new_and_delete.cpp
           record/partitioner.cpp record/quarantine.cpp record/random.cpp record/sort_bytes.cpp

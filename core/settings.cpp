@@ -114,7 +114,7 @@ struct Setting {
   void (*set)(Settings&, Text);
 };
 
-constexpr std::array<Setting, 35> kSettings{{
+constexpr std::array<Setting, 36> kSettings{{
     {"iskra.adaptive.enabled", [](Settings& s, Text v) { s.adaptive = boolean(v); }},
     {"iskra.app.name", [](Settings& s, Text v) { s.app_name = v; }},
     {"iskra.checkpoint.dir", [](Settings& s, Text v) { s.checkpoint_dir = folder(v); }},
@@ -143,6 +143,7 @@ constexpr std::array<Setting, 35> kSettings{{
      [](Settings& s, Text v) { s.storage_fraction = number_in(v, 0.0, 0.9); }},
     {"iskra.network.timeout", [](Settings& s, Text v) { s.network_timeout = duration(v, 1000); }},
     {"iskra.output.sync", [](Settings& s, Text v) { s.sync_output = boolean(v); }},
+    {"iskra.resume.dir", [](Settings& s, Text v) { s.resume_dir = v; }},
     {"iskra.shuffle.compress", [](Settings& s, Text v) { s.compress = boolean(v); }},
     {"iskra.shuffle.sharedDir", [](Settings& s, Text v) { s.shared_dir = folder(v); }},
     {"iskra.speculation", [](Settings& s, Text v) { s.speculation = boolean(v); }},
@@ -296,6 +297,8 @@ Settings::Settings(Conf given)
     : conf(std::move(given)), master(parse_master(conf.get("iskra.master").value_or("local[*]"))) {
   local_dir = environment_variable("TMPDIR");
   if (local_dir.empty()) local_dir = "/tmp";
+  // The operator gives its default in a variable, which a driver of an earlier release ignores.
+  resume_dir = environment_variable("ISKRA_RESUME_DIR");
   if (master.kind == Master::Kind::kLocal) task_attempts = master.task_attempts;
   compress = master.kind == Master::Kind::kKubernetes;
   for (const auto& [key, value] : conf.get_all()) {

@@ -42,6 +42,7 @@ struct Settings {
   std::string local_dir;
   std::string shared_dir;
   std::string checkpoint_dir;
+  std::string resume_dir;  // It is empty if there is no journal.
   std::optional<int> default_parallelism;
   std::optional<std::uint64_t> executor_memory;
   double storage_fraction = 0.3;

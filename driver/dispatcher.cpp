@@ -33,8 +33,9 @@ TaskOutcome outcome_of(wire::TaskEnd& report) {
     const wire::FetchFailure& failure = report.fetch_failure();
     // The wire has one message for both, and names no map when a cached block was missing.
     if (failure.map() < 0) return MissingBlock{failure.message()};
-    return FetchFailure{ShuffleId{failure.shuffle()}, failure.map(), AttemptId{failure.attempt()},
-                        failure.message(), ExecutorId{failure.holder()}};
+    return FetchFailure{ShuffleId{failure.shuffle()}, failure.map(),
+                        AttemptId{failure.attempt()}, failure.message(),
+                        ExecutorId{failure.holder()}, failure.is_damaged()};
   }
   if (!report.has_success()) return TaskFailure{report.failure()};
   wire::Success& in = *report.mutable_success();
@@ -45,6 +46,9 @@ TaskOutcome outcome_of(wire::TaskEnd& report) {
     success.partition_bytes.emplace_back(in.filled_blocks(i), in.block_bytes(i));
   }
   for (wire::BlockUse& use : *in.mutable_blocks()) success.blocks.push_back(use_of(use));
+  if (in.has_copy()) {
+    success.copy = {AttemptId{in.copy().attempt()}, in.copy().size(), in.copy().digest()};
+  }
   return success;
 }
 
@@ -78,6 +82,11 @@ void Dispatcher::remove(ExecutorId executor) {
   start_fetches(broadcast_sources_.remove(executor));
 }
 
+void Dispatcher::keep_copies(std::string folder, bool is_authenticated) {
+  copy_folder_ = std::move(folder);
+  authenticates_copies_ = is_authenticated;
+}
+
 void Dispatcher::launch(const LaunchTask& task, const OutputTracker& outputs) {
   ExecutorState& executor = executors_.at(task.executor);
   const Plan& plan = *task.plan;
@@ -94,6 +103,14 @@ void Dispatcher::launch(const LaunchTask& task, const OutputTracker& outputs) {
   launch.set_map(task.map);
   launch.set_time_slice_ms(task.time_slice / std::chrono::milliseconds(1));
   launch.set_is_empty(task.is_empty);
+  launch.set_copy_folder(copy_folder_);
+  launch.set_authenticates_copies(authenticates_copies_);
+  if (task.restore) {
+    launch.mutable_restore()->set_attempt(raw(task.restore->attempt));
+    launch.mutable_restore()->set_size(task.restore->size);
+    launch.mutable_restore()->set_digest(task.restore->digest);
+    return executor.link.send(std::move(message));
+  }
   if (task.piece) {
     launch.mutable_piece()->set_shuffle(raw(task.piece->shuffle));
     launch.mutable_piece()->set_first(task.piece->first);

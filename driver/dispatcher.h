@@ -33,6 +33,10 @@ class Dispatcher {
   void remove(ExecutorId executor);
   void remove_all() { *this = {}; }
 
+  // Has every later map task leave a copy of its output in this folder. The copies of a journal
+  // that `is_authenticated` get a digest that cannot be forged.
+  void keep_copies(std::string folder, bool is_authenticated);
+
   // Sends the task, after its plan and the locations of its input if the executor lacks those.
   void launch(const LaunchTask& task, const OutputTracker& outputs);
 
@@ -66,6 +70,8 @@ class Dispatcher {
                                      wire::Launch& launch) const;
   void start_fetches(const std::vector<BroadcastSources::Fetch>& fetches);
 
+  std::string copy_folder_;
+  bool authenticates_copies_ = false;
   std::map<ExecutorId, ExecutorState> executors_;
   std::map<JobId, EncodedMessage> plans_;
   std::map<ShuffleId, LocationLog> locations_;

@@ -29,6 +29,18 @@ void Driver::add_listener(Listener listener) {
   listeners_.push_back(std::move(listener));
 }
 
+void Driver::use_journal(std::function<void(RecordTask)> record, std::string folder,
+                         bool is_authenticated) {
+  const std::lock_guard lock(mutex_);
+  record_ = std::move(record);
+  dispatcher_.keep_copies(std::move(folder), is_authenticated);
+}
+
+void Driver::announce(const Notice& notice) {
+  const std::lock_guard lock(mutex_);
+  for (const Listener& listener : listeners_) listener(last_step_, notice);
+}
+
 Time Driver::now() const {
   return std::chrono::duration_cast<Time>(std::chrono::steady_clock::now() - start_) -
          paused_.load();
@@ -66,14 +78,19 @@ void Driver::carry_out(FinishJob& command) {
 
 void Driver::carry_out(LogInternalError& command) { log(LogLevel::kError, "{}", command.message); }
 
-JobId Driver::submit(Plan plan, std::vector<int> partitions) {
+JobId Driver::submit(Plan plan, std::vector<int> partitions, std::vector<FinishedTask> earlier) {
   const std::lock_guard lock(mutex_);
   const JobId job = plan.id = take_next(next_job_);
   std::optional<FinishJob>& outcome = jobs_[job].outcome;
   if (refusal_) {
     outcome = FinishJob{job, refusal_->reason, refusal_->cancelled};
+    return job;
+  }
+  JobSubmitted submitted{std::make_shared<Plan>(std::move(plan)), std::move(partitions)};
+  if (earlier.empty()) {
+    step(std::move(submitted));
   } else {
-    step(JobSubmitted{std::make_shared<Plan>(std::move(plan)), std::move(partitions)});
+    step(JobResumed{std::move(submitted), std::move(earlier)});
   }
   return job;
 }

@@ -27,8 +27,18 @@ class Driver {
 
   void add_listener(Listener listener);
 
+  // Gives the tasks that finish to `record`, which runs under the driver's lock, and has map tasks
+  // copy their output into `folder`. Call it before any job, if SchedulerLimits::has_journal is
+  // set.
+  void use_journal(std::function<void(RecordTask)> record, std::string folder,
+                   bool is_authenticated);
+
+  // Gives the listeners a notice that does not come from the scheduler.
+  void announce(const Notice& notice);
+
   // Starts a job, and returns the id that it gives the plan. Every submitted job must be awaited.
-  JobId submit(Plan plan, std::vector<int> partitions);
+  // `earlier` are the tasks that earlier runs have finished of its stages.
+  JobId submit(Plan plan, std::vector<int> partitions, std::vector<FinishedTask> earlier = {});
 
   // Blocks until the job has ended, and returns its outcome. Call it once for each job.
   FinishJob await(JobId job);
@@ -85,6 +95,7 @@ class Driver {
   void carry_out(MoveOutput& command) { dispatcher_.move(command.move); }
   void carry_out(ReplaceExecutor& command) { requests_.emplace_back(command); }
   void carry_out(RemoveExecutor& command) { requests_.emplace_back(std::move(command)); }
+  void carry_out(RecordTask& command) { record_(std::move(command)); }
   void carry_out(FinishJob& command);
   static void carry_out(LogInternalError& command);
 
@@ -97,6 +108,7 @@ class Driver {
   Scheduler scheduler_;
   Dispatcher dispatcher_;
   std::vector<Listener> listeners_;
+  std::function<void(RecordTask)> record_;
   // Each job has a condition of its own, so that its end wakes no other job's thread.
   struct AwaitedJob {
     std::optional<FinishJob> outcome;

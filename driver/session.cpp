@@ -10,6 +10,7 @@
 #include "driver/cluster/pod_setup.h"
 #include "driver/driver.h"
 #include "driver/job_scope.h"
+#include "driver/journal/journal.h"
 #include "driver/report/monitor.h"
 #include "driver/report/reporter.h"
 
@@ -20,7 +21,7 @@ namespace {
 constexpr std::chrono::seconds kExecutorWait{30};
 constexpr std::chrono::seconds kKilledWait{5};
 
-SchedulerLimits limits_of(const Settings& settings) {
+SchedulerLimits limits_of(const Settings& settings, const Journal* journal) {
   const bool remote = settings.master.kind != Master::Kind::kLocal;
   const Speculation speculation{settings.speculation_quantile, settings.speculation_multiplier};
   return {.task_attempts = settings.task_attempts,
@@ -33,7 +34,13 @@ SchedulerLimits limits_of(const Settings& settings) {
           .speculation = settings.speculation ? std::optional(speculation) : std::nullopt,
           .can_replace_executors = remote,
           .shared_volume = remote && !settings.shared_dir.empty(),
-          .adaptive = settings.adaptive};
+          .adaptive = settings.adaptive,
+          .has_journal = journal != nullptr,
+          .first_attempt = journal != nullptr ? journal->first_attempt() : AttemptId{}};
+}
+
+int parallelism_of(const Settings& settings, const Cluster& cluster) {
+  return std::max(cluster.slots(), settings.master.kind == Master::Kind::kLocal ? 1 : 2);
 }
 
 // Ids sort by the time of their start.
@@ -54,18 +61,29 @@ void refuse_changed_globals(const NodeDefinition& action) {
 
 }  // namespace
 
-Session::Session(Settings settings, const MakeCluster& make_cluster)
+Session::Session(Settings settings, const MakeCluster& make_cluster,
+                 const std::optional<Script>& script)
+    : Session(job_attempt(settings), std::move(settings), make_cluster, script) {}
+
+Session::Session(const std::optional<JobAttempt>& attempt, Settings&& settings,
+                 const MakeCluster& make_cluster, const std::optional<Script>& script)
     : settings_(std::move(settings)),
       id_(new_application_id()),
-      driver_(std::make_shared<Driver>(limits_of(settings_))),
+      journal_(settings_.resume_dir.empty()
+                   ? nullptr
+                   : std::make_unique<Journal>(settings_, script, attempt)),
+      driver_(std::make_shared<Driver>(limits_of(settings_, journal_.get()))),
       reporter_(std::make_shared<Reporter>(settings_, isatty(STDERR_FILENO) != 0)),
       variables_(settings_.local_dir,
                  [driver = driver_](BroadcastId id) { driver->drop_broadcast(id); }),
       saves_(settings_.sync_output ? Sync::kOn : Sync::kOff,
              [driver = driver_] { driver->await_killed(kKilledWait); }) {
   set_log_level(settings_.log_level);
-  if (const std::optional<JobAttempt> attempt = job_attempt(settings_))
-    saves_.set_owner({attempt->save_token, false, true, attempt->number == 1});
+  if (attempt) {
+    saves_.set_owner({attempt->save_token, journal_ != nullptr, true, attempt->number == 1});
+  } else if (journal_) {
+    saves_.set_owner({journal_->token(), true});
+  }
   if (!settings_.checkpoint_dir.empty()) set_checkpoint_dir(settings_.checkpoint_dir);
   driver_->add_listener(
       [reporter = reporter_](Time now, const Notice& notice) { reporter->notice(now, notice); });
@@ -75,7 +93,26 @@ Session::Session(Settings settings, const MakeCluster& make_cluster)
         [monitor = monitor_](Time /*now*/, const Notice& notice) { monitor->notice(notice); });
   }
   cluster_ = make_cluster(driver_, settings_);
+  if (journal_) begin_journal();
   ticker_ = std::thread([this] { tick_until_stopped(); });
+}
+
+// The driver ignores all events before the journal ends, so it may keep pointers to it.
+void Session::begin_journal() try {
+  Journal* const journal = journal_.get();
+  driver_->use_journal([journal](RecordTask task) { journal->record(std::move(task)); },
+                       journal->copy_folder(), journal->is_authenticated());
+  driver_->add_listener([journal](Time /*now*/, const Notice& notice) {
+    if (const auto* const dropped = std::get_if<DropRdd>(&notice)) journal->drop(dropped->rdd);
+  });
+  journal->begin(
+      parallelism_of(settings_, *cluster_),
+      {[driver = driver_](Resumed notice) { driver->announce(std::move(notice)); },
+       [driver = driver_](const std::string& reason) { driver->refuse_jobs(reason, false); }});
+} catch (...) {
+  driver_->shut_down();
+  cluster_->stop({});
+  throw;
 }
 
 Session::~Session() { stop("the Context has ended"); }
@@ -102,6 +139,10 @@ void Session::stop(const std::string& reason) {
     driver_->shut_down();
     cluster_->stop(reporter_->progress());
     saves_.abandon_all();
+    const bool has_succeeded =
+        failure_.empty() && std::uncaught_exceptions() <= exceptions_at_start_;
+    if (journal_) journal_->end(has_succeeded);
+    if (has_succeeded) saves_.conclude();
     if (monitor_) monitor_->stop(failure_);
   });
 }
@@ -116,17 +157,46 @@ std::optional<std::string> Session::ui_url() const {
 }
 
 int Session::default_parallelism() const {
-  const int least = settings_.master.kind == Master::Kind::kLocal ? 1 : 2;
-  return settings_.default_parallelism.value_or(std::max(cluster_->slots(), least));
+  return settings_.default_parallelism.value_or(journal_ ? journal_->default_parallelism()
+                                                         : parallelism_of(settings_, *cluster_));
 }
 
-std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions) {
+// Gives the job its fingerprint, and returns what the journal has of it.
+std::vector<FinishedTask> Session::earlier_tasks(Plan& plan, const std::vector<int>& partitions,
+                                                 JobKind kind) {
+  PlanNode& last = plan.nodes.back();
+  if (!last.definition->writes_shuffle()) {
+    last.fingerprint = journal_->fingerprints().of_job(last.fingerprint, partitions);
+    if (kind != JobKind::kAction) Saves::note_content(to_hex(last.fingerprint));
+    if (partitions.empty()) return {};  // It runs no stage, so a later job has run them.
+  }
+  std::vector<FinishedTask> tasks = journal_->take_tasks(plan);
+  // The job of a local checkpoint runs only to fill the cache.
+  const bool fills_cache = last.definition->function == FunctionId::kOpen;
+  const auto is_intact = [this](const std::string& result) { return saves_.is_intact(result); };
+  const auto lost = std::erase_if(tasks, [&](const FinishedTask& task) {
+    if (task.stage != last.fingerprint) return false;
+    return fills_cache ||
+           (kind != JobKind::kAction && !std::ranges::all_of(task.results, is_intact));
+  });
+  if (lost > 0 && !fills_cache) {
+    journal_->announce_loss(
+        fmt::format("the parts that {} tasks of {} had written are gone or damaged", lost,
+                    describe(*last.definition)));
+  }
+  return tasks;
+}
+
+std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions, JobKind kind) {
   const std::shared_ptr<const NodeDefinition> action = plan.nodes.back().definition;
   refuse_changed_globals(*action);
   std::call_once(executors_awaited_,
                  [&] { driver_->await_executors(cluster_->executors(), kExecutorWait); });
+  if (action->has_effects) cluster_->announce_side_effects();
+  std::vector<FinishedTask> earlier;
+  if (journal_) earlier = earlier_tasks(plan, partitions, kind);
   std::unique_lock lock(mutex_);
-  const JobId job = driver_->submit(std::move(plan), std::move(partitions));
+  const JobId job = driver_->submit(std::move(plan), std::move(partitions), std::move(earlier));
   groups_[job] = job_group();
   lock.unlock();
 
@@ -138,6 +208,7 @@ std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions) {
   lock.lock();
   groups_.erase(job);
   lock.unlock();
+  if (kind == JobKind::kSaveAgain) outcome.accumulators.clear();
   std::vector<std::string_view> bad_row_reports;
   for (const AccumulatorUpdate& update : outcome.accumulators) {
     if (update.id == kBadRowReports) {
@@ -152,6 +223,9 @@ std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions) {
   if (outcome.error) throw JobError(*outcome.error);
   // Another thread may have changed one meanwhile. Executors check for what their tasks change.
   refuse_changed_globals(*action);
+  if (journal_) journal_->job_succeeded();
+  // A save that is committed must not cost its job again.
+  if (journal_ && kind != JobKind::kAction) journal_->flush();
   return std::move(outcome.results);
 }
 
@@ -177,7 +251,8 @@ std::vector<int> Session::active_jobs() {
 
 void Session::set_checkpoint_dir(const std::string& folder) {
   // A folder of its own, so that applications can share the setting.
-  std::string own = file_system_for(folder).resolve(folder) + "/" + random_token(8);
+  std::string own = file_system_for(folder).resolve(folder) + "/" +
+                    (journal_ ? journal_->token() : random_token(8));
   const std::lock_guard lock(mutex_);
   checkpoint_dir_ = std::move(own);
 }

@@ -10,6 +10,7 @@
 #include "core/plan/plan.h"
 #include "core/settings.h"
 #include "driver/cluster/cluster.h"
+#include "driver/journal/script.h"
 #include "driver/saves.h"
 #include "engine/running_task.h"
 #include "storage/table/bad_rows.h"
@@ -17,7 +18,10 @@
 namespace iskra::detail {
 
 class Driver;
+class Journal;
 class Reporter;
+struct FinishedTask;
+struct JobAttempt;
 namespace ui {
 class Monitor;
 }
@@ -27,10 +31,13 @@ class Session : public std::enable_shared_from_this<Session> {
   using MakeCluster =
       std::function<std::unique_ptr<Cluster>(const std::shared_ptr<Driver>&, const Settings&)>;
 
-  Session(Settings settings, const MakeCluster& make_cluster);
+  // An interpreter with iskra.resume.dir must give its `script`.
+  Session(Settings settings, const MakeCluster& make_cluster,
+          const std::optional<Script>& script = std::nullopt);
   ~Session();
 
   // Cancels every job, ends the executors, and removes what is unfinished. Later calls wait for it.
+  // Unless a failure has been noted, or an exception is unwinding, it also removes the journal.
   void stop(const std::string& reason);
 
   // The event log will end with this error, or with an earlier one.
@@ -43,10 +50,18 @@ class Session : public std::enable_shared_from_this<Session> {
   [[nodiscard]] int default_min_partitions() const { return std::min(default_parallelism(), 2); }
   Driver& driver() { return *driver_; }
   Saves& saves() { return saves_; }
+  Journal* journal() { return journal_.get(); }  // Null without iskra.resume.dir.
   SharedVariables& variables() { return variables_; }
 
+  enum class JobKind : std::uint8_t {
+    kAction,
+    kSave,      // Its results name the parts that its tasks have staged.
+    kSaveAgain  // It repeats the save before it, and so adds to no accumulator.
+  };
+
   // Blocks until the job ends, and throws if it failed. It belongs to this thread's job group.
-  std::vector<std::string> run(Plan plan, std::vector<int> partitions);
+  std::vector<std::string> run(Plan plan, std::vector<int> partitions,
+                               JobKind kind = JobKind::kAction);
   void cancel(JobId job);
   void cancel_group(const std::optional<std::string>& group);  // Without one, every job.
   [[nodiscard]] std::vector<int> active_jobs();
@@ -60,10 +75,17 @@ class Session : public std::enable_shared_from_this<Session> {
   std::mutex lineage;  // Guards what can change in this session's nodes.
 
  private:
+  Session(const std::optional<JobAttempt>& attempt, Settings&& settings,
+          const MakeCluster& make_cluster, const std::optional<Script>& script);
+
+  void begin_journal();
+  std::vector<FinishedTask> earlier_tasks(Plan& plan, const std::vector<int>& partitions,
+                                          JobKind kind);
   void tick_until_stopped();
 
   const Settings settings_;
   const std::string id_;
+  std::unique_ptr<Journal> journal_;
   std::shared_ptr<Driver> driver_;
   std::shared_ptr<Reporter> reporter_;
   std::shared_ptr<ui::Monitor> monitor_;  // If there is a UI or an event log.
@@ -71,6 +93,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Saves saves_;
   BadRowCounts bad_rows_;
   std::unique_ptr<Cluster> cluster_;
+  const int exceptions_at_start_ = std::uncaught_exceptions();
   std::atomic<int> next_rdd_{0};
   std::atomic<std::uint64_t> next_seed_{std::uint64_t{1} << 62};  // Far from those that users pick.
   std::once_flag executors_awaited_;

@@ -38,6 +38,7 @@ struct Variables {
 
   std::mutex mutex;
   BroadcastId next_broadcast{};
+  Fingerprint all_broadcasts{};
   AccumulatorId next_accumulator{};
   std::map<BroadcastId, BroadcastEntry> broadcasts;
   std::map<AccumulatorId, AccumulatorEntry> accumulators;
@@ -102,7 +103,9 @@ SharedVariables::~SharedVariables() {
 BroadcastId SharedVariables::add_broadcast(std::string_view bytes, std::uint64_t footprint) {
   const std::shared_ptr<Blob> blob = blobs_.create(bytes.size());
   blob->write(0, bytes);
+  const Fingerprint content = fingerprint_of_content(bytes);
   return with_variables([&](Variables& all) {
+    all.all_broadcasts = fingerprint_of(all.all_broadcasts, content);
     const BroadcastId id = take_next(all.next_broadcast);
     all.broadcasts.emplace(id, BroadcastEntry{this, drop_, {blob, footprint}});
     return id;
@@ -117,6 +120,10 @@ AccumulatorId SharedVariables::add_accumulator(std::unique_ptr<AccumulatorCell> 
     all.accumulators.emplace(id, AccumulatorEntry{this, std::move(cell), std::move(initial)});
     return id;
   });
+}
+
+Fingerprint fingerprint_of_broadcasts() {
+  return with_variables([](Variables& all) { return all.all_broadcasts; });
 }
 
 EncodedBroadcast find_broadcast(BroadcastId id) {

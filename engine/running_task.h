@@ -12,6 +12,7 @@
 #include <string>
 
 #include "core/os/blob_store.h"
+#include "core/plan/fingerprint.h"
 
 namespace iskra::detail {
 
@@ -55,6 +56,10 @@ class SharedVariables {
   BlobStore blobs_;
   std::function<void(BroadcastId)> drop_;
 };
+
+// Stands for the values of all broadcasts that this process has made so far. A function's captures
+// show only a broadcast's id, and not even that it is one.
+Fingerprint fingerprint_of_broadcasts();
 
 // Returns an accumulator's encoded value on the driver and clears it, both at once.
 std::string take_accumulator_value(AccumulatorId id);

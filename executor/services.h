@@ -38,6 +38,7 @@ struct Services {
   Fetcher fetcher;
   BroadcastCache broadcasts;
   SharedObjects shared;
+  std::atomic<bool> has_failed_to_copy{false};  // So that the log says it once.
 
   // Held to cancel a task and to publish what one made, so that a cancelled task publishes nothing
   // after the driver has dropped its RDD.

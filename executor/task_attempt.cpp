@@ -10,6 +10,7 @@
 #include "core/settings.h"
 #include "executor/builtin_operators.h"
 #include "executor/crash_reporter.h"
+#include "executor/shuffle/output_copy.h"
 #include "executor/shuffle/shuffle_reader.h"
 
 namespace iskra::detail {
@@ -71,12 +72,10 @@ void TaskAttempt::cancel() {
   set_cancelled();
 }
 
-wire::TaskEnd TaskAttempt::run() noexcept {
+void TaskAttempt::run_partitions() {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point slice_ends =
       Clock::now() + std::chrono::milliseconds(launch_.time_slice_ms());
-  set_running_task(this);
-  note_attempt_of_thread(launch_.attempt());
   for (;; ++position_) {
     run_partition();
     release_temporaries();
@@ -87,6 +86,16 @@ wire::TaskEnd TaskAttempt::run() noexcept {
     }
   }
   if (!has_outcome()) catching([&] { succeed(); });
+}
+
+wire::TaskEnd TaskAttempt::run() noexcept {
+  set_running_task(this);
+  note_attempt_of_thread(launch_.attempt());
+  if (launch_.has_restore()) {
+    catching([&] { restore(); });
+  } else {
+    run_partitions();
+  }
   set_running_task(nullptr);
 
   if (map_output_ && !outcome_.has_success()) map_output_->file()->remove();
@@ -147,12 +156,41 @@ void TaskAttempt::succeed() {
       finished_.add_filled_blocks(block);
       finished_.add_block_bytes(bytes);
     }
+    if (!launch_.copy_folder().empty()) keep_copy();
   }
   const std::lock_guard lock(services_.publishing);
   check_cancelled();
   if (map_output_) services_.shuffles.publish(end().shuffle(), std::move(output));
   blocks_.publish(finished_);
   *outcome_.mutable_success() = std::move(finished_);
+}
+
+// An output without a copy is computed again if it is lost, which is no reason to fail the task.
+void TaskAttempt::keep_copy() {
+  try {
+    *finished_.mutable_copy() =
+        copy_output(launch_, map_output_.value().file(), [this] { check_cancelled(); });
+  } catch (const IoError& error) {
+    check_cancelled();
+    if (services_.has_failed_to_copy.exchange(true)) return;
+    log(LogLevel::kWarn, "cannot keep map output in iskra.resume.dir: {}", error.what());
+  }
+}
+
+void TaskAttempt::restore() {
+  const std::shared_ptr<SpillableFile> file = services_.shuffles.create(end().shuffle(), id());
+  absl::Cleanup discard = [&] { file->remove(); };
+  try {
+    restore_output(launch_, *file, [this] { check_cancelled(); });
+  } catch (const IoError& error) {
+    throw IoError(
+        fmt::format("a map output cannot be restored, and is computed again: {}", error.what()));
+  }
+  const std::lock_guard lock(services_.publishing);
+  check_cancelled();
+  services_.shuffles.publish(end().shuffle(), {launch_.map(), id(), file, std::nullopt});
+  std::move(discard).Cancel();
+  for (int i = 0; i < launch_.partitions_size(); ++i) outcome_.mutable_success()->add_results();
 }
 
 StreamPtr TaskAttempt::compute(const PlanNode& node, int partition) {

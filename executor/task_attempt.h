@@ -95,8 +95,11 @@ class TaskAttempt final : public RunningTask {
   StreamPtr compute(const PlanNode& node, int partition);
   // Calls `work`, and makes what it throws the outcome, unless there is one already.
   void catching(const std::function<void()>& work);
+  void run_partitions();
   void run_partition();
   void succeed();
+  void keep_copy();
+  void restore();
   [[nodiscard]] bool has_outcome() const {
     return outcome_.outcome_case() != wire::TaskEnd::OUTCOME_NOT_SET;
   }

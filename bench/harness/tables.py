@@ -15,6 +15,7 @@ from harness.python_jobs import python, python_records
 from harness.readers import readers
 from harness.records import compiling, records, records_tenfold
 from harness.recovery import recovery
+from harness.resume import resume
 from harness.scaling import scaling, width
 from harness.shuffle import adaptive, broadcasts, growth
 from harness.sync import sync
@@ -81,6 +82,7 @@ TABLES: dict[str, Callable[[Trials], Table]] = {
     "broadcasts": broadcasts,
     "memory": memory,
     "recovery": recovery,
+    "resume": resume,
     "logging": event_log,
     "sync": sync,
     "readers": readers,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/ids.h"
+#include "core/plan/fingerprint.h"
 
 namespace iskra::detail {
 
@@ -29,6 +30,9 @@ struct PlanNode {
   StorageLevel level = StorageLevel::kNone;
   RecordFormat format;
   std::string name;  // The name that the user gave the RDD. It is not sent to executors.
+  // What the node is known by in the journal, if there is one. That of an action stands for this
+  // one job. It is not sent to executors either.
+  Fingerprint fingerprint{};
 
   // These are derived when an executor decodes the plan. They describe the pipeline that ends
   // at this node, which is all that the node reaches through narrow dependencies.

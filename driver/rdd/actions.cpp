@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "driver/driver.h"
+#include "driver/rdd/checkpoint_files.h"
 #include "driver/rdd/lineage.h"
 #include "driver/session.h"
 #include "storage/formats/arguments.h"
@@ -15,15 +16,18 @@ using ListingPtr = std::shared_ptr<const Listing>;
 
 using Checkpoint = Node::Checkpoint;
 
-std::vector<std::string> run_plan(const Snapshot& lineage, std::vector<int> partitions) {
-  return lineage.nodes.back()->session->run(lineage.plan, std::move(partitions));
+using JobKind = Session::JobKind;
+
+std::vector<std::string> run_plan(const Snapshot& lineage, std::vector<int> partitions,
+                                  JobKind kind = JobKind::kAction) {
+  return lineage.nodes.back()->session->run(lineage.plan, std::move(partitions), kind);
 }
 
 // Runs a job that ends in `function`, to checkpoint `node`. No call of the user's stands for that
 // job, so it is named after the node's own definition, `origin`.
 std::vector<std::string> run_for_checkpoint(const NodePtr& node, const NodeDefinition& origin,
                                             FunctionId function, std::string arguments,
-                                            std::vector<int> partitions) {
+                                            std::vector<int> partitions, JobKind kind) {
   NodeDefinition end{"checkpoint of " + origin.operation,
                      origin.site,
                      NodeKind::kAction,
@@ -31,7 +35,7 @@ std::vector<std::string> run_for_checkpoint(const NodePtr& node, const NodeDefin
                      std::move(arguments),
                      node->partitions};
   return run_plan(snapshot(make_node(*node->session, std::move(end), {node})),
-                  std::move(partitions));
+                  std::move(partitions), kind);
 }
 
 // Makes the node read its checkpoint in place of its parents. A checkpoint in a `folder` is read
@@ -63,13 +67,13 @@ void cut_lineage(const NodePtr& rdd, const NodeDefinition& origin, std::vector<N
 void save_checkpoint(const NodePtr& node, const PlanNode& entry) {
   Session& session = *node->session;
   const NodeDefinition& origin = *entry.definition;
-  const std::string folder =
-      fmt::format("{}/rdd-{}", session.checkpoint_dir().value_or(""), raw(node->id));
-  session.saves().save({folder}, [&](const Staging& staging) {
-    return run_for_checkpoint(node, origin, FunctionId::kWriteCheckpoint,
-                              shipped(CheckpointWriteArguments{staging, entry.format.encode}),
-                              all_partitions(node));
-  });
+  const CheckpointFiles files =
+      save_checkpoint_files(*node, [&](const Staging& staging, JobKind kind) {
+        return run_for_checkpoint(node, origin, FunctionId::kWriteCheckpoint,
+                                  shipped(CheckpointWriteArguments{staging, entry.format.encode}),
+                                  all_partitions(node), kind);
+      });
+  const std::string& folder = files.folder;
   NodeDefinition source{"checkpoint",
                         origin.site,
                         NodeKind::kCheckpointSource,
@@ -79,7 +83,8 @@ void save_checkpoint(const NodePtr& node, const PlanNode& entry) {
   for (int part = 0; part < node->partitions; ++part) {
     source.splits.push_back(folder + "/" + part_name(part));
   }
-  NodePtr parts = make_node(session, std::move(source));
+  NodePtr parts = make_source_node(session, std::move(source),
+                                   [&] { return fingerprint_of(folder, files.version); });
   // Recording the folder as an input keeps a later save from overwriting a folder that contains it.
   parts->input = std::make_shared<Listing>(Listing{{}, {}, {{folder, true}}});
   cut_lineage(node, origin, {std::move(parts)}, folder);
@@ -92,7 +97,9 @@ void keep_local_checkpoint(const NodePtr& node, const PlanNode& entry) {
                   [&](int part) { return scheduler.outputs().blocks().find({node->id, part}); });
   });
   // Opening a cached partition stores all of it, so a task needs to do nothing else.
-  if (!missing.empty()) run_for_checkpoint(node, *entry.definition, FunctionId::kOpen, {}, missing);
+  if (!missing.empty()) {
+    run_for_checkpoint(node, *entry.definition, FunctionId::kOpen, {}, missing, JobKind::kAction);
+  }
   cut_lineage(node, *entry.definition, {}, std::nullopt);
 }
 
@@ -148,6 +155,15 @@ std::vector<std::string> run_action(const NodePtr& node, const UserCall& call, F
   return run_partitions(
       narrow_node(node, call, NodeKind::kAction, function, std::move(arguments), false),
       partitions);
+}
+
+std::vector<std::string> run_save_job(const NodePtr& node, const UserCall& call,
+                                      FunctionId function, std::string arguments) {
+  const Snapshot lineage =
+      snapshot(narrow_node(node, call, NodeKind::kAction, function, std::move(arguments), false));
+  std::vector<std::string> results = run_plan(lineage, all_partitions(node), JobKind::kSave);
+  run_checkpoints(lineage);
+  return results;
 }
 
 std::vector<std::string> run_partitions(const NodePtr& action, const std::vector<int>& partitions) {

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "driver/driver.h"
+#include "driver/journal/journal.h"
 #include "driver/session.h"
 
 namespace iskra::detail {
@@ -80,8 +81,13 @@ Snapshot snapshot(const NodePtr& last) {
   });
   for (const NodePtr& node : result.nodes) {
     indexes[node.get()] = static_cast<int>(result.plan.nodes.size());
-    PlanNode& entry = result.plan.nodes.emplace_back(
-        PlanNode{node->id, node->definition, {}, node->level, node->format, node->name});
+    PlanNode& entry = result.plan.nodes.emplace_back(PlanNode{node->id,
+                                                              node->definition,
+                                                              {},
+                                                              node->level,
+                                                              node->format,
+                                                              node->name,
+                                                              node->identity.fingerprint});
     for (const NodePtr& parent : node->parents) entry.parents.push_back(indexes.at(parent.get()));
     node->planned = true;
   }
@@ -133,8 +139,10 @@ void check_partitions(const UserCall& call, std::int64_t partitions) {
                                 partitions, kMostPartitions));
 }
 
-NodePtr make_node(Session& session, NodeDefinition definition, std::vector<NodePtr> parents,
-                  PartitionerPtr partitioner) {
+namespace {
+
+NodePtr make_unidentified_node(Session& session, NodeDefinition definition,
+                               std::vector<NodePtr> parents, PartitionerPtr partitioner) {
   check_on_driver("an RDD was used");
   if (std::max(definition.partitions, definition.reduce_partitions) > kMostPartitions) {
     throw UsageError(fmt::format("{}: an RDD can have at most {} partitions", describe(definition),
@@ -154,6 +162,29 @@ NodePtr make_node(Session& session, NodeDefinition definition, std::vector<NodeP
   }
   return std::make_shared<Node>(session.shared_from_this(), std::move(definition),
                                 std::move(parents), std::move(partitioner));
+}
+
+}  // namespace
+
+NodePtr make_node(Session& session, NodeDefinition definition, std::vector<NodePtr> parents,
+                  PartitionerPtr partitioner) {
+  NodePtr node = make_unidentified_node(session, std::move(definition), std::move(parents),
+                                        std::move(partitioner));
+  if (Journal* const journal = session.journal()) {
+    std::vector<NodeIdentity> inputs;
+    for (const NodePtr& parent : node->parents) inputs.push_back(parent->identity);
+    node->identity = journal->fingerprints().of_node(*node->definition, inputs, std::nullopt);
+  }
+  return node;
+}
+
+NodePtr make_source_node(Session& session, NodeDefinition definition,
+                         const std::function<Fingerprint()>& input) {
+  NodePtr node = make_unidentified_node(session, std::move(definition), {}, nullptr);
+  if (Journal* const journal = session.journal()) {
+    node->identity = journal->fingerprints().of_node(*node->definition, {}, input());
+  }
+  return node;
 }
 
 Session& session_of(const NodePtr& node) { return *node->session; }

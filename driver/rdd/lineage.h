@@ -3,12 +3,14 @@
 
 #include <iskra/detail/plan/node.h>
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
 
 #include "core/plan/plan.h"
+#include "driver/journal/node_identity.h"
 
 namespace iskra::detail {
 
@@ -47,6 +49,7 @@ class Node {
   const int partitions;
   const PartitionerPtr partitioner;
   std::shared_ptr<const Listing> input;  // What a source reads. It is set as the node is made.
+  NodeIdentity identity;                 // It is set as the node is made, if there is a journal.
 
   // The members from here on are guarded by the session's `lineage` mutex. A checkpoint replaces
   // `definition` and `parents`.
@@ -62,6 +65,15 @@ class Node {
   // Whether the node has been part of a snapshot, so that executors may hold data for it.
   bool planned = false;
 };
+
+// Like make_node, for a source whose splits differ between runs that read the same data, as they do
+// by the driver's machine. `input` is called only if there is a journal, and stands for the splits.
+NodePtr make_source_node(Session& session, NodeDefinition definition,
+                         const std::function<Fingerprint()>& input);
+
+// Like run_action, for the job that writes all parts of a save. Call it inside Saves::save.
+std::vector<std::string> run_save_job(const NodePtr& node, const UserCall& call,
+                                      FunctionId function, std::string arguments);
 
 // A node and all its ancestors, as they are now. Holding it keeps their data on the executors.
 struct Snapshot {

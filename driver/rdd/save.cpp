@@ -95,8 +95,7 @@ void run_save(const Sink& sink, const SaveFormat& format) {
                const SaveArguments arguments{staging, format.compression, format.arguments,
                                              format.partitioning};
                std::vector<std::string> parts =
-                   run_action(sink.node, sink.call, sink.function, shipped(arguments),
-                              all_partitions(sink.node));
+                   run_save_job(sink.node, sink.call, sink.function, shipped(arguments));
                if (overwrites) check_destination();  // A file may have appeared meanwhile.
                return parts;
              });

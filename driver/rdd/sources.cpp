@@ -10,13 +10,31 @@
 
 namespace iskra::detail {
 
-NodePtr source_node(Session& session, const UserCall& call, FunctionId function,
-                    std::string arguments, Splits splits) {
+namespace {
+
+NodeDefinition define_source(const UserCall& call, FunctionId function, std::string arguments,
+                             Splits splits) {
   NodeDefinition definition = define(call, NodeKind::kSource, function, std::move(arguments),
                                      static_cast<int>(splits.encoded.size()));
   definition.splits = std::move(splits.encoded);
   definition.split_bytes = std::move(splits.bytes);
-  return make_node(session, std::move(definition));
+  return definition;
+}
+
+// It leaves out the versions' mounts, which differ when the driver runs on another node.
+Fingerprint fingerprint_of_files(const Listing& input) {
+  Writer out;
+  for (std::size_t i = 0; i < input.files.size(); ++i) {
+    out.write(fingerprint_of(input.files[i].path, input.versions[i].size, input.versions[i].tag));
+  }
+  return fingerprint_of(out.bytes(), input.given);
+}
+
+}  // namespace
+
+NodePtr source_node(Session& session, const UserCall& call, FunctionId function,
+                    std::string arguments, Splits splits) {
+  return make_node(session, define_source(call, function, std::move(arguments), std::move(splits)));
 }
 
 ListingPtr input_files(const std::string& paths) {
@@ -43,7 +61,10 @@ NodePtr file_node(Session& session, const UserCall& call, FunctionId function,
     // A user's input format may put any number in `length`.
     definition.split_bytes.push_back(std::max<std::int64_t>(split.length, 0));
   }
-  NodePtr node = make_node(session, std::move(definition));
+  NodePtr node = make_source_node(session, std::move(definition), [&] {
+    for (FileSplit& split : splits) split.locations.clear();
+    return fingerprint_of(fingerprint_of_files(*input), splits);
+  });
   node->input = input;
   return node;
 }
@@ -110,7 +131,8 @@ NodePtr whole_files_node(Session& session, const UserCall& call, FunctionId func
                       kLargestGroup);
   }
   Splits splits;
-  for (const std::vector<std::size_t>& indexes : group_files(files, size)) {
+  const std::vector<std::vector<std::size_t>> groups = group_files(files, size);
+  for (const std::vector<std::size_t>& indexes : groups) {
     std::vector<ListedFile> group;
     group.reserve(indexes.size());
     std::uint64_t bytes = 0;
@@ -120,7 +142,9 @@ NodePtr whole_files_node(Session& session, const UserCall& call, FunctionId func
     }
     splits.add(encoded(group), bytes);
   }
-  NodePtr node = source_node(session, call, function, std::move(arguments), std::move(splits));
+  NodePtr node = make_source_node(
+      session, define_source(call, function, std::move(arguments), std::move(splits)),
+      [&] { return fingerprint_of(fingerprint_of_files(*input), groups); });
   node->input = input;
   return node;
 }

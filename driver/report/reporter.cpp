@@ -16,6 +16,11 @@ constexpr std::size_t kMostBars = 3;
 
 double seconds(Time time) { return std::chrono::duration<double>(time).count(); }
 
+const char* outcome_of(const TaskFinished& task) {
+  if (task.error) return "failed";
+  return task.restored ? "restored" : "done";
+}
+
 std::size_t terminal_width() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
@@ -84,6 +89,7 @@ void Reporter::on(const TaskFinished& notice) {
   }
   // More tasks finish than were planned if output is lost while the stage runs.
   stage.done += notice.partitions;
+  if (notice.restored) stage.restored += notice.partitions;
   if (stage.done > stage.tasks) {
     progress_.tasks += stage.done - stage.tasks;
     stage.tasks = stage.done;
@@ -94,6 +100,7 @@ void Reporter::on(const TaskFinished& notice) {
   stage.totals.remote_bytes += metrics.remote_bytes;
   stage.totals.other_node_bytes += metrics.other_node_bytes;
   stage.totals.spilled_bytes += metrics.spilled_bytes;
+  if (notice.restored) return;
   stage.input_bytes.emplace_back(metrics.local_bytes + metrics.remote_bytes, notice.partition);
 }
 
@@ -104,6 +111,18 @@ void Reporter::on(const RolledBack& notice) {
       "partition {} of {} came out differently when it was computed again, so what was made from "
       "it is computed again too",
       notice.partition, notice.name);
+}
+
+void Reporter::on(const Resumed& notice) {
+  log(notice.is_loss ? LogLevel::kWarn : LogLevel::kInfo, "{}", notice.text);
+  resumed_tasks_ += notice.tasks;
+  if (notice.tasks > 0) ++resumed_stages_;
+  if (notice.is_loss && first_loss_.empty()) first_loss_ = notice.text;
+  if (resumed_tasks_ == 0 && first_loss_.empty()) return;
+  progress_.resumed =
+      fmt::format("{} task{} of {} stage{}", resumed_tasks_, resumed_tasks_ == 1 ? "" : "s",
+                  resumed_stages_, resumed_stages_ == 1 ? "" : "s");
+  if (!first_loss_.empty()) progress_.resumed += "; " + first_loss_;
 }
 
 void Reporter::on(const ExecutorLeaving& notice) {
@@ -142,11 +161,14 @@ void Reporter::trace(const TaskFinished& task) {
       LogLevel::kInfo,
       fmt::format("task {}: host {} process {} thread {} stage {} partition {}, {} in {:.3f} s",
                   raw(task.attempt), executor.node, executor.process, task.metrics.thread,
-                  raw(task.stage), task.partition, task.error ? "failed" : "done",
-                  seconds(task.duration)));
+                  raw(task.stage), task.partition, outcome_of(task), seconds(task.duration)));
 }
 
 void Reporter::log_summary(StageId id, const Stage& stage) const {
+  if (stage.restored == stage.done && stage.restored > 0) {
+    return log(LogLevel::kInfo, "stage {} restored: the output of {} tasks in {:.2f} s [{}]",
+               raw(id), stage.done, seconds(now_ - stage.started), stage.name);
+  }
   const TaskMetrics& totals = stage.totals;
   std::string details;
   if (totals.local_bytes + totals.remote_bytes != 0) {
@@ -157,8 +179,10 @@ void Reporter::log_summary(StageId id, const Stage& stage) const {
     }
   }
   if (totals.spilled_bytes != 0) details += fmt::format("; spilled {} B", totals.spilled_bytes);
-  log(LogLevel::kInfo, "stage {} finished: {} tasks in {:.2f} s{} [{}]", raw(id), stage.done,
-      seconds(now_ - stage.started), details, stage.name);
+  if (stage.restored != 0)
+    details += fmt::format("; restored the output of {} more", stage.restored);
+  log(LogLevel::kInfo, "stage {} finished: {} tasks in {:.2f} s{} [{}]", raw(id),
+      stage.done - stage.restored, seconds(now_ - stage.started), details, stage.name);
 }
 
 void Reporter::warn_of_skew(StageId id, Stage& stage) {

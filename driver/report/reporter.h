@@ -29,6 +29,7 @@ class Reporter {
     int done = 0;
     int running = 0;
     int failed = 0;
+    int restored = 0;  // Of those that are done.
     std::string first_error;
     TaskMetrics totals;
     // For each task that has succeeded: the shuffle bytes that it read, and its partition.
@@ -44,6 +45,7 @@ class Reporter {
   void on(const ExecutorJoined& notice);
   static void on(const ExecutorLeaving& notice);
   static void on(const RolledBack& notice);
+  void on(const Resumed& notice);
   void on(const ExecutorLost& notice);
   void on(const Tick& notice);
   static void on(const auto& /*notice*/) {}
@@ -63,6 +65,9 @@ class Reporter {
   // Lost executors stay in executors_ until the next tick, because the notices that end their tasks
   // come after the loss, and trace() looks the executor up.
   std::vector<ExecutorId> lost_;
+  std::int64_t resumed_tasks_ = 0;
+  std::int64_t resumed_stages_ = 0;
+  std::string first_loss_;  // The first reason why finished work could not be resumed.
   std::mutex mutex_;
   Progress progress_;
 };

@@ -134,4 +134,8 @@ Translator::Event Translator::on(const RolledBack& notice) {
   return record::RolledBack{notice.name, notice.partition};
 }
 
+Translator::Event Translator::on(const Resumed& notice) const {
+  return record::Resumed{secrets_.hidden_in(notice.text), notice.tasks, notice.is_loss};
+}
+
 }  // namespace iskra::detail::ui

@@ -39,6 +39,7 @@ class Translator {
   static Event on(const BlockGone& notice);
   Event on(const DropRdd& notice);
   static Event on(const RolledBack& notice);
+  [[nodiscard]] Event on(const Resumed& notice) const;
   static Event on(const Tick& /*notice*/) { return std::nullopt; }
 
   [[nodiscard]] record::Stage outline(const Plan& plan, const StageInfo& stage) const;

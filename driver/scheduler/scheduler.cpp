@@ -19,14 +19,17 @@ std::optional<std::string> error_of(const TaskOutcome& outcome) {
 
 Scheduler::Scheduler(const SchedulerLimits& limits, TaskPlanner planner)
     : graph_(outputs_, std::move(planner)),
+      attempts_(limits.first_attempt),
       failures_(limits, executors_),
       rollback_(outputs_, graph_),
+      resumption_(outputs_, failures_),
       placement_(limits.locality_wait, executors_, graph_, outputs_, failures_),
       speculator_(limits.speculation),
       timeouts_(limits, attempts_, executors_, graph_),
       decommissioner_(outputs_, executors_),
       shared_volume_(limits.shared_volume),
-      adaptive_(limits.adaptive) {}
+      adaptive_(limits.adaptive),
+      has_journal_(limits.has_journal) {}
 
 Effects Scheduler::step(Time now, Event event) {
   now_ = now;
@@ -66,19 +69,9 @@ bool Scheduler::idle() const {
 
 // ---- Events
 
-void Scheduler::on(JobSubmitted& event) {
-  unanswered_.insert(event.plan->id);
-  outputs_.add_plan(*event.plan);
-  notify(graph_.add_job(event));
-  Job& job = *graph_.find_job(event.plan->id);
-  if (fail_if_outdated(job)) return;
-  Stage& last = graph_.last_stage(job);
-  if (graph_.is_complete(last)) {
-    finish_job(job);
-  } else {
-    start_stages(graph_.activate(last));
-  }
-}
+void Scheduler::on(JobSubmitted& event) { start_job(event, {}); }
+
+void Scheduler::on(JobResumed& event) { start_job(event.job, std::move(event.tasks)); }
 
 void Scheduler::on(JobAborted& event) {
   if (Job* const job = graph_.find_job(event.job)) {
@@ -136,7 +129,9 @@ void Scheduler::on(TaskEnded& event) {
   notify_finished(*attempt, error_of(event.outcome), event.metrics,
                   success != nullptr ? static_cast<int>(success->results.size()) : 0);
   attempts_.note_started(*attempt, event.last_started + 1);
-  if (success != nullptr) {
+  if (attempt->restores) {
+    end_restoring(*attempt, success != nullptr);
+  } else if (success != nullptr) {
     succeed(*attempt, *success);
   } else if (const auto* const failure = std::get_if<TaskFailure>(&event.outcome)) {
     fail(*attempt, *failure, event.last_started);
@@ -153,6 +148,7 @@ void Scheduler::on(TaskEnded& event) {
 
 void Scheduler::on(RddUnpersisted& event) {
   if (outputs_.blocks().remove_copies(event.rdd)) emit(DropRdd{event.rdd});
+  resumption_.forget(event.rdd);
   must_replan_ = true;
 }
 
@@ -161,6 +157,7 @@ void Scheduler::on(LineageCut& event) { outputs_.cut_lineage(event.rdd); }
 void Scheduler::on(RddsReleased& event) {
   for (const RddId rdd : event.rdds) {
     rollback_.release(rdd);
+    resumption_.forget(rdd);
     if (outputs_.release(rdd)) emit(DropRdd{rdd});
   }
 }
@@ -189,16 +186,19 @@ void Scheduler::succeed(const Attempt& attempt, TaskSuccess& success) {
   kill(attempts_.live(stage, attempt.task));  // Of two speculative attempts, the first one wins.
   speculator_.record_success(attempt, now_);
   apply(failures_.task_succeeded(attempt), stage);
+  if (has_journal_) {
+    if (std::optional<FinishedTask> task = resumption_.describe(attempt, success)) {
+      emit(RecordTask{stage.last_node().id, std::move(*task)});
+    }
+    resumption_.drop_repeated_updates(stage, attempt.partition, success);
+  }
   stage.job().add_accumulators(stage.last_node().id, attempt.partition, success);
   for (const TaskId rest : StageGraph::cut_task(stage, attempt.task, count)) enqueue(stage, rest);
 
   if (stage.shuffle) {
     register_map_output(attempt, success);
   } else if (failures_.has_room_for(stage.job(), success)) {
-    for (int i = 0; i < count; ++i) {
-      stage.job().add_result(PartitionIndex{raw(attempt.partition) + i},
-                             std::move(success.results[i]));
-    }
+    stage.job().add_results(attempt.partition, std::move(success.results));
   } else {
     apply(failures_.result_too_large(), stage);
   }
@@ -206,12 +206,27 @@ void Scheduler::succeed(const Attempt& attempt, TaskSuccess& success) {
   if (!stage.has_ended() && graph_.is_complete(stage)) complete_stage(stage);
 }
 
+// A copy that cannot be restored spends no budget, because it can fail only once.
+void Scheduler::end_restoring(const Attempt& attempt, bool has_succeeded) {
+  Stage& stage = *attempt.stage;
+  const ShuffleId shuffle = stage.shuffle.value();
+  const int map = raw(attempt.partition);
+  kill(attempts_.live(stage, attempt.task));
+  if (has_succeeded && outputs_.copy_of(shuffle, map)) {
+    outputs_.add_restored_output(shuffle, map, place_of(attempt));
+    if (graph_.is_complete(stage)) complete_stage(stage);
+  } else {
+    outputs_.forget_copy(shuffle, map);
+    must_replan_ = true;  // The stage needs its input after all.
+  }
+}
+
 void Scheduler::register_map_output(const Attempt& attempt, const TaskSuccess& success) {
   const Stage& stage = *attempt.stage;
   const ShuffleId shuffle = stage.shuffle.value();
   const int map = raw(attempt.partition);
-  const MapOutput output{shared_volume_ ? kSharedVolume : attempt.executor, attempt.id};
-  const auto registered = outputs_.add_map_output(shuffle, map, output, success, attempt.is_whole);
+  const auto registered =
+      outputs_.add_map_output(shuffle, map, place_of(attempt), success, attempt.is_whole);
   if (outputs_.remove_mismatched_pieces(shuffle, map)) must_replan_ = true;
   if (registered == OutputTracker::Registered::kChanged) {
     roll_back(outputs_.derived_from({stage.last_node().id}),
@@ -246,6 +261,8 @@ void Scheduler::fail_fetch(const Attempt& attempt, const FetchFailure& failure) 
   must_replan_ = true;  // That also queues the task again, once its input exists.
   // The output may have moved or been computed again since the attempt was told where to look.
   if (!outputs_.is_at(failure.shuffle, failure.map, {failure.holder, failure.attempt})) return;
+  // The damage may be older than the copy, which would then be restored again and again.
+  if (failure.is_damaged) outputs_.forget_copy(failure.shuffle, failure.map);
   auto [lost, verdict] = failures_.fetch_failed(attempt, failure);
   if (lost == FailurePolicy::LostOutputs::kThatOne) {
     outputs_.remove_output(failure.shuffle, failure.map);
@@ -344,7 +361,8 @@ void Scheduler::launch(const Assignment& assignment) {
   // If an RDD of the stage has been cached or checkpointed since its shuffle was split, the first
   // piece of a partition computes all of it, and the others nothing.
   const bool is_whole = stage.maps_of(first) && splittable_join(stage) == nullptr;
-  const Attempt& attempt = attempts_.launch(assignment, is_whole, now_);
+  const auto copy = stage.shuffle ? outputs_.copy_of(*stage.shuffle, raw(first)) : nullptr;
+  const Attempt& attempt = attempts_.launch(assignment, is_whole, copy != nullptr, now_);
   if (stage.has_effects()) rollback_.mark_handed_out(stage.job());
   LaunchTask task{.executor = attempt.executor,
                   .attempt = attempt.id,
@@ -356,7 +374,8 @@ void Scheduler::launch(const Assignment& assignment) {
                   .map = raw(first),
                   .piece = is_whole ? std::nullopt : stage.maps_of(first),
                   .is_empty = is_whole && !stage.starts_partition(first),
-                  .adapts_joins = adaptive_};
+                  .adapts_joins = adaptive_,
+                  .restore = copy};
   for (int i = 0; i < attempt.count; ++i) {
     task.partitions.push_back(stage.partition_number(PartitionIndex{raw(first) + i}));
   }
@@ -379,10 +398,51 @@ void Scheduler::notify_finished(const Attempt& attempt, std::optional<std::strin
                                 const TaskMetrics& metrics, int partitions) {
   notify(TaskFinished{attempt.stage->id, attempt.partition_number(), attempt.id, attempt.executor,
                       now_ - attempt.since, std::move(error), metrics,
-                      attempt.stage->starts_partition(attempt.partition) ? partitions : 0});
+                      attempt.stage->starts_partition(attempt.partition) ? partitions : 0,
+                      attempt.restores});
 }
 
 // ---- Stages and jobs
+
+void Scheduler::start_job(const JobSubmitted& submitted, std::vector<FinishedTask> earlier) {
+  unanswered_.insert(submitted.plan->id);
+  outputs_.add_plan(*submitted.plan);
+  JobStarted notice = graph_.add_job(submitted);
+  Job& job = *graph_.find_job(submitted.plan->id);
+  if (earlier.empty()) {
+    notify(std::move(notice));
+  } else {
+    take_up(job, std::move(earlier), std::move(notice));
+  }
+  if (fail_if_outdated(job)) return;
+  Stage& last = graph_.last_stage(job);
+  if (graph_.is_complete(last)) {
+    finish_job(job);
+  } else {
+    start_stages(graph_.activate(last));
+  }
+}
+
+void Scheduler::take_up(Job& job, std::vector<FinishedTask> earlier, JobStarted notice) {
+  const std::vector<Resumption::Outcome> outcomes =
+      resumption_.take_up(graph_.stages_of(job), std::move(earlier), [this](Stage& stage) {
+        if (adaptive_) split_if_skewed(stage);
+      });
+  std::set<StageId> finished;
+  for (const Resumption::Outcome& outcome : outcomes) {
+    const Stage& stage = *outcome.stage;
+    const bool is_finished = outcome.partitions == stage.partitions;
+    if (is_finished) finished.insert(stage.id);
+    if (!stage.shuffle && (is_finished || (stage.has_effects() && outcome.tasks > 0))) {
+      rollback_.mark_handed_out(job);
+    }
+  }
+  for (StageInfo& stage : notice.stages) stage.complete |= finished.contains(stage.id);
+  notify(std::move(notice));
+  for (const Resumption::Outcome& outcome : outcomes) {
+    notify(Resumed{describe(outcome), outcome.tasks, outcome.refused > 0});
+  }
+}
 
 void Scheduler::replan() {
   const StageGraph::Replanned stages = graph_.replan();
@@ -408,10 +468,7 @@ void Scheduler::start_stages(const std::vector<Stage*>& stages) {
 // The choice is made once, before anything of the stage is computed, and then holds for good.
 void Scheduler::split_if_skewed(Stage& stage) {
   if (stage.pieces || !stage.tasks.empty()) return;
-  const auto is_recorded = [](const auto& record) { return record.has_value(); };
-  if (stage.shuffle && std::ranges::any_of(outputs_.shuffle(*stage.shuffle).records, is_recorded)) {
-    return;
-  }
+  if (stage.shuffle && outputs_.has_records(*stage.shuffle)) return;
   const PieceList pieces = plan_pieces(stage, outputs_);
   if (!pieces) return;
   if (stage.shuffle) outputs_.split(*stage.shuffle, pieces);
@@ -511,6 +568,7 @@ void Scheduler::free_ended() {
     attempts_.forget(stage);
     failures_.forget(stage);
     placement_.close_queue(stage);
+    resumption_.forget(stage);
     speculator_.forget(stage);
   }
 }

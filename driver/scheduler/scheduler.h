@@ -7,6 +7,7 @@
 //   StageGraph      Which stages of which jobs should run, and as which tasks?
 //   OutputTracker   Where do map outputs and cached blocks lie?
 //   Rollback        What must go when a partition comes out differently a second time?
+//   Resumption      Which tasks of earlier runs still count?
 //   AttemptTracker  Which attempts hold a slot, and do their outcomes still count?
 //   Placement       Which task gets which free slot?
 //   Speculator      Which attempts are slow enough to get a second one?
@@ -20,6 +21,7 @@
 #pragma once
 
 #include "driver/scheduler/executors/decommissioner.h"
+#include "driver/scheduler/outputs/resumption.h"
 #include "driver/scheduler/outputs/rollback.h"
 #include "driver/scheduler/tasks/placement.h"
 #include "driver/scheduler/tasks/speculator.h"
@@ -53,10 +55,13 @@ class Scheduler {
   [[nodiscard]] bool idle() const;
 
   // Whether nothing is left of any job or of any RDD.
-  [[nodiscard]] bool empty() const { return idle() && outputs_.empty() && rollback_.empty(); }
+  [[nodiscard]] bool empty() const {
+    return idle() && outputs_.empty() && rollback_.empty() && resumption_.empty();
+  }
 
  private:
   void on(JobSubmitted& event);
+  void on(JobResumed& event);
   void on(JobAborted& event);
   void on(ExecutorJoined& event);
   void on(ExecutorUnreachable& event);
@@ -73,6 +78,10 @@ class Scheduler {
   void succeed(const Attempt& attempt, TaskSuccess& success);
   // `position` is that of the partition that failed, within the task, if it is known.
   void fail(const Attempt& attempt, const TaskFailure& failure, std::optional<int> position = {});
+  void end_restoring(const Attempt& attempt, bool has_succeeded);
+  [[nodiscard]] MapOutput place_of(const Attempt& attempt) const {
+    return {shared_volume_ ? kSharedVolume : attempt.executor, attempt.id};
+  }
   void register_map_output(const Attempt& attempt, const TaskSuccess& success);
   void fail_fetch(const Attempt& attempt, const FetchFailure& failure);
 
@@ -92,6 +101,8 @@ class Scheduler {
                        const TaskMetrics& metrics = {}, int partitions = 0);
 
   // Stages and jobs.
+  void start_job(const JobSubmitted& submitted, std::vector<FinishedTask> earlier);
+  void take_up(Job& job, std::vector<FinishedTask> earlier, JobStarted notice);
   void replan();
   void start_stages(const std::vector<Stage*>& stages);
   void split_if_skewed(Stage& stage);
@@ -117,6 +128,7 @@ class Scheduler {
   AttemptTracker attempts_;
   FailurePolicy failures_;
   Rollback rollback_;
+  Resumption resumption_;
   Placement placement_;
   Speculator speculator_;
   Timeouts timeouts_;
@@ -124,6 +136,7 @@ class Scheduler {
 
   bool shared_volume_;
   bool adaptive_;
+  bool has_journal_;
   // The jobs that have had no FinishJob. It is kept apart from the graph, so that every job gets
   // its answer even if an exception strikes while the graph adds or ends it.
   std::set<JobId> unanswered_;

@@ -64,6 +64,40 @@ struct Move {
   ExecutorId to{};
 };
 
+// A map output's copy in the resume folder, from which any executor can restore it.
+struct OutputCopy {
+  AttemptId attempt{};  // The attempt that wrote it, which names its file.
+  std::uint64_t size = 0;
+  std::string digest;
+};
+
+// A task's success, in terms that mean the same in a later run. It is an entry of the journal.
+struct FinishedTask {
+  // A BlockUse.
+  struct Block {
+    Fingerprint rdd{};
+    int partition = 0;
+    std::uint64_t checksum = 0;
+    bool built = false;
+    bool kept = false;
+    std::vector<AccumulatorUpdate> accumulators{};
+    std::vector<Fingerprint> readers{};
+  };
+
+  Fingerprint stage{};       // That of the stage's last node.
+  std::uint64_t inputs = 0;  // Stands for the versions of the stage's shuffles and checkpoints.
+  std::uint64_t pieces = 0;  // Stands for the way in which the stage was split.
+  int first = 0;             // The position, in its stage, of its first partition or piece.
+  bool is_whole = false;     // As in MapRecord.
+  // The rest is as in TaskSuccess.
+  std::vector<std::string> results{};
+  std::vector<std::pair<int, std::uint64_t>> partition_bytes{};
+  std::uint64_t checksum = 0;
+  std::vector<AccumulatorUpdate> accumulators{};
+  std::vector<Block> blocks{};
+  std::optional<OutputCopy> copy{};
+};
+
 // A run of one shuffle's map outputs, from `first` up to `end`.
 struct MapRange {
   ShuffleId shuffle{};
@@ -108,6 +142,12 @@ struct Load {
 struct JobSubmitted {
   std::shared_ptr<const Plan> plan;
   std::vector<int> partitions;
+};
+// Starts a job as JobSubmitted does, with the tasks that earlier runs have finished of its stages.
+struct JobResumed {
+  JobSubmitted job;
+  std::vector<FinishedTask>
+      tasks;  // In the order in which they finished. No two share a partition.
 };
 // Ends a job with this reason as its error. A job that has already ended is left alone.
 struct JobAborted {
@@ -161,6 +201,7 @@ struct TaskSuccess {
   std::uint64_t checksum = 0;  // Of a map task's output.
   std::vector<AccumulatorUpdate> accumulators;
   std::vector<BlockUse> blocks;
+  std::optional<OutputCopy> copy{};  // Of a map task's output, if it has left one.
 };
 // The attempt threw an exception, or was killed.
 struct TaskFailure {
@@ -173,6 +214,7 @@ struct FetchFailure {
   AttemptId attempt{};  // The attempt that wrote the output.
   std::string message;
   ExecutorId holder{};
+  bool is_damaged = false;  // The holder has answered, and the output's file is at fault.
 };
 // The attempt found a cached block gone or damaged, and could not compute it again by itself.
 struct MissingBlock {
@@ -205,9 +247,9 @@ struct RddsReleased {
 // Time has passed. Timeouts, speculation and decommissioning advance only with this event.
 struct Tick {};
 
-using Event = std::variant<JobSubmitted, JobAborted, ExecutorJoined, ExecutorUnreachable,
-                           ExecutorLeaving, ExecutorLost, OutputMoved, TaskEnded, RddUnpersisted,
-                           LineageCut, RddsReleased, Tick>;
+using Event = std::variant<JobSubmitted, JobResumed, JobAborted, ExecutorJoined,
+                           ExecutorUnreachable, ExecutorLeaving, ExecutorLost, OutputMoved,
+                           TaskEnded, RddUnpersisted, LineageCut, RddsReleased, Tick>;
 
 // ---- Commands
 
@@ -225,6 +267,8 @@ struct LaunchTask {
   std::optional<MapRange> piece;   // It reads only these outputs of that shuffle.
   bool is_empty = false;           // It writes an empty map output, and computes nothing.
   bool adapts_joins = false;       // Each join holds its smaller side.
+  // If set, it restores its map output from this copy, and computes nothing.
+  std::shared_ptr<const OutputCopy> restore{};
 };
 struct KillTask {
   ExecutorId executor;
@@ -255,6 +299,11 @@ struct ReplaceExecutor {
 struct RemoveExecutor {
   ExecutorLost loss;
 };
+// Enters a task into the journal. Only a scheduler with SchedulerLimits::has_journal asks for it.
+struct RecordTask {
+  RddId rdd;  // The last node of its stage.
+  FinishedTask task;
+};
 // The scheduler has met a bug of its own and has failed the running jobs. The log must say so,
 // because there may have been no job to carry the error.
 struct LogInternalError {
@@ -262,7 +311,7 @@ struct LogInternalError {
 };
 
 using Command = std::variant<LaunchTask, KillTask, DropRdd, FinishJob, MoveOutput, ReplaceExecutor,
-                             RemoveExecutor, LogInternalError>;
+                             RemoveExecutor, RecordTask, LogInternalError>;
 
 // ---- Notices: the one stream that progress bars, status, logs and the UI read.
 
@@ -273,7 +322,7 @@ struct StageInfo {
   int tasks = 0;                     // Users see one task for each partition.
   std::vector<StageId> parents;
   int end = 0;            // The stage's last node, as an index into the job's plan.
-  bool complete = false;  // Its map output exists already.
+  bool complete = false;  // Its map output exists already, or earlier runs have finished it.
 };
 struct JobStarted {
   JobId job;
@@ -318,6 +367,7 @@ struct TaskFinished {
   TaskMetrics metrics;
   // How many partitions it has completed. Of the pieces of a partition, only the first counts.
   int partitions = 1;
+  bool restored = false;  // It has only restored a map output from its copy.
 };
 // The attempt's outcome will not count: another attempt has won, or no job needs it any more.
 struct TaskKilled {
@@ -330,6 +380,12 @@ struct TaskKilled {
 struct RolledBack {
   std::string name;
   int partition = 0;
+};
+// Says what has been taken up from earlier runs, or why something has not.
+struct Resumed {
+  std::string text;      // In words for the user.
+  int tasks = 0;         // How many of one stage's tasks have been taken up.
+  bool is_loss = false;  // It tells of finished work that must be done again.
 };
 // An executor has cached a block.
 struct BlockKept {
@@ -345,7 +401,7 @@ struct BlockGone {
 
 using Notice = std::variant<JobStarted, JobEnded, StageStarted, TasksPlanned, StageEnded,
                             TaskStarted, TaskFinished, TaskKilled, ExecutorJoined, ExecutorLeaving,
-                            ExecutorLost, RolledBack, BlockKept, BlockGone, DropRdd, Tick>;
+                            ExecutorLost, RolledBack, Resumed, BlockKept, BlockGone, DropRdd, Tick>;
 
 // What one step of the scheduler returns. Each list is in the order in which things happened.
 struct Effects {

@@ -24,6 +24,8 @@ struct SchedulerLimits {
   bool can_replace_executors = false;  // False where the one executor is the driver's own process.
   bool shared_volume = false;          // Map output goes to iskra.shuffle.sharedDir.
   bool adaptive = false;               // iskra.adaptive.enabled
+  bool has_journal = false;            // iskra.resume.dir
+  AttemptId first_attempt{};  // Attempts name files, so the runs of one journal share no id.
 };
 
 }  // namespace iskra::detail

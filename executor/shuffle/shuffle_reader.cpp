@@ -153,6 +153,7 @@ class ShuffleReader final : public Stream {
         } else if (piece.kind == PieceKind::kUnreadable) {
           reason = source.pieces->take(room_);
           failed = output;
+          has_found_damage_ = true;
         } else {
           if (source.output != nullptr && output->map < source.output->map) {
             throw IoError("the blocks came out of order");
@@ -213,6 +214,7 @@ class ShuffleReader final : public Stream {
     }
     const auto decode = source.pieces->is_intact() ? &try_decode_intact_frame : &try_decode_frame;
     if (const auto frame = decode(stored, scratch_)) return *frame;
+    has_found_damage_ = true;
     throw_damaged(fmt::format("block {} of shuffle-{}-{}", read_.partition, raw(read_.shuffle),
                               raw(source.output->attempt)));
   } catch (const IoError& error) {
@@ -229,6 +231,7 @@ class ShuffleReader final : public Stream {
     failure.set_map(output.map);
     failure.set_attempt(raw(output.attempt));
     failure.set_holder(raw(output.holder));
+    failure.set_is_damaged(has_found_damage_);
     const std::string holder = output.holder == kSharedVolume
                                    ? "the shared volume (iskra.shuffle.sharedDir)"
                                    : fmt::format("executor {}", raw(output.holder));
@@ -244,6 +247,7 @@ class ShuffleReader final : public Stream {
   ShuffleRead read_;
   wire::Metrics& metrics_;
   bool has_asked_ = false;
+  bool has_found_damage_ = false;
   std::vector<Source> sources_;
   std::vector<Source*> waiting_;  // Those that have a frame next, as a heap by its map.
   Source* current_ = nullptr;     // The one whose frame was taken last.

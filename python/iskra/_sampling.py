@@ -9,10 +9,10 @@ import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain, repeat
 from operator import itemgetter
-from random import SystemRandom
 from typing import Any
 
 from iskra._plan import Plan
+from iskra._runtime import _draws
 from iskra._runtime._native import Random, choose_positions
 from iskra._runtime._pipeline import PartitionInput
 
@@ -20,7 +20,7 @@ from iskra._runtime._pipeline import PartitionInput
 def _engine_seed(seed: Any) -> int:
     """Returns the 64 bits that stand for a seed. Without a seed, it draws them."""
     if seed is None:
-        return SystemRandom().getrandbits(64)
+        return int.from_bytes(_draws.draw("seed", 8))
     return int(seed) % 2**64 if hasattr(seed, "__index__") else zlib.crc32(str(seed).encode())
 
 

@@ -47,7 +47,7 @@ from iskra._serialization._functions import Constants, constants_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# A class's name is the start of the random id that cloudpickle gives it.
+# A class's name is random, and takes the place of the longer id that cloudpickle gives it.
 NAME_LENGTH = 12
 
 # The name that all copies of a class, a function or an object without `__eq__` have in common.
@@ -231,7 +231,7 @@ class Loader:
         self.shared = WeakValueDictionary()
         # The skeletons that `make_record_function` has made, until they are filled.
         self.unfilled: WeakSet[FunctionType] = WeakSet()
-        # For the id of each dict of globals on the driver, the dict that stands for it here.
+        # For the number of each dict of globals on the driver, the dict that stands for it here.
         self.namespaces: dict[int, dict[str, Any]] = {}
         # What `_Unpickler` has put in the place of a function, by its module and name.
         self.hooks: dict[tuple[str, str], Any] = {}

@@ -16,7 +16,7 @@ from iskra import _jvm, _narrow, _sources, accumulators, broadcast
 from iskra._keys import hash_seed
 from iskra._operations._checks import checked_partitions, unsupported
 from iskra._plan import Plan, Planner
-from iskra._runtime import _driver, _locations, _settings
+from iskra._runtime import _draws, _driver, _locations, _settings
 from iskra._runtime._environment import TaskEnvironment
 from iskra.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
 from iskra.broadcast import Broadcast
@@ -164,8 +164,9 @@ class SparkContext:
             self._application = _driver.Application(dict(self._conf.getAll()))
             SparkContext._active_spark_context = self
         self._process = os.getpid()
+        _draws.follow(self._application.journal_token)
         self._application.add_job_check(accumulators.add_terms_on_driver)
-        self._environment = TaskEnvironment(self._conf, variables, self._application.broadcast)
+        self._environment = TaskEnvironment(self._conf, variables, self._application)
         self._planner = Planner(self._application, self._environment)
         atexit.register(self.stop)
         exit_cleanly_on_sigterm()

@@ -6,6 +6,7 @@
 
 #include "core/os/signals.h"
 #include "driver/driver.h"
+#include "driver/journal/journal.h"
 #include "driver/rdd/save.h"
 #include "engine/running_task.h"
 #include "python/native/handle.h"
@@ -164,6 +165,30 @@ void bind_sampling(py::module_& module) {
   module.def("choose_positions", &choose_positions);
 }
 
+FusedWork fused_work(const NodeDefinition& node) {
+  const Operators& ids = operators();
+  if (node.function != ids.map && node.function != ids.shuffle && node.function != ids.action)
+    return {};
+  // The node that only lends its edges to a cartesian product has no arguments.
+  return {true, !node.arguments.empty() && decoded<WorkerArguments>(node.arguments).grouped};
+}
+
+// `describe_script` is called only if there is to be a journal. It returns the command and the
+// code.
+std::shared_ptr<Session> start_application(const std::map<std::string, std::string>& values,
+                                           const py::function& describe_script) {
+  Conf conf;
+  for (const auto& [key, value] : values) conf.set(key, value);
+  Settings settings(from_spark_names(conf));
+  Script script{.fused_work = &fused_work};
+  if (!settings.resume_dir.empty()) {
+    std::tie(script.command, script.code) =
+        describe_script().cast<std::pair<Strings, std::string>>();
+  }
+  const py::gil_scoped_release unlocked;
+  return std::make_shared<Session>(std::move(settings), &make_cluster, script);
+}
+
 using Application = py::class_<Session, std::shared_ptr<Session>>;
 
 void bind_nodes(Application& application) {
@@ -296,17 +321,13 @@ void bind_driver(py::module_& module) {
   bind_handle(module);
 
   Application application(module, "Application");
-  application
-      .def(py::init([](const std::map<std::string, std::string>& values) {
-        Conf conf;
-        for (const auto& [key, value] : values) conf.set(key, value);
-        const py::gil_scoped_release unlocked;
-        return std::make_shared<Session>(Settings(from_spark_names(conf)), &make_cluster);
-      }))
+  application.def(py::init(&start_application))
       .def("stop",
            [](Session& self) { interruptibly([&] { self.stop("the SparkContext was stopped"); }); })
       .def("note_failure", &Session::note_failure)
       .def("id", &Session::id)
+      .def("journal_token",
+           [](Session& self) { return self.journal() != nullptr ? self.journal()->token() : ""; })
       .def("ui_url", &Session::ui_url)
       .def("default_parallelism", &Session::default_parallelism)
       .def("chosen_parallelism", [](Session& self) { return self.settings().default_parallelism; })
@@ -322,6 +343,7 @@ void bind_driver(py::module_& module) {
   bind_nodes(application);
   bind_sources(application);
   bind_variables(module, application);
+  module.def("ignore_in_content", &ignore_in_content);
   module.def("note_told_to_end", &note_told_to_end);
   module.def("set_job_group", [](std::string group) { job_group() = std::move(group); });
 }

@@ -89,6 +89,7 @@ class Lineage {
     const int id = static_cast<int>(nodes_.size());
     nodes_.push_back({detail::RddId{id},
                       std::make_shared<detail::NodeDefinition>(std::move(definition)), parents});
+    nodes_.back().fingerprint = detail::fingerprint_of(id);
     return id;
   }
 
@@ -199,6 +200,7 @@ class Scenario : public Lineage {
 
   std::map<int, detail::FinishJob> finished;
   std::vector<int> dropped;
+  std::vector<detail::FinishedTask> recorded;
   std::vector<detail::Move> moves;
   std::vector<int> replaced;
   std::vector<detail::ExecutorLost> removed;
@@ -216,6 +218,7 @@ class Scenario : public Lineage {
     const std::string name = task.is_empty ? fmt::format("empty {}", task.map) : name_of(task, 0);
     running_.emplace(running_.contains(name) ? name + " again" : name, task);
   }
+  void carry_out(const detail::RecordTask& order) { recorded.push_back(order.task); }
   void carry_out(const detail::MoveOutput& order) { moves.push_back(order.move); }
   void carry_out(const detail::ReplaceExecutor& order) { replaced.push_back(raw(order.executor)); }
   void carry_out(const detail::RemoveExecutor& order) { removed.push_back(order.loss); }

@@ -13,6 +13,7 @@ endfunction()
 
 iskra_fuzzer(files_fuzzer)
 iskra_fuzzer(formats_fuzzer Iskra::iskra)
+iskra_fuzzer(journal_fuzzer iskra_driver iskra_scheduler)
 iskra_fuzzer(peers_fuzzer)
 iskra_fuzzer(records_fuzzer)
 iskra_fuzzer(spark_formats_fuzzer)

@@ -1,6 +1,6 @@
 iskra_scheduler_suite(simulation_test
-  SOURCES model_cluster.cpp model_executors.cpp random_lineage.cpp simulation.cpp
-          simulation_test.cpp)
+  SOURCES model_cluster.cpp model_executors.cpp model_journal.cpp random_lineage.cpp
+          simulation.cpp simulation_test.cpp)
 
 add_executable(scheduler_scale scale.cpp)
 target_include_directories(scheduler_scale PRIVATE ${PROJECT_SOURCE_DIR})

@@ -159,7 +159,9 @@ struct ModelExecutors::Run {
   // Computes partitions in turn, until one cannot be read or the time slice happens to end.
   void read_input(const PlanNode& last) {
     for (const int partition : task.launch.partitions()) {
-      task.rows.push_back(task.launch.is_empty() ? Rows() : compute(last, partition, raw(last.id)));
+      task.rows.push_back(task.launch.is_empty() || task.launch.has_restore()
+                              ? Rows()
+                              : compute(last, partition, raw(last.id)));
       if (end.has_fetch_failure()) return;
       if (task.launch.time_slice_ms() != 0 && world.random_.below(5) == 0) return;
     }
@@ -207,6 +209,28 @@ struct ModelExecutors::Run {
       success.add_filled_blocks(block);
       success.add_block_bytes(task.rows.size() * (is_large ? 600'000 : 1));
     }
+    if (!task.launch.copy_folder().empty()) keep_copy(output);
+    publish(last, std::move(output));
+  }
+
+  void keep_copy(const Rows& output) {
+    if (world.copying_can_fail && world.random_.below(8) == 0) return;
+    require(world.copies.emplace(task.launch.attempt(), output).second, "two copies have one name");
+    end.mutable_success()->mutable_copy()->set_attempt(task.launch.attempt());
+  }
+
+  void restore(const PlanNode& last) {
+    const auto copy = world.copies.find(task.launch.restore().attempt());
+    if (copy == world.copies.end()) {
+      ++world.tally_.copies_unreadable;
+      return end.set_failure("its copy is damaged");
+    }
+    ++world.tally_.outputs_restored;
+    for (int i = 0; i < task.launch.partitions_size(); ++i) end.mutable_success()->add_results();
+    publish(last, copy->second);
+  }
+
+  void publish(const PlanNode& last, Rows output) {
     MapOutputs& outputs = world.shared_volume_ ? world.shared_ : self.map_outputs;
     outputs[{raw(last.id), task.launch.attempt()}] = std::move(output);
   }
@@ -252,6 +276,8 @@ std::optional<wire::TaskEnd> ModelExecutors::advance(int executor, std::size_t i
   } else if (fails || task.cancelled) {
     task.end.set_failure("injected");
     if (!task.cancelled && task.rows.size() > 1) ++tally_.failures_inside_tasks;
+  } else if (task.launch.has_restore()) {
+    run.restore(last);
   } else {
     run.succeed(last);
   }

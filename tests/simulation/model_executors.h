@@ -30,6 +30,8 @@ using Count = std::pair<std::tuple<int, int, int>, Weight>;
 
 using MapOutputs = std::map<std::pair<int, std::int64_t>, Rows>;  // By writer and attempt.
 
+using Copies = std::map<std::int64_t, Rows>;  // The resume folder's map outputs, by attempt.
+
 struct ModelExecutor {
   using Blocks = std::map<std::tuple<int, int, std::uint64_t>, Rows>;  // With the checksum.
 
@@ -69,7 +71,15 @@ class ModelExecutors {
   // Carries out the executor's oldest move.
   detail::wire::Move move(int executor);
 
+  // Ends every executor, as the death of their driver does. Only the copies are left.
+  void lose_all() {
+    alive.clear();
+    shared_.clear();
+  }
+
   std::map<int, ModelExecutor> alive;
+  Copies copies;
+  bool copying_can_fail = false;
 
  private:
   struct Run;

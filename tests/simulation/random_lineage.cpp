@@ -23,6 +23,7 @@ int RandomLineage::add(NodeDefinition definition, std::vector<int> parents) {
   const int index = static_cast<int>(nodes_.size());
   nodes_.push_back({detail::RddId{index}, std::make_shared<NodeDefinition>(std::move(definition)),
                     std::move(parents)});
+  nodes_.back().fingerprint = detail::fingerprint_of(index);
   return index;
 }
 

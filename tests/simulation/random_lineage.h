@@ -23,6 +23,9 @@ class RandomLineage {
   // it if `is_idle`. The keys of a shuffle may also become skewed, or even again.
   void change(bool is_idle);
 
+  // Makes every function deterministic.
+  void make_stable() { unstable_.clear(); }
+
   // Returns the weight of a partition that reads these weights, one through each edge. A join
   // multiplies its sides. So the pieces of a partition add up to the whole exactly where real rows
   // would: if all that follows the join is linear, and no unmatched rows of the other side are

@@ -4,6 +4,7 @@
 #include "driver/scheduler/scheduler.h"
 #include "tests/driver/packing_planner.h"
 #include "tests/simulation/model_cluster.h"
+#include "tests/simulation/model_journal.h"
 
 namespace iskra::test {
 namespace {
@@ -14,35 +15,48 @@ constexpr int kMostSteps = 200'000;
 constexpr Time kStep = std::chrono::milliseconds(20);
 constexpr const char* kInjectedError = "an injected exception";
 
-class World final : ModelCluster::Driver {
+struct DriverKilled {};
+
+class World final : public ModelCluster::Driver {
  public:
   World(std::uint64_t seed, Tally& tally)
       : random_(seed, 0),
         lineage_(random_),
         limits_(random_limits()),
         executors_(random_, lineage_, limits_.shared_volume, tally),
-        cluster_(random_, executors_, *this, tally),
+        cluster_(std::in_place, random_, executors_, *this, tally),
         tally_(tally),
-        jobs_left_(1 + below(5)),
+        job_count_(1 + below(5)),
+        jobs_left_(job_count_),
         jobs_overlap_(!lineage_.has_joins() || below(2) == 0),
         faults_left_(below(3) == 0 ? 0 : below(12)),
         partitions_per_task_(below(2) == 0 ? 2 + below(4) : 1),
         plans_before_throw_(below(8) == 0 ? below(6) : -1),
-        scheduler_(limits_, std::bind_front(&World::plan, this)) {}
+        journal_(random_, executors_.copies, tally) {}
+
+  // Gives the drivers a journal, and has some of them killed.
+  void plan_kills() {
+    limits_.has_journal = true;
+    kills_left_ = 1 + below(4);
+    is_calm_ = below(4) == 0;
+    is_journal_whole_ = below(is_calm_ ? 2 : 4) == 0;
+    executors_.copying_can_fail = !is_journal_whole_;
+    if (!is_calm_) return;
+    lineage_.make_stable();
+    jobs_overlap_ = false;
+    faults_left_ = 0;
+    plans_before_throw_ = -1;
+  }
 
   void run() {
-    cluster_.start();
-    for (int steps = 0; jobs_left_ > 0 || !active_.empty() || !is_quiet(); ++steps) {
-      require(steps < kMostSteps, "the jobs make no progress");
-      act();
-    }
-    require(scheduler_.idle(), "the scheduler's tables are not empty");
+    while (!run_driver()) replace_driver();
+    require(scheduler_->idle(), "the scheduler's tables are not empty");
     require(started_stages_.empty(), "a stage that started never ended");
-    cluster_.stop();
+    cluster_->stop();
     RddsReleased all;
     for (const PlanNode& node : lineage_.nodes()) all.rdds.push_back(node.id);
     step(all);
-    require(scheduler_.empty(), "the scheduler still tracks outputs");
+    require(scheduler_->empty(), "the scheduler still tracks outputs");
     for (auto& [id, executor] : executors_.alive) {
       while (!executor.inbox.empty()) executor.receive_next(tally_);
       require(executor.plans.empty() && executor.map_outputs.empty() && executor.cached.empty() &&
@@ -52,7 +66,59 @@ class World final : ModelCluster::Driver {
   }
 
  private:
+  struct ProgramJob {
+    JobSubmitted submitted;
+    bool starts_alone;  // No other job ran when it was first submitted.
+  };
+
   int below(std::size_t count) { return static_cast<int>(random_.below(count)); }
+
+  // Returns false if the driver is killed. One that is due to be does not get past its last job.
+  bool run_driver() try {
+    scheduler_.emplace(limits_, std::bind_front(&World::plan, this));
+    if (limits_.has_journal) dispatcher_.keep_copies("copies", false);
+    commands_before_kill_ = kills_left_ > 0 ? below(1 + below(60)) : -1;
+    cluster_->start();
+    for (int steps = 0; jobs_left_ > 0 || !active_.empty() || !is_quiet(); ++steps) {
+      require(steps < kMostSteps, "the jobs make no progress");
+      act();
+      if (limits_.has_journal && below(8) == 0) journal_.flush();
+      if (commands_before_kill_ == 0 && below(8) == 0) return false;
+    }
+    return kills_left_ == 0;
+  } catch (const DriverKilled&) {
+    ++tally_.kills_inside_steps;
+    return false;
+  }
+
+  // The next driver has other executors, and packs its tasks differently.
+  void replace_driver() {
+    --kills_left_;
+    ++tally_.drivers_killed;
+    if (active_.empty() && next_job_ != JobId{}) ++tally_.kills_between_jobs;
+    for (const auto& [id, executor] : executors_.alive) {
+      for (const ModelExecutor::Task& task : executor.tasks) {
+        if (task.launch.has_restore()) ++tally_.kills_while_restoring;
+      }
+    }
+    executors_.lose_all();
+    journal_.reopen(!is_journal_whole_);
+    cluster_.emplace(random_, executors_, *this, tally_);
+    dispatcher_ = {};
+    limits_.first_attempt = journal_.first_attempt();
+    partitions_per_task_ = 1 + below(3);
+    if (!is_calm_) {
+      faults_left_ += below(3);
+      limits_.adaptive = below(4) != 0;
+    }
+    jobs_left_ = job_count_;
+    next_job_ = {};
+    active_.clear();
+    reports_.clear();
+    started_stages_.clear();
+    counted_in_run_.clear();
+    has_resumed_ = false;
+  }
 
   // The limits outlast the faults. So a job may fail only if it is cancelled, if the cluster gives
   // up, or if the planner throws.
@@ -86,7 +152,7 @@ class World final : ModelCluster::Driver {
       if (!executor.inbox.empty() || !executor.tasks.empty() || !executor.moves.empty())
         return false;
     }
-    return reports_.empty() && cluster_.is_quiet();
+    return reports_.empty() && cluster_->is_quiet();
   }
 
   // Lets one thing happen, in an executor, on the network or in the driver.
@@ -98,11 +164,11 @@ class World final : ModelCluster::Driver {
       deliver_report();
     } else if (choice < 88) {
       step(Tick{});
-      cluster_.tick();
+      cluster_->tick();
     } else if (choice < 91) {
-      if (jobs_left_ > 0 && (active_.empty() || (jobs_overlap_ && below(4) == 0))) submit();
+      if (jobs_left_ > 0 && (active_.empty() || (may_overlap() && below(4) == 0))) submit();
     } else if (choice < 96) {
-      cluster_.deliver_news();
+      cluster_->deliver_news();
     } else if (!executors_.alive.empty() && spend_fault(8)) {
       inject_fault(any_of(executors_.alive)->first);
     }
@@ -150,10 +216,10 @@ class World final : ModelCluster::Driver {
     ModelExecutor& executor = executors_.alive.at(id);
     const int choice = below(13);
     if (choice < 5) {
-      cluster_.destroy(id);
+      cluster_->destroy(id);
       ++tally_.executors_lost;
     } else if (choice >= 10) {
-      cluster_.send_sigterm(id);
+      cluster_->send_sigterm(id);
     } else if (choice < 7) {
       if (!executor.map_outputs.empty()) executor.map_outputs.erase(any_of(executor.map_outputs));
     } else if (choice < 8) {
@@ -189,35 +255,50 @@ class World final : ModelCluster::Driver {
   }
 
   void handle(Event event) override { step(std::move(event)); }
-  [[nodiscard]] Load load() const override { return scheduler_.load(); }
+  [[nodiscard]] Load load() const override { return scheduler_->load(); }
   [[nodiscard]] Time now() const override { return now_; }
 
   // The next job may have to make up for a lost piece of a join that it can no longer split.
   void change_between_jobs() {
-    lineage_.change(active_.empty());
+    if (is_next_job_new()) lineage_.change(active_.empty());
     for (auto& [holder, executor] : executors_.alive) {
       std::erase_if(executor.map_outputs, [this](const auto& entry) {
         const ShuffleId id{entry.first.first};
-        return scheduler_.outputs().shuffle(id).pieces && below(3) == 0;
+        return scheduler_->outputs().shuffle(id).pieces && below(3) == 0;
       });
     }
   }
 
-  void submit() {
-    --jobs_left_;
-    if (next_job_ != JobId{} && lineage_.has_joins()) change_between_jobs();
-    const auto plan = std::make_shared<Plan>(lineage_.plan_job(take_next(next_job_)));
+  [[nodiscard]] bool is_next_job_new() const { return raw(next_job_) == std::ssize(program_); }
+  [[nodiscard]] bool may_overlap() const {
+    return jobs_overlap_ && (is_next_job_new() || !program_[raw(next_job_)].starts_alone);
+  }
+
+  JobSubmitted new_job() {
+    const auto plan = std::make_shared<Plan>(lineage_.plan_job(next_job_));
     const NodeDefinition& last = *plan->nodes.back().definition;
     std::vector<int> partitions;
     for (int partition = 0; !last.writes_shuffle() && partition < last.partitions; ++partition) {
       if (below(6) != 0) partitions.push_back(partition);
     }
-    step(active_[plan->id] = {plan, partitions});
+    return {plan, partitions};
+  }
+
+  void submit() {
+    --jobs_left_;
+    if (next_job_ != JobId{} && lineage_.has_joins() && !is_calm_) change_between_jobs();
+    if (is_next_job_new()) program_.push_back({new_job(), active_.empty()});
+    const JobSubmitted job = program_[raw(take_next(next_job_))].submitted;
+    active_[job.plan->id] = job;
+    const bool runs_nothing =
+        job.partitions.empty() && !job.plan->nodes.back().definition->writes_shuffle();
+    if (!limits_.has_journal || runs_nothing) return step(job);
+    step(JobResumed{job, journal_.take_tasks(*job.plan)});
   }
 
   void step(Event event) {
     const bool is_tick = std::holds_alternative<Tick>(event);
-    Effects effects = scheduler_.step(now_ += kStep, std::move(event));
+    Effects effects = scheduler_->step(now_ += kStep, std::move(event));
     for (const Notice& notice : effects.notices) {
       std::visit([this](const auto& held) { check(held); }, notice);
     }
@@ -226,6 +307,9 @@ class World final : ModelCluster::Driver {
       const auto* const task = std::get_if<LaunchTask>(&command);
       if (is_tick && task != nullptr && task->attempt_number > 0) ++tally_.speculated_tasks;
       std::visit([this](auto& held) { carry_out(held); }, command);
+      if (commands_before_kill_ > 0 && --commands_before_kill_ == 0 && below(2) == 0) {
+        throw DriverKilled{};
+      }
     }
   }
 
@@ -238,6 +322,14 @@ class World final : ModelCluster::Driver {
   }
   void check(const RolledBack& /*notice*/) {
     if (has_split_) ++tally_.rollbacks_after_split;
+    if (has_resumed_) ++tally_.rollbacks_after_resuming;
+  }
+  void check(const Resumed& notice) {
+    if (notice.is_loss) ++tally_.stages_refused;
+    if (notice.tasks == 0) return;
+    has_resumed_ = true;
+    ++tally_.stages_resumed;
+    if (notice.text.find("pieces") != std::string::npos) ++tally_.split_stages_resumed;
   }
   template <class Other>
   void check(const Other& notice) {
@@ -263,13 +355,17 @@ class World final : ModelCluster::Driver {
 
   void carry_out(const LaunchTask& task) {
     count_adaptive(task);
-    dispatcher_.launch(task, scheduler_.outputs());
+    require(!is_calm_ || !is_journal_whole_ || task.restore ||
+                !journal_.had_finished(task.plan->nodes[task.node], task.map),
+            "a finished task ran again");
+    dispatcher_.launch(task, scheduler_->outputs());
   }
+  void carry_out(const RecordTask& order) { journal_.record(order.task); }
   void carry_out(const KillTask& task) { dispatcher_.kill(task); }
   void carry_out(const DropRdd& drop) { dispatcher_.drop_rdd(drop.rdd); }
   void carry_out(const MoveOutput& order) { dispatcher_.move(order.move); }
-  void carry_out(const RemoveExecutor& order) { cluster_.request(order); }
-  void carry_out(const ReplaceExecutor& order) { cluster_.request(order); }
+  void carry_out(const RemoveExecutor& order) { cluster_->request(order); }
+  void carry_out(const ReplaceExecutor& order) { cluster_->request(order); }
 
   void carry_out(const LogInternalError& error) {
     require(error.message.find(kInjectedError) != std::string::npos, error.message.c_str());
@@ -282,8 +378,13 @@ class World final : ModelCluster::Driver {
     const auto job = active_.extract(finish.job);
     require(!job.empty(), "a job ended twice");
     ++(finish.error ? tally_.jobs_failed : tally_.jobs_done);
-    require(!finish.error || finish.cancelled || had_internal_error_ || cluster_.has_refused_jobs(),
-            "a job failed within its budgets");
+    require(
+        !finish.error || finish.cancelled || had_internal_error_ || cluster_->has_refused_jobs(),
+        "a job failed within its budgets");
+    for (const AccumulatorUpdate& update : finish.accumulators) {
+      require(!is_calm_ || counted_in_run_.insert(decoded<Count>(update.total).first).second,
+              "two jobs counted a partition that a run without faults computes once");
+    }
     if (finish.error || job.mapped().plan->nodes.back().definition->writes_shuffle()) return;
     check_rows(job.mapped(), finish);
     check_accumulators(job.mapped(), finish);
@@ -335,14 +436,25 @@ class World final : ModelCluster::Driver {
   RandomLineage lineage_;
   SchedulerLimits limits_;
   ModelExecutors executors_;
-  ModelCluster cluster_;
+  std::optional<ModelCluster> cluster_;
   Tally& tally_;
+  int job_count_;
   int jobs_left_;
   bool jobs_overlap_;
   int faults_left_;
   int partitions_per_task_;
   int plans_before_throw_;  // The planner throws when this counts down through zero.
-  Scheduler scheduler_;
+
+  ModelJournal journal_;
+  std::vector<ProgramJob> program_;  // The jobs that any driver has submitted so far.
+  int kills_left_ = 0;
+  int commands_before_kill_ = -1;
+  bool is_calm_ = false;  // Functions are deterministic, and only drivers and the journal are hit.
+  bool is_journal_whole_ = false;
+  std::set<Count::first_type> counted_in_run_;
+  bool has_resumed_ = false;
+
+  std::optional<Scheduler> scheduler_;
   Dispatcher dispatcher_;
   Time now_{0};
   JobId next_job_{};
@@ -356,5 +468,11 @@ class World final : ModelCluster::Driver {
 }  // namespace
 
 void simulate(std::uint64_t seed, Tally& tally) { World(seed, tally).run(); }
+
+void simulate_killed_drivers(std::uint64_t seed, Tally& tally) {
+  World world(seed, tally);
+  world.plan_kills();
+  world.run();
+}
 
 }  // namespace iskra::test

@@ -45,6 +45,19 @@ struct Tally {
   int clusters_given_up = 0;
   int executors_added = 0;  // Beyond the least, by dynamic allocation.
   int idle_executors = 0;   // Those that dynamic allocation has let go.
+
+  int drivers_killed = 0;
+  int kills_inside_steps = 0;  // Between two of the commands of one step.
+  int kills_between_jobs = 0;
+  int kills_while_restoring = 0;
+  int kills_between_copy_and_entry = 0;
+  int entries_damaged = 0;
+  int stages_resumed = 0;
+  int stages_refused = 0;  // Some of their earlier tasks were made from other versions.
+  int split_stages_resumed = 0;
+  int outputs_restored = 0;
+  int copies_unreadable = 0;
+  int rollbacks_after_resuming = 0;
 };
 
 // Ends the run with the message `otherwise` if an invariant does not hold.
@@ -55,5 +68,9 @@ inline void require(bool holds, const char* otherwise) {
 // Throws std::logic_error if a job's rows are wrong, if it hangs, if an executor is mishandled, or
 // if something is left behind.
 void simulate(std::uint64_t seed, Tally& tally);
+
+// Does the same with a journal, and kills the driver up to four times. Each new driver has a new
+// cluster, and runs the same jobs again from the first.
+void simulate_killed_drivers(std::uint64_t seed, Tally& tally);
 
 }  // namespace iskra::test

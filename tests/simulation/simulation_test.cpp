@@ -10,9 +10,13 @@ namespace iskra::test {
 namespace {
 
 // The variable ISKRA_SIMULATION_SEEDS sets how many seeds run.
-TEST(Simulation, JobsEndWithTheRightRowsUnderRandomFaults) {
+int seed_count() {
   const char* const asked = std::getenv("ISKRA_SIMULATION_SEEDS");  // NOLINT(concurrency-mt-unsafe)
-  const int seeds = asked == nullptr ? 2000 : parse<int>(asked);
+  return asked == nullptr ? 2000 : parse<int>(asked);
+}
+
+TEST(Simulation, JobsEndWithTheRightRowsUnderRandomFaults) {
+  const int seeds = seed_count();
   Tally tally;
   for (int seed = 0; seed < seeds; ++seed)
     ASSERT_NO_THROW(simulate(seed, tally)) << "seed " << seed;
@@ -31,6 +35,20 @@ TEST(Simulation, JobsEndWithTheRightRowsUnderRandomFaults) {
                           tally.held_left_sides, tally.location_changes}),
               testing::Each(testing::Gt(seeds / 100)))
       << "the seeds hardly reach one kind of adaptive plan";
+}
+
+TEST(Simulation, JobsEndWithTheRightRowsWhenTheirDriversAreKilled) {
+  const int seeds = seed_count();
+  Tally tally;
+  for (int seed = 0; seed < seeds; ++seed)
+    ASSERT_NO_THROW(simulate_killed_drivers(seed, tally)) << "seed " << seed;
+  EXPECT_THAT((std::array{tally.drivers_killed, tally.kills_inside_steps, tally.kills_between_jobs,
+                          tally.kills_while_restoring, tally.kills_between_copy_and_entry,
+                          tally.entries_damaged, tally.stages_resumed, tally.stages_refused,
+                          tally.split_stages_resumed, tally.outputs_restored,
+                          tally.copies_unreadable, tally.rollbacks_after_resuming}),
+              testing::Each(testing::Gt(seeds / 50)))
+      << "the seeds hardly reach one kind of event";
 }
 
 }  // namespace

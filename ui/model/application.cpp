@@ -308,6 +308,12 @@ void Application::on(const record::RolledBack& event) {
        .partition = event.partition});
 }
 
+void Application::on(const record::Resumed& event) {
+  resumed_tasks += event.tasks;
+  resumed.push_back(event);
+  if (resumed.size() > retention_.others) resumed.pop_front();
+}
+
 void Application::add_failure(Failure failure) {
   failures.push_back(std::move(failure));
   if (failures.size() > retention_.others) failures.pop_front();

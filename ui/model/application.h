@@ -125,7 +125,7 @@ struct Retention {
   std::size_t jobs = 1000;
   std::size_t stages = 10'000;
   std::size_t tasks = 250'000;
-  std::size_t others = 1000;  // Failures, cached RDDs, and executors that have gone.
+  std::size_t others = 1000;  // Failures, cached RDDs, executors that have gone, and resumptions.
 };
 
 class Application {
@@ -155,6 +155,8 @@ class Application {
   std::map<int, Executor> executors;
   std::map<int, CachedRdd> cache;
   std::deque<Failure> failures;
+  std::int64_t resumed_tasks = 0;
+  std::deque<record::Resumed> resumed;
 
  private:
   void on(const record::ApplicationStarted& event) { started = event; }
@@ -173,6 +175,7 @@ class Application {
   void on(const record::BlockDropped& event);
   void on(const record::RddDropped& event);
   void on(const record::RolledBack& event);
+  void on(const record::Resumed& event);
   void on(const record::Heartbeat& /*event*/) {}
 
   void note_persisted(Stage& stage);

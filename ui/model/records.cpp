@@ -31,6 +31,7 @@ ISKRA_FIELDS(BlockCached, rdd, partition, executor, bytes)
 ISKRA_FIELDS(BlockDropped, rdd, partition, executor)
 ISKRA_FIELDS(RddDropped, rdd)
 ISKRA_FIELDS(RolledBack, name, partition)
+ISKRA_FIELDS(Resumed, text, tasks, lost)
 #undef ISKRA_FIELDS
 void from_json(const nlohmann::json& fields, TaskEnded& task) {
   task = {fields.at("attempt"),
@@ -52,11 +53,12 @@ namespace {
 
 // In the order of Record::Event.
 constexpr std::array<std::string_view, std::variant_size_v<Record::Event>> kEventNames{
-    "application_started", "application_ended", "job_started",    "job_ended",
-    "stage_started",       "stage_ended",       "task_started",   "task_ended",
-    "executor_joined",     "executor_leaving",  "executor_ended", "block_cached",
-    "block_dropped",       "rdd_dropped",       "rolled_back",    "heartbeat",
-    "tasks_planned"};
+    "application_started", "application_ended", "job_started",
+    "job_ended",           "stage_started",     "stage_ended",
+    "task_started",        "task_ended",        "executor_joined",
+    "executor_leaving",    "executor_ended",    "block_cached",
+    "block_dropped",       "rdd_dropped",       "rolled_back",
+    "heartbeat",           "tasks_planned",     "resumed"};
 
 // The latest time that a record may have, about 35 years. Sums of times then stay far from
 // overflowing.

@@ -132,6 +132,12 @@ struct RolledBack {
   std::string name;
   int partition = 0;
 };
+// What has been taken up from earlier runs, or why something has not.
+struct Resumed {
+  std::string text;
+  int tasks = 0;
+  bool lost = false;  // It tells of finished work that must be done again.
+};
 // A job still runs, though nothing else has happened.
 struct Heartbeat {};
 
@@ -143,7 +149,8 @@ struct Record {
                    record::JobEnded, record::StageStarted, record::StageEnded, record::TaskStarted,
                    record::TaskEnded, record::ExecutorJoined, record::ExecutorLeaving,
                    record::ExecutorEnded, record::BlockCached, record::BlockDropped,
-                   record::RddDropped, record::RolledBack, record::Heartbeat, record::TasksPlanned>;
+                   record::RddDropped, record::RolledBack, record::Heartbeat, record::TasksPlanned,
+                   record::Resumed>;
 
   Micros time = 0;
   Event event;

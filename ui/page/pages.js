@@ -3,6 +3,7 @@
 
 const PAGE_ROWS = 100;
 const MOST_FINDINGS = 20;
+const MOST_RESUME_NOTES = 8;
 
 const link = (view, path, text) => html("a", { href: view.address(path) }, text);
 const stageLink = (view, id) => id !== null && link(view, `/stages/${id}`, `Stage ${id}`);
@@ -40,6 +41,16 @@ function findings(view, list) {
     earlier > 0 && note(`Earlier stages have ${plural(earlier, "more finding")}.`));
 }
 
+// What was lost comes first, since a long run has a note for each of its stages.
+function resumption({ tasks, notes }) {
+  const ordered = [...notes.filter((one) => one.lost), ...notes.filter((one) => !one.lost)];
+  const more = ordered.length - MOST_RESUME_NOTES;
+  return notes.length > 0 && section("Resuming",
+    tasks > 0 && note(`Earlier runs have finished ${plural(tasks, "task")}.`),
+    ordered.slice(0, MOST_RESUME_NOTES).map((one) => html("p", {}, one.lost ? html("b", {}, one.text) : one.text)),
+    more > 0 && note(`The driver's log has ${plural(more, "more such line")}.`));
+}
+
 const stageColumns = (view) => [
   ["Stage", (stage) => stageLink(view, stage.id)],
   ["Ends in", (stage) => stage.name],
@@ -74,7 +85,7 @@ function applicationsPage(view, list) {
 }
 
 async function jobsPage(view) {
-  const [jobs, found] = await Promise.all([view.get("/jobs"), view.get("/findings")]);
+  const [jobs, found, resumed] = await Promise.all(["/jobs", "/findings", "/resumed"].map((path) => view.get(path)));
   const { application } = view;
   const skipped = (job) => job.skipped_stages > 0 && `, ${job.skipped_stages} skipped`;
   return [
@@ -89,6 +100,7 @@ async function jobsPage(view) {
     errorBox(application.error),
     application.state === "unfinished" &&
       note("The log has no end: the driver was killed, or it is still running."),
+    resumption(resumed),
     findings(view, found),
     section("Jobs", pagedTable(view, jobs, [
       ["Job", (job) => jobLink(view, job.id)],

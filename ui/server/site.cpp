@@ -56,6 +56,7 @@ Json view_at(const Application& application, Path path, const Parameters& parame
     if (name == "cache") return cache_view(application);
     if (name == "settings") return application.started.settings;
     if (name == "failures") return failures_view(application);
+    if (name == "resumed") return resumed_view(application);
     if (name == "findings") return findings_view(application);
     return {};
   }
@@ -115,8 +116,8 @@ std::string report_of(const Application& application) {
     views[key] = view_at(application, path, {});
   };
   add({});
-  for (const char* name :
-       {"jobs", "stages", "executors", "timeline", "cache", "settings", "failures", "findings"}) {
+  for (const char* name : {"jobs", "stages", "executors", "timeline", "cache", "settings",
+                           "failures", "findings", "resumed"}) {
     add({name});
   }
   for (const auto& [id, job] : application.jobs) add({"jobs", std::to_string(id)});

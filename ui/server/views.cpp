@@ -306,6 +306,16 @@ Json failures_view(const Application& application) {
   return list;
 }
 
+Json resumed_view(const Application& application) {
+  Json view;
+  view["tasks"] = application.resumed_tasks;
+  Json& notes = view["notes"] = Json::array();
+  for (const record::Resumed& note : application.resumed) {
+    notes.push_back({{"text", note.text}, {"tasks", note.tasks}, {"lost", note.lost}});
+  }
+  return view;
+}
+
 Json findings_view(const Application& application) {
   Json list = Json::array();
   for (const auto& [id, stage] : application.stages) add_findings(list, application, stage);

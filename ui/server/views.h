@@ -20,6 +20,7 @@ Json executors_view(const Application& application);
 Json cache_view(const Application& application);
 Json failures_view(const Application& application);
 Json findings_view(const Application& application);
+Json resumed_view(const Application& application);
 Json timeline_view(const Application& application, std::optional<int> stage);
 
 // Which of a stage's attempts to give, and in which order.

@@ -11,10 +11,12 @@ void Job::split(PieceList pieces) {
   discard_results();
 }
 
-void Job::add_result(PartitionIndex index, std::string result) {
-  result_bytes_ += result.size();
-  results_[raw(index)] = std::move(result);
-  --missing_results_;
+void Job::add_results(PartitionIndex first, std::vector<std::string> results) {
+  for (int index = raw(first); std::string & result : results) {
+    result_bytes_ += result.size();
+    results_[index++] = std::move(result);
+    --missing_results_;
+  }
 }
 
 void Job::discard_results() {

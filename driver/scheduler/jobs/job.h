@@ -32,7 +32,8 @@ class Job {
   // From now on, the job waits for a result of each piece, and joins those of one partition.
   void split(PieceList pieces);
 
-  void add_result(PartitionIndex index, std::string result);
+  // Adds the results of a task, which has computed the partitions from `first` on.
+  void add_results(PartitionIndex first, std::vector<std::string> results);
   void discard_results();
   std::vector<std::string> take_results();
 

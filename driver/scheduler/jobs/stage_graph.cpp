@@ -172,7 +172,11 @@ void StageGraph::activate(Stage& first, std::vector<Stage*>& runnable) {
     Stage& stage = *needed.back();
     needed.pop_back();
     if (stage.state != Stage::State::kIdle || is_complete(stage)) continue;
-    for (const int writer : shuffles_read(stage.plan(), stage.end(), is_cached)) {
+    std::vector<int> writers;
+    if (!stage.shuffle || !outputs_.can_restore(*stage.shuffle)) {
+      writers = shuffles_read(stage.plan(), stage.end(), is_cached);
+    }
+    for (const int writer : writers) {
       Stage& parent = *map_stages_.at(stage.plan().nodes[writer].shuffle());
       if (is_complete(parent)) continue;
       stage.state = Stage::State::kWaiting;

@@ -3,7 +3,8 @@
 //
 // It has one rule. A stage is runnable when a job needs output of it that is missing, and all that
 // the stage reads exists. Skipping a finished stage and recovering from a loss both follow from
-// that rule, so after any loss replan() derives the state of every stage anew.
+// that rule, so after any loss replan() derives the state of every stage anew. A map stage reads
+// nothing if all its missing output can be restored from copies.
 //
 // A job or a stage that ends is not destroyed until free_ended(), which the scheduler calls when
 // the step is over. So a Job& or a Stage& stays valid through a whole event, whatever it ends.
@@ -29,6 +30,11 @@ class StageGraph {
   [[nodiscard]] Job* find_job(JobId id) const;
   [[nodiscard]] Stage& last_stage(const Job& job) const {
     return *jobs_.at(job.id()).stages.back();
+  }
+
+  // Parents first.
+  [[nodiscard]] const std::vector<Stage*>& stages_of(const Job& job) const {
+    return jobs_.at(job.id()).stages;
   }
 
   // These return the jobs and the stages that have not ended, oldest first.

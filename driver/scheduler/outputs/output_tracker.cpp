@@ -23,6 +23,24 @@ std::span<std::optional<MapOutput>> entries_of(ShuffleState& shuffle, int map) {
   return std::span(shuffle.outputs).subspan(map, shuffle.records[map].value().partitions);
 }
 
+std::uint64_t version_of(int map, const MapRecord& record) {
+  return hash_of_words(hash_of_words(map, record.partitions), record.checksum);
+}
+
+// Replaces the record of the output that starts at `map`, and returns the earlier one.
+std::optional<MapRecord> set_record(ShuffleState& shuffle, int map, const TaskSuccess& success,
+                                    bool is_whole) {
+  MapRecord record{static_cast<int>(success.results.size()), success.checksum, is_whole};
+  if (success.copy) record.copy = std::make_shared<const OutputCopy>(*success.copy);
+  std::optional<MapRecord> earlier = std::exchange(shuffle.records[map], record);
+  if (earlier && earlier->partitions != record.partitions) {
+    throw std::logic_error("a map output was computed again with other partitions");
+  }
+  shuffle.version += version_of(map, record) - (earlier ? version_of(map, *earlier) : 0);
+  if (!earlier) add_to(shuffle.partition_bytes, success);
+  return earlier;
+}
+
 }  // namespace
 
 void OutputTracker::add_plan(const Plan& plan) {
@@ -67,16 +85,8 @@ void OutputTracker::split(ShuffleId id, PieceList pieces) {
 OutputTracker::Registered OutputTracker::add_map_output(ShuffleId id, int map, MapOutput output,
                                                         const TaskSuccess& success, bool is_whole) {
   ShuffleState& shuffle = shuffles_.at(id);
-  const auto count = static_cast<int>(success.results.size());
-  const auto earlier =
-      std::exchange(shuffle.records[map], MapRecord{count, success.checksum, is_whole});
-  if (earlier && earlier->partitions != count) {
-    throw std::logic_error("a map output was computed again with other partitions");
-  }
-  std::ranges::fill(entries_of(shuffle, map), output);
-  shuffle.missing -= count;
-  shuffle.holders[output.executor] += count;
-  shuffle.epoch = take_next(next_epoch_);
+  const std::optional<MapRecord> earlier = set_record(shuffle, map, success, is_whole);
+  place(shuffle, map, output);
   shuffle.has_many_holders |= shuffle.holders.size() > kMostHoldersForLocality;
   if (shuffle.has_many_holders) {
     shuffle.partition_bytes_by_holder.clear();
@@ -85,9 +95,43 @@ OutputTracker::Registered OutputTracker::add_map_output(ShuffleId id, int map, M
     held.resize(shuffle.partition_bytes.size());
     add_to(held, success);
   }
-  if (!earlier) add_to(shuffle.partition_bytes, success);
   const bool has_changed = earlier && earlier->checksum != success.checksum;
   return has_changed ? Registered::kChanged : Registered::kConsistent;
+}
+
+void OutputTracker::place(ShuffleState& shuffle, int map, MapOutput output) {
+  const auto entries = entries_of(shuffle, map);
+  const auto count = static_cast<int>(entries.size());
+  std::ranges::fill(entries, output);
+  shuffle.missing -= count;
+  shuffle.holders[output.executor] += count;
+  shuffle.epoch = take_next(next_epoch_);
+}
+
+void OutputTracker::add_lost_output(ShuffleId id, int map, const TaskSuccess& success,
+                                    bool is_whole) {
+  set_record(shuffles_.at(id), map, success, is_whole);
+}
+
+void OutputTracker::add_restored_output(ShuffleId id, int map, MapOutput output) {
+  place(shuffles_.at(id), map, output);
+}
+
+std::shared_ptr<const OutputCopy> OutputTracker::copy_of(ShuffleId id, int map) const {
+  const std::optional<MapRecord>& record = shuffle(id).records[map];
+  return record ? record->copy : nullptr;
+}
+
+bool OutputTracker::can_restore(ShuffleId id) const {
+  const ShuffleState& state = shuffle(id);
+  for (std::size_t map = 0; map < state.records.size(); map += state.records[map]->partitions) {
+    if (!state.records[map] || (!state.outputs[map] && !state.records[map]->copy)) return false;
+  }
+  return true;
+}
+
+bool OutputTracker::has_records(ShuffleId id) const {
+  return std::ranges::any_of(shuffle(id).records, &std::optional<MapRecord>::has_value);
 }
 
 bool OutputTracker::remove_mismatched_pieces(ShuffleId id, int map) {
@@ -98,11 +142,11 @@ bool OutputTracker::remove_mismatched_pieces(ShuffleId id, int map) {
   while (!pieces[other].starts_partition()) --other;
   bool has_removed = false;
   for (; other < std::ssize(pieces) && pieces[other].partition == pieces[map].partition; ++other) {
-    if (!state.outputs[other] || state.records[other]->is_whole == state.records[map]->is_whole) {
-      continue;
-    }
-    remove_output(id, other);
-    has_removed = true;
+    const std::optional<MapRecord>& record = state.records[other];
+    if (!record || record->is_whole == state.records[map]->is_whole) continue;
+    has_removed |= state.outputs[other] || record->copy;
+    forget_copy(id, other);
+    if (state.outputs[other]) remove_output(id, other);
   }
   return has_removed;
 }

@@ -25,6 +25,7 @@ struct MapRecord {
   int partitions = 0;  // How many map partitions it holds, from its own on.
   std::uint64_t checksum = 0;
   bool is_whole = false;  // It is a piece's, but holds all of the partition or nothing.
+  std::shared_ptr<const OutputCopy> copy{};  // Null unless it can be restored.
 };
 
 struct ShuffleState {
@@ -34,6 +35,7 @@ struct ShuffleState {
   std::vector<std::optional<MapOutput>> outputs;
   std::vector<std::optional<MapRecord>> records;
   PieceList pieces;
+  std::uint64_t version = 0;  // Stands for the checksums of all `records`, in any run.
 
   int missing = 0;                    // How many of `outputs` are empty.
   Epoch epoch{};                      // Changes whenever `outputs` does.
@@ -74,8 +76,23 @@ class OutputTracker {
   [[nodiscard]] Registered add_map_output(ShuffleId id, int map, MapOutput output,
                                           const TaskSuccess& success, bool is_whole = false);
 
-  // The pieces of a partition fit together only if all were computed as pieces, or none. This marks
-  // those as missing that disagree with the one at `map`, and returns whether there were any.
+  // Gives map partitions without a record that of an output which an earlier run has written.
+  void add_lost_output(ShuffleId id, int map, const TaskSuccess& success, bool is_whole);
+
+  // Registers a missing output that has been restored from its copy.
+  void add_restored_output(ShuffleId id, int map, MapOutput output);
+
+  // Returns the copy of the output that starts at `map`, or null.
+  [[nodiscard]] std::shared_ptr<const OutputCopy> copy_of(ShuffleId id, int map) const;
+  void forget_copy(ShuffleId id, int map) { shuffles_.at(id).records[map].value().copy.reset(); }
+
+  // Whether every missing output has a copy, so that the map stage needs none of its input.
+  [[nodiscard]] bool can_restore(ShuffleId id) const;
+  [[nodiscard]] bool has_records(ShuffleId id) const;
+
+  // The pieces of a partition fit together only if all were computed as pieces, or none. This drops
+  // those that disagree with the one at `map`, with their copies, and returns whether there were
+  // any.
   bool remove_mismatched_pieces(ShuffleId id, int map);
 
   // Whether the output is registered at this place. The arguments may come from any report.
@@ -110,6 +127,7 @@ class OutputTracker {
 
  private:
   void reset(ShuffleState& shuffle, std::size_t maps, std::size_t reduce_partitions);
+  void place(ShuffleState& shuffle, int map, MapOutput output);
   void remove_outputs(ShuffleState& shuffle, ExecutorId executor);
 
   std::map<RddId, std::vector<RddId>> parents_;

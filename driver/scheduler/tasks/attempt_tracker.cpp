@@ -4,7 +4,8 @@
 
 namespace iskra::detail::scheduling {
 
-const Attempt& AttemptTracker::launch(const Assignment& assignment, bool is_whole, Time now) {
+const Attempt& AttemptTracker::launch(const Assignment& assignment, bool is_whole, bool restores,
+                                      Time now) {
   const Stage& stage = *assignment.stage;
   StageAttempts& record = stages_[stage.id];
   record.live.resize(stage.tasks.size());
@@ -20,6 +21,7 @@ const Attempt& AttemptTracker::launch(const Assignment& assignment, bool is_whol
                         .number = record.started[raw(spec.first)]++,
                         .is_speculative = !siblings.empty(),
                         .is_whole = is_whole,
+                        .restores = restores,
                         .since = now};
   siblings.push_back(attempt.id);
   return attempts_.emplace_hint(attempts_.end(), attempt.id, attempt)->second;

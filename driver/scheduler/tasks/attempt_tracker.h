@@ -34,14 +34,17 @@ struct Attempt {
   int number;                // How many attempts have started on the first of them before.
   bool is_speculative;       // It was launched beside another attempt of its task.
   bool is_whole;             // Its piece cannot be computed as one; see MapRecord::is_whole.
+  bool restores;             // It restores a map output from its copy.
   Time since;                // When it started, or when it was killed.
 };
 
 class AttemptTracker {
  public:
+  explicit AttemptTracker(AttemptId first) : next_id_(first) {}
+
   // Records a new live attempt, with an id above all earlier ones. It takes an id for each of its
   // partitions, because users see those as tasks of their own.
-  const Attempt& launch(const Assignment& assignment, bool is_whole, Time now);
+  const Attempt& launch(const Assignment& assignment, bool is_whole, bool restores, Time now);
 
   // Counts an attempt for this many of its partitions. That of the first is counted at the launch.
   void note_started(const Attempt& attempt, int partitions);
@@ -88,7 +91,7 @@ class AttemptTracker {
 
   std::map<AttemptId, Attempt> attempts_;
   std::unordered_map<StageId, StageAttempts> stages_;
-  AttemptId next_id_{};
+  AttemptId next_id_;
 };
 
 }  // namespace iskra::detail::scheduling

@@ -13,6 +13,7 @@ first of these that applies:
 
 import fcntl
 import importlib
+import itertools
 import os
 import shutil
 import sys
@@ -102,23 +103,33 @@ class LocalCopy:
 
 # In a driver, the copies that `iskra-python` has made before the program began, by their location.
 submitted: dict[str, LocalCopy] = {}
+# The folder that it has made for those, and for a script that it has fetched.
+submission_folder = ""
 
 
 class AddedFiles:
     """The driver's root, and its record of what has been added. Any thread may call it."""
 
-    def __init__(self, broadcast: Callable[[bytes], int], has_pods: bool) -> None:
+    def __init__(self, application: _driver.Application, has_pods: bool) -> None:
         self.folder = tempfile.mkdtemp(prefix="iskra-files-")
         self.listed: list[AddedFile] = []
         self.archives: dict[str, str] = {}  # The URL of each archive, by its name.
-        self._broadcast = broadcast
+        # With a journal, the SHA-256 of each that executors may find by themselves.
+        self.digests: list[str] = []
+        self._has_journal = bool(application.journal_token)
+        self._broadcast = application.broadcast
+        self._serials = itertools.count()
         self._has_pods = has_pods
         self._lock = threading.Lock()
         SparkFiles._root = os.path.join(self.folder, "root")
         os.mkdir(SparkFiles._root)
+        if self._has_journal:
+            _driver.ignore_in_fingerprints(self.folder)
+            _driver.ignore_in_fingerprints(submission_folder)
 
     def _copy_of(self, location: str) -> LocalCopy:
-        return submitted.get(location) or LocalCopy(location, tempfile.mkdtemp(dir=self.folder))
+        folder = os.path.join(self.folder, f"copy-{next(self._serials)}")
+        return submitted.get(location) or LocalCopy(location, folder)
 
     def _pieces_of(self, path: str) -> list[int]:
         with open(path, "rb") as file:
@@ -151,6 +162,8 @@ class AddedFiles:
             _move_into_root(incoming, name)
             _make_importable(name, is_code)
             is_everywhere = _locations.is_everywhere(location)
+            if self._has_journal and is_everywhere:
+                self.digests.append(_digest_of(path))
             self.listed.append(
                 {
                     "name": name,
@@ -183,6 +196,8 @@ class AddedFiles:
                 added["digest"] = _digest_of(copy.file())
             elif not is_everywhere:
                 added["location"], added["pieces"] = "", self._pieces_of(copy.file())
+            if self._has_journal:
+                self.digests.append(_digest_of(copy.file()))
             os.symlink(content, SparkFiles.get(name))
             _make_importable(name, is_code=False)
             self.archives[name] = url

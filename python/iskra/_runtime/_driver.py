@@ -147,14 +147,28 @@ class Application:
     A SparkContext owns one, and any thread may call it. A call that runs a job or lists files
     blocks, releases the GIL meanwhile, and is cancelled by Ctrl-C. A job that fails raises
     `JobError`.
+
+    Attributes:
+        journal_token: What all runs of the application have in common, or empty without a journal.
+        code_digest: Returns a digest of the code that tasks may import, or nothing without one.
     """
 
     def __init__(self, settings: dict[str, str]) -> None:
         """Starts the engine. Raises ConfigError if a setting is malformed."""
-        self._engine = _engine.Application(settings)
+        self.code_digest: Callable[[], str] = str
+        self._engine = _engine.Application(settings, self._describe_script)
+        self.journal_token = self._engine.journal_token()
         self._process = os.getpid()
         self._job_checks: list[Callable[[], None]] = []
         self.statuses = JobStatuses(self._engine)
+
+    def _describe_script(self) -> tuple[list[bytes], str]:
+        """Is for an engine that opens a journal: returns the program's command and its digest."""
+        # At the top, this import would slow the start of every worker.
+        from iskra._runtime._program_code import ProgramCode
+
+        self.code_digest = ProgramCode().digest
+        return list(map(os.fsencode, sys.argv)), self.code_digest()
 
     def _check_process(self) -> None:
         if os.getpid() != self._process:  # A forked child has none of the engine's threads.
@@ -330,6 +344,11 @@ def set_job_tags(tags: set[str]) -> None:
 def release_broadcast(broadcast_id: int, destroy: bool) -> None:
     """Drops the executors' copies of a broadcast, and with `destroy` the driver's copy too."""
     _engine.release_broadcast(broadcast_id, destroy)
+
+
+def ignore_in_fingerprints(folder: str) -> None:
+    """Declares that a folder's name is random, so that a stage which names it can be resumed."""
+    _engine.ignore_in_content(os.fsencode(folder))
 
 
 def take_accumulated(accumulator_id: int) -> bytes:

@@ -3,11 +3,11 @@
 import os
 import sys
 import threading
-from collections.abc import Callable
 from typing import TypedDict
 
 from iskra._runtime import _interpreter, _settings
 from iskra._runtime._added_files import AddedFile, AddedFiles
+from iskra._runtime._driver import Application
 from iskra.conf import SparkConf
 
 
@@ -20,6 +20,9 @@ class EnvironmentSnapshot(TypedDict):
     python: str  # The Python that a worker must move into, or an empty string.
     properties: dict[str, str]  # The local properties of the thread that made the node.
     reuses_worker: bool
+    # Digests of the modules and of the added files, if there is a journal. No worker reads them,
+    # but they make the node's fingerprint change with those.
+    digests: list[str]
 
 
 class _ThreadState(threading.local):
@@ -31,7 +34,7 @@ class TaskEnvironment:
     """The driver's record of the environment that tasks run in. A SparkContext owns one."""
 
     def __init__(
-        self, conf: SparkConf, variables: dict[str, str], broadcast: Callable[[bytes], int]
+        self, conf: SparkConf, variables: dict[str, str], application: Application
     ) -> None:
         # The program may change `variables` later, and each task then sets them in `os.environ`.
         # A worker outlives its tasks, so the variables that it starts with must stay the same.
@@ -40,7 +43,8 @@ class TaskEnvironment:
         self._conf = conf
         self._python = _interpreter.name_for_workers(conf)
         self._thread = _ThreadState()
-        self.files = AddedFiles(broadcast, has_pods=conf.get("spark.master") == "k8s")
+        self._code_digest = application.code_digest
+        self.files = AddedFiles(application, has_pods=conf.get("spark.master") == "k8s")
 
     @property
     def local_properties(self) -> dict[str, str]:
@@ -60,4 +64,5 @@ class TaskEnvironment:
             "python": self._python,
             "properties": self._thread.properties,
             "reuses_worker": _settings.reuses_workers(self._conf),
+            "digests": [self._code_digest(), *self.files.digests],
         }

@@ -45,7 +45,7 @@ def prepare(follows_active_environment: bool) -> str:
     then finds the work done, in the folder that the first has handed over.
     """
     conf = SparkConf()
-    folder = _interpreter.handed_over or _new_folder(conf)
+    folder = _added_files.submission_folder = _interpreter.handed_over or _new_folder(conf)
     owner = os.getpid()
 
     @atexit.register

@@ -21,6 +21,7 @@ import pickle
 import sys
 import threading
 import typing
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FunctionType
@@ -29,7 +30,7 @@ from typing import Any
 import cloudpickle
 
 from iskra import _scope, _stored_hashes
-from iskra._runtime import _native
+from iskra._runtime import _draws, _native
 from iskra._scope import DRIVER, Pickled, classes_by_reference, give_name, name_of
 from iskra._serialization import _layouts
 from iskra._serialization._functions import constants_of
@@ -38,6 +39,8 @@ from iskra.resultiterable import ResultIterable
 is_driver = True  # A worker sets this to False as it starts.
 
 _serials = itertools.count()
+# Numbers each dict of globals by its address, which a resumed run would not share with the first.
+_namespaces: defaultdict[int, int] = defaultdict(itertools.count().__next__)
 _local = threading.local()
 # cloudpickle reduces a class that travels by value to a tuple of this length.
 _BY_VALUE_LENGTH = 6
@@ -115,8 +118,8 @@ class _FilePickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         reduced = super().reducer_override(cls)
         if reduced is NotImplemented or len(reduced) != _BY_VALUE_LENGTH:
             return reduced
-        make, (*description, tracking_id, extra), (attributes, extras), *rest = reduced
-        name = give_name(cls, tracking_id[: _scope.NAME_LENGTH])
+        make, (*description, _, extra), (attributes, extras), *rest = reduced
+        name = name_of(cls) or give_name(cls, _draws.draw("class", _scope.NAME_LENGTH // 2).hex())
         if issubclass(cls, enum.Enum):
             description[3], extras = _enum_members(cls, attributes)
         else:
@@ -250,7 +253,8 @@ class _PipelinePickler(_NamingPickler):
 
     def reduce_named_function(self, function: FunctionType, name: str, reduced: Any) -> Any:
         make, arguments, state, _, _, fill = reduced
-        making = (name, id(function.__globals__), make, arguments)
+        namespace = _namespaces[id(function.__globals__)]
+        making = (name, namespace, make, arguments)
         return _scope.make_function, making, (name, fill, state), None, None, _scope.fill_function
 
     def reduce_class(self, cls: type) -> Any:
