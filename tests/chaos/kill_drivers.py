@@ -140,7 +140,7 @@ class Run(StoreCase):
 
 
 def calm_run(store: Folder | SeaweedFs) -> tuple[Files, float]:
-    """Returns the output of a run without an owner or a journal, and the seconds of one with both."""
+    """Returns the output of a plain run, and the seconds of an IskraJob with a resume folder."""
     outputs = []
     for protected in (False, True):
         with tempfile.TemporaryDirectory() as work:

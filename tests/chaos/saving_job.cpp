@@ -59,7 +59,7 @@ void run_saves(iskra::Context& ctx) {
   rows_of(halved, 2, made.value())
       .save_as_json_file(folder + "/table", by_group, SaveMode::kOverwritePartitions);
   if (made.value() != kRows / 1000) throw std::logic_error("the accumulator is wrong");
-  std::cout << "done" << std::endl;
+  std::cout << "done\n" << std::flush;
 }
 
 }  // namespace

@@ -48,8 +48,8 @@ FOREACH = """
 import pathlib, sys, time
 from iskra import SparkContext
 
-def act(_):
-    pathlib.Path(sys.argv[1], "acted").touch()
+def act(_, folder=sys.argv[1]):
+    pathlib.Path(folder, "acted").touch()
     time.sleep(3600)
 
 SparkContext().range(1, numSlices=1).foreach(act)
@@ -130,7 +130,7 @@ def a_job_with_a_shared_claim_repeats_no_finished_stage_after_a_drain() -> None:
 def a_driver_that_has_started_a_foreach_is_not_restarted() -> None:
     folder = folder_for("acting")
     job = Job.apply("acting", script=FOREACH, args=["/data/acting"], volumes=VOLUMES, conf=CONF)
-    wait_until("the foreach runs", (folder / "acted").exists)
+    job.wait_for_status("runs its foreach", lambda _: (folder / "acted").exists())
     evict(job.wait_for_executors(1)["driverPod"])
     failure = job.wait_for("Failed")
     assert failure["reason"] == "DriverDisrupted" and "foreach" in failure["message"], failure

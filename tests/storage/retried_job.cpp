@@ -78,19 +78,19 @@ void run_step(iskra::Context& ctx, Words words) {
     try {
       run_step(ctx, words.subspan(1));
     } catch (const iskra::Error&) {
-      std::cout << "failed" << std::endl;
+      std::cout << "failed\n";
     }
     fault = Fault::kNone;
   } else if (verb == "thread") {
     std::async(std::launch::async, [&] { run_step(ctx, words.subspan(1)); }).get();
   } else if (verb == "taken") {
-    std::cout << (iskra::detail::is_taken(words[1]) ? "taken" : "vacant") << std::endl;
+    std::cout << (iskra::detail::is_taken(words[1]) ? "taken" : "vacant") << '\n';
   } else if (verb == "read") {
     std::set<std::int64_t> ids;
     for (const auto& [id] : ctx.json_file<std::tuple<std::int64_t>>(words[1], {{"id"}}).collect())
       ids.insert(id);
     for (const std::int64_t id : ids) std::cout << id << ' ';
-    std::cout << std::endl;
+    std::cout << '\n';
   } else if (verb == "raise") {
     const auto raised = [](const Row& row) { return Row{row.id + 100, row.shop}; };
     save(ctx.json_file<Row>(words[1]).map(raised), words[1], SaveMode::kOverwrite);

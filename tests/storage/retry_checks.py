@@ -27,6 +27,7 @@ class RetryCase(StoreCase):
     """Runs retried_job as a driver's pod would, with a job file, but with its tasks on a thread."""
 
     has_journal = False
+    is_job = True
 
     def setUp(self) -> None:
         super().setUp()
@@ -49,10 +50,9 @@ class RetryCase(StoreCase):
         }
         if self.has_journal:
             conf["iskra.resume.dir"] = str(self.pods / "resume")
-        variables |= {
-            "ISKRA_JOB_FILE": write_job_file(self.pods, uid, self.attempts[job]),
-            **SHORT_LEASE,
-        }
+        if self.is_job:
+            variables["ISKRA_JOB_FILE"] = write_job_file(self.pods, uid, self.attempts[job])
+        variables |= SHORT_LEASE
         variables["STEPS"] = "\n".join(steps).replace("@", self.table)
         code: int = self.attempt(program=RETRIED_JOB, conf=conf, **variables)
         return code
@@ -85,7 +85,7 @@ class RetryCase(StoreCase):
             self.assertEqual([*table.parent.glob(".iskra-staging-*"), *table.glob("_*/")], [])
 
     def killed_at(self, step: int, *steps: str, **variables: str) -> bool:
-        """Runs an attempt that dies at its change with this number. Returns whether it had as many."""
+        """Runs an attempt that dies at the change with this number. Returns whether it did."""
         if self.store.root.startswith("/"):
             return self.run_job(*steps, KILL_AT=str(step), **variables) == KILLED
         return self.killed_at_request(step, lambda r: not r.names("/_committing"), *steps)
@@ -198,6 +198,50 @@ class RetryWithoutJournalChecks(RetryChecks):
         self.dies_after("append|@|1")
         self.is_refused("has failed now", "spoil", "try|append|@|1", "append|@|1")
         self.assertEqual(self.ids(), [10, 11])
+
+
+class RetryWithJournalChecks(RetryCase):
+    has_journal = True
+
+    def test_a_save_that_was_stopped_keeps_its_finished_parts(self) -> None:
+        for mode in ("create", "append"):
+            self.next_table(mode)
+            self.assertEqual(self.run_job("stop", f"{mode}|@|1"), 128 + signal.SIGTERM, self.err)
+            self.assertIn("computed 10", self.err)
+            self.completes(f"{mode}|@|1")
+            self.assertNotIn("computed 10", self.err)
+            self.assertEqual(self.ids(), [10, 11])
+            self.assert_is_tidy()
+
+    def test_kept_parts_that_the_next_attempt_does_not_need_are_removed(self) -> None:
+        self.completes("create|@|1", job="old")
+        self.run_job("stop", "append|@|2")
+        self.assertEqual(self.completes("read|@"), ["10 11"])
+        self.assert_is_tidy()
+
+    def test_a_folder_whose_input_has_changed_is_replaced(self) -> None:
+        for mode in ("create", "overwrite"):
+            self.next_table(mode)
+            for number in (1, 2, 1):
+                self.dies_after(f"{mode}|@|{number}")
+                self.assertEqual(self.ids(), [10 * number, 10 * number + 1], self.err)
+
+    def test_a_folder_that_another_job_has_added_to_is_not_replaced(self) -> None:
+        self.dies_after("create|@|1")
+        self.completes("append|@|3", job="other")
+        self.completes("create|@|2")
+        self.assertIn("keeps the rows that an earlier attempt has saved", self.err)
+        self.assertEqual(self.ids(), [10, 11, 30, 31])
+
+    def test_outside_kubernetes_a_changed_append_is_refused_and_a_success_leaves_no_receipt(
+        self,
+    ) -> None:
+        self.is_job = False
+        self.dies_after("append|@|1")
+        self.is_refused("have changed since", "append|@|2")
+        self.completes("append|@|1")
+        self.assertEqual(self.ids(), [10, 11])
+        self.assertFalse([name for name in self.files() if name.startswith(RECEIPTS)])
 
 
 class RetryStepChecks(RetryCase):

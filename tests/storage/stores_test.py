@@ -19,7 +19,12 @@ import gcs_server
 import s3_server
 from file_checks import FileChecks
 from hdfs_server import WebHdfs
-from retry_checks import RetryStepChecks, RetryWithoutJournalChecks
+from retry_checks import (
+    RetryChecks,
+    RetryStepChecks,
+    RetryWithJournalChecks,
+    RetryWithoutJournalChecks,
+)
 from server_checks import MARK, ServerChecks
 from servers import ROOT, Proxy, Response, as_json, certificates, enter_own_network
 from step_checks import StepChecks
@@ -441,6 +446,23 @@ class S3Retries(RetryWithoutJournalChecks, unittest.TestCase):
         self.assertEqual(self.completes("create|@|1", "read|@"), ["10 11"])
         self.assertIn("finishing the commit", self.err)
         self.assert_is_tidy()
+
+
+class DiskResumes(RetryWithJournalChecks, unittest.TestCase):
+    kind = Disk.kind
+
+
+class S3Resumes(RetryWithJournalChecks, unittest.TestCase):
+    kind = S3.kind
+
+
+class DiskResumeSteps(RetryChecks, RetryStepChecks, unittest.TestCase):
+    kind = Disk.kind
+    has_journal = True
+
+
+class S3ResumeSteps(DiskResumeSteps):
+    kind = S3.kind
 
 
 class S3RetrySteps(RetryStepChecks, unittest.TestCase):
