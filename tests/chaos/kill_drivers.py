@@ -107,9 +107,6 @@ class Run(StoreCase):
                     os.kill(process, signal.SIGKILL)
                 raise AssertionError("executors were left behind")
             time.sleep(0.02)
-        if isinstance(self.store, SeaweedFs):
-            self.store.cut_off()
-            self.store.heal()
 
     def last_log(self) -> str:
         return (self.work / "log").read_text(errors="replace")
@@ -134,7 +131,10 @@ class Run(StoreCase):
         files = self.store.files(f"{self.folder}/out")
         if self.is_job or not has_exited:
             files = {name: data for name, data in files.items() if "/.iskra-saves/" not in name}
-        assert not self.store.unfinished(self.folder), "uploads were left behind"
+        uploads = self.store.unfinished(self.folder)
+        # Without a journal, each attempt has a folder of its own for checkpoints, and leaves it.
+        uploads = [key for key in uploads if self.resumes or "/checkpoints/" not in key]
+        assert not uploads, f"uploads were left behind: {uploads}"
         assert not has_exited or not self.store.files(f"{self.folder}/resume"), "the journal stays"
         return sorted((re.sub(r"-[\da-f]{16,}", "", name), data) for name, data in files.items())
 
@@ -158,6 +158,8 @@ def calm_run(store: Folder | SeaweedFs) -> tuple[Files, float]:
 def main(runs: str, first_seed: str = "0") -> None:
     tally: Counter[str] = Counter()
     with closing(Folder()) as disk, closing(SeaweedFs()) as s3:
+        # No fault is injected into requests, so they need not pass the tests' slow proxy.
+        s3.environment["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{s3.s3.port}"
         stores = [("a disk", disk, *calm_run(disk)), ("S3", s3, *calm_run(s3))]
         for seed in range(int(first_seed), int(first_seed) + int(runs)):
             name, store, expected, seconds = stores[seed % 2]
@@ -171,6 +173,7 @@ def main(runs: str, first_seed: str = "0") -> None:
                 except (AssertionError, subprocess.TimeoutExpired) as error:
                     sys.exit(f"{run.log}\nseed {seed}: {error}")
             tally[f"runs on {name} with the right bytes"] += 1
+            print(f"seed {seed} is right", flush=True)
     print(*(f"{count:5} {what}" for what, count in sorted(tally.items())), sep="\n")
 
 

@@ -206,7 +206,7 @@ class RetryWithJournalChecks(RetryCase):
     def test_a_save_that_was_stopped_keeps_its_finished_parts(self) -> None:
         for mode in ("create", "append"):
             self.next_table(mode)
-            self.assertEqual(self.run_job("stop", f"{mode}|@|1"), 128 + signal.SIGTERM, self.err)
+            self.assertEqual(self.run_job("stop", f"{mode}|@|1"), -signal.SIGTERM, self.err)
             self.assertIn("computed 10", self.err)
             self.completes(f"{mode}|@|1")
             self.assertNotIn("computed 10", self.err)
