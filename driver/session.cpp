@@ -193,9 +193,10 @@ std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions, Jo
   std::call_once(executors_awaited_,
                  [&] { driver_->await_executors(cluster_->executors(), kExecutorWait); });
   if (action->has_effects) cluster_->announce_side_effects();
+  // Of two jobs that share a stage, the one that gets its earlier tasks must be submitted first.
+  std::unique_lock lock(mutex_);
   std::vector<FinishedTask> earlier;
   if (journal_) earlier = earlier_tasks(plan, partitions, kind);
-  std::unique_lock lock(mutex_);
   const JobId job = driver_->submit(std::move(plan), std::move(partitions), std::move(earlier));
   groups_[job] = job_group();
   lock.unlock();

@@ -7,8 +7,9 @@
 namespace iskra::detail {
 namespace {
 
-// A driver that is killed loses the tasks that ended within this time.
-constexpr std::chrono::milliseconds kWritePeriod{200};
+// A driver that is killed loses the tasks that ended within this time. A store charges for a write.
+constexpr std::chrono::milliseconds kWritePeriodOnVolume{100};
+constexpr std::chrono::milliseconds kWritePeriodOnStore{250};
 constexpr std::int64_t kAttemptsPerRun = 10'000'000'000;
 // A resumed run holds all results in memory until their jobs come. Beyond this many bytes, only
 // small ones are kept, such as counts and the names of a save's parts.
@@ -158,10 +159,11 @@ void Journal::keep_writing(const std::stop_token& stop) {
   // Removing many files from a store takes long, and must not hold up the claim's renewal.
   constexpr std::ptrdiff_t kMostRemovedAtOnce = 128;
   using Clock = std::chrono::steady_clock;
+  const auto period = folder_.files().is_remote() ? kWritePeriodOnStore : kWritePeriodOnVolume;
   std::condition_variable_any never_notified;
   std::unique_lock lock(mutex_);
   for (Clock::time_point renewed = Clock::now();;) {
-    never_notified.wait_for(lock, stop, kWritePeriod, [] { return false; });
+    never_notified.wait_for(lock, stop, period, [] { return false; });
     if (stop.stop_requested()) return;
     const auto first =
         unwanted_copies_.end() - std::min(std::ssize(unwanted_copies_), kMostRemovedAtOnce);

@@ -75,6 +75,38 @@ TEST(Resumption, FailsAForeachWhoseEarlierEffectsCameFromOtherRows) {
   expect_failure(s, 0, {"has already handed out results", "has since come out differently"});
 }
 
+// Partition 1 holds rows of the inner block, though its task has read only the outer. Without the
+// task that built the outer block, nothing would show that those rows are outdated.
+TEST(Resumption, DoesNotMixABlockWithOneThatWasBuiltFromItsEarlierVersion) {
+  using detail::RddId;
+  const RddId inner{1};
+  const RddId outer{2};
+  const RddId action{3};
+  const auto start = [](Scenario& s, std::vector<FinishedTask> earlier) {
+    s.join(1, 2);
+    const auto plan =
+        std::make_shared<detail::Plan>(s.plan(s.cached(s.cached(s.source(2))), "count"));
+    s.step(detail::JobResumed{{plan, {0, 1}}, std::move(earlier)});
+  };
+  Scenario first(kLimits);
+  start(first, {});
+  first.end("count 0", detail::TaskSuccess{.results = {"old"},
+                                           .blocks = {{{inner, 0}, 1, true, true, {outer}},
+                                                      {{outer, 0}, 2, true, true, {action}}}});
+  first.end("count 1", detail::TaskSuccess{.results = {"old"},
+                                           .blocks = {{{outer, 0}, 2, false, false, {action}}}});
+
+  Scenario whole(kLimits);
+  start(whole, first.recorded);
+  expect_results(whole, 0, {"old", "old"});
+
+  Scenario damaged(kLimits);
+  start(damaged, {first.recorded.at(1)});
+  damaged.succeed("count 0", {.blocks = {{{inner, 0}, 9, true, true, {action}}}});
+  damaged.succeed_all();
+  expect_results(damaged, 0, {"count 0", "count 1"});
+}
+
 TEST(Resumption, RecordsNoResultsBeyondTheLimitOfAJob) {
   Scenario s(kLimits);
   s.join(1, 2);

@@ -93,7 +93,7 @@ class Resuming(StoreCase):
         return {}
 
     def start_blocked(self, label, *arguments, **options):
-        """Returns a driver that waits for one task, and has all other tasks so far in its journal."""
+        """Returns a driver that waits for one task, and has all the others in its journal."""
         blocked = Path(f"{self.trace}.blocked")
         driver = self.start(*arguments, BLOCK=label, **options)
 

@@ -292,7 +292,8 @@ class World final : public ModelCluster::Driver {
     active_[job.plan->id] = job;
     const bool runs_nothing =
         job.partitions.empty() && !job.plan->nodes.back().definition->writes_shuffle();
-    if (!limits_.has_journal || runs_nothing) return step(job);
+    // The scheduler must not rely on getting a stage's earlier tasks with its first job.
+    if (!limits_.has_journal || runs_nothing || (!is_calm_ && below(6) == 0)) return step(job);
     step(JobResumed{job, journal_.take_tasks(*job.plan)});
   }
 
