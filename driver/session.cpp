@@ -105,10 +105,12 @@ void Session::begin_journal() try {
   driver_->add_listener([journal](Time /*now*/, const Notice& notice) {
     if (const auto* const dropped = std::get_if<DropRdd>(&notice)) journal->drop(dropped->rdd);
   });
+  // A run that is taken over cancels its jobs, since a save that failed would remove the parts that
+  // the later run now counts on.
   journal->begin(
       parallelism_of(settings_, *cluster_),
       {[driver = driver_](Resumed notice) { driver->announce(std::move(notice)); },
-       [driver = driver_](const std::string& reason) { driver->refuse_jobs(reason, false); }});
+       [driver = driver_](const std::string& reason) { driver->refuse_jobs(reason, true); }});
 } catch (...) {
   driver_->shut_down();
   cluster_->stop({});

@@ -48,9 +48,27 @@ void entries(std::string_view bytes) {
   }
 }
 
+// Random bytes hardly ever name a stage, so these flip the bits of entries that the plan accepts.
+void changed_entries(std::string_view flips) {
+  std::string bytes;
+  for (int map = 0; map < 3; ++map) {
+    bytes += encode_entry(FinishedTask{.stage = {0, 1},
+                                       .first = map,
+                                       .results = {""},
+                                       .partition_bytes = {{map, 1}},
+                                       .blocks = {{{0, 0}, map, 1, true, true, {}, {{0, 1}}}},
+                                       .copy = OutputCopy{}});
+  }
+  for (; flips.size() >= 3; flips.remove_prefix(3)) {
+    char& byte = bytes[decoded<std::uint16_t>(flips.substr(0, 2)) % bytes.size()];
+    byte = static_cast<char>(byte ^ flips[2]);
+  }
+  entries(bytes);
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  return iskra::test::fuzz(data, size, {segment, entries});
+  return iskra::test::fuzz(data, size, {segment, entries, changed_entries});
 }

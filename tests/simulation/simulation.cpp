@@ -308,9 +308,9 @@ class World final : public ModelCluster::Driver {
       const auto* const task = std::get_if<LaunchTask>(&command);
       if (is_tick && task != nullptr && task->attempt_number > 0) ++tally_.speculated_tasks;
       std::visit([this](auto& held) { carry_out(held); }, command);
-      if (commands_before_kill_ > 0 && --commands_before_kill_ == 0 && below(2) == 0) {
-        throw DriverKilled{};
-      }
+      if (commands_before_kill_ <= 0) continue;
+      --commands_before_kill_;
+      if (commands_before_kill_ == 0 && below(2) == 0) throw DriverKilled{};
     }
   }
 
