@@ -42,7 +42,8 @@ test-cluster: with-tests ## Run the Kubernetes tests on a cluster of their own
 
 test-stores: with-tests ## Interrupt reads and commits on Azure and Google's store at each request
 	@python3 -B tests/storage/stores_test.py AzureSteps GcsSteps AzureUpdates GcsUpdates \
-	  S3RetrySteps DiskResumeSteps S3ResumeSteps AzureRetries GcsRetries HdfsRetries
+	  S3Retries S3Resumes S3RetrySteps DiskResumeSteps S3ResumeSteps \
+	  AzureRetries GcsRetries HdfsRetries
 	@python3 -B tests/resume/resume_test.py S3
 
 test-large: with-tests ## Shuffle blocks of more than 4 GiB

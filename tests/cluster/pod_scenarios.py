@@ -257,14 +257,20 @@ def shuffle_files_go_to_a_claim_for_each_executor() -> None:
     wait_until("the claims are gone", lambda: "on-claims" not in kubectl("get", "pvc"))
 
 
-@thorough
-def map_output_on_a_shared_claim_outlives_every_executor() -> None:
-    folder = offer_volume("shared-disk", "shared", "ReadWriteMany")
+def shared_claim(name: str) -> Path:
+    """Makes a ReadWriteMany claim, and returns its folder."""
+    folder = offer_volume(f"{name}-disk", "shared", "ReadWriteMany")
     claim = get("pvc/lake")
-    claim["metadata"] = {"name": "shuffle"}
-    claim["spec"] |= {"storageClassName": "shared", "volumeName": "shared-disk"}
+    claim["metadata"] = {"name": name}
+    claim["spec"] |= {"storageClassName": "shared", "volumeName": f"{name}-disk"}
     claim["spec"]["resources"]["requests"]["storage"] = "1Gi"
     kubectl("create", "--filename=-", stdin=json.dumps(claim))
+    return folder
+
+
+@thorough
+def map_output_on_a_shared_claim_outlives_every_executor() -> None:
+    folder = shared_claim("shuffle")
     job = map_onto("on-shared", {"sharedClaim": {"claimName": "shuffle"}})
     assert has_data(folder)
     for executor in job.executors():

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pod_scenarios import shared_claim
 from python_scenarios import load_image
 from submit_scenarios import lake_folder, submit
 
 from harness import (
-    LAKE,
     PATIENCE,
     VOLUMES,
     Job,
@@ -55,7 +55,6 @@ def act(_, folder=sys.argv[1]):
 SparkContext().range(1, numSlices=1).foreach(act)
 """
 
-SHARED = {"shuffleVolume": {"sharedClaim": {"claimName": "lake"}}}
 # No task is packed with the one that waits, and executors that are deleted do not linger.
 CONF = {"iskra.adaptive.enabled": "false", "iskra.executor.handOffTimeout": "1s"}
 
@@ -120,10 +119,12 @@ def a_job_with_a_default_manifest_survives_a_drain_during_its_second_save() -> N
 
 @thorough
 def a_job_with_a_shared_claim_repeats_no_finished_stage_after_a_drain() -> None:
-    job, folder = survive_a_drain("continued", executors=SHARED, conf=CONF)
+    claim = shared_claim("journals")
+    executors = {"shuffleVolume": {"sharedClaim": {"claimName": "journals"}}}
+    job, folder = survive_a_drain("continued", executors=executors, conf=CONF)
     assert (runs_of(folder, "map"), runs_of(folder, "first")) == (4, 3), job.log()
     assert re.search(r"\d+ tasks", job.status()["progress"]["resumed"]), job.status()
-    assert not list(LAKE.glob(f"iskra-resume/*{get('ij', job.name)['metadata']['uid']}*"))
+    assert not list((claim / "iskra-resume").iterdir())
 
 
 @thorough

@@ -29,7 +29,7 @@ if(TARGET iskra_connector)
     SOURCES table/bad_rows_test.cpp table/column_types_test.cpp table/delta_test.cpp
             table/partitions_test.cpp table/update_test.cpp table/where_test.cpp)
   add_dependencies(table_test iskra_connector)
-  list(APPEND store_tests Disk S3 Azure Gcs Hdfs Signals S3Steps S3Updates S3Retries S3Resumes)
+  list(APPEND store_tests Disk S3 Azure Gcs Hdfs Signals S3Steps S3Updates)
   foreach(name IN ITEMS Files Disk S3)
     add_test(NAME Lake.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/table/with-peers ${name})
     set_tests_properties(Lake.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 900)
