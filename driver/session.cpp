@@ -105,10 +105,12 @@ void Session::begin_journal() try {
   driver_->add_listener([journal](Time /*now*/, const Notice& notice) {
     if (const auto* const dropped = std::get_if<DropRdd>(&notice)) journal->drop(dropped->rdd);
   });
+  // A run that is taken over cancels its jobs, since a save that failed would remove the parts that
+  // the later run now counts on.
   journal->begin(
       parallelism_of(settings_, *cluster_),
       {[driver = driver_](Resumed notice) { driver->announce(std::move(notice)); },
-       [driver = driver_](const std::string& reason) { driver->refuse_jobs(reason, false); }});
+       [driver = driver_](const std::string& reason) { driver->refuse_jobs(reason, true); }});
 } catch (...) {
   driver_->shut_down();
   cluster_->stop({});
@@ -193,9 +195,10 @@ std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions, Jo
   std::call_once(executors_awaited_,
                  [&] { driver_->await_executors(cluster_->executors(), kExecutorWait); });
   if (action->has_effects) cluster_->announce_side_effects();
+  // Of two jobs that share a stage, the one that gets its earlier tasks must be submitted first.
+  std::unique_lock lock(mutex_);
   std::vector<FinishedTask> earlier;
   if (journal_) earlier = earlier_tasks(plan, partitions, kind);
-  std::unique_lock lock(mutex_);
   const JobId job = driver_->submit(std::move(plan), std::move(partitions), std::move(earlier));
   groups_[job] = job_group();
   lock.unlock();
