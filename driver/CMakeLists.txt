@@ -18,7 +18,7 @@ add_dependencies(iskra_scheduler iskra_protocol)
 iskra_library(driver
   SOURCES cluster/block_service.cpp cluster/executor_server.cpp cluster/pod_backend.cpp
           cluster/pod_setup.cpp cluster/process_backend.cpp cluster/program_start.cpp
-          cluster/remote_cluster.cpp driver.cpp job_scope.cpp journal/claim.cpp
+          cluster/remote_cluster.cpp driver.cpp exit_hooks.cpp job_scope.cpp journal/claim.cpp
           journal/fingerprints.cpp journal/folder.cpp journal/identity.cpp journal/journal.cpp
           journal/log.cpp journal/segment.cpp rdd/actions.cpp rdd/any_rdd.cpp
           rdd/async_action.cpp rdd/checkpoint_files.cpp

@@ -157,12 +157,14 @@ void Saves::abandon_all() {
   if (history_) history_->close();
 }
 
-void Saves::conclude() {
-  try {
-    if (history_) history_->conclude();
-  } catch (const Error& error) {
-    log(LogLevel::kWarn, "files that only a retry needs may be left behind: {}", error.what());
-  }
+std::function<void()> Saves::conclusion() const {
+  return [history = history_] {
+    try {
+      if (history) history->conclude();
+    } catch (const Error& error) {
+      log(LogLevel::kWarn, "files that only a retry needs may be left behind: {}", error.what());
+    }
+  };
 }
 
 }  // namespace iskra::detail

@@ -66,9 +66,9 @@ class Saves {
   // Waits for the commits that have begun, and removes what all other saves have staged.
   void abandon_all();
 
-  // For an application that has succeeded, after abandon_all(): removes what only a retry would
-  // have needed. It never throws.
-  void conclude();
+  // Returns a function that removes what only a retry would have needed. Call that after
+  // abandon_all(), for an application that has succeeded. It never throws, and may outlive this.
+  [[nodiscard]] std::function<void()> conclusion() const;
 
  private:
   struct Running {

@@ -9,7 +9,9 @@
 #include "core/os/file.h"
 #include "driver/cluster/pod_setup.h"
 #include "driver/driver.h"
+#include "driver/exit_hooks.h"
 #include "driver/job_scope.h"
+#include "driver/journal/fingerprints.h"
 #include "driver/journal/journal.h"
 #include "driver/report/monitor.h"
 #include "driver/report/reporter.h"
@@ -71,7 +73,7 @@ Session::Session(const std::optional<JobAttempt>& attempt, Settings&& settings,
       id_(new_application_id()),
       journal_(settings_.resume_dir.empty()
                    ? nullptr
-                   : std::make_unique<Journal>(settings_, script, attempt)),
+                   : std::make_shared<Journal>(settings_, script, attempt)),
       driver_(std::make_shared<Driver>(limits_of(settings_, journal_.get()))),
       reporter_(std::make_shared<Reporter>(settings_, isatty(STDERR_FILENO) != 0)),
       variables_(settings_.local_dir,
@@ -79,10 +81,14 @@ Session::Session(const std::optional<JobAttempt>& attempt, Settings&& settings,
       saves_(settings_.sync_output ? Sync::kOn : Sync::kOff,
              [driver = driver_] { driver->await_killed(kKilledWait); }) {
   set_log_level(settings_.log_level);
+  if (attempt || journal_) fingerprints_ = std::make_unique<Fingerprints>(settings_, script);
   if (attempt) {
+    static std::atomic<int> applications{0};
+    retry_token_ = fmt::format("{}-{}", attempt->save_token, applications++);
     saves_.set_owner({attempt->save_token, journal_ != nullptr, true, attempt->number == 1});
   } else if (journal_) {
-    saves_.set_owner({journal_->token(), true});
+    retry_token_ = journal_->token();
+    saves_.set_owner({retry_token_, true});
   }
   if (!settings_.checkpoint_dir.empty()) set_checkpoint_dir(settings_.checkpoint_dir);
   driver_->add_listener(
@@ -143,8 +149,18 @@ void Session::stop(const std::string& reason) {
     saves_.abandon_all();
     const bool has_succeeded =
         failure_.empty() && std::uncaught_exceptions() <= exceptions_at_start_;
-    if (journal_) journal_->end(has_succeeded);
-    if (has_succeeded) saves_.conclude();
+    if (journal_ && has_succeeded) {
+      // The program may still fail, and its next run must then know what this one has saved.
+      journal_->flush();
+      at_exit([journal = journal_, conclude = saves_.conclusion()](bool is_success) {
+        journal->end(is_success);
+        if (is_success) conclude();
+      });
+    } else if (journal_) {
+      journal_->end(false);
+    } else if (has_succeeded) {
+      saves_.conclusion()();
+    }
     if (monitor_) monitor_->stop(failure_);
   });
 }
@@ -168,8 +184,9 @@ std::vector<FinishedTask> Session::earlier_tasks(Plan& plan, const std::vector<i
                                                  JobKind kind) {
   PlanNode& last = plan.nodes.back();
   if (!last.definition->writes_shuffle()) {
-    last.fingerprint = journal_->fingerprints().of_job(last.fingerprint, partitions);
-    if (kind != JobKind::kAction) Saves::note_content(to_hex(last.fingerprint));
+    last.fingerprint = fingerprints_->of_job(last.fingerprint, partitions);
+    if (kind != JobKind::kAction)
+      Saves::note_content(to_hex(fingerprint_of(last.fingerprint, journal_->program())));
     if (partitions.empty()) return {};  // It runs no stage, so a later job has run them.
   }
   std::vector<FinishedTask> tasks = journal_->take_tasks(plan);

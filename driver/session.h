@@ -18,6 +18,7 @@
 namespace iskra::detail {
 
 class Driver;
+class Fingerprints;
 class Journal;
 class Reporter;
 struct FinishedTask;
@@ -37,7 +38,8 @@ class Session : public std::enable_shared_from_this<Session> {
   ~Session();
 
   // Cancels every job, ends the executors, and removes what is unfinished. Later calls wait for it.
-  // Unless a failure has been noted, or an exception is unwinding, it also removes the journal.
+  // Unless a failure has been noted, or an exception is unwinding, the journal is removed once the
+  // process exits with 0.
   void stop(const std::string& reason);
 
   // The event log will end with this error, or with an earlier one.
@@ -51,6 +53,10 @@ class Session : public std::enable_shared_from_this<Session> {
   Driver& driver() { return *driver_; }
   Saves& saves() { return saves_; }
   Journal* journal() { return journal_.get(); }  // Null without iskra.resume.dir.
+  // These two are null and empty unless the application can be retried. The token is the same in
+  // each of its runs, and in no other application.
+  Fingerprints* fingerprints() { return fingerprints_.get(); }
+  [[nodiscard]] const std::string& retry_token() const { return retry_token_; }
   SharedVariables& variables() { return variables_; }
 
   enum class JobKind : std::uint8_t {
@@ -85,7 +91,9 @@ class Session : public std::enable_shared_from_this<Session> {
 
   const Settings settings_;
   const std::string id_;
-  std::unique_ptr<Journal> journal_;
+  std::shared_ptr<Journal> journal_;
+  std::unique_ptr<Fingerprints> fingerprints_;
+  std::string retry_token_;
   std::shared_ptr<Driver> driver_;
   std::shared_ptr<Reporter> reporter_;
   std::shared_ptr<ui::Monitor> monitor_;  // If there is a UI or an event log.

@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <fstream>
 #include <thread>
 
@@ -15,12 +14,12 @@
 #include "core/settings.h"
 #include "driver/cluster/pod_backend.h"
 #include "driver/cluster/program_start.h"
+#include "driver/exit_hooks.h"
 #include "kube/http_status.h"
 #include "kube/login/access.h"
 #include "kube/objects.h"
 #include "launcher/kept_upload.h"
 #include "launcher/source.h"
-#include "storage/fs/remote/connector_client.h"
 
 namespace iskra::detail {
 namespace {
@@ -71,23 +70,12 @@ int count_earlier_programs(const std::string& folder) {
 }
 
 // The job needs its program until the driver has exited with success, which may be long after a
-// Context has ended. A child that the driver has forked inherits the handler, and must not act.
-void remove_kept_upload_at_success() {
-  static const pid_t driver = getpid();
-  const auto remove = [](int code, void* /*argument*/) {
-    const std::string folder = environment_variable(kube::kUploadFolderVariable);
-    if (code != 0 || folder.empty() || getpid() != driver) return;
-    // The exiting thread has lost its thread-local objects, which a store's client needs.
-    std::thread([&] {
-      try {
-        KeptUpload(folder).remove();
-      } catch (const Error& error) {
-        log(LogLevel::kWarn, "the copy of the program is left behind: {}", error.what());
-      }
-      stop_connector();
-    }).join();
-  };
-  on_exit(remove, nullptr);
+// Context has ended.
+void remove_kept_upload(bool is_success) try {
+  const std::string folder = environment_variable(kube::kUploadFolderVariable);
+  if (is_success && !folder.empty()) KeptUpload(folder).remove();
+} catch (const Error& error) {
+  log(LogLevel::kWarn, "the copy of the program is left behind: {}", error.what());
 }
 
 JobAttempt attempt_of(const kube::JobFile& job, std::string secret, const std::string& program) {
@@ -106,7 +94,7 @@ std::optional<JobAttempt> find_job_attempt() {
   std::string secret = kube::read_mounted_file(job.secret_file);
   if (job.driver_folder.empty()) return attempt_of(job, std::move(secret), random_token(8));
   const int earlier = count_earlier_programs(job.driver_folder);
-  if (earlier == 0) remove_kept_upload_at_success();
+  if (earlier == 0) at_exit(&remove_kept_upload);
   // Each program knows only its own saves, and so not whether another has overwritten its input.
   if (earlier > 0) {
     PodSetup{.api = kube::ApiClient(kube::in_cluster_credentials()), .job = job}

@@ -1,5 +1,5 @@
-// Gives each node of the lineage, and each job, the fingerprint under which the journal knows it.
-// The Journal owns it, and any thread may call it.
+// Gives each node of the lineage, and each job, the fingerprint under which the journal and the
+// receipts of saves know it. The Session owns it, and any thread may call it.
 //
 // A node's fingerprint covers its operator, its captures, its input, its parents' fingerprints and
 // every broadcast that it could refer to. It leaves out the node's id, so that a run may skip a

@@ -39,7 +39,7 @@ JournalFolder::JournalFolder(const std::string& parent, const std::string& name,
   // A link would lead the removal of the journal's files into another folder.
   if (!S_ISDIR(status.st_mode)) throw IoError(path_ + " is not a folder");
   if (is_private && status.st_uid != geteuid()) throw IoError(path_ + " belongs to another user");
-  for (const std::string_view part : {kRuns, kLog, kMaps}) {
+  for (const std::string_view part : {kToken, kRuns, kLog, kMaps}) {
     const std::string path = child_path(path_, part);
     make_folder(path, ACCESSPERMS);
     if (std::filesystem::is_symlink(path, ignored)) throw IoError(path + " is not a folder");
@@ -52,6 +52,17 @@ std::vector<std::string> JournalFolder::names_in(std::string_view part) const {
     if (!child.is_folder) names.emplace_back(name_of(child));
   }
   return names;
+}
+
+std::string JournalFolder::token() const {
+  if (const std::vector<std::string> names = names_in(kToken); !names.empty()) return names.front();
+  std::string token = random_token(8);
+  write(kToken, token, {});
+  if (files_.is_remote()) return token;
+  // The receipts of synced saves outlast a power cut, and mean nothing without it.
+  for (const std::string& folder : {child_path(path_, kToken), path_, parent_path(path_)})
+    sync_folder(folder);
+  return token;
 }
 
 void JournalFolder::write(std::string_view part, const std::string& name,

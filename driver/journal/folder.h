@@ -1,6 +1,7 @@
 // The folder of one application's journal, on a volume or a store:
 //
 //   lock              Locked by the live run, on a volume.
+//   token/TOKEN       An empty file, whose name stands for the application in receipts.
 //   runs/RUN-TOKEN    The live run's claim; see claim.h.
 //   log/RUN-NUMBER    The segments; see segment.h.
 //   maps/ATTEMPT      The copies of map outputs, which executors write.
@@ -14,6 +15,7 @@ namespace iskra::detail {
 
 class JournalFolder {
  public:
+  static constexpr std::string_view kToken = "token";
   static constexpr std::string_view kRuns = "runs";
   static constexpr std::string_view kLog = "log";
   static constexpr std::string_view kMaps = "maps";
@@ -30,6 +32,9 @@ class JournalFolder {
 
   // The names of the files in one of the parts above, in order.
   [[nodiscard]] std::vector<std::string> names_in(std::string_view part) const;
+
+  // Returns the token, which the first call for a folder draws. The caller must hold the claim.
+  [[nodiscard]] std::string token() const;
 
   // Creates or replaces a file, which appears whole.
   void write(std::string_view part, const std::string& name, std::string_view bytes) const;

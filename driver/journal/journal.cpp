@@ -29,10 +29,11 @@ Journal::Journal(const Settings& settings, const std::optional<Script>& script,
                  const std::optional<JobAttempt>& job) try
     : identity_(identify_application(settings, script, job)),
       folder_(settings.resume_dir, identity_.key.name, /*is_private=*/!job),
-      fingerprints_(settings, script),
       claim_(folder_, identity_.attempt),
       earlier_(read_log(folder_, identity_.key, identity_.program)) {
-  header_ = earlier_.header.value_or(JournalHeader{identity_.program, random_token(8)});
+  header_ = earlier_.header
+                ? *earlier_.header
+                : JournalHeader{identity_.program, job ? random_token(8) : folder_.token()};
   earlier_.tasks.for_each(
       [&](const FinishedTask& task) { result_bytes_ += result_bytes_of(task); });
 } catch (const IoError& error) {

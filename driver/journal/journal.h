@@ -13,7 +13,6 @@
 #include <thread>
 
 #include "driver/journal/claim.h"
-#include "driver/journal/fingerprints.h"
 #include "driver/journal/identity.h"
 #include "driver/journal/log.h"
 
@@ -37,14 +36,15 @@ class Journal {
   // Call it once, when the executors have ended.
   void end(bool has_succeeded);
 
-  // These two are the first run's.
+  // These two are the first run's. Outside an IskraJob, the token outlasts a change of the program
+  // and a damaged log, so that the earlier saves are still known.
   [[nodiscard]] const std::string& token() const { return header_.token; }
   [[nodiscard]] int default_parallelism() const { return header_.default_parallelism; }
 
   [[nodiscard]] AttemptId first_attempt() const;
   [[nodiscard]] std::string copy_folder() const;
   [[nodiscard]] bool is_authenticated() const { return !identity_.key.secret.empty(); }
-  Fingerprints& fingerprints() { return fingerprints_; }
+  [[nodiscard]] const Fingerprint& program() const { return identity_.program; }
 
   // Hands out the earlier runs' tasks for a job. Each is handed out once.
   std::vector<FinishedTask> take_tasks(const Plan& plan);
@@ -73,7 +73,6 @@ class Journal {
 
   const JournalIdentity identity_;
   const JournalFolder folder_;
-  Fingerprints fingerprints_;
   JournalHeader header_;
   Observer observer_;
 

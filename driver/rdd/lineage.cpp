@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "driver/driver.h"
-#include "driver/journal/journal.h"
+#include "driver/journal/fingerprints.h"
 #include "driver/session.h"
 
 namespace iskra::detail {
@@ -170,10 +170,10 @@ NodePtr make_node(Session& session, NodeDefinition definition, std::vector<NodeP
                   PartitionerPtr partitioner) {
   NodePtr node = make_unidentified_node(session, std::move(definition), std::move(parents),
                                         std::move(partitioner));
-  if (Journal* const journal = session.journal()) {
+  if (Fingerprints* const fingerprints = session.fingerprints()) {
     std::vector<NodeIdentity> inputs;
     for (const NodePtr& parent : node->parents) inputs.push_back(parent->identity);
-    node->identity = journal->fingerprints().of_node(*node->definition, inputs, std::nullopt);
+    node->identity = fingerprints->of_node(*node->definition, inputs, std::nullopt);
   }
   return node;
 }
@@ -181,8 +181,8 @@ NodePtr make_node(Session& session, NodeDefinition definition, std::vector<NodeP
 NodePtr make_source_node(Session& session, NodeDefinition definition,
                          const std::function<Fingerprint()>& input) {
   NodePtr node = make_unidentified_node(session, std::move(definition), {}, nullptr);
-  if (Journal* const journal = session.journal()) {
-    node->identity = journal->fingerprints().of_node(*node->definition, {}, input());
+  if (Fingerprints* const fingerprints = session.fingerprints()) {
+    node->identity = fingerprints->of_node(*node->definition, {}, input());
   }
   return node;
 }

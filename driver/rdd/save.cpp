@@ -94,6 +94,9 @@ void run_save(const Sink& sink, const SaveFormat& format) {
              [&](const Staging& staging) {
                const SaveArguments arguments{staging, format.compression, format.arguments,
                                              format.partitioning};
+               // A journal replaces this with the fingerprint of the whole job.
+               Saves::note_content(to_hex(fingerprint_of(sink.node->identity.fingerprint,
+                                                         sink.function, format.arguments)));
                std::vector<std::string> parts =
                    run_save_job(sink.node, sink.call, sink.function, shipped(arguments));
                if (overwrites) check_destination();  // A file may have appeared meanwhile.

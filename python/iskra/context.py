@@ -164,7 +164,7 @@ class SparkContext:
             self._application = _driver.Application(dict(self._conf.getAll()))
             SparkContext._active_spark_context = self
         self._process = os.getpid()
-        _draws.follow(self._application.journal_token)
+        _draws.follow(self._application.retry_token)
         self._application.add_job_check(accumulators.add_terms_on_driver)
         self._environment = TaskEnvironment(self._conf, variables, self._application)
         self._planner = Planner(self._application, self._environment)

@@ -6,7 +6,6 @@
 
 #include "core/os/signals.h"
 #include "driver/driver.h"
-#include "driver/journal/journal.h"
 #include "driver/rdd/save.h"
 #include "engine/running_task.h"
 #include "python/native/handle.h"
@@ -347,8 +346,7 @@ void bind_driver(py::module_& module) {
            [](Session& self) { interruptibly([&] { self.stop("the SparkContext was stopped"); }); })
       .def("note_failure", &Session::note_failure)
       .def("id", &Session::id)
-      .def("journal_token",
-           [](Session& self) { return self.journal() != nullptr ? self.journal()->token() : ""; })
+      .def("retry_token", &Session::retry_token)
       .def("ui_url", &Session::ui_url)
       .def("default_parallelism", &Session::default_parallelism)
       .def("chosen_parallelism", [](Session& self) { return self.settings().default_parallelism; })

@@ -5,6 +5,7 @@
 #include <iskra/error.h>
 
 #include <ranges>
+#include <set>
 
 #include "core/base/log.h"
 #include "core/os/file.h"
@@ -61,14 +62,15 @@ bool holds_only_appended(const FileSystem& files, const std::string& folder,
 
 using FileSizes = std::map<std::string, std::int64_t>;  // By their paths from the destination.
 
-// Whether a folder holds the files of the save with this receipt, and no others.
-bool is_all_that_is_in(const std::string& destination, const Receipt& receipt) {
+// The visible files at any depth of some folders of a destination.
+FileSizes files_in(const std::string& destination, std::vector<std::string> folders) {
   const FileSystem& files = file_system_for(destination);
   FileSizes sizes;
-  for (std::vector<std::string> folders{destination}; !folders.empty();) {
-    const std::vector<Entry> children = files.list(folders.back());
+  while (!folders.empty()) {
+    const std::string folder = std::move(folders.back());
     folders.pop_back();
-    for (const Entry& child : children) {
+    if (!files.find(folder)) continue;
+    for (const Entry& child : files.list(folder)) {
       if (child.is_folder) {
         folders.push_back(child.path);
       } else {
@@ -76,7 +78,35 @@ bool is_all_that_is_in(const std::string& destination, const Receipt& receipt) {
       }
     }
   }
+  return sizes;
+}
+
+// Whether a folder holds the files of the save with this receipt, and no others.
+bool is_all_that_is_in(const std::string& destination, const Receipt& receipt) {
+  return hash_of(encoded(files_in(destination, {destination}))) == receipt.files;
+}
+
+// Whether the files of the save with this receipt are among `sizes`, with none missing or changed.
+bool has_files_of(FileSizes sizes, const Receipt& receipt) {
+  const std::string token = token_of(receipt.key, receipt.ordinal);
+  std::erase_if(sizes, [&](const auto& file) {
+    const std::string name = file.first.substr(file.first.rfind('/') + 1);
+    if (name.find(token) != std::string::npos) return false;
+    return is_update(receipt.mode) || !name.starts_with("part-") ||
+           name.find(receipt.key) != std::string::npos;
+  });
   return hash_of(encoded(sizes)) == receipt.files;
+}
+
+// Whether an earlier save's files still stand. It first looks only where the `parts` of its replay
+// would go, so that a loop of appends does not list the whole table for each.
+bool still_stands(const std::string& destination, const Receipt& receipt,
+                  const std::vector<StagedPart>& parts) {
+  std::set<std::string> folders;
+  for (const StagedPart& part : parts)
+    folders.insert(parent_path(child_path(destination, part.final_name)));
+  return has_files_of(files_in(destination, {folders.begin(), folders.end()}), receipt) ||
+         has_files_of(files_in(destination, {destination}), receipt);
 }
 
 [[noreturn]] void throw_refused(const SaveHistory::Request& request, std::string_view reason) {
@@ -107,13 +137,15 @@ void SaveHistory::close() {
 
 bool SaveHistory::is_next_committed(const std::string& destination) {
   const std::lock_guard lock(mutex_);
-  const Destination& state = destination_at(destination);
+  Destination& state = destination_at(destination);
+  forget_removed_receipts(state);
   return state.earlier.contains(state.next);
 }
 
 SaveHistory::Save SaveHistory::begin(const Request& request) {
   const std::lock_guard lock(mutex_);
   Destination& destination = destination_at(request.destination);
+  forget_removed_receipts(destination);
   if (!destination.thread) destination.thread = request.thread;
   if (destination.under_way > 0 || destination.thread != request.thread)
     destination.is_ordered = false;
@@ -139,11 +171,25 @@ SaveHistory::Save SaveHistory::begin(const Request& request) {
   // one's.
   const std::string token =
       token_of(destination.key, ordinal) + (owner_.keeps_staged ? "" : random_token(4));
-  return {request, SaveIdentity(token, is_replay), receipt};
+  const bool is_emptied = is_replay && !is_passed && !is_update(request.mode) &&
+                          destination.earlier.at(ordinal).files != hash_of(encoded(FileSizes())) &&
+                          files_in(destination.path, {destination.path}).empty();
+  return {request, SaveIdentity(token, is_replay), receipt, is_emptied};
+}
+
+// The program may have read the destination, and then removed it with its receipts.
+void SaveHistory::forget_removed_receipts(Destination& destination) {
+  if (destination.earlier.lower_bound(destination.next) == destination.earlier.end()) return;
+  std::set<int> present;
+  for (const Receipt& receipt : receipts_in(file_system_for(destination.path), destination.path)) {
+    if (receipt.key == destination.key) present.insert(receipt.ordinal);
+  }
+  std::erase_if(destination.earlier,
+                [&](const auto& entry) { return !present.contains(entry.first); });
 }
 
 bool SaveHistory::has_committed(const Save& save, const std::string& content) {
-  if (!save.identity.is_replay) return false;
+  if (!save.identity.is_replay || save.is_emptied) return false;
   const std::lock_guard lock(mutex_);
   return may_be_of(destination_of(save).earlier.at(save.receipt.ordinal), content);
 }
@@ -162,36 +208,31 @@ std::optional<std::string> SaveHistory::receipt_for(const Save& save, const std:
   if (!save.identity.is_replay) return receipt.name();
   const auto earlier = destination.earlier.find(receipt.ordinal);
   const Receipt& old = earlier->second;
-  const auto overwrites = [](const auto& later) {
-    return later.second.mode == SaveMode::kOverwrite;
+  const auto comes_later = [&](SaveMode mode) {
+    return std::any_of(std::next(earlier), destination.earlier.end(),
+                       [mode](const auto& later) { return later.second.mode == mode; });
   };
-  if (may_be_of(old, content) ||
-      std::any_of(std::next(earlier), destination.earlier.end(), overwrites)) {
+  const bool is_same = may_be_of(old, content);
+  if (comes_later(SaveMode::kOverwrite) || (is_same && !save.is_emptied &&
+                                            (comes_later(SaveMode::kOverwritePartitions) ||
+                                             still_stands(destination.path, old, parts)))) {
     log(LogLevel::kInfo, "an earlier attempt has committed {} into {}, so it is not applied again",
         save.request.call, destination.path);
     return std::nullopt;
   }
-  if (!is_update(old.mode) && !destination.was_read_early &&
-      std::next(earlier) == destination.earlier.end() && is_all_that_is_in(destination.path, old)) {
-    log(LogLevel::kInfo,
-        "{} replaces what an earlier attempt has saved into {}, since its input or its captures "
-        "have changed",
-        save.request.call, destination.path);
-    receipt.revision = old.revision + 1;
-    return receipt.name();
+  const bool is_replaceable = !is_update(old.mode) && !destination.was_read_early &&
+                              std::next(earlier) == destination.earlier.end();
+  if (!save.is_emptied && !(is_replaceable && is_all_that_is_in(destination.path, old))) {
+    throw_refused(save.request,
+                  is_same ? "the files there have been changed or removed since"
+                          : "the program, the input or the captures of that save have changed "
+                            "since, and it cannot be taken back");
   }
-  // Nobody changes an IskraJob between its attempts, so its save was right when it was made.
-  if (!owner_.is_job) {
-    throw_refused(
-        save.request,
-        "the input or the captures of that save have changed since, and it cannot be taken back");
-  }
-  log(LogLevel::kWarn,
-      "{} is not applied again, and {} keeps the rows that an earlier attempt has saved, although "
-      "the "
-      "save's input or its captures have changed since",
-      save.request.call, destination.path);
-  return std::nullopt;
+  log(LogLevel::kInfo, "{} replaces what an earlier attempt has saved into {}, since {}",
+      save.request.call, destination.path,
+      save.is_emptied ? "that has been removed" : "its input or its captures have changed");
+  receipt.revision = old.revision + 1;
+  return receipt.name();
 }
 
 void SaveHistory::check_order(const Destination& destination, const Request& request) const {
@@ -206,7 +247,8 @@ void SaveHistory::check_order(const Destination& destination, const Request& req
     throw_refused(request, "one of the saves that succeeded then has failed now");
   const auto found = destination.earlier.find(destination.next);
   if (found == destination.earlier.end()) return;
-  if (found->second.mode != request.mode || found->second.call != hash_of(request.call))
+  if (found->second.mode != request.mode ||
+      (is_update(request.mode) && found->second.call != hash_of(request.call)))
     throw_refused(request, "did so from another place in the program, or in another mode");
   if (request.mode != SaveMode::kOverwrite) return;
   // An overwrite removes the folders in its destination with their receipts.

@@ -9,12 +9,14 @@
 // That is right only if the program makes the same saves in the same order. Where the history shows
 // that it may not have, the save is refused, since a guess could lose rows or double them:
 //
-//   - The receipt is of another mode, or of another place in the program.
+//   - The receipt is of another mode, or is that of an update at another place in the program.
+//   - The save's files are no longer as it has left them.
 //   - Several threads have saved into the destination, so their order may differ.
 //   - A save failed in one attempt and not in the other, and the program went on.
 //
-// A journal also tells whether the save's job is the same as then. If it is not, because an input
-// or a capture has changed, a save of a whole folder replaces its own earlier output.
+// The receipt also has a fingerprint of the save's job. If that differs, because an input or a
+// capture has changed, a save of a whole folder replaces its own earlier output, and an update is
+// refused.
 //
 // Any thread may call it.
 #pragma once
@@ -53,6 +55,7 @@ class SaveHistory {
     Request request;
     SaveIdentity identity;
     Receipt receipt;
+    bool is_emptied = false;  // It is a replay of a whole folder, which now holds nothing.
   };
 
   enum class Outcome : std::uint8_t {
@@ -127,6 +130,7 @@ class SaveHistory {
   // These need `mutex_`.
   Destination& destination_of(const Save& save);
   Destination& destination_at(const std::string& path, bool* has_changed = nullptr);
+  static void forget_removed_receipts(Destination& destination);
   bool clear(const Destination& destination, bool keeps_staged) const;
   void check_order(const Destination& destination, const Request& request) const;
   void add_to(Reading& reading, const std::string& folder);

@@ -7,18 +7,20 @@
 //   raise|PATH       adds 100 to the id of each row, and overwrites the table with those
 //   read|PATH        prints the ids
 //   taken|PATH       prints whether a save with Spark's mode "ignore" would do nothing
+//   remove|PATH      removes a folder from the disk
 //   die, stop        the process gets SIGKILL; the tasks of the next save send it SIGTERM
 //   spoil            the tasks of the next save fail
 //   try|STEP, thread|STEP     prints "failed" if the step fails; runs it on a thread of its own
 //
 // If KILL_AT is set, the process dies before the call with that number among those that change a
-// disk.
+// disk. EXIT_CODE is the code of a program whose Context has ended without a failure.
 #include <dlfcn.h>
 #include <iskra/iskra.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 #include <future>
 #include <iostream>
 
@@ -83,6 +85,8 @@ void run_step(iskra::Context& ctx, Words words) {
     fault = Fault::kNone;
   } else if (verb == "thread") {
     std::async(std::launch::async, [&] { run_step(ctx, words.subspan(1)); }).get();
+  } else if (verb == "remove") {
+    std::filesystem::remove_all(words[1]);
   } else if (verb == "taken") {
     std::cout << (iskra::detail::is_taken(words[1]) ? "taken" : "vacant") << '\n';
   } else if (verb == "read") {
@@ -124,11 +128,13 @@ int fsync(int /*descriptor*/) { return counted("getpid") > 0 ? 0 : -1; }
 // line.
 int main(int argc, char** argv) {
   if (const char* const number = std::getenv("KILL_AT")) calls_left = iskra::parse<int>(number);
-  return iskra::run(argc, argv, [](iskra::Context& ctx) {
+  const int code = iskra::run(argc, argv, [](iskra::Context& ctx) {
     for (const std::string_view step : iskra::split(std::string_view(std::getenv("STEPS")), '\n')) {
       std::vector<std::string> words;
       for (const std::string_view word : iskra::split(step, '|')) words.emplace_back(word);
       run_step(ctx, words);
     }
   });
+  const char* const later = std::getenv("EXIT_CODE");
+  return code == 0 && later != nullptr ? iskra::parse<int>(later) : code;
 }

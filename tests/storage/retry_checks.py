@@ -124,8 +124,20 @@ class RetryChecks(RetryCase):
     def test_a_retry_leaves_what_another_job_has_made_of_its_output(self) -> None:
         self.dies_after("overwrite|@|1", "append|@|2")
         self.completes("raise|@", job="other")
-        self.completes("overwrite|@|1", "append|@|2")
+        self.is_refused("have been changed or removed", "overwrite|@|1", "append|@|2")
         self.assertEqual(self.ids(), [110, 111, 120, 121])
+
+    def test_another_append_is_not_taken_for_the_one_that_was_committed(self) -> None:
+        self.dies_after("append|@|1")
+        self.is_refused("have changed since", "append|@|2")
+        self.assertEqual(self.ids(), [10, 11])
+
+    def test_a_folder_whose_input_has_changed_is_replaced(self) -> None:
+        for mode in ("create", "overwrite"):
+            self.next_table(mode)
+            for number in (1, 2, 1):
+                self.dies_after(f"{mode}|@|{number}")
+                self.assertEqual(self.ids(), [10 * number, 10 * number + 1], self.err)
 
     def test_a_retry_leaves_what_another_job_has_staged(self) -> None:
         theirs = f"_iskra_updates/{'0' * 32}/part-00000-1"
@@ -170,7 +182,7 @@ class RetryChecks(RetryCase):
         self.is_refused("several threads", "append|@|2")
         self.next_table("later")
         self.dies_after("append|@|1")
-        self.is_refused("several threads", "thread|append|@|2", "append|@|1")
+        self.is_refused("several threads", "thread|append|@|1", "append|@|2")
         self.assertEqual(self.ids(), [10, 11])
 
     def test_a_save_that_the_program_has_tried_again_is_applied_once(self) -> None:
@@ -219,18 +231,10 @@ class RetryWithJournalChecks(RetryCase):
         self.assertEqual(self.completes("read|@"), ["10 11"])
         self.assert_is_tidy()
 
-    def test_a_folder_whose_input_has_changed_is_replaced(self) -> None:
-        for mode in ("create", "overwrite"):
-            self.next_table(mode)
-            for number in (1, 2, 1):
-                self.dies_after(f"{mode}|@|{number}")
-                self.assertEqual(self.ids(), [10 * number, 10 * number + 1], self.err)
-
     def test_a_folder_that_another_job_has_added_to_is_not_replaced(self) -> None:
         self.dies_after("create|@|1")
         self.completes("append|@|3", job="other")
-        self.completes("create|@|2")
-        self.assertIn("keeps the rows that an earlier attempt has saved", self.err)
+        self.is_refused("have changed since", "create|@|2")
         self.assertEqual(self.ids(), [10, 11, 30, 31])
 
     def test_outside_kubernetes_a_changed_append_is_refused_and_a_success_leaves_no_receipt(
@@ -242,6 +246,42 @@ class RetryWithJournalChecks(RetryCase):
         self.completes("append|@|1")
         self.assertEqual(self.ids(), [10, 11])
         self.assertFalse([name for name in self.files() if name.startswith(RECEIPTS)])
+
+
+class RetryOnDiskChecks(RetryCase):
+    """The program, or its user, removes files by means of its own."""
+
+    def test_a_folder_that_the_program_has_read_and_removed_is_saved_again(self) -> None:
+        self.completes("create|@|1", job="old")
+        self.dies_after("read|@", "remove|@", "create|@|2")
+        self.completes("read|@", "remove|@", "create|@|2")
+        self.assertEqual(self.ids(), [20, 21])
+
+    def test_a_folder_that_was_emptied_is_saved_again(self) -> None:
+        for self.has_journal in (False, True):
+            self.next_table(str(self.has_journal))
+            steps = ["remove|@/shop=0", "remove|@/shop=1", "overwrite|@|1"]
+            self.dies_after(*steps)
+            self.completes(*steps)
+            self.assertEqual(self.ids(), [10, 11])
+
+    def test_a_save_whose_files_are_gone_in_part_is_not_passed_over(self) -> None:
+        for mode in AFTER:
+            self.next_table(mode)
+            self.dies_after(f"{mode}|@|1")
+            self.is_refused("have been changed or removed", "remove|@/shop=1", f"{mode}|@|1")
+
+    def test_saves_are_known_after_a_damaged_log_and_after_a_failure_past_the_context(self) -> None:
+        self.is_job, self.has_journal = False, True
+        self.assertEqual(self.run_job("append|@|1", EXIT_CODE="3"), 3)
+        self.dies_after("append|@|1")
+        segments = list(self.pods.glob("resume/*/log/*"))
+        self.assertTrue(segments)
+        for segment in segments:
+            segment.write_bytes(b"")
+        self.completes("append|@|1")
+        self.assertEqual(self.ids(), [10, 11])
+        self.assertEqual(list(self.pods.glob("resume/*")), [])
 
 
 class RetryStepChecks(RetryCase):

@@ -21,6 +21,7 @@ from file_checks import FileChecks
 from hdfs_server import WebHdfs
 from retry_checks import (
     RetryChecks,
+    RetryOnDiskChecks,
     RetryStepChecks,
     RetryWithJournalChecks,
     RetryWithoutJournalChecks,
@@ -432,7 +433,7 @@ class HdfsUpdates(UpdateChecks, unittest.TestCase):
     kind = Hdfs.kind
 
 
-class DiskRetries(RetryWithoutJournalChecks, RetryStepChecks, unittest.TestCase):
+class DiskRetries(RetryWithoutJournalChecks, RetryOnDiskChecks, RetryStepChecks, unittest.TestCase):
     kind = Disk.kind
 
 

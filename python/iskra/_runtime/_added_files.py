@@ -116,7 +116,7 @@ class AddedFiles:
         self.archives: dict[str, str] = {}  # The URL of each archive, by its name.
         # With a journal, the SHA-256 of each that executors may find by themselves.
         self.digests: list[str] = []
-        self._has_journal = bool(application.journal_token)
+        self._has_journal = bool(application.retry_token)
         self._broadcast = application.broadcast
         self._serials = itertools.count()
         self._has_pods = has_pods

@@ -1,7 +1,7 @@
 """The driver's random numbers, which go into pickles as classes' names and as samples' seeds.
 
 A resumed run must write the same pickles as the first run, or it would recognise none of its
-stages. So with a journal the numbers follow from the journal's token, which is itself random.
+stages and saves. So in an application that can be retried, the numbers follow from its token.
 """
 
 import itertools
@@ -13,7 +13,7 @@ _counters: defaultdict[str, "itertools.count[int]"] = defaultdict(itertools.coun
 
 
 def follow(token: str) -> None:
-    """Has later numbers follow from a journal's token, or from the system if that is empty."""
+    """Has later numbers follow from an application's token, or from the system if that is empty."""
     global _token
     _token = token
     _counters.clear()

@@ -159,7 +159,7 @@ class Application:
     `JobError`.
 
     Attributes:
-        journal_token: What all runs of the application have in common, or empty without a journal.
+        retry_token: What all runs of the application have in common, if it can be retried.
         code_digest: Returns a digest of the code that tasks may import, or nothing without one.
     """
 
@@ -167,7 +167,7 @@ class Application:
         """Starts the engine. Raises ConfigError if a setting is malformed."""
         self.code_digest: Callable[[], str] = str
         self._engine = _engine.Application(settings, self._describe_script)
-        self.journal_token = self._engine.journal_token()
+        self.retry_token = self._engine.retry_token()
         self._process = os.getpid()
         self._job_checks: list[Callable[[], None]] = []
         self.statuses = JobStatuses(self._engine)
