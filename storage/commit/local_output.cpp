@@ -244,7 +244,7 @@ class LocalOutput final : public StagedOutput {
   void add_receipts(const fs::path& whole) const {
     std::vector<std::string> names;
     for (const Receipt& receipt : receipts_in(local_file_system(), destination_)) {
-      if (!receipt.has_expired()) names.push_back(receipt.name());
+      if (!receipt.has_expired()) names.push_back(receipt.after_overwrite(receipt_).name());
     }
     if (!receipt_.empty()) names.push_back(receipt_);
     if (!names.empty()) create_empty_files(whole / kReceiptsName, names, whole, sync_);

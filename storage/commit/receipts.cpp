@@ -56,6 +56,14 @@ int Receipt::today() {
 
 bool Receipt::has_expired() const { return day < today() - kDaysKept; }
 
+Receipt Receipt::after_overwrite(std::string_view overwriting) const {
+  if (overwriting.starts_with(key) || files == kUnknown) return *this;
+  Receipt outdated = *this;
+  outdated.files = kUnknown;
+  ++outdated.revision;
+  return outdated;
+}
+
 std::vector<Receipt> receipts_in(const FileSystem& files, const std::string& destination) {
   std::vector<Receipt> receipts;
   for (const Entry& entry : files.children(child_path(destination, kReceiptsName))) {
@@ -83,6 +91,17 @@ void remove_receipt(const FileSystem& files, const std::string& destination,
   } else if (errno != ENOENT) {
     throw_errno("cannot remove " + path);
   }
+}
+
+void outdate_receipts(const FileSystem& files, const std::string& destination,
+                      std::string_view overwriting) {
+  const std::vector<Receipt> receipts = receipts_in(files, destination);
+  in_parallel_if_remote(files, receipts.size(), [&](std::size_t i) {
+    const std::string name = receipts[i].after_overwrite(overwriting).name();
+    if (name == receipts[i].name()) return;
+    write_receipt(files, destination, name, Sync::kOn);
+    remove_receipt(files, destination, receipts[i].name(), Sync::kOn);
+  });
 }
 
 void prune_receipts(const FileSystem& files, const std::string& destination,

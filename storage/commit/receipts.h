@@ -26,6 +26,11 @@ struct Receipt {
   // Whether it is so old that another job's save may drop it.
   [[nodiscard]] bool has_expired() const;
 
+  // What becomes of it when a save overwrites its folder. `overwriting` is the name of that save's
+  // receipt, or empty. Another job's new files may have the old names and sizes, and must not pass
+  // for this save's.
+  [[nodiscard]] Receipt after_overwrite(std::string_view overwriting) const;
+
   std::string key;  // Stands for one job and one destination.
   int ordinal = 0;  // How many saves the job had begun into that destination before this one.
   SaveMode mode = SaveMode::kErrorIfExists;
@@ -46,6 +51,10 @@ void write_receipt(const FileSystem& files, const std::string& destination, cons
                    Sync sync);
 void remove_receipt(const FileSystem& files, const std::string& destination,
                     const std::string& name, Sync sync);
+
+// Replaces each receipt with its after_overwrite(). It can be repeated.
+void outdate_receipts(const FileSystem& files, const std::string& destination,
+                      std::string_view overwriting);
 
 // Removes the receipts that `is_unwanted` picks, and their folder if that leaves it empty. They are
 // in nobody's way, so a failure is only a warning.

@@ -183,6 +183,8 @@ class RemoteOutput final : public StagedOutput {
     std::erase_if(others, [&](const Entry& save) { return save.path == source_; });
     remove_all(others);
     if (!others.empty()) files_.remove_if_empty(inside(kUpdatesName));
+    if (record.mode == SaveMode::kOverwrite)
+      while_locked([&] { outdate_receipts(files_, folder_, record.receipt); });
     if (!record.receipt.empty()) {
       while_locked([&] { write_receipt(files_, folder_, record.receipt, Sync::kOn); });
       prune_receipts(files_, folder_, &Receipt::has_expired);

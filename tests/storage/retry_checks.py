@@ -127,6 +127,13 @@ class RetryChecks(RetryCase):
         self.is_refused("have been changed or removed", "overwrite|@|1", "append|@|2")
         self.assertEqual(self.ids(), [110, 111, 120, 121])
 
+    def test_another_jobs_files_of_the_same_names_and_sizes_do_not_pass_for_the_jobs_own(
+        self,
+    ) -> None:
+        self.dies_after("overwrite|@|1")
+        self.completes("overwrite|@|1", job="other")
+        self.is_refused("have been changed or removed", "overwrite|@|1")
+
     def test_another_append_is_not_taken_for_the_one_that_was_committed(self) -> None:
         self.dies_after("append|@|1")
         self.is_refused("have changed since", "append|@|2")
@@ -202,7 +209,8 @@ class RetryChecks(RetryCase):
             self.next_table(mode)
             self.put_all(f"{self.folder}/{self.name}", dict.fromkeys(names, b""))
             self.completes(f"{mode}|@|1")
-            self.assertEqual([name for name in names if name in self.files()], names[:1])
+            days = [name.split("-")[6] for name in self.files() if name.startswith(start)]
+            self.assertEqual(days, [str(today - 28)])
 
 
 class RetryWithoutJournalChecks(RetryChecks):
