@@ -35,4 +35,9 @@ bool clear_remote_outputs(const RemoteFileSystem& files, const Leftovers& leftov
 // nothing but the file of its lock remained to be removed.
 bool clear_updates(const FileSystem& files, const Leftovers& leftovers, bool has_committed);
 
+// Aborts a table's pending uploads that have `token` in their names. They are in no reader's way
+// and only cost money, so a failure is a warning.
+void abort_uploads_with(const RemoteFileSystem& files, const std::string& table,
+                        const std::string& token);
+
 }  // namespace iskra::detail

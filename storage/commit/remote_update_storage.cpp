@@ -4,6 +4,7 @@
 
 #include "core/base/log.h"
 #include "storage/commit/commit_lock.h"
+#include "storage/commit/leftovers.h"
 #include "storage/commit/table_update.h"
 #include "storage/fs/address.h"
 #include "storage/fs/parallel.h"
@@ -61,17 +62,8 @@ class RemoteUpdateStorage final : public UpdateStorage {
   void remove_if_empty(const std::string& folder) const override { files_.remove_if_empty(folder); }
   void sync(const std::string& /*folder*/) const override {}
 
-  // Pending uploads are in no reader's way and only cost money, so a failure is a warning.
   void abort_uploads(const std::string& token) const override {
-    try {
-      std::vector<StagedPart> uploads = files_.pending_uploads(table_);
-      std::erase_if(uploads, [&](const StagedPart& upload) {
-        return upload.final_name.find(token) == std::string::npos;
-      });
-      in_parallel(uploads.size(), [&](std::size_t i) { files_.abort_upload(table_, uploads[i]); });
-    } catch (const IoError& error) {
-      log(LogLevel::kWarn, "unfinished uploads may be left behind: {}", error.what());
-    }
+    abort_uploads_with(files_, table_, token);
   }
 
  private:
@@ -82,6 +74,17 @@ class RemoteUpdateStorage final : public UpdateStorage {
 };
 
 }  // namespace
+
+void abort_uploads_with(const RemoteFileSystem& files, const std::string& table,
+                        const std::string& token) try {
+  std::vector<StagedPart> uploads = files.pending_uploads(table);
+  std::erase_if(uploads, [&](const StagedPart& upload) {
+    return upload.final_name.find(token) == std::string::npos;
+  });
+  in_parallel(uploads.size(), [&](std::size_t i) { files.abort_upload(table, uploads[i]); });
+} catch (const IoError& error) {
+  log(LogLevel::kWarn, "unfinished uploads may be left behind: {}", error.what());
+}
 
 std::unique_ptr<UpdateStorage> remote_update_storage(const RemoteFileSystem& files,
                                                      const std::string& own_folder) {

@@ -285,12 +285,23 @@ bool clear_updates(const FileSystem& files, const Leftovers& leftovers, bool has
   std::vector<Entry> saves = files.children(child_path(leftovers.destination, kUpdatesName));
   const bool has_only_lock = !saves.empty() && std::ranges::none_of(saves, &Entry::is_folder);
   std::erase_if(saves, [&](const Entry& save) { return !leftovers.includes(name_of(save)); });
-  if (saves.empty() && !(has_committed && has_only_lock)) return false;
+  const auto* const store = dynamic_cast<const RemoteFileSystem*>(&files);
+  const bool has_traces = !saves.empty() || (has_committed && has_only_lock);
+  // A task may have begun an upload after its save, as it was stopped, had removed its folder.
+  const auto abort_strays = [&] {
+    if (store != nullptr && !leftovers.keeps_staged)
+      abort_uploads_with(*store, leftovers.destination, leftovers.key);
+  };
+  if (!has_traces) {
+    abort_strays();
+    return false;
+  }
   // Taking the lock also waits for an earlier driver that is still committing.
   TableUpdate clearer(files, leftovers.destination, leftovers.sync, {},
                       SaveIdentity(leftovers.new_token()));
   clearer.lock_and_resolve_others();
   if (!leftovers.keeps_staged) clearer.remove_saves(saves);
+  abort_strays();
   return true;
 }
 

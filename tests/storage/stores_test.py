@@ -448,6 +448,14 @@ class S3Retries(RetryWithoutJournalChecks, unittest.TestCase):
         self.assertIn("finishing the commit", self.err)
         self.assert_is_tidy()
 
+    def test_uploads_are_aborted_though_their_save_has_left_no_folder(self):
+        self.assertTrue(self.killed_at_request(1, lambda r: r.names("/_committing"), "append|@|1"))
+        self.store.in_filer("DELETE", f"{self.folder}/t/_iskra_updates", "?recursive=true")
+        self.assertEqual(self.files(), {})
+        self.assertTrue(self.store.unfinished(self.folder))
+        self.completes("append|@|1")
+        self.assert_is_tidy()
+
 
 class DiskResumes(RetryWithJournalChecks, unittest.TestCase):
     kind = Disk.kind
