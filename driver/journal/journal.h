@@ -27,7 +27,8 @@ class Journal {
   // These are called with no lock held.
   struct Observer {
     std::function<void(Resumed)> announce;
-    std::function<void(const std::string& reason)> taken_over;  // This run must not go on.
+    // It is called when a later run has claimed the journal, so that this run must stop its jobs.
+    std::function<void(const std::string& reason)> taken_over;
   };
   // Starts to write. Call it once, before any job. Throws IoError.
   void begin(int default_parallelism, Observer observer);

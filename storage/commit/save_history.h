@@ -118,13 +118,13 @@ class SaveHistory {
     std::map<int, Receipt> earlier;  // The receipts of earlier attempts, by ordinal.
     int next = 0;                    // The ordinal of the next save.
     int under_way = 0;
-    std::optional<std::thread::id> thread;  // That of the first save.
+    std::optional<std::thread::id> thread;  // The thread that began the first save there.
     bool is_ordered = true;
     bool had_leftovers = false;
-    bool has_staged = false;      // Parts may have been kept there.
-    bool was_read_early = false;  // Before the save that made it was reached.
+    bool has_staged = false;      // Whether staged parts may have been kept there.
+    bool was_read_early = false;  // Whether it was read ahead of the save that made it.
     bool has_failed_replay = false;
-    bool has_committed = false;  // This attempt has.
+    bool has_committed = false;  // Whether this attempt has committed a save there.
   };
 
   // These need `mutex_`.
