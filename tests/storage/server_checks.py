@@ -142,6 +142,26 @@ class ServerChecks(StoreCase):
             self.assertEqual(self.store.files(self.folder), {})
             self.assertEqual(self.store.unfinished(self.folder), [])
 
+    def test_a_file_that_is_slow_to_land_does_not_outlast_its_failed_save(self):
+        is_landing, has_ended = threading.Event(), threading.Event()
+
+        def fault(request, answer):
+            if self.store.lands(request) and request.names("part-00000"):
+                is_landing.set()
+                has_ended.wait(1)  # A save that does not wait for this file ends meanwhile.
+            elif self.store.lands(request) and request.names("part-00001"):
+                is_landing.wait(60)
+                return self.store.refusal(400, "no")
+            return answer(request)
+
+        self.store.fault = fault
+        self.fails(["part-00001"], "save", "text", self.url, 8, 2)
+        has_ended.set()
+        self.store.cut_off()
+        self.assertTrue(is_landing.is_set())
+        self.assertEqual(self.store.files(self.folder), {})
+        self.assertEqual(self.store.unfinished(self.folder), [])
+
     def test_an_upload_that_is_abandoned_never_appears(self):
         self.fails(["a bad row"], "spoil", self.url, LARGE)
         self.store.cut_off()

@@ -51,7 +51,7 @@ class ConnectorRequest {
   // the failure that the connector reports, or ConnectorLost, or what StoreWait::check() throws.
   ConnectorSocket::Message receive();
 
-  void defer_cancellation(std::chrono::seconds grace) { wait_.defer_cancellation(grace); }
+  void let_file_land() { wait_.let_file_land(); }
 
  private:
   explicit ConnectorRequest(Purpose purpose);

@@ -81,9 +81,7 @@ class Upload final : public PartFile {
 
   void close() override {
     request_.send(ConnectorMessage::kDone);
-    // The upload can no longer be called off. If a cancelled task ended before it, the object
-    // would appear after the driver has cleaned up.
-    request_.defer_cancellation(std::chrono::seconds(3));
+    request_.let_file_land();
     const std::string_view answer = request_.receive().bytes;
     if (pending_ != nullptr) *pending_ = answer;
   }

@@ -20,6 +20,7 @@ using std::chrono::seconds;
 constexpr seconds kWarningPeriod{30};
 constexpr seconds kAfterSignal{6};
 constexpr seconds kShieldedWait{2};
+constexpr seconds kLandingGrace{3};
 
 }  // namespace
 
@@ -62,7 +63,7 @@ void StoreWait::pause(std::chrono::milliseconds duration) {
   }
 }
 
-void StoreWait::defer_cancellation(seconds grace) { cancellable_from_ = Clock::now() + grace; }
+void StoreWait::let_file_land() { cancellable_from_ = Clock::now() + kLandingGrace; }
 
 void StoreWait::throw_if_cancelled(Clock::time_point now) const {
   // An executor that was told to end lets its tasks finish. So in a task, only the task's own

@@ -55,8 +55,9 @@ class StoreWait {
   [[nodiscard]] std::chrono::steady_clock::duration waited() const { return waited_; }
   [[nodiscard]] std::chrono::steady_clock::duration silence() const { return silence_; }
 
-  // For `grace` from now, the wait goes on even if its task is cancelled.
-  void defer_cancellation(std::chrono::seconds grace);
+  // Call this when an upload can no longer be called off. For three seconds the wait then goes on
+  // even if its task is cancelled, or the file would appear after the driver has cleaned up.
+  void let_file_land();
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -94,7 +94,7 @@ std::optional<std::string> HdfsRequest::run() try {
   retrying([&] {
     RawHttpResponse answer = ask_name_node();
     if (answer.status == kRedirect || call_.data) {
-      begin(data_node_of(answer), call_.data.value_or("").size());
+      begin_at_data_node(answer, call_.data.value_or("").size());
       connection_->write(call_.data.value_or(""));
       answer = connection_->finish();
     }
@@ -107,7 +107,7 @@ std::optional<std::string> HdfsRequest::run() try {
 }
 
 void HdfsRequest::stream(std::string_view piece) {
-  if (!is_streaming_) retrying([&] { begin(data_node_of(ask_name_node()), std::nullopt); });
+  if (!is_streaming_) retrying([&] { begin_at_data_node(ask_name_node(), std::nullopt); });
   is_streaming_ = true;
   wait_.begin();
   explaining([&] {
@@ -117,6 +117,7 @@ void HdfsRequest::stream(std::string_view piece) {
 
 void HdfsRequest::end_stream() {
   wait_.begin();
+  wait_.let_file_land();
   explaining([&] { accepted(connection_->finish()); });
 }
 
@@ -142,6 +143,13 @@ void HdfsRequest::explaining(const std::function<void()>& work) const {
 void HdfsRequest::begin(const Location& location, std::optional<std::size_t> length) {
   connection_.emplace(location.origin, [this](bool has_moved) { on_wait(has_moved); });
   connection_->begin(call_.method, location.target, length);
+}
+
+void HdfsRequest::begin_at_data_node(const RawHttpResponse& redirect,
+                                     std::optional<std::size_t> length) {
+  // A DataNode creates a file, with the folders above it, whenever it gets round to the request.
+  if (call_.operation == std::string_view("CREATE")) wait_.let_file_land();
+  begin(data_node_of(redirect), length);
 }
 
 RawHttpResponse HdfsRequest::ask_name_node() {

@@ -46,6 +46,7 @@ class HdfsRequest {
   void retrying(const std::function<void()>& attempt);
   void explaining(const std::function<void()>& work) const;
   void begin(const Location& location, std::optional<std::size_t> length);
+  void begin_at_data_node(const RawHttpResponse& redirect, std::optional<std::size_t> length);
   RawHttpResponse ask_name_node();
   [[nodiscard]] Location data_node_of(const RawHttpResponse& answer) const;
   void on_wait(bool has_moved);
