@@ -55,7 +55,7 @@ int main(int argc, char** argv) try {
                   : "The save is undone, and the table is as it was before. Run the job again.");
     return 0;
   }
-  iskra::detail::ui::History history(call->view.log);
+  iskra::detail::ui::History history(call->view.log, call->view.allows_missing);
   if (call->verb == Invocation::Verb::kHistory) iskra::detail::serve(history, call->view);
   iskra::detail::write_report(history, call->view);
   return 0;

@@ -116,12 +116,12 @@ void add_port_option(CLI::App& command, ViewOptions& view, std::uint16_t usual) 
 }
 
 void add_history_options(CLI::App& command, ViewOptions& view) {
-  constexpr std::uint16_t kUsualPort = 18080;
   command.add_option("DIR", view.log, "A job's iskra.eventLog.dir, or one log in it")->required();
-  add_port_option(command, view, kUsualPort);
+  add_port_option(command, view, kHistoryPort);
   command.add_option("--host", view.host, "The address to listen on; anyone there may read")
       ->type_name("IP")
       ->capture_default_str();
+  command.add_flag("--allow-missing", view.allows_missing, "Start even if DIR does not exist yet");
 }
 
 void add_report_options(CLI::App& command, ViewOptions& view) {
@@ -147,8 +147,10 @@ void add_options(CLI::App& command, Invocation& call) {
   if (call.verb != Verb::kKill) jobs.expected(1)->allow_extra_args(false);
   if (call.verb == Verb::kUi) add_port_option(command, call.view, 0);
   if (call.verb != Verb::kLogs) return;
+  jobs.description("As iskra list shows it, or the path of an application's event log");
   command.add_flag("-f,--follow", call.logs.follow, "Until the job ends; exits with its code");
-  command.add_option("--executor", call.logs.executor, "An executor's log, while its pod exists")
+  command
+      .add_option("--executor", call.logs.executor, "An executor's log, in place of the driver's")
       ->type_name("ID");
   command.add_option("--tail", call.logs.tail, "Only the last lines")->type_name("N");
 }

@@ -76,7 +76,11 @@ struct ViewOptions {
   std::string output;
   std::string host = "127.0.0.1";
   std::uint16_t port = 0;
+  bool allows_missing = false;
 };
+
+// The default port of `iskra history`, which the chart's history server has too.
+inline constexpr std::uint16_t kHistoryPort = 18080;
 
 // A parsed command line. Only the members that belong to `verb` are filled in.
 struct Invocation {

@@ -12,7 +12,6 @@ find_package(cpprestsdk REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
-find_package(spdlog REQUIRED)
 # Not through its CMake package, whose targets would clash with those of a user's own Abseil.
 pkg_check_modules(ABSL REQUIRED IMPORTED_TARGET absl_strings absl_time)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)

@@ -16,7 +16,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, cmake, g++, make")
 # What find_package(Iskra) looks for.
 set(depends libabsl-dev libbz2-dev libcpprest-dev libfmt-dev libisal-dev liblz4-dev
-            libprotobuf-dev libsimdjson-dev libspdlog-dev libssl-dev libxxhash-dev libzstd-dev
+            libprotobuf-dev libsimdjson-dev libssl-dev libxxhash-dev libzstd-dev
             pkg-config prometheus-cpp-dev zlib1g-dev)
 if(ISKRA_BUILD_PYTHON)
   list(APPEND depends python3 python3-cloudpickle)

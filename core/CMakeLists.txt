@@ -1,6 +1,7 @@
 # What the operator shares with the engine: errors, logging and the version.
-iskra_library(base SOURCES base/error.cpp base/log.cpp base/quote.cpp base/version.cpp
-  LINKS PkgConfig::ABSL fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog)
+iskra_library(base SOURCES base/error.cpp base/line_throttle.cpp base/log.cpp base/quote.cpp
+          base/version.cpp
+  LINKS PkgConfig::ABSL fmt::fmt nlohmann_json::nlohmann_json)
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS ISKRA_VERSION="${PROJECT_VERSION}")
 
@@ -26,7 +27,7 @@ iskra_library(core
           net/client.cpp net/engine_id.cpp net/listener.cpp net/message_header.cpp net/server.cpp
           net/tcp.cpp net/tls_session.cpp net/tls_socket.cpp os/blob_store.cpp os/file.cpp
           os/message_socket.cpp os/process.cpp os/resources.cpp os/scratch_space.cpp os/shared_memory.cpp
-          os/signals.cpp
+          os/output_tap.cpp os/signals.cpp
           plan/fingerprint.cpp
           plan/plan.cpp plan/registry.cpp record/buffer.cpp record/byte_scan.cpp record/codec.cpp
           record/column_types.cpp record/folding.cpp record/key.cpp record/new_and_delete.cpp

@@ -1,6 +1,8 @@
 // Parses and checks settings. kSettings below has the name and the parser of each.
 #include "core/settings.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <iskra/error.h>
 #include <iskra/text.h>
 
@@ -96,6 +98,15 @@ bool boolean(std::string_view text) {
   return lower_case(text) == "true";
 }
 
+constexpr std::uint64_t kLeastLogRate = 1024;
+constexpr std::uint64_t kMostLogRate = 16 * kMiB;
+
+LogFormat log_format_in(std::string_view text) {
+  const std::string name = lower_case(text);
+  if (name != "text" && name != "json") throw Expected{"text or json"};
+  return name == "json" ? LogFormat::kJson : LogFormat::kText;
+}
+
 LogLevel level(std::string_view text) {
   static constexpr std::array<std::string_view, 5> kNames{"debug", "info", "warn", "error", "off"};
   const auto* const name = std::ranges::find(kNames, lower_case(text));
@@ -114,7 +125,7 @@ struct Setting {
   void (*set)(Settings&, Text);
 };
 
-constexpr std::array<Setting, 36> kSettings{{
+constexpr std::array<Setting, 39> kSettings{{
     {"iskra.adaptive.enabled", [](Settings& s, Text v) { s.adaptive = boolean(v); }},
     {"iskra.app.name", [](Settings& s, Text v) { s.app_name = v; }},
     {"iskra.checkpoint.dir", [](Settings& s, Text v) { s.checkpoint_dir = folder(v); }},
@@ -138,9 +149,15 @@ constexpr std::array<Setting, 36> kSettings{{
      [](Settings& s, Text v) { s.local_block_size = size(v, 1); }},
     {"iskra.local.dir", [](Settings& s, Text v) { s.local_dir = folder(v); }},
     {"iskra.locality.wait", [](Settings& s, Text v) { s.locality_wait = duration(v, 0); }},
+    {"iskra.log.executorRate",
+     [](Settings& s, Text v) {
+       s.executor_log_rate = std::min(size(v, kLeastLogRate), kMostLogRate);
+     }},
+    {"iskra.log.format", [](Settings& s, Text v) { s.log_format = log_format_in(v); }},
     {"iskra.log.level", [](Settings& s, Text v) { s.log_level = level(v); }},
     {"iskra.memory.storageFraction",
      [](Settings& s, Text v) { s.storage_fraction = number_in(v, 0.0, 0.9); }},
+    {"iskra.metrics.port", [](Settings& s, Text v) { s.metrics_port = number_in(v, 0, 65'535); }},
     {"iskra.network.timeout", [](Settings& s, Text v) { s.network_timeout = duration(v, 1000); }},
     {"iskra.output.sync", [](Settings& s, Text v) { s.sync_output = boolean(v); }},
     {"iskra.resume.dir", [](Settings& s, Text v) { s.resume_dir = v; }},
@@ -297,8 +314,9 @@ Settings::Settings(Conf given)
     : conf(std::move(given)), master(parse_master(conf.get("iskra.master").value_or("local[*]"))) {
   local_dir = environment_variable("TMPDIR");
   if (local_dir.empty()) local_dir = "/tmp";
-  // The operator gives its default in a variable, which a driver of an earlier release ignores.
+  // The operator gives its defaults in variables, which a driver of an earlier release ignores.
   resume_dir = environment_variable("ISKRA_RESUME_DIR");
+  (void)absl::SimpleAtoi(environment_variable("ISKRA_METRICS_PORT"), &metrics_port);
   if (master.kind == Master::Kind::kLocal) task_attempts = master.task_attempts;
   compress = master.kind == Master::Kind::kKubernetes;
   for (const auto& [key, value] : conf.get_all()) {
@@ -314,6 +332,11 @@ Settings::Settings(Conf given)
   }
   if (logs_events() && event_log_dir.empty())
     throw ConfigError("iskra.eventLog.enabled needs a folder in iskra.eventLog.dir");
+}
+
+std::uint64_t Settings::log_rate_among(int executors) const {
+  return std::max(kLeastLogRate, executor_log_rate * kExecutorsAtFullLogRate /
+                                     std::max(executors, kExecutorsAtFullLogRate));
 }
 
 }  // namespace iskra::detail

@@ -36,6 +36,12 @@ struct Settings {
 
   [[nodiscard]] bool logs_events() const { return event_log.value_or(!event_log_dir.empty()); }
 
+  // How many executors have executor_log_rate each. If there are more, they share the rate of
+  // these.
+  static constexpr int kExecutorsAtFullLogRate = 16;
+  // The rate at which each of so many executors passes its output on.
+  [[nodiscard]] std::uint64_t log_rate_among(int executors) const;
+
   Conf conf;
   Master master;
   std::string app_name;
@@ -73,7 +79,10 @@ struct Settings {
   bool show_app_settings = false;
   bool show_progress = true;
   bool trace_tasks = false;
+  int metrics_port = 0;  // Zero if metrics have no port of their own.
   LogLevel log_level = LogLevel::kInfo;
+  LogFormat log_format = LogFormat::kText;
+  std::uint64_t executor_log_rate = std::uint64_t{64} << 10;  // In bytes per second.
 };
 
 // Reads the settings in the environment variable kConfVariable. Throws ConfigError if it is

@@ -25,6 +25,7 @@ iskra_library(driver
           rdd/file_formats.cpp rdd/lineage.cpp rdd/narrow_nodes.cpp
           rdd/plan_text.cpp rdd/sampling.cpp rdd/save.cpp
           rdd/sources.cpp rdd/statistics.cpp report/monitor.cpp
+          report/log_keeper.cpp
           report/reporter.cpp report/secret_patterns.cpp report/secrets.cpp report/translator.cpp
           saves.cpp session.cpp
   LINKS iskra_scheduler iskra_ui iskra_bundle iskra_access iskra_kube iskra_storage iskra_engine

@@ -8,10 +8,6 @@
 namespace iskra::detail {
 namespace {
 
-// Takes the fingerprint for the save whose `write` runs on this thread.
-using OnContent = std::function<void(std::string fingerprint)>;
-thread_local const OnContent* on_content = nullptr;
-
 std::string resolved_path(const std::string& path) { return file_system_for(path).resolve(path); }
 
 std::string canonical_path(const std::string& path) {
@@ -35,22 +31,40 @@ Saves::~Saves() {
 
 void Saves::set_owner(const Owner& owner) { history_ = SaveHistory::open(owner, sync_); }
 
-void Saves::save(const Destination& destination, const WriteParts& write) {
+bool Saves::save(const Destination& destination, const WriteParts& write) {
   if (!history_) {
     stage_and_commit(destination, nullptr, write);
-    return;
+    return true;
   }
   const SaveHistory::Save owned = history_->begin(
       {resolved_path(destination.path), destination.asked_mode.value_or(destination.mode),
-       destination.call, calling_thread()});
+       destination.call, calling_thread(), destination.content});
   auto outcome = SaveHistory::Outcome::kFailed;
   const absl::Cleanup end = [&] { history_->end(owned, outcome); };
+  // Tasks that run again for nothing cost time, and if they consume a queue, rows. With a journal
+  // the job is resumed, and its tasks do not run.
+  if (owned.stands && !owned.has_accumulated && !destination.needs_job && !keeps_staged()) {
+    note_saved(destination);
+    outcome = SaveHistory::Outcome::kSkipped;
+    return false;
+  }
   try {
     const bool has_committed = stage_and_commit(destination, &owned, write);
     outcome = has_committed ? SaveHistory::Outcome::kCommitted : SaveHistory::Outcome::kSkipped;
   } catch (const JobCancelled&) {
     if (keeps_staged()) outcome = SaveHistory::Outcome::kInterrupted;
     throw;
+  }
+  return true;
+}
+
+void Saves::note_saved(const Destination& destination) {
+  const std::string place = canonical_path(destination.path);
+  const std::lock_guard lock(mutex_);
+  if (is_update(destination.mode)) {
+    saved_.erase(place);
+  } else {
+    saved_.insert(place);
   }
 }
 
@@ -64,7 +78,7 @@ bool Saves::stage_and_commit(const Destination& destination, const SaveHistory::
   const SaveMode mode = identity.is_replay ? SaveMode::kOverwrite : destination.mode;
   Running staged{updates ? stage_update(files, folder, sync_, destination.find_replaced, identity)
                          : files.stage_output(folder, mode, sync_, identity),
-                 identity.is_replay};
+                 owned != nullptr && owned->stands};
   const Staging staging{staged.output->staging_folder(),
                         staged.output->name_suffix() + destination.ending, updates};
   if (keeps_staged()) staged.kept = {files, folder, staging.folder};
@@ -82,32 +96,19 @@ bool Saves::stage_and_commit(const Destination& destination, const SaveHistory::
   };
   try {
     std::vector<StagedPart> parts;
-    std::string content;
-    const OnContent note = [&](std::string fingerprint) {
-      content = std::move(fingerprint);
-      const bool is_committed = owned != nullptr && history_->has_committed(*owned, content);
-      const std::lock_guard lock(mutex_);
-      running->is_committed = is_committed;
-    };
-    const absl::Cleanup restore = [outer = std::exchange(on_content, &note)] {
-      on_content = outer;
-    };
     for (const std::string& result : write(staging)) add_parts(result, parts);
     committing.lock();
     if (!running->output) throw JobCancelled("the save was cancelled: the Context has ended");
-    const std::string place = files.canonical(folder);
+    std::unique_lock lock(mutex_);
+    const bool has_accumulated = running->has_accumulated;
+    lock.unlock();
     const std::optional<std::string> receipt =
-        owned != nullptr ? history_->receipt_for(*owned, content, parts) : std::string();
+        owned != nullptr ? history_->receipt_for(*owned, parts, has_accumulated) : std::string();
     if (receipt) {
       running->output->set_receipt(*receipt);
       running->output->commit(parts);
     }
-    const std::lock_guard lock(mutex_);
-    if (updates) {
-      saved_.erase(place);
-    } else {
-      saved_.insert(place);
-    }
+    note_saved(destination);
     return receipt.has_value();
   } catch (const JobCancelled&) {
     if (!keeps_staged() && files.is_remote()) await_killed_();
@@ -121,8 +122,9 @@ bool Saves::stage_and_commit(const Destination& destination, const SaveHistory::
   }
 }
 
-void Saves::note_content(std::string fingerprint) {
-  if (on_content != nullptr) (*on_content)(std::move(fingerprint));
+void Saves::note_accumulation() {
+  const std::lock_guard lock(mutex_);
+  for (Running& save : running_) save.has_accumulated = true;
 }
 
 bool Saves::is_next_committed(const std::string& path) {

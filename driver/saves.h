@@ -30,6 +30,11 @@ class Saves {
     // The mode that the program has named, if the save has to take another.
     std::optional<SaveMode> asked_mode{};
     std::string call = "a checkpoint";  // As in "save_as_text_file at main.cpp:12".
+    // The fingerprint of the save's job, by which a later attempt can tell that its input has
+    // changed. It may be empty.
+    std::string content{};
+    // Whether the job has work to do besides the parts and the accumulators, such as a checkpoint.
+    bool needs_job = true;
   };
 
   // Runs a job whose tasks pass `staging` to create_task_part, and returns their results.
@@ -45,13 +50,14 @@ class Saves {
   // Staging in every attempt, and keeps its parts if it is cancelled or abandoned.
   void set_owner(const Owner& owner);
 
-  // Stages an output, has `write` fill it, and commits the parts, unless an earlier attempt has
-  // committed this save. Nothing is left if the job fails, or if the save is abandoned meanwhile.
-  void save(const Destination& destination, const WriteParts& write);
+  // Stages an output, has `write` fill it, and commits the parts. Nothing is left if the job fails,
+  // or if the save is abandoned meanwhile. If an earlier attempt has committed this save, nothing
+  // is committed, and `write` is called only if the program needs its job. Returns whether it was.
+  bool save(const Destination& destination, const WriteParts& write);
 
-  // Gives the save whose `write` runs on this thread the fingerprint of its job. By that, a later
-  // attempt can tell that the save's input has changed.
-  static void note_content(std::string fingerprint);
+  // Call this when a job has added to an accumulator. A retry must then run the jobs of the saves
+  // that are under way.
+  void note_accumulation();
 
   // Whether an earlier attempt has committed the next save into this folder.
   [[nodiscard]] bool is_next_committed(const std::string& path);
@@ -73,12 +79,13 @@ class Saves {
  private:
   struct Running {
     std::unique_ptr<StagedOutput> output;  // It is null once the save is abandoned.
-    // Whether an earlier attempt has committed it, and as far as is known, with this content.
-    bool is_committed = false;
+    bool is_committed = false;             // An earlier attempt's commit of it stands.
+    bool has_accumulated = false;
     StagedParts kept;  // What earlier attempts have staged for it.
   };
 
   [[nodiscard]] bool keeps_staged() const { return history_ && history_->keeps_staged(); }
+  void note_saved(const Destination& destination);
   // `owned` is null without an owner. Returns whether it has committed.
   bool stage_and_commit(const Destination& destination, const SaveHistory::Save* owned,
                         const WriteParts& write);

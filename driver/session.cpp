@@ -7,6 +7,7 @@
 
 #include "core/globals/guard.h"
 #include "core/os/file.h"
+#include "core/os/output_tap.h"
 #include "driver/cluster/pod_setup.h"
 #include "driver/driver.h"
 #include "driver/exit_hooks.h"
@@ -81,6 +82,8 @@ Session::Session(const std::optional<JobAttempt>& attempt, Settings&& settings,
       saves_(settings_.sync_output ? Sync::kOn : Sync::kOff,
              [driver = driver_] { driver->await_killed(kKilledWait); }) {
   set_log_level(settings_.log_level);
+  set_log_format(settings_.log_format);
+  if (is_in_driver_pod()) buffer_stdout_by_line();
   if (attempt || journal_) fingerprints_ = std::make_unique<Fingerprints>(settings_, script);
   if (attempt) {
     static std::atomic<int> applications{0};
@@ -93,8 +96,8 @@ Session::Session(const std::optional<JobAttempt>& attempt, Settings&& settings,
   if (!settings_.checkpoint_dir.empty()) set_checkpoint_dir(settings_.checkpoint_dir);
   driver_->add_listener(
       [reporter = reporter_](Time now, const Notice& notice) { reporter->notice(now, notice); });
-  if (settings_.ui || settings_.logs_events()) {
-    monitor_ = std::make_shared<ui::Monitor>(settings_, id_);
+  if (settings_.ui || settings_.logs_events() || settings_.metrics_port != 0) {
+    monitor_ = std::make_shared<ui::Monitor>(settings_, id_, is_in_driver_pod());
     driver_->add_listener(
         [monitor = monitor_](Time /*now*/, const Notice& notice) { monitor->notice(notice); });
   }
@@ -125,12 +128,30 @@ void Session::begin_journal() try {
 
 Session::~Session() { stop("the Context has ended"); }
 
+Progress Session::progress() const {
+  Progress progress = reporter_->progress();
+  if (monitor_) progress.event_log = monitor_->log_folder();
+  return progress;
+}
+
+void Session::await_executors() {
+  const int wanted = cluster_->executors();
+  const auto start = std::chrono::steady_clock::now();
+  driver_->await_executors(wanted, kExecutorWait);
+  if (std::chrono::steady_clock::now() - start < kExecutorWait) return;
+  log(LogLevel::kWarn,
+      "only {} of {} executors have joined within {} s, so the job is slower until the others do. "
+      "On "
+      "Kubernetes, `iskra status` says what holds them up",
+      progress().executors, wanted, kExecutorWait.count());
+}
+
 void Session::tick_until_stopped() {
   std::unique_lock lock(mutex_);
   while (!stopping_.wait_for(lock, kTickPeriod, [&] { return is_stopping_; })) {
     lock.unlock();
     driver_->handle(Tick{});
-    cluster_->tick(reporter_->progress());
+    cluster_->tick(progress());
     lock.lock();
   }
 }
@@ -145,7 +166,7 @@ void Session::stop(const std::string& reason) {
     ticker_.join();
     driver_->refuse_jobs("the job was cancelled: " + reason, true);
     driver_->shut_down();
-    cluster_->stop(reporter_->progress());
+    cluster_->stop(progress());
     saves_.abandon_all();
     const bool has_succeeded =
         failure_.empty() && std::uncaught_exceptions() <= exceptions_at_start_;
@@ -185,8 +206,6 @@ std::vector<FinishedTask> Session::earlier_tasks(Plan& plan, const std::vector<i
   PlanNode& last = plan.nodes.back();
   if (!last.definition->writes_shuffle()) {
     last.fingerprint = fingerprints_->of_job(last.fingerprint, partitions);
-    if (kind != JobKind::kAction)
-      Saves::note_content(to_hex(fingerprint_of(last.fingerprint, journal_->program())));
     if (partitions.empty()) return {};  // It runs no stage, so a later job has run them.
   }
   std::vector<FinishedTask> tasks = journal_->take_tasks(plan);
@@ -209,8 +228,7 @@ std::vector<FinishedTask> Session::earlier_tasks(Plan& plan, const std::vector<i
 std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions, JobKind kind) {
   const std::shared_ptr<const NodeDefinition> action = plan.nodes.back().definition;
   refuse_changed_globals(*action);
-  std::call_once(executors_awaited_,
-                 [&] { driver_->await_executors(cluster_->executors(), kExecutorWait); });
+  std::call_once(executors_awaited_, [&] { await_executors(); });
   if (action->has_effects) cluster_->announce_side_effects();
   // Of two jobs that share a stage, the one that gets its earlier tasks must be submitted first.
   std::unique_lock lock(mutex_);
@@ -229,6 +247,7 @@ std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions, Jo
   groups_.erase(job);
   lock.unlock();
   if (kind == JobKind::kSaveAgain) outcome.accumulators.clear();
+  if (!outcome.accumulators.empty()) saves_.note_accumulation();
   std::vector<std::string_view> bad_row_reports;
   for (const AccumulatorUpdate& update : outcome.accumulators) {
     if (update.id == kBadRowReports) {

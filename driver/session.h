@@ -87,6 +87,8 @@ class Session : public std::enable_shared_from_this<Session> {
   void begin_journal();
   std::vector<FinishedTask> earlier_tasks(Plan& plan, const std::vector<int>& partitions,
                                           JobKind kind);
+  [[nodiscard]] Progress progress() const;
+  void await_executors();
   void tick_until_stopped();
 
   const Settings settings_;

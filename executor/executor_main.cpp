@@ -17,6 +17,7 @@
 
 #include "core/net/connection.h"
 #include "core/os/file.h"
+#include "core/os/output_tap.h"
 #include "core/os/resources.h"
 #include "core/os/signals.h"
 #include "executor/crash_reporter.h"
@@ -168,6 +169,17 @@ void announce(const std::shared_ptr<DriverLink>& driver, const Executor& executo
   });
 }
 
+// A pod's log goes with the pod, so its executor sends the driver a copy. It lasts as long as the
+// process, since a task that was left behind may still print.
+OutputTap* send_output(const std::shared_ptr<DriverLink>& driver, std::uint64_t rate) {
+  static auto* const kTap = new OutputTap(rate, [driver](std::string_view lines) {
+    wire::ToDriver message;
+    message.set_output(std::string(lines));
+    driver->send(message);
+  });
+  return kTap;
+}
+
 // Returns when the connection ends, with whether the application has.
 bool serve_driver(DriverLink& driver, Executor& executor) {
   try {
@@ -189,6 +201,7 @@ void serve(const Arguments& arguments) {
   const wire::Welcome welcome = join(*driver);
   const Settings settings = settings_from(welcome);
   set_log_level(settings.log_level);
+  set_log_format(settings.log_format);
   if (options.memory == 0) {
     const std::uint64_t limit = available_memory();
     options.memory = std::min(settings.executor_memory.value_or(limit), limit);
@@ -206,8 +219,15 @@ void serve(const Arguments& arguments) {
   };
   TerminationSignals signals;
   std::promise<void> ended;
-  executor.emplace(options, settings, [driver](const auto& message) { driver->send(message); });
+  const auto output = std::make_shared<std::atomic<OutputTap*>>();
+  executor.emplace(options, settings, [driver, output](const wire::ToDriver& message) {
+    // What a task has printed goes first, because the application may end with that task.
+    if (OutputTap* const tap = *output; tap != nullptr && message.has_task_end()) tap->catch_up();
+    driver->send(message);
+  });
   announce(driver, *executor, settings.network_timeout);
+  if (settings.master.kind == Master::Kind::kKubernetes)
+    *output = send_output(driver, settings.executor_log_rate);
   signals.on_signal([&, end = ended.get_future().share()](int signal) {
     if (signal == SIGTERM) {
       wire::ToDriver leaving;
@@ -227,6 +247,7 @@ void serve(const Arguments& arguments) {
 
 void executor_main(int argc, char** argv) {
   prctl(PR_SET_NAME, std::filesystem::path(argv[0]).filename().c_str());
+  buffer_stdout_by_line();
   int code = 0;
   std::optional<Arguments> arguments;
   try {

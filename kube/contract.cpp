@@ -8,6 +8,9 @@
 namespace iskra::detail::kube {
 
 constexpr std::size_t kMaxResumedBytes = 400;
+constexpr std::size_t kMaxFolderBytes = 1024;
+constexpr std::size_t kMaxCauseBytes = 300;
+constexpr std::size_t kMostLosses = 5;
 
 JobFile JobFile::parse(std::string_view text) {
   try {
@@ -64,13 +67,25 @@ Json JobFile::to_json() const {
 
 std::optional<JobProgress> JobProgress::from(const Json& object) {
   if (!object.is_object()) return std::nullopt;
-  return JobProgress{.stages_done = integer_at(object, {"stagesDone"}),
-                     .stages = integer_at(object, {"stages"}),
-                     .tasks_done = integer_at<std::int64_t>(object, {"tasksDone"}),
-                     .tasks = integer_at<std::int64_t>(object, {"tasks"}),
-                     .executors = integer_at(object, {"executors"}),
-                     .waiting = bounded_message(text_at(object, {"waiting"})),
-                     .resumed = bounded_message(text_at(object, {"resumed"}), kMaxResumedBytes)};
+  JobProgress progress{
+      .stages_done = integer_at(object, {"stagesDone"}),
+      .stages = integer_at(object, {"stages"}),
+      .tasks_done = integer_at<std::int64_t>(object, {"tasksDone"}),
+      .tasks = integer_at<std::int64_t>(object, {"tasks"}),
+      .executors = integer_at(object, {"executors"}),
+      .waiting = bounded_message(text_at(object, {"waiting"})),
+      .resumed = bounded_message(text_at(object, {"resumed"}), kMaxResumedBytes),
+      .event_log = bounded_message(text_at(object, {"eventLog"}), kMaxFolderBytes)};
+  for (const Json& loss : field(object, {"losses"}))
+    progress.add_loss(integer_at(loss, {"executor"}), text_at(loss, {"cause"}));
+  progress.executors_lost = integer_at(object, {"executorsLost"});
+  return progress;
+}
+
+void JobProgress::add_loss(int executor, std::string_view cause) {
+  ++executors_lost;
+  if (losses.size() == kMostLosses) losses.erase(losses.begin());
+  losses.push_back({executor, bounded_message(cause.substr(0, cause.find('\n')), kMaxCauseBytes)});
 }
 
 Json JobProgress::to_json() const {
@@ -81,6 +96,10 @@ Json JobProgress::to_json() const {
                    {"executors", executors}};
   if (!waiting.empty()) progress["waiting"] = waiting;
   if (!resumed.empty()) progress["resumed"] = bounded_message(resumed, kMaxResumedBytes);
+  if (!event_log.empty()) progress["eventLog"] = event_log;
+  if (executors_lost > 0) progress["executorsLost"] = executors_lost;
+  for (const ExecutorLoss& loss : losses)
+    progress["losses"].push_back({{"executor", loss.executor}, {"cause", loss.cause}});
   return progress;
 }
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kube/json.h"
 #include "kube/programs.h"
@@ -24,6 +25,9 @@ inline constexpr const char* kNodeNameVariable = "ISKRA_NODE_NAME";
 // The default of iskra.resume.dir. It is not in ISKRA_CONF, since a driver refuses unknown
 // settings.
 inline constexpr const char* kResumeDirVariable = "ISKRA_RESUME_DIR";
+// Likewise the default of iskra.metrics.port, and the name of that port in the driver's pod.
+inline constexpr const char* kMetricsPortVariable = "ISKRA_METRICS_PORT";
+inline constexpr const char* kMetricsPortName = "metrics";
 
 // When the program is uploaded by `iskra submit` or lies at a URL, a pod's command is the launcher
 // (launcher/main.cpp), which fetches the program first. These names configure the launcher.
@@ -91,6 +95,14 @@ struct JobFile {
   [[nodiscard]] Json to_json() const;
 };
 
+// An executor that has failed, or that the cluster has taken away.
+struct ExecutorLoss {
+  int executor = 0;
+  std::string cause;  // It completes "executor 3 ...".
+
+  bool operator==(const ExecutorLoss&) const = default;
+};
+
 // A driver's progress. The driver publishes it in an annotation, and the operator copies it to the
 // job's status.progress.
 struct JobProgress {
@@ -99,8 +111,14 @@ struct JobProgress {
   std::int64_t tasks_done = 0;
   std::int64_t tasks = 0;
   int executors = 0;
-  std::string waiting;  // Why executors cannot start, or empty if nothing holds them up.
-  std::string resumed;  // What was taken up from an earlier attempt, and why anything was not.
+  std::string waiting;      // Why executors cannot start, or empty if nothing holds them up.
+  std::string resumed;      // What was taken up from an earlier attempt, and why anything was not.
+  std::string event_log{};  // The application's folder in iskra.eventLog.dir, or empty.
+  int executors_lost = 0;
+  std::vector<ExecutorLoss> losses{};  // The latest few of those, with the oldest first.
+
+  // Counts a loss, and keeps the first line of its cause.
+  void add_loss(int executor, std::string_view cause);
 
   // Returns nothing if `object` is not a JSON object. Missing counts are read as zero.
   static std::optional<JobProgress> from(const Json& object);

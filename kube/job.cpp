@@ -81,7 +81,9 @@ JobStatus read_status(const Json& status) {
                    .attempts = integer_at(status, {"attempts"}),
                    .failures = integer_at(status, {"failures"}),
                    .exit_code = optional_at<int>(status, "exitCode"),
-                   .restartable = field(status, {"restartable"}) == true};
+                   .restartable = field(status, {"restartable"}) == true,
+                   .event_log = text_at(status, {"eventLog"}),
+                   .last_progress_time = text_at(status, {"lastProgressTime"})};
   if (const Json& counts = field(status, {"executors"}); counts.is_object()) {
     result.executors = {integer_at(counts, {"pending"}), integer_at(counts, {"running"})};
   }
@@ -121,6 +123,8 @@ Json JobStatus::to_json() const {
   set("driverPod", driver_pod);
   set("startTime", start_time);
   set("completionTime", completion_time);
+  set("eventLog", event_log);
+  set("lastProgressTime", last_progress_time);
   if (attempts > 0) status["attempts"] = attempts;
   if (failures > 0) status["failures"] = failures;
   if (restartable) status["restartable"] = true;

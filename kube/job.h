@@ -114,6 +114,9 @@ struct JobStatus {
   // Whether a driver has reported that it is safe to retry, and the current one has not taken that
   // back.
   bool restartable = false;
+  // The folder with the event log and the logs of the last driver that has reported one.
+  std::string event_log{};
+  std::string last_progress_time{};  // When the phase or the number of finished tasks last changed.
 
   [[nodiscard]] bool finished() const {
     return phase == JobPhase::kComplete || phase == JobPhase::kFailed;

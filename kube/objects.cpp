@@ -76,8 +76,10 @@ std::optional<Cause> find_disruption(const Json& status, bool deleting) {
 
 Cause describe_exit(int code, const Cause& exit, const std::string& memory_limit) {
   if (exit.reason == "OOMKilled" && code != 0) {
-    return {exit.reason, fmt::format("passed its memory limit{} and was killed (OOMKilled)",
-                                     memory_limit.empty() ? "" : " of " + memory_limit)};
+    return {exit.reason,
+            fmt::format("passed its memory limit{} and was killed (OOMKilled){}",
+                        memory_limit.empty() ? "" : " of " + memory_limit,
+                        exit.message.empty() ? "" : "\nIts log ends with:\n" + exit.message)};
   }
   if (exit.reason == "StartError" || exit.reason == "ContainerCannotRun") {
     return {"StartError", with_details("could not start", exit.message)};

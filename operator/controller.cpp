@@ -124,11 +124,11 @@ void Controller::perform(const WriteStatus& action, const ReconcileContext& cont
                 {"metadata", {{"name", job.name}, {"resourceVersion", job.resource_version}}},
                 {"status", status.to_json()}});
   metrics_.status_written(job, status);
+  events_.record(job, status, context.observed.now);
   if (status.reason == job.status.reason && status.phase == job.status.phase) return;
   // The message is quoted as JSON, so that a program's error text cannot forge lines of this log.
   log(LogLevel::kInfo, "job {}/{}: {}: {}", job.name_space, job.name, status.reason,
       to_text(status.message));
-  events_.record(job, status, context.observed.now);
 }
 
 void Controller::perform(const DeleteJob& /*action*/, const ReconcileContext& context) {

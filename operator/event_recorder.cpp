@@ -23,12 +23,13 @@ constexpr std::array<std::string_view, 6> kNormalReasons{"ClientStarting", "Driv
                                                          "DriverRunning",  "DriverCompleted",
                                                          "DriverStopping", "Suspended"};
 
-Json event_for(const IskraJob& job, const JobStatus& status, Time now) {
-  const bool normal = std::ranges::count(kNormalReasons, status.reason) > 0;
+Json event_for(const IskraJob& job, const std::string& reason, const std::string& message,
+               const std::string& name_suffix, Time now) {
+  const bool normal = std::ranges::count(kNormalReasons, reason) > 0;
   // Only one status update can succeed against a given resourceVersion of the job, so an Event that
   // is named after that version has a unique name.
   return {{"metadata",
-           {{"name", fmt::format("{}.{}", base_name(job), job.resource_version)},
+           {{"name", fmt::format("{}.{}{}", base_name(job), job.resource_version, name_suffix)},
             {"namespace", job.name_space}}},
           {"involvedObject",
            {{"apiVersion", kJobApiVersion},
@@ -37,8 +38,8 @@ Json event_for(const IskraJob& job, const JobStatus& status, Time now) {
             {"namespace", job.name_space},
             {"uid", job.uid}}},
           {"type", normal ? "Normal" : "Warning"},
-          {"reason", status.reason},
-          {"message", bounded_message(status.message, kMaxEventBytes)},
+          {"reason", reason},
+          {"message", bounded_message(message, kMaxEventBytes)},
           {"source", {{"component", "iskra-operator"}}},
           {"count", 1},
           {"firstTimestamp", format_time(now)},
@@ -51,9 +52,22 @@ EventRecorder::EventRecorder(ApiClient api)
     : api_(std::move(api)), thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void EventRecorder::record(const IskraJob& job, const JobStatus& status, Time now) {
-  std::string event = to_text(event_for(job, status, now));
+  if (status.progress) {
+    const std::vector<ExecutorLoss> known = job.status.progress.value_or(JobProgress{}).losses;
+    for (const ExecutorLoss& loss : status.progress->losses) {
+      if (std::ranges::count(known, loss) != 0) continue;
+      add(event_for(job, "ExecutorLost", fmt::format("executor {} {}", loss.executor, loss.cause),
+                    fmt::format(".{}", loss.executor), now));
+    }
+  }
+  if (status.reason != job.status.reason || status.phase != job.status.phase)
+    add(event_for(job, status.reason, status.message, "", now));
+}
+
+void EventRecorder::add(const Json& event) {
+  std::string text = to_text(event);
   const std::lock_guard lock(mutex_);
-  if (waiting_.size() < kMostWaiting) waiting_.push_back(std::move(event));
+  if (waiting_.size() < kMostWaiting) waiting_.push_back(std::move(text));
   added_.notify_one();
 }
 

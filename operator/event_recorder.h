@@ -1,6 +1,7 @@
-// Writes a Kubernetes Event whenever a job's phase or reason changes. The Controller owns the
-// recorder, which has a thread of its own so that reconciliation never waits for it. Events are
-// only informative: one that cannot be written, or finds the queue full, is dropped.
+// Writes a Kubernetes Event whenever a job's phase or reason changes, or it loses an executor. The
+// Controller owns the recorder, which has a thread of its own so that reconciliation never waits
+// for it. Events are only informative: one that cannot be written, or finds the queue full, is
+// dropped.
 #pragma once
 
 #include <condition_variable>
@@ -18,10 +19,11 @@ class EventRecorder {
  public:
   explicit EventRecorder(ApiClient api);
 
-  // Queues an Event for the change from `job.status` to `status`. Any thread may call this.
+  // Queues the Events for the change from `job.status` to `status`. Any thread may call this.
   void record(const IskraJob& job, const JobStatus& status, Time now);
 
  private:
+  void add(const Json& event);
   void run(const std::stop_token& stop);
 
   const ApiClient api_;

@@ -27,6 +27,7 @@ struct Options {
   std::set<std::string> namespaces;
   bool all_namespaces = false;
   bool verbose = false;
+  std::string log_format = "text";
 
   JobDefaults defaults;
   std::string pod_security_context = "{}";
@@ -54,6 +55,8 @@ void declare_common(CLI::App& app, Options& options) {
   app.add_option("--server", options.server,
                  "Outside a pod: an API address that needs no credentials, as of kubectl proxy");
   app.add_flag("--verbose", options.verbose, "Log every retry");
+  app.add_option("--log-format", options.log_format, "Of this program's own log")
+      ->check(CLI::IsMember({"text", "json"}));
 }
 
 void declare_run(CLI::App& app, Options& options) {
@@ -73,6 +76,8 @@ void declare_run(CLI::App& app, Options& options) {
   app.add_option("--pod-security-context", options.pod_security_context,
                  "The securityContext of jobs' pods, as JSON")
       ->check(json_object);
+  app.add_option("--driver-metrics-port", defaults.driver_metrics_port,
+                 "Where drivers serve their metrics, and nothing else; by default nowhere");
   auto* pod = app.add_option("--pod-name", options.election.pod_name, "This replica's pod");
   app.add_option("--pod-uid", options.election.pod_uid, "Its uid, for it to own the Lease");
   app.add_option("--leader-lease", options.election.lease,
@@ -113,7 +118,7 @@ std::stop_token stop_on_signal() {
 // won, so a replica that stands by holds no cache, and a new leader starts from a fresh list.
 void serve(const ApiClient& api, const std::vector<std::string>& namespaces, const Options& options,
            const std::stop_token& stop) {
-  Metrics metrics;
+  Metrics metrics(namespaces);
   LeaderElection election(api, options.election);
   std::mutex mutex;
   std::optional<Controller> controller;
@@ -160,6 +165,7 @@ int run_operator(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
 
   if (options.verbose) set_log_level(LogLevel::kDebug);
+  if (options.log_format == "json") set_log_format(LogFormat::kJson);
   const std::stop_token stop = *run ? stop_on_signal() : std::stop_token();
   const Credentials credentials = credentials_for(options);
   const ApiClient api(credentials);

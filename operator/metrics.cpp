@@ -7,6 +7,8 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <array>
+
 #include "kube/api_client.h"
 #include "operator/reconcile/status.h"
 
@@ -18,13 +20,45 @@ using prometheus::BuildGauge;
 using prometheus::BuildHistogram;
 using Buckets = prometheus::Histogram::BucketBoundaries;
 
+// Every reason with which a job can fail.
+constexpr std::array kFailures{"BackoffLimitExceeded",
+                               "ClientLost",
+                               "DeadlineExceeded",
+                               "DriverDeleted",
+                               "DriverDisrupted",
+                               "DriverError",
+                               "DriverLost",
+                               "DriverOOMKilled",
+                               "DriverStartError",
+                               "InvalidSpec",
+                               "StartDeadlineExceeded",
+                               kYielded};
+constexpr std::array kUsualErrors{"0", "403", "404", "409", "429", "500", "503"};
+
+constexpr std::chrono::minutes kLeastStall{1};
+
+prometheus::Labels labels_of_end(const std::string& name_space, JobPhase phase,
+                                 const std::string& reason) {
+  return {{"namespace", name_space}, {"phase", std::string(name_of(phase))}, {"reason", reason}};
+}
+
 std::string text_of(const prometheus::Registry& registry) {
   return prometheus::TextSerializer().Serialize(registry.Collect());
 }
 
 }  // namespace
 
-// No label holds a job's name, so the number of series does not grow with the number of jobs.
+void GaugeValues::count(const IskraJob& job, Time now) {
+  const JobStatus& status = job.status;
+  ++jobs[{job.name_space, status.phase}];
+  if (status.phase != JobPhase::kPending && status.phase != JobPhase::kRunning) return;
+  const Time since =
+      parse_time(status.last_progress_time.empty() ? status.start_time : status.last_progress_time);
+  if (now - since >= kLeastStall)
+    stalled.push_back({job.name_space, job.name, status.phase, now - since});
+}
+
+// No label of these holds a job's name, so their series do not grow with the number of jobs.
 struct Metrics::Families {
   prometheus::Registry registry;
   prometheus::Family<prometheus::Counter>& finished =
@@ -49,7 +83,19 @@ struct Metrics::Families {
                                          .Add({}, Buckets{0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10});
 };
 
-Metrics::Metrics() : families_(std::make_unique<Families>()) {}
+Metrics::Metrics(const std::vector<std::string>& namespaces)
+    : families_(std::make_unique<Families>()) {
+  for (const char* code : kUsualErrors) families_->errors.Add({{"code", code}});
+  for (const std::string& name : namespaces) {
+    if (!name.empty()) add_counters_of(name);
+  }
+}
+
+void Metrics::add_counters_of(const std::string& name_space) {
+  families_->finished.Add(labels_of_end(name_space, JobPhase::kComplete, "DriverCompleted"));
+  for (const char* reason : kFailures)
+    families_->finished.Add(labels_of_end(name_space, JobPhase::kFailed, reason));
+}
 
 Metrics::~Metrics() = default;
 
@@ -64,13 +110,9 @@ void Metrics::reconcile_failed(const std::exception& error) {
 }
 
 void Metrics::status_written(const IskraJob& job, const JobStatus& status) {
-  if (status.finished()) {
-    families_->finished
-        .Add({{"namespace", job.name_space},
-              {"phase", std::string(name_of(status.phase))},
-              {"reason", status.reason}})
-        .Increment();
-  }
+  if (job.status.phase == JobPhase::kNew) add_counters_of(job.name_space);
+  if (status.finished())
+    families_->finished.Add(labels_of_end(job.name_space, status.phase, status.reason)).Increment();
   const JobCondition* started = status.condition(kExecutorsStartedCondition);
   if (started != nullptr && !status.start_time.empty() &&
       job.status.condition(kExecutorsStartedCondition) == nullptr) {
@@ -93,6 +135,14 @@ std::string Metrics::scrape(const GaugeValues& gauges) const {
   for (const auto& [key, count] : gauges.jobs) {
     const JobPhase phase = key.second == JobPhase::kNew ? JobPhase::kPending : key.second;
     jobs.Add({{"namespace", key.first}, {"phase", std::string(name_of(phase))}}).Increment(count);
+  }
+  auto& stalled =
+      gauge("iskra_job_stalled_seconds", "Since a job's last progress, from a minute on.");
+  for (const StalledJob& job : gauges.stalled) {
+    stalled.Add({{"namespace", job.name_space},
+                 {"iskrajob", job.name},
+                 {"phase", std::string(name_of(job.phase))}},
+                static_cast<double>(job.duration.count()));
   }
   return text_of(now) + text_of(families_->registry);
 }

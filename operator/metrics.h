@@ -7,10 +7,19 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "kube/job.h"
 
 namespace iskra::detail::kube {
+
+// A job that is pending or running, and has made no progress for a while.
+struct StalledJob {
+  std::string name_space;
+  std::string name;
+  JobPhase phase;
+  std::chrono::seconds duration;
+};
 
 // The values of the gauges. They are not kept up to date, but counted afresh for each scrape.
 struct GaugeValues {
@@ -18,11 +27,17 @@ struct GaugeValues {
   std::map<std::pair<std::string, JobPhase>, int> jobs;  // Counted by namespace and phase.
   std::size_t pods = 0;
   std::size_t queue_depth = 0;
+  std::vector<StalledJob> stalled;
+
+  void count(const IskraJob& job, Time now);
 };
 
 class Metrics {
  public:
-  Metrics();
+  // The counters of these namespaces exist from the start, because Prometheus sees no increase in a
+  // counter that first appears with the value 1. An empty name stands for all, whose counters
+  // appear with their first job.
+  explicit Metrics(const std::vector<std::string>& namespaces = {});
   ~Metrics();
 
   // Records that one reconciliation took `time`, whether or not it succeeded.
@@ -39,6 +54,9 @@ class Metrics {
 
  private:
   struct Families;
+
+  void add_counters_of(const std::string& name_space);
+
   std::unique_ptr<Families> families_;
 };
 

@@ -57,9 +57,9 @@ bool Observer::synced() const {
 
 GaugeValues Observer::gauge_values() const {
   GaugeValues gauges;
+  const Time now = current_time();
   for (const auto& caches : caches_) {
-    caches->jobs.for_each(
-        [&](const IskraJob& job) { ++gauges.jobs[{job.name_space, job.status.phase}]; });
+    caches->jobs.for_each([&](const IskraJob& job) { gauges.count(job, now); });
     caches->pods.for_each([&](const Pod& /*pod*/) { ++gauges.pods; });
   }
   return gauges;

@@ -72,7 +72,11 @@ int run_driver(int argc, char** argv, const Conf& conf, bool optimised,
       context->stop();
     }
     write_termination_message(message);
-    (void)std::fprintf(stderr, "%s: error: %s\n", program_invocation_short_name, message.c_str());
+    if (log_format() == LogFormat::kJson) {
+      log_line(LogLevel::kError, message);
+    } else {
+      (void)std::fprintf(stderr, "%s: error: %s\n", program_invocation_short_name, message.c_str());
+    }
     return 1;
   }
 }

@@ -21,6 +21,8 @@ iskra_library(ui
   LINKS iskra_http_server iskra_storage iskra_core iskra_base OpenSSL::Crypto PkgConfig::PROMETHEUS
         fmt::fmt nlohmann_json::nlohmann_json)
 
+target_sources(iskra_ui PRIVATE event_log/output.cpp server/logs.cpp)
+
 # Compiled as two files, they share the cost of their headers.
 set_target_properties(iskra_ui PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(model/records.cpp server/site.cpp server/views.cpp

@@ -27,6 +27,8 @@ operator:
   replicas: 1
   # Whether it serves every namespace, with a ClusterRole, or only those of jobs.namespaces.
   allNamespaces: false
+  # Of its own log: text or json.
+  logFormat: text
   resources:
     requests: {cpu: 10m, memory: 32Mi}
     limits: {memory: 256Mi}
@@ -51,7 +53,43 @@ serviceMonitor:
   # Those by which your Prometheus selects its monitors.
   labels: {}
 
-# Closes jobs' pods to all but jobs' pods of their namespace, and the operator to all but scrapes.
+# Has drivers serve their metrics on a port of their own, and the Prometheus Operator scrape them.
+podMonitor:
+  enabled: false
+  port: 7080
+  interval: 30s
+  labels: {}
+
+# Alerts on failed jobs, stuck jobs and an operator that is down. They need the serviceMonitor.
+prometheusRule:
+  enabled: false
+  # How long a pending or running job may go without finishing a task.
+  stuckAfterSeconds: 3600
+  # Those by which your Prometheus selects its rules.
+  labels: {}
+
+# Serves the UI and the logs of jobs that have ended, from their event logs.
+history:
+  enabled: false
+  # That of the jobs whose logs it shows. When empty, the first namespace in which jobs run.
+  namespace: ""
+  # The jobs' iskra.eventLog.dir, if it is a URL. With a claim, the folder inside that claim.
+  dir: ""
+  claim: ""
+  # The UI has no login. So only a port-forward reaches it, unless this gives it a Service.
+  expose: false
+  # For a store's credentials, as in a pod.
+  serviceAccountName: ""
+  env: []
+  envFrom: []
+  # As in an IskraJob, for a store's authority or a file with a key.
+  volumes: []
+  resources:
+    requests: {cpu: 10m, memory: 64Mi}
+    limits: {memory: 1Gi}
+
+# Closes jobs' pods to all but jobs' pods of their namespace and scrapes, and the operator to all
+# but scrapes.
 networkPolicy:
   enabled: false
   # Who may scrape, as the `from` of an ingress rule. When empty, anyone.

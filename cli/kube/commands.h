@@ -17,13 +17,17 @@ int run_in_cluster(const Remote& remote, const JobRequest& request, const JobOpt
 // `iskra submit` in client mode: the driver runs as a child of this process.
 int run_as_client(const Remote& remote, const JobRequest& request, const JobOptions& options);
 
-// `iskra list`, `iskra status`, `iskra logs` and `iskra kill`.
+// `iskra list`, `iskra status` and `iskra kill`.
 void list_jobs(const Remote& remote, bool all_namespaces);
 void print_status(const Remote& remote, const std::string& name);
-int print_logs(const Remote& remote, const std::string& name, const LogOptions& options);
 int kill_jobs(const Remote& remote, const std::vector<std::string>& names);
 
-// `iskra ui`: replaces this process with `kubectl port-forward` to the driver's web UI.
+// `iskra logs` for a job, and for the folder of an application's event log.
+int print_logs(const Remote& remote, const Invocation& call);
+int print_logs_in(const std::string& folder, const LogOptions& options);
+
+// `iskra ui`: replaces this process with `kubectl port-forward` to the driver's web UI or, once the
+// job has ended, to the history server.
 [[noreturn]] void forward_ui(const Remote& remote, const Invocation& call);
 
 }  // namespace iskra::detail

@@ -1,11 +1,10 @@
-// `iskra list`, `status`, `logs`, `kill` and `ui`.
+// `iskra list`, `status`, `kill` and `ui`.
 #include <algorithm>
 
 #include "cli/kube/commands.h"
 #include "cli/kube/driver_log.h"
-#include "cli/kube/pod_log.h"
+#include "cli/kube/port_forward.h"
 #include "cli/kube/terminal.h"
-#include "core/os/process.h"
 #include "core/settings.h"
 #include "kube/time.h"
 
@@ -47,20 +46,6 @@ std::string executors_of(const Json& job) {
   return number_at(job, {"status", "progress", "executors"});
 }
 
-std::string executor_pod(const Remote& remote, const Json& job, int id) {
-  const std::string selector =
-      fmt::format("{}={},{}={}", kube::kJobUidLabel, text_at(job, {"metadata", "uid"}),
-                  kube::kExecutorIdLabel, id);
-  std::string name;
-  (void)remote.api().list(kube::pods_in(remote.name_space(), selector),
-                          [&](const Json& pod) { name = text_at(pod, {"metadata", "name"}); }, {});
-  if (name.empty()) {
-    throw UsageError(
-        fmt::format("the job has no executor {} now; one's log goes with its pod", id));
-  }
-  return name;
-}
-
 Settings ui_settings_of(const kube::JobSpec& spec) {
   Conf conf;
   for (const auto& [key, value] : spec.conf) {
@@ -99,49 +84,32 @@ void list_jobs(const Remote& remote, bool all_namespaces) {
 void print_status(const Remote& remote, const std::string& name) {
   const Json job = remote.get_job(name);
   const std::string phase = text_at(job, {"status", "phase"});
-  std::vector<Row> rows{{"Name:", name},
-                        {"Namespace:", remote.name_space()},
-                        {"Program:", text_at(job, {"spec", "program"})},
-                        {"Deploy mode:", text_at(job, {"spec", "deployMode"})},
-                        {"Status:", phase.empty() ? "no operator has taken it up yet" : phase},
-                        {"Reason:", text_at(job, {"status", "reason"})},
-                        {"Exit code:", number_at(job, {"status", "exitCode"})},
-                        {"Attempts:", number_at(job, {"status", "attempts"})},
-                        {"Driver pod:", text_at(job, {"status", "driverPod"})},
-                        {"Executors:", executors_of(job)},
-                        {"Stages:", done_of(job, "stagesDone", "stages")},
-                        {"Tasks:", done_of(job, "tasksDone", "tasks")},
-                        {"Resumed:", text_at(job, {"status", "progress", "resumed"})},
-                        {"Started:", text_at(job, {"status", "startTime"})},
-                        {"Ended:", text_at(job, {"status", "completionTime"})},
-                        {"Message:", text_at(job, {"status", "message"})}};
+  std::vector<Row> rows{
+      {"Name:", name},
+      {"Namespace:", remote.name_space()},
+      {"Program:", text_at(job, {"spec", "program"})},
+      {"Deploy mode:", text_at(job, {"spec", "deployMode"})},
+      {"Status:", phase.empty() ? "no operator has taken it up yet" : phase},
+      {"Reason:", text_at(job, {"status", "reason"})},
+      {"Exit code:", number_at(job, {"status", "exitCode"})},
+      {"Attempts:", number_at(job, {"status", "attempts"})},
+      {"Driver pod:", text_at(job, {"status", "driverPod"})},
+      {"Executors:", executors_of(job)},
+      {"Stages:", done_of(job, "stagesDone", "stages")},
+      {"Tasks:", done_of(job, "tasksDone", "tasks")},
+      {"Resumed:", text_at(job, {"status", "progress", "resumed"})},
+      {"Executors lost:", number_at(job, {"status", "progress", "executorsLost"})},
+      {"Event log:", text_at(job, {"status", "eventLog"})},
+      {"Last progress:", text_at(job, {"status", "lastProgressTime"})},
+      {"Started:", text_at(job, {"status", "startTime"})},
+      {"Ended:", text_at(job, {"status", "completionTime"})},
+      {"Message:", text_at(job, {"status", "message"})}};
+  for (const Json& loss : field(job, {"status", "progress", "losses"})) {
+    rows.insert(rows.end() - 1, {fmt::format("Executor {}:", integer_at(loss, {"executor"})),
+                                 text_at(loss, {"cause"})});
+  }
   std::erase_if(rows, [](const Row& row) { return row.back().empty(); });
   print_table(rows);
-}
-
-int print_logs(const Remote& remote, const std::string& name, const LogOptions& options) {
-  const Json job = remote.get_job(name);
-  const std::optional<int> tail = options.tail.value_or(-1) < 0 ? std::nullopt : options.tail;
-  if (!options.executor && text_at(job, {"spec", "deployMode"}) == "client") {
-    throw UsageError("in client mode the driver's log is on the terminal that submitted the job");
-  }
-  if (!options.executor && options.follow) {
-    JobWatch watch(remote, job);
-    return follow_job(remote, watch, tail);
-  }
-  const std::string pod = options.executor ? executor_pod(remote, job, *options.executor)
-                                           : latest_driver(kube::IskraJob::from(job).status);
-  if (pod.empty())
-    throw UsageError(fmt::format("job {0} has no driver; see iskra status {0}", name));
-  const std::string path = kube::pods_in(remote.name_space()).path_of(pod);
-  PodLog log(remote.api(), path, options.executor ? kube::kExecutorRole : kube::kDriverRole, tail,
-             print_out);
-  if (options.follow) {
-    log.follow_to_end();
-  } else {
-    log.catch_up();
-  }
-  return 0;
 }
 
 int kill_jobs(const Remote& remote, const std::vector<std::string>& names) {
@@ -162,9 +130,16 @@ void forward_ui(const Remote& remote, const Invocation& call) {
   const std::string& name = call.jobs.at(0);
   const kube::IskraJob job = kube::IskraJob::from(remote.get_job(name));
   if (job.status.finished()) {
-    throw UsageError(fmt::format(
-        "job {} has ended, and its UI with it; iskra history shows one that had iskra.eventLog.dir",
-        name));
+    const std::string server = job.status.event_log.empty() ? "" : history_pod(remote);
+    if (server.empty()) {
+      throw UsageError(
+          fmt::format("job {} has ended, and its UI with it; iskra history shows one that had "
+                      "iskra.eventLog.dir",
+                      name));
+    }
+    log(LogLevel::kInfo, "job {} has ended; the history server has it as {}", name,
+        printable(application_id_in(job.status)));
+    become_port_forward(remote, call, server, kHistoryPort);
   }
   if (job.spec.client_mode)
     throw UsageError("in client mode the UI is on the machine that submitted the job");
@@ -173,16 +148,7 @@ void forward_ui(const Remote& remote, const Invocation& call) {
   const Settings settings = ui_settings_of(job.spec);
   if (!settings.ui || settings.ui_port == 0)
     throw UsageError(fmt::format("job {} has no UI, or none on a fixed iskra.ui.port", name));
-
-  std::vector<std::string> command{"kubectl", "port-forward", "--namespace=" + remote.name_space()};
-  if (!call.cluster.context.empty()) command.push_back("--context=" + call.cluster.context);
-  if (!call.cluster.kubeconfig.empty())
-    command.push_back("--kubeconfig=" + call.cluster.kubeconfig);
-  command.push_back("pod/" + latest_driver(job.status));
-  command.push_back(fmt::format("{}:{}", call.view.port, settings.ui_port));
-  log(LogLevel::kInfo, "open the address below in a browser; Ctrl-C ends this and leaves the job");
-  execute("kubectl", command);
-  throw_errno("cannot run kubectl, which forwards the port");
+  become_port_forward(remote, call, latest_driver(job.status), settings.ui_port);
 }
 
 }  // namespace iskra::detail

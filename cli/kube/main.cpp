@@ -35,8 +35,11 @@ int submit(Invocation call) {
 int run(const Invocation& call) {
   using Verb = Invocation::Verb;
   if (call.verb == Verb::kSubmit) return submit(call);
+  // No job's name has a slash.
+  if (call.verb == Verb::kLogs && call.jobs.at(0).find('/') != std::string::npos)
+    return print_logs_in(call.jobs.at(0), call.logs);
   const Remote remote(call.cluster);
-  if (call.verb == Verb::kLogs) return print_logs(remote, call.jobs.at(0), call.logs);
+  if (call.verb == Verb::kLogs) return print_logs(remote, call);
   if (call.verb == Verb::kKill) return kill_jobs(remote, call.jobs);
   if (call.verb == Verb::kUi) forward_ui(remote, call);
   if (call.verb == Verb::kList) list_jobs(remote, call.all_namespaces);

@@ -5,9 +5,17 @@
 #include <iskra/error.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 
 namespace iskra::detail {
+namespace {
+
+std::atomic<bool> printed{false};
+
+}  // namespace
+
+bool has_printed() { return printed; }
 
 std::string printable(std::string_view text) {
   std::string shown;
@@ -27,6 +35,7 @@ std::string printable(std::string_view text) {
 }
 
 void print_out(std::string_view text) {
+  if (!text.empty()) printed = true;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw_errno("cannot write to the standard output");
   }

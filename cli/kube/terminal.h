@@ -14,6 +14,9 @@ std::string printable(std::string_view text);
 // Writes `text` to stdout without escaping it, and flushes. Throws IoError.
 void print_out(std::string_view text);
 
+// Whether print_out() has been given any text.
+bool has_printed();
+
 // Writes "iskra: error: " and the escaped message to stderr.
 void print_error(std::string_view message);
 

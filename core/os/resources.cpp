@@ -21,13 +21,17 @@ std::vector<std::uint64_t> limits_in(const std::string& name) {
   return limits;
 }
 
-std::uint64_t bytes_in_status(std::string_view label) {
-  std::ifstream status("/proc/self/status");
+std::uint64_t number_after(std::string_view label, const char* path) {
+  std::ifstream file(path);
   std::string word;
-  while (status >> word && word != label) continue;
-  std::uint64_t kibibytes = 0;
-  status >> kibibytes;
-  return kibibytes << 10;
+  while (file >> word && word != label) continue;
+  std::uint64_t number = 0;
+  file >> number;
+  return number;
+}
+
+std::uint64_t bytes_in_status(std::string_view label) {
+  return number_after(label, "/proc/self/status") << 10;
 }
 
 }  // namespace
@@ -58,6 +62,8 @@ std::uint64_t available_memory() {
 std::uint64_t peak_memory() { return bytes_in_status("VmHWM:"); }
 
 std::uint64_t anonymous_memory() { return bytes_in_status("RssAnon:"); }
+
+std::uint64_t out_of_memory_kills() { return number_after("oom_kill", "/proc/vmstat"); }
 
 std::size_t descriptor_limit() {
   rlimit limit{};

@@ -18,6 +18,9 @@ std::uint64_t peak_memory();
 // The bytes of this process that are resident now, and that no file backs.
 std::uint64_t anonymous_memory();
 
+// How many processes the kernel has killed for lack of memory, on this machine and since it booted.
+std::uint64_t out_of_memory_kills();
+
 // How many files and sockets this process may have open.
 std::size_t descriptor_limit();
 

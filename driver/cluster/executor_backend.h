@@ -38,7 +38,8 @@ struct Progress {
   std::int64_t tasks_done = 0;
   std::int64_t tasks = 0;
   int executors = 0;
-  std::string resumed{};  // What was taken up from an earlier attempt, in a sentence, or empty.
+  std::string resumed{};    // What was taken up from an earlier attempt, in a sentence, or empty.
+  std::string event_log{};  // The application's folder in iskra.eventLog.dir, or empty.
 
   bool operator==(const Progress&) const = default;
 };
@@ -56,8 +57,8 @@ class BackendObserver {
   virtual void backend_failed(const std::string& reason) = 0;
 };
 
-// The RemoteCluster calls launch, remove, release and report from several threads, but always under
-// its lock, so they must neither block nor call the observer.
+// The RemoteCluster calls launch, remove, release and the reports from several threads, but always
+// under its lock, so they must neither block nor call the observer.
 class ExecutorBackend {
  public:
   virtual ~ExecutorBackend() = default;
@@ -76,6 +77,9 @@ class ExecutorBackend {
 
   // Called when the progress has changed, at most once a second and once more before stop().
   virtual void report(const Progress& /*progress*/) {}
+
+  // The executor has failed or was taken away. `reason` completes "executor 3 ...".
+  virtual void report_loss(ExecutorId /*id*/, const std::string& /*reason*/) {}
 
   // See Cluster::announce_side_effects. It is called without the RemoteCluster's lock, and may
   // block.

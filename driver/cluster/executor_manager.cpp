@@ -121,7 +121,7 @@ void ExecutorManager::lose(ExecutorLost loss) {
   commands_.emplace_back(Stop{loss.executor, executor.got_sigterm});
   if (executor.crash) {
     // The report goes after the reason's first line, and so before the end of the executor's
-    // stderr.
+    // log.
     const std::size_t first_line = std::min(loss.reason.find('\n'), loss.reason.size());
     loss.reason.insert(first_line, "\n" + executor.crash->report);
     loss.cause = Cause::kFailed;

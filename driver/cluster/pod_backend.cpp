@@ -108,9 +108,19 @@ class PodBackend final : public ExecutorBackend {
 
   void report(const Progress& now) override {
     update_and_wake([&] {
-      desired_.progress = {now.stages_done, now.stages, now.tasks_done, now.tasks,
-                           now.executors,   {},         now.resumed};
+      kube::JobProgress& progress = desired_.progress;
+      progress.stages_done = now.stages_done;
+      progress.stages = now.stages;
+      progress.tasks_done = now.tasks_done;
+      progress.tasks = now.tasks;
+      progress.executors = now.executors;
+      progress.resumed = now.resumed;
+      progress.event_log = now.event_log;
     });
+  }
+
+  void report_loss(ExecutorId id, const std::string& reason) override {
+    update_and_wake([&] { desired_.progress.add_loss(raw(id), reason); });
   }
 
   void announce_side_effects() override {

@@ -105,11 +105,12 @@ std::optional<JobAttempt> find_job_attempt() {
 
 }  // namespace
 
+bool is_in_driver_pod() { return !environment_variable(kube::kJobFileVariable).empty(); }
+
 std::optional<JobAttempt> job_attempt(const Settings& settings) {
   // A program in the driver's pod saves for the job under any master. In client mode, a program
   // that has inherited the job's variable may have nothing to do with it.
-  const bool is_in_pod = !environment_variable(kube::kJobFileVariable).empty();
-  if (!is_in_pod && settings.master.kind != Master::Kind::kKubernetes) return std::nullopt;
+  if (!is_in_driver_pod() && settings.master.kind != Master::Kind::kKubernetes) return std::nullopt;
   static const std::optional<JobAttempt> attempt = find_job_attempt();
   return attempt;
 }
@@ -130,7 +131,7 @@ PodSetup PodSetup::from_environment() {
 // The operator decides on a restart from one version of the pod. If that version shows the pod's
 // end and not the annotation, the annotation came later, and the check after it sees that end too.
 void PodSetup::announce_side_effects() const {
-  constexpr int kMostTries = 8;
+  constexpr int kMostTries = 32;       // That outlasts five minutes without an API server.
   if (job.driver_pod.empty()) return;  // Nobody starts a client again.
   const std::string path = kube::pods_in(job.name_space).path_of(job.driver_pod);
   Json changes;

@@ -60,4 +60,7 @@ struct PodSetup {
 // job owns it, and it has the same arguments, so it will connect to the same driver.
 bool is_same_executor(const kube::Json& found, const kube::Json& wanted);
 
+// Whether this process runs in the driver's pod of an IskraJob.
+bool is_in_driver_pod();
+
 }  // namespace iskra::detail

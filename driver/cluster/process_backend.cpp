@@ -1,5 +1,5 @@
 // Spawns, supervises and reaps executor processes. Each child has a supervisor thread, which makes
-// its scratch folder, relays its stderr, and reports its exit.
+// its scratch folder, logs its output, and reports its exit.
 #include "driver/cluster/process_backend.h"
 
 #include <iskra/error.h>
@@ -11,11 +11,11 @@
 #include <cerrno>
 #include <condition_variable>
 #include <csignal>
-#include <cstdio>
 #include <list>
 #include <mutex>
 #include <thread>
 
+#include "core/base/line_throttle.h"
 #include "core/os/file.h"
 #include "core/os/process.h"
 #include "core/os/scratch_space.h"
@@ -37,26 +37,30 @@ Descriptor pipe_with(const std::string& secret) {
   return std::move(pipe.reading);
 }
 
-// Copies a child's stderr to the driver's until the child has exited, and returns the last 2 KiB of
-// it.
-std::string relay_stderr(const Descriptor& from, pid_t child) {
+// Logs what a child prints until it has exited, and returns the last 2 KiB of that.
+std::string relay_output(const Descriptor& from, pid_t child, ExecutorId id, std::uint64_t rate) {
   constexpr std::size_t kTailBytes = 2048;
   constexpr int kPollMilliseconds = 100;
+  LineThrottle throttle(rate);
   std::string tail;
+  const auto relay = [&](const std::string& lines) {
+    log_executor_output(raw(id), lines);
+    tail += lines;
+    tail.erase(0, tail.size() - std::min(tail.size(), kTailBytes));
+  };
   // One read can empty a pipe of the default capacity.
   std::array<char, std::size_t{64} << 10> chunk{};
   // Processes that the executor's tasks have started may keep the pipe open after the executor has
   // exited. So the loop polls for the exit, and does not wait for the end of the pipe.
-  for (bool exited = false; !exited;) {
+  for (bool exited = false; !exited; relay(throttle.take(LineThrottle::Clock::now()))) {
     exited = has_exited(child);
     pollfd ready{from.get(), POLLIN, 0};
     if (poll(&ready, 1, exited ? 0 : kPollMilliseconds) <= 0) continue;
     const ssize_t count = read(from.get(), chunk.data(), chunk.size());
     if (count <= 0) break;
-    (void)std::fwrite(chunk.data(), 1, count, stderr);
-    tail.append(chunk.data(), count);
-    tail.erase(0, tail.size() - std::min(tail.size(), kTailBytes));
+    throttle.add({chunk.data(), static_cast<std::size_t>(count)});
   }
+  relay(throttle.take_rest(LineThrottle::Clock::now()));
   return tail.substr(0, tail.find_last_not_of('\n') + 1);
 }
 
@@ -68,6 +72,7 @@ class ProcessBackend final : public ExecutorBackend {
         leading_(std::move(leading)),
         master_(settings.master),
         most_executors_(settings.most_executors),
+        log_rate_(settings.log_rate_among(std::max(master_.executors, most_executors_))),
         local_dir_(settings.local_dir) {
     remove_abandoned_scratch(local_dir_);
     // Make a scratch folder once, so that a bad iskra.local.dir fails here and not in each
@@ -165,17 +170,19 @@ class ProcessBackend final : public ExecutorBackend {
   // "executor 3 ...".
   std::string run(Child& child, std::uint16_t driver_port, const std::string& scratch) {
     const Descriptor secret = pipe_with(secret_);
-    Pipe errors = make_pipe();
+    Pipe output = make_pipe();
     const Spawn request{"/proc/self/exe",
                         command_for(child.id, driver_port, scratch),
                         {},
-                        {{STDERR_FILENO, errors.writing.get()}, {kSecretDescriptor, secret.get()}}};
+                        {{STDOUT_FILENO, output.writing.get()},
+                         {STDERR_FILENO, output.writing.get()},
+                         {kSecretDescriptor, secret.get()}}};
     std::unique_lock lock(mutex_);
     if (stopping_ || child.unwanted) return {};
     const pid_t process = child.process = spawn(request);
     lock.unlock();
-    errors.writing = {};
-    const std::string tail = relay_stderr(errors.reading, process);
+    output.writing = {};
+    const std::string tail = relay_output(output.reading, process, child.id, log_rate_);
     await_exit(process);
     // Kill the rest of the executor's process group: whatever its tasks have started. The executor
     // is not reaped yet, so its id cannot have been reused.
@@ -184,13 +191,14 @@ class ProcessBackend final : public ExecutorBackend {
     child.process = 0;
     const std::string reason = reap(process);
     return (reason.empty() ? "exited with code 0" : reason) +
-           (tail.empty() ? "" : "\nIts stderr ends with:\n" + tail);
+           (tail.empty() ? "" : "\nIts log ends with:\n" + tail);
   }
 
   BackendObserver& observer_;
   std::vector<std::string> leading_;
   Master master_;
   int most_executors_;
+  std::uint64_t log_rate_;
   std::string local_dir_;
   std::string secret_ = random_token(32);
 

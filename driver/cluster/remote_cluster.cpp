@@ -46,6 +46,9 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
     shape_.most_executors = std::max(shape_.most_executors, shape_.executors);
     manager_ = ExecutorManager(manager_limits(settings, shape_));
     block_server_ = serve_blocks(shape_.host, shape_.secret, driver_responder(driver_));
+    // Of two values of a setting, the later counts.
+    welcome_.add_keys("iskra.log.executorRate");
+    welcome_.add_values(fmt::format("{}b", settings.log_rate_among(shape_.most_executors)));
     welcome_.set_block_port(block_server_->port());
     server_ = serve_executors(shape_.host, shape_.secret, welcome_, *this);
     step(ExecutorManager::Rescale{});
@@ -100,6 +103,7 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
   }
 
   void receive(ExecutorId id, wire::ToDriver& message) override {
+    if (message.has_output()) return log_executor_output(raw(id), message.output());
     const std::lock_guard lock(mutex_);
     if (!channels_.contains(id)) return;  // The executor has been given up.
     if (message.has_crash()) {
@@ -154,7 +158,11 @@ class RemoteCluster final : public Cluster, BackendObserver, ExecutorObserver {
   void carry_out(ExecutorManager::RefuseJobs& refusal) { backend_failed(refusal.reason); }
   void carry_out(ExecutorUnreachable& event) { driver_.handle(event); }
   void carry_out(ExecutorLeaving& event) { driver_.handle(std::move(event)); }
-  void carry_out(ExecutorLost& event) { driver_.executor_lost(std::move(event)); }
+  void carry_out(ExecutorLost& event) {
+    if (event.cause != ExecutorLost::Cause::kLeft)
+      backend_->report_loss(event.executor, event.reason);
+    driver_.executor_lost(std::move(event));
+  }
 
   void report(const Progress& progress) {
     if (std::exchange(reported_, progress) != progress) backend_->report(progress);

@@ -100,7 +100,7 @@ std::vector<FinishedTask> Journal::take_tasks(const Plan& plan) {
   if (is_unknown) {
     announce_loss(fmt::format(
         "{} is not in the journal: its input, a captured value, a broadcast or the memory of a "
-        "slot has changed, or its results were not kept",
+        "slot has changed, or the earlier runs have not reached it or not kept its results",
         describe(*last.definition)));
   }
   return tasks;

@@ -2,6 +2,7 @@
 
 #include <regex>
 
+#include "driver/journal/journal.h"
 #include "driver/rdd/lineage.h"
 #include "driver/session.h"
 #include "storage/commit/overwrite_guard.h"
@@ -40,6 +41,23 @@ struct OldFiles {
   std::vector<std::string> parts;  // With Hadoop's checksums of them.
   bool has_others = false;
 };
+
+// Outside Kubernetes a program may be edited between two runs, so it is a part of the fingerprint.
+std::string fingerprint_of_save(const Sink& sink, const SaveFormat& format) {
+  const Journal* const journal = sink.node->session->journal();
+  return to_hex(fingerprint_of(sink.node->identity.fingerprint, sink.function, format.arguments,
+                               format.compression, format.partitioning,
+                               journal != nullptr ? journal->program() : Fingerprint{}));
+}
+
+// Whether the next job on this RDD is to be followed by a checkpoint.
+bool awaits_checkpoint(const NodePtr& rdd) {
+  const Snapshot lineage = snapshot(rdd);
+  const std::lock_guard lock(rdd->session->lineage);
+  return std::ranges::any_of(lineage.nodes, [](const NodePtr& node) {
+    return node->checkpoint != Node::Checkpoint::kNone && !node->is_checkpointed();
+  });
+}
 
 }  // namespace
 
@@ -88,20 +106,25 @@ void run_save(const Sink& sink, const SaveFormat& format) {
     return old;
   };
   check_destination();
-  const std::string call = describe(define(sink.call, NodeKind::kSource, sink.function, {}, 0));
-  saves.save({folder, mode, format.ending + extension_of(format.compression), find_replaced,
-              sink.mode, call},
-             [&](const Staging& staging) {
-               const SaveArguments arguments{staging, format.compression, format.arguments,
-                                             format.partitioning};
-               // A journal replaces this with the fingerprint of the whole job.
-               Saves::note_content(to_hex(fingerprint_of(sink.node->identity.fingerprint,
-                                                         sink.function, format.arguments)));
-               std::vector<std::string> parts =
-                   run_save_job(sink.node, sink.call, sink.function, shipped(arguments));
-               if (overwrites) check_destination();  // A file may have appeared meanwhile.
-               return parts;
-             });
+  const Saves::Destination destination{
+      .path = folder,
+      .mode = mode,
+      .ending = format.ending + extension_of(format.compression),
+      .find_replaced = find_replaced,
+      .asked_mode = sink.mode,
+      .call = describe(define(sink.call, NodeKind::kSource, sink.function, {}, 0)),
+      .content = fingerprint_of_save(sink, format),
+      .needs_job = !is_replay || awaits_checkpoint(sink.node)};
+  const bool has_run = saves.save(destination, [&](const Staging& staging) {
+    const SaveArguments arguments{staging, format.compression, format.arguments,
+                                  format.partitioning};
+    std::vector<std::string> parts =
+        run_save_job(sink.node, sink.call, sink.function, shipped(arguments));
+    if (overwrites) check_destination();  // A file may have appeared meanwhile.
+    return parts;
+  });
+  // The job would have taken an id, and later RDDs should have the ids that they had before.
+  if (!has_run) sink.node->session->next_rdd();
 }
 
 }  // namespace iskra::detail

@@ -5,6 +5,8 @@
 #include <iskra/error.h>
 #include <iskra/version.h>
 
+#include "core/os/environment.h"
+#include "kube/contract.h"
 #include "ui/server/metrics.h"
 
 namespace iskra::detail::ui {
@@ -16,9 +18,25 @@ constexpr Micros kHeartbeat = 1'000'000;
 constexpr int kSparePorts = 16;
 constexpr std::size_t kLongestError = std::size_t{16} << 10;
 
+// Runs `step` on the writer, if there is one. A failure ends that writer with a warning, because it
+// should not fail the user's job.
+template <class Writer, class Step>
+void write_with(std::optional<Writer>& writer, const char* what, const Step& step) {
+  try {
+    if (writer) step(*writer);
+  } catch (const Error& error) {
+    log(LogLevel::kWarn, "going on without {}: {}", what, error.what());
+    writer.reset();
+  }
+}
+
+constexpr const char* kEventLog = "the event log";
+constexpr const char* kKeptLogs = "keeping the logs";
+
 }  // namespace
 
-Monitor::Monitor(const Settings& settings, const std::string& id) : secrets_(settings) {
+Monitor::Monitor(const Settings& settings, const std::string& id, bool is_in_pod)
+    : id_(id), secrets_(settings) {
   const auto date = std::chrono::system_clock::now().time_since_epoch();
   const Record first{0, record::ApplicationStarted{
                             kLogVersion, id, secrets_.hidden_in(settings.app_name),
@@ -29,13 +47,18 @@ Monitor::Monitor(const Settings& settings, const std::string& id) : secrets_(set
   if (settings.logs_events()) {
     const std::string folder = settings.event_log_dir + "/" + id;
     try {
-      log_.emplace(folder, first);
+      log_.emplace(folder, kEventSeries, to_line(first));
+      keeper_.emplace(folder, settings, secrets_, is_in_pod);
     } catch (const IoError& error) {
       throw IoError(fmt::format("cannot write to iskra.eventLog.dir: {}", error.what()));
     }
     log(LogLevel::kInfo, "the event log is {}", folder);
+    log_folder_ = file_system_for(folder).resolve(folder);
+    stored_output_.emplace(log_folder_);
   }
   if (settings.ui) listen(settings);
+  if (settings.metrics_port != 0) serve_metrics(settings);
+  keeps_model_ = server_ || metrics_server_;
   follower_ = std::thread([this] { follow(); });
 }
 
@@ -43,9 +66,7 @@ Monitor::~Monitor() { stop_following(); }
 
 void Monitor::listen(const Settings& settings) {
   const auto handle = [this](const HttpQuery& query) {
-    if (query.path.size() != 1 || query.path.front() != "metrics") return answer(query, *this);
-    const std::lock_guard lock(application_mutex_);
-    return HttpAnswer{200, metrics_of(application_), kPrometheusType};
+    return query.path == std::vector<std::string>{"metrics"} ? metrics() : answer(query, *this);
   };
   try {
     url_ = server_.emplace(settings.ui_host, settings.ui_port, handle, kSparePorts).url();
@@ -53,6 +74,23 @@ void Monitor::listen(const Settings& settings) {
   } catch (const IoError& error) {
     log(LogLevel::kWarn, "going on without the web UI: {}", error.what());
   }
+}
+
+// The UI has no login. This port shows only numbers, so a pod may open it to its network.
+void Monitor::serve_metrics(const Settings& settings) try {
+  const std::string pod = environment_variable(kube::kPodIpVariable);
+  metrics_server_.emplace(pod.empty() ? settings.ui_host : pod, settings.metrics_port,
+                          [this](const HttpQuery& query) {
+                            if (query.path == std::vector<std::string>{"metrics"}) return metrics();
+                            return HttpAnswer{404, "This port serves only /metrics.\n"};
+                          });
+} catch (const IoError& error) {
+  log(LogLevel::kWarn, "going on without the port for metrics: {}", error.what());
+}
+
+HttpAnswer Monitor::metrics() {
+  const std::lock_guard lock(application_mutex_);
+  return {200, metrics_of(application_), kPrometheusType};
 }
 
 Micros Monitor::now() const {
@@ -108,40 +146,37 @@ void Monitor::catch_up() {
   if (records.empty() && translator_.has_jobs() && last - last_record_ >= kHeartbeat)
     records.push_back({last, record::Heartbeat{}});
   if (!records.empty()) last_record_ = last;
-  if (url_) {
+  if (keeps_model_) {
     const std::lock_guard lock(application_mutex_);
     for (const Record& record : records) application_.apply(record);
     application_.advance(last);
   }
-  write([&](LogWriter& writer) {
-    for (const Record& record : records) writer.add(record);
+  write_with(log_, kEventLog, [&](LogWriter& writer) {
+    for (const Record& record : records) writer.add(to_line(record));
     writer.flush(last);
   });
-}
-
-// Runs `step` on the event log, if there is one. A failure ends the log with a warning, because it
-// should not fail the user's job.
-void Monitor::write(const std::function<void(LogWriter&)>& step) {
-  try {
-    if (log_) step(*log_);
-  } catch (const Error& error) {
-    log(LogLevel::kWarn, "going on without the event log: {}", error.what());
-    log_.reset();
-  }
+  write_with(keeper_, kKeptLogs, [&](LogKeeper& keeper) { keeper.flush(last); });
 }
 
 void Monitor::stop(const std::string& error) {
   server_.reset();
+  metrics_server_.reset();
   stop_following();
-  if (!log_) return;
+  if (!log_ && !keeper_) return;
   catch_up();
   // Secrets are hidden before the error is cut to its final length. A secret that the cut had split
   // would no longer be recognised.
   const std::string hidden = secrets_.hidden_in(error.substr(0, 2 * kLongestError));
-  write([&](LogWriter& writer) {
-    writer.add({now(), record::ApplicationEnded{hidden.substr(0, kLongestError)}});
+  write_with(log_, kEventLog, [&](LogWriter& writer) {
+    writer.add(to_line({now(), record::ApplicationEnded{hidden.substr(0, kLongestError)}}));
     writer.close();
   });
+  write_with(keeper_, kKeptLogs,
+             [&](LogKeeper& keeper) { keeper.close(hidden.substr(0, kLongestError)); });
+}
+
+StoredOutput* Monitor::output_of(const std::string& id) {
+  return id == id_ && stored_output_ ? &*stored_output_ : nullptr;
 }
 
 void Monitor::visit_all(const Visitor& visitor) {

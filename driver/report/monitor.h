@@ -1,5 +1,5 @@
-// Follows a running application for its web UI and its event log. The scheduler's notices are only
-// queued. The monitor's own thread turns them into records, and writes them.
+// Follows a running application for its web UI, its metrics and its event log. The scheduler's
+// notices are only queued. The monitor's own thread turns them into records, and writes them.
 #pragma once
 
 #include <condition_variable>
@@ -7,17 +7,18 @@
 #include <thread>
 
 #include "core/settings.h"
+#include "driver/report/log_keeper.h"
 #include "driver/report/translator.h"
 #include "ui/event_log/writer.h"
 #include "ui/server/site.h"
 
 namespace iskra::detail::ui {
 
-// The driver's Session makes one if there is a UI or an event log. Any thread may call it.
+// The driver's Session makes one if any of those is wanted. Any thread may call it.
 class Monitor final : private Applications {
  public:
-  // Throws IoError if the log cannot be written. A UI that cannot listen is only a warning.
-  Monitor(const Settings& settings, const std::string& id);
+  // Throws IoError if the log cannot be written. A port that is taken is only a warning.
+  Monitor(const Settings& settings, const std::string& id, bool is_in_pod);
   ~Monitor() override;
 
   // Queues a notice. It is called under the driver's lock, and waits only if the queue is long, and
@@ -30,25 +31,32 @@ class Monitor final : private Applications {
 
   // The address of the web UI, or nothing if there is no UI.
   [[nodiscard]] const std::optional<std::string>& url() const { return url_; }
+  // The application's folder in iskra.eventLog.dir, or an empty string.
+  [[nodiscard]] const std::string& log_folder() const { return log_folder_; }
 
  private:
   // The time since the application started. Unlike the scheduler's clock, it goes on while the
   // process is stopped.
   [[nodiscard]] Micros now() const;
   void listen(const Settings& settings);
+  void serve_metrics(const Settings& settings);
+  HttpAnswer metrics();
   void follow();
   void stop_following();
   void catch_up();
-  void write(const std::function<void(LogWriter&)>& step);
 
   void visit_all(const Visitor& visitor) override;
   void visit(const std::string& id, const Visitor& visitor) override;
+  StoredOutput* output_of(const std::string& id) override;
 
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const std::string id_;
   const Secrets secrets_;
-  // Only the follower uses the next three members, until stop() has joined it.
+  std::string log_folder_;
+  // Only the follower uses the next four members, until stop() has joined it.
   Translator translator_{secrets_};
   std::optional<LogWriter> log_;
+  std::optional<LogKeeper> keeper_;
   Micros last_record_ = 0;
 
   std::mutex queue_mutex_;  // Guards is_stopping_ and queue_.
@@ -60,7 +68,10 @@ class Monitor final : private Applications {
   Application application_;
 
   std::optional<std::string> url_;
+  std::optional<StoredOutput> stored_output_;  // Only the UI's server uses it.
   std::optional<HttpServer> server_;
+  std::optional<HttpServer> metrics_server_;
+  bool keeps_model_ = false;  // Whether there is a server to read `application_`.
   std::thread follower_;
 };
 

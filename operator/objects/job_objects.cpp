@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "core/os/environment.h"
@@ -110,6 +111,15 @@ void add_job_file(PodBuilder& builder, const JobFile& file) {
   builder.set_variable(kJobFileVariable, fmt::format("{}/{}", kJobFolder, kJobFileName));
 }
 
+// Zero stands for none. A value that is no port is left for the driver to refuse.
+int metrics_port(const JobSpec& spec, const JobDefaults& defaults) {
+  const auto own = spec.conf.find("iskra.metrics.port");
+  if (own == spec.conf.end()) return defaults.driver_metrics_port;
+  std::uint16_t port = 0;
+  std::from_chars(own->second.data(), own->second.data() + own->second.size(), port);
+  return port;
+}
+
 std::string attempt_suffix(int attempt) { return attempt == 1 ? "" : fmt::format("-{}", attempt); }
 
 }  // namespace
@@ -182,6 +192,10 @@ Json driver_pod(const IskraJob& job, const JobDefaults& defaults, int attempt) {
   for (const std::string& arg : job.spec.args) driver["args"].push_back(escape_variables(arg));
   if (!job.spec.upload_sha256.empty()) {
     driver["ports"].push_back({{"name", kUploadPortName}, {"containerPort", kUploadPort}});
+  }
+  if (const int port = metrics_port(job.spec, defaults); port != 0) {
+    builder.set_variable(kMetricsPortVariable, std::to_string(port));
+    driver["ports"].push_back({{"name", kMetricsPortName}, {"containerPort", port}});
   }
   if (!job.spec.driver_resources.empty())
     driver["resources"].merge_patch(job.spec.driver_resources);

@@ -99,8 +99,21 @@ void PodBuilder::add_volume(Json volume) {
     if (volume.contains(key)) mount[key] = volume[key];
     volume.erase(key);
   }
+  // A kubelet never starts a pod that has one claim as two volumes, so those share a volume.
+  Json& volumes = pod_["spec"]["volumes"];
+  const Json& claim = field(volume, {"persistentVolumeClaim", "claimName"});
+  const auto same = std::ranges::find_if(volumes, [&](const Json& other) {
+    const Json& source = field(other, {"persistentVolumeClaim"});
+    return claim.is_string() && field(source, {"claimName"}) == claim &&
+           field(source, {"readOnly"}) != true;
+  });
+  if (field(volume, {"persistentVolumeClaim", "readOnly"}) == true) mount["readOnly"] = true;
+  if (same == volumes.end()) {
+    volumes.push_back(volume);
+  } else {
+    mount["name"] = (*same)["name"];
+  }
   main_container()["volumeMounts"].push_back(mount);
-  pod_["spec"]["volumes"].push_back(volume);
 }
 
 // Gives every container a default image, pull policy and security context. Sidecars get them too,

@@ -21,6 +21,7 @@ struct JobDefaults {
   std::vector<std::string> image_pull_secrets;
   std::string driver_service_account;
   Json pod_security_context = Json::object();
+  std::uint16_t driver_metrics_port = 0;  // If it is zero, a job's own setting alone opens one.
 };
 
 // The name of the job's Secret and Lease, and the beginning of its pods' names.

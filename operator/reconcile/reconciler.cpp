@@ -142,6 +142,9 @@ class JobReconciler {
     if (attempt.progress) {
       status_.progress = attempt.progress;
       status_.progress->waiting.clear();  // The status's message already says this.
+      // The folder is needed most when the attempt and its progress are gone.
+      const std::string folder = std::exchange(status_.progress->event_log, {});
+      if (!folder.empty()) status_.event_log = folder;
     }
   }
 

@@ -39,6 +39,10 @@ class Conditions {
   Time now_;
 };
 
+std::int64_t tasks_done(const JobStatus& status) {
+  return status.progress ? status.progress->tasks_done : 0;
+}
+
 void update_conditions(JobStatus& status, Time now) {
   Conditions conditions(status, now);
   const bool running = status.phase == JobPhase::kRunning;
@@ -93,6 +97,8 @@ JobStatus with_verdict(JobStatus status, const IskraJob& job, const Verdict& ver
   } else if (status.start_time.empty()) {
     status.start_time = format_time(now);
   }
+  if (status.phase != job.status.phase || tasks_done(status) != tasks_done(job.status))
+    status.last_progress_time = format_time(now);
   update_conditions(status, now);
   if (status.finished()) {
     status.completion_time = format_time(now);

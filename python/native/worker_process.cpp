@@ -2,6 +2,7 @@
 #include "python/native/worker_process.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <iskra/broadcast.h>
 #include <iskra/detail/engine/batch.h>
 #include <iskra/error.h>
@@ -13,7 +14,9 @@
 #include <thread>
 
 #include "core/os/message_socket.h"
+#include "core/os/output_tap.h"
 #include "core/os/process.h"
+#include "core/os/resources.h"
 #include "python/native/byte_groups.h"
 #include "python/native/join_parts.h"
 #include "python/native/tags.h"
@@ -114,8 +117,7 @@ class Worker {
       }
     }
   } catch (const ByteMessageSocket::EndOfStream&) {
-    const std::string ending = kill_and_reap();
-    throw Error("the Python process " + (ending.empty() ? "exited with code 0" : ending));
+    throw Error(describe_end());
   }
 
  private:
@@ -156,6 +158,23 @@ class Worker {
     return is_willing && !has_failed_;
   }
 
+  // For a worker that has closed its socket unasked.
+  std::string describe_end() {
+    std::string ending = kill_and_reap();
+    if (ending.empty()) ending = "exited with code 0";
+    if (ending.starts_with(fmt::format("was killed by signal {}", SIGKILL)) &&
+        out_of_memory_kills() > earlier_kills_) {
+      ending = fmt::format(
+          "ran out of memory, and the kernel killed it. An executor and its Python processes "
+          "together may use {} MiB here. Have the function hold less at a time, or give each task "
+          "more memory, as --executor-memory does",
+          available_memory() >> 20);
+    }
+    const std::string output = recent_output();
+    return fmt::format("the Python process {}{}{}", ending,
+                       output.empty() ? "" : "\nThe executor's log ends with:\n", output);
+  }
+
   // Kills the worker's process group, which includes whatever it has started, and returns how it
   // ended.
   std::string kill_and_reap() {
@@ -165,6 +184,7 @@ class Worker {
   }
 
   MessageSocket<WorkerMessage> socket_;
+  const std::uint64_t earlier_kills_ = out_of_memory_kills();
   pid_t id_ = 0;
   Task* task_ = nullptr;  // Null between tasks.
   int streams_ = 0;       // How many streams the current task has opened.

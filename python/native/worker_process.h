@@ -12,7 +12,7 @@
 //   kBroadcast  worker    i64 id of a broadcast           the broadcast's bytes
 //   kAdd        worker    i64 accumulator id, one object  none
 //   kData       either    the answer to the innermost open request
-//   kFailed     worker    the text of a Python exception, in the place of a kData
+//   kFailed     worker    the text of a Python exception or a crash, in the place of a kData
 //
 // A stream is one partition of one Python node, and streams are numbered from 0 in each task. An
 // empty frame is the end of a stream or of an input. The content of kPull is encoded as Python

@@ -32,7 +32,7 @@ bool clear_local_outputs(const Leftovers& leftovers);
 bool clear_remote_outputs(const RemoteFileSystem& files, const Leftovers& leftovers);
 
 // `has_committed` says that the job has a receipt in the table. It may then have been killed when
-// nothing but the file of its lock remained to be removed.
+// nothing but the folder of updates, or the file of its lock, remained to be removed.
 bool clear_updates(const FileSystem& files, const Leftovers& leftovers, bool has_committed);
 
 // Aborts a table's pending uploads that have `token` in their names. They are in no reader's way

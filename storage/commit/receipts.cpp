@@ -31,12 +31,14 @@ const RemoteFileSystem* as_store(const FileSystem& files) {
 }  // namespace
 
 std::optional<Receipt> Receipt::parse(std::string_view name) try {
-  const auto [key, ordinal, mode, call, order, day, content, files, revision] = split<9>(name, '-');
+  const auto [key, ordinal, mode, call, order, day, content, files, revision, effects] =
+      split<10>(name, '-');
   const auto* const known = std::ranges::find(kModeNames, mode, &ModeName::second);
   if (known == kModeNames.end()) return std::nullopt;
   Receipt receipt{std::string(key),     iskra::parse<int>(ordinal), known->first,
                   std::string(call),    order == "ordered",         iskra::parse<int>(day),
-                  std::string(content), std::string(files),         iskra::parse<int>(revision)};
+                  std::string(content), std::string(files),         iskra::parse<int>(revision),
+                  effects == "counted"};
   if (receipt.name() != name) return std::nullopt;
   return receipt;
 } catch (const ParseError&) {
@@ -44,9 +46,10 @@ std::optional<Receipt> Receipt::parse(std::string_view name) try {
 }
 
 std::string Receipt::name() const {
-  return fmt::format("{}-{}-{}-{}-{}-{}-{}-{}-{}", key, ordinal,
+  return fmt::format("{}-{}-{}-{}-{}-{}-{}-{}-{}-{}", key, ordinal,
                      std::ranges::find(kModeNames, mode, &ModeName::first)->second, call,
-                     is_ordered ? "ordered" : "unordered", day, content, files, revision);
+                     is_ordered ? "ordered" : "unordered", day, content, files, revision,
+                     has_accumulated ? "counted" : "plain");
 }
 
 int Receipt::today() {

@@ -37,10 +37,11 @@ struct Receipt {
   std::string call;                // A hash of the operation and of its place in the program.
   bool is_ordered = true;          // Whether one thread has made all the job's saves there so far.
   int day = 0;                     // When the save began, as today() counts.
-  std::string content = kUnknown;  // A hash of the fingerprint that the journal has for its job.
+  std::string content = kUnknown;  // A hash of its job's fingerprint.
   std::string files = kUnknown;    // A hash of its parts' names and sizes.
   // How often a later attempt has replaced its output. Of one ordinal, the highest revision counts.
   int revision = 0;
+  bool has_accumulated = false;  // Whether its job has added to an accumulator.
 };
 
 // The receipts of all jobs in a destination.

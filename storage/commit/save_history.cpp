@@ -1,5 +1,6 @@
 #include "storage/commit/save_history.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 #include <iskra/detail/record/key.h>
 #include <iskra/error.h>
@@ -98,15 +99,18 @@ bool has_files_of(FileSizes sizes, const Receipt& receipt) {
   return hash_of(encoded(sizes)) == receipt.files;
 }
 
-// Whether an earlier save's files still stand. It first looks only where the `parts` of its replay
-// would go, so that a loop of appends does not list the whole table for each.
-bool still_stands(const std::string& destination, const Receipt& receipt,
-                  const std::vector<StagedPart>& parts) {
+// Whether an earlier save's files are as it has left them. For an update it first looks only where
+// the last `listing` had them, so that a loop of appends does not list the whole table for each.
+bool is_unchanged(const std::string& destination, const Receipt& receipt, FileSizes& listing) {
+  const std::string token = token_of(receipt.key, receipt.ordinal);
   std::set<std::string> folders;
-  for (const StagedPart& part : parts)
-    folders.insert(parent_path(child_path(destination, part.final_name)));
-  return has_files_of(files_in(destination, {folders.begin(), folders.end()}), receipt) ||
-         has_files_of(files_in(destination, {destination}), receipt);
+  for (const std::string& path : std::views::keys(listing)) {
+    if (path.find(token) != std::string::npos)
+      folders.insert(parent_path(child_path(destination, path)));
+  }
+  if (has_files_of(files_in(destination, {folders.begin(), folders.end()}), receipt)) return true;
+  listing = files_in(destination, {destination});
+  return has_files_of(listing, receipt);
 }
 
 [[noreturn]] void throw_refused(const SaveHistory::Request& request, std::string_view reason) {
@@ -162,10 +166,9 @@ SaveHistory::Save SaveHistory::begin(const Request& request) {
         "it fails in this attempt too",
         request.call, request.destination));
   }
-  ++destination.under_way;
-  const Receipt receipt{destination.key,        ordinal,
-                        request.mode,           hash_of(request.call),
-                        destination.is_ordered, Receipt::today()};
+  Receipt receipt{destination.key,        ordinal,         request.mode, hash_of(request.call),
+                  destination.is_ordered, Receipt::today()};
+  if (!request.content.empty()) receipt.content = hash_of(request.content);
   // With a journal the token must be the same in every attempt, and the journal keeps two drivers
   // from running at once. Without one, a folder of its own keeps an earlier driver out of this
   // one's.
@@ -174,7 +177,17 @@ SaveHistory::Save SaveHistory::begin(const Request& request) {
   const bool is_emptied = is_replay && !is_passed && !is_update(request.mode) &&
                           destination.earlier.at(ordinal).files != hash_of(encoded(FileSizes())) &&
                           files_in(destination.path, {destination.path}).empty();
-  return {request, SaveIdentity(token, is_replay), receipt, is_emptied};
+  Save save{request, SaveIdentity(token, is_replay), receipt, is_emptied};
+  if (is_replay) {
+    // A save that is refused here is refused before its tasks have had any effect.
+    absl::Cleanup note_failure = [&] { destination.has_failed_replay = true; };
+    save.stands = stands(destination, save);
+    save.has_accumulated = destination.earlier.at(ordinal).has_accumulated;
+    if (!save.stands) check_is_replaceable(destination, save);
+    std::move(note_failure).Cancel();
+  }
+  ++destination.under_way;
+  return save;
 }
 
 // The program may have read the destination, and then removed it with its receipts.
@@ -188,16 +201,37 @@ void SaveHistory::forget_removed_receipts(Destination& destination) {
                 [&](const auto& entry) { return !present.contains(entry.first); });
 }
 
-bool SaveHistory::has_committed(const Save& save, const std::string& content) {
-  if (!save.identity.is_replay || save.is_emptied) return false;
-  const std::lock_guard lock(mutex_);
-  return may_be_of(destination_of(save).earlier.at(save.receipt.ordinal), content);
+bool SaveHistory::stands(Destination& destination, const Save& save) {
+  const auto earlier = destination.earlier.find(save.receipt.ordinal);
+  const auto comes_later = [&](SaveMode mode) {
+    return std::any_of(std::next(earlier), destination.earlier.end(),
+                       [mode](const auto& later) { return later.second.mode == mode; });
+  };
+  if (comes_later(SaveMode::kOverwrite)) return true;
+  return may_be_of(earlier->second, save.request.content) && !save.is_emptied &&
+         (comes_later(SaveMode::kOverwritePartitions) ||
+          is_unchanged(destination.path, earlier->second, destination.listing));
 }
 
-std::optional<std::string> SaveHistory::receipt_for(const Save& save, const std::string& content,
-                                                    const std::vector<StagedPart>& parts) {
+void SaveHistory::check_is_replaceable(const Destination& destination, const Save& save) {
+  const auto earlier = destination.earlier.find(save.receipt.ordinal);
+  const Receipt& old = earlier->second;
+  const bool is_last_whole_save = !is_update(old.mode) && !destination.was_read_early &&
+                                  std::next(earlier) == destination.earlier.end();
+  if (save.is_emptied || (is_last_whole_save && is_all_that_is_in(destination.path, old))) return;
+  throw_refused(save.request,
+                may_be_of(old, save.request.content)
+                    ? "the files there have been changed or removed since"
+                    : "the program, the input or the captures of that save have changed since, and "
+                      "it cannot be taken back");
+}
+
+std::optional<std::string> SaveHistory::receipt_for(const Save& save,
+                                                    const std::vector<StagedPart>& parts,
+                                                    bool has_accumulated) {
+  if (save.stands) return std::nullopt;
   Receipt receipt = save.receipt;
-  if (!content.empty()) receipt.content = hash_of(content);
+  receipt.has_accumulated = has_accumulated;
   FileSizes sizes;
   for (const StagedPart& part : parts) sizes[part.final_name] = part.size;
   receipt.files = hash_of(encoded(sizes));
@@ -206,32 +240,11 @@ std::optional<std::string> SaveHistory::receipt_for(const Save& save, const std:
   const Destination& destination = destination_of(save);
   receipt.is_ordered = destination.is_ordered;
   if (!save.identity.is_replay) return receipt.name();
-  const auto earlier = destination.earlier.find(receipt.ordinal);
-  const Receipt& old = earlier->second;
-  const auto comes_later = [&](SaveMode mode) {
-    return std::any_of(std::next(earlier), destination.earlier.end(),
-                       [mode](const auto& later) { return later.second.mode == mode; });
-  };
-  const bool is_same = may_be_of(old, content);
-  if (comes_later(SaveMode::kOverwrite) || (is_same && !save.is_emptied &&
-                                            (comes_later(SaveMode::kOverwritePartitions) ||
-                                             still_stands(destination.path, old, parts)))) {
-    log(LogLevel::kInfo, "an earlier attempt has committed {} into {}, so it is not applied again",
-        save.request.call, destination.path);
-    return std::nullopt;
-  }
-  const bool is_replaceable = !is_update(old.mode) && !destination.was_read_early &&
-                              std::next(earlier) == destination.earlier.end();
-  if (!save.is_emptied && !(is_replaceable && is_all_that_is_in(destination.path, old))) {
-    throw_refused(save.request,
-                  is_same ? "the files there have been changed or removed since"
-                          : "the program, the input or the captures of that save have changed "
-                            "since, and it cannot be taken back");
-  }
+  check_is_replaceable(destination, save);  // Another job may have saved there meanwhile.
   log(LogLevel::kInfo, "{} replaces what an earlier attempt has saved into {}, since {}",
       save.request.call, destination.path,
       save.is_emptied ? "that has been removed" : "its input or its captures have changed");
-  receipt.revision = old.revision + 1;
+  receipt.revision = destination.earlier.at(receipt.ordinal).revision + 1;
   return receipt.name();
 }
 
@@ -264,6 +277,10 @@ void SaveHistory::end(const Save& save, Outcome outcome) {
   const std::lock_guard lock(mutex_);
   Destination& destination = destination_of(save);
   --destination.under_way;
+  if (outcome == Outcome::kSkipped) {
+    log(LogLevel::kInfo, "an earlier attempt has committed {} into {}, so it is not applied again",
+        save.request.call, destination.path);
+  }
   destination.has_staged |= outcome == Outcome::kInterrupted;
   destination.has_committed |= outcome == Outcome::kCommitted;
   const bool has_failed = outcome == Outcome::kFailed || outcome == Outcome::kInterrupted;

@@ -4,7 +4,8 @@
 // ordinal, which counts the job's saves into that destination. Each commit leaves a receipt with
 // that ordinal (receipts.h). When an attempt first touches a destination, to save or to read, it
 // clears what earlier attempts have left there (leftovers.h), and reads their receipts. A save that
-// has a receipt is then a *replay*: its job runs, and its commit is skipped.
+// has a receipt is then a *replay*: its commit is skipped, and so is its job unless the program
+// needs that to run, as it does for the sake of accumulators.
 //
 // That is right only if the program makes the same saves in the same order. Where the history shows
 // that it may not have, the save is refused, since a guess could lose rows or double them:
@@ -48,6 +49,7 @@ class SaveHistory {
     SaveMode mode = SaveMode::kErrorIfExists;
     std::string call;  // As in "save_as_text_file at main.cpp:12".
     std::thread::id thread;
+    std::string content;  // The fingerprint of its job, or empty.
   };
 
   // A save that has begun.
@@ -55,7 +57,9 @@ class SaveHistory {
     Request request;
     SaveIdentity identity;
     Receipt receipt;
-    bool is_emptied = false;  // It is a replay of a whole folder, which now holds nothing.
+    bool is_emptied = false;       // It is a replay of a whole folder, which now holds nothing.
+    bool stands = false;           // It is a replay, whose earlier commit is to stay as it is.
+    bool has_accumulated = false;  // The job of that earlier commit has added to an accumulator.
   };
 
   enum class Outcome : std::uint8_t {
@@ -79,13 +83,11 @@ class SaveHistory {
 
   // Gives a save its identity, or throws IoError if it is refused. end() must follow.
   Save begin(const Request& request);
-  // Whether an earlier attempt has committed this save, and not with another fingerprint.
-  [[nodiscard]] bool has_committed(const Save& save, const std::string& content);
   // For a save whose parts are all staged: returns the name of the receipt to commit it with, or
-  // nothing if the earlier commit stands. `content` is the fingerprint of its job, or empty. Throws
-  // IoError if the earlier commit is out of date, and can neither be replaced nor stand.
-  std::optional<std::string> receipt_for(const Save& save, const std::string& content,
-                                         const std::vector<StagedPart>& parts);
+  // nothing if the earlier commit stands. Throws IoError if the earlier commit is out of date, and
+  // can no longer be replaced.
+  std::optional<std::string> receipt_for(const Save& save, const std::vector<StagedPart>& parts,
+                                         bool has_accumulated);
   void end(const Save& save, Outcome outcome);
 
   // For an application that has succeeded: removes the staged parts that it has kept, and unless it
@@ -125,6 +127,8 @@ class SaveHistory {
     bool was_read_early = false;  // Whether it was read ahead of the save that made it.
     bool has_failed_replay = false;
     bool has_committed = false;  // Whether this attempt has committed a save there.
+    // The last listing of the whole folder, which shows where to look for an update's files.
+    std::map<std::string, std::int64_t> listing;
   };
 
   // These need `mutex_`.
@@ -133,6 +137,8 @@ class SaveHistory {
   static void forget_removed_receipts(Destination& destination);
   bool clear(const Destination& destination, bool keeps_staged) const;
   void check_order(const Destination& destination, const Request& request) const;
+  static bool stands(Destination& destination, const Save& save);
+  static void check_is_replaceable(const Destination& destination, const Save& save);
   void add_to(Reading& reading, const std::string& folder);
 
   const SaveOwner owner_;

@@ -282,11 +282,13 @@ std::unique_ptr<StagedOutput> stage_update(const FileSystem& files, const std::s
 }
 
 bool clear_updates(const FileSystem& files, const Leftovers& leftovers, bool has_committed) {
-  std::vector<Entry> saves = files.children(child_path(leftovers.destination, kUpdatesName));
-  const bool has_only_lock = !saves.empty() && std::ranges::none_of(saves, &Entry::is_folder);
+  const std::string updates = child_path(leftovers.destination, kUpdatesName);
+  std::vector<Entry> saves = files.children(updates);
+  const bool is_unused =
+      has_committed && std::ranges::none_of(saves, &Entry::is_folder) && files.find(updates);
   std::erase_if(saves, [&](const Entry& save) { return !leftovers.includes(name_of(save)); });
   const auto* const store = dynamic_cast<const RemoteFileSystem*>(&files);
-  const bool has_traces = !saves.empty() || (has_committed && has_only_lock);
+  const bool has_traces = !saves.empty() || is_unused;
   // A task may have begun an upload after its save, as it was stopped, had removed its folder.
   const auto abort_strays = [&] {
     if (store != nullptr && !leftovers.keeps_staged)

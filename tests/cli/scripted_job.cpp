@@ -3,12 +3,14 @@
 //   show ARGUMENTS...   prints its settings and arguments, and a count
 //   exit CODE           returns the code
 //   throw               throws in the driver
+//   die                 a task prints, and kills its process
 //   abandon OUTPUT MARKS  throws in the driver while a thread and a task as in `hold` are blocked
 //   fail OUTPUT         saves, and throws in the last partition
 //   hold OUTPUT MARKS   saves; the last partition adds a file to MARKS, and waits for MARKS/go
 #include <iskra/iskra.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -50,6 +52,12 @@ int main(int argc, char** argv) {
     if (script == "show") {
       show(ctx);
       return 0;
+    }
+    if (script == "die") {
+      ctx.parallelize({0}, 1).foreach ([](int /*number*/) {
+        std::cout << "last words\n";
+        (void)std::raise(SIGKILL);
+      });
     }
     const std::string marks = script == "fail" ? "" : ctx.args().at(2);
     const auto numbers =

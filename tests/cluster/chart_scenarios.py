@@ -36,8 +36,8 @@ from harness import (
 CRD = "crd/iskrajobs.iskra.dev"
 
 
-def upgrade(values: str, chart: str = "charts/iskra") -> None:
-    helm("upgrade", "iskra", chart, "--reset-values", "--set", values)
+def upgrade(values: str, chart: str = "charts/iskra", option: str = "--set") -> None:
+    helm("upgrade", "iskra", chart, "--reset-values", option, values)
     await_operator()
     wait_until("the old operator is gone", lambda: len(operator_pods()) == 1)
 

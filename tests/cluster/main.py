@@ -43,6 +43,12 @@ def passes(scenario: Scenario) -> bool:
     return True
 
 
+def place_of(scenario: Scenario) -> tuple[bool, bool]:
+    """Those that change the installation come last, and the chart's own end with an uninstall."""
+    is_closing = scenario in harness.closing_scenarios
+    return is_closing, is_closing and scenario.__module__ == "chart_scenarios"
+
+
 def find_scenarios(only_quick: bool, names: list[str]) -> list[Scenario]:
     for file in sorted(Path(__file__).parent.glob("*scenarios.py")):
         importlib.import_module(file.stem)
@@ -51,7 +57,7 @@ def find_scenarios(only_quick: bool, names: list[str]) -> list[Scenario]:
         for scenario, is_quick in harness.scenarios
         if (is_quick or not only_quick) and any(name in scenario.__name__ for name in names or [""])
     ]
-    return sorted(chosen, key=lambda scenario: scenario in harness.closing_scenarios)
+    return sorted(chosen, key=place_of)
 
 
 def main() -> None:

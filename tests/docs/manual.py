@@ -20,4 +20,4 @@ def commands(page="*"):
 
 
 def needs_cluster(command):
-    return re.match(r"kubectl|helm|iskra (list|logs|ui)|iskra submit --master k8s", command)
+    return re.match(r"kubectl|helm|iskra (list|logs|status|ui)|iskra submit --master k8s", command)

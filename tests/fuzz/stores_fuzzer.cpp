@@ -1,10 +1,14 @@
-// The readers of what a store or the environment says, and the search for secrets in a message.
+// The readers of what a store or the environment says, and of what processes print.
+#include "core/base/line_throttle.h"
+#include "core/base/log.h"
 #include "core/net/proxy.h"
+#include "core/os/file.h"
 #include "driver/report/secret_patterns.h"
 #include "storage/commit/commit_record.h"
 #include "storage/commit/receipts.h"
 #include "storage/fs/remote/store_error.h"
 #include "tests/fuzz/fuzzing.h"
+#include "ui/event_log/output.h"
 
 namespace {
 
@@ -43,10 +47,31 @@ void secrets(std::string_view text) {
   }
 }
 
+// Whatever a process prints comes back from its stored log, and under no other name.
+void output(std::string_view text) {
+  namespace ui = iskra::detail::ui;
+  iskra::detail::LineThrottle throttle(1024);
+  throttle.add(text);
+  const std::string lines = throttle.take_rest({});
+  (void)iskra::detail::executor_output_in(text, 1);
+
+  const iskra::detail::ScratchFolder folder("/tmp");
+  ui::LogWriter writer(folder.path(), ui::kOutputSeries, std::string(ui::kOutputHeader) + '\n');
+  writer.add(ui::stored_lines("1", lines));
+  writer.flush(0);
+  ui::StoredOutput stored(folder.path());
+  std::string again;
+  stored.read("1", [&](std::string_view line) { again.append(line).push_back('\n'); });
+  require(again == lines && stored.sizes().size() <= 1);
+  writer.add(text);  // A file that is damaged must do no harm.
+  writer.close();
+  (void)stored.sizes();
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  return iskra::test::fuzz(data, size,
-                           {commit_record, store_message, proxy_exemptions, secrets, receipt});
+  return iskra::test::fuzz(
+      data, size, {commit_record, store_message, proxy_exemptions, secrets, receipt, output});
 }

@@ -56,6 +56,29 @@ TEST_F(JobObjectsTest, ASharedClaimIsTheResumeFolderInAWayThatOlderDriversIgnore
   EXPECT_EQ(driver_variable(kUploadFolderVariable), "s3://lake/resume/program-" + job.uid);
 }
 
+TEST_F(JobObjectsTest, GivesAClaimThatIsMountedTwiceOneVolume) {
+  job.spec.volumes = Json::parse(
+      R"([{"name": "data", "mountPath": "/data", "persistentVolumeClaim": {"claimName": "lake"}}])");
+  job.spec.shuffle_volume = {{"sharedClaim", {{"claimName", "lake"}}}};
+  const Json pod = driver_pod(job, defaults, 1);
+  EXPECT_EQ(std::ranges::count_if(
+                pod["spec"]["volumes"],
+                [](const Json& volume) { return volume.contains("persistentVolumeClaim"); }),
+            1);
+  EXPECT_EQ(driver()["volumeMounts"].back(),
+            Json({{"name", "data"}, {"mountPath", "/var/run/iskra/shuffle"}}));
+}
+
+TEST_F(JobObjectsTest, OpensAPortForMetricsOnlyIfTheInstallationOrTheJobAsks) {
+  EXPECT_FALSE(driver().contains("ports"));
+  defaults.driver_metrics_port = 7080;
+  EXPECT_EQ(driver()["ports"], Json::parse(R"([{"name": "metrics", "containerPort": 7080}])"));
+  EXPECT_EQ(driver_variable(kMetricsPortVariable), "7080");
+  EXPECT_FALSE(Json::parse(driver_variable(kConfVariable)).contains("iskra.metrics.port"));
+  job.spec.conf["iskra.metrics.port"] = "0";
+  EXPECT_FALSE(driver().contains("ports"));
+}
+
 TEST_F(JobObjectsTest, KeepsUsersTextFromExpansion) {
   job.spec.program = "$(PROGRAM)";
   job.spec.args = {"$(ISKRA_POD_IP)", "a$$b", ""};

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "operator/metrics.h"
 #include "operator/objects/job_objects.h"
 #include "operator/reconcile/status.h"
 #include "tests/kube/support.h"
@@ -88,6 +89,34 @@ struct ReconcilerTest : testing::Test {
                 .now = kStart};
   IskraJob& job = *seen.job;
 };
+
+TEST_F(ReconcilerTest, NotesWhenAJobLastMadeProgressAndCountsItAsStalledAfterAMinute) {
+  JobProgress& progress = add_running_driver().progress.emplace();
+  written();
+  seen.now += 30s;
+  progress.tasks_done = 1;
+  EXPECT_EQ(written().last_progress_time, format_time(kStart + 30s));
+  seen.now += 30s;
+  progress.add_loss(1, "was deleted");
+  EXPECT_EQ(written().last_progress_time, format_time(kStart + 30s));
+  GaugeValues gauges;
+  gauges.count(job, seen.now);
+  EXPECT_TRUE(gauges.stalled.empty());
+  gauges.count(job, seen.now + 1min);
+  EXPECT_THAT(Metrics().scrape(gauges),
+              HasSubstr(R"(iskrajob="wordcount",namespace="",phase="Running"} 90)"));
+}
+
+TEST_F(ReconcilerTest, KeepsTheFolderOfTheLogsWhenTheirDriverIsGone) {
+  Pod& driver = add_restartable_driver();
+  driver.progress = JobProgress{.event_log = "s3://lake/logs/app-1"};
+  written();
+  evict(driver);
+  const JobStatus status = written();
+  EXPECT_EQ(status.progress, std::nullopt);
+  EXPECT_EQ(IskraJob::from({{"status", status.to_json()}}).status.event_log,
+            "s3://lake/logs/app-1");
+}
 
 TEST_F(ReconcilerTest, TakesAJobFromNewToCompleteAndOnlyThenLetsTheDriverGo) {
   EXPECT_EQ(reconcile(seen), Actions{Launch{1}});

@@ -333,6 +333,12 @@ class Python(InPython, OnDisk, Resuming, unittest.TestCase):
         self.assertEqual(self.finish(), tasks(*STAGES))
         self.expect_calm_result(shift=10)
 
+    def test_what_an_edited_program_has_saved_is_not_taken_for_its_own(self):
+        self.kill_in("second")
+        (self.local / "pricing.py").write_text("FEE = 10\n")
+        self.finish()
+        self.expect_calm_result(shift=10)
+
     def test_a_changed_added_file_is_not_taken_for_the_old_one(self):
         self.kill_in("read")
         (self.local / "offset.txt").write_text("4")

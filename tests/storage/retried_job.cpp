@@ -10,6 +10,7 @@
 //   remove|PATH      removes a folder from the disk
 //   die, stop        the process gets SIGKILL; the tasks of the next save send it SIGTERM
 //   spoil            the tasks of the next save fail
+//   count|STEP       a save that also counts its rows in an accumulator, and prints that
 //   try|STEP, thread|STEP     prints "failed" if the step fails; runs it on a thread of its own
 //
 // If KILL_AT is set, the process dies before the call with that number among those that change a
@@ -62,6 +63,11 @@ Row row_with(std::int64_t id) {
   return {id, is_last ? id / 10 : 0};
 }
 
+iskra::Rdd<Row> rows_with(const iskra::Context& ctx, const std::string& number) {
+  const auto first = 10 * iskra::parse<std::int64_t>(number);
+  return ctx.range(first, first + 2, 1, 2).map(iskra::fn<row_with>);
+}
+
 void save(const iskra::Rdd<Row>& rows, const std::string& path, SaveMode mode) {
   rows.save_as_json_file(path, {.partition_by = {"shop"}}, mode);
 }
@@ -98,9 +104,16 @@ void run_step(iskra::Context& ctx, Words words) {
   } else if (verb == "raise") {
     const auto raised = [](const Row& row) { return Row{row.id + 100, row.shop}; };
     save(ctx.json_file<Row>(words[1]).map(raised), words[1], SaveMode::kOverwrite);
+  } else if (verb == "count") {
+    const auto count = ctx.accumulator(std::int64_t{0});
+    const auto counted = [count](const Row& row) {
+      count.add(1);
+      return row;
+    };
+    save(rows_with(ctx, words[3]).map(counted), words[2], modes.at(words[1]));
+    std::cout << count.value() << '\n';
   } else {
-    const auto first = 10 * iskra::parse<std::int64_t>(words[2]);
-    save(ctx.range(first, first + 2, 1, 2).map(iskra::fn<row_with>), words[1], modes.at(verb));
+    save(rows_with(ctx, words[2]), words[1], modes.at(verb));
   }
 }
 

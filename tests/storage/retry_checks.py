@@ -109,6 +109,7 @@ class RetryChecks(RetryCase):
         before = self.files()
         self.completes(*steps)
         self.assertEqual(self.err.count("is not applied again"), len(steps))
+        self.assertNotIn("computed", self.err)  # A task may consume what it reads.
         self.assertEqual(self.files(), before)
         self.assertEqual(self.completes(*steps, "append|@|6", "read|@"), ["31 41 50 51 60 61"])
         self.assertEqual(self.ids(), [31, 41, 50, 51, 60, 61])
@@ -137,6 +138,12 @@ class RetryChecks(RetryCase):
     def test_another_append_is_not_taken_for_the_one_that_was_committed(self) -> None:
         self.dies_after("append|@|1")
         self.is_refused("have changed since", "append|@|2")
+        self.assertNotIn("computed", self.err)
+        self.assertEqual(self.ids(), [10, 11])
+
+    def test_a_save_that_is_not_applied_again_still_adds_to_its_accumulator(self) -> None:
+        self.dies_after("count|append|@|1")
+        self.assertEqual(self.completes("count|append|@|1"), ["2"])
         self.assertEqual(self.ids(), [10, 11])
 
     def test_a_folder_whose_input_has_changed_is_replaced(self) -> None:
@@ -204,7 +211,7 @@ class RetryChecks(RetryCase):
     def test_receipts_of_other_jobs_expire(self) -> None:
         today = int(time.time() // 86400)
         start = f"{RECEIPTS}{'0' * 16}-0-append-{'0' * 16}-ordered"
-        names = [f"{start}-{today - age}-none-{'0' * 16}-0" for age in (28, 32)]
+        names = [f"{start}-{today - age}-none-{'0' * 16}-0-plain" for age in (28, 32)]
         for mode in ("append", "overwrite"):
             self.next_table(mode)
             self.put_all(f"{self.folder}/{self.name}", dict.fromkeys(names, b""))
@@ -215,8 +222,8 @@ class RetryChecks(RetryCase):
 
 class RetryWithoutJournalChecks(RetryChecks):
     def test_a_replay_that_fails_is_not_applied_by_the_programs_next_try(self) -> None:
-        self.dies_after("append|@|1")
-        self.is_refused("has failed now", "spoil", "try|append|@|1", "append|@|1")
+        self.dies_after("count|append|@|1")
+        self.is_refused("has failed now", "spoil", "try|count|append|@|1", "count|append|@|1")
         self.assertEqual(self.ids(), [10, 11])
 
 

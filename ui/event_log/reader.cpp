@@ -7,40 +7,11 @@
 
 #include <algorithm>
 
-#include "ui/event_log/writer.h"
-
 namespace iskra::detail::ui {
 namespace {
 
 constexpr std::size_t kChunk = std::size_t{128} << 10;
 constexpr std::size_t kLongestLine = std::size_t{64} << 20;
-
-// Calls `take` with each line from `offset` on that is not blank, with its number, and with whether
-// a newline ends it. Stops early if `take` returns false.
-template <class Take>
-void read_lines(const Entry& entry, std::int64_t offset, Take take) {
-  const std::unique_ptr<ReadableFile> file = open_file(entry.path);
-  std::string chunk(kChunk, 0);
-  std::string line;
-  std::int64_t number = 1;
-  const auto hand_over = [&](bool is_whole) {
-    return line.find_first_not_of(" \t\r") == std::string::npos || take(line, number, is_whole);
-  };
-  while (const std::size_t count = file->read_at(offset, chunk)) {
-    offset += static_cast<std::int64_t>(count);
-    std::string_view rest(chunk.data(), count);
-    for (std::size_t end = 0; (end = rest.find('\n')) != std::string::npos; ++number) {
-      line += rest.substr(0, end);
-      rest.remove_prefix(end + 1);
-      if (!hand_over(true)) return;
-      line.clear();
-    }
-    line += rest;
-    if (line.size() > kLongestLine)
-      throw IoError(fmt::format("{} line {} is longer than 64 MiB", entry.path, number));
-  }
-  hand_over(false);
-}
 
 // Applies the records of a file; with `only_start`, just the first.
 void read_file_into(Application& application, const Entry& file, bool is_last, bool only_start) {
@@ -66,19 +37,43 @@ void read_file_into(Application& application, const Entry& file, bool is_last, b
 
 }  // namespace
 
-LogFiles log_files(const Entry& path) {
+void read_lines(const Entry& entry, std::int64_t offset, const TakeLine& take) {
+  const std::unique_ptr<ReadableFile> file = open_file(entry.path);
+  std::string chunk(kChunk, 0);
+  std::string line;
+  std::int64_t number = 1;
+  const auto hand_over = [&](bool is_whole) {
+    return line.find_first_not_of(" \t\r") == std::string::npos || take(line, number, is_whole);
+  };
+  while (const std::size_t count = file->read_at(offset, chunk)) {
+    offset += static_cast<std::int64_t>(count);
+    std::string_view rest(chunk.data(), count);
+    for (std::size_t end = 0; (end = rest.find('\n')) != std::string::npos; ++number) {
+      line += rest.substr(0, end);
+      rest.remove_prefix(end + 1);
+      if (!hand_over(true)) return;
+      line.clear();
+    }
+    line += rest;
+    if (line.size() > kLongestLine)
+      throw IoError(fmt::format("{} line {} is longer than 64 MiB", entry.path, number));
+  }
+  hand_over(false);
+}
+
+LogFiles log_files(const Entry& path, Series series) {
   if (!path.is_folder) return {path};
   std::map<std::string, Entry> found;
   for (Entry& entry : file_system_for(path.path).list(path.path)) {
     const std::string name = entry.path.substr(entry.path.rfind('/') + 1);
-    if (!entry.is_folder && name.starts_with("events-") && name.ends_with(".jsonl"))
+    if (!entry.is_folder && name.starts_with(series.start) && name.ends_with(series.ending))
       found[name] = std::move(entry);
   }
   LogFiles files;
   for (int number = 0; files.size() < found.size(); ++number) {
-    const auto file = found.find(segment_name(number));
+    const auto file = found.find(series.name(number));
     if (file == found.end())
-      throw IoError(fmt::format("the event log {} lacks {}", path.path, segment_name(number)));
+      throw IoError(fmt::format("the event log {} lacks {}", path.path, series.name(number)));
     files.push_back(file->second);
   }
   return files;

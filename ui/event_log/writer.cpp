@@ -1,4 +1,4 @@
-// Buffers an event log's lines, and appends them to a local file or uploads them as segments.
+// Buffers a log's lines, and appends them to a local file or uploads them as segments.
 #include "ui/event_log/writer.h"
 
 #include <fmt/core.h>
@@ -21,15 +21,19 @@ constexpr std::size_t kMostPending = std::size_t{128} << 20;
 
 }  // namespace
 
-std::string segment_name(int number) { return fmt::format("events-{:05}.jsonl", number); }
+std::string Series::name(int number) const {
+  return fmt::format("{}{:05}{}", start, number, ending);
+}
 
-LogWriter::LogWriter(const std::string& folder, const Record& first)
-    : folder_(file_system_for(folder).resolve(folder)), pending_(to_line(first)) {
+LogWriter::LogWriter(const std::string& folder, Series series, std::string first_line)
+    : folder_(file_system_for(folder).resolve(folder)),
+      series_(series),
+      pending_(std::move(first_line)) {
   if (&file_system_for(folder) == &local_file_system()) {
     std::error_code error;
     std::filesystem::create_directories(folder_, error);
     if (error) throw IoError(fmt::format("cannot make {}: {}", folder_, error.message()));
-    local_ = File::create(folder_ + "/" + segment_name(0));
+    local_ = File::create(folder_ + "/" + series_.name(0));
     flush(0);
   } else {
     store_segment();
@@ -37,8 +41,8 @@ LogWriter::LogWriter(const std::string& folder, const Record& first)
   }
 }
 
-void LogWriter::add(const Record& record) {
-  pending_ += to_line(record);
+void LogWriter::add(std::string_view lines) {
+  pending_ += lines;
   if (local_ && pending_.size() >= kLargeSegment) flush(0);
   if (pending_.size() > kMostPending) throw IoError(folder_ + " does not keep up");
 }
@@ -56,7 +60,7 @@ void LogWriter::flush(Micros now) {
 
 void LogWriter::store_segment() {
   if (storing_.valid()) storing_.get();
-  storing_ = std::async(std::launch::async, [path = folder_ + "/" + segment_name(segments_++),
+  storing_ = std::async(std::launch::async, [path = folder_ + "/" + series_.name(segments_++),
                                              lines = std::exchange(pending_, {})] {
     const std::unique_ptr<PartFile> file = file_system_for(path).create(path);
     file->write(lines);

@@ -17,13 +17,17 @@ std::string last_name(const Entry& entry) { return entry.path.substr(entry.path.
 
 }  // namespace
 
-History::History(const std::string& path) : path_(file_system_for(path).resolve(path)) { list(); }
+History::History(const std::string& path, bool may_be_missing)
+    : path_(file_system_for(path).resolve(path)), may_be_missing_(may_be_missing) {
+  list();
+}
 
 // Refreshes logs_ from the file system.
 void History::list() {
   const std::optional<Entry> place = file_system_for(path_).find(path_);
-  if (!place) throw IoError("there is no file or folder " + path_);
+  if (!place && !may_be_missing_) throw IoError("there is no file or folder " + path_);
   logs_.clear();
+  if (!place) return;
   if (!log_files(*place).empty()) {
     const std::string name = last_name(*place);
     logs_[name == ".." ? "log" : name] = *place;  // A browser would not send the id "..".
@@ -62,6 +66,14 @@ void History::visit_all(const Visitor& visitor) {
     if (application.state == State::kComplete || application.state == State::kFailed)
       ended_.emplace(id, std::move(application));
   }
+}
+
+StoredOutput* History::output_of(const std::string& id) {
+  if (!logs_.contains(id)) list();
+  const auto log = logs_.find(id);
+  if (log == logs_.end()) return nullptr;
+  if (!output_ || output_->folder() != log->second.path) output_.emplace(log->second.path);
+  return &*output_;
 }
 
 void History::visit(const std::string& id, const Visitor& visitor) {

@@ -12,13 +12,15 @@ namespace iskra::detail::ui {
 
 class History final : public Applications {
  public:
-  // `path` is a folder of logs, or one log. Throws IoError if it does not exist.
-  explicit History(const std::string& path);
+  // `path` is a folder of logs, or one log. Throws IoError if it does not exist, unless
+  // `may_be_missing`.
+  explicit History(const std::string& path, bool may_be_missing = false);
 
   [[nodiscard]] std::vector<std::string> ids();
 
   void visit_all(const Visitor& visitor) override;
   void visit(const std::string& id, const Visitor& visitor) override;
+  StoredOutput* output_of(const std::string& id) override;
 
  private:
   struct Loaded {
@@ -30,11 +32,13 @@ class History final : public Applications {
   void list();
 
   std::string path_;
+  bool may_be_missing_;
   std::map<std::string, Entry> logs_;
   // The results of read_log_summary() for applications that have ended, and so cannot change.
   std::map<std::string, Application> ended_;
   // The few applications that have been read in full, with the most recently used first.
   std::list<Loaded> loaded_;
+  std::optional<StoredOutput> output_;  // That of the application which was last asked for.
 };
 
 }  // namespace iskra::detail::ui

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <span>
 
+#include "ui/server/logs.h"
 #include "ui/server/page.h"
 #include "ui/server/views.h"
 
@@ -94,6 +95,9 @@ HttpAnswer answer(const HttpQuery& query, Applications& applications) try {
     if (path.size() == 3) {
       view = Json::array();
       applications.visit_all([&](const Application& one) { view.push_back(summary_view(one)); });
+    } else if (path.size() > 4 && path[4] == "logs") {
+      if (auto logs = answer_for_logs(applications.output_of(path[3]), path.subspan(5)))
+        return std::move(*logs);
     } else {
       applications.visit(path[3], [&](const Application& one) {
         view = view_at(one, path.subspan(4), query.parameters);

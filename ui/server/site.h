@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/net/http_server.h"
+#include "ui/event_log/output.h"
 #include "ui/model/application.h"
 
 namespace iskra::detail::ui {
@@ -20,6 +21,9 @@ class Applications {
   virtual void visit_all(const Visitor& visitor) = 0;
   // Calls `visitor` with the whole application of this id, or does nothing if there is none.
   virtual void visit(const std::string& id, const Visitor& visitor) = 0;
+  // What that application's processes have printed, or null if that is not kept. It is valid until
+  // the next call.
+  virtual StoredOutput* output_of(const std::string& id) = 0;
 };
 
 // Answers one request. An unknown route, a bad parameter or an unreadable log gives an error as

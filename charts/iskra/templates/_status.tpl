@@ -58,6 +58,13 @@ properties:
     description: When the operator recorded the job as Complete or Failed.
     type: string
     format: date-time
+  lastProgressTime:
+    description: When the phase or the number of finished tasks last changed.
+    type: string
+    format: date-time
+  eventLog:
+    description: The folder with the event log and the logs of the last driver that has reported one.
+    type: string
   observedGeneration:
     description: The metadata.generation that this status describes.
     type: integer
@@ -72,6 +79,15 @@ properties:
       tasks: {description: Tasks so far., type: integer, format: int64}
       executors: {description: Executors connected to the driver., type: integer}
       resumed: {description: "What was taken up from an earlier attempt, and why anything was not.", type: string}
+      executorsLost: {description: Executors that have failed or were taken away., type: integer}
+      losses:
+        description: The last five of those.
+        type: array
+        items:
+          type: object
+          properties:
+            executor: {description: Its id., type: integer}
+            cause: {description: What became of it., type: string}
   conditions:
     description: >-
       Complete or Failed appears, as True, only when the job has ended for good. Running,

@@ -21,3 +21,27 @@ spec:
     # The label `namespace` is the job's, and must not give way to the operator's.
     - {port: http, path: /metrics, interval: {{ .Values.serviceMonitor.interval }}, honorLabels: true}
 {{- end }}
+{{- if (.Values.podMonitor).enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: {{ .Release.Name }}-drivers
+  labels:
+    {{- merge (include "iskra.labels" . | fromYaml) .Values.podMonitor.labels | toYaml | nindent 4 }}
+spec:
+  namespaceSelector:
+    {{- if .Values.operator.allNamespaces }}
+    any: true
+    {{- else }}
+    matchNames: {{ include "iskra.namespaces" . }}
+    {{- end }}
+  selector:
+    matchLabels: {iskra.dev/role: driver}
+  podMetricsEndpoints:
+    - port: metrics
+      path: /metrics
+      interval: {{ .Values.podMonitor.interval }}
+      relabelings:
+        - {sourceLabels: [__meta_kubernetes_pod_label_iskra_dev_job_name], targetLabel: iskrajob}
+{{- end }}

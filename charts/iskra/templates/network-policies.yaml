@@ -26,5 +26,9 @@ spec:
             matchExpressions: [{key: iskra.dev/job-uid, operator: Exists}]
     # A program that is sent along comes through the API server, whose address no selector names.
     - ports: [{port: upload}]
+    - ports: [{port: metrics}]
+      {{- with $.Values.networkPolicy.metricsFrom }}
+      from: {{- toYaml . | nindent 8 }}
+      {{- end }}
 {{- end }}
 {{- end }}

@@ -32,6 +32,12 @@ spec:
             - --default-image={{ include "iskra.image" (list . .Values.jobs.repository) }}
             - --driver-service-account={{ .Release.Name }}-driver
             - {{ printf "--pod-security-context=%s" (toJson (.Values.podSecurityContext | default dict)) | quote }}
+            {{- if eq (.Values.operator.logFormat | default "") "json" }}
+            - --log-format=json
+            {{- end }}
+            {{- if (.Values.podMonitor).enabled }}
+            - --driver-metrics-port={{ .Values.podMonitor.port }}
+            {{- end }}
             {{- with .Values.image.pullPolicy }}
             - --image-pull-policy={{ . }}
             {{- end }}

@@ -8,6 +8,7 @@ In the driver of an IskraJob with a script, that is the program, and all argumen
 
 import binascii
 import importlib
+import io
 import json
 import os
 import re
@@ -112,6 +113,8 @@ def main(follows_active_environment: bool = False) -> None:
         # reads its seed only as it starts, so the process starts again.
         command = [sys.executable, *sys.orig_argv[1:]]
         os.execve(sys.executable, command, os.environ | {"PYTHONHASHSEED": "0"})
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # A driver that is killed then loses no line.
     exit_cleanly_on_sigterm()  # What has been unpacked must go, even if no context runs.
     try:
         folder = _submission.prepare(follows_active_environment)

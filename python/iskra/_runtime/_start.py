@@ -8,6 +8,7 @@ that a Python 3 which is too old gets a message and not a SyntaxError.
 """
 
 import importlib.util
+import io
 import os
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -64,4 +65,8 @@ if __name__ == "__main__":
         print("ready")
     else:
         _load_package()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(
+                line_buffering=True
+            )  # A worker that is killed then loses no line.
         importlib.import_module("iskra._runtime." + sys.argv.pop(1)).main()

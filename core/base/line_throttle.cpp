@@ -1,0 +1,67 @@
+#include "core/base/line_throttle.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace iskra::detail {
+
+LineThrottle::LineThrottle(std::uint64_t rate)
+    : rate_(static_cast<double>(rate)),
+      most_allowance_(rate_ * static_cast<double>(kBurst.count())),
+      allowance_(most_allowance_) {}
+
+void LineThrottle::add(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const std::size_t length = std::min(bytes.find('\n'), bytes.size());
+    const std::size_t taken = std::min(length, kLongestLine - 1 - partial_.size());
+    partial_ += bytes.substr(0, taken);
+    bytes.remove_prefix(taken);
+    if (bytes.empty()) break;
+    if (bytes.front() == '\n') bytes.remove_prefix(1);
+    lines_.append(partial_).push_back('\n');
+    partial_.clear();
+  }
+  // Trimming moves all that stays, so it is done seldom.
+  const auto most = static_cast<std::size_t>(most_allowance_);
+  if (lines_.size() > 2 * most) keep_newest(most);
+}
+
+std::string LineThrottle::take(Clock::time_point now) {
+  refill(now);
+  const bool fits = left_out_ == 0 && static_cast<double>(lines_.size()) <= allowance_;
+  // Waiting for a second's worth keeps the notes on what was left out from filling the log.
+  if (!fits && allowance_ < std::max<double>(rate_, kLongestLine)) return {};
+  return pass(static_cast<std::size_t>(allowance_));
+}
+
+std::string LineThrottle::take_rest(Clock::time_point now) {
+  if (!partial_.empty()) add("\n");
+  refill(now);
+  return pass(std::max(static_cast<std::size_t>(allowance_), kLongestLine));
+}
+
+void LineThrottle::refill(Clock::time_point now) {
+  const std::chrono::duration<double> elapsed = now - std::exchange(refilled_, now);
+  allowance_ = std::min(most_allowance_, allowance_ + (elapsed.count() * rate_));
+}
+
+void LineThrottle::keep_newest(std::size_t bytes) {
+  if (lines_.size() <= bytes) return;
+  const std::size_t dropped = lines_.find('\n', lines_.size() - bytes - 1) + 1;
+  left_out_ += std::ranges::count(std::string_view(lines_).substr(0, dropped), '\n');
+  lines_.erase(0, dropped);
+}
+
+std::string LineThrottle::pass(std::size_t bytes) {
+  keep_newest(bytes);
+  allowance_ = std::max(0.0, allowance_ - static_cast<double>(lines_.size()));
+  if (left_out_ == 0) return std::exchange(lines_, {});
+  return fmt::format(
+      "({} lines are left out here, since they came faster than "
+      "iskra.log.executorRate allows)\n{}",
+      std::exchange(left_out_, 0), std::exchange(lines_, {}));
+}
+
+}  // namespace iskra::detail
