@@ -156,5 +156,5 @@ def logs_on_a_store_are_read_directly_and_by_an_exposed_history_server() -> None
         wait_until("the log is stored", lambda: "first words" in command(*curl))
         kill_and_remove(job, gate)
         upgrade("history.enabled=false")
-        own = (*s3.variables, f"SSL_CERT_FILE={s3.authority}")
+        own = (*s3.variables, f"SSL_CERT_FILE={s3.authority}", f"AWS_CA_BUNDLE={s3.authority}")
         assert logs(job.name, "--executor=1", "--tail=1", variables=own) == "task saw 2\n"

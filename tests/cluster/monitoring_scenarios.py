@@ -25,17 +25,12 @@ from harness import (
     get,
     helm,
     kubectl,
-    quick,
     thorough,
     wait_until,
 )
 
 MONITORED = "serviceMonitor.enabled=true,podMonitor.enabled=true,prometheusRule.enabled=true"
 ADDRESS = "127.0.0.1:9090"
-
-
-def tool(name: str) -> str:
-    return command("scripts/conda-tool", "prometheus").strip() + "/bin/" + name
 
 
 def rendered_specs() -> dict[str, Object]:
@@ -47,12 +42,12 @@ def rendered_specs() -> dict[str, Object]:
     return {kind: json.loads(spec) for kind, spec in lines}
 
 
-@quick
+@thorough
 def promtool_tests_the_alerts() -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "rules.json").write_text(json.dumps(rendered_specs()["PrometheusRule"]))
         tests = shutil.copy(ROOT / "tests/cluster/alerts.yaml", folder)
-        assert "SUCCESS" in command(tool("promtool"), "test", "rules", tests)
+        assert "SUCCESS" in command("scripts/promtool", "test", "rules", tests)
 
 
 def scrape_of(monitor: Object, role: str, kubeconfig: Path) -> Object:
@@ -106,7 +101,8 @@ def prometheus():
         (folder / "settings.json").write_text(json.dumps(settings))
         options = (f"--config.file={folder}/settings.json", f"--storage.tsdb.path={folder}/data")
         options += (f"--web.listen-address={ADDRESS}", "--log.level=warn")
-        start = [*IN_CLUSTER, tool("prometheus"), *options]
+        program = command("scripts/conda-tool", "prometheus").strip() + "/bin/prometheus"
+        start = [*IN_CLUSTER, program, *options]
         with subprocess.Popen(start, cwd=ROOT, start_new_session=True) as process:
             try:
                 yield
