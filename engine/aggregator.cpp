@@ -101,6 +101,15 @@ class Aggregator final : public Stream {
   }
 
   [[noreturn]] void throw_too_large() const {
+    if (table_->combines_values()) {
+      throw Error(fmt::format(
+          "the combined value of one key has grown beyond the {} MiB that a task can give it, as "
+          "happens if the function appends to a string or a container. Have the function keep "
+          "less, "
+          "such as a total or the best few, use a finer key, or give each executor more memory or "
+          "fewer cores",
+          whole_group_bytes() >> 20));
+    }
     throw Error(fmt::format(
         "the values of one key need more than the {} MiB that a task can give them. Reduce them to "
         "something small instead of gathering them, as reduce_by_key can, or give each executor "

@@ -22,6 +22,7 @@ class CheckedCount final : public Stream {
                     "run an action such as count() first",
                     compute_.partition(), expected_));
   }
+  Stream* trace(Trace& /*trace*/) override { return records_.get(); }
 
  private:
   StreamPtr records_;

@@ -30,6 +30,7 @@ class Concatenation final : public Stream {
     }
     return {};
   }
+  Stream* trace(Trace& /*trace*/) override { return current_.get(); }
 
  private:
   Task& task_;

@@ -22,11 +22,18 @@ class Thinned final : public Stream {
       if (rest_.size == 0) {
         task_.check_cancelled();
         rest_ = records_->next();
+        rest_start_ = 0;
         if (rest_.size == 0) return {};
       }
       if (to_skip_ == 0) return take(to_give_);
       take(to_skip_);
     }
+  }
+
+  Stream* trace(Trace& trace) override {
+    if (trace.first < 0) return nullptr;  // Records have been skipped between the batches.
+    trace.shift(latest_start_);
+    return records_.get();
   }
 
  private:
@@ -43,6 +50,8 @@ class Thinned final : public Stream {
   RawBatch take(std::size_t& wanted) {
     const RawBatch taken{rest_.data, std::min(wanted, rest_.size)};
     wanted -= taken.size;
+    latest_start_ = rest_start_;
+    rest_start_ += static_cast<std::int64_t>(taken.size);
     rest_ = {static_cast<char*>(rest_.data) + taken.size * record_bytes_, rest_.size - taken.size};
     return taken;
   }
@@ -52,6 +61,9 @@ class Thinned final : public Stream {
   std::size_t record_bytes_;
   Random random_;
   RawBatch rest_;
+  // The positions in the input's batch of the records that were taken last, and of `rest_`.
+  std::int64_t latest_start_ = 0;
+  std::int64_t rest_start_ = 0;
   std::size_t to_skip_ = 0;
   std::size_t to_give_ = 0;
   std::size_t pieces_after_ = 0;

@@ -12,8 +12,12 @@
 #include <array>
 #include <atomic>
 #include <boost/core/demangle.hpp>
+#include <cerrno>
 #include <csignal>
+#include <cstring>
+#include <mutex>
 #include <thread>
+
 #include "core/os/signals.h"
 
 namespace iskra::detail {
@@ -28,6 +32,8 @@ struct {
   std::atomic<bool> claimed{false};
   std::atomic<bool> sent{false};
   sem_t noted;
+  pid_t process = 0;  // A forked child has the handler, but not the thread that reports.
+  int signal = 0;
   std::array<void*, 24> addresses;
   int depth = 0;
   std::int64_t attempt = -1;
@@ -38,7 +44,10 @@ struct {
 thread_local std::int64_t attempt_of_thread = -1;
 
 void handle(int signal) {
-  if (!crash.claimed.exchange(true)) {
+  if (getpid() != crash.process) {
+    crash.sent = true;
+  } else if (!crash.claimed.exchange(true)) {
+    crash.signal = signal;
     crash.depth = backtrace(crash.addresses.data(), crash.addresses.size());
     if (TaskContext::is_active()) {
       const TaskContext& task = TaskContext::get();
@@ -108,6 +117,7 @@ wire::Crash describe_crash() {
 
 void report_crashes(std::function<void(wire::Crash)> send) {
   sem_init(&crash.noted, 0, 0);
+  crash.process = getpid();
   backtrace(crash.addresses.data(), 1);  // Its first call loads a library.
   std::thread([send = std::move(send)] {
     while (sem_wait(&crash.noted) != 0) {
@@ -123,6 +133,23 @@ void report_crashes(std::function<void(wire::Crash)> send) {
     sigaction(signal, nullptr, &before);
     if (before.sa_handler == SIG_DFL) sigaction(signal, &action, nullptr);
   }
+}
+
+void print_crashes(void (*note)(std::string_view report)) {
+  static std::once_flag once;
+  std::call_once(once, report_crashes, [note](const wire::Crash& message) {
+    std::string report = fmt::format("the program was killed by signal {} ({})\n{}", crash.signal,
+                                     sigdescr_np(crash.signal), message.report());
+    if (message.attempt() >= 0) {
+      report +=
+          "\nOn local[N] a task's crash ends the program. On local-cluster it fails only that "
+          "task.";
+    }
+    // The crashed thread may hold the lock of stderr's stream.
+    const std::string line = fmt::format("{}: error: {}\n", program_invocation_short_name, report);
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+    note(report);
+  });
 }
 
 void note_attempt_of_thread(std::int64_t attempt) { attempt_of_thread = attempt; }

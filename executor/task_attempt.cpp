@@ -115,11 +115,12 @@ void TaskAttempt::catching(const std::function<void()>& work) {
     work();
   } catch (...) {
     if (has_outcome()) return;
-    outcome_.set_failure(describe_current_exception().substr(0, kLongestFailure));
+    outcome_.set_failure(failure_trace_.describe_failure().substr(0, kLongestFailure));
   }
 }
 
 void TaskAttempt::run_partition() {
+  failure_trace_.start_partition();
   catching([&] {
     check_cancelled();
     if (launch_.is_empty()) {
@@ -194,7 +195,8 @@ void TaskAttempt::restore() {
 }
 
 StreamPtr TaskAttempt::compute(const PlanNode& node, int partition) {
-  return operator_for(node.definition->function)(Compute(*this, node, partition));
+  return failure_trace_.open(operator_for(node.definition->function),
+                             Compute(*this, node, partition));
 }
 
 StreamPtr TaskAttempt::open(const PlanNode& node, int partition) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/plan/plan.h"
+#include "engine/failure_trace.h"
 #include "engine/running_task.h"
 #include "executor/cache/task_blocks.h"
 #include "executor/shuffle/map_locations.h"
@@ -65,6 +66,7 @@ class TaskAttempt final : public RunningTask {
   Writer& result() override { return result_; }
   void check_result() override;
   void discard_accumulator_updates() override { discards_updates_ = true; }
+  FailureTrace* failure_trace() override { return &failure_trace_; }
 
   [[nodiscard]] int stage_id() const override { return launch_.stage(); }
   [[nodiscard]] int partition_id() const override { return launch_.partitions(position_); }
@@ -112,6 +114,7 @@ class TaskAttempt final : public RunningTask {
   Locations locations_;
   std::map<std::pair<RddId, int>, std::string_view> splits_;
   std::set<std::pair<RddId, int>> held_left_;
+  FailureTrace failure_trace_;
   TaskBlocks blocks_;
 
   int position_ = 0;  // Of the current partition, in the launch.

@@ -31,7 +31,7 @@ Python_add_library(iskra_python MODULE WITH_SOABI
   native/frames/row_keys.cpp native/frames/row_nodes.cpp native/frames/row_objects.cpp
   native/frames/table_bindings.cpp native/groups.cpp native/job_statuses.cpp native/keyed.cpp
   native/library_values.cpp native/module.cpp native/objects.cpp native/operators.cpp
-  native/sorting.cpp native/worker_process.cpp)
+  native/sorting.cpp native/worker_failures.cpp native/worker_process.cpp)
 target_include_directories(iskra_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(iskra_python PRIVATE
   iskra iskra_driver iskra_executor iskra_storage iskra_engine iskra_core iskra_base fmt::fmt

@@ -9,6 +9,7 @@
 #include "driver/cluster/process_backend.h"
 #include "driver/cluster/remote_cluster.h"
 #include "driver/driver.h"
+#include "executor/crash_reporter.h"
 #include "executor/executor.h"
 
 namespace iskra::detail {
@@ -29,6 +30,7 @@ class LocalCluster final : public Cluster {
                    settings.local_dir, host_name()},
                   settings,
                   [driver](wire::ToDriver message) { driver->receive(ExecutorId{0}, message); }) {
+    print_crashes(&write_termination_message);
     driver->executor_joined(executor_.hello(), {[this](wire::ToExecutor message) {
                               executor_.receive(std::move(message));
                             }});

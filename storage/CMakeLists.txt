@@ -15,7 +15,7 @@ iskra_library(storage
           formats/spark/csv_fields.cpp formats/spark/csv_reader.cpp formats/spark/inferred_types.cpp
           formats/spark/json_reader.cpp formats/spark/json_tape.cpp formats/spark/reader.cpp
           formats/spark/time_text.cpp formats/spark/values.cpp formats/spark/writers.cpp
-          formats/split_sample.cpp
+          formats/split_sample.cpp formats/traced_text.cpp
           formats/text_input.cpp formats/text_values.cpp formats/whole_files.cpp fs/address.cpp fs/file_system.cpp
           fs/file_version.cpp fs/local_file_system.cpp fs/local_version.cpp
           fs/remote/authorities.cpp fs/remote/connector_client.cpp fs/remote/http_connection.cpp

@@ -27,19 +27,73 @@ concept PlainData = std::is_trivially_copyable_v<F> && requires {
                                true)>;
 };
 
-// Stops the compilation, with advice, unless an F can travel to an executor: it must be plain data,
-// or serializable and without views. It returns whether F can.
+// Whether an F can travel to an executor: it must be plain data, or serializable and without views.
+template <class F>
+inline constexpr bool kTravels = (kSerializable<F> && !kHasView<F>) || PlainData<F>;
+
+// A condition that is false, and that the compiler tests only once it knows F.
+template <class F>
+inline constexpr bool kRefused = false;
+
+// Stops the compilation, with advice, unless the function F can travel to an executor. It returns
+// whether F can. A lambda's captures cannot be inspected, so its traits choose the advice.
 template <class F>
 constexpr bool check_shippable() {
-  constexpr bool kTravels = (kSerializable<F> && !kHasView<F>) || PlainData<F>;
-  static_assert(
-      kTravels,
-      "Iskra: this function cannot travel to an executor, because it holds a reference, a pointer, "
-      "`this`, a view, an RDD, the Context or an object that is not plain data. Capture plain "
-      "data by value ([x], not [&x]); share a large value with ctx.broadcast(x) and capture the "
-      "handle; pass strings and containers with iskra::bind(f, values...); name a free function or "
-      "a member with iskra::fn<f>. A class of plain data needs a constexpr constructor, or none.");
-  return kTravels;
+  if constexpr (kTravels<F>) {
+    return true;
+  } else if constexpr (std::is_member_pointer_v<F>) {
+    static_assert(kRefused<F>,
+                  "Iskra: this pointer to a member cannot travel to an executor. Write "
+                  "iskra::fn<&Type::member> in place of &Type::member.");
+  } else if constexpr (std::is_pointer_v<F> && !std::is_function_v<std::remove_pointer_t<F>>) {
+    static_assert(
+        kRefused<F>,
+        "Iskra: a pointer cannot travel to an executor. Pass the value that it points to.");
+  } else if constexpr (std::is_pointer_v<F>) {
+    static_assert(kRefused<F>,
+                  "Iskra: a pointer to a function cannot travel to an executor. Write iskra::fn<f> "
+                  "in place of f.");
+  } else if constexpr (kIsInstance<F, std::function>) {
+    static_assert(kRefused<F>,
+                  "Iskra: a std::function cannot travel to an executor. Pass the lambda itself, "
+                  "and keep it in an `auto` variable.");
+  } else if constexpr (!std::is_trivially_copyable_v<F> && std::is_trivially_destructible_v<F>) {
+    static_assert(
+        kRefused<F>,
+        "Iskra: this function cannot travel to an executor, because it holds a std::pair, "
+        "a std::tuple or another object with its own way of being copied. Capture its "
+        "fields one by one, or pass it with iskra::bind(f, values...).");
+  } else if constexpr (!std::is_trivially_copyable_v<F>) {
+    static_assert(kRefused<F>,
+                  "Iskra: this function cannot travel to an executor, because it holds a string, a "
+                  "container, an RDD or another object that owns memory. Pass a small value with "
+                  "iskra::bind(f, values...), and a large one with ctx.broadcast(x); a struct then "
+                  "needs ISKRA_RECORD. Join an RDD, or collect it first.");
+  } else if constexpr (!std::is_standard_layout_v<F> && alignof(F) >= alignof(void*)) {
+    static_assert(kRefused<F>,
+                  "Iskra: this function cannot travel to an executor, because it seems to capture "
+                  "by reference. Capture plain data by value ([x], not [&] or [&x]). To get a "
+                  "count or a sum back from the tasks, capture ctx.long_accumulator().");
+  } else if constexpr (alignof(F) < alignof(void*)) {
+    static_assert(kRefused<F>,
+                  "Iskra: this function cannot travel to an executor, because it holds a "
+                  "std::optional, a std::variant or a union. Pass an optional or a variant with "
+                  "iskra::bind(f, values...), or capture the value inside it. A class of plain "
+                  "data needs a constexpr constructor, or none.");
+  } else if constexpr (std::has_unique_object_representations_v<F>) {
+    static_assert(kRefused<F>,
+                  "Iskra: this function cannot travel to an executor, because it holds a pointer, "
+                  "`this` or a view. Capture a copy of the number or the member, as in [n = "
+                  "this->n], and pass text with iskra::bind(f, values...). A class of plain data "
+                  "needs a constexpr constructor, or none.");
+  } else {
+    static_assert(kRefused<F>,
+                  "Iskra: this function cannot travel to an executor, because it holds a "
+                  "std::optional, a std::variant, a pointer, `this` or a view. Capture only "
+                  "numbers and structs of them, and pass the rest with iskra::bind(f, values...). "
+                  "A class of plain data needs a constexpr constructor, or none.");
+  }
+  return false;
 }
 
 // Whether the byte at Index of the plain data F is part of its value, and not padding. The test
@@ -159,6 +213,18 @@ struct Named {
   auto operator()(Args&&... args) const -> std::invoke_result_t<decltype(Function), Args...> {
     return std::invoke(Function, std::forward<Args>(args)...);
   }
+};
+
+// A pointer to a data member, as a function that can travel. Such a pointer is the member's offset
+// in its record, and so means the same in every process.
+template <class Pointer>
+struct MemberAt {
+  template <class Record>
+  auto operator()(Record&& record) const -> std::invoke_result_t<Pointer, Record> {
+    return std::invoke(__builtin_bit_cast(Pointer, offset), std::forward<Record>(record));
+  }
+
+  std::ptrdiff_t offset;
 };
 
 // Returns `f(record)`, and passes the record as an rvalue if `f` accepts one, so that `f` may move

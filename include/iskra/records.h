@@ -14,6 +14,8 @@ namespace detail {
 
 template <class F, class... T>
 class PartitionsStream;
+template <class T, class F>
+StreamPtr apply_to_partition(const Compute& compute);
 
 }  // namespace detail
 
@@ -75,6 +77,8 @@ class Records {
  private:
   template <class F, class... U>
   friend class detail::PartitionsStream;
+  template <class U, class F>
+  friend detail::StreamPtr detail::apply_to_partition(const detail::Compute& compute);
 
   // Returns the current record, and fetches the next batch first if this one is used up. At the end
   // of the partition it returns `end_`.
@@ -100,6 +104,22 @@ class Records {
       if (record == at_) continue;
       detail::for_each_text(*record, [&](std::string_view text) { guard.mark_gone(text); });
     }
+  }
+
+  // Returns the last record that the function may have seen. The batch must not be empty.
+  [[nodiscard]] const T* latest() const { return at_ == end_ ? at_ - 1 : at_; }
+
+  // Says that the exception which is being handled comes from the records that were read so far.
+  void blame_up_to_current() const {
+    if (first_ != end_) input_.blame(latest(), 1, true);
+  }
+
+  // Sends `trace` on to the records that were read so far, from any of which an output may come.
+  detail::Stream* trace_to_current(detail::Trace& trace) const {
+    if (first_ == end_) return nullptr;
+    trace.first = trace.last = 0;
+    trace.is_upper_bound = true;
+    return input_.trace_from(latest(), trace);
   }
 
   detail::Input<T> input_;

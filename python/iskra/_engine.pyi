@@ -326,6 +326,12 @@ def serve_as_executor(arguments: Sequence[str], /) -> NoReturn: ...
 def use_huge_arenas() -> None:
     """Has Python keep its small objects on huge pages. It may be called only once."""
 
+def report_worker_crashes(socket: int, failed: int) -> int:
+    """Has a crash send a message of that kind. Returns the descriptor to give to faulthandler."""
+
+def enlarge_signal_stack() -> None:
+    """Makes room for that handler on this thread's stack for signals, after faulthandler's."""
+
 def die_with_parent() -> None:
     """Has the kernel kill this process when the thread that has started it ends."""
 

@@ -32,6 +32,7 @@ from iskra._runtime._environment import TaskEnvironment
 from iskra._runtime._pipeline import (
     PerRecord,
     PickledPipeline,
+    PlacedStep,
     Source,
     Step,
     encode,
@@ -156,23 +157,25 @@ class Plan:
         definition = self._definition
         return definition.get() if isinstance(definition, DeferredSource) else definition
 
-    def pipeline(self) -> tuple[Source, list[Step]]:
+    def pipeline(self) -> tuple[Source, list[PlacedStep]]:
         """Returns the nearest point where records are stored or shuffled, and the steps since."""
-        steps, definition = [], self._present_definition()
-        while isinstance(definition, _StepAfter):
-            steps.append(definition.step)
-            definition = definition.parent._present_definition()
+        steps, plan = [], self
+        while isinstance(definition := plan._present_definition(), _StepAfter):
+            steps.append((plan.call_site, definition.step))
+            plan = definition.parent
         if isinstance(definition, Node):
             definition = Source([definition], self.num_partitions)
-        return definition, steps[::-1]
+        return definition._replace(site=plan.call_site), steps[::-1]
 
-    def _pickle(self, *last_steps: Step) -> PickledPipeline:
+    def _pickle(self, *last_steps: Step, site: CallSite | None = None) -> PickledPipeline:
         source, steps = self.pipeline()
-        return PickledPipeline(source, [*steps, *last_steps], self.planner.definitions)
+        site = site or call_site()
+        steps += [(site, step) for step in last_steps]
+        return PickledPipeline(source, steps, self.planner.definitions)
 
     def _frozen_pipeline(self) -> PickledPipeline:
         if not self._frozen:
-            self._frozen = self._pickle(encode)
+            self._frozen = self._pickle(encode, site=self.call_site)
         return self._frozen
 
     def freeze(self) -> None:
@@ -198,7 +201,7 @@ class Plan:
 
     def new_node(self, *last_steps: Step, site: CallSite | None = None) -> Node:
         """Returns a new node that runs the plan and more steps, the last of which gives frames."""
-        return self.planner.map_node(site or call_site(), self._pickle(*last_steps))
+        return self.planner.map_node(site or call_site(), self._pickle(*last_steps, site=site))
 
     def new_shuffle_node(self, num_reducers: int, *last_steps: Step) -> Node:
         """Returns the map side of a new shuffle. The last step assigns records to reducers."""

@@ -14,6 +14,7 @@
 #include "python/native/interruptibly.h"
 #include "python/native/objects.h"
 #include "python/native/operators.h"
+#include "python/native/worker_failures.h"
 #include "python/native/worker_process.h"
 #include "runtime/clusters.h"
 #include "storage/fs/file_system.h"
@@ -68,6 +69,8 @@ void bind_processes(py::module_& module) {
     executor_main(static_cast<int>(arguments.size()), pointers.data());
   });
   module.def("die_with_parent", [] { prctl(PR_SET_PDEATHSIG, SIGKILL); });
+  module.def("report_worker_crashes", &report_worker_crashes);
+  module.def("enlarge_signal_stack", &enlarge_signal_stack);
   module.def("use_huge_arenas", &use_huge_arenas);
   module.def("log",
              [](std::uint8_t level, const std::string& text) { log(LogLevel{level}, "{}", text); });

@@ -6,14 +6,15 @@
 
 #include "core/plan/plan.h"
 #include "python/native/tags.h"
-#include "python/native/worker_process.h"
+#include "python/native/worker_failures.h"
 #include "storage/formats/delimited_scanner.h"
+#include "storage/formats/traced_text.h"
 
 namespace iskra::detail::python {
 namespace {
 
 StreamPtr write_shuffle(const Compute& compute) {
-  Input<char> frames(compute.task(), run_in_worker(compute));
+  Input<char> frames(compute.task(), run_in_worker_with_blame(compute));
   BlockWriter& out = compute.task().map_output();
   for (std::span<char> frame; !(frame = frames.next()).empty();) {
     for (Reader in(as_text(frame)); !in.empty();) {
@@ -26,23 +27,26 @@ StreamPtr write_shuffle(const Compute& compute) {
 
 StreamPtr give_result(const Compute& compute) {
   Task& task = compute.task();
-  Input<char> frames(task, run_in_worker(compute));
+  Input<char> frames(task, run_in_worker_with_blame(compute));
   for (std::span<char> frame; !(frame = frames.next()).empty(); task.check_result()) {
     task.result().write_bytes(as_text(frame));
   }
   return nullptr;
 }
 
-class Delimited final : public RecordReader {
+class Delimited final : public TextRecordReader {
  public:
   Delimited(const Compute& compute, const DelimitedArguments& arguments)
       : tag_(arguments.tag),
         records_(text_of(open_split(compute)), arguments.delimiter,
                  compute.task().slot_bytes() / 4) {}
 
+  [[nodiscard]] std::optional<std::int64_t> record_offset() const override { return offset_; }
+
  private:
   bool read_record(Writer& out) override {
     std::string_view record;
+    offset_ = records_.next_offset();
     if (!records_.next(record)) return false;
     write_tagged(out, tag_, record);
     return true;
@@ -50,36 +54,56 @@ class Delimited final : public RecordReader {
 
   Tag tag_;
   DelimitedScanner records_;
+  std::int64_t offset_ = 0;
 };
 
 StreamPtr open_delimited(const Compute& compute) {
-  return std::make_unique<Delimited>(compute, compute.arguments<DelimitedArguments>());
+  return read_traced<Delimited, DelimitedArguments>(compute);
 }
 
 // Turns a stream of std::string into Python strings.
 class Lines final : public RecordReader {
  public:
-  Lines(Tag tag, Input<std::string> lines) : tag_(tag), lines_(std::move(lines)) {}
+  Lines(const Task& task, Tag tag, StreamPtr lines)
+      : task_(task), tag_(tag), lines_(std::move(lines)) {}
+
+  // A frame holds many batches. The reader of a text file takes negative positions for the lines of
+  // its earlier batches, and is kept after its end to answer for the last frame.
+  Stream* trace(Trace& trace) override {
+    trace.shift(-batch_start_);
+    return lines_.get();
+  }
 
  private:
   bool read_record(Writer& out) override {
-    const std::span<std::string> lines = lines_.next();
+    if (has_ended_) return false;
+    task_.check_cancelled();
+    const RawBatch batch = lines_->next();
+    const std::span lines(static_cast<const std::string*>(batch.data), batch.size);
+    batch_start_ = out.size() == 0 ? 0 : batch_end_;
+    batch_end_ = batch_start_ + std::ssize(lines);
     for (const std::string& line : lines) write_tagged(out, tag_, line);
-    return !lines.empty();
+    has_ended_ = lines.empty();
+    return !has_ended_;
   }
 
+  const Task& task_;
   Tag tag_;
-  Input<std::string> lines_;
+  StreamPtr lines_;
+  bool has_ended_ = false;
+  // Where the latest batch lies among the lines of the frame.
+  std::int64_t batch_start_ = 0;
+  std::int64_t batch_end_ = 0;
 };
 
 StreamPtr open_lines(const Compute& compute) {
-  return std::make_unique<Lines>(compute.arguments<LinesArguments>().tag,
-                                 open_narrow<std::string>(compute));
+  return std::make_unique<Lines>(compute.task(), compute.arguments<LinesArguments>().tag,
+                                 open_thinned(compute, 0, sizeof(std::string)));
 }
 
 StreamPtr open_pipe(const Compute& compute) {
-  return std::make_unique<Lines>(
-      Tag::kString, Input<std::string>(compute.task(), run_command(compute, compute.open(0))));
+  return std::make_unique<Lines>(compute.task(), Tag::kString,
+                                 run_command(compute, compute.open(0)));
 }
 
 // Encodes the strings, or pairs of strings, of a coroutine as Python objects. The coroutine holds a
@@ -140,7 +164,7 @@ FunctionId add(const char* name, Pointer function) {
 const Operators& operators() {
   ignore_program_build();
   static const Operators kOperators{
-      add<Operator>("python map", &run_in_worker),
+      add<Operator>("python map", &run_in_worker_with_blame),
       add<Operator>("python shuffle", &write_shuffle),
       add<Operator>("python action", &give_result),
       add<Operator>("python pipe", &open_pipe),

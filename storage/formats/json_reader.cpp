@@ -222,8 +222,7 @@ class JsonReader final : public RowReader {
 };
 
 StreamPtr read_split(const Compute& compute) {
-  return RowReader::stream_of(
-      std::make_shared<JsonReader>(compute, compute.arguments<JsonReadArguments>()));
+  return read_traced<JsonReader, JsonReadArguments>(compute);
 }
 
 }  // namespace

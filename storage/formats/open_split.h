@@ -94,17 +94,23 @@ class RecordReader : public Stream {
  public:
   RawBatch next() final {
     frame_.clear();
-    while (frame_.size() < kBatchBytes && read_record(frame_)) {
-    }
+    std::int64_t records = 0;
+    while (frame_.size() < kBatchBytes && read_record(frame_)) ++records;
+    records_before_frame_ += std::exchange(records_in_frame_, records);
     return as_frame(frame_.bytes());
   }
 
- private:
+  // How many records the frames before the latest one have held.
+  [[nodiscard]] std::int64_t records_before_frame() const { return records_before_frame_; }
+
   // Appends one encoded record to `out`. Returns false at the end of the split, and on every call
   // after that.
   virtual bool read_record(Writer& out) = 0;
 
+ private:
   Writer frame_;
+  std::int64_t records_before_frame_ = 0;
+  std::int64_t records_in_frame_ = 0;
 };
 
 }  // namespace iskra::detail

@@ -6,22 +6,6 @@
 #include "storage/table/listed_input.h"
 
 namespace iskra::detail {
-namespace {
-
-class SharedStream final : public Stream {
- public:
-  explicit SharedStream(std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {}
-  RawBatch next() override { return stream_->next(); }
-
- private:
-  std::shared_ptr<Stream> stream_;
-};
-
-}  // namespace
-
-StreamPtr RowReader::stream_of(std::shared_ptr<RowReader> reader) {
-  return std::make_unique<SharedStream>(std::move(reader));
-}
 
 RowReader::RowReader(const Compute& compute, TableQuery query, std::string bad_rows)
     : compute_(compute),
@@ -75,6 +59,7 @@ bool RowReader::passes(Writer& out, std::size_t start) {
 }
 
 void RowReader::reject(std::string_view cause) {
+  if (drops_bad_rows_) return;
   const auto [offset, text] = source();
   if (bad_rows_folder_.empty()) throw_bad_row(split_.path, offset, cause);
   if (!bad_rows_) {

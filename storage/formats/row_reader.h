@@ -2,15 +2,17 @@
 // `bad_rows`. Only the task's thread uses a reader.
 #pragma once
 
+#include "storage/formats/traced_text.h"
 #include "storage/table/bad_rows.h"
 #include "storage/table/query.h"
 
 namespace iskra::detail {
 
-class RowReader : public RecordReader, public std::enable_shared_from_this<RowReader> {
+class RowReader : public TextRecordReader, public std::enable_shared_from_this<RowReader> {
  public:
-  // The stream of a reader's frames. Its task may keep the reader for longer than that stream.
-  static StreamPtr stream_of(std::shared_ptr<RowReader> reader);
+  bool read_record(Writer& out) final;
+  [[nodiscard]] std::optional<std::int64_t> record_offset() const final { return source().offset; }
+  void suppress_effects() final { drops_bad_rows_ = true; }
 
  protected:
   // `bad_rows` is a resolved folder, or is empty.
@@ -35,7 +37,6 @@ class RowReader : public RecordReader, public std::enable_shared_from_this<RowRe
   virtual void convert_row(Writer& out) = 0;
   [[nodiscard]] virtual Source source() const = 0;
 
-  bool read_record(Writer& out) final;
   bool take_row(Writer& out);
   bool passes(Writer& out, std::size_t start);
   void reject(std::string_view cause);
@@ -47,6 +48,7 @@ class RowReader : public RecordReader, public std::enable_shared_from_this<RowRe
   GivenColumns given_;
   std::vector<Cell> cells_;
   std::string bad_rows_folder_;
+  bool drops_bad_rows_ = false;
   std::optional<BadRowFile> bad_rows_;  // From the first bad row to the end of the split.
 };
 

@@ -43,6 +43,9 @@ class SampledRanges final : public Stream {
     }
   }
 
+  // A line of an earlier batch may belong to an earlier range.
+  Stream* trace(Trace& trace) override { return trace.first < 0 ? nullptr : current_.get(); }
+
  private:
   Compute compute_;
   Operator read_;

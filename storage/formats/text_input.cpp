@@ -7,6 +7,7 @@
 
 #include "storage/formats/line_scanner.h"
 #include "storage/formats/split_sample.h"
+#include "storage/formats/traced_text.h"
 #include "storage/table/listed_input.h"
 
 namespace iskra {
@@ -21,7 +22,8 @@ constexpr std::size_t kLineBatchBytes = kBatchBytes / 4;
 class LineStream final : public Stream {
  public:
   explicit LineStream(const Compute& compute)
-      : scanner_(text_of(open_split(compute)), compute.task().slot_bytes() / 4),
+      : compute_(compute),
+        scanner_(text_of(open_split(compute)), compute.task().slot_bytes() / 4),
         output_(compute.task()) {}
 
   RawBatch next() override {
@@ -35,12 +37,23 @@ class LineStream final : public Stream {
       bytes += line.size();
       return next != end && bytes < kLineBatchBytes;
     });
-    return output_.finish(static_cast<std::size_t>(next - lines.data()), bytes);
+    lines_before_batch_ += std::exchange(lines_in_batch_, next - lines.data());
+    return output_.finish(static_cast<std::size_t>(lines_in_batch_), bytes);
+  }
+
+  // The positions may be negative, for lines of earlier batches.
+  Stream* trace(Trace& trace) override {
+    trace.shift(lines_before_batch_);
+    trace_to_lines(compute_, trace);
+    return nullptr;
   }
 
  private:
+  Compute compute_;
   LineScanner scanner_;
   ReusedOutput<std::string> output_;
+  std::int64_t lines_before_batch_ = 0;
+  std::int64_t lines_in_batch_ = 0;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "core/plan/plan.h"
+#include "engine/failure_trace.h"
 #include "storage/formats/open_split.h"
 
 namespace iskra::detail {
@@ -54,6 +55,7 @@ void check_at_task_end(const std::string& path) {
 
 std::unique_ptr<ReadableFile> open_listed(const Compute& compute, const std::string& path,
                                           const std::optional<FileVersion>& listed) {
+  if (FailureTrace* const failures = compute.task().failure_trace()) failures->note_file(path);
   std::unique_ptr<ReadableFile> file = open_file(path);
   const FileVersion now = file->pin_version();
   if (!listed) return file;

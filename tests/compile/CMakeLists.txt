@@ -5,6 +5,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
            COMMAND ${check} ${CMAKE_CURRENT_SOURCE_DIR}/accepted.inc ${compiler})
   add_test(NAME Compile.RefusesMistakesWithARemedy
            COMMAND ${check} ${CMAKE_CURRENT_SOURCE_DIR}/refused.inc ${compiler})
+  add_test(NAME Compile.GivesANewcomersMistakeOneShortError
+           COMMAND ${check} ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.inc ${compiler})
   add_test(NAME Compile.RefusesARecordThatLeavesOutAField
            COMMAND ${check} ${CMAKE_CURRENT_SOURCE_DIR}/records.inc ${compiler})
 endif()

@@ -39,3 +39,10 @@ void totals(iskra::Context& ctx, const iskra::Rdd<double>& doubles) {
 void records(const iskra::Rdd<std::pair<Listed, int>>& pairs) {
   pairs.reduce_by_key(std::plus<>{}).sort_by_key().keys().map(iskra::fn<&Listed::number>).collect();
 }
+
+enum Color : int { kRed = 1, kBlue = 2 };
+
+void results(const iskra::Rdd<Color>& colors, std::optional<int> least) {
+  colors.reduce([](Color a, Color b) { return a | b; });
+  colors.filter(iskra::bind([](std::optional<int> bound, Color c) { return c > bound; }, least));
+}

@@ -152,6 +152,17 @@ TEST_F(Spilling, AGroupThatCannotFitIsAClearError) {
                     "reduce_by_key", "more memory"}));
 }
 
+TEST_F(Spilling, ACombinedValueThatCannotFitIsBlamedOnItsFunction) {
+  const auto texts =
+      context_.range(0, 400'000, 1, 1)
+          .map([](std::int64_t) { return std::pair(0, std::string(100, 'x')); })
+          .reduce_by_key([](std::string& all, const std::string& more) { all += more; });
+  const std::string error = thrown<JobError>([&] { texts.count(); });
+  EXPECT_THAT(error, says({"reduce_by_key at spill_test.cpp:", "combined value of one key",
+                           "Have the function keep less"}));
+  EXPECT_THAT(error, testing::Not(testing::HasSubstr("as reduce_by_key can")));
+}
+
 TEST_F(Spilling, Cogroup) {
   const Rows left = random_rows(30'000, 20'000, 1);
   const Rows right = random_rows(30'000, 25'000, 2);

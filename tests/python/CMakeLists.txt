@@ -12,7 +12,7 @@ foreach(name IN ITEMS as_pyspark classes differential engine joins keys package 
   iskra_python_test(${name} Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
 endforeach()
 
-foreach(name IN ITEMS archives submit)
+foreach(name IN ITEMS archives error_origin submit)
   iskra_python_test(${name} Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
 endforeach()
 

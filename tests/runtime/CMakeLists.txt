@@ -24,3 +24,9 @@ target_sources(runtime_test PRIVATE globals_test.cpp scratch_test.cpp)
 add_dependencies(runtime_test globals_job second_copy)
 set_source_files_properties(globals_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "ISKRA_GLOBALS_JOB=\"$<TARGET_FILE:globals_job>\";ISKRA_SECOND_COPY=\"$<TARGET_FILE:second_copy>\"")
+
+iskra_suite(error_origin_test SOURCES error_origin_test.cpp)
+if(TARGET iskra_connector)
+  add_dependencies(error_origin_test iskra_connector)
+  target_compile_definitions(error_origin_test PRIVATE ISKRA_HAS_CONNECTOR)
+endif()

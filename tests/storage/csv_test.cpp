@@ -105,6 +105,15 @@ TEST_F(Csv, ABlankLineInTheOnlyColumnIsANullAtEverySplit) {
   EXPECT_EQ(ctx_.csv_file<std::tuple<int>>(file("1\n\n3\n")).count(), 2);
 }
 
+TEST_F(Csv, AMissingColumnIsNotBlamedOnATitle) {
+  const std::string misnamed = refusal("id,title\n1,a\n");
+  EXPECT_THAT(misnamed, says({"no column \"name\" among \"id, title\"", "the option columns"}));
+  EXPECT_THAT(misnamed, testing::Not(testing::ContainsRegex("skip_lines|set header")));
+  const std::string headless = refusal("1,a\n2,b\n");
+  EXPECT_THAT(headless, says({"no column \"id\"", "set header to false"}));
+  EXPECT_THAT(headless, testing::Not(testing::HasSubstr("skip_lines")));
+}
+
 TEST_F(Csv, WhatCannotBeReadNamesTheFileTheLineAndTheRemedy) {
   const std::string path = folder_ / "in";
   EXPECT_THAT(refusal("id;name\n1;a\n"), says({path, "line 1", "\";\"", "separator"}));

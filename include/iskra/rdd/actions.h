@@ -140,7 +140,7 @@ class Actions : public ShuffleOperations<T> {
   // iskra::bind. Throws UsageError if there is no record, and JobError if the job fails.
   template <class F>
   Record reduce(F f, CallSite site = CallSite::current()) const {
-    return reduce_all(this->self(), {"reduce", site}, f);
+    return reduce_all(this->self(), {"reduce", site}, combining_function<Record, Record>(f));
   }
 
   // Runs a job, and returns all records combined by `f(total, record)`, or `zero` for an RDD
@@ -154,7 +154,8 @@ class Actions : public ShuffleOperations<T> {
   // JobError if the job fails.
   template <class F, std::convertible_to<Record> Zero = Record>
   Record fold(Zero zero, F f, CallSite site = CallSite::current()) const {
-    return aggregate_all(this->self(), {"fold", site}, converted<Record>(std::move(zero)), f, f);
+    const auto& g = combining_function<Record, Record>(f);
+    return aggregate_all(this->self(), {"fold", site}, converted<Record>(std::move(zero)), g, g);
   }
 
   // Runs a job, and returns a total of the type of `zero`, which may differ from the record type. A
@@ -167,7 +168,9 @@ class Actions : public ShuffleOperations<T> {
   // plain data by value; pass anything else with iskra::bind. Throws JobError if the job fails.
   template <class Zero, class Add, class Merge>
   auto aggregate(Zero zero, Add add, Merge merge, CallSite site = CallSite::current()) const {
-    return aggregate_all(this->self(), {"aggregate", site}, KeptZero<Zero>(own(zero)), add, merge);
+    using C = KeptZero<Zero>;
+    return aggregate_all(this->self(), {"aggregate", site}, C(own(zero)),
+                         combining_function<C, Record>(add), merge);
   }
 
   // Returns all records combined by `f`, as reduce does, but first merges the partitions' totals on
@@ -180,7 +183,7 @@ class Actions : public ShuffleOperations<T> {
   template <class F>
   Record tree_reduce(F f, int depth = 2, CallSite site = CallSite::current()) const {
     const UserCall call{"tree_reduce", site};
-    const auto add = on_optionals<Record>(f);
+    const auto add = on_optionals<Record>(combining_function<Record, Record>(f));
     return value_or_throw(
         aggregate_in_tree(this->self(), call, std::optional<Record>(), add, add, depth), call);
   }
@@ -258,11 +261,13 @@ class Actions : public ShuffleOperations<T> {
   // the job fails.
   template <class F>
   void foreach (F f, CallSite site = CallSite::current()) const {
-    const auto visit = [](F& g, const Compute&, Input<T>& input) {
+    const auto& checked = record_function<Returns::kAnything, T>(f);
+    const auto visit = [](std::remove_cvref_t<decltype(checked)>& g, const Compute&,
+                          Input<T>& input) {
       input.for_each([&](T& record) { (void)detail::call(g, record); });
       return std::monostate{};
     };
-    summaries(this->self(), {"foreach", site, true}, iskra::bind(visit, std::move(f)));
+    summaries(this->self(), {"foreach", site, true}, iskra::bind(visit, checked));
   }
 
   // Runs a job that calls `f(records)` once for each partition, on the executors. `f` takes a
@@ -273,7 +278,10 @@ class Actions : public ShuffleOperations<T> {
   // with iskra::bind. Throws JobError if the job fails.
   template <class F>
   void foreach_partition(F f, CallSite site = CallSite::current()) const {
-    const auto visit = iskra::bind([](F& g, Records<Record>& records) { (void)g(records); }, f);
+    const auto& checked = record_function<Returns::kAnything, Records<Record>&>(f);
+    using G = std::remove_cvref_t<decltype(checked)>;
+    const auto visit =
+        iskra::bind([](G& g, Records<Record>& records) { (void)g(records); }, checked);
     run_action(this->node_, {"foreach_partition", site, true},
                Registered<&apply_to_partition<T, std::remove_const_t<decltype(visit)>>>::kId,
                shipped(visit), all_partitions(this->node_));

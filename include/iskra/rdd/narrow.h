@@ -7,6 +7,7 @@
 
 #include <iskra/detail/engine/partition_operators.h>
 #include <iskra/detail/plan/builders.h>
+#include <iskra/detail/plan/missing_operations.h>
 #include <iskra/detail/plan/narrow_nodes.h>
 #include <iskra/detail/plan/sampling.h>
 #include <iskra/detail/storage/operators.h>
@@ -19,7 +20,7 @@ namespace iskra::detail {
 // The base class that gives every Rdd<T> its transformations without a shuffle. Programs call them
 // on an Rdd, and never name this class.
 template <class T>
-class NarrowOperations : public AnyRdd {
+class NarrowOperations : public MissingOperations<T> {
  public:
   // Returns an Rdd<U> with `f(record)` in place of each record, where U is the type that `f`
   // returns. Nothing runs until an action, and there is no shuffle. The result has no partitioner,
@@ -29,10 +30,8 @@ class NarrowOperations : public AnyRdd {
   // value; pass anything else with iskra::bind.
   template <class F>
   auto map(F f, CallSite site = CallSite::current()) const {
-    static_assert(!std::is_void_v<CallResult<F, T>>,
-                  "Iskra: map's function must return a record; use foreach for side effects.");
-    check_shippable<F>();
-    return mapped(self(), {"map", site}, f, kDropsPartitioner);
+    return mapped(self(), {"map", site}, record_function<Returns::kRecord, T>(f),
+                  kDropsPartitioner);
   }
 
   // Returns an Rdd<U> with all the elements of `f(record)` in place of each record. `f` returns a
@@ -43,8 +42,10 @@ class NarrowOperations : public AnyRdd {
   // the executors, so it may capture only plain data by value; pass anything else with iskra::bind.
   template <class F>
   auto flat_map(F f, CallSite site = CallSite::current()) const {
-    check_range_function<F, T, typename FlatMapStream<T, F>::Range>();
-    return flat_mapped(self(), {"flat_map", site}, f, kDropsPartitioner);
+    const auto& g = record_function<Returns::kRange, T>(f);
+    using G = std::remove_cvref_t<decltype(g)>;
+    check_range_function<G, T, typename FlatMapStream<T, G>::Range>();
+    return flat_mapped(self(), {"flat_map", site}, g, kDropsPartitioner);
   }
 
   // Returns the records for which `keep(record)` is true, and keeps the partitioner. Nothing runs
@@ -54,7 +55,7 @@ class NarrowOperations : public AnyRdd {
   // else with iskra::bind.
   template <class F>
   Rdd<T> filter(F keep, CallSite site = CallSite::current()) const {
-    return filtered(self(), {"filter", site}, keep);
+    return filtered(self(), {"filter", site}, record_function<Returns::kBool, const T&>(keep));
   }
 
   // Calls `f(records)` once for each partition, and returns an Rdd<U> of the elements that the
@@ -67,7 +68,8 @@ class NarrowOperations : public AnyRdd {
   template <class F>
   auto map_partitions(F f, Flag preserves_partitioning = false,
                       CallSite site = CallSite::current()) const {
-    return partitions_mapped({"map_partitions", site}, on_records(f), preserves_partitioning,
+    const auto& g = record_function<Returns::kRange, Records<Owned<T>>&>(f);
+    return partitions_mapped({"map_partitions", site}, on_records(g), preserves_partitioning,
                              self());
   }
 
@@ -100,7 +102,7 @@ class NarrowOperations : public AnyRdd {
   // with iskra::bind.
   template <class F>
   auto key_by(F f, CallSite site = CallSite::current()) const {
-    return keyed_by(self(), {"key_by", site}, f);
+    return keyed_by(self(), {"key_by", site}, record_function<Returns::kKey, const T&>(f));
   }
 
   // Returns an Rdd<T> with the records of both RDDs, repeats included. The record types must be the
@@ -114,7 +116,7 @@ class NarrowOperations : public AnyRdd {
   auto union_with(const Rdd<U>& other, CallSite site = CallSite::current()) const {
     static_assert(std::is_same_v<Owned<T>, Owned<U>>,
                   "Iskra: union_with needs two RDDs of the same record type.");
-    if constexpr (std::is_same_v<T, U>) {
+    if constexpr (std::is_same_v<T, U> || !std::is_same_v<Owned<T>, Owned<U>>) {
       return Access::rdd<T>(union_node({node_, Access::node(other)}, {"union_with", site}));
     } else {
       return owned(self(), site).union_with(owned(other, site), site);
@@ -239,8 +241,8 @@ class NarrowOperations : public AnyRdd {
   // have gaps. Unlike zip_with_index it runs no job, and it does not shuffle.
   auto zip_with_unique_id(CallSite site = CallSite::current()) const {
     const std::vector<int> indexes = all_partitions(node_);
-    return numbered({"zip_with_unique_id", site}, {indexes.begin(), indexes.end()}, partitions(),
-                    false);
+    return numbered({"zip_with_unique_id", site}, {indexes.begin(), indexes.end()},
+                    this->partitions(), false);
   }
 
   // Returns a random sample, and keeps the partitioner. Without replacement, each record is kept
@@ -320,7 +322,8 @@ class NarrowOperations : public AnyRdd {
   }
 
  protected:
-  using AnyRdd::AnyRdd;
+  using MissingOperations<T>::MissingOperations;
+  using AnyRdd::node_;
 
   // Returns this RDD as an Rdd<T>, which is the type that the plan's builders take.
   [[nodiscard]] Rdd<T> self() const { return Access::rdd<T>(node_); }

@@ -49,13 +49,14 @@ class PairOperations : public Actions<T> {
   template <class F>
   auto map_values(F f, CallSite site = CallSite::current()) const {
     using Value = typename T::second_type;
-    check_shippable<F>();
-    const auto on_value = [](F& g, T& pair) {
-      return std::pair<typename T::first_type, Plain<CallResult<F, Value>>>(
+    const auto& checked = record_function<Returns::kRecord, Value>(f);
+    using G = std::remove_cvref_t<decltype(checked)>;
+    const auto on_value = [](G& g, T& pair) {
+      return std::pair<typename T::first_type, Plain<CallResult<G, Value>>>(
           std::move(pair.first), detail::call(g, pair.second));
     };
-    return mapped(this->self(), {"map_values", site}, iskra::bind(on_value, f), kKeepsPartitioner,
-                  kind_for<F, CallArgument<F, Value>>());
+    return mapped(this->self(), {"map_values", site}, iskra::bind(on_value, checked),
+                  kKeepsPartitioner, kind_for<G, CallArgument<G, Value>>());
   }
 
   // Returns an Rdd<std::pair<K, U>> that pairs each key with every element of `f(value)`. `f`
@@ -66,12 +67,14 @@ class PairOperations : public Actions<T> {
   // executors, so it may capture only plain data by value; pass anything else with iskra::bind.
   template <class F>
   auto flat_map_values(F f, CallSite site = CallSite::current()) const {
-    using Values = FlatMapStream<T, F, true>;
-    check_range_function<F, typename T::second_type, typename Values::Range>();
+    const auto& g = record_function<Returns::kRange, typename T::second_type>(f);
+    using G = std::remove_cvref_t<decltype(g)>;
+    using Values = FlatMapStream<T, G, true>;
+    check_range_function<G, typename T::second_type, typename Values::Range>();
     return Access::rdd<typename Values::Out>(
         narrow_node(this->node_, {"flat_map_values", site},
-                    kind_for<F, CallArgument<F, typename T::second_type>>(), stream_id<Values>(),
-                    shipped(f), kKeepsPartitioner));
+                    kind_for<G, CallArgument<G, typename T::second_type>>(), stream_id<Values>(),
+                    shipped(g), kKeepsPartitioner));
   }
 
   // ---- Aggregation
@@ -106,7 +109,8 @@ class PairOperations : public Actions<T> {
   template <class F>
     requires(!std::convertible_to<F, By>)
   Rdd<Owned<T>> reduce_by_key(F f, const By& by = {}, CallSite site = CallSite::current()) const {
-    return combined(this->self(), {"reduce_by_key", site}, Identity{}, f, f, chosen(by));
+    const auto& g = combining_function<V, V>(f);
+    return combined(this->self(), {"reduce_by_key", site}, Identity{}, g, g, chosen(by));
   }
 
   // Does the same as reduce_by_key(f, partitioner), with the arguments in Spark's order.
@@ -128,7 +132,8 @@ class PairOperations : public Actions<T> {
   Rdd<Owned<T>> fold_by_key(Zero zero, const By& by, F f, CallSite site = CallSite::current()) const
     requires(!std::same_as<F, CallSite>)
   {
-    return aggregated(this->self(), {"fold_by_key", site}, converted<V>(std::move(zero)), f, f,
+    const auto& g = combining_function<V, V>(f);
+    return aggregated(this->self(), {"fold_by_key", site}, converted<V>(std::move(zero)), g, g,
                       chosen(by));
   }
 
@@ -151,8 +156,9 @@ class PairOperations : public Actions<T> {
   template <class Zero, class Add, class Merge>
   auto aggregate_by_key(Zero zero, const By& by, Add add, Merge merge,
                         CallSite site = CallSite::current()) const {
-    return aggregated(this->self(), {"aggregate_by_key", site}, KeptZero<Zero>(own(zero)), add,
-                      merge, chosen(by));
+    using C = KeptZero<Zero>;
+    return aggregated(this->self(), {"aggregate_by_key", site}, C(own(zero)),
+                      combining_function<C, V>(add), combining_function<C, C>(merge), chosen(by));
   }
 
   // Returns an Rdd<std::pair<K, C>> with one total for each key, where C is the type of `zero`. It

@@ -54,13 +54,14 @@ class ShuffleOperations : public NarrowOperations<T> {
   // `f` takes a const T&. It is copied to the executors, so it may capture only plain data by
   // value; pass anything else with iskra::bind. The job fails if one group does not fit in a task's
   // memory.
-  template <class F, class K = Owned<Plain<std::invoke_result_t<F&, const T&>>>>
+  template <class F, class K = KeyOf<F, T>>
   auto group_by(F f, const std::type_identity_t<Partitioning<K>>& partitioning = {},
                 CallSite site = CallSite::current()) const {
     const UserCall call{"group_by", site};
     // The default follows from this RDD's partitioner, which the keyed one no longer has.
     const AnyPartitioner chosen = Access::partitioner(choose(partitioning, {this->node_}));
-    return grouped(call, Partitioning<K>(chosen), keyed_by(this->self(), call, f));
+    return grouped(call, Partitioning<K>(chosen),
+                   keyed_by(this->self(), call, record_function<Returns::kKey, const T&>(f)));
   }
 
   // Returns the records sorted across all partitions by the key `f(record)`, in the order of
@@ -78,8 +79,9 @@ class ShuffleOperations : public NarrowOperations<T> {
   Rdd<Owned<T>> sort_by(F f, std::same_as<bool> auto ascending, std::optional<int> partitions = {},
                         CallSite site = CallSite::current()) const {
     const UserCall call{"sort_by", site};
+    const auto& key = record_function<Returns::kSortKey, const T&>(f);
     return mapped(
-        sorted(keyed_by(this->self(), call, f), this->node_, call, Less{}, ascending, partitions),
+        sorted(keyed_by(this->self(), call, key), this->node_, call, Less{}, ascending, partitions),
         call, TakeValue{}, kDropsPartitioner);
   }
 
@@ -88,9 +90,10 @@ class ShuffleOperations : public NarrowOperations<T> {
   Rdd<Owned<T>> sort_by(F f, Before less, std::optional<int> partitions = {},
                         CallSite site = CallSite::current()) const {
     const UserCall call{"sort_by", site};
-    return mapped(
-        sorted_by_comparator(keyed_by(this->self(), call, f), this->node_, call, less, partitions),
-        call, TakeValue{}, kDropsPartitioner);
+    const auto& key = record_function<Returns::kSortKey, const T&>(f);
+    return mapped(sorted_by_comparator(keyed_by(this->self(), call, key), this->node_, call, less,
+                                       partitions),
+                  call, TakeValue{}, kDropsPartitioner);
   }
 
   // Returns the records in ascending order of the key `f(record)`, in at most as many partitions as

@@ -145,7 +145,7 @@ def plan_combine_by_key(
         while combined := combiner.next(pairs):
             yield from combined
 
-    step = PerRecord(combine_on_map_side, create_combiner, merge_value)
+    step = PerRecord(combine_on_map_side, create_combiner, merge_value, reads_ahead=True)
     return _plan_grouping([plan], requested, partition_function, merge_combiners, step)
 
 

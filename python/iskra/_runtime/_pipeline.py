@@ -11,11 +11,11 @@ import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 from iskra._runtime import _native
-from iskra._runtime._driver import Node, NodeSpec, classes_of
+from iskra._runtime._blame import Trail
+from iskra._runtime._driver import CallSite, Node, NodeSpec, classes_of
 from iskra._runtime._environment import EnvironmentSnapshot, TaskEnvironment
 from iskra._scope import Pickled, Scope
 from iskra._serialization import _pickling
@@ -39,6 +39,7 @@ class PartitionInput:
         frames: A function that returns an iterator over the frames of the input with that index.
             After an input has been read to its end, another call reads it again from the start.
         scope: What decodes the frames, with this pipeline's own classes.
+        trail: What explains an exception of the pipeline.
     """
 
     def __init__(
@@ -58,10 +59,11 @@ class PartitionInput:
         self.scratch = scratch
         self.frames = frames
         self.scope = scope
+        self.trail = Trail()
 
     def records(self, index: int = 0) -> Iterator[Any]:
         """Returns an iterator over the records of the input with that index."""
-        return chain.from_iterable(map(self.scope.decode, self.frames(index)))
+        return self.trail.follow(map(self.scope.decode, self.frames(index)))
 
 
 # A step is pickled with whatever it refers to, so it must not refer to an RDD, a Plan or a Node.
@@ -85,20 +87,28 @@ class Source(NamedTuple):
     is_cartesian: bool = False
     # The classes of the main script that the records in `splits` may hold instances of.
     classes: frozenset[str] = frozenset()
+    site: CallSite = ("", "")  # The call that an error of `read` is blamed on. Plans fill it in.
 
 
 class PerRecord:
     """A step whose work on a partition may be shared by several tasks, each with a piece of it.
 
-    That holds only while the user's `functions`, which the step calls, keep no state.
+    That holds only while the user's `functions`, which the step calls, keep no state. Unless it
+    `reads_ahead`, the step is done with each record before it reads the next, so an error can name
+    the record's line.
     """
 
-    def __init__(self, step: Step, *functions: object) -> None:
+    def __init__(self, step: Step, *functions: object, reads_ahead: bool = False) -> None:
         self._step = step
         self.functions = functions
+        self.reads_ahead = reads_ahead
 
     def __call__(self, inputs: PartitionInput, records: Iterator[Any]) -> Iterable[Any]:
         return self._step(inputs, records)
+
+
+# A step, and the user's call that has added it.
+PlacedStep = tuple[CallSite, Step]
 
 
 def _allows_pieces(step: Step) -> bool:
@@ -120,10 +130,16 @@ def encode_count(_: PartitionInput, records: Iterator[Any]) -> Iterator[bytes]:
     return _pickling.frames_of([sum(1 for _ in records)])
 
 
-def _run(read: Read, steps: list[Step], inputs: PartitionInput) -> Iterable[Any]:
+def _run(
+    site: CallSite, read: Read, steps: list[PlacedStep], inputs: PartitionInput
+) -> Iterable[Any]:
+    inputs.trail.add(" at ".join(site), read, None, reads_ahead=False)
     records: Iterable[Any] = read(inputs)
-    for step in steps:
-        records = step(inputs, iter(records))
+    for step_site, step in steps:
+        records = iter(records)
+        reads_ahead = not isinstance(step, PerRecord) or step.reads_ahead
+        inputs.trail.add(" at ".join(step_site), step, records, reads_ahead)
+        records = step(inputs, records)
     return records
 
 
@@ -151,11 +167,17 @@ class NodeCode(NamedTuple):
 class PickledPipeline:
     """A pipeline with its functions, classes and globals as they were when this object was made."""
 
-    def __init__(self, source: Source, steps: list[Step], definitions: ClassDefinitions) -> None:
+    def __init__(
+        self, source: Source, steps: list[PlacedStep], definitions: ClassDefinitions
+    ) -> None:
         """Raises PicklingError, or an object's own error, if a step cannot be pickled."""
         self._source = source
-        self._allows_pieces = source.join is not None and all(map(_allows_pieces, steps))
-        self._pickled, needed = _pickling.dump_with_classes(partial(_run, source.read, steps))
+        self._allows_pieces = source.join is not None and all(
+            _allows_pieces(step) for _, step in steps
+        )
+        self._pickled, needed = _pickling.dump_with_classes(
+            partial(_run, source.site, source.read, steps)
+        )
         needed |= source.classes | classes_of(source.parents)
         self._definitions = definitions.table(needed, self._pickled.classes)
 

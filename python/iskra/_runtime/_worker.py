@@ -35,6 +35,7 @@ Both sides keep these invariants:
    here.
 """
 
+import faulthandler
 import gc
 import os
 import pickle
@@ -110,6 +111,7 @@ class _Worker:
         self._busy_scopes: dict[Scope, _Stream] = {}
         self._may_be_reused = True
         self._last_pull = b""
+        self._blame = ""  # What the pipeline that has just failed says about its exception.
         self._process = os.getpid()
         # This takes what the user's threads add while no stream runs.
         self._idle_terms: accumulators.Terms = {}
@@ -163,7 +165,8 @@ class _Worker:
             # The executor will kill this process, and whatever it has buffered would be lost.
             with suppress(Exception):
                 _flush_output()
-            self.send(_Message.FAILED, _describe(error).encode(errors="backslashreplace"))
+            text, self._blame = self._blame + _describe(error), ""
+            self.send(_Message.FAILED, text.encode(errors="backslashreplace"))
 
     def enter_python(self, environment: EnvironmentSnapshot, scratch: str) -> None:
         """Moves this worker into the Python that the application names, unless it is there.
@@ -294,7 +297,16 @@ class _Worker:
             definitions = _definitions.fetchers(table, self.fetch)
             function = stream.scope.load_pipeline(pipeline, definitions)
             inputs = PartitionInput(partition, piece, split, memory, scratch, frames, stream.scope)
-            yield from function(inputs)
+            try:
+                yield from function(inputs)
+            except GeneratorExit:
+                raise
+            except BaseException as error:
+                with suppress(Exception):  # The exception itself matters more.
+                    self._blame = inputs.trail.blame(error)
+                raise
+            finally:
+                inputs.trail.clear()
 
         stream.frames = run()
         return stream
@@ -372,10 +384,21 @@ def _pace_collector(phase: str, outcome: dict[str, int]) -> None:
             gc.set_threshold(min(threshold * 5 // 4, _MOST_THRESHOLD))
 
 
+def _report_crashes() -> None:
+    """Has a fatal signal answer the open request as FAILED, with the stacks of Python and C."""
+    faulthandler.disable()  # If it was on, it would not call a handler that is set after it.
+    faulthandler.enable(
+        _native.report_worker_crashes(_SOCKET_FD, _Message.FAILED), all_threads=False
+    )
+    _native.enlarge_signal_stack()
+    os.register_at_fork(after_in_child=faulthandler.disable)
+
+
 def main() -> None:
     """Serves the executor that has started this process, and never returns."""
     _native.die_with_parent()
     _native.use_huge_arenas()
+    _report_crashes()
     # Each step of a pipeline is a generator that calls the one before, so stacks can be deep.
     sys.setrecursionlimit(10_000)
     gc.freeze()

@@ -9,7 +9,7 @@ from __future__ import annotations
 import marshal
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 from iskra._missing import refusal
@@ -104,7 +104,7 @@ class Table:
         row = self.row
 
         def read(inputs: PartitionInput) -> Iterator[t.Row]:
-            return chain.from_iterable(_native.decode_rows(each, row) for each in inputs.frames(0))
+            return inputs.trail.follow(_native.decode_rows(each, row) for each in inputs.frames(0))
 
         return Plan(self.planner, Source([self.node], self.node.num_partitions, read))
 

@@ -28,6 +28,9 @@ class RowStream : public Stream {
  protected:
   explicit RowStream(const Compute& compute) : frames_(compute.task(), compute.open(0)) {}
 
+  // For an operator whose output has each row at the same position as its input frame does.
+  [[nodiscard]] Stream* traced_input() const { return frames_.traced(); }
+
  private:
   virtual void take_row(Reader& in, Writer& out) = 0;
   [[nodiscard]] virtual bool wants_more() const { return true; }
@@ -43,6 +46,8 @@ class Selected final : public RowStream {
   explicit Selected(const Compute& compute) : RowStream(compute) {
     std::tie(row_, indexes_, result_) = compute.arguments<Arguments>();
   }
+
+  Stream* trace(Trace& /*trace*/) override { return traced_input(); }
 
  private:
   void take_row(Reader& in, Writer& out) override {
@@ -134,19 +139,26 @@ class UnkeyedRows final : public RecordReader {
 class ParquetRows final : public RecordReader {
  public:
   explicit ParquetRows(const Compute& compute)
-      : row_(compute.arguments<TableQuery>().row), batches_(open_row_group(compute)) {}
+      : query_(compute.arguments<TableQuery>()), batches_(open_row_group(compute)) {}
+
+  Stream* trace(Trace& trace) override {
+    if (!query_.where.empty()) return nullptr;  // Rows may have been left out anywhere.
+    trace.shift(records_before_frame());
+    batches_->trace_to_rows(trace);
+    return nullptr;
+  }
 
  private:
   bool read_record(Writer& out) override {
-    if (batch_.rows.empty() && batches_) batch_ = batches_->next();
+    if (batch_.rows.empty() && !has_ended_) batch_ = batches_->next();
     if (batch_.rows.empty()) {
-      batches_.reset();
+      has_ended_ = true;
       return false;
     }
     const std::uint32_t row = batch_.rows.front();
     batch_.rows = batch_.rows.subspan(1);
     const ColumnView* view = batch_.columns.data();
-    for (const Column& column : row_.children) write_value(column, *view++, row, out);
+    for (const Column& column : query_.row.children) write_value(column, *view++, row, out);
     return true;
   }
 
@@ -164,8 +176,9 @@ class ParquetRows final : public RecordReader {
     write_cell(column, value, out);
   }
 
-  Column row_;
+  TableQuery query_;
   std::unique_ptr<ColumnBatches> batches_;
+  bool has_ended_ = false;
   ColumnBatch batch_;
 };
 

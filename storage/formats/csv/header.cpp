@@ -98,6 +98,32 @@ bool has_header_below(CsvRows& rows, const CsvReadArguments& arguments, const Gi
   return false;
 }
 
+// The advice for the current row, which does not do as the header. It moves on to later rows.
+std::string header_remedy(CsvRows& rows, const CsvReadArguments& arguments,
+                          const GivenColumns& given) {
+  const std::vector<std::string> names = names_in(rows);
+  std::string separator = other_separator(rows);
+  if (has_header_below(rows, arguments, given)) {
+    return "; if a title stands above the header, set skip_lines";
+  }
+  if (!separator.empty()) return separator;
+  if (!arguments.query.has_names()) {
+    return "; choose the tuple's columns with the option columns, or read into a struct";
+  }
+  const auto is_named = [&](const Column& column) {
+    return std::ranges::any_of(names, [&](const std::string& name) {
+      return find_column({name}, column.name).has_value();
+    });
+  };
+  const std::vector<Column>& columns = arguments.query.row.children;
+  if (std::ranges::all_of(columns, is_named)) return "; rename all but one of them in the file";
+  const std::string rename =
+      "; give the field the name of one of these, or name the columns to read with the option "
+      "columns";
+  if (std::ranges::any_of(columns, is_named)) return rename;
+  return rename + ". If the file has no header, set header to false";
+}
+
 CsvLayout layout_by_header(CsvRows& rows, const CsvReadArguments& arguments,
                            const GivenColumns& given) {
   if (!find_header(rows)) return {};
@@ -105,13 +131,7 @@ CsvLayout layout_by_header(CsvRows& rows, const CsvReadArguments& arguments,
   try {
     return match_header(rows, arguments, given);
   } catch (const ParseError& error) {
-    std::string remedy = other_separator(rows);
-    if (remedy.empty() || has_header_below(rows, arguments, given)) {
-      remedy =
-          "; if a title stands above the header, set skip_lines, and if there is no header, set "
-          "header to false";
-    }
-    throw_bad_row(rows.path(), offset, error.what() + remedy);
+    throw_bad_row(rows.path(), offset, error.what() + header_remedy(rows, arguments, given));
   }
 }
 

@@ -95,8 +95,7 @@ class CsvReader final : public RowReader {
 }  // namespace
 
 StreamPtr read_csv(const Compute& compute) {
-  return RowReader::stream_of(
-      std::make_shared<CsvReader>(compute, compute.arguments<CsvReadArguments>()));
+  return read_traced<CsvReader, CsvReadArguments>(compute);
 }
 
 }  // namespace iskra::detail

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "engine/failure_trace.h"
 #include "storage/formats/open_split.h"
 #include "storage/table/listed_input.h"
 
@@ -52,6 +53,7 @@ RowGroup::RowGroup(const Task* task, ServedFile file, std::int64_t start, TableQ
     : task_(task),
       query_(std::move(query)),
       file_(std::move(file)),
+      start_(start),
       given_(query_, file_.path(), given),
       action_(fmt::format("read the row group at offset {} of {}", start, file_.path())),
       windows_(take_windows()),
@@ -153,6 +155,11 @@ ColumnBatch RowGroup::next() {
     if (task_ != nullptr) task_->check_cancelled();
   }
   return {};
+}
+
+void RowGroup::trace_to_rows(Trace& trace) const {
+  trace.place = fmt::format("{}, row group at offset {}, {}", file_.path(), start_,
+                            describe_positions(trace, "row", trace.first + 1, trace.last + 1));
 }
 
 std::unique_ptr<ColumnBatches> open_row_group(const Compute& compute) {

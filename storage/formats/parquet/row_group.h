@@ -16,6 +16,8 @@ class RowGroup final : public ColumnBatches {
 
   // Throws IoError, which names the file, if it is damaged or a value does not fit its field.
   ColumnBatch next() override;
+  [[nodiscard]] std::int64_t rows_before_batch() const override { return rows_before_batch_; }
+  void trace_to_rows(Trace& trace) const override;
 
  private:
   void take_supplies(std::vector<ColumnSupply> supplies);
@@ -26,6 +28,7 @@ class RowGroup final : public ColumnBatches {
   const Task* task_;
   TableQuery query_;
   ServedFile file_;
+  std::int64_t start_;
   GivenColumns given_;
   std::string action_;
   std::unique_ptr<SharedMemory> windows_;

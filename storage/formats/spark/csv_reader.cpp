@@ -88,7 +88,7 @@ class CsvRecords {
   std::int64_t offset_ = 0;
 };
 
-class CsvReader final : public RecordReader {
+class CsvReader final : public TextRecordReader {
  public:
   CsvReader(const Compute& compute, const ReadArguments& arguments)
       : records_(compute, arguments.options),
@@ -97,6 +97,10 @@ class CsvReader final : public RecordReader {
     const Options& options = arguments.options;
     const bool has_header = options.flag("header") && records_.starts_file() && records_.next();
     if (has_header && !options.flag("enforceschema", true)) check_header();
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> record_offset() const override {
+    return records_.offset();
   }
 
  private:
@@ -154,7 +158,7 @@ class CsvReader final : public RecordReader {
 }  // namespace
 
 StreamPtr read_csv(const Compute& compute) {
-  return std::make_unique<CsvReader>(compute, compute.arguments<ReadArguments>());
+  return read_traced<CsvReader, ReadArguments>(compute);
 }
 
 StreamPtr infer_csv(const Compute& compute) {

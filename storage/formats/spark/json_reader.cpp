@@ -73,12 +73,18 @@ class JsonRecords {
   bool is_multi_line_;
 };
 
-class JsonReader final : public RecordReader {
+class JsonReader final : public TextRecordReader {
  public:
   JsonReader(const Compute& compute, const ReadArguments& arguments)
       : records_(compute, arguments.options),
         rows_(compute, arguments, records_.lines.path()),
         parser_(arguments.options) {}
+
+  // With multiLine all rows come from one value, and their own places in it are not kept.
+  [[nodiscard]] std::optional<std::int64_t> record_offset() const override {
+    if (rows_.options().flag("multiline")) return std::nullopt;
+    return records_.lines.offset();
+  }
 
  private:
   bool read_record(Writer& out) override {
@@ -241,7 +247,7 @@ class JsonTypes {
 }  // namespace
 
 StreamPtr read_json(const Compute& compute) {
-  return std::make_unique<JsonReader>(compute, compute.arguments<ReadArguments>());
+  return read_traced<JsonReader, ReadArguments>(compute);
 }
 
 StreamPtr infer_json(const Compute& compute) {

@@ -20,12 +20,15 @@ class MalformedRowsCell final : public AccumulatorCell {
   MalformedRows rows;
 };
 
-class TextReader final : public RecordReader {
+class TextReader final : public TextRecordReader {
  public:
   TextReader(const Compute& compute, const ReadArguments& arguments)
       : records_(compute, arguments.options), rows_(compute, arguments, records_.path()) {}
 
- private:
+  [[nodiscard]] std::optional<std::int64_t> record_offset() const override {
+    return records_.offset();
+  }
+
   bool read_record(Writer& out) override {
     std::string_view line;
     if (!records_.next(line)) return false;
@@ -34,6 +37,7 @@ class TextReader final : public RecordReader {
     return true;
   }
 
+ private:
   TextRecords records_;
   RowAssembler rows_;
 };
@@ -137,7 +141,7 @@ StreamPtr stream_of(const Column& inferred) {
 }
 
 StreamPtr read_text(const Compute& compute) {
-  return std::make_unique<TextReader>(compute, compute.arguments<ReadArguments>());
+  return read_traced<TextReader, ReadArguments>(compute);
 }
 
 }  // namespace iskra::detail::spark

@@ -4,6 +4,7 @@
 #include "storage/formats/delimited_scanner.h"
 #include "storage/formats/line_scanner.h"
 #include "storage/formats/spark/formats.h"
+#include "storage/formats/traced_text.h"
 
 namespace iskra::detail::spark {
 

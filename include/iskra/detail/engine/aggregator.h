@@ -171,6 +171,10 @@ class Table {
   // again. A join can, because its output for a key does not need all of that key's values at once.
   [[nodiscard]] virtual bool emits_in_parts() const { return false; }
 
+  // Whether the table holds one value for each key, which a user's function has made of all its
+  // values. That decides the advice for a key that does not fit.
+  [[nodiscard]] virtual bool combines_values() const { return false; }
+
   // How many distinct keys the table holds.
   [[nodiscard]] std::size_t keys() const { return index_.size(); }
 

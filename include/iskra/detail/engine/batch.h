@@ -27,8 +27,10 @@ class Input {
   std::span<T> peek() {
     if (batch_.empty() && stream_) {
       task_->check_cancelled();
+      first_ = nullptr;  // If the pull throws, there is no batch to trace.
       const RawBatch raw = stream_->next();
       batch_ = {static_cast<T*>(raw.data), raw.size};
+      first_ = batch_.data();
       if (batch_.empty()) stream_.reset();  // Frees what is upstream as early as possible.
     }
     return batch_;
@@ -43,8 +45,27 @@ class Input {
   template <class F>
   void for_each(F&& f) {
     for (std::span<T> batch = next(); !batch.empty(); batch = next()) {
-      for (T& record : batch) f(record);
+      for (T& record : batch) {
+        try {
+          f(record);
+        } catch (...) {
+          blame(&record);
+          throw;
+        }
+      }
     }
+  }
+
+  // Says that the exception which is being handled comes from these records of the current batch.
+  void blame(const T* record, std::size_t count = 1, bool is_upper_bound = false) const {
+    if (first_ != nullptr) blame_records(*task_, traced(), record - first_, count, is_upper_bound);
+  }
+  // The stream to which a Trace goes on, or null if there is no current batch.
+  [[nodiscard]] Stream* traced() const { return first_ != nullptr ? stream_.get() : nullptr; }
+  // Like `traced`, for positions that count from the record `base` of the current batch.
+  Stream* trace_from(const T* base, Trace& trace) const {
+    if (first_ != nullptr) trace.shift(base - first_);
+    return traced();
   }
 
   [[nodiscard]] Task& task() const { return *task_; }
@@ -53,6 +74,7 @@ class Input {
   Task* task_;
   StreamPtr stream_;
   std::span<T> batch_;
+  const T* first_ = nullptr;  // The start of the current batch, consumed or not.
 };
 
 inline std::string_view as_text(std::span<char> frame) { return {frame.data(), frame.size()}; }
@@ -92,6 +114,7 @@ class Output {
 
     [[nodiscard]] bool has_room() const { return at_ != end_; }
     [[nodiscard]] bool empty() const { return at_ == records_.data(); }
+    [[nodiscard]] const T* next_place() const { return at_; }
     [[nodiscard]] RawBatch batch() const {
       return {records_.data(), static_cast<std::size_t>(at_ - records_.data())};
     }
@@ -133,6 +156,8 @@ class Output {
     records_.clear();
     return Filler(records_, size_.next());
   }
+  // The first record of the latest batch.
+  [[nodiscard]] const T* data() const { return records_.data(); }
 
  private:
   Buffer<T> records_;
@@ -188,7 +213,7 @@ class DecodeStream final : public Stream {
       const std::size_t count = std::min(limit, (frame.size() + sizeof(T) - 1) / sizeof(T));
       const std::string_view bytes = Reader(frame).read_bytes(count * sizeof(T));
       copy_bytes(reinterpret_cast<char*>(records.room_for(count)), bytes.data(), bytes.size());
-      frames_.consume(bytes.size());
+      consume(frame, bytes.size(), count);
       return {records.data(), count};
     }
     Reader in(frame);
@@ -199,13 +224,28 @@ class DecodeStream final : public Stream {
     }
     for (; count < limit && !in.empty(); ++count) records.emplace_back(in.read<T>());
     const std::size_t bytes = frame.size() - in.rest().size();
-    frames_.consume(bytes);
+    consume(frame, bytes, count);
     return output_.finish(count, bytes);
   }
 
+  Stream* trace(Trace& trace) override {
+    trace.shift(batch_start_);
+    return frames_.traced();
+  }
+
  private:
+  // `frame` is what was left of the current frame, and the batch has taken `bytes` of that.
+  void consume(std::string_view frame, std::size_t bytes, std::size_t records) {
+    frames_.consume(bytes);
+    batch_start_ = next_start_;
+    next_start_ = bytes == frame.size() ? 0 : next_start_ + static_cast<std::int64_t>(records);
+  }
+
   Input<char> frames_;
   ReusedOutput<T> output_;
+  // How many records of its frame come before the latest batch, and before the next one.
+  std::int64_t batch_start_ = 0;
+  std::int64_t next_start_ = 0;
 };
 
 // Encodes a stream of records into frames. Where a frame ends depends on the records alone, and not

@@ -157,6 +157,8 @@ class CombineTable final : public Table {
     return out.batch();
   }
 
+  [[nodiscard]] bool combines_values() const override { return true; }
+
  private:
   static constexpr std::size_t kTrialBytes = std::size_t{3} << 20;
   static constexpr std::size_t kUncombinedRecords = std::size_t{2} << 20;
@@ -186,11 +188,16 @@ class CombineTable final : public Table {
         __builtin_prefetch(combiners + number[i], 1);
       for (Pair& pair : pairs) {
         __builtin_prefetch(combiners + number[KeyBatch::kLookAhead], 1);
-        if (const std::size_t at = *number++; kSums || at < size) {
-          merge(combiners[at], pair.second);
-        } else {
-          combiners_.emplace_back(first(pair.second));
-          ++size;
+        try {
+          if (const std::size_t at = *number++; kSums || at < size) {
+            merge(combiners[at], pair.second);
+          } else {
+            combiners_.emplace_back(first(pair.second));
+            ++size;
+          }
+        } catch (...) {
+          input.blame(&pair);
+          throw;
         }
       }
       if (chunks_.finish_chunk() && bytes() > limit) return false;

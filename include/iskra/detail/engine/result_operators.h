@@ -20,11 +20,16 @@ template <class T, class F>
 StreamPtr apply_to_partition(const Compute& compute) {
   F f = load_function<F>(compute);
   Records<Owned<T>> records = open_owned<T>(compute);
-  if constexpr (std::is_void_v<decltype(f(records))>) {
-    f(records);
-  } else {
-    compute.task().result().write(owned_result([&]() -> decltype(auto) { return f(records); },
-                                               ViewGuard::Mode::kWholePartition));
+  try {
+    if constexpr (std::is_void_v<decltype(f(records))>) {
+      f(records);
+    } else {
+      compute.task().result().write(owned_result([&]() -> decltype(auto) { return f(records); },
+                                                 ViewGuard::Mode::kWholePartition));
+    }
+  } catch (...) {
+    records.blame_up_to_current();
+    throw;
   }
   return nullptr;
 }

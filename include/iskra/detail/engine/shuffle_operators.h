@@ -89,9 +89,14 @@ void write_some_pairs(Input<T>& input, ShufflePartitioner<K>& partitioner, Block
                       std::size_t most) {
   for (std::span<T> batch; most > 0 && !(batch = input.peek()).empty();) {
     batch = batch.first(std::min({batch.size(), most, KeyBatch::kSize}));
-    partitioner.for_each(batch, [&](const T& pair, std::uint32_t partition) {
-      out.add(partition, [&](Writer& frame) { frame.write(pair); });
-    });
+    try {
+      partitioner.for_each(batch, [&](const T& pair, std::uint32_t partition) {
+        out.add(partition, [&](Writer& frame) { frame.write(pair); });
+      });
+    } catch (...) {
+      input.blame(batch.data(), batch.size());
+      throw;
+    }
     input.consume(batch.size());
     most -= batch.size();
   }
@@ -146,6 +151,7 @@ class AuditedPairs final : public Stream {
     for (const T& pair : batch) audit_.see(pair.first);
     return {batch.data(), batch.size()};
   }
+  Stream* trace(Trace& /*trace*/) override { return input_.traced(); }
 
  private:
   Input<T> input_;

@@ -28,6 +28,23 @@ struct RawBatch {
   std::size_t size = 0;
 };
 
+// The search for the place in a file from which some records came. It runs only after an error, and
+// goes upstream from one Stream to the next; engine/failure_trace.h has an example.
+struct Trace {
+  void shift(std::int64_t records) {
+    first += records;
+    last += records;
+  }
+
+  // The positions of the records in the latest batch of the stream that is asked. In a stream of
+  // frames they count the records of the latest frame, and not its bytes.
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+  // Whether an operator on the way holds records back, so that any before `last` may be the cause.
+  bool is_upper_bound = false;
+  std::string place;  // The answer, such as "sales.csv, line 7".
+};
+
 // A partition, pulled in batches. The consumer may move from a batch's records, which live until
 // its next pull. An empty batch is the end, and nothing pulls after it.
 //
@@ -36,6 +53,11 @@ class Stream {
  public:
   virtual ~Stream() = default;
   virtual RawBatch next() = 0;
+
+  // Says where some records of the latest batch came from. An operator changes the positions to
+  // those in its input's latest batch, and returns that input. A reader of a file sets the place,
+  // and returns null. A stream that cannot know only returns null, and never guesses.
+  virtual Stream* trace(Trace& /*trace*/) { return nullptr; }
 };
 using StreamPtr = std::unique_ptr<Stream>;
 
@@ -47,6 +69,7 @@ std::unique_ptr<Base> make_new(Arguments&&... arguments) {
 }
 
 class BlockWriter;
+class FailureTrace;
 struct PlanNode;
 
 class Task : public TaskContext {
@@ -100,6 +123,11 @@ class Task : public TaskContext {
   // again. What a cached block adds as it is built still counts.
   virtual void discard_accumulator_updates() {}
 
+  // ---- Errors
+
+  // What finds the operation and the input that an error comes from, or null if nothing does.
+  virtual FailureTrace* failure_trace() { return nullptr; }
+
   // ---- Cancellation. It is checked for each batch, so the check is not a virtual call.
 
   [[nodiscard]] bool is_interrupted() const final { return cancelled_; }
@@ -135,6 +163,11 @@ class Task : public TaskContext {
   std::atomic<bool> cancelled_{false};
   std::size_t batch_limit_;
 };
+
+// Says that the exception which is being handled comes from `count` records of the latest batch of
+// `input`, from the position `first` on. Call it in a catch block. `input` may be null.
+[[gnu::cold]] void blame_records(Task& task, Stream* input, std::int64_t first, std::size_t count,
+                                 bool is_upper_bound) noexcept;
 
 // One partition of one node of the plan, as its operator is asked to compute it. It is a cheap
 // handle, which a stream may copy and keep.

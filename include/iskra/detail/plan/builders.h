@@ -8,6 +8,7 @@
 #include <iskra/detail/engine/join_table.h>
 #include <iskra/detail/engine/map_operators.h>
 #include <iskra/detail/engine/result_operators.h>
+#include <iskra/detail/plan/function_checks.h>
 #include <iskra/detail/plan/narrow_nodes.h>
 #include <iskra/detail/plan/stateless.h>
 
@@ -94,7 +95,6 @@ struct AsKey {
 // the record were moved into the pair, so in that case the record is copied.
 template <class T, class F>
 auto keyed_by(const Rdd<T>& rdd, const UserCall& call, const F& f) {
-  check_shippable<F>();
   const auto add_key = [](F& key_of, T& record) {
     using K = Plain<decltype(key_of(std::as_const(record)))>;
     if constexpr (kBorrows<K> && (std::is_copy_constructible_v<T> || !may_hide_views<K>())) {
@@ -152,11 +152,17 @@ PartitionerPtr choose(const Partitioning<K>& asked, const std::vector<NodePtr>& 
 template <class T>
 NodePtr partitioned_input(const Rdd<T>& rdd, const UserCall& call,
                           const PartitionerPtr& partitioner) {
-  check_serializable<T>();
   const NodePtr& node = Access::node(rdd);
-  if (is_partitioned_by(node, partitioner)) return node;
-  return shuffle_writer(node, call, Registered<&write_pairs<T>>::kId, partitioner,
-                        partitioner->partitions());
+  // The compiler reports each type once, so a bad key is refused by itself and not in its pair.
+  if constexpr (kSerializable<typename T::first_type>) {
+    check_serializable<T>();
+    if (is_partitioned_by(node, partitioner)) return node;
+    return shuffle_writer(node, call, Registered<&write_pairs<T>>::kId, partitioner,
+                          partitioner->partitions());
+  } else {
+    check_serializable<Owned<typename T::first_type>>();
+    return node;
+  }
 }
 
 // A shuffle without a partitioner, whose writer chooses each record's partition by itself.
@@ -181,8 +187,13 @@ auto combined(const Rdd<T>& rdd, const UserCall& call, const Create& create,
   using K = Owned<typename T::first_type>;
   using C = Owned<Plain<CallResult<Create, Owned<typename T::second_type>>>>;
   using Combiner = CombineTable<T, C, Create, MergeValue, MergeCombiners>;
-  check_hashable<K>();
-  const FunctionId open = Registered<&Combiner::open>::kId;
+  // After a refusal, the table's code would only add more errors.
+  FunctionId open = FunctionId::kNone;
+  FunctionId write = FunctionId::kNone;
+  if constexpr (check_hashable<K>()) {
+    open = Registered<&Combiner::open>::kId;
+    write = Registered<&Combiner::write_combined>::kId;
+  }
   const auto arguments = [&](bool input_is_combined) {
     return typename Combiner::Arguments{create, merge_value, merge_combiners, input_is_combined}
         .encode();
@@ -193,8 +204,8 @@ auto combined(const Rdd<T>& rdd, const UserCall& call, const Create& create,
                                                     arguments(false), kKeepsPartitioner));
   }
   map_side = map_side && !is_partitioned_by(input, partitioner);
-  input = map_side ? shuffle_writer(input, call, Registered<&Combiner::write_combined>::kId,
-                                    partitioner, partitioner->partitions(), arguments(false))
+  input = map_side ? shuffle_writer(input, call, write, partitioner, partitioner->partitions(),
+                                    arguments(false))
                    : partitioned_input(rdd, call, partitioner);
   return Access::rdd<std::pair<K, C>>(
       keyed_node({input}, call, NodeKind::kAggregation, open, arguments(map_side), partitioner));
@@ -212,11 +223,17 @@ auto aggregated(const Rdd<T>& rdd, const UserCall& call, const C& zero, const Ad
   return combined(rdd, call, iskra::bind(start, zero, add), add, merge, partitioner);
 }
 
+template <class T, class K>
+concept HasKey = IsPair<T> && std::is_same_v<K, Owned<typename T::first_type>>;
+
+// Stops the compilation, with advice, unless each T is a pair with the key K. It returns whether
+// they are.
 template <class K, class... T>
-constexpr void check_same_keys() {
-  static_assert((IsPair<T> && ...), "Iskra: this operation needs RDDs of std::pair.");
-  static_assert((std::is_same_v<K, Owned<typename T::first_type>> && ...),
-                "Iskra: the RDDs must have the same key type; convert one side's keys with map.");
+constexpr bool check_same_keys() {
+  static_assert((HasKey<T, K> && ...),
+                "Iskra: the RDDs must all be of std::pair, and have the same key type. Convert one "
+                "side with map or key_by.");
+  return (HasKey<T, K> && ...);
 }
 
 template <class K, class... T>
@@ -232,12 +249,15 @@ auto grouped(const UserCall& call, const Partitioning<K>& asked, const Rdd<T>&..
 template <JoinKind Kind, class K, class Left, class Right>
 auto joined(const UserCall& call, const Partitioning<K>& asked, const Rdd<Left>& left,
             const Rdd<Right>& right) {
-  check_same_keys<K, Left, Right>();
-  using Join = JoinOperator<Kind, Left, Right>;
-  const PartitionerPtr partitioner = choose(asked, {Access::node(left), Access::node(right)});
-  return Access::rdd<typename Join::Out>(join_node(
-      {partitioned_input(left, call, partitioner), partitioned_input(right, call, partitioner)},
-      call, Registered<&Join::open>::kId, Join::kShape, partitioner));
+  if constexpr (!check_same_keys<K, Left, Right>()) {
+    return left;
+  } else {
+    using Join = JoinOperator<Kind, Left, Right>;
+    const PartitionerPtr partitioner = choose(asked, {Access::node(left), Access::node(right)});
+    return Access::rdd<typename Join::Out>(join_node(
+        {partitioned_input(left, call, partitioner), partitioned_input(right, call, partitioner)},
+        call, Registered<&Join::open>::kId, Join::kShape, partitioner));
+  }
 }
 
 template <JoinKind Kind, class Large, class Small>

@@ -56,6 +56,10 @@ template <class F, class... Own, class Argument, class... Values>
 inline constexpr bool kIsStateless<Bound<F, Own...>, Argument, Values...> =
     kIsStateless<F, Argument, Own..., Values...>;
 
+// A pointer to a data member only reads.
+template <class Pointer, class Argument>
+inline constexpr bool kIsStateless<MemberAt<Pointer>, Argument> = true;
+
 // A function or a member that iskra::fn names can keep state only in bound values.
 template <auto Function, class Argument, class... Values>
   requires(!std::is_class_v<decltype(Function)>)

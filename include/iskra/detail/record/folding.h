@@ -229,6 +229,16 @@ C as_total(R&& result) {
   }
 }
 
+// Stops the compilation if a function F that cannot change its total in place returns nothing. It
+// returns whether F has a Result.
+template <class F, class Result>
+constexpr bool check_returns_total() {
+  static_assert(!std::is_void_v<Result>,
+                "Iskra: a function that combines two values must return the result, or take its "
+                "first argument as a plain reference (T&) and change it.");
+  return !std::is_void_v<Result>;
+}
+
 // Folds `value` into `total` with a function that returns the new total, or changes it in place.
 template <class F, class C, class V>
 [[gnu::always_inline]] inline void fold_into(F& f, C& total, V&& value) {
@@ -241,9 +251,7 @@ template <class F, class C, class V>
   } else if constexpr (AddsDurations<std::remove_const_t<F>, C, Value>) {
     total = C(add_integers(total.count(), value.count()));
   } else if constexpr (std::is_invocable_v<F&, C&&, V&&>) {
-    static_assert(!std::is_void_v<std::invoke_result_t<F&, C&&, V&&>>,
-                  "Iskra: a function that combines two values must return the result, or take its "
-                  "first argument as a plain reference (T&) and change it.");
+    check_returns_total<F, std::invoke_result_t<F&, C&&, V&&>>();
     total = as_total<C, Value>(owned_result([&]() -> decltype(auto) {
       return call_checked(f, std::move(total), std::forward<V>(value));
     }));

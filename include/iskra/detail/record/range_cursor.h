@@ -20,6 +20,17 @@ struct Maybe {
   std::optional<T> value;
 };
 
+// Stops the compilation, with advice, unless the result R of a function can be read as a range. It
+// returns whether R can. `Function` has the compiler repeat the advice for each function.
+template <class R, class Function = void>
+constexpr bool check_range() {
+  constexpr bool kIsRange = IsOptional<std::remove_cvref_t<R>> || std::ranges::input_range<R>;
+  static_assert(kIsRange,
+                "Iskra: this function must return a range: a container, a view, a std::optional or "
+                "an iskra::Generator. To return one record for each record, use map.");
+  return kIsRange;
+}
+
 // What a function returned, as a range that can be held while it is read.
 template <class R>
 auto hold_range(R&& result) {
@@ -28,9 +39,7 @@ auto hold_range(R&& result) {
   } else if constexpr (std::is_lvalue_reference_v<R>) {
     return std::ranges::ref_view(result);
   } else {
-    static_assert(std::ranges::input_range<R>,
-                  "Iskra: this function must return a range: a container, a view, a std::optional "
-                  "or an iskra::Generator.");
+    check_range<R>();
     return std::remove_cvref_t<R>(std::forward<R>(result));
   }
 }
@@ -44,10 +53,9 @@ using RangeElement = Plain<std::ranges::range_value_t<HeldRange<R>>>;
 template <class Range>
 concept IsStored = IsSequence<Plain<Range>> || kIsInstance<Range, Maybe>;
 
-// Checks that a function can travel, and that the range it returns does not read a destroyed copy.
+// Checks that the range which a function returns does not read a destroyed copy.
 template <class F, class T, class Range>
 constexpr void check_range_function() {
-  check_shippable<F>();
   if constexpr (ReadsElsewhere<Range> && !ReadsPieces<Range>) {
     static_assert(!kCopiesRecord<F, T, CallResult<F, T>>,
                   "Iskra: this function takes its record by value and returns a view, which would "

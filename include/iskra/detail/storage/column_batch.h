@@ -40,6 +40,11 @@ class ColumnBatches {
   virtual ~ColumnBatches() = default;
   // The batch is valid until the next call. One without rows is the end.
   virtual ColumnBatch next() = 0;
+
+  // How many rows come before the latest batch, whether they have passed `where` or not.
+  [[nodiscard]] virtual std::int64_t rows_before_batch() const = 0;
+  // Answers a trace whose positions count the rows in that way.
+  virtual void trace_to_rows(Trace& trace) const = 0;
 };
 
 template <class Field>
@@ -104,14 +109,24 @@ class ColumnStream final : public Stream {
     const std::size_t count = std::min({output_.start(), batch_.rows.size(), fitting});
     Buffer<T>& records = output_.records();
     while (records.size() < count) records.emplace_back();
-    load_records(batch_.columns, batch_.rows.first(count), records.data());
+    given_rows_ = batch_.rows.first(count);
+    load_records(batch_.columns, given_rows_, records.data());
     batch_.rows = batch_.rows.subspan(count);
     return output_.finish(count, count * batch_.longest_row);
+  }
+
+  Stream* trace(Trace& trace) override {
+    trace.first = given_rows_[static_cast<std::size_t>(trace.first)];
+    trace.last = given_rows_[static_cast<std::size_t>(trace.last)];
+    trace.shift(batches_->rows_before_batch());
+    batches_->trace_to_rows(trace);
+    return nullptr;
   }
 
  private:
   std::unique_ptr<ColumnBatches> batches_;
   ColumnBatch batch_;
+  std::span<const std::uint32_t> given_rows_;  // Those of `batch_` that were given last.
   ReusedOutput<T> output_;
 };
 
