@@ -92,15 +92,14 @@ class Trail:
             return [0], False
         reader = min(held)
         suspects = self._hidden_before(reader)
-        loops = [each.offset for each in dis.get_instructions(frame.f_code) if _is_loop(each)]
         if id(frame.f_locals.get(".0")) in readers:
             # It is a generator expression over the records, whose first loop fetches them.
-            if instruction != loops[0]:
+            if instruction != _first_loop(frame.f_code):
                 return [reader], _is_own(frame.f_code)
         else:
             suspects.append(reader)
-        # Otherwise the function that was running tells, if just some of the suspects have it.
-        for inner, _ in reversed(frames[depth + (instruction in loops) :]):
+        # Otherwise a function that the frame has called tells, if just some of the suspects have it.
+        for inner, _ in reversed(frames[depth + 1 :]):
             if owners := [each for each in suspects if inner.f_code in _codes(self._links[each])]:
                 return owners, False
         return [each for each in suspects if each] or [0], False
@@ -129,8 +128,8 @@ def _frames_of(error: BaseException) -> list[tuple[FrameType, int]]:
     return frames
 
 
-def _is_loop(instruction: dis.Instruction) -> bool:
-    return instruction.opname == "FOR_ITER"
+def _first_loop(code: CodeType) -> int:
+    return next(each.offset for each in dis.get_instructions(code) if each.opname == "FOR_ITER")
 
 
 def _is_own(code: CodeType) -> bool:
