@@ -98,7 +98,7 @@ class Trail:
                 return [reader], _is_own(frame.f_code)
         else:
             suspects.append(reader)
-        # Otherwise a function that the frame has called tells, if just some of the suspects have it.
+        # Otherwise a function that the frame has called tells, if it belongs to a suspect.
         for inner, _ in reversed(frames[depth + 1 :]):
             if owners := [each for each in suspects if inner.f_code in _codes(self._links[each])]:
                 return owners, False

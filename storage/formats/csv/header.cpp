@@ -117,11 +117,11 @@ std::string header_remedy(CsvRows& rows, const CsvReadArguments& arguments,
   };
   const std::vector<Column>& columns = arguments.query.row.children;
   if (std::ranges::all_of(columns, is_named)) return "; rename all but one of them in the file";
-  const std::string rename =
+  std::string remedy =
       "; give the field the name of one of these, or name the columns to read with the option "
       "columns";
-  if (std::ranges::any_of(columns, is_named)) return rename;
-  return rename + ". If the file has no header, set header to false";
+  if (std::ranges::any_of(columns, is_named)) return remedy;
+  return remedy + ". If the file has no header, set header to false";
 }
 
 CsvLayout layout_by_header(CsvRows& rows, const CsvReadArguments& arguments,
