@@ -5,6 +5,7 @@ iskra_library(scheduler
           journal/earlier_tasks.cpp
           scheduler/executors/decommissioner.cpp scheduler/executors/executor_table.cpp
           scheduler/failure_policy.cpp scheduler/jobs/job.cpp scheduler/jobs/join_planner.cpp
+          scheduler/jobs/progress_tracker.cpp scheduler/jobs/shuffle_input.cpp
           scheduler/jobs/stage_graph.cpp scheduler/jobs/task_planner.cpp
           scheduler/outputs/block_tracker.cpp scheduler/outputs/broadcast_sources.cpp
           scheduler/outputs/location_log.cpp scheduler/outputs/output_tracker.cpp
@@ -26,6 +27,7 @@ iskra_library(driver
           rdd/plan_text.cpp rdd/sampling.cpp rdd/save.cpp
           rdd/sources.cpp rdd/statistics.cpp report/monitor.cpp
           report/reporter.cpp report/secret_patterns.cpp report/secrets.cpp report/translator.cpp
+          report/stage_counts.cpp
           saves.cpp session.cpp
   LINKS iskra_scheduler iskra_ui iskra_bundle iskra_access iskra_kube iskra_storage iskra_engine
         iskra_core iskra_base Threads::Threads fmt::fmt nlohmann_json::nlohmann_json

@@ -45,6 +45,9 @@ TaskOutcome outcome_of(wire::TaskEnd& report) {
   for (int i = 0; i < std::min(in.filled_blocks_size(), in.block_bytes_size()); ++i) {
     success.partition_bytes.emplace_back(in.filled_blocks(i), in.block_bytes(i));
   }
+  if (in.block_rows_size() == std::ssize(success.partition_bytes)) {
+    success.partition_rows.assign(in.block_rows().begin(), in.block_rows().end());
+  }
   for (wire::BlockUse& use : *in.mutable_blocks()) success.blocks.push_back(use_of(use));
   if (in.has_copy()) {
     success.copy = {AttemptId{in.copy().attempt()}, in.copy().size(), in.copy().digest()};
@@ -56,11 +59,11 @@ TaskOutcome outcome_of(wire::TaskEnd& report) {
 
 TaskEnded to_event(wire::TaskEnd& report) {
   const wire::Metrics& metrics = report.metrics();
-  TaskEnded event{
-      AttemptId{report.attempt()},
-      outcome_of(report),
-      {metrics.thread(), metrics.local_bytes(), metrics.remote_bytes(), metrics.other_node_bytes(),
-       metrics.written_bytes(), metrics.spilled_bytes(), metrics.peak_memory_bytes()}};
+  TaskEnded event{AttemptId{report.attempt()},
+                  outcome_of(report),
+                  {metrics.thread(), metrics.local_bytes(), metrics.remote_bytes(),
+                   metrics.other_node_bytes(), metrics.written_bytes(), metrics.spilled_bytes(),
+                   metrics.peak_memory_bytes(), metrics.input_rows(), metrics.saved_rows()}};
   for (const wire::CachedBlock& block : report.gone()) event.gone.push_back(copy_of(block));
   event.last_started = report.last_started();
   return event;

@@ -1,6 +1,7 @@
 #include "driver/driver.h"
 
 #include "core/base/log.h"
+#include "driver/job_scope.h"
 #include "engine/running_task.h"
 
 namespace iskra::detail {
@@ -39,6 +40,16 @@ void Driver::use_journal(std::function<void(RecordTask)> record, std::string fol
 void Driver::announce(const Notice& notice) {
   const std::lock_guard lock(mutex_);
   for (const Listener& listener : listeners_) listener(last_step_, notice);
+}
+
+void Driver::announce_totals(const std::vector<AccumulatorUpdate>& updates) {
+  std::set<AccumulatorId> seen;
+  for (const AccumulatorUpdate& update : updates) {
+    if (!seen.insert(update.id).second) continue;
+    if (const std::optional<AccumulatorSummary> total = summarize_accumulator(update.id)) {
+      announce(AccumulatorChanged{update.id, total->site, total->value});
+    }
+  }
 }
 
 Time Driver::now() const {
@@ -86,7 +97,9 @@ JobId Driver::submit(Plan plan, std::vector<int> partitions, std::vector<Finishe
     outcome = FinishJob{job, refusal_->reason, refusal_->cancelled};
     return job;
   }
-  JobSubmitted submitted{std::make_shared<Plan>(std::move(plan)), std::move(partitions)};
+  JobSubmitted submitted{std::make_shared<Plan>(std::move(plan)),
+                         std::move(partitions),
+                         {job_group(), job_description(), is_python_}};
   if (earlier.empty()) {
     step(std::move(submitted));
   } else {

@@ -23,7 +23,8 @@ using Listener = std::function<void(Time, const Notice&)>;
 
 class Driver {
  public:
-  explicit Driver(const SchedulerLimits& limits) : scheduler_(limits) {}
+  explicit Driver(const SchedulerLimits& limits, bool is_python = false)
+      : is_python_(is_python), scheduler_(limits) {}
 
   void add_listener(Listener listener);
 
@@ -36,8 +37,12 @@ class Driver {
   // Gives the listeners a notice that does not come from the scheduler.
   void announce(const Notice& notice);
 
+  // Tells the listeners the totals of the accumulators to which these updates have been added.
+  void announce_totals(const std::vector<AccumulatorUpdate>& updates);
+
   // Starts a job, and returns the id that it gives the plan. Every submitted job must be awaited.
-  // `earlier` are the tasks that earlier runs have finished of its stages.
+  // `earlier` are the tasks that earlier runs have finished of its stages. The job gets the calling
+  // thread's group and description.
   JobId submit(Plan plan, std::vector<int> partitions, std::vector<FinishedTask> earlier = {});
 
   // Blocks until the job has ended, and returns its outcome. Call it once for each job.
@@ -100,6 +105,7 @@ class Driver {
   static void carry_out(LogInternalError& command);
 
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const bool is_python_;
   std::atomic<Time> paused_{Time{0}};  // How long the process has been frozen in all.
 
   std::mutex mutex_;  // Guards everything below.

@@ -8,6 +8,11 @@ std::string& job_group() {
   return group;
 }
 
+std::string& job_description() {
+  thread_local std::string description;
+  return description;
+}
+
 JobScope*& JobScope::current() {
   thread_local JobScope* scope = nullptr;
   return scope;

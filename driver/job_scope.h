@@ -12,6 +12,8 @@ namespace iskra::detail {
 
 // The calling thread's job group, which its later jobs belong to. It is empty if none is set.
 std::string& job_group();
+// What the UI says of the calling thread's later jobs, beside their actions. Only Python sets it.
+std::string& job_description();
 
 // Tracks the jobs of one asynchronous action, which the action's thread runs one after another, so
 // that other threads can cancel the action or wait for it. The AsyncAction

@@ -74,7 +74,7 @@ Session::Session(const std::optional<JobAttempt>& attempt, Settings&& settings,
       journal_(settings_.resume_dir.empty()
                    ? nullptr
                    : std::make_shared<Journal>(settings_, script, attempt)),
-      driver_(std::make_shared<Driver>(limits_of(settings_, journal_.get()))),
+      driver_(std::make_shared<Driver>(limits_of(settings_, journal_.get()), script.has_value())),
       reporter_(std::make_shared<Reporter>(settings_, isatty(STDERR_FILENO) != 0)),
       variables_(settings_.local_dir,
                  [driver = driver_](BroadcastId id) { driver->drop_broadcast(id); }),
@@ -237,6 +237,7 @@ std::vector<std::string> Session::run(Plan plan, std::vector<int> partitions, Jo
       add_on_driver(update.id, update.total);
     }
   }
+  driver_->announce_totals(outcome.accumulators);
   bad_rows_.add(bad_row_reports);
   if (outcome.error && outcome.cancelled) throw JobCancelled(*outcome.error);
   if (outcome.error && outcome.input_changed) throw InputChanged(*outcome.error);

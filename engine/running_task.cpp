@@ -27,6 +27,7 @@ struct AccumulatorEntry {
   const SharedVariables* owner;
   std::unique_ptr<AccumulatorCell> cell;
   std::string initial;
+  std::string site;
 };
 
 struct Variables {
@@ -113,11 +114,12 @@ BroadcastId SharedVariables::add_broadcast(std::string_view bytes, std::uint64_t
 }
 
 AccumulatorId SharedVariables::add_accumulator(std::unique_ptr<AccumulatorCell> cell,
-                                               std::string initial) {
+                                               std::string initial, std::string site) {
   cell->merge(initial);
   return with_variables([&](Variables& all) {
     const AccumulatorId id = take_next(all.next_accumulator);
-    all.accumulators.emplace(id, AccumulatorEntry{this, std::move(cell), std::move(initial)});
+    all.accumulators.emplace(
+        id, AccumulatorEntry{this, std::move(cell), std::move(initial), std::move(site)});
     return id;
   });
 }
@@ -193,6 +195,16 @@ std::string take_accumulator_value(AccumulatorId id) {
     return value;
   });
 }
+
+std::optional<AccumulatorSummary> summarize_accumulator(AccumulatorId id) {
+  return with_variables([&](Variables& all) -> std::optional<AccumulatorSummary> {
+    const auto found = all.accumulators.find(id);
+    if (found == all.accumulators.end() || found->second.site.empty()) return std::nullopt;
+    return AccumulatorSummary{found->second.site, found->second.cell->summary()};
+  });
+}
+
+std::string shortest_text(double number) { return fmt::format("{}", number); }
 
 void reset_accumulator(AccumulatorId id) {
   if (running != nullptr) throw UsageError("a task can add to an accumulator, but not reset it");

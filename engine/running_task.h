@@ -50,7 +50,9 @@ class SharedVariables {
 
   // `footprint` is about how much memory the decoded value takes. Throws IoError.
   BroadcastId add_broadcast(std::string_view bytes, std::uint64_t footprint);
-  AccumulatorId add_accumulator(std::unique_ptr<AccumulatorCell> cell, std::string initial);
+  // `site` is the user's call that has made it. The engine's own accumulators have none.
+  AccumulatorId add_accumulator(std::unique_ptr<AccumulatorCell> cell, std::string initial,
+                                std::string site = {});
 
  private:
   BlobStore blobs_;
@@ -63,6 +65,13 @@ Fingerprint fingerprint_of_broadcasts();
 
 // Returns an accumulator's encoded value on the driver and clears it, both at once.
 std::string take_accumulator_value(AccumulatorId id);
+
+struct AccumulatorSummary {
+  std::string site;
+  std::string value;  // See AccumulatorCell::summary.
+};
+// Returns what the UI shows of an accumulator, or nothing unless it was made with a site.
+std::optional<AccumulatorSummary> summarize_accumulator(AccumulatorId id);
 
 struct EncodedBroadcast {
   std::shared_ptr<const Blob> bytes;  // Null if the broadcast was destroyed.

@@ -47,6 +47,21 @@ class OneFrame final : public Stream {
   std::string_view frame_;
 };
 
+class CountedRows final : public Stream {
+ public:
+  CountedRows(StreamPtr stream, std::uint64_t& count) : stream_(std::move(stream)), count_(count) {}
+
+  RawBatch next() override {
+    const RawBatch batch = stream_->next();
+    count_ += batch.rows;
+    return batch;
+  }
+
+ private:
+  StreamPtr stream_;
+  std::uint64_t& count_;
+};
+
 // Opens all that the partition reads through its narrow dependencies from `first` up to `end`.
 StreamPtr concatenate(const Compute& compute, int first, int end) {
   Task& task = compute.task();
@@ -103,6 +118,10 @@ StreamPtr Compute::open(int dependency) const {
 StreamPtr concatenate_parents(const Compute& compute) {
   const auto [first, end] = dependencies_read(*compute.node().definition, compute.partition());
   return concatenate(compute, first, end);
+}
+
+StreamPtr count_rows(StreamPtr stream, std::uint64_t& count) {
+  return stream ? std::make_unique<CountedRows>(std::move(stream), count) : nullptr;
 }
 
 StreamPtr split_frame(const Compute& compute) {

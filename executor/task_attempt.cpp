@@ -105,6 +105,8 @@ wire::TaskEnd TaskAttempt::run() noexcept {
   metrics().set_thread(kThread);
   metrics().set_written_bytes(written_bytes_);
   metrics().set_spilled_bytes(spilled_bytes_);
+  metrics().set_input_rows(input_rows);
+  metrics().set_saved_rows(saved_rows);
   metrics().set_peak_memory_bytes(recent_peak_memory());
   blocks_.list_gone(outcome_);
   return std::move(outcome_);
@@ -155,6 +157,7 @@ void TaskAttempt::succeed() {
     for (const auto& [block, bytes] : map_output_->block_bytes()) {
       finished_.add_filled_blocks(block);
       finished_.add_block_bytes(bytes);
+      finished_.add_block_rows(map_output_->rows(block));
     }
     if (!launch_.copy_folder().empty()) keep_copy();
   }
@@ -198,11 +201,20 @@ StreamPtr TaskAttempt::compute(const PlanNode& node, int partition) {
 }
 
 StreamPtr TaskAttempt::open(const PlanNode& node, int partition) {
-  if (!node.is_cached()) return compute(node, partition);
-  const auto encode = [&] {
-    return function_at<Adapter>(node.format.encode)(*this, compute(node, partition));
+  const auto build = [&] {
+    const NodeKind kind = node.definition->kind;
+    const bool is_source = kind == NodeKind::kSource || kind == NodeKind::kCheckpointSource;
+    return is_source ? count_rows(compute(node, partition), input_rows) : compute(node, partition);
   };
-  return function_at<Adapter>(node.format.decode)(*this, blocks_.open(node, partition, encode));
+  if (!node.is_cached()) return build();
+  bool was_built = false;
+  const auto encode = [&] {
+    was_built = true;
+    return function_at<Adapter>(node.format.encode)(*this, build());
+  };
+  StreamPtr records =
+      function_at<Adapter>(node.format.decode)(*this, blocks_.open(node, partition, encode));
+  return was_built ? std::move(records) : count_rows(std::move(records), input_rows);
 }
 
 StreamPtr TaskAttempt::open_shuffle(const PlanNode& writer, int reduce_partition) {

@@ -1,4 +1,5 @@
 // The methods of Context that do not depend on a record's type. Most forward to its Session.
+#include <fmt/core.h>
 #include <iskra/context.h>
 
 #include <cerrno>
@@ -50,17 +51,22 @@ detail::BroadcastId Context::add_broadcast(std::string_view bytes, std::size_t f
 }
 
 detail::AccumulatorId Context::add_accumulator(std::unique_ptr<detail::AccumulatorCell> cell,
-                                               std::string initial) const {
+                                               std::string initial, CallSite site) const {
   detail::check_on_driver("an accumulator was made");
-  return session_->variables().add_accumulator(std::move(cell), std::move(initial));
+  const std::string_view file = site.file_name();
+  return session_->variables().add_accumulator(
+      std::move(cell), std::move(initial),
+      fmt::format("{}:{}", file.substr(file.rfind('/') + 1), site.line()));
 }
 
-LongAccumulator Context::long_accumulator() const {
-  return LongAccumulator(accumulator(std::pair<std::int64_t, std::int64_t>(), detail::AddFields{}));
+LongAccumulator Context::long_accumulator(CallSite site) const {
+  return LongAccumulator(
+      accumulator(std::pair<std::int64_t, std::int64_t>(), detail::AddFields{}, site));
 }
 
-DoubleAccumulator Context::double_accumulator() const {
-  return DoubleAccumulator(accumulator(std::pair<double, std::int64_t>(), detail::AddFields{}));
+DoubleAccumulator Context::double_accumulator(CallSite site) const {
+  return DoubleAccumulator(
+      accumulator(std::pair<double, std::int64_t>(), detail::AddFields{}, site));
 }
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static): Spark has these on its context.

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "driver/report/translator.h"
+#include "ui/model/remedies.h"
 #include "ui/model/skew.h"
 
 namespace iskra::detail {
@@ -42,14 +44,37 @@ void Reporter::notice(Time now, const Notice& notice) {
 
 Progress Reporter::progress() {
   const std::lock_guard lock(mutex_);
+  counts_.fill_in(progress_);
   progress_.executors = static_cast<int>(executors_.size());
   return progress_;
 }
 
+void Reporter::on(const JobStarted& notice) {
+  is_python_ = notice.labels.is_python;
+  counts_.add_job(notice);
+}
+
 void Reporter::on(const StageStarted& notice) {
   stages_[notice.stage] = {notice.name, now_, now_, notice.tasks};
-  ++progress_.stages;
-  progress_.tasks += notice.tasks;
+  counts_.set_missing(notice.stage, notice.tasks);
+}
+
+void Reporter::on(const SkewFound& notice) {
+  Stage& stage = stages_.at(notice.stage);
+  if (ui::is_large(ui::record_of(notice))) return warn_of_skew(notice, stage);
+  stage.small_skew = notice;
+}
+
+void Reporter::on(const OutputLost& notice) {
+  counts_.set_missing(notice.stage, notice.missing);
+  log(lines_ ? LogLevel::kInfo : LogLevel::kDebug, "stage {} has lost the output of {} partition{}",
+      raw(notice.stage), notice.partitions.size(), notice.partitions.size() == 1 ? "" : "s");
+  const auto running = stages_.find(notice.stage);
+  if (running == stages_.end()) return;
+  Stage& stage = running->second;
+  stage.tasks = std::max(stage.tasks, notice.missing);
+  stage.done = stage.tasks - notice.missing;
+  stage.restored = std::min(stage.restored, stage.done);
 }
 
 void Reporter::on(const TasksPlanned& notice) const {
@@ -61,50 +86,53 @@ void Reporter::on(const StageEnded& notice) {
   Stage stage = std::move(stages_.extract(notice.stage).mapped());
   if (bars_) draw_bars();
   if (!notice.complete) return;
-  ++progress_.stages_done;
+  counts_.complete(notice.stage);
   if (lines_) log_summary(notice.stage, stage);
   if (stage.failed != 0) {
     log(LogLevel::kWarn, "stage {} retried {} failed attempt{}; the first: {}", raw(notice.stage),
         stage.failed, stage.failed == 1 ? "" : "s", stage.first_error);
   }
-  warn_of_skew(notice.stage, stage);
 }
 
 void Reporter::on(const TaskStarted& notice) {
-  ++stages_.at(notice.stage).running;
+  Stage& stage = stages_.at(notice.stage);
+  ++stage.running;
+  if (stage.small_skew && !stage.skewed_attempt &&
+      ui::covers(notice, stage.small_skew->partition)) {
+    stage.skewed_attempt = {notice.attempt, now_};
+  }
   if (!notice.speculative) return;
   log(LogLevel::kInfo, "stage {} partition {} is slow, and gets a second attempt on executor {}",
       raw(notice.stage), notice.partition, raw(notice.executor));
 }
 
+Reporter::Stage& Reporter::end_attempt(StageId id, AttemptId attempt) {
+  Stage& stage = stages_.at(id);
+  --stage.running;
+  if (stage.skewed_attempt && stage.skewed_attempt->first == attempt) stage.skewed_attempt.reset();
+  return stage;
+}
+
 void Reporter::on(const TaskFinished& notice) {
   if (trace_) trace(notice);
-  Stage& stage = stages_.at(notice.stage);
-  --stage.running;
+  Stage& stage = end_attempt(notice.stage, notice.attempt);
   if (notice.error) {
     if (stage.failed++ == 0) stage.first_error = *notice.error;
     log(LogLevel::kDebug, "stage {} partition {} failed on executor {}: {}", raw(notice.stage),
         notice.partition, raw(notice.executor), *notice.error);
     return;
   }
-  // More tasks finish than were planned if output is lost while the stage runs.
   stage.done += notice.partitions;
   if (notice.restored) stage.restored += notice.partitions;
-  if (stage.done > stage.tasks) {
-    progress_.tasks += stage.done - stage.tasks;
-    stage.tasks = stage.done;
-  }
-  progress_.tasks_done += notice.partitions;
+  counts_.add_done(notice.stage, notice.partitions);
   const TaskMetrics& metrics = notice.metrics;
   stage.totals.local_bytes += metrics.local_bytes;
   stage.totals.remote_bytes += metrics.remote_bytes;
   stage.totals.other_node_bytes += metrics.other_node_bytes;
   stage.totals.spilled_bytes += metrics.spilled_bytes;
-  if (notice.restored) return;
-  stage.input_bytes.emplace_back(metrics.local_bytes + metrics.remote_bytes, notice.partition);
 }
 
-void Reporter::on(const TaskKilled& notice) { --stages_.at(notice.stage).running; }
+void Reporter::on(const TaskKilled& notice) { end_attempt(notice.stage, notice.attempt); }
 
 void Reporter::on(const RolledBack& notice) {
   log(LogLevel::kWarn,
@@ -146,6 +174,12 @@ void Reporter::on(const ExecutorLost& notice) {
 
 void Reporter::on(const Tick& /*notice*/) {
   for (const ExecutorId executor : std::exchange(lost_, {})) executors_.erase(executor);
+  for (auto& [id, stage] : stages_) {
+    if (!stage.small_skew || !stage.skewed_attempt) continue;
+    if (now_ - stage.skewed_attempt->second < Time(ui::kLongSkewedTask)) continue;
+    warn_of_skew(*stage.small_skew, stage);
+    stage.small_skew.reset();
+  }
   if (bars_) return draw_bars();
   for (auto& [id, stage] : stages_) {
     if (!lines_ || now_ - stage.last_line < kLinePeriod) continue;
@@ -185,13 +219,10 @@ void Reporter::log_summary(StageId id, const Stage& stage) const {
       stage.done - stage.restored, seconds(now_ - stage.started), details, stage.name);
 }
 
-void Reporter::warn_of_skew(StageId id, Stage& stage) {
-  const std::optional<Skew> skew = find_skew(std::move(stage.input_bytes));
-  if (!skew) return;
-  log(LogLevel::kWarn,
-      "stage {} ({}) is skewed: partition {} read {} B, and the median is {} B. If a few keys "
-      "cause it, salt them, as reduce_by_key_salted and join_salted do in C++",
-      raw(id), stage.name, skew->partition, skew->bytes, skew->median);
+void Reporter::warn_of_skew(const SkewFound& skew, const Stage& stage) const {
+  log(LogLevel::kWarn, "stage {} ({}) is skewed: partition {} {}. {}", raw(skew.stage), stage.name,
+      skew.partition, ui::describe(ui::record_of(skew)),
+      ui::remedy_for_skew(skew.operation).in(is_python_ ? ui::kPython : ui::kCpp));
 }
 
 void Reporter::draw_bars() const {

@@ -7,7 +7,7 @@
 
 #include "core/settings.h"
 #include "driver/cluster/executor_backend.h"
-#include "driver/scheduler/scheduler_io.h"
+#include "driver/report/stage_counts.h"
 
 namespace iskra::detail {
 
@@ -25,18 +25,24 @@ class Reporter {
     std::string name;
     Time started;
     Time last_line;
-    int tasks = 0;
+    int tasks = 0;  // Of this run of the stage.
     int done = 0;
     int running = 0;
     int failed = 0;
     int restored = 0;  // Of those that are done.
     std::string first_error;
     TaskMetrics totals;
-    // For each task that has succeeded: the shuffle bytes that it read, and its partition.
-    std::vector<std::pair<std::uint64_t, int>> input_bytes;
+    // A skewed partition that is too small to warn of unless its task runs long, and that task's
+    // attempt with the time of its start.
+    std::optional<SkewFound> small_skew;
+    std::optional<std::pair<AttemptId, Time>> skewed_attempt;
   };
 
+  void on(const JobStarted& notice);
+  void on(const JobEnded& notice) { counts_.end_job(notice.job); }
   void on(const StageStarted& notice);
+  void on(const SkewFound& notice);
+  void on(const OutputLost& notice);
   void on(const TasksPlanned& notice) const;
   void on(const StageEnded& notice);
   void on(const TaskStarted& notice);
@@ -52,7 +58,8 @@ class Reporter {
 
   void trace(const TaskFinished& task);
   void log_summary(StageId id, const Stage& stage) const;
-  static void warn_of_skew(StageId id, Stage& stage);
+  void warn_of_skew(const SkewFound& skew, const Stage& stage) const;
+  Stage& end_attempt(StageId id, AttemptId attempt);
   void draw_bars() const;
 
   bool bars_;        // Whether to draw progress bars.
@@ -60,7 +67,9 @@ class Reporter {
   bool trace_;       // Whether to log every task.
   bool in_process_;  // Whether the executor is a part of the driver's process.
   Time now_{0};
-  std::map<StageId, Stage> stages_;
+  bool is_python_ = false;
+  std::map<StageId, Stage> stages_;  // Those that run.
+  StageCounts counts_;
   std::map<ExecutorId, ExecutorJoined> executors_;
   // Lost executors stay in executors_ until the next tick, because the notices that end their tasks
   // come after the loss, and trace() looks the executor up.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "driver/scheduler/planner.h"
 
@@ -14,8 +15,15 @@ namespace {
 // earlier rounds, so a log of them all would grow quadratically.
 constexpr int kMostSkippedStages = 20;
 constexpr std::size_t kMostRddsOfStage = 100;
+constexpr std::size_t kMostStepsOfRdd = 30;
+constexpr std::size_t kLongestLabel = 1000;
 
 }  // namespace
+
+record::SkewFound record_of(const SkewFound& notice) {
+  return {raw(notice.stage), notice.partition, notice.operation,   notice.site,
+          notice.bytes,      notice.rows,      notice.usual_bytes, notice.usual_rows};
+}
 
 // An error as a record holds it. An empty text there means success, so an error never gets one.
 std::string Translator::text_of(const std::optional<std::string>& error) const {
@@ -38,13 +46,23 @@ record::Stage Translator::outline(const Plan& plan, const StageInfo& stage) cons
         raw(node.id), node.definition->operation, node.definition->site,
         secrets_.hidden_in(node.name), node.definition->partitions, kLevels.at(raw(node.level))});
     for (const int parent : node.parents) rdd.parents.push_back(raw(plan.nodes[parent].id));
+    const std::span steps(node.definition->fused_steps);
+    for (const FusedStep& step : steps.last(std::min(steps.size(), kMostStepsOfRdd))) {
+      rdd.steps.push_back({step.id, step.operation, step.site});
+    }
   }
   return result;
 }
 
 Translator::Event Translator::on(const JobStarted& notice) {
   jobs_.insert(notice.job);
-  record::JobStarted job{raw(notice.job)};
+  const auto label = [this](const std::string& text) {
+    return text.empty() ? text : secrets_.hidden_in(text).substr(0, kLongestLabel);
+  };
+  record::JobStarted job{.job = raw(notice.job),
+                         .group = label(notice.labels.group),
+                         .description = label(notice.labels.description),
+                         .language = std::string(notice.labels.is_python ? kPython : kCpp)};
   // Walk back from the job's last stage. A stage runs if a running stage needs it and its output is
   // not complete, and every other stage is skipped.
   std::set<StageId> needed{notice.stages.back().id};
@@ -75,13 +93,21 @@ Translator::Event Translator::on(const TasksPlanned& notice) {
   return record::TasksPlanned{raw(notice.stage), notice.choices};
 }
 
+Translator::Event Translator::on(const OutputLost& notice) {
+  return record::OutputLost{raw(notice.stage), notice.partitions, notice.missing};
+}
+
+Translator::Event Translator::on(const AccumulatorChanged& notice) {
+  return record::AccumulatorChanged{raw(notice.id), notice.site, notice.value};
+}
+
 Translator::Event Translator::on(const StageEnded& notice) {
   return record::StageEnded{raw(notice.stage), notice.complete};
 }
 
 Translator::Event Translator::on(const TaskStarted& notice) {
-  return record::TaskStarted{raw(notice.attempt), raw(notice.stage), notice.partition,
-                             raw(notice.executor), notice.speculative};
+  return record::TaskStarted{raw(notice.attempt),  raw(notice.stage),  notice.partition,
+                             raw(notice.executor), notice.speculative, notice.partitions};
 }
 
 Translator::Event Translator::on(const TaskFinished& notice) const {
@@ -93,7 +119,10 @@ Translator::Event Translator::on(const TaskFinished& notice) const {
                            .shuffle_written_bytes = metrics.written_bytes,
                            .spilled_bytes = metrics.spilled_bytes,
                            .peak_memory_bytes = metrics.peak_memory_bytes,
-                           .partitions = notice.error ? 1 : notice.partitions};
+                           .partitions = notice.error ? 1 : notice.partitions,
+                           .rows_read = metrics.input_rows + metrics.shuffle_read_rows,
+                           .rows_written = metrics.saved_rows + metrics.shuffle_written_rows,
+                           .restored = notice.restored};
 }
 
 Translator::Event Translator::on(const TaskKilled& notice) {
@@ -135,7 +164,9 @@ Translator::Event Translator::on(const RolledBack& notice) {
 }
 
 Translator::Event Translator::on(const Resumed& notice) const {
-  return record::Resumed{secrets_.hidden_in(notice.text), notice.tasks, notice.is_loss};
+  record::Resumed note{secrets_.hidden_in(notice.text), notice.tasks, notice.is_loss};
+  if (notice.stage) note.stage = raw(*notice.stage);
+  return note;
 }
 
 }  // namespace iskra::detail::ui

@@ -10,6 +10,9 @@
 
 namespace iskra::detail::ui {
 
+// The record of a skewed partition, which the driver's log describes as the UI does.
+record::SkewFound record_of(const SkewFound& notice);
+
 class Translator {
  public:
   using Event = std::optional<Record::Event>;
@@ -28,6 +31,9 @@ class Translator {
   Event on(const JobEnded& notice);
   static Event on(const StageStarted& notice);
   static Event on(const TasksPlanned& notice);
+  static Event on(const SkewFound& notice) { return record_of(notice); }
+  static Event on(const OutputLost& notice);
+  static Event on(const AccumulatorChanged& notice);
   static Event on(const StageEnded& notice);
   static Event on(const TaskStarted& notice);
   [[nodiscard]] Event on(const TaskFinished& notice) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "driver/scheduler/jobs/join_planner.h"
+#include "driver/scheduler/jobs/shuffle_input.h"
 
 namespace iskra::detail::scheduling {
 namespace {
@@ -20,6 +21,7 @@ std::optional<std::string> error_of(const TaskOutcome& outcome) {
 Scheduler::Scheduler(const SchedulerLimits& limits, TaskPlanner planner)
     : graph_(outputs_, std::move(planner)),
       attempts_(limits.first_attempt),
+      progress_(graph_, outputs_),
       failures_(limits, executors_),
       rollback_(outputs_, graph_),
       resumption_(outputs_, failures_),
@@ -64,7 +66,7 @@ Load Scheduler::load() const {
 
 bool Scheduler::idle() const {
   return unanswered_.empty() && graph_.empty() && attempts_.empty() && placement_.empty() &&
-         speculator_.empty() && failures_.has_no_jobs();
+         speculator_.empty() && progress_.empty() && failures_.has_no_jobs();
 }
 
 // ---- Events
@@ -126,6 +128,7 @@ void Scheduler::on(TaskEnded& event) {
   }
   if (!attempt->is_live()) return;
   auto* const success = std::get_if<TaskSuccess>(&event.outcome);
+  if (success != nullptr) count_shuffled_rows(*attempt, *success, outputs_, event.metrics);
   notify_finished(*attempt, error_of(event.outcome), event.metrics,
                   success != nullptr ? static_cast<int>(success->results.size()) : 0);
   attempts_.note_started(*attempt, event.last_started + 1);
@@ -295,6 +298,7 @@ void Scheduler::resolve(const Rollback::BlockConflict& conflict, const Attempt& 
     apply(std::move(verdict), stage);
   }
   if (stage.has_ended()) return;
+  announce_loss(stage);  // Listeners have just been told of this success.
   if (stage.has_effects()) {
     // The task has already had its effects, from rows that do not count, so it cannot run again.
     rollback_.mark_outdated(stage.job(), conflict.cause);
@@ -382,7 +386,7 @@ void Scheduler::launch(const Assignment& assignment) {
   if (attempt.count > 1 && !graph_.is_fixed(stage, attempt.task)) task.time_slice = kTimeSlice;
   emit(std::move(task));
   notify(TaskStarted{stage.id, attempt.partition_number(), attempt.id, attempt.executor,
-                     attempt.is_speculative});
+                     attempt.is_speculative, attempt.count});
 }
 
 void Scheduler::kill(const std::vector<AttemptId>& ids) {
@@ -398,7 +402,7 @@ void Scheduler::notify_finished(const Attempt& attempt, std::optional<std::strin
                                 const TaskMetrics& metrics, int partitions) {
   notify(TaskFinished{attempt.stage->id, attempt.partition_number(), attempt.id, attempt.executor,
                       now_ - attempt.since, std::move(error), metrics,
-                      attempt.stage->starts_partition(attempt.partition) ? partitions : 0,
+                      progress_.count_done(*attempt.stage, attempt.partition, partitions),
                       attempt.restores});
 }
 
@@ -440,12 +444,15 @@ void Scheduler::take_up(Job& job, std::vector<FinishedTask> earlier, JobStarted 
   for (StageInfo& stage : notice.stages) stage.complete |= finished.contains(stage.id);
   notify(std::move(notice));
   for (const Resumption::Outcome& outcome : outcomes) {
-    notify(Resumed{describe(outcome), outcome.tasks, outcome.refused > 0});
+    notify(Resumed{describe(outcome), outcome.tasks, outcome.refused > 0, outcome.stage->id});
   }
 }
 
 void Scheduler::replan() {
   const StageGraph::Replanned stages = graph_.replan();
+  for (const Stage* const stage : graph_.needed_stages()) {
+    if (!stage->is_runnable()) announce_loss(*stage);
+  }
   start_stages(stages.runnable);
   for (Stage* const stage : stages.unneeded) stop_stage(*stage, /*complete=*/false);
 }
@@ -458,11 +465,17 @@ void Scheduler::start_stages(const std::vector<Stage*>& stages) {
     put_largest_first(*stage, missing.tasks, outputs_, slots);
     placement_.open_queue(*stage, now_);
     for (const TaskId task : missing.tasks) enqueue(*stage, task);
+    announce_loss(*stage);
     if (stage->announced) continue;
-    notify(StageStarted{stage->id, stage->name(), missing.partitions});
+    notify(StageStarted{stage->id, stage->name(), progress_.missing(*stage)});
     stage->announced = true;
     if (adaptive_) announce_choices(*stage, missing);
+    if (auto skew = find_skew(*stage, missing.tasks, outputs_)) notify(std::move(*skew));
   }
+}
+
+void Scheduler::announce_loss(const Stage& stage) {
+  if (std::optional<OutputLost> loss = progress_.take_loss(stage)) notify(std::move(*loss));
 }
 
 // The choice is made once, before anything of the stage is computed, and then holds for good.
@@ -568,6 +581,7 @@ void Scheduler::free_ended() {
     attempts_.forget(stage);
     failures_.forget(stage);
     placement_.close_queue(stage);
+    progress_.forget(stage);
     resumption_.forget(stage);
     speculator_.forget(stage);
   }

@@ -9,6 +9,7 @@
 //   Rollback        What must go when a partition comes out differently a second time?
 //   Resumption      Which tasks of earlier runs still count?
 //   AttemptTracker  Which attempts hold a slot, and do their outcomes still count?
+//   ProgressTracker Which partitions do listeners count as done, and which of those are lost?
 //   Placement       Which task gets which free slot?
 //   Speculator      Which attempts are slow enough to get a second one?
 //   Timeouts        Which attempts have run too long, or ignore that they were killed?
@@ -21,6 +22,7 @@
 #pragma once
 
 #include "driver/scheduler/executors/decommissioner.h"
+#include "driver/scheduler/jobs/progress_tracker.h"
 #include "driver/scheduler/outputs/resumption.h"
 #include "driver/scheduler/outputs/rollback.h"
 #include "driver/scheduler/tasks/placement.h"
@@ -105,6 +107,7 @@ class Scheduler {
   void take_up(Job& job, std::vector<FinishedTask> earlier, JobStarted notice);
   void replan();
   void start_stages(const std::vector<Stage*>& stages);
+  void announce_loss(const Stage& stage);
   void split_if_skewed(Stage& stage);
   void announce_choices(const Stage& stage, const StageGraph::MissingWork& work);
   void stop_stage(Stage& stage, bool complete);
@@ -126,6 +129,7 @@ class Scheduler {
   ExecutorTable executors_;
   StageGraph graph_;
   AttemptTracker attempts_;
+  ProgressTracker progress_;
   FailurePolicy failures_;
   Rollback rollback_;
   Resumption resumption_;

@@ -123,6 +123,18 @@ struct TaskMetrics {
   std::uint64_t written_bytes = 0;
   std::uint64_t spilled_bytes = 0;
   std::uint64_t peak_memory_bytes = 0;
+  std::uint64_t input_rows = 0;  // From sources and caches.
+  std::uint64_t saved_rows = 0;
+  // The scheduler fills these two in for a success, from what the map tasks have counted.
+  std::uint64_t shuffle_read_rows = 0;
+  std::uint64_t shuffle_written_rows = 0;
+};
+
+// What listeners are told of where a job comes from. The scheduler only passes it on.
+struct JobLabels {
+  std::string group{};
+  std::string description{};
+  bool is_python = false;
 };
 
 // How much the scheduler has to do, and with how many executors. Dynamic allocation follows it.
@@ -142,6 +154,7 @@ struct Load {
 struct JobSubmitted {
   std::shared_ptr<const Plan> plan;
   std::vector<int> partitions;
+  JobLabels labels{};
 };
 // Starts a job as JobSubmitted does, with the tasks that earlier runs have finished of its stages.
 struct JobResumed {
@@ -202,6 +215,8 @@ struct TaskSuccess {
   std::vector<AccumulatorUpdate> accumulators;
   std::vector<BlockUse> blocks;
   std::optional<OutputCopy> copy{};  // Of a map task's output, if it has left one.
+  // The number of records for each entry of `partition_bytes`, or empty if they are not known.
+  std::vector<std::uint64_t> partition_rows{};
 };
 // The attempt threw an exception, or was killed.
 struct TaskFailure {
@@ -328,6 +343,7 @@ struct JobStarted {
   JobId job;
   std::vector<StageInfo> stages;  // Parents first. A stage that never starts has been skipped.
   std::shared_ptr<const Plan> plan;
+  JobLabels labels{};
 };
 struct JobEnded {
   JobId job;
@@ -346,6 +362,25 @@ struct TasksPlanned {
   RddId rdd;            // The stage's shuffle writer, or the RDD that its action reads.
   std::string choices;  // In words for the user.
 };
+// A stage that starts reads one partition of a shuffle that is far larger than the others, by the
+// map side's counts. Bytes are those before compression, and rows are 0 if they are not known.
+struct SkewFound {
+  StageId stage;
+  int partition = 0;      // The stage's partition that reads it.
+  std::string operation;  // The user's call that made the shuffle, and where that is.
+  std::string site;
+  std::uint64_t bytes = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t usual_bytes = 0;  // The median of the other partitions that are not empty.
+  std::uint64_t usual_rows = 0;
+};
+// Partitions that had been computed are gone, and a job needs them again. Unlike the other notices
+// of a stage, this one may come while the stage does not run.
+struct OutputLost {
+  StageId stage;
+  std::vector<int> partitions;  // Their numbers.
+  int missing = 0;              // How many partitions the stage now lacks in all.
+};
 struct StageEnded {
   StageId stage;
   bool complete = false;
@@ -356,6 +391,7 @@ struct TaskStarted {
   AttemptId attempt;
   ExecutorId executor;
   bool speculative = false;
+  int partitions = 1;  // How many it is to compute, from `partition` on.
 };
 struct TaskFinished {
   StageId stage;
@@ -365,7 +401,8 @@ struct TaskFinished {
   Time duration;
   std::optional<std::string> error;
   TaskMetrics metrics;
-  // How many partitions it has completed. Of the pieces of a partition, only the first counts.
+  // How many partitions it has completed. Of the pieces of a partition, only the last to end
+  // counts.
   int partitions = 1;
   bool restored = false;  // It has only restored a map output from its copy.
 };
@@ -383,9 +420,16 @@ struct RolledBack {
 };
 // Says what has been taken up from earlier runs, or why something has not.
 struct Resumed {
-  std::string text;      // In words for the user.
-  int tasks = 0;         // How many of one stage's tasks have been taken up.
-  bool is_loss = false;  // It tells of finished work that must be done again.
+  std::string text;                // In words for the user.
+  int tasks = 0;                   // How many of one stage's tasks have been taken up.
+  bool is_loss = false;            // It tells of finished work that must be done again.
+  std::optional<StageId> stage{};  // The stage that it tells of, if any.
+};
+// A job has added to one of the user's accumulators. It does not come from the scheduler.
+struct AccumulatorChanged {
+  AccumulatorId id;
+  std::string site;   // Where the user has made it.
+  std::string value;  // Empty if it cannot be shown.
 };
 // An executor has cached a block.
 struct BlockKept {
@@ -401,7 +445,8 @@ struct BlockGone {
 
 using Notice = std::variant<JobStarted, JobEnded, StageStarted, TasksPlanned, StageEnded,
                             TaskStarted, TaskFinished, TaskKilled, ExecutorJoined, ExecutorLeaving,
-                            ExecutorLost, RolledBack, Resumed, BlockKept, BlockGone, DropRdd, Tick>;
+                            ExecutorLost, RolledBack, Resumed, BlockKept, BlockGone, DropRdd, Tick,
+                            SkewFound, OutputLost, AccumulatorChanged>;
 
 // What one step of the scheduler returns. Each list is in the order in which things happened.
 struct Effects {

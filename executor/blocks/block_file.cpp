@@ -173,8 +173,9 @@ void BlockFileWriter::finish() {
   std::ranges::sort(stored_, by_block);
   const auto full_frames = std::ssize(stored_);
   for (std::uint32_t block = 0; block < blocks(); ++block) {
-    if (frames_[block].size() != 0) add_frame(block, frames_[block].bytes());
-    frames_[block] = {};
+    Writer& frame = frames_[block];
+    if (frame.size() != 0) add_frame(block, frame.bytes());
+    frame = {};
   }
   write_pending();
   pending_ = {};

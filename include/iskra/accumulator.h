@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace iskra {
@@ -38,7 +39,30 @@ class AccumulatorCell {
 
   // Forgets everything that was added.
   virtual void clear() = 0;
+
+  // Returns the total as the UI shows it, or an empty string if it cannot be shown. That is only
+  // ever numbers, because other values may hold the user's data.
+  [[nodiscard]] virtual std::string summary() const { return {}; }
 };
+
+// Returns the shortest text that reads back as this number.
+std::string shortest_text(double number);
+
+// Returns what AccumulatorCell::summary does for a total of this type.
+template <class T>
+std::string summary_of(const T& total) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return shortest_text(static_cast<double>(total));
+  } else if constexpr (std::is_integral_v<T> && sizeof(T) <= sizeof(std::int64_t)) {
+    return std::to_string(total);
+  } else if constexpr (requires { static_cast<std::size_t>(total.size()); }) {
+    return "size " + std::to_string(static_cast<std::size_t>(total.size()));
+  } else {
+    return {};
+  }
+}
+
+struct AddFields;
 
 // A function that makes an empty cell of the right type for one accumulator.
 using MakeCell = std::unique_ptr<AccumulatorCell> (*)();
@@ -78,6 +102,13 @@ class TypedCell final : public AccumulatorCell {
   [[nodiscard]] std::string encode() const override { return total_ ? encoded(*total_) : ""; }
   void merge(std::string_view encoded_total) override { add(decoded<T>(encoded_total)); }
   void clear() override { total_.reset(); }
+  [[nodiscard]] std::string summary() const override {
+    if constexpr (std::is_same_v<Add, AddFields>) {
+      return total_ ? summary_of(total_->first) : "";
+    } else {
+      return total_ ? summary_of(*total_) : "";
+    }
+  }
 
  private:
   std::optional<T> total_;

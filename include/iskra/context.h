@@ -401,27 +401,29 @@ class Context {
   // total as a plain reference and changes it. It must be associative, and cannot capture anything,
   // because only its type is kept.
   template <class T, class Add = std::plus<>>
-  Accumulator<T, Add> accumulator(const T& initial, Add /*add*/ = {}) const {
+  Accumulator<T, Add> accumulator(const T& initial, Add /*add*/ = {},
+                                  CallSite site = CallSite::current()) const {
     static_assert(std::is_empty_v<Add>,
                   "Iskra: an accumulator's function cannot capture anything.");
     static_assert(!detail::kHasView<T>, "Iskra: an accumulator cannot hold a std::string_view.");
     return Accumulator<T, Add>(
-        add_accumulator(detail::TypedCell<T, Add>::make(), detail::encoded(initial)));
+        add_accumulator(detail::TypedCell<T, Add>::make(), detail::encoded(initial), site));
   }
 
   // Returns a sum of std::int64_t that starts at 0, and also counts its additions. Tasks add to it,
   // and the driver reads it. Capture the handle by value.
-  [[nodiscard]] LongAccumulator long_accumulator() const;
+  [[nodiscard]] LongAccumulator long_accumulator(CallSite site = CallSite::current()) const;
 
   // Returns a sum of doubles that starts at 0, and also counts its additions. Tasks add to it, and
   // the driver reads it. Capture the handle by value.
-  [[nodiscard]] DoubleAccumulator double_accumulator() const;
+  [[nodiscard]] DoubleAccumulator double_accumulator(CallSite site = CallSite::current()) const;
 
   // Returns a list that starts empty, which tasks append to and the driver reads. Capture the
   // handle by value. T must be serializable, and hold no views.
   template <class T>
-  [[nodiscard]] CollectionAccumulator<T> collection_accumulator() const {
-    return CollectionAccumulator<T>(accumulator(std::vector<T>(), detail::Append{}));
+  [[nodiscard]] CollectionAccumulator<T> collection_accumulator(
+      CallSite site = CallSite::current()) const {
+    return CollectionAccumulator<T>(accumulator(std::vector<T>(), detail::Append{}, site));
   }
 
   // ---- Jobs
@@ -545,9 +547,10 @@ class Context {
                                                   std::size_t footprint) const;
 
   // Registers `cell` as the driver's total of a new accumulator, and returns its id. `initial` is
-  // the encoded value that it starts from, and that a reset returns it to.
+  // the encoded value that it starts from, and that a reset returns it to. The UI names it by
+  // `site`.
   [[nodiscard]] detail::AccumulatorId add_accumulator(std::unique_ptr<detail::AccumulatorCell> cell,
-                                                      std::string initial) const;
+                                                      std::string initial, CallSite site) const;
 
   Arguments args_;
 

@@ -19,6 +19,7 @@ pickle and takes over the parent's steps, unless the parent is cached or checkpo
 
 from __future__ import annotations
 
+import itertools
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ from typing import Any
 from iskra import _keys
 from iskra._keys import portable_hash as portable_hash  # Stored pickles may look for it here.
 from iskra._operations._checks import checked_partitions
-from iskra._runtime._driver import Application, CallSite, Node, call_site
+from iskra._runtime._driver import Application, CallSite, FusedSteps, Node, NodeSpec, call_site
 from iskra._runtime._environment import TaskEnvironment
 from iskra._runtime._pipeline import (
     PerRecord,
@@ -68,22 +69,26 @@ class Planner:
         self.application = application
         self.definitions = ClassDefinitions(application.broadcast)
         self._environment = environment
+        self.plan_numbers = itertools.count()
 
-    def map_node(self, site: CallSite, pipeline: PickledPipeline) -> Node:
+    def _spec(self, pipeline: PickledPipeline, steps: FusedSteps) -> NodeSpec:
+        return pipeline.node_spec(self._environment)._replace(steps=steps)
+
+    def map_node(self, site: CallSite, pipeline: PickledPipeline, steps: FusedSteps) -> Node:
         """Returns a node whose partitions are the pipeline's frames."""
-        node = self.application.map_node(site, pipeline.node_spec(self._environment))
+        node = self.application.map_node(site, self._spec(pipeline, steps))
         self._keep_definitions_for_readers(pipeline)
         return node
 
-    def shuffle_node(self, pipeline: PickledPipeline, num_reducers: int) -> Node:
+    def shuffle_node(self, pipeline: PickledPipeline, num_reducers: int, steps: FusedSteps) -> Node:
         """Returns the map side of a shuffle."""
-        node = self.application.shuffle_node(pipeline.node_spec(self._environment), num_reducers)
+        node = self.application.shuffle_node(self._spec(pipeline, steps), num_reducers)
         self._keep_definitions_for_readers(pipeline)
         return node
 
-    def result_node(self, pipeline: PickledPipeline, has_effects: bool) -> Node:
+    def result_node(self, pipeline: PickledPipeline, has_effects: bool, steps: FusedSteps) -> Node:
         """Returns a node that sends the pipeline's frames to the driver."""
-        return self.application.result_node(pipeline.node_spec(self._environment), has_effects)
+        return self.application.result_node(self._spec(pipeline, steps), has_effects)
 
     def _keep_definitions_for_readers(self, pipeline: PickledPipeline) -> None:
         """Pickles the classes that the pipeline's records may name, while that is still possible.
@@ -137,6 +142,7 @@ class Plan:
         self.num_partitions: int = definition.num_partitions
         self.call_site = call_site()
         self.is_cached = False
+        self._number = next(planner.plan_numbers)
         self._definition = definition
         self._frozen: PickledPipeline | None = None
         self._node = definition if isinstance(definition, Node) else None
@@ -170,6 +176,17 @@ class Plan:
         source, steps = self.pipeline()
         return PickledPipeline(source, [*steps, *last_steps], self.planner.definitions)
 
+    def _fused_steps(self) -> FusedSteps:
+        """Lists the user's calls that the plan's pipeline runs, for the web UI."""
+        steps: list[tuple[int, CallSite]] = []
+        plan: Plan | None = self
+        while plan and not plan.is_cached and not isinstance(plan._definition, Node):
+            # One call may make several plans, and its RDD is the last of them.
+            if not steps or steps[-1][1] != plan.call_site:
+                steps.append((plan._number, plan.call_site))
+            plan = plan._definition.parent if isinstance(plan._definition, _StepAfter) else None
+        return steps[::-1]
+
     def _frozen_pipeline(self) -> PickledPipeline:
         if not self._frozen:
             self._frozen = self._pickle(encode)
@@ -188,7 +205,9 @@ class Plan:
     def node(self) -> Node:
         """Returns the plan's own node, which is the one that is cached, checkpointed or named."""
         if not self._node:
-            self._node = self.planner.map_node(self.call_site, self._frozen_pipeline())
+            self._node = self.planner.map_node(
+                self.call_site, self._frozen_pipeline(), self._fused_steps()
+            )
         return self._node
 
     def snapshot_node(self) -> Node:
@@ -198,13 +217,17 @@ class Plan:
 
     def new_node(self, *last_steps: Step, site: CallSite | None = None) -> Node:
         """Returns a new node that runs the plan and more steps, the last of which gives frames."""
-        return self.planner.map_node(site or call_site(), self._pickle(*last_steps))
+        return self.planner.map_node(
+            site or call_site(), self._pickle(*last_steps), self._fused_steps()
+        )
 
     def new_shuffle_node(self, num_reducers: int, *last_steps: Step) -> Node:
         """Returns the map side of a new shuffle. The last step assigns records to reducers."""
         if num_reducers or self.num_partitions:  # An RDD without partitions may stay so.
             checked_partitions(num_reducers)
-        return self.planner.shuffle_node(self._pickle(*last_steps), num_reducers)
+        return self.planner.shuffle_node(
+            self._pickle(*last_steps), num_reducers, self._fused_steps()
+        )
 
     # Caches and checkpoints.
 
@@ -253,7 +276,7 @@ class Plan:
         self, pipeline: PickledPipeline, has_effects: bool
     ) -> Callable[[Sequence[int]], list[list[Any]]]:
         application = self.planner.application
-        node = self.planner.result_node(pipeline, has_effects)
+        node = self.planner.result_node(pipeline, has_effects, self._fused_steps())
 
         def run(partitions: Sequence[int]) -> list[list[Any]]:
             return [DRIVER.decode(result) for result in application.run_job(node, partitions)]

@@ -13,6 +13,7 @@ from typing import Any
 from iskra._plan import Plan
 from iskra._runtime import _settings
 from iskra._runtime._driver import Compression, Destination, Node, SaveMode
+from iskra._runtime._row_counts import count_saved
 from iskra._serialization import _pickling, _writables
 from iskra.conf import SparkConf
 
@@ -50,23 +51,23 @@ def destination(folder: str | os.PathLike[str], mode: str | None, conf: SparkCon
     return Destination(os.fspath(folder), _MODES[mode], replaces_only_parts=False)
 
 
-def _serialized(plan: Plan, serialize: Callable[[list[Any]], bytes]) -> Node:
+def _serialized(plan: Plan, serialize: Callable[[list[Any]], bytes], is_saved: bool = True) -> Node:
     """Returns a node whose frames are what `serialize` makes of batches of the plan's records."""
 
     def frames(_: object, records: Iterator[Any]) -> Iterator[bytes]:
         # Records may be of any size, so batches start small and grow until a frame is large enough.
         size = 1
         while batch := list(islice(records, size)):
-            frame = serialize(batch)
+            frame = serialize(count_saved(batch) if is_saved else batch)
             size = max(min(2 * size, size * _FRAME_BYTES // len(frame)), 1)
             yield frame
 
     return plan.new_node(frames)
 
 
-def lines_node(lines: Plan) -> Node:
+def lines_node(lines: Plan, is_saved: bool = False) -> Node:
     """Returns a node whose frames are text, with a line for each record. Those are `bytes`."""
-    return _serialized(lines, lambda batch: b"\n".join(batch) + b"\n")
+    return _serialized(lines, lambda batch: b"\n".join(batch) + b"\n", is_saved)
 
 
 def save_text(plan: Plan, folder: Destination, codec: str | None, conf: SparkConf) -> None:
@@ -74,7 +75,9 @@ def save_text(plan: Plan, folder: Destination, codec: str | None, conf: SparkCon
     lines = plan.then(
         lambda _, records: (x if isinstance(x, bytes) else str(x).encode() for x in records)
     )
-    plan.planner.application.save_text(lines_node(lines), folder, _compression(codec, conf))
+    plan.planner.application.save_text(
+        lines_node(lines, is_saved=True), folder, _compression(codec, conf)
+    )
 
 
 def _pickled_batch(batch: list[Any]) -> bytes:

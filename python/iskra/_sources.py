@@ -12,6 +12,7 @@ from typing import Any
 from iskra._plan import Plan, Planner
 from iskra._runtime._native import FieldType
 from iskra._runtime._pipeline import PartitionInput, Source
+from iskra._runtime._row_counts import count_read
 from iskra._serialization import _pickling, _writables
 
 _MAX_BATCH = 1024
@@ -44,11 +45,11 @@ def _batches(records: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
 
 
 def _read_range(inputs: PartitionInput) -> Any:
-    return pickle.loads(inputs.split)
+    return count_read(pickle.loads(inputs.split))
 
 
 def _read_batches(inputs: PartitionInput) -> Iterator[Any]:
-    return chain.from_iterable(inputs.scope.decode(inputs.split))
+    return chain.from_iterable(map(count_read, inputs.scope.decode(inputs.split)))
 
 
 def plan_empty(planner: Planner) -> Plan:

@@ -7,6 +7,8 @@ its own value after each job.
 
 import copy
 import threading
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Generic, TypeVar
 from weakref import WeakSet
 
@@ -17,6 +19,8 @@ T = TypeVar("T")
 
 # What has been added to each accumulator and not yet sent, by the accumulator's id.
 Terms = dict[int, Any]
+
+_LONGEST_SHOWN_BITS = 256
 
 _terms: Terms = {}  # In a worker, those of the stream that is running.
 _on_driver: "WeakSet[Accumulator[Any]]" = WeakSet()
@@ -68,6 +72,7 @@ class Accumulator(Generic[T]):
         self.accum_param = accum_param
         self._value = value
         self._in_task = in_task
+        self._show: Callable[[str], None] | None = None  # It gives the web UI a new total.
         if not in_task:
             with _lock:
                 _on_driver.add(self)
@@ -80,8 +85,11 @@ class Accumulator(Generic[T]):
         """Adds the terms that the engine has collected since the last call."""
         if self._in_task:
             raise RuntimeError("a task can add to an accumulator, but not read or set it")
-        for term in DRIVER.decode(_driver.take_accumulated(self.aid)):
+        terms = _driver.take_accumulated(self.aid)
+        for term in DRIVER.decode(terms):
             self._value = self.accum_param.addInPlace(self._value, term)
+        if terms and self._show:
+            self._show(_summary(self._value))
 
     @property
     def value(self) -> T:
@@ -115,6 +123,26 @@ class Accumulator(Generic[T]):
 
     def __repr__(self) -> str:
         return f"Accumulator<id={self.aid}, value={self._value if self._in_task else self.value}>"
+
+
+def _summary(total: object) -> str:
+    """Returns a total as the web UI shows it: only as numbers, since it may hold private data."""
+    if isinstance(total, int):  # Python refuses to print one of thousands of digits.
+        return str(int(total)) if total.bit_length() <= _LONGEST_SHOWN_BITS else ""
+    if isinstance(total, float | complex):
+        return str(total)
+    return f"size {len(total)}" if isinstance(total, list | tuple | set | dict | str) else ""
+
+
+def create(
+    application: _driver.Application, value: T, param: AccumulatorParam[T]
+) -> Accumulator[T]:
+    """Returns a new accumulator, which the web UI names by the user's call."""
+    accumulator = Accumulator(application.new_accumulator(), value, param)
+    accumulator._show = partial(
+        application.show_accumulator, accumulator.aid, _driver.call_site()[1]
+    )
+    return accumulator
 
 
 def add_terms_on_driver() -> None:

@@ -422,7 +422,7 @@ class SparkContext:
             if not isinstance(value, int | float | complex):
                 raise TypeError(f"an accumulator of {type(value)} needs an AccumulatorParam")
             accum_param = AddingAccumulatorParam(type(value)())
-        return Accumulator(self._application.new_accumulator(), value, accum_param)
+        return accumulators.create(self._application, value, accum_param)
 
     def addFile(self, path: str | os.PathLike[str], recursive: bool = False) -> None:
         """Reads a file now, and gives a copy to later tasks at `SparkFiles.get(its base name)`.
@@ -496,6 +496,8 @@ class SparkContext:
             properties[key] = value
         if key == "spark.jobGroup.id":
             _driver.set_job_group(value or "")
+        if key == "spark.job.description":
+            _driver.set_job_description(str(value or ""))
         if key == _JOB_TAGS:
             _driver.set_job_tags(self.getJobTags())
 

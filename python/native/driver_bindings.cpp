@@ -69,6 +69,7 @@ struct Program {
   bool crossed;  // The node reads each pair of its two parents' partitions, as cartesian does.
   std::map<std::string, std::string> environment;
   std::string code;
+  std::vector<std::pair<std::int64_t, Origin>> steps;  // See FusedStep.
 };
 
 // The definition of a node that runs a program. The caller completes one that ends a stage.
@@ -91,6 +92,9 @@ NodeDefinition define_program(const Origin& origin, const Program& program, bool
     definition.edges = crossed->definition->edges;
   }
   definition.splits = program.splits;
+  for (const auto& [id, step] : program.steps) {
+    definition.fused_steps.push_back({id, step.first, step.second});
+  }
   return definition;
 }
 
@@ -292,6 +296,12 @@ void bind_variables(py::module_& module, Application& application) {
              // An executor holds the pickle, and its worker the value too, which is rarely smaller.
              return raw(self.variables().add_broadcast(bytes, 2 * bytes.size()));
            })
+      .def(
+          "show_accumulator",
+          [](Session& self, std::int64_t id, const std::string& site, const std::string& value) {
+            self.driver().announce(AccumulatorChanged{AccumulatorId{id}, site, value});
+          },
+          Unlocked())
       .def("accumulator", [](Session& self) {
         return raw(self.variables().add_accumulator(make_accumulator_updates(), {}));
       });
@@ -337,7 +347,8 @@ void bind_driver(py::module_& module) {
       .value("STRUCT", ColumnKind::kStruct);
   py::class_<Program>(module, "Program")
       .def(py::init<std::vector<Handle>, int, Strings, bool, std::optional<std::pair<bool, bool>>,
-                    bool, bool, std::map<std::string, std::string>, std::string>());
+                    bool, bool, std::map<std::string, std::string>, std::string,
+                    decltype(Program::steps)>());
   bind_handle(module);
 
   Application application(module, "Application");
@@ -365,6 +376,7 @@ void bind_driver(py::module_& module) {
   module.def("ignore_in_content", &ignore_in_content);
   module.def("note_told_to_end", &note_told_to_end);
   module.def("set_job_group", [](std::string group) { job_group() = std::move(group); });
+  module.def("set_job_description", [](std::string text) { job_description() = std::move(text); });
 }
 
 }  // namespace iskra::detail::python

@@ -22,12 +22,14 @@ auto interruptibly(Work work) {
   auto result = task.get_future();
   const py::gil_scoped_release unlocked;
   // If an exception unwinds past the AsyncAction, its destructor cancels the work.
-  const AsyncAction action([&task, tags = job_tags(), caller = calling_thread()] {
-    calling_thread() = caller;
-    job_tags() = tags;
-    JobScope::current()->set_running(nullptr);  // The work may wait for a store before any job.
-    task();
-  });
+  const AsyncAction action(
+      [&task, tags = job_tags(), description = job_description(), caller = calling_thread()] {
+        calling_thread() = caller;
+        job_tags() = tags;
+        job_description() = description;
+        JobScope::current()->set_running(nullptr);  // The work may wait for a store before any job.
+        task();
+      });
   while (result.wait_for(kSignalCheck) != std::future_status::ready) {
     const py::gil_scoped_acquire locked;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();

@@ -55,6 +55,11 @@ void JobStatuses::take(const StageStarted& started) {
   active_stages_.insert(stage->first);
 }
 
+void JobStatuses::take(const OutputLost& loss) {
+  const auto stage = stages_.find(number_of(loss.stage));
+  if (stage != stages_.end()) stage->second.completed = stage->second.tasks - loss.missing;
+}
+
 void JobStatuses::take(const TaskStarted& started) {
   const auto stage = stages_.find(number_of(started.stage));
   if (stage != stages_.end() && attempts_.insert(started.attempt).second) ++stage->second.active;

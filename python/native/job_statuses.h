@@ -46,6 +46,7 @@ class JobStatuses {
   void take(const JobEnded& ended);
   void take(const StageStarted& started);
   void take(const StageEnded& ended) { active_stages_.erase(static_cast<int>(raw(ended.stage))); }
+  void take(const OutputLost& loss);
   void take(const TaskStarted& started);
   void take(const TaskFinished& finished);
   void take(const TaskKilled& killed) { end_attempt(killed.stage, killed.attempt); }

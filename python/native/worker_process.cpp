@@ -24,7 +24,16 @@ namespace {
 constexpr int kWorkerDescriptor = 3;
 
 // The numbers must match those in python/iskra/_runtime/_worker.py.
-enum class WorkerMessage : std::uint8_t { kPull, kEnd, kData, kWant, kBroadcast, kAdd, kFailed };
+enum class WorkerMessage : std::uint8_t {
+  kPull,
+  kEnd,
+  kData,
+  kWant,
+  kBroadcast,
+  kAdd,
+  kFailed,
+  kRows
+};
 
 std::vector<std::string>& worker_command() {
   static auto* const kCommand = new std::vector<std::string>;
@@ -107,6 +116,9 @@ class Worker {
       const auto number = in.read<std::int64_t>();
       if (kind == WorkerMessage::kAdd) {
         task_accumulator(AccumulatorId{number}, &make_accumulator_updates)->merge(in.rest());
+      } else if (kind == WorkerMessage::kRows) {
+        task_->input_rows += number;
+        task_->saved_rows += in.read<std::int64_t>();
       } else {
         socket_.send(WorkerMessage::kData, kind == WorkerMessage::kWant
                                                ? input(static_cast<int>(number))

@@ -11,6 +11,7 @@
 //   kWant       worker    i64 index of an input           that input's next frame
 //   kBroadcast  worker    i64 id of a broadcast           the broadcast's bytes
 //   kAdd        worker    i64 accumulator id, one object  none
+//   kRows       worker    i64 rows read, i64 rows saved   none
 //   kData       either    the answer to the innermost open request
 //   kFailed     worker    the text of a Python exception, in the place of a kData
 //

@@ -94,9 +94,9 @@ class RecordReader : public Stream {
  public:
   RawBatch next() final {
     frame_.clear();
-    while (frame_.size() < kBatchBytes && read_record(frame_)) {
-    }
-    return as_frame(frame_.bytes());
+    std::size_t rows = 0;
+    while (frame_.size() < kBatchBytes && read_record(frame_)) ++rows;
+    return as_frame(frame_.bytes(), rows);
   }
 
  private:

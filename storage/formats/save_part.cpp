@@ -19,7 +19,7 @@ void save_part(const Compute& compute, StreamPtr frames, FormatWriter write) {
     task.check_cancelled();
     file->close();
   };
-  Input<char> input(task, std::move(frames));
+  Input<char> input(task, count_rows(std::move(frames), task.saved_rows));
   if (!arguments.partitioning.columns.empty()) {
     for_each_partition(arguments.partitioning, input, save);
   } else if (!arguments.staging.skips_empty_parts || !input.peek().empty()) {

@@ -13,7 +13,7 @@ endfunction()
 
 iskra_scheduler_suite(driver_test
   SOURCES allocator_test.cpp broadcast_sources_test.cpp executor_manager_test.cpp executors_test.cpp
-          internal_error_test.cpp join_planner_test.cpp location_log_test.cpp resumption_test.cpp
-          rollback_test.cpp scheduler_test.cpp task_planner_test.cpp)
+          internal_error_test.cpp join_planner_test.cpp location_log_test.cpp progress_test.cpp
+          resumption_test.cpp rollback_test.cpp scheduler_test.cpp task_planner_test.cpp)
 
 iskra_suite(reporter_test SOURCES reporter_test.cpp)

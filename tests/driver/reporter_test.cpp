@@ -66,14 +66,50 @@ TEST(Reporter, IsSilentWhenProgressIsOff) {
   EXPECT_EQ(report(stage_reading({1, 2}), off, true), "");
 }
 
-TEST(Reporter, WarnsOfASkewedPartition) {
-  EXPECT_THAT(report(stage_reading({kMiB, kMiB, 9 * kMiB, kMiB})),
-              says({"stage 3 (join at job.cpp:9) is skewed", "partition 2", "join_salted"}));
+// The first `count` notices of a stage whose partition 0 has this many rows, of a byte each.
+std::string report_of_skew(std::uint64_t rows, std::size_t count, bool is_python = false) {
+  auto notices = stage_reading({0, 0});
+  notices.resize(count);
+  notices.emplace(notices.begin() + 2, Time{0},
+                  SkewFound{kStage, 0, "join", "job.cpp:7", rows, rows, 10, 10});
+  notices.emplace(notices.begin(), Time{0}, JobStarted{.labels = {.is_python = is_python}});
+  return report(notices);
 }
 
-TEST(Reporter, DoesNotWarnOfAnEvenOrATinyStage) {
-  EXPECT_THAT(report(stage_reading({8 * kMiB, 9 * kMiB, 12 * kMiB})), Not(HasSubstr("skew")));
-  EXPECT_THAT(report(stage_reading({1, 1, 1000})), Not(HasSubstr("skew")));
+TEST(Reporter, WarnsOfALargeSkewedPartitionBeforeItsTaskStarts) {
+  EXPECT_THAT(
+      report_of_skew(9 * kMiB, 2),
+      says({"stage 3 (join at job.cpp:9) is skewed: partition 0 gets 9,437,184 rows (9.0 MiB)",
+            "from join at job.cpp:7", "join_salted"}));
+  EXPECT_THAT(report_of_skew(9 * kMiB, 2, /*is_python=*/true), HasSubstr("collectAsMap"));
+}
+
+TEST(Reporter, WarnsOfASmallSkewedPartitionOnceItsTaskRunsLong) {
+  EXPECT_THAT(report_of_skew(5000, 3), Not(HasSubstr("skew")));
+  EXPECT_THAT(report_of_skew(5000, 4), HasSubstr("partition 0 gets 5,000 rows"));
+}
+
+TEST(Reporter, ProgressFallsWhenOutputIsLostAndCountsEachStageOnce) {
+  Reporter reporter(
+      Settings(Conf().set_master("local").set("iskra.ui.showConsoleProgress", "false")), false);
+  const auto after = [&](const std::vector<Notice>& notices) {
+    for (const Notice& notice : notices) reporter.notice({}, notice);
+    const Progress now = reporter.progress();
+    return fmt::format("{} of {} stages, {} of {} tasks", now.stages_done, now.stages,
+                       now.tasks_done, now.tasks);
+  };
+  const TaskStarted start{kStage};
+  const auto done = [](int partitions) {
+    return TaskFinished{.stage = kStage, .partitions = partitions};
+  };
+  EXPECT_EQ(after({JobStarted{{}, {{kStage}}}, StageStarted{kStage, "map", 20}, start, done(16)}),
+            "0 of 1 stages, 16 of 20 tasks");
+  EXPECT_EQ(after({OutputLost{kStage, {0, 1, 2}, 7}}), "0 of 1 stages, 13 of 20 tasks");
+  EXPECT_EQ(after({start, done(7), StageEnded{kStage, true}}), "1 of 1 stages, 20 of 20 tasks");
+  EXPECT_EQ(after({OutputLost{kStage, {4, 5}, 2}, StageStarted{kStage, "map", 2}}),
+            "0 of 1 stages, 18 of 20 tasks");
+  EXPECT_EQ(after({start, done(2), StageEnded{kStage, true}, JobEnded{}}),
+            "1 of 1 stages, 20 of 20 tasks");
 }
 
 TEST(Reporter, TracesEveryTaskOnlyWhenAsked) {

@@ -116,6 +116,7 @@ class World final : public ModelCluster::Driver {
     active_.clear();
     reports_.clear();
     started_stages_.clear();
+    missing_.clear();
     counted_in_run_.clear();
     has_resumed_ = false;
   }
@@ -303,6 +304,9 @@ class World final : public ModelCluster::Driver {
     for (const Notice& notice : effects.notices) {
       std::visit([this](const auto& held) { check(held); }, notice);
     }
+    for (const StageId stage : started_stages_) {
+      require(missing_.at(stage) > 0, "a stage runs although its progress is full");
+    }
     had_internal_error_ = false;
     for (Command& command : effects.commands) {
       const auto* const task = std::get_if<LaunchTask>(&command);
@@ -317,9 +321,22 @@ class World final : public ModelCluster::Driver {
   // The driver's listeners rely on a stage's notices to lie between its start and its end.
   void check(const StageStarted& notice) {
     require(started_stages_.insert(notice.stage).second, "a stage started twice");
+    const auto known = missing_.try_emplace(notice.stage, notice.tasks).first;
+    require(known->second == notice.tasks, "progress has changed without a notice");
+  }
+  // They count progress from the notices alone, and it must be full just when the stage is.
+  void check(const TaskFinished& notice) {
+    require(started_stages_.contains(notice.stage), "a task ran outside its stage");
+    require((missing_.at(notice.stage) -= notice.partitions) >= 0, "progress is more than full");
+  }
+  void check(const OutputLost& notice) {
+    const auto [known, is_new] = missing_.try_emplace(notice.stage, notice.missing);
+    if (!is_new) known->second += static_cast<int>(notice.partitions.size());
+    require(known->second == notice.missing, "progress has fallen by other than what was lost");
   }
   void check(const StageEnded& notice) {
     require(started_stages_.erase(notice.stage) == 1, "a stage ended that had not started");
+    require(!notice.complete || missing_.at(notice.stage) == 0, "a complete stage lacks progress");
   }
   void check(const RolledBack& /*notice*/) {
     if (has_split_) ++tally_.rollbacks_after_split;
@@ -462,6 +479,7 @@ class World final : public ModelCluster::Driver {
   std::map<JobId, JobSubmitted> active_;
   std::vector<Event> reports_;
   std::set<StageId> started_stages_;
+  std::map<StageId, int> missing_;  // The partitions that listeners do not count as done.
   bool has_split_ = false;
   bool had_internal_error_ = false;  // In the current step.
 };

@@ -9,7 +9,7 @@ target_compile_options(ui_job PRIVATE -Og)
 set_target_properties(ui_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # Debian's Python, which has Selenium.
-foreach(name IN ITEMS api browser)
+foreach(name IN ITEMS api browser diagnosis)
   add_test(NAME Ui.${name} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
   set_tests_properties(Ui.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600)
 endforeach()

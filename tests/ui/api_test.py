@@ -149,7 +149,7 @@ class Api(UiTest):
         self.assertEqual(request(site.url, own, Host="LocalHost:1")[0], 200)
         for path in ("/x", f"{own}x", f"{own}/jobs/7", f"{own}/stages/%zz", f"{own}/jobs/0/x"):
             self.assertEqual(request(site.url, path)[0], 404, path)
-        for query in ("order=x", "limit=10001", "offset=-1"):
+        for query in ("order=x", "limit=10001", "offset=-1", "state=x", "reverse=1", "partition="):
             self.assertEqual(request(site.url, f"{own}/stages/0/tasks?{query}")[0], 400, query)
         page = site.get("/stages/0/tasks?order=partition&offset=6&limit=5")
         self.assertEqual([task["partition"] for task in page["tasks"]], [6, 7])

@@ -14,6 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 ISKRA = BUILD / "bin/iskra"
 SAMPLE = ROOT / "tests/ui/samples/v1"
+IN_CPP = [BUILD / "tests/ui/ui_job"]
+IN_PYTHON = [BUILD / "bin/iskra-python", "-B", ROOT / "tests/ui/ui_job.py"]
 PROCESSES = {"iskra.master": "local-cluster[2,2,512]"}
 A_TASK_EACH = {"iskra.adaptive.enabled": "false"}  # Partitions do not share tasks.
 
@@ -67,7 +69,7 @@ class UiTest(unittest.TestCase):
         self.addCleanup(process.kill)
         return process
 
-    def start_job(self, *steps, conf=None, **variables):
+    def start_job(self, *steps, conf=None, program=IN_CPP, **variables):
         conf = {
             "iskra.master": "local[2]",
             "iskra.local.dir": str(self.folder),
@@ -76,7 +78,7 @@ class UiTest(unittest.TestCase):
             "app.gate": str(self.folder / "gate"),
         } | (conf or {})
         environment = os.environ | variables | {"ISKRA_CONF": json.dumps(conf)}
-        return self.start([BUILD / "tests/ui/ui_job", *steps], env=environment)
+        return self.start([*program, *steps], env=environment)
 
     def site_of(self, job):
         """Of a job that is at a `wait`."""

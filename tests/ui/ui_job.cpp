@@ -49,13 +49,72 @@ void fail(const Context& ctx) {
   });
 }
 
-// Its last task runs until the file app.gate exists.
-void hold(const Context& ctx) {
-  const auto gate = ctx.broadcast(ctx.get_conf().get("app.gate").value());
-  ctx.range(0, 6, 1, 6).foreach ([gate](std::int64_t n) {
-    while (n == 5 && !std::filesystem::exists(gate.value()))
+// Holds tasks up until the file app.gate exists.
+class Gate {
+ public:
+  explicit Gate(const Context& ctx)
+      : path_(ctx.broadcast(ctx.get_conf().get("app.gate").value())) {}
+
+  void pass() const {
+    while (!std::filesystem::exists(path_.value()))
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+
+ private:
+  iskra::Broadcast<std::string> path_;
+};
+
+// Its last task waits at the gate.
+void hold(const Context& ctx) {
+  ctx.range(0, 6, 1, 6).foreach ([gate = Gate(ctx)](std::int64_t n) {
+    if (n == 5) gate.pass();
   });
+}
+
+// A hot key, whose few kilobytes wait at the gate.
+void held_skew(const Context& ctx) {
+  ctx.range(0, 4000, 1, 2)
+      .map([](std::int64_t n) { return Entry{n % 10 == 0 ? n / 10 : 5, n}; })
+      .partition_by(ByRemainder{})
+      .foreach ([gate = Gate(ctx)](const Entry& entry) {
+        if (entry.first == 5) gate.pass();
+      });
+}
+
+// A map stage of 20 cached partitions, whose last four wait at the gate.
+void held_maps(const Context& ctx) {
+  const auto rows = ctx.range(0, 2000, 1, 20).map([gate = Gate(ctx)](std::int64_t n) {
+    if (n >= 1600) gate.pass();
+    return Entry{n, n};
+  });
+  rows.cache().set_name("rows");
+  rows.partition_by(ByRemainder{}).count();
+}
+
+// Even data, of which some partitions of a stage read no shuffle.
+void united(const Context& ctx) {
+  const auto rows = entries(ctx, 0);
+  rows.partition_by(2).union_with(rows).count();
+}
+
+// A join that holds its left side and splits a partition, after a stage whose tasks are packed.
+void adapt(const Context& ctx) {
+  const auto shops = ctx.range(0, 4096, 1, 200).map([](std::int64_t n) { return Entry{n, n}; });
+  shops.join(entries(ctx, 70), kPartitions).count();
+}
+
+void totals(const Context& ctx) {
+  const auto odd = ctx.long_accumulator();
+  ctx.set_job_group("nightly");
+  ctx.range(0, 1000, 1, 2)
+      .filter([odd](std::int64_t n) {
+        odd += n % 2;
+        return n % 2 == 0;
+      })
+      .map([](std::int64_t n) { return Entry{n % 10, n}; })
+      .reduce_by_key(std::plus<>{})
+      .save_as_text_file("out");
+  ctx.text_file("out").count();
 }
 
 void twice(const Context& ctx, bool cached) {
@@ -100,6 +159,12 @@ int main(int argc, char** argv) {
         {"join", join},
         {"fail", fail},
         {"hold", hold},
+        {"held_skew", held_skew},
+        {"held_maps", held_maps},
+        {"oversized", [](const Context& c) { entries(c, 95).group_by_key().count(); }},
+        {"united", united},
+        {"adapt", adapt},
+        {"totals", totals},
         {"wait", wait}};
     for (const std::string& step : ctx.args()) steps.at(step)(ctx);
   });

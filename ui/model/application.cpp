@@ -31,6 +31,21 @@ void add(Totals& totals, const Task& task, std::uint64_t shuffle_remote_bytes) {
   totals.spilled_bytes += task.spilled_bytes;
 }
 
+void set_missing(Stage& stage, int missing) {
+  stage.outline.tasks = std::max(stage.outline.tasks, missing);
+  stage.done = stage.outline.tasks - std::max<std::int64_t>(missing, 0);
+}
+
+// Counts a complete attempt in its stage's progress and rows.
+void add_success(Stage& stage, const Task& task) {
+  stage.done = std::min<std::int64_t>(stage.done + task.partitions, stage.outline.tasks);
+  if (!stage.counted_and_lost.contains(task.partition)) {
+    stage.rows_read += task.rows_read;
+    stage.rows_written += task.rows_written;
+  }
+  stage.losses.regain(task.partition, task.partitions);
+}
+
 }  // namespace
 
 const char* name_of(State state) {
@@ -96,7 +111,12 @@ void Application::on(const record::ApplicationEnded& event) {
 void Application::on(const record::JobStarted& event) {
   if (event.stages.empty() || jobs.contains(event.job)) return;
   Job& job = jobs[event.job];
-  job = {.name = event.stages.back().name, .span = {now}, .omitted_stages = event.omitted_stages};
+  job = {.name = event.stages.back().name,
+         .span = {now},
+         .omitted_stages = event.omitted_stages,
+         .group = event.group,
+         .description = event.description};
+  language = event.language;
   for (const record::Stage& outline : event.stages) {
     const auto [entry, is_new] = stages.try_emplace(outline.id);
     Stage& stage = entry->second;
@@ -134,35 +154,57 @@ void Application::on(const record::JobEnded& event) {
     Stage& stage = stages.at(id);
     if (std::ranges::any_of(stage.jobs, [&](int other) { return !jobs.at(other).span.end; }))
       continue;
-    if (stage.state == State::kPending)
-      stage.state = event.error.empty() ? State::kSkipped : State::kCancelled;
+    if (stage.state == State::kPending) {
+      const State unneeded = stage.runs > 0 ? State::kComplete : State::kSkipped;
+      stage.state = event.error.empty() ? unneeded : State::kCancelled;
+    }
     if (stage.state == State::kCancelled && job->state == State::kFailed && stage.totals.failed > 0)
       stage.state = State::kFailed;
   }
 }
 
+// An unknown stage is one that its job's record omitted as skipped. It runs after all, because its
+// output has been lost, and so it is added here, without a name or tasks.
+Stage* Application::stage_that_runs(int id) {
+  if (Stage* const known = entry_of(stages, id)) return known;
+  const auto job = std::ranges::find_if(jobs, [](const auto& entry) {
+    return !entry.second.span.end && entry.second.omitted_stages > 0;
+  });
+  if (job == jobs.end()) return nullptr;
+  --job->second.omitted_stages;
+  job->second.stages.insert(job->second.stages.begin(), id);
+  return &(stages[id] = {.outline = {.id = id, .writes_shuffle = true}, .jobs = {job->first}});
+}
+
 void Application::on(const record::StageStarted& event) {
-  // An unknown stage is one that its job's record omitted as skipped. It runs after all, because
-  // its output has been lost.
-  if (!stages.contains(event.stage)) {
-    const auto job = std::ranges::find_if(jobs, [](const auto& entry) {
-      return !entry.second.span.end && entry.second.omitted_stages > 0;
-    });
-    if (job == jobs.end()) return;
-    --job->second.omitted_stages;
-    job->second.stages.insert(job->second.stages.begin(), event.stage);
-    stages[event.stage] = {.outline = {event.stage, event.name, event.tasks, true},
-                           .jobs = {job->first}};
-  }
-  Stage& stage = stages.at(event.stage);
-  stage.state = State::kRunning;
-  stage.span = {stage.span.start.value_or(now)};
-  stage.done = std::max<std::int64_t>(std::int64_t{stage.outline.tasks} - event.tasks, 0);
-  ++stage.runs;
+  Stage* const stage = stage_that_runs(event.stage);
+  if (stage == nullptr) return;
+  if (stage->outline.name.empty()) stage->outline.name = event.name;
+  stage->state = State::kRunning;
+  stage->span = {stage->span.start.value_or(now)};
+  set_missing(*stage, event.tasks);
+  ++stage->runs;
 }
 
 void Application::on(const record::TasksPlanned& event) {
-  if (Stage* const stage = entry_of(stages, event.stage)) stage->choices = event.choices;
+  // A stage that runs again keeps its choices, and its later record tells only of what is missing.
+  Stage* const stage = entry_of(stages, event.stage);
+  if (stage != nullptr && stage->choices.empty()) stage->choices = event.choices;
+}
+
+void Application::on(const record::SkewFound& event) {
+  if (Stage* const stage = entry_of(stages, event.stage)) stage->skew = event;
+}
+
+void Application::on(const record::OutputLost& event) {
+  Stage* const stage = stage_that_runs(event.stage);
+  if (stage == nullptr) return;
+  if (stage->state != State::kRunning) stage->state = State::kPending;
+  set_missing(*stage, event.missing);
+  for (const int partition : event.partitions) {
+    stage->losses.lose(partition, now);
+    if (stage->runs > 0) stage->counted_and_lost.insert(partition);
+  }
 }
 
 void Application::on(const record::StageEnded& event) {
@@ -175,7 +217,8 @@ void Application::on(const record::StageEnded& event) {
     std::erase_if(ended_with_tasks_, [&](int id) { return !stages.contains(id); });
   if (stage->runs > 1) return;
   stage->findings = examine(*this, *stage);
-  if (!event.complete) return;
+  // Making up for lost output is no repetition that the program could have avoided.
+  if (!event.complete || stage->losses.count() > 0) return;
   if (auto repeat = note_computed(*this, *stage, computed_in_))
     stage->findings.push_back(std::move(*repeat));
 }
@@ -188,8 +231,11 @@ std::vector<Totals*> Application::totals_of(const Task& task) {
 }
 
 void Application::on(const record::TaskStarted& event) {
-  const Task task{event.attempt,     event.stage, event.partition, event.executor, State::kRunning,
-                  event.speculative, now};
+  Task task{event.attempt,     event.stage, event.partition, event.executor, State::kRunning,
+            event.speculative, now};
+  task.partitions = std::max(event.partitions, 1);
+  const Stage* const stage = entry_of(stages, event.stage);
+  task.is_repeat = stage != nullptr && stage->losses.lacks(event.partition);
   if (!running_.emplace(event.attempt, task).second) return;
   for (Totals* const each : totals_of(task)) ++each->running;
 }
@@ -204,7 +250,10 @@ void Application::on(const record::TaskEnded& event) {
   task.shuffle_read_bytes = event.shuffle_read_bytes;
   task.shuffle_written_bytes = event.shuffle_written_bytes;
   task.spilled_bytes = event.spilled_bytes;
-  task.partitions = std::max(event.partitions, 0);
+  task.rows_read = event.rows_read;
+  task.rows_written = event.rows_written;
+  task.restored = event.restored;
+  if (task.state == State::kComplete) task.partitions = std::max(event.partitions, 0);
   for (Totals* const each : totals_of(task)) add(*each, task, event.shuffle_remote_bytes);
   if (Executor* const executor = entry_of(executors, task.executor))
     executor->peak_memory_bytes = std::max(executor->peak_memory_bytes, event.peak_memory_bytes);
@@ -216,9 +265,7 @@ void Application::on(const record::TaskEnded& event) {
 // Adds an attempt that has ended to its stage. At the limit, the attempts of the stages that ended
 // first are dropped to make room; if there are no such stages, this attempt is not kept.
 void Application::keep(Stage& stage, const Task& task) {
-  if (task.state == State::kComplete) {
-    stage.done = std::min<std::int64_t>(stage.done + task.partitions, stage.outline.tasks);
-  }
+  if (task.state == State::kComplete) add_success(stage, task);
   for (; kept_tasks_ >= retention_.tasks; ended_with_tasks_.pop_front()) {
     if (ended_with_tasks_.empty()) return;
     if (Stage* const old = entry_of(stages, ended_with_tasks_.front()))
@@ -245,8 +292,12 @@ void Application::on(const record::ExecutorEnded& event) {
   executor->state = event.lost ? "lost" : "left";
   executor->reason = event.reason;
   executor->span.end = now;
-  for (auto& [id, rdd] : cache)
-    drop_blocks(rdd, [&](const auto& block) { return block.executor == event.executor; });
+  for (auto& [id, rdd] : cache) {
+    drop_blocks(rdd, [&, &losses = rdd.losses](const record::BlockCached& block) {
+      if (block.executor == event.executor) losses.lose(block.partition, now);
+      return block.executor == event.executor;
+    });
+  }
   if (event.lost) {
     ++lost_executors;
     add_failure({.time = now,
@@ -264,6 +315,8 @@ void Application::on(const record::BlockCached& event) {
   CachedRdd& rdd = cache[event.rdd];
   drop_block(rdd, event.partition);
   rdd.blocks[event.partition] = event;
+  rdd.losses.regain(event.partition, 1);
+  rdd.evictions.regain(event.partition, 1);
   rdd.bytes += event.bytes;
   rdd.most_blocks = std::max(rdd.most_blocks, rdd.blocks.size());
   rdd.most_bytes = std::max(rdd.most_bytes, rdd.bytes);
@@ -290,7 +343,9 @@ void Application::drop_blocks(CachedRdd& rdd, Chosen chosen) {
 void Application::on(const record::BlockDropped& event) {
   CachedRdd* const rdd = entry_of(cache, event.rdd);
   const auto* const block = rdd == nullptr ? nullptr : entry_of(rdd->blocks, event.partition);
-  if (block != nullptr && block->executor == event.executor) drop_block(*rdd, event.partition);
+  if (block == nullptr || block->executor != event.executor) return;
+  drop_block(*rdd, event.partition);
+  rdd->evictions.lose(event.partition, now);
 }
 
 void Application::on(const record::RddDropped& event) {
@@ -310,8 +365,17 @@ void Application::on(const record::RolledBack& event) {
 
 void Application::on(const record::Resumed& event) {
   resumed_tasks += event.tasks;
+  Stage* const stage = event.stage ? entry_of(stages, *event.stage) : nullptr;
+  if (stage != nullptr) stage->resumed_tasks += event.tasks;
   resumed.push_back(event);
   if (resumed.size() > retention_.others) resumed.pop_front();
+}
+
+void Application::on(const record::AccumulatorChanged& event) {
+  accumulators[event.id] = {event, now};
+  if (accumulators.size() <= retention_.others) return;
+  accumulators.erase(std::ranges::min_element(accumulators, {},
+                                              [](const auto& entry) { return entry.second.time; }));
 }
 
 void Application::add_failure(Failure failure) {
@@ -332,10 +396,7 @@ void Application::forget_old_jobs() {
       Stage& stage = stages.at(id);
       stage.jobs.erase(job->first);
       if (!stage.jobs.empty()) continue;
-      for (const record::Rdd& rdd : stage.outline.rdds) {
-        const int* const computer = entry_of(computed_in_, rdd.id);
-        if (computer != nullptr && *computer == id) computed_in_.erase(rdd.id);
-      }
+      forget_computed(stage, computed_in_);
       kept_tasks_ -= stage.tasks.size();
       stages.erase(id);
     }

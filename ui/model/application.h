@@ -9,6 +9,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "ui/model/losses.h"
 #include "ui/model/records.h"
 
 namespace iskra::detail::ui {
@@ -38,7 +39,11 @@ struct Task {
   std::uint64_t shuffle_read_bytes = 0;
   std::uint64_t shuffle_written_bytes = 0;
   std::uint64_t spilled_bytes = 0;
-  int partitions = 1;  // How many it has completed, from `partition` on.
+  int partitions = 1;  // How many it is to compute, or has completed, from `partition` on.
+  std::uint64_t rows_read = 0;
+  std::uint64_t rows_written = 0;
+  bool is_repeat = false;  // It makes up for output that was lost.
+  bool restored = false;   // It has fetched its output from the resume folder.
 };
 
 // Counts and sums over the task attempts of a stage, an executor or the application.
@@ -80,6 +85,14 @@ struct Stage {
   std::set<int> from_cache;  // The RDDs that were wholly cached when its job started.
   std::deque<Task> tasks;    // The attempts that have ended, as far as they are kept.
   std::vector<Finding> findings;
+  std::optional<record::SkewFound> skew;
+  Losses losses;
+  std::int64_t resumed_tasks = 0;
+
+  // These count each partition once, however often it has been computed.
+  std::uint64_t rows_read = 0;
+  std::uint64_t rows_written = 0;
+  std::set<int> counted_and_lost;  // The lost partitions whose rows are in those two.
 };
 
 struct Job {
@@ -89,6 +102,8 @@ struct Job {
   std::string error;
   std::vector<int> stages;
   int omitted_stages = 0;
+  std::string group;
+  std::string description;
 };
 
 struct Executor {
@@ -107,6 +122,13 @@ struct CachedRdd {
   std::uint64_t bytes = 0;
   std::size_t most_blocks = 0;
   std::uint64_t most_bytes = 0;
+  Losses losses;     // Of blocks that have gone with their executors.
+  Losses evictions;  // Of those that have left a cache for any other reason.
+};
+
+struct Accumulator {
+  record::AccumulatorChanged latest;
+  Micros time = 0;
 };
 
 struct Failure {
@@ -125,7 +147,13 @@ struct Retention {
   std::size_t jobs = 1000;
   std::size_t stages = 10'000;
   std::size_t tasks = 250'000;
-  std::size_t others = 1000;  // Failures, cached RDDs, executors that have gone, and resumptions.
+  std::size_t others = 1000;  // Each other kind of entry, such as failures and cached RDDs.
+};
+
+// The stage that last computed all of an RDD, and of each of Python's steps.
+struct ComputedIn {
+  std::map<int, int> rdds;
+  std::map<std::int64_t, int> steps;
 };
 
 class Application {
@@ -157,6 +185,8 @@ class Application {
   std::deque<Failure> failures;
   std::int64_t resumed_tasks = 0;
   std::deque<record::Resumed> resumed;
+  std::map<std::int64_t, Accumulator> accumulators;
+  std::string language;  // As in record::JobStarted.
 
  private:
   void on(const record::ApplicationStarted& event) { started = event; }
@@ -165,6 +195,8 @@ class Application {
   void on(const record::JobEnded& event);
   void on(const record::StageStarted& event);
   void on(const record::TasksPlanned& event);
+  void on(const record::SkewFound& event);
+  void on(const record::OutputLost& event);
   void on(const record::StageEnded& event);
   void on(const record::TaskStarted& event);
   void on(const record::TaskEnded& event);
@@ -176,8 +208,10 @@ class Application {
   void on(const record::RddDropped& event);
   void on(const record::RolledBack& event);
   void on(const record::Resumed& event);
+  void on(const record::AccumulatorChanged& event);
   void on(const record::Heartbeat& /*event*/) {}
 
+  Stage* stage_that_runs(int id);
   void note_persisted(Stage& stage);
   std::vector<Totals*> totals_of(const Task& task);
   template <class Chosen>
@@ -189,7 +223,7 @@ class Application {
 
   Retention retention_;
   std::unordered_map<std::int64_t, Task> running_;
-  std::map<int, int> computed_in_;    // By RDD: the stage that last computed all of it.
+  ComputedIn computed_in_;
   std::deque<int> ended_with_tasks_;  // Ended stages whose attempts are still kept, oldest first.
   std::deque<int> gone_executors_;
   std::size_t kept_tasks_ = 0;

@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
+#include "ui/model/remedies.h"
 #include "ui/model/skew.h"
 
 namespace iskra::detail::ui {
@@ -23,31 +23,25 @@ constexpr Micros kShortTask = 10'000;
 constexpr Micros kLeastTimeOnFewSlots = 2'000'000;
 constexpr double kLeastRepeatedSeconds = 0.5;
 
-std::string size_text(std::uint64_t bytes) {
-  static constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
-  auto value = static_cast<double>(bytes);
-  std::size_t unit = 0;
-  for (; value >= 1024 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
-  return fmt::format("{:.{}f} {}", value, unit == 0 ? 0 : 1, kUnits.at(unit));
-}
-
 std::string time_text(Micros time) {
   const double seconds = static_cast<double>(time) / 1e6;
   return seconds < 1 ? fmt::format("{:.3g} ms", seconds * 1e3) : fmt::format("{:.1f} s", seconds);
 }
 
-// What the rules need to know of a stage's attempts. Failed and cancelled attempts are left out.
-// `inputs` and `median` cover the complete attempts, and `longest` also those that still run.
+// What the rules need to know of a stage's attempts. `median` covers the complete attempts, and
+// `longest` also those that still run.
 struct Evidence {
   Evidence(const Application& application, const Stage& stage)
-      : stage(stage), id(stage.outline.id), slots(application.slots()) {
+      : stage(stage),
+        id(stage.outline.id),
+        slots(application.slots()),
+        language(application.language),
+        tasks(application.tasks_of(id)) {
     std::vector<Micros> times;
-    for (const Task& task : application.tasks_of(id)) {
+    for (const Task& task : tasks) {
       if (task.state == State::kFailed || task.state == State::kCancelled) continue;
       if (task.duration >= longest.duration) longest = task;
-      if (task.state != State::kComplete) continue;
-      inputs.emplace_back(task.shuffle_read_bytes, task.partition);
-      times.push_back(task.duration);
+      if (task.state == State::kComplete) times.push_back(task.duration);
     }
     if (times.empty()) return;
     const auto middle = times.begin() + (std::ssize(times) - 1) / 2;
@@ -56,37 +50,54 @@ struct Evidence {
   }
 
   // A median says little until half of the tasks are done.
-  [[nodiscard]] bool is_half_done() const { return 2 * stage.done >= stage.outline.tasks; }
+  [[nodiscard]] bool has_median() const { return median && 2 * stage.done >= stage.outline.tasks; }
 
   const Stage& stage;
   int id;
   std::int64_t slots;
-  std::vector<std::pair<std::uint64_t, int>> inputs;
+  std::string_view language;
+  std::vector<Task> tasks;
   Task longest;
-  Micros median = 0;
+  std::optional<Micros> median;
 };
 
-std::optional<Finding> uneven(const Evidence& seen) {
-  if (!seen.is_half_done() || seen.inputs.empty()) return std::nullopt;
-  if (const std::optional<Skew> skew = find_skew(seen.inputs)) {
-    return Finding{"skew", seen.id,
-                   fmt::format("Partition {} is skewed: it read {}, and the median is {}.",
-                               skew->partition, size_text(skew->bytes), size_text(skew->median)),
-                   "A few keys probably hold most of the records. Reduce by key in place of "
-                   "grouping, filter those keys out first, or spread them with a salt, as "
-                   "reduce_by_key_salted and join_salted do in C++.",
-                   skew->partition};
-  }
+// What has become of the attempts at a skewed partition, as a sentence.
+std::string fate_of(const std::vector<Task>& attempts) {
+  const auto failed = std::ranges::count(attempts, State::kFailed, &Task::state);
+  const Task last = std::ranges::max(attempts, {}, &Task::attempt);
+  if (last.state == State::kComplete)
+    return fmt::format("Its task took {}.", time_text(last.duration));
+  if (failed > 0)
+    return fmt::format("Its task has failed {} time{}.", failed, failed == 1 ? "" : "s");
+  return fmt::format("Its task has run for {}.", time_text(last.duration));
+}
+
+std::optional<Finding> skew(const Evidence& seen) {
+  const std::optional<record::SkewFound> skew =
+      seen.language.empty() ? skew_among(seen.tasks) : seen.stage.skew;
+  if (!skew) return std::nullopt;
+  std::vector<Task> attempts = seen.tasks;
+  std::erase_if(attempts, [&](const Task& task) { return !covers(task, skew->partition); });
+  const auto is_long = [](const Task& task) { return task.duration >= kLongSkewedTask; };
+  if (!is_large(*skew) && std::ranges::none_of(attempts, is_long)) return std::nullopt;
+  std::string text =
+      fmt::format("Partition {} is skewed: it {}.", skew->partition, describe(*skew));
+  if (!attempts.empty()) text += " " + fate_of(attempts);
+  return Finding{"skew", seen.id, text, remedy_for_skew(skew->operation).in(seen.language),
+                 skew->partition};
+}
+
+std::optional<Finding> slow_task(const Evidence& seen) {
   const Task& task = seen.longest;
-  if (task.duration < std::max(kLeastSlowTask, kSlowFactor * seen.median)) return std::nullopt;
+  const Micros median = seen.median.value_or(0);
+  if (!seen.has_median() || task.duration < std::max(kLeastSlowTask, kSlowFactor * median))
+    return std::nullopt;
   return Finding{
       "slow_task", seen.id,
       fmt::format("Partition {} {} {} on executor {}, and the median is {}.", task.partition,
                   task.state == State::kComplete ? "took" : "has run for", time_text(task.duration),
-                  task.executor, time_text(seen.median)),
-      "If its input is larger than the others', repartition first. If its executor is "
-      "slow, set iskra.speculation. If it may hang, set iskra.task.timeout.",
-      task.partition};
+                  task.executor, time_text(median)),
+      kSlowTaskRemedy.in(seen.language), task.partition};
 }
 
 std::optional<Finding> spill(const Evidence& seen) {
@@ -96,20 +107,18 @@ std::optional<Finding> spill(const Evidence& seen) {
   return Finding{"spill", seen.id,
                  fmt::format("Its tasks did not fit in memory, and spilled {} to disk.",
                              size_text(totals.spilled_bytes)),
-                 "Use more partitions, so that each is smaller. Or give each task more memory: a "
-                 "larger executor, fewer cores in each, or a lower iskra.memory.storageFraction."};
+                 kSpillRemedy.in(seen.language)};
 }
 
 std::optional<Finding> task_count(const Evidence& seen) {
   const std::int64_t tasks = seen.stage.outline.tasks;
   const bool is_packed = seen.stage.done > seen.stage.totals.complete;
-  if (tasks >= std::max(kLeastManyTasks, kManyTasksPerSlot * seen.slots) && seen.is_half_done() &&
-      !is_packed && !seen.inputs.empty() && seen.median < kShortTask) {
+  if (tasks >= std::max(kLeastManyTasks, kManyTasksPerSlot * seen.slots) && seen.has_median() &&
+      !is_packed && seen.median < kShortTask) {
     return Finding{"too_many_tasks", seen.id,
                    fmt::format("It has {} tasks for {} slots, and the median task takes only {}.",
-                               tasks, seen.slots, time_text(seen.median)),
-                   "Use fewer partitions: pass a smaller count to the operation that makes them, "
-                   "or call coalesce."};
+                               tasks, seen.slots, time_text(seen.median.value_or(0))),
+                   kManyTasksRemedy.in(seen.language)};
   }
   const std::vector<record::Rdd>& rdds = seen.stage.outline.rdds;
   // An action such as take runs only some partitions, and its few tasks are no problem.
@@ -120,62 +129,96 @@ std::optional<Finding> task_count(const Evidence& seen) {
       "too_few_tasks", seen.id,
       fmt::format("It has {} task{} for {} slots, so the others have no work for {}.", tasks,
                   tasks == 1 ? "" : "s", seen.slots, time_text(seen.longest.duration)),
-      fmt::format("Use at least {} partitions: pass a larger count to the source or the "
-                  "shuffle, or call repartition. A compressed file is always one.",
-                  seen.slots)};
+      kFewTasksRemedy.in(seen.language)};
 }
 
-Finding repeated(const record::Rdd& rdd, const Stage& stage, int earlier) {
-  return {
-      "computed_twice", stage.outline.id,
-      fmt::format("It computed {} at {} again, as stage {} had done.",
-                  rdd.name.empty() ? rdd.operation : rdd.name, rdd.site, earlier),
-      "Call cache() on that RDD before its first action, or persist it to memory and disk if it "
-      "is large."};
-}
+// Looks for what a complete stage has computed that an earlier one had computed too.
+class Repetition {
+ public:
+  Repetition(const Application& application, const Stage& stage)
+      : application_(application), stage_(stage) {}
+
+  // Enters an RDD or a step into `computed_in`, and returns whether it is new there. The first one
+  // that is not new, and that `may_cache`, gives the finding.
+  template <class Id, class Operation>
+  bool is_new(std::map<Id, int>& computed_in, const Operation& made, const std::string& name,
+              bool may_cache) {
+    const auto [entry, is_first] = computed_in.try_emplace(made.id, stage_.outline.id);
+    if (is_first) return true;
+    const int earlier = std::exchange(entry->second, stage_.outline.id);
+    const bool is_free = made.operation == "parallelize" || made.operation == "range";
+    if (!finding && may_cache && !is_free && is_costly(application_.stages.at(earlier))) {
+      finding = {"computed_twice", stage_.outline.id,
+                 fmt::format("It computed {} at {} again, as stage {} had done.",
+                             name.empty() ? made.operation : name, made.site, earlier),
+                 kRepetitionRemedy.in(application_.language)};
+    }
+    return false;
+  }
+
+  std::optional<Finding> finding;
+
+ private:
+  [[nodiscard]] bool is_costly(const Stage& earlier) const {
+    // A sort samples its input in jobs of its own before it shuffles it, which is not reported.
+    const record::Rdd& end = stage_.outline.rdds.back();
+    const bool was_sample = !earlier.outline.writes_shuffle &&
+                            earlier.outline.rdds.back().site == end.site &&
+                            (stage_.outline.writes_shuffle || end.operation.starts_with("sort"));
+    // Stages are timed and RDDs are not, but the RDD took no longer than the quicker of the two
+    // stages.
+    return !was_sample && earlier.outline.id != stage_.outline.id &&
+           std::min(stage_.totals.task_seconds, earlier.totals.task_seconds) >=
+               kLeastRepeatedSeconds;
+  }
+
+  const Application& application_;
+  const Stage& stage_;
+};
 
 }  // namespace
 
 std::vector<Finding> examine(const Application& application, const Stage& stage) {
   const Evidence seen(application, stage);
+  // Skew explains a slow task, a spill and idle slots, and their remedies do nothing for it.
+  if (std::optional<Finding> finding = skew(seen)) return {std::move(*finding)};
   std::vector<Finding> findings;
-  for (const auto rule : {&uneven, &spill, &task_count}) {
+  for (const auto rule : {&slow_task, &spill, &task_count}) {
     if (std::optional<Finding> finding = rule(seen)) findings.push_back(std::move(*finding));
   }
   return findings;
 }
 
 std::optional<Finding> note_computed(const Application& application, const Stage& stage,
-                                     std::map<int, int>& computed_in) {
+                                     ComputedIn& computed_in) {
   const record::Stage& outline = stage.outline;
   // A stage that ran only some partitions, as for take, has not computed a whole RDD.
   if (outline.rdds.empty() || stage.done < outline.rdds.back().partitions) return std::nullopt;
-  std::optional<Finding> finding;
+  Repetition repetition(application, stage);
   std::set<int> needed{outline.rdds.back().id};
   for (auto rdd = outline.rdds.rbegin(); rdd != outline.rdds.rend(); ++rdd) {
     if (!needed.contains(rdd->id) || stage.from_cache.contains(rdd->id)) continue;
-    const auto [entry, is_first] = computed_in.try_emplace(rdd->id, outline.id);
-    if (is_first) {
+    const bool may_cache = rdd->storage_level.empty() && rdd != outline.rdds.rbegin();
+    const auto is_new_step = [&](const record::Step& step) {
+      return repetition.is_new(computed_in.steps, step, {}, true);
+    };
+    if (repetition.is_new(computed_in.rdds, *rdd, rdd->name, may_cache) &&
+        std::all_of(rdd->steps.rbegin(), rdd->steps.rend(), is_new_step)) {
       needed.insert(rdd->parents.begin(), rdd->parents.end());
-      continue;
     }
-    const int earlier = std::exchange(entry->second, outline.id);
-    const record::Stage& first = application.stages.at(earlier).outline;
-    // Stages are timed and RDDs are not, but the RDD took no longer than the quicker of the two
-    // stages.
-    const double seconds =
-        std::min(stage.totals.task_seconds, application.stages.at(earlier).totals.task_seconds);
-    // A sort samples its input in a job of its own before it shuffles it, which is not reported.
-    const bool was_sample = outline.writes_shuffle && !first.writes_shuffle &&
-                            first.rdds.back().site == outline.rdds.back().site;
-    const bool is_free = rdd->operation == "parallelize" || rdd->operation == "range";
-    if (finding || was_sample || is_free || !rdd->storage_level.empty() ||
-        rdd == outline.rdds.rbegin() || seconds < kLeastRepeatedSeconds) {
-      continue;
-    }
-    finding = repeated(*rdd, stage, earlier);
   }
-  return finding;
+  return repetition.finding;
+}
+
+void forget_computed(const Stage& stage, ComputedIn& computed_in) {
+  const auto forget = [&](auto& stages, auto id) {
+    const auto entry = stages.find(id);
+    if (entry != stages.end() && entry->second == stage.outline.id) stages.erase(entry);
+  };
+  for (const record::Rdd& rdd : stage.outline.rdds) {
+    forget(computed_in.rdds, rdd.id);
+    for (const record::Step& step : rdd.steps) forget(computed_in.steps, step.id);
+  }
 }
 
 }  // namespace iskra::detail::ui

@@ -9,10 +9,12 @@ namespace iskra::detail::ui {
 // The findings that the stage's attempts show so far. The stage may still be running.
 std::vector<Finding> examine(const Application& application, const Stage& stage);
 
-// Enters the RDDs that a complete stage has computed into `computed_in`, which maps an RDD to the
-// stage that last computed it. Returns a finding if an earlier stage had computed one of them too,
-// and caching it would have been worthwhile.
+// Enters the RDDs that a complete stage has computed into `computed_in`. Returns a finding if an
+// earlier stage had computed one of them too, and caching it would have been worthwhile.
 std::optional<Finding> note_computed(const Application& application, const Stage& stage,
-                                     std::map<int, int>& computed_in);
+                                     ComputedIn& computed_in);
+
+// Removes a stage that is about to be forgotten.
+void forget_computed(const Stage& stage, ComputedIn& computed_in);
 
 }  // namespace iskra::detail::ui

@@ -16,13 +16,10 @@ namespace record {
 #define ISKRA_FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 ISKRA_FIELDS(ApplicationStarted, version, id, name, master, iskra_version, start_unix_ms, settings)
 ISKRA_FIELDS(ApplicationEnded, error)
-ISKRA_FIELDS(Rdd, id, operation, site, name, partitions, storage_level, parents)
-ISKRA_FIELDS(Stage, id, name, tasks, writes_shuffle, skipped, parents, rdds, omitted_rdds)
-ISKRA_FIELDS(JobStarted, job, stages, omitted_stages)
+ISKRA_FIELDS(Step, id, operation, site)
 ISKRA_FIELDS(JobEnded, job, error, cancelled)
 ISKRA_FIELDS(StageStarted, stage, name, tasks)
 ISKRA_FIELDS(StageEnded, stage, complete)
-ISKRA_FIELDS(TaskStarted, attempt, stage, partition, executor, speculative)
 ISKRA_FIELDS(TasksPlanned, stage, choices)
 ISKRA_FIELDS(ExecutorJoined, executor, node, host, process, slots)
 ISKRA_FIELDS(ExecutorLeaving, executor, reason)
@@ -31,8 +28,58 @@ ISKRA_FIELDS(BlockCached, rdd, partition, executor, bytes)
 ISKRA_FIELDS(BlockDropped, rdd, partition, executor)
 ISKRA_FIELDS(RddDropped, rdd)
 ISKRA_FIELDS(RolledBack, name, partition)
-ISKRA_FIELDS(Resumed, text, tasks, lost)
+ISKRA_FIELDS(SkewFound, stage, partition, operation, site, bytes, rows, usual_bytes, usual_rows)
+ISKRA_FIELDS(OutputLost, stage, partitions, missing)
+ISKRA_FIELDS(AccumulatorChanged, id, site, value)
+
+// The rest have optional fields, which are written only if they differ from their defaults.
+
+void to_json(nlohmann::json& fields, const Rdd& rdd) {
+  fields = {
+      {"id", rdd.id},          {"operation", rdd.operation},   {"site", rdd.site},
+      {"name", rdd.name},      {"partitions", rdd.partitions}, {"storage_level", rdd.storage_level},
+      {"parents", rdd.parents}};
+  if (!rdd.steps.empty()) fields["steps"] = rdd.steps;
+}
+void from_json(const nlohmann::json& fields, Rdd& rdd) {
+  rdd = {fields.at("id"),   fields.at("operation"),  fields.at("site"),
+         fields.at("name"), fields.at("partitions"), fields.at("storage_level")};
+  fields.at("parents").get_to(rdd.parents);
+  rdd.steps = fields.value("steps", rdd.steps);
+}
+
+ISKRA_FIELDS(Stage, id, name, tasks, writes_shuffle, skipped, parents, rdds, omitted_rdds)
 #undef ISKRA_FIELDS
+
+void to_json(nlohmann::json& fields, const JobStarted& job) {
+  fields = {{"job", job.job}, {"stages", job.stages}, {"omitted_stages", job.omitted_stages}};
+  if (!job.group.empty()) fields["group"] = job.group;
+  if (!job.description.empty()) fields["description"] = job.description;
+  if (!job.language.empty()) fields["language"] = job.language;
+}
+void from_json(const nlohmann::json& fields, JobStarted& job) {
+  job = {fields.at("job"),
+         fields.at("stages").get<std::vector<Stage>>(),
+         fields.at("omitted_stages"),
+         fields.value("group", ""),
+         fields.value("description", ""),
+         fields.value("language", "")};
+}
+
+void to_json(nlohmann::json& fields, const Resumed& note) {
+  fields = {{"text", note.text}, {"tasks", note.tasks}, {"lost", note.lost}};
+  if (note.stage) fields["stage"] = *note.stage;
+}
+void from_json(const nlohmann::json& fields, Resumed& note) {
+  note = {fields.at("text"), fields.at("tasks"), fields.at("lost")};
+  if (fields.contains("stage")) note.stage = fields.at("stage").get<int>();
+}
+
+void from_json(const nlohmann::json& fields, TaskStarted& task) {
+  task = {fields.at("attempt"),  fields.at("stage"),       fields.at("partition"),
+          fields.at("executor"), fields.at("speculative"), fields.value("partitions", 1)};
+}
+
 void from_json(const nlohmann::json& fields, TaskEnded& task) {
   task = {fields.at("attempt"),
           fields.at("error"),
@@ -42,7 +89,10 @@ void from_json(const nlohmann::json& fields, TaskEnded& task) {
           fields.at("shuffle_written_bytes"),
           fields.at("spilled_bytes"),
           fields.at("peak_memory_bytes"),
-          fields.value("partitions", 1)};
+          fields.value("partitions", 1),
+          fields.value("rows_read", std::uint64_t{0}),
+          fields.value("rows_written", std::uint64_t{0}),
+          fields.value("restored", false)};
 }
 
 void from_json(const nlohmann::json& /*fields*/, Heartbeat& /*event*/) {}
@@ -53,12 +103,12 @@ namespace {
 
 // In the order of Record::Event.
 constexpr std::array<std::string_view, std::variant_size_v<Record::Event>> kEventNames{
-    "application_started", "application_ended", "job_started",
-    "job_ended",           "stage_started",     "stage_ended",
-    "task_started",        "task_ended",        "executor_joined",
-    "executor_leaving",    "executor_ended",    "block_cached",
-    "block_dropped",       "rdd_dropped",       "rolled_back",
-    "heartbeat",           "tasks_planned",     "resumed"};
+    "application_started", "application_ended", "job_started",    "job_ended",
+    "stage_started",       "stage_ended",       "task_started",   "task_ended",
+    "executor_joined",     "executor_leaving",  "executor_ended", "block_cached",
+    "block_dropped",       "rdd_dropped",       "rolled_back",    "heartbeat",
+    "tasks_planned",       "resumed",           "skew_found",     "output_lost",
+    "accumulator_changed"};
 
 // The latest time that a record may have, about 35 years. Sums of times then stay far from
 // overflowing.
@@ -85,22 +135,31 @@ std::string rest_of(const Event& event) {
 }
 std::string rest_of(const record::Heartbeat& /*event*/) { return "}"; }
 
+// A comma and an optional field, or nothing if the field has its default.
+template <class Value>
+std::string unless(Value usual, std::string_view name, Value value) {
+  return value == usual ? "" : fmt::format(FMT_COMPILE(R"(,"{}":{})"), name, value);
+}
+
 // The events of tasks are formatted directly, because tasks can end faster than a JSON tree can be
 // built for each.
 std::string rest_of(const record::TaskStarted& task) {
   return fmt::format(
-      FMT_COMPILE(R"(,"attempt":{},"executor":{},"partition":{},"speculative":{},"stage":{}}})"),
-      task.attempt, task.executor, task.partition, task.speculative, task.stage);
+      FMT_COMPILE(R"(,"attempt":{},"executor":{},"partition":{},"speculative":{},"stage":{}{}}})"),
+      task.attempt, task.executor, task.partition, task.speculative, task.stage,
+      unless(1, "partitions", task.partitions));
 }
 std::string rest_of(const record::TaskEnded& task) {
-  return fmt::format(
-      FMT_COMPILE(R"(,"attempt":{},"error":{},"killed":{},"peak_memory_bytes":{},)"
-                  R"("shuffle_read_bytes":{},"shuffle_remote_bytes":{},)"
-                  R"("shuffle_written_bytes":{},"spilled_bytes":{}{}}})"),
-      task.attempt, task.error.empty() ? R"("")" : dumped(task.error), task.killed,
-      task.peak_memory_bytes, task.shuffle_read_bytes, task.shuffle_remote_bytes,
-      task.shuffle_written_bytes, task.spilled_bytes,
-      task.partitions == 1 ? "" : fmt::format(R"(,"partitions":{})", task.partitions));
+  return fmt::format(FMT_COMPILE(R"(,"attempt":{},"error":{},"killed":{},"peak_memory_bytes":{},)"
+                                 R"("shuffle_read_bytes":{},"shuffle_remote_bytes":{},)"
+                                 R"("shuffle_written_bytes":{},"spilled_bytes":{}{}{}{}{}}})"),
+                     task.attempt, task.error.empty() ? R"("")" : dumped(task.error), task.killed,
+                     task.peak_memory_bytes, task.shuffle_read_bytes, task.shuffle_remote_bytes,
+                     task.shuffle_written_bytes, task.spilled_bytes,
+                     unless(1, "partitions", task.partitions),
+                     unless<std::uint64_t>(0, "rows_read", task.rows_read),
+                     unless<std::uint64_t>(0, "rows_written", task.rows_written),
+                     unless(false, "restored", task.restored));
 }
 
 }  // namespace

@@ -1,34 +1,31 @@
-// The rule for when a stage counts as skewed. The driver's warning and the UI's finding share it.
+// When a skewed partition is worth a word, and those words. The driver's warning and the UI's
+// finding share them. It is the scheduler that finds skew (driver/scheduler/jobs/shuffle_input.h).
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <optional>
-#include <utility>
-#include <vector>
 
-namespace iskra::detail {
+#include "ui/model/application.h"
 
-struct Skew {
-  int partition;
-  std::uint64_t bytes;
-  std::uint64_t median;
-};
+namespace iskra::detail::ui {
 
-// Takes pairs of the shuffle bytes that a partition read and that partition's number. Returns the
-// largest partition if it is skewed.
-inline std::optional<Skew> find_skew(std::vector<std::pair<std::uint64_t, int>> inputs) {
-  // A partition is skewed if it has kFactor times the median, and is large enough for that to
-  // matter.
-  constexpr std::uint64_t kFactor = 5;
-  constexpr std::uint64_t kLeastBytes = std::uint64_t{1} << 20;
-  if (inputs.size() < 2) return std::nullopt;
-  const auto [largest, partition] = std::ranges::max(inputs);
-  if (largest < kLeastBytes) return std::nullopt;
-  const auto middle = inputs.begin() + (std::ssize(inputs) - 1) / 2;
-  std::ranges::nth_element(inputs, middle);
-  if (largest / kFactor < middle->first) return std::nullopt;
-  return Skew{partition, largest, middle->first};
+// A skewed partition is reported at once if it is large, and otherwise once its task has run for
+// this long.
+bool is_large(const record::SkewFound& skew);
+inline constexpr Micros kLongSkewedTask = 2'000'000;
+
+// Whether the partition is one of those of a task.
+bool covers(const auto& task, int partition) {
+  return partition >= task.partition &&
+         std::int64_t{partition} - task.partition < std::max(task.partitions, 1);
 }
 
-}  // namespace iskra::detail
+// Completes the sentence "partition 5 ...".
+std::string describe(const record::SkewFound& skew);
+
+// Finds skew in the bytes that complete tasks have read, for a log without the map side's counts.
+std::optional<record::SkewFound> skew_among(const std::vector<Task>& tasks);
+
+// Such as "1.5 MiB".
+std::string size_text(std::uint64_t bytes);
+
+}  // namespace iskra::detail::ui

@@ -18,10 +18,8 @@ function histogram(counts, greatest, format) {
 function distributions(all) {
   const rows = [
     ["Task time", all.duration, time],
-    ["Shuffle read", all.shuffle_read_bytes, size],
-    ["Shuffle written", all.shuffle_written_bytes, size],
-    ["Spilled", all.spilled_bytes, size],
-  ].filter(([, values]) => values.quantiles.length);
+    ...MEASURES.map(([title, field, format]) => [title, all[field], format]),
+  ].filter(([, values], at) => values.quantiles.length && (at === 0 || values.quantiles[4] > 0));
   const quantile = (title, index) =>
     [title, ([, values, format]) => format(values.quantiles[index]), "number"];
   const chart = ([, values, format]) =>
@@ -30,20 +28,21 @@ function distributions(all) {
     ["", ([name]) => name],
     ...["Least", "25%", "Median", "75%", "Greatest"].map(quantile),
     ["Tasks, from zero to the greatest", chart],
-  ], "No task is complete, or its tasks are no longer kept.");
+  ], "No task is complete, or its tasks are no longer kept.", "grid");
 }
 
+// Horizontal positions are percentages, so that the chart fits any window and its text keeps its size.
 function timeline(data) {
   if (!data.executors.length) return note("There are no tasks to show.");
-  const [left, right, laneHeight, top] = [96, 1090, 14, 22];
-  const scale = (right - left) / (data.duration || 1);
+  const [laneHeight, labelHeight, top] = [14, 18, 20];
+  const scale = 100 / (data.duration || 1);
   const draw = (bar, y) => {
     const what = bar.tasks > 1 ? plural(bar.tasks, "task") : `partition ${bar.partition}`;
     const box = {
       class: `${bar.state} shade${Math.abs(bar.stage) % 3}`,
-      x: left + (bar.start - data.start) * scale,
+      x: `${Math.min((bar.start - data.start) * scale, 99.7)}%`,
       y,
-      width: Math.max(bar.duration * scale - 0.7, 1),
+      width: `${Math.max(bar.duration * scale - 0.1, 0.3)}%`,
       height: laneHeight - 2,
     };
     const title = `Stage ${bar.stage}, ${what}: ${time(bar.duration)}, ${bar.state}`;
@@ -51,13 +50,14 @@ function timeline(data) {
   };
   let y = top;
   const rows = data.executors.map((executor) => {
-    const label = svg("text", { x: 0, y: y + 10 }, `Executor ${executor.id}`);
+    const label = svg("text", { x: 4, y: y + 13 }, `Executor ${executor.id}`);
+    y += labelHeight;
     const bars = executor.lanes.map((lane, at) => lane.map((bar) => draw(bar, y + at * laneHeight)));
-    y += executor.lanes.length * laneHeight + 8;
+    y += executor.lanes.length * laneHeight + 2;
     return svg("g", {}, label, bars);
   });
   const ticks = [0, 1, 2, 3, 4].map((quarter) => {
-    const x = left + ((right - left) * quarter) / 4;
+    const x = `${25 * quarter}%`;
     const anchor = ["start", "middle", "middle", "middle", "end"][quarter];
     const label = quarter ? time((data.duration * quarter) / 4) : "0";
     return [
@@ -66,7 +66,7 @@ function timeline(data) {
     ];
   });
   return [
-    svg("svg", { class: "timeline", viewBox: `0 0 ${right + 2} ${y}`, role: "img" }, ticks, rows),
+    svg("svg", { class: "timeline", width: "100%", height: y, role: "img" }, ticks, rows),
     data.omitted_executors > 0 && note(`${plural(data.omitted_executors, "more executor")} ran tasks.`),
   ];
 }

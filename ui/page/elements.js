@@ -6,7 +6,7 @@
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   for (const child of children.flat(Infinity)) {
-    if (child !== null && child !== undefined && child !== false) element.append(child);
+    if (![null, undefined, false, ""].includes(child)) element.append(child);
   }
   return element;
 }
@@ -17,7 +17,7 @@ const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const count = (number) => number.toLocaleString("en");
-const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const plural = (number, noun, nouns = `${noun}s`) => `${count(number)} ${number === 1 ? noun : nouns}`;
 const cut = (text, length) => (text.length > length ? text.slice(0, length - 1) + "…" : text);
 
 function size(bytes) {
@@ -34,12 +34,24 @@ function time(seconds) {
   return seconds < 7200 ? `${(seconds / 60).toFixed(1)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
+const countIfAny = (number) => (number ? count(number) : "");
+
+// What is measured of each task beside its time: a title, the API's field, and its format.
+const MEASURES = [
+  ["Rows read", "rows_read", count],
+  ["Rows written", "rows_written", count],
+  ["Shuffle read", "shuffle_read_bytes", size],
+  ["Shuffle written", "shuffle_written_bytes", size],
+  ["Spilled", "spilled_bytes", size],
+];
+
 const date = (unixMs) => (unixMs ? new Date(unixMs).toLocaleString() : "");
 const badge = (state) => html("span", { class: `badge ${state}` }, state);
 const note = (text) => html("p", { class: "note" }, text);
 const errorBox = (text) => text && html("pre", { class: "error" }, text);
-const section = (title, ...body) => html("section", {}, html("h2", {}, title), body);
-const scrolling = (content) => html("div", { class: "scroll" }, content);
+const section = (title, ...body) =>
+  html("section", { "data-key": title }, html("h2", { tabindex: -1 }, title), body);
+const scrolling = (content) => html("div", { class: "scroll", "data-key": "scroll" }, content);
 
 function progress(done, all) {
   const bar = html("progress", { value: done, max: Math.max(all, 1) });
@@ -52,11 +64,16 @@ function facts(entries) {
   return html("dl", { class: "facts" }, shown.map(pair));
 }
 
-// A column is [heading, row => content], with "number" after them to align it right.
-function table(rows, columns, ifEmpty) {
+// A column is [heading, row => content], with "number" after them to align it right, or "wide" for
+// a long text. In a narrow window each row becomes a card, but a "grid" scrolls sideways instead.
+function table(rows, columns, ifEmpty, layout = "cards") {
   if (!rows.length) return note(ifEmpty);
   const head = columns.map(([title, , kind = ""]) => html("th", { class: kind }, title));
-  const line = (row) => columns.map(([, cell, kind = ""]) => html("td", { class: kind }, cell(row)));
-  const body = html("tbody", {}, rows.map((row) => html("tr", {}, line(row))));
-  return scrolling(html("table", {}, html("thead", {}, html("tr", {}, head)), body));
+  const line = (row) => {
+    const cells = columns.map(([, cell, kind = ""], at) =>
+      html("td", { class: kind, "data-title": head[at].textContent }, cell(row)));
+    return html("tr", { "data-key": cells[0].textContent }, cells);
+  };
+  return scrolling(html("table", { class: layout },
+    html("thead", {}, html("tr", {}, head)), html("tbody", {}, rows.map(line))));
 }

@@ -17,6 +17,17 @@ function layers(items) {
   return result;
 }
 
+// Gives each operation that Python has fused into an RDD a box of its own, before the RDD's.
+function withSteps(rdd) {
+  const last = rdd.steps.at(-1);
+  const steps = last?.operation === rdd.operation && last.site === rdd.site ? rdd.steps.slice(0, -1) : rdd.steps;
+  const parentsOf = (at) => (at === 0 ? rdd.parents : [`${rdd.id}.${at - 1}`]);
+  return [
+    ...steps.map((step, at) => ({ ...step, id: `${rdd.id}.${at}`, parents: parentsOf(at), partitions: rdd.partitions, fusedInto: rdd.id })),
+    { ...rdd, parents: parentsOf(steps.length) },
+  ];
+}
+
 // The ids of the RDDs that the stage need not compute, because an RDD after them is cached.
 function spared(rdds) {
   const needed = new Set([rdds.at(-1)?.id]);
@@ -45,12 +56,15 @@ function drawRdd({ rdd, x, y }, isSpared, writesShuffle) {
   const name = rdd.name ? `${rdd.name}: ${rdd.operation}` : rdd.operation;
   const kind = ["rdd", rdd.storage_level && "cached", isSpared && "skipped"].filter(Boolean);
   return svg("g", { class: kind.join(" ") },
-    svg("title", {}, `RDD ${rdd.id}, ${name} at ${rdd.site}, ${plural(rdd.partitions, "partition")}`),
+    svg("title", {}, `${"fusedInto" in rdd ? `Part of RDD ${rdd.fusedInto}` : `RDD ${rdd.id}`}, ${name} at ${rdd.site}, ${plural(rdd.partitions, "partition")}`),
     svg("rect", { x, y, width: NODE.width, height: NODE.height, rx: 5 }),
     svg("text", { x: x + 8, y: y + 16, class: "name" }, cut(name, 24)),
-    svg("text", { x: x + 8, y: y + 32 }, cut(rdd.site.split("/").at(-1), mark ? 18 : 28)),
+    svg("text", { x: x + 8, y: y + 32 }, cut(rdd.site.split("/").at(-1), mark ? 16 : 26)),
     svg("text", { x: x + NODE.width - 8, y: y + 32, "text-anchor": "end", class: "mark" }, mark));
 }
+
+// A stage that earlier runs have finished does not run, as a skipped one does not.
+const stateOf = (stage) => (stage.state === "skipped" && stage.resumed_tasks > 0 ? "resumed" : stage.state);
 
 function drawStage({ stage, nodes, x, y, width, height }, address) {
   const skipped = spared(stage.rdds);
@@ -59,7 +73,7 @@ function drawStage({ stage, nodes, x, y, width, height }, address) {
   return svg("g", { class: `stage ${stage.state}` },
     svg("rect", { x, y, width, height, rx: 8 }),
     svg("a", { href: address }, svg("text", { x: x + BOX.margin, y: y + 21 }, `Stage ${stage.id}`)),
-    svg("text", { x: x + width - BOX.margin, y: y + 21, "text-anchor": "end" }, stage.state),
+    svg("text", { x: x + width - BOX.margin, y: y + 21, "text-anchor": "end", class: "state" }, stateOf(stage)),
     svg("text", { x: x + BOX.margin, y: y + height - 10 }, omitted),
     [...nodes.values()].map((node) =>
       drawRdd(node, skipped.has(node.rdd.id), stage.writes_shuffle && node.rdd === last)));
@@ -86,7 +100,7 @@ function stageGraph(stages, addressOf) {
   for (const column of layers(stages)) {
     let [y, width] = [1, 0];
     for (const stage of column) {
-      const box = placeStage(stage, x, y);
+      const box = placeStage({ ...stage, rdds: stage.rdds.flatMap(withSteps) }, x, y);
       boxes.push(box);
       y += box.height + BOX.down;
       width = Math.max(width, box.width);
@@ -97,7 +111,7 @@ function stageGraph(stages, addressOf) {
   const writers = new Map(boxes.flatMap((box) => [...box.nodes].slice(-1)));
   const arrow = svg("marker", { id: "arrow", refX: 6, refY: 3, markerWidth: 6, markerHeight: 6, orient: "auto" },
     svg("path", { d: "M0,0 L6,3 L0,6 z" }));
-  return scrolling(svg("svg", { class: "graph", width: x - BOX.across + 2, height, role: "img" },
+  return scrolling(svg("svg", { class: "graph", width: x - BOX.across + 2, height, role: "group", "aria-label": "Stage graph" },
     arrow,
     boxes.map((box) => drawStage(box, addressOf(box.stage))),
     boxes.map((box) => drawEdges(box, writers))));

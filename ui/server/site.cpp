@@ -26,18 +26,26 @@ std::optional<Number> number_in(const std::string& text) {
   return number;
 }
 
+std::size_t whole_number(const std::string& name, const std::string& value) {
+  if (const auto number = number_in<std::size_t>(value)) return *number;
+  throw UsageError(name + " must be a whole number");
+}
+
+bool truth_of(const std::string& name, const std::string& value) {
+  if (value != "true" && value != "false") throw UsageError(name + " must be true or false");
+  return value == "true";
+}
+
 TaskPage page_of(const Parameters& parameters) {
   TaskPage page;
   for (const auto& [name, value] : parameters) {
     if (name == "order") page.order = value;
-    if (name != "offset" && name != "limit") continue;
-    const auto number = number_in<std::size_t>(value);
-    if (!number) throw UsageError(name + " must be a whole number");
-    if (name == "offset") {
-      page.offset = *number;
-    } else {
-      page.limit = *number;
-    }
+    if (name == "state") page.state = value;
+    if (name == "reverse") page.reverse = truth_of(name, value);
+    if (name == "offset") page.offset = whole_number(name, value);
+    if (name == "limit") page.limit = whole_number(name, value);
+    if (name == "executor") page.executor = whole_number(name, value);
+    if (name == "partition") page.partition = whole_number(name, value);
   }
   if (page.limit > kLongestPage) throw UsageError(fmt::format("limit is at most {}", kLongestPage));
   return page;
@@ -57,6 +65,8 @@ Json view_at(const Application& application, Path path, const Parameters& parame
     if (name == "settings") return application.started.settings;
     if (name == "failures") return failures_view(application);
     if (name == "resumed") return resumed_view(application);
+    if (name == "losses") return losses_view(application);
+    if (name == "accumulators") return accumulators_view(application);
     if (name == "findings") return findings_view(application);
     return {};
   }
@@ -117,7 +127,7 @@ std::string report_of(const Application& application) {
   };
   add({});
   for (const char* name : {"jobs", "stages", "executors", "timeline", "cache", "settings",
-                           "failures", "findings", "resumed"}) {
+                           "failures", "findings", "resumed", "losses", "accumulators"}) {
     add({name});
   }
   for (const auto& [id, job] : application.jobs) add({"jobs", std::to_string(id)});

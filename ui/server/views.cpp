@@ -5,8 +5,11 @@
 #include <iskra/error.h>
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 #include "ui/model/findings.h"
+#include "ui/model/skew.h"
 #include "ui/server/shapes.h"
 
 namespace iskra::detail::ui {
@@ -46,6 +49,10 @@ Json view_of(const record::Rdd& rdd) {
   view["partitions"] = rdd.partitions;
   view["storage_level"] = or_null(rdd.storage_level);
   view["parents"] = rdd.parents;
+  Json& steps = view["steps"] = Json::array();
+  for (const record::Step& step : rdd.steps) {
+    steps.push_back({{"operation", step.operation}, {"site", step.site}});
+  }
   return view;
 }
 
@@ -62,6 +69,19 @@ Json view_of(const Task& task) {
   view["shuffle_read_bytes"] = task.shuffle_read_bytes;
   view["shuffle_written_bytes"] = task.shuffle_written_bytes;
   view["spilled_bytes"] = task.spilled_bytes;
+  view["rows_read"] = task.rows_read;
+  view["rows_written"] = task.rows_written;
+  view["repeat"] = task.is_repeat;
+  view["restored"] = task.restored;
+  return view;
+}
+
+Json view_of(const Losses& losses) {
+  Json view;
+  view["lost"] = losses.count();
+  view["regained"] = losses.regained();
+  view["partitions"] = losses.text();
+  view["time"] = seconds(losses.latest());
   return view;
 }
 
@@ -85,6 +105,11 @@ Json stage_row(const Application& application, const Stage& stage) {
   view["done"] = stage.done;
   view["runs"] = stage.runs;
   view["jobs"] = stage.jobs;
+  view["choices"] = stage.choices;
+  view["rows_read"] = stage.rows_read;
+  view["rows_written"] = stage.rows_written;
+  view["lost"] = stage.losses.count();
+  view["resumed_tasks"] = stage.resumed_tasks;
   view["totals"] = view_of(stage.totals);
   add_span(view, application, stage.span);
   return view;
@@ -93,7 +118,6 @@ Json stage_row(const Application& application, const Stage& stage) {
 Json stage_with_rdds(const Application& application, const Stage& stage) {
   Json view = stage_row(application, stage);
   view["parents"] = stage.outline.parents;
-  view["choices"] = stage.choices;
   view["writes_shuffle"] = stage.outline.writes_shuffle;
   view["omitted_rdds"] = stage.outline.omitted_rdds;
   Json& rdds = view["rdds"] = Json::array();
@@ -108,12 +132,14 @@ Json job_row(const Application& application, int id) {
   std::int64_t done = 0;
   std::int64_t failed = 0;
   std::int64_t skipped = 0;
+  std::int64_t lost = 0;
   for (const int each : job.stages) {
     const Stage& stage = application.stages.at(each);
     skipped += stage.state == State::kSkipped ? 1 : 0;
     tasks += stage.state == State::kSkipped ? 0 : stage.outline.tasks;
     done += stage.done;
     failed += stage.totals.failed;
+    lost += stage.losses.count();
   }
   Json view;
   view["id"] = id;
@@ -125,6 +151,9 @@ Json job_row(const Application& application, int id) {
   view["tasks"] = tasks;
   view["done"] = done;
   view["failed_attempts"] = failed;
+  view["lost"] = lost;
+  view["group"] = or_null(job.group);
+  view["description"] = or_null(job.description);
   add_span(view, application, job.span);
   return view;
 }
@@ -143,25 +172,46 @@ void add_findings(Json& list, const Application& application, const Stage& stage
 }
 
 using Measure = double (*)(const Task&);
-constexpr std::array<std::pair<std::string_view, Measure>, 4> kMeasures{{
+constexpr std::array<std::pair<std::string_view, Measure>, 6> kMeasures{{
     {"duration", [](const Task& task) { return seconds(task.duration); }},
     {"shuffle_read_bytes",
      [](const Task& task) { return static_cast<double>(task.shuffle_read_bytes); }},
     {"shuffle_written_bytes",
      [](const Task& task) { return static_cast<double>(task.shuffle_written_bytes); }},
     {"spilled_bytes", [](const Task& task) { return static_cast<double>(task.spilled_bytes); }},
+    {"rows_read", [](const Task& task) { return static_cast<double>(task.rows_read); }},
+    {"rows_written", [](const Task& task) { return static_cast<double>(task.rows_written); }},
 }};
 
-// The measure by which tasks are sorted, greatest first. A partition's number is negated, so that
-// partitions come in rising order.
+// The measure by which tasks are sorted, greatest first. Numbers and starts are negated, so that
+// they come in rising order.
 Measure order_named(std::string_view name) {
   if (name == "partition") return [](const Task& task) { return -1.0 * task.partition; };
+  if (name == "executor") return [](const Task& task) { return -1.0 * task.executor; };
+  if (name == "start") return [](const Task& task) { return -seconds(task.start); };
   for (const auto& [known, measure] : kMeasures) {
     if (known == name) return measure;
   }
   throw UsageError(
-      "order must be partition, duration, shuffle_read_bytes, shuffle_written_bytes or "
-      "spilled_bytes");
+      "order must be partition, executor, start, duration, rows_read, rows_written, "
+      "shuffle_read_bytes, shuffle_written_bytes or spilled_bytes");
+}
+
+void filter(std::vector<Task>& tasks, const TaskPage& page) {
+  constexpr std::array<std::string_view, 7> kStates{"",          "running",    "complete", "failed",
+                                                    "cancelled", "unfinished", "repeat"};
+  if (std::ranges::count(kStates, page.state) == 0) {
+    throw UsageError("state must be running, complete, failed, cancelled, unfinished or repeat");
+  }
+  const auto passes = [&](const Task& task) {
+    if (page.executor && std::cmp_not_equal(*page.executor, task.executor)) return false;
+    if (page.partition &&
+        !(std::in_range<int>(*page.partition) && covers(task, static_cast<int>(*page.partition))))
+      return false;
+    return page.state.empty() || page.state == name_of(task.state) ||
+           (page.state == "repeat" && task.is_repeat);
+  };
+  std::erase_if(tasks, std::not_fn(passes));
 }
 
 }  // namespace
@@ -229,13 +279,18 @@ Json stage_view(const Application& application, int id) {
 Json tasks_view(const Application& application, int stage, const TaskPage& page) {
   const Measure measure = order_named(page.order);
   std::vector<Task> tasks = application.tasks_of(stage);
+  const std::size_t kept = tasks.size();
+  filter(tasks, page);
+  const int sign = page.reverse ? -1 : 1;
   const std::size_t first = std::min(page.offset, tasks.size());
   const std::size_t end = std::min(first + page.limit, tasks.size());
   std::ranges::partial_sort(
-      tasks, tasks.begin() + static_cast<std::ptrdiff_t>(end), {},
-      [&](const Task& task) { return std::pair(-measure(task), task.attempt); });
+      tasks, tasks.begin() + static_cast<std::ptrdiff_t>(end), {}, [&](const Task& task) {
+        return std::pair(-sign * measure(task), sign * static_cast<double>(task.attempt));
+      });
   Json view;
   view["count"] = tasks.size();
+  view["kept"] = kept;
   Json& list = view["tasks"] = Json::array();
   for (std::size_t index = first; index < end; ++index) list.push_back(view_of(tasks[index]));
   return view;
@@ -287,6 +342,9 @@ Json cache_view(const Application& application) {
     view["bytes"] = rdd.bytes;
     view["most_cached_partitions"] = rdd.most_blocks;
     view["most_bytes"] = rdd.most_bytes;
+    view["lost"] = rdd.losses.count();
+    view["evicted"] = rdd.evictions.count();
+    view["regained"] = rdd.losses.regained() + rdd.evictions.regained();
   }
   return list;
 }
@@ -314,6 +372,39 @@ Json resumed_view(const Application& application) {
     notes.push_back({{"text", note.text}, {"tasks", note.tasks}, {"lost", note.lost}});
   }
   return view;
+}
+
+Json losses_view(const Application& application) {
+  Json list = Json::array();
+  const auto add = [&](const Losses& losses, const char* kind, const char* of, int id,
+                       const std::string& name) {
+    if (losses.count() == 0) return;
+    Json& view = list.emplace_back(view_of(losses));
+    view["kind"] = kind;
+    view[of] = id;
+    view["name"] = name;
+  };
+  for (const auto& [id, stage] : application.stages)
+    add(stage.losses, "output", "stage", id, stage.outline.name);
+  for (const auto& [id, rdd] : application.cache) {
+    const record::Rdd& made = rdd.outline;
+    const std::string name = made.name.empty() ? made.operation + " at " + made.site : made.name;
+    add(rdd.losses, "cached", "rdd", id, name);
+    add(rdd.evictions, "evicted", "rdd", id, name);
+  }
+  return list;
+}
+
+Json accumulators_view(const Application& application) {
+  Json list = Json::array();
+  for (const auto& [id, accumulator] : application.accumulators) {
+    Json& view = list.emplace_back();
+    view["id"] = id;
+    view["site"] = accumulator.latest.site;
+    view["value"] = or_null(accumulator.latest.value);
+    view["time"] = seconds(accumulator.time);
+  }
+  return list;
 }
 
 Json findings_view(const Application& application) {

@@ -21,6 +21,8 @@ Json cache_view(const Application& application);
 Json failures_view(const Application& application);
 Json findings_view(const Application& application);
 Json resumed_view(const Application& application);
+Json losses_view(const Application& application);
+Json accumulators_view(const Application& application);
 Json timeline_view(const Application& application, std::optional<int> stage);
 
 // Which of a stage's attempts to give, and in which order.
@@ -28,8 +30,13 @@ struct TaskPage {
   std::string order = "duration";
   std::size_t offset = 0;
   std::size_t limit = 100;
+  bool reverse = false;
+  // Only the attempts that pass each of these filters, as far as it is set.
+  std::string state;
+  std::optional<std::size_t> executor;
+  std::optional<std::size_t> partition;
 };
-// Throws UsageError for an unknown order.
+// Throws UsageError for an unknown order or state.
 Json tasks_view(const Application& application, int stage, const TaskPage& page);
 
 }  // namespace iskra::detail::ui

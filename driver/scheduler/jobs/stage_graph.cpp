@@ -39,7 +39,7 @@ JobStarted StageGraph::add_job(const JobSubmitted& submitted) {
   auto job = std::make_unique<Job>(
       submitted.plan, ends_in_shuffle ? 0 : static_cast<int>(submitted.partitions.size()));
   JobEntry& entry = jobs_.emplace(plan.id, JobEntry{std::move(job)}).first->second;
-  JobStarted notice{.job = plan.id, .plan = submitted.plan};
+  JobStarted notice{.job = plan.id, .plan = submitted.plan, .labels = submitted.labels};
   for (const StageCut& cut : cut_stages(plan)) {
     const PlanNode& last_node = plan.nodes[cut.end];
     Stage& stage = find_or_add_stage(last_node, submitted.partitions);
@@ -97,6 +97,12 @@ std::vector<Stage*> StageGraph::stages() const {
   all.reserve(stages_.size());
   for (const auto& [id, stage] : stages_) all.push_back(stage.get());
   return all;
+}
+
+std::vector<Stage*> StageGraph::needed_stages() const {
+  std::vector<Stage*> needed = stages();
+  std::erase_if(needed, [](const Stage* stage) { return stage->state == Stage::State::kIdle; });
+  return needed;
 }
 
 std::vector<Job*> StageGraph::jobs_of(const Stage& stage) {
@@ -258,7 +264,6 @@ StageGraph::MissingWork StageGraph::plan_missing(Stage& stage, int slots) {
     }
   }
   for (const PartitionIndex partition : missing) {
-    if (stage.starts_partition(partition)) ++work.partitions;
     // A task's partitions are consecutive, so it can only repeat the task just before it.
     const TaskId task = *stage.task_of[raw(partition)];
     if (work.tasks.empty() || work.tasks.back() != task) work.tasks.push_back(task);

@@ -41,6 +41,9 @@ class StageGraph {
   [[nodiscard]] std::vector<Job*> jobs() const;
   [[nodiscard]] std::vector<Stage*> stages() const;
 
+  // Returns the stages that are waiting or runnable.
+  [[nodiscard]] std::vector<Stage*> needed_stages() const;
+
   // Returns the jobs that have the stage, and those of them whose last stage it is.
   [[nodiscard]] static std::vector<Job*> jobs_of(const Stage& stage);
   [[nodiscard]] std::vector<Job*> jobs_ending_in(const Stage& stage) const;
@@ -89,7 +92,6 @@ class StageGraph {
 
   struct MissingWork {
     std::vector<TaskId> tasks;  // Those with a missing partition, in the order of the partitions.
-    int partitions = 0;
     int packed_partitions = 0;  // Those that were put into new tasks of several.
     int packed_tasks = 0;
   };
@@ -107,6 +109,7 @@ class StageGraph {
 
   // Returns the task's first partition, or nothing if the task is done.
   [[nodiscard]] std::optional<PartitionIndex> next_partition(const Stage& stage, TaskId task) const;
+  [[nodiscard]] bool is_done(const Stage& stage, PartitionIndex partition) const;
   [[nodiscard]] bool is_complete(const Stage& stage) const;
 
   [[nodiscard]] bool has_jobs() const { return !jobs_.empty(); }
@@ -123,7 +126,6 @@ class StageGraph {
   Stage& find_or_add_stage(const PlanNode& last_node, const std::vector<int>& requested);
   void activate(Stage& first, std::vector<Stage*>& runnable);
   void end_stage(Stage& stage);
-  [[nodiscard]] bool is_done(const Stage& stage, PartitionIndex partition) const;
 
   const OutputTracker& outputs_;
   TaskPlanner planner_;

@@ -12,6 +12,13 @@ void add_to(std::vector<std::uint64_t>& totals, const TaskSuccess& success) {
   for (const auto& [partition, bytes] : success.partition_bytes) totals.at(partition) += bytes;
 }
 
+void add_rows(std::vector<std::uint64_t>& totals, const TaskSuccess& success) {
+  if (success.partition_rows.size() != success.partition_bytes.size()) totals.clear();
+  for (std::size_t i = 0; !totals.empty() && i < success.partition_rows.size(); ++i) {
+    totals.at(success.partition_bytes[i].first) += success.partition_rows[i];
+  }
+}
+
 void take_from(ShuffleState& shuffle, ExecutorId holder, int count) {
   int& held = shuffle.holders.at(holder);
   held -= count;
@@ -38,6 +45,7 @@ std::optional<MapRecord> set_record(ShuffleState& shuffle, int map, const TaskSu
   }
   shuffle.version += version_of(map, record) - (earlier ? version_of(map, *earlier) : 0);
   if (!earlier) add_to(shuffle.partition_bytes, success);
+  if (!earlier) add_rows(shuffle.partition_rows, success);
   return earlier;
 }
 
@@ -68,6 +76,7 @@ void OutputTracker::reset(ShuffleState& shuffle, std::size_t maps, std::size_t r
   shuffle.outputs.resize(maps);
   shuffle.records.resize(maps);
   shuffle.partition_bytes.resize(reduce_partitions);
+  shuffle.partition_rows.resize(reduce_partitions);
 }
 
 bool OutputTracker::release(RddId rdd) {
@@ -103,6 +112,7 @@ void OutputTracker::place(ShuffleState& shuffle, int map, MapOutput output) {
   const auto entries = entries_of(shuffle, map);
   const auto count = static_cast<int>(entries.size());
   std::ranges::fill(entries, output);
+  shuffle.records[map]->has_existed = true;
   shuffle.missing -= count;
   shuffle.holders[output.executor] += count;
   shuffle.epoch = take_next(next_epoch_);

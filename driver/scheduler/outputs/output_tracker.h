@@ -26,6 +26,7 @@ struct MapRecord {
   std::uint64_t checksum = 0;
   bool is_whole = false;  // It is a piece's, but holds all of the partition or nothing.
   std::shared_ptr<const OutputCopy> copy{};  // Null unless it can be restored.
+  bool has_existed = false;  // False for an earlier run's output until this run has had it.
 };
 
 struct ShuffleState {
@@ -43,6 +44,9 @@ struct ShuffleState {
 
   // The size of each reduce partition, summed over the first output of each map partition.
   std::vector<std::uint64_t> partition_bytes;
+  // Its records, likewise. This is empty if an output comes from an earlier run, which has not
+  // recorded them.
+  std::vector<std::uint64_t> partition_rows;
 
   // How much of each reduce partition each executor holds, which placement uses. It is given up
   // once there are so many holders that none is likely to have more than half.

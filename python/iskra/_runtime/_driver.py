@@ -24,6 +24,8 @@ from iskra._runtime._native import FieldType, UsageError
 # The public method that the user's code has called, and the "file:line" of that call. The web UI
 # and error messages show both.
 CallSite = tuple[str, str]
+# The user's operations that a node runs, in order, each with a number that stands for its RDD.
+FusedSteps = Sequence[tuple[int, CallSite]]
 T = TypeVar("T")
 # The levels of the log, for `log` and `set_log_level`.
 DEBUG, INFO, WARN, ERROR, OFF = range(5)
@@ -135,6 +137,8 @@ class NodeSpec(NamedTuple):
     code: bytes
     # What `Node.classes` becomes.
     classes: frozenset[str]
+    # What the web UI lists in the node's box.
+    steps: FusedSteps = ()
 
 
 def _native_spec(spec: NodeSpec) -> _engine.Program:
@@ -148,6 +152,7 @@ def _native_spec(spec: NodeSpec) -> _engine.Program:
         spec.is_cartesian,
         spec.startup_variables,
         spec.code,
+        spec.steps,
     )
 
 
@@ -239,6 +244,10 @@ class Application:
     def new_accumulator(self) -> int:
         """Returns the id of a new accumulator, for which the engine collects the tasks' terms."""
         return self._session.accumulator()
+
+    def show_accumulator(self, accumulator_id: int, site: str, value: str) -> None:
+        """Gives the web UI the total of the accumulator that was made at `site`."""
+        self._session.show_accumulator(accumulator_id, site, value)
 
     # Nodes that read files. Each lists its input at once, and raises an error if there is none.
     # `as_text` makes the records `str` instead of `bytes`.
@@ -348,6 +357,11 @@ class Application:
 def set_job_group(group: str) -> None:
     """Puts the jobs that this thread starts from now on into a group, or into none if empty."""
     _engine.set_job_group(group)
+
+
+def set_job_description(description: str) -> None:
+    """Has the web UI show this text beside the jobs that this thread starts from now on."""
+    _engine.set_job_description(description.encode(errors="replace").decode())
 
 
 def set_job_tags(tags: set[str]) -> None:

@@ -52,6 +52,7 @@ from iskra import _scope, accumulators, broadcast, files
 from iskra._runtime import PACKAGE_FOLDER, PYSPARK_FOLDER, _added_files, _interpreter, _native
 from iskra._runtime._environment import EnvironmentSnapshot
 from iskra._runtime._pipeline import PYTHON_VERSION, NodeCode, PartitionInput
+from iskra._runtime._row_counts import take as take_row_counts
 from iskra._scope import Scope
 from iskra._serialization import _definitions, _pickling
 from iskra.taskcontext import TaskContext
@@ -74,6 +75,7 @@ class _Message(IntEnum):
     FETCH_BROADCAST = 4  # The worker asks for the bytes of the broadcast with this id.
     ADD_TERM = 5  # The worker sends an accumulator's id and a term, and expects no answer.
     FAILED = 6  # The worker answers a request with a traceback instead of DATA.
+    ROWS = 7  # The worker sends the rows that it has read and saved, and expects no answer.
 
 
 class _Stream:
@@ -306,6 +308,8 @@ class _Worker:
             self.send_terms(stream.terms)
             self.release_scope(stream)
         self._streams.clear()
+        if any(rows := take_row_counts()):
+            self.send(_Message.ROWS, b"".join(map(_NUMBER.pack, rows)))
         broadcast.forget_unused()
         _scope.forget_sentinels()
         _pickling.forget_types()

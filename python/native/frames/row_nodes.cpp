@@ -17,12 +17,17 @@ class RowStream : public Stream {
  public:
   RawBatch next() final {
     frame_.clear();
+    std::size_t rows = 0;
     while (frame_.size() == 0 && wants_more()) {
       Reader in(as_text(frames_.next()));
       if (in.empty()) break;
-      while (!in.empty() && wants_more()) take_row(in, frame_);
+      while (!in.empty() && wants_more()) {
+        const std::size_t before = frame_.size();
+        take_row(in, frame_);
+        rows += frame_.size() != before ? 1 : 0;
+      }
     }
-    return as_frame(frame_.bytes());
+    return as_frame(frame_.bytes(), rows);
   }
 
  protected:

@@ -57,6 +57,13 @@ struct JoinShape {
   bool allows_pieces = true;
 };
 
+// One of the user's operations that Python has fused into a node. Only the UI reads it.
+struct FusedStep {
+  std::int64_t id = 0;  // It stands for the operation's RDD, in every node that computes that.
+  std::string operation;
+  std::string site;
+};
+
 // What never changes about a node.
 struct NodeDefinition {
   [[nodiscard]] bool writes_shuffle() const { return kind == NodeKind::kShuffleWriter; }
@@ -97,6 +104,8 @@ struct NodeDefinition {
   // For an action, whether a partition may be computed in pieces. The partition's result is then
   // the results of its pieces, one after another.
   bool concatenates_results = false;
+
+  std::vector<FusedStep> fused_steps{};  // In the order in which they run.
 };
 
 // The adapters between a node's records and frames, which caches and checkpoints need.

@@ -59,8 +59,8 @@ inline std::string_view as_text(std::span<char> frame) { return {frame.data(), f
 inline std::string_view as_text(RawBatch frame) {
   return {static_cast<char*>(frame.data), frame.size};
 }
-inline RawBatch as_frame(std::string_view bytes) {
-  return {const_cast<char*>(bytes.data()), bytes.size()};  // Frames are only read.
+inline RawBatch as_frame(std::string_view bytes, std::size_t rows = 0) {
+  return {const_cast<char*>(bytes.data()), bytes.size(), rows};  // Frames are only read.
 }
 
 // Batches start at one record and double, so that `take` computes little more than it needs.
@@ -221,14 +221,16 @@ class EncodeStream final : public Stream {
 
   RawBatch next() override {
     frame_.clear();
+    std::size_t rows = 0;
     while (frame_.size() < kBatchBytes) {
       const std::span<T> batch = records_.peek();
       if (batch.empty()) break;
       std::size_t count = 0;
       while (count < batch.size() && frame_.size() < kBatchBytes) frame_.write(batch[count++]);
       records_.consume(count);
+      rows += count;
     }
-    return as_frame(frame_.bytes());
+    return as_frame(frame_.bytes(), rows);
   }
 
  private:

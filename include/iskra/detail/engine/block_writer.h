@@ -23,14 +23,18 @@ class BlockWriter {
   // Adds one record to a block. `write(Writer&)` encodes it.
   template <class Write>
   void add(std::uint32_t block, Write&& write) {
-    Writer& frame = frames_[block];
-    write(frame);
+    OpenFrame& frame = frames_[block];
+    ++frame.block_rows;
+    write(static_cast<Writer&>(frame));
     // The processor does not foresee writes that alternate between many frames.
     __builtin_prefetch(frame.bytes().data() + frame.size() + kWriteAhead, 1);
     if (frame.size() >= frame_bytes_) [[unlikely]] {
       flush(block);
     }
   }
+
+  // How many records `add` has put into a block.
+  [[nodiscard]] std::uint64_t rows(std::uint32_t block) const { return frames_[block].block_rows; }
 
   // Adds a whole frame to a block. Do not also use `add` for that block, or records would change
   // order.
@@ -50,7 +54,12 @@ class BlockWriter {
 
   static constexpr std::size_t kWriteAhead = 128;
 
-  std::vector<Writer> frames_;  // The open frame of each block.
+  // The count lies beside the frame's cursor, so that it touches no further line of the cache.
+  struct OpenFrame : Writer {
+    std::uint64_t block_rows = 0;  // Of this frame and all the block's earlier ones.
+  };
+
+  std::vector<OpenFrame> frames_;  // One for each block.
   std::size_t frame_bytes_;
 };
 

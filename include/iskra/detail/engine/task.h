@@ -26,6 +26,8 @@ namespace iskra::detail {
 struct RawBatch {
   void* data = nullptr;
   std::size_t size = 0;
+  // For the UI's counts only. A frame has the number of its records here, or 0 if that is unknown.
+  std::size_t rows = size;
 };
 
 // A partition, pulled in batches. The consumer may move from a batch's records, which live until
@@ -70,6 +72,11 @@ class Task : public TaskContext {
     std::size_t piece = 0;        // It changes as each piece of the sample starts.
   };
   Thinning thinning;
+
+  // The rows that the task has read from sources and caches, and those that it has saved to files.
+  // They are counted a batch at a time, for the UI.
+  std::uint64_t input_rows = 0;
+  std::uint64_t saved_rows = 0;
 
   // ---- Memory and disk
 
@@ -195,6 +202,9 @@ using Adapter = StreamPtr (*)(Task&, StreamPtr);
 
 // The operator of union and coalesce: the partitions that it reads of all its parents, in order.
 StreamPtr concatenate_parents(const Compute& compute);
+
+// Passes a stream on, and adds the rows of its batches to `count`, which must outlive it.
+StreamPtr count_rows(StreamPtr stream, std::uint64_t& count);
 
 // The split as one frame, for a source whose records the driver sends along.
 StreamPtr split_frame(const Compute& compute);

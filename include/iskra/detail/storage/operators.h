@@ -82,13 +82,15 @@ class TextStream final : public Stream {
 
   RawBatch next() override {
     text_.clear();
+    std::size_t rows = 0;
     for (std::span<T> batch; text_.size() < 4 * kBatchBytes && !(batch = input_.next()).empty();) {
       for (const T& record : batch) {
         write_text(text_, record);
         text_.write('\n');
       }
+      rows += batch.size();
     }
-    return as_frame(text_.bytes());
+    return as_frame(text_.bytes(), rows);
   }
 
  private:
