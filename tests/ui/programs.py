@@ -15,7 +15,7 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 ISKRA = BUILD / "bin/iskra"
 SAMPLE = ROOT / "tests/ui/samples/v1"
 IN_CPP = [BUILD / "tests/ui/ui_job"]
-IN_PYTHON = [BUILD / "bin/iskra-python", "-B", ROOT / "tests/ui/ui_job.py"]
+IN_PYTHON = [BUILD / "bin/iskra-python", ROOT / "tests/ui/ui_job.py"]
 PROCESSES = {"iskra.master": "local-cluster[2,2,512]"}
 A_TASK_EACH = {"iskra.adaptive.enabled": "false"}  # Partitions do not share tasks.
 

@@ -49,25 +49,20 @@ void fail(const Context& ctx) {
   });
 }
 
-// Holds tasks up until the file app.gate exists.
-class Gate {
- public:
-  explicit Gate(const Context& ctx)
-      : path_(ctx.broadcast(ctx.get_conf().get("app.gate").value())) {}
+// Tasks wait at the gate until the file app.gate exists.
+using Gate = iskra::Broadcast<std::string>;
 
-  void pass() const {
-    while (!std::filesystem::exists(path_.value()))
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
+Gate gate_of(const Context& ctx) { return ctx.broadcast(ctx.get_conf().get("app.gate").value()); }
 
- private:
-  iskra::Broadcast<std::string> path_;
-};
+void pass(const Gate& gate) {
+  while (!std::filesystem::exists(gate.value()))
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+}
 
 // Its last task waits at the gate.
 void hold(const Context& ctx) {
-  ctx.range(0, 6, 1, 6).foreach ([gate = Gate(ctx)](std::int64_t n) {
-    if (n == 5) gate.pass();
+  ctx.range(0, 6, 1, 6).foreach ([gate = gate_of(ctx)](std::int64_t n) {
+    if (n == 5) pass(gate);
   });
 }
 
@@ -76,15 +71,15 @@ void held_skew(const Context& ctx) {
   ctx.range(0, 4000, 1, 2)
       .map([](std::int64_t n) { return Entry{n % 10 == 0 ? n / 10 : 5, n}; })
       .partition_by(ByRemainder{})
-      .foreach ([gate = Gate(ctx)](const Entry& entry) {
-        if (entry.first == 5) gate.pass();
+      .foreach ([gate = gate_of(ctx)](const Entry& entry) {
+        if (entry.first == 5) pass(gate);
       });
 }
 
 // A map stage of 20 cached partitions, whose last four wait at the gate.
 void held_maps(const Context& ctx) {
-  const auto rows = ctx.range(0, 2000, 1, 20).map([gate = Gate(ctx)](std::int64_t n) {
-    if (n >= 1600) gate.pass();
+  const auto rows = ctx.range(0, 2000, 1, 20).map([gate = gate_of(ctx)](std::int64_t n) {
+    if (n >= 1600) pass(gate);
     return Entry{n, n};
   });
   rows.cache().set_name("rows");
