@@ -12,7 +12,7 @@ BENCH_OPTIONS = $(if $(SCALE),--scale $(SCALE)) $(if $(SEED),--seed $(SEED)) $(i
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all demo test test-cluster test-large test-spark test-all lint format images push bench \
-        bench-cluster install help with-tests sdk-image package test-packages
+        bench-cluster bench-remedies install help with-tests sdk-image package test-packages
 .PHONY: connector test-stores chaos fuzz test-asan test-tsan test-simulation bench-scheduler
 
 all: ## Build everything, optimised, in build/ (BUILD= names another folder)
@@ -107,6 +107,10 @@ push: ## Build the images and push them to REGISTRY=
 bench: connector ## Time Iskra, Spark, DuckDB and Polars (QUICK=1, WORKLOADS=, SCALE=, SEED=, TABLES=)
 	@$(COMPILE) --target bench_jobs
 	@scripts/bench $(BENCH_OPTIONS)
+
+bench-remedies: all ## Apply each remedy that the UI names to a job, and time it
+	@$(COMPILE) --target bench_remedies_jobs
+	@/usr/bin/python3 -B bench/remedies/run.py "$(BUILD)"
 
 bench-cluster: all ## Measure the operator and the images on a cluster of their own
 	@tests/cluster/run --bench

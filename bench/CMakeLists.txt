@@ -13,7 +13,7 @@ function(iskra_bench_job source)
 endfunction()
 
 foreach(source IN ITEMS shuffle_jobs table_jobs records/components records/delays records/q1
-                        records/q3 records/sessions records/visitors records/wide)
+                        records/q3 records/sessions records/visitors records/wide remedies/jobs)
   iskra_bench_job(${source} Iskra::iskra)
 endforeach()
 

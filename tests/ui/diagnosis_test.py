@@ -80,7 +80,7 @@ class Diagnosis(BrowserTest):
         self.photograph("lost-cache")
 
     def progress_at_the_loss(self):
-        """Opens the event log as it was just after output was lost, and reads the stage's progress."""
+        """Opens the event log as it was just after the loss, and reads the stage's progress."""
         (log,) = self.logs.glob("*/events-*")
         eventually(lambda: "output_lost" in log.read_text())
         before, event, after = log.read_text().partition("output_lost")
@@ -110,8 +110,10 @@ class Diagnosis(BrowserTest):
         self.shows("Earlier runs have finished", "[data-key=Resuming]")
         self.follow("Job 0")
         self.shows("Stage graph")
-        self.assertEqual(self.column("Stages", "State"), ["resumed 8 tasks resumed"] * 2)
+        self.assertEqual(self.column("Stages", "State"), ["resumed "] * 2)
         self.photograph("resumed")
+        self.follow("Stage 0")
+        self.shows("Tasks resumed8", ".facts")
 
     def check_totals(self, program):
         self.browser.get(self.history().url)
@@ -131,7 +133,7 @@ class Diagnosis(BrowserTest):
         self.check_totals("ui_job.cpp")
 
     @needs_python
-    def test_python_has_those_too_and_its_own_steps_and_remedies(self):
+    def test_python_has_those_too_and_its_steps_by_name(self):
         self.run_job("totals", program=IN_PYTHON)
         self.check_totals("ui_job.py")
         self.follow("Jobs")

@@ -43,6 +43,21 @@ TEST_F(LogTest, EveryFieldOfTheSampleIsStillReadAndWritten) {
   for (const std::string& line : lines()) EXPECT_EQ(to_line(from_line(line).value()), line);
 }
 
+TEST_F(LogTest, WhatTheSampleLacksIsReadAndWrittenToo) {
+  const std::string later = test::read_file(ISKRA_SAMPLES "/later_fields.jsonl");
+  for (const std::string_view line : split(later, '\n')) {
+    if (line.empty()) continue;
+    EXPECT_EQ(to_line(from_line(line).value()), std::string(line) + "\n");
+  }
+  const Application application = read(first + later);
+  EXPECT_EQ(application.jobs.at(0).group, "nightly");
+  const Stage& stage = application.stages.at(0);
+  EXPECT_EQ(stage.done, 1);
+  EXPECT_EQ(stage.losses.text(), "1-2");
+  EXPECT_EQ(stage.rows_read, 9020);
+  EXPECT_THAT(stage.findings.at(0).remedy, HasSubstr("reduceByKey"));
+}
+
 TEST_F(LogTest, OpensWhereverItIsCut) {
   std::int64_t tasks = 0;
   for (std::size_t end = first.size(); end < sample.size() - 1; end += 211) {

@@ -67,8 +67,8 @@ std::string fate_of(const std::vector<Task>& attempts) {
   const Task last = std::ranges::max(attempts, {}, &Task::attempt);
   if (last.state == State::kComplete)
     return fmt::format("Its task took {}.", time_text(last.duration));
-  if (failed > 0)
-    return fmt::format("Its task has failed {} time{}.", failed, failed == 1 ? "" : "s");
+  if (failed == 1) return "Its task has failed.";
+  if (failed > 1) return fmt::format("Its task has failed {} times.", failed);
   return fmt::format("Its task has run for {}.", time_text(last.duration));
 }
 
@@ -101,6 +101,8 @@ std::optional<Finding> slow_task(const Evidence& seen) {
 }
 
 std::optional<Finding> spill(const Evidence& seen) {
+  // Python's worker takes so much of a task's time that ending the spill gains nothing measurable.
+  if (seen.language == kPython) return std::nullopt;
   const Totals& totals = seen.stage.totals;
   const std::uint64_t shuffled = std::max(totals.shuffle_read_bytes, totals.shuffle_written_bytes);
   if (totals.spilled_bytes < std::max(kLeastSpill, shuffled / 2)) return std::nullopt;

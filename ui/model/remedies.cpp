@@ -5,9 +5,10 @@ namespace {
 
 constexpr Remedy kSkewedJoin{
     "A few keys probably have most of the rows. If the other side fits in memory, use "
-    "broadcast_join. Otherwise use join_salted, which spreads each key over several partitions.",
+    "broadcast_join. Otherwise call join_salted on the side that has those keys.",
     "A few keys probably have most of the rows. If the other side fits in memory, broadcast its "
-    "collectAsMap() and look the keys up in a map. Otherwise salt the join: give this side the "
+    "collectAsMap() and look the keys up in a map. Otherwise salt the join: give the large side "
+    "the "
     "keys (key, n) with n from range(16) in turn, and copy the other side for each n."};
 
 constexpr Remedy kSkewedGroups{
@@ -25,13 +26,15 @@ constexpr Remedy kSkewedPartitioning{
     "repartition instead. Otherwise filter those keys out before the shuffle."};
 
 constexpr Remedy kSkewedKeys{
-    "A few keys probably have most of the data. Filter them out before the shuffle."};
+    "A few keys probably have most of the data. Filter them out before the shuffle, and deal with "
+    "them apart."};
 
 }  // namespace
 
 Remedy remedy_for_skew(std::string_view operation) {
+  // An outer join gets no such remedy, since a salted copy's rows would each count as unmatched.
+  if (operation == "join") return kSkewedJoin;
   // Python's names differ from those of C++ only in their capitals and underscores.
-  if (operation.ends_with("join") || operation.ends_with("Join")) return kSkewedJoin;
   if (operation.starts_with("group_by") || operation.starts_with("groupBy")) return kSkewedGroups;
   if (operation.starts_with("sort")) return kSkewedSort;
   if (operation == "partition_by" || operation == "partitionBy") return kSkewedPartitioning;
@@ -43,8 +46,8 @@ const Remedy kSlowTaskRemedy{
     "executor is slow, set iskra.speculation=true. If it may hang, set iskra.task.timeout."};
 
 const Remedy kSpillRemedy{
-    "Use more partitions, so that each is smaller. Or give each task more memory, with a larger "
-    "executor."};
+    "Use more partitions, so that each is smaller. Larger executors help too, but only if they are "
+    "large enough to end the spilling."};
 
 const Remedy kManyTasksRemedy{
     "Use fewer partitions: pass a smaller count to the operation that makes them, or call "

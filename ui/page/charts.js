@@ -25,10 +25,10 @@ function distributions(all) {
   const chart = ([, values, format]) =>
     values.quantiles[4] > 0 && histogram(values.histogram, values.quantiles[4], format);
   return table(rows, [
-    ["", ([name]) => name],
+    ["", ([name]) => name, "title"],
     ...["Least", "25%", "Median", "75%", "Greatest"].map(quantile),
     ["Tasks, from zero to the greatest", chart],
-  ], "No task is complete, or its tasks are no longer kept.", "grid");
+  ], "No task is complete, or its tasks are no longer kept.");
 }
 
 // Horizontal positions are percentages, so that the chart fits any window and its text keeps its size.

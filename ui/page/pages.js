@@ -80,7 +80,7 @@ function remarks(stage) {
   const said = [
     stage.lost > 0 && `${count(stage.lost)} lost`,
     stage.runs > 1 && `ran ${stage.runs} times`,
-    stage.resumed_tasks > 0 && `${plural(stage.resumed_tasks, "task")} resumed`,
+    stage.resumed_tasks > 0 && stateOf(stage) !== "resumed" && `${plural(stage.resumed_tasks, "task")} resumed`,
     stage.choices !== "" && "adapted",
   ].filter(Boolean).join(", ");
   return said && html("span", { class: "remark", title: stage.choices }, said);
@@ -148,7 +148,7 @@ async function jobsPage(view) {
       ["Action", (job) => [job.name, job.description && html("div", { class: "note" }, job.description)], "name"],
       ["State", (job) => [badge(job.state), job.lost > 0 && [" ", html("span", { class: "remark" }, `${count(job.lost)} lost`)]]],
       ["Stages", (job) => [job.stage_count, skipped(job)]],
-      ["Tasks", (job) => progress(job.done, job.tasks)],
+      ["Tasks", (job) => job.tasks > 0 && progress(job.done, job.tasks)],
       ["Failed", (job) => job.failed_attempts || "", "number"],
       ["Started after", (job) => time(job.start), "number"],
       ["Time", (job) => time(job.duration), "number"],
@@ -164,7 +164,7 @@ async function jobPage(view) {
     facts({
       Group: job.group ?? "",
       Description: job.description ?? "",
-      Tasks: progress(job.done, job.tasks),
+      Tasks: job.tasks > 0 ? progress(job.done, job.tasks) : "",
       Time: time(job.duration),
     }),
     errorBox(job.error),
@@ -199,7 +199,7 @@ async function stagePage(view) {
     html("h1", {}, `Stage ${stage.id}: ${stage.name} `, badge(stateOf(stage))),
     facts({
       "Part of": stage.jobs.map((id) => [jobLink(view, id), " "]),
-      Tasks: progress(stage.done, stage.tasks),
+      Tasks: stage.state === "skipped" ? "" : progress(stage.done, stage.tasks),
       Time: time(stage.duration),
       "Time of all tasks": time(totals.task_seconds),
       "Tasks resumed": countIfAny(stage.resumed_tasks),
