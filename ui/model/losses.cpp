@@ -23,7 +23,7 @@ std::string Losses::text() const {
   for (int runs = 0; at != ever_.end() && runs < kMostRuns; ++runs) {
     const int first = *at;
     int last = first;
-    while (++at != ever_.end() && *at - 1 == last) ++last;
+    for (++at; at != ever_.end() && *at - 1 == last; ++at) ++last;
     text += fmt::format("{}{}", runs == 0 ? "" : ", ", first);
     if (last != first) text += fmt::format("-{}", last);
   }
