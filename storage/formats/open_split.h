@@ -97,7 +97,7 @@ class RecordReader : public Stream {
     std::int64_t records = 0;
     while (frame_.size() < kBatchBytes && read_record(frame_)) ++records;
     records_before_frame_ += std::exchange(records_in_frame_, records);
-    return as_frame(frame_.bytes());
+    return as_frame(frame_.bytes(), static_cast<std::size_t>(records));
   }
 
   // How many records the frames before the latest one have held.
