@@ -33,7 +33,8 @@ class Saves {
     // The fingerprint of the save's job, by which a later attempt can tell that its input has
     // changed. It may be empty.
     std::string content{};
-    // Whether the job has work to do besides the parts and the accumulators, such as a checkpoint.
+    // Whether the job has work to do besides the parts and the accumulators, such as filling a
+    // cache.
     bool needs_job = true;
   };
 

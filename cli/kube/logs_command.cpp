@@ -211,6 +211,8 @@ int print_logs(const Remote& remote, const Invocation& call) {
 int print_logs_in(const std::string& folder, const LogOptions& options) {
   if (options.follow) throw UsageError("--follow needs the name of a job, and not a folder");
   if (print_stored(folder, options)) return 0;
+  const FileSystem& files = file_system_for(folder);
+  if (!files.find(files.resolve(folder))) throw UsageError("there is no folder " + folder);
   throw UsageError(fmt::format(
       "{} holds no log of {}. Name an application's folder in iskra.eventLog.dir, such as "
       "logs/app-20260102030405-1a2b3c4d",

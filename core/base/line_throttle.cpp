@@ -9,7 +9,8 @@ namespace iskra::detail {
 
 LineThrottle::LineThrottle(std::uint64_t rate)
     : rate_(static_cast<double>(rate)),
-      most_allowance_(rate_ * static_cast<double>(kBurst.count())),
+      most_allowance_(
+          std::max<double>(rate_ * static_cast<double>(kBurst.count()), kLongestLine + kLineCost)),
       allowance_(most_allowance_) {}
 
 void LineThrottle::add(std::string_view bytes) {
@@ -21,25 +22,26 @@ void LineThrottle::add(std::string_view bytes) {
     if (bytes.empty()) break;
     if (bytes.front() == '\n') bytes.remove_prefix(1);
     lines_.append(partial_).push_back('\n');
+    cost_ += partial_.size() + 1 + kLineCost;
     partial_.clear();
   }
   // Trimming moves all that stays, so it is done seldom.
   const auto most = static_cast<std::size_t>(most_allowance_);
-  if (lines_.size() > 2 * most) keep_newest(most);
+  if (cost_ > 2 * most) keep_newest(most);
 }
 
 std::string LineThrottle::take(Clock::time_point now) {
   refill(now);
-  const bool fits = left_out_ == 0 && static_cast<double>(lines_.size()) <= allowance_;
+  const bool fits = left_out_ == 0 && static_cast<double>(cost_) <= allowance_;
   // Waiting for a second's worth keeps the notes on what was left out from filling the log.
-  if (!fits && allowance_ < std::max<double>(rate_, kLongestLine)) return {};
+  if (!fits && allowance_ < std::max<double>(rate_, kLongestLine + kLineCost)) return {};
   return pass(static_cast<std::size_t>(allowance_));
 }
 
 std::string LineThrottle::take_rest(Clock::time_point now) {
   if (!partial_.empty()) add("\n");
   refill(now);
-  return pass(std::max(static_cast<std::size_t>(allowance_), kLongestLine));
+  return pass(std::max(static_cast<std::size_t>(allowance_), kLongestLine + kLineCost));
 }
 
 void LineThrottle::refill(Clock::time_point now) {
@@ -47,16 +49,18 @@ void LineThrottle::refill(Clock::time_point now) {
   allowance_ = std::min(most_allowance_, allowance_ + (elapsed.count() * rate_));
 }
 
-void LineThrottle::keep_newest(std::size_t bytes) {
-  if (lines_.size() <= bytes) return;
-  const std::size_t dropped = lines_.find('\n', lines_.size() - bytes - 1) + 1;
-  left_out_ += std::ranges::count(std::string_view(lines_).substr(0, dropped), '\n');
+void LineThrottle::keep_newest(std::size_t cost) {
+  std::size_t dropped = 0;
+  for (; cost_ > cost; ++left_out_) {
+    const std::size_t next = lines_.find('\n', dropped) + 1;
+    cost_ -= next - std::exchange(dropped, next) + kLineCost;
+  }
   lines_.erase(0, dropped);
 }
 
-std::string LineThrottle::pass(std::size_t bytes) {
-  keep_newest(bytes);
-  allowance_ = std::max(0.0, allowance_ - static_cast<double>(lines_.size()));
+std::string LineThrottle::pass(std::size_t cost) {
+  keep_newest(cost);
+  allowance_ = std::max(0.0, allowance_ - static_cast<double>(std::exchange(cost_, 0)));
   if (left_out_ == 0) return std::exchange(lines_, {});
   return fmt::format(
       "({} lines are left out here, since they came faster than "

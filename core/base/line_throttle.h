@@ -18,6 +18,8 @@ class LineThrottle {
   static constexpr std::chrono::seconds kBurst{16};
   // A longer line is broken into several.
   static constexpr std::size_t kLongestLine = std::size_t{16} << 10;
+  // A line costs this much beside its own bytes, since the log gives it a time and a mark.
+  static constexpr std::size_t kLineCost = 48;
 
   // `rate` is in bytes per second, and at least 1,024.
   explicit LineThrottle(std::uint64_t rate);
@@ -30,14 +32,15 @@ class LineThrottle {
 
  private:
   void refill(Clock::time_point now);
-  void keep_newest(std::size_t bytes);
-  std::string pass(std::size_t bytes);
+  void keep_newest(std::size_t cost);
+  std::string pass(std::size_t cost);
 
   const double rate_;
   const double most_allowance_;
   double allowance_;  // In bytes.
   Clock::time_point refilled_;
   std::string lines_;
+  std::size_t cost_ = 0;  // Of `lines_`.
   std::string partial_;
   std::int64_t left_out_ = 0;  // Lines before those of `lines_`.
 };

@@ -4,12 +4,18 @@
 #include <iskra/error.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
+#include <sstream>
 
 #include "core/os/process.h"
 
@@ -21,6 +27,9 @@ using Chunk = std::array<char, std::size_t{64} << 10>;
 
 constexpr std::chrono::milliseconds kPeriod{100};
 constexpr std::size_t kRecentBytes = 2048;
+constexpr std::chrono::seconds kLastWait{5};
+// Smaller ones may hold the variables of the C library.
+constexpr std::uintptr_t kSmallestRange = std::uintptr_t{1} << 20;
 
 struct Recent {
   static Recent& get() {
@@ -38,9 +47,40 @@ struct Recent {
   std::string text;
 };
 
-// The forked process. It may only make system calls, since other threads may have held locks at the
-// fork. Bytes reach `copy` before they leave `from`, on which catch_up() relies.
-[[noreturn]] void copy_until_closed(int from, int old, int copy) {
+struct Range {
+  std::uintptr_t start = 0;
+  std::uintptr_t end = 0;
+};
+using Ranges = std::array<Range, 512>;
+
+// This process's largest ranges of memory that no file backs, but for those with the calling
+// thread's stack and its errno.
+Ranges heap_ranges() {
+  std::vector<Range> found;
+  std::ifstream maps("/proc/self/maps");
+  const std::array<const void*, 2> needed{&found, &errno};
+  for (std::string line; std::getline(maps, line);) {
+    Range range;
+    char dash = 0;
+    std::istringstream(line) >> std::hex >> range.start >> dash >> range.end;
+    const bool is_needed = std::ranges::any_of(needed, [&](const void* place) {
+      const auto address = reinterpret_cast<std::uintptr_t>(place);
+      return range.start <= address && address < range.end;
+    });
+    const bool is_heap = line.ends_with(" 0 ") || line.ends_with("[heap]");
+    if (is_heap && !is_needed && range.end - range.start >= kSmallestRange) found.push_back(range);
+  }
+  std::ranges::sort(found, std::greater{}, [](Range range) { return range.end - range.start; });
+  Ranges largest{};
+  std::copy_n(found.begin(), std::min(found.size(), largest.size()), largest.begin());
+  return largest;
+}
+
+// The forked process. It gives up its share of the heap, which would otherwise stay in use after
+// the program has freed it. From then on it calls nothing but syscall(), since binding another
+// function would need that heap. Bytes leave `from` only after they have reached both `copy` and
+// `old`.
+[[noreturn]] void copy_until_closed(int from, int old, int copy, const Ranges& heap) {
   prctl(PR_SET_NAME, "iskra-tee");
   sigset_t all;
   sigfillset(&all);
@@ -49,13 +89,29 @@ struct Recent {
   dup2(old, STDOUT_FILENO);
   dup2(copy, STDERR_FILENO);
   closefrom(STDERR_FILENO + 1);
-  for (Chunk chunk{};;) {
-    const ssize_t copied = tee(STDIN_FILENO, STDERR_FILENO, chunk.size(), 0);
-    const ssize_t count = read(STDIN_FILENO, chunk.data(), copied > 0 ? copied : chunk.size());
-    if (count <= 0) _exit(0);
-    for (ssize_t done = 0, written = 0; done < count && written >= 0; done += written)
-      written = write(STDOUT_FILENO, chunk.data() + done, count - done);
+  Chunk chunk{};
+  for (const Range& range : heap)
+    syscall(SYS_madvise, range.start, range.end - range.start, MADV_DONTNEED);
+  while (true) {
+    // If nobody reads the copy any more, this fails, and the bytes still go on.
+    const long copied = syscall(SYS_tee, STDIN_FILENO, STDERR_FILENO, chunk.size(), 0);
+    long left = copied > 0 ? copied : static_cast<long>(chunk.size());
+    for (long moved = 0; copied > 0 && left > 0 && moved >= 0; left -= moved > 0 ? moved : 0)
+      moved = syscall(SYS_splice, STDIN_FILENO, nullptr, STDOUT_FILENO, nullptr, left, 0);
+    if (left == 0) continue;
+    // Some files cannot be spliced to.
+    const long count = syscall(SYS_read, STDIN_FILENO, chunk.data(), left);
+    if (count <= 0) syscall(SYS_exit_group, 0);
+    for (long done = 0, written = 0; done < count && written >= 0; done += written)
+      written = syscall(SYS_write, STDOUT_FILENO, chunk.data() + done, count - done);
   }
+}
+
+bool is_same_file(int first, int second) {
+  struct stat one{};
+  struct stat other{};
+  return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
 }
 
 bool holds_bytes(int pipe) {
@@ -74,7 +130,7 @@ OutputTap::OutputTap(std::uint64_t rate, Deliver deliver)
         {{streams_[0].copy.get(), POLLIN, 0}, {streams_[1].copy.get(), POLLIN, 0}}};
     while (!stop.stop_requested()) {
       poll(ready.data(), ready.size(), kPeriod.count());
-      // The program may close a stream. Its pipe would then be ready for ever.
+      // If the copier is killed, its pipe is ready for ever.
       for (pollfd& each : ready) {
         if (each.revents == POLLHUP) each.fd = -1;
       }
@@ -86,28 +142,33 @@ OutputTap::OutputTap(std::uint64_t rate, Deliver deliver)
 OutputTap::Stream OutputTap::tap(int number) {
   Descriptor old(fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
   if (old.get() < 0) throw_errno("cannot copy this process's output");
-  const Pipe front = make_pipe();
+  Pipe front = make_pipe();
   Pipe back = make_pipe();
+  const Ranges heap = heap_ranges();
   // The copier is a grandchild, so that a program that waits for its children does not see it.
   const pid_t child = fork();
   if (child < 0) throw_errno("cannot start the process that copies this one's output");
   if (child == 0) {
     const pid_t copier = fork();
-    if (copier == 0) copy_until_closed(front.reading.get(), old.get(), back.writing.get());
+    if (copier == 0) copy_until_closed(front.reading.get(), old.get(), back.writing.get(), heap);
     _exit(copier < 0 ? 1 : 0);
   }
   if (!reap(child).empty()) throw IoError("cannot start the process that copies this one's output");
   dup2(front.writing.get(), number);
   fcntl(back.reading.get(), F_SETFL, O_NONBLOCK);
-  return {number, std::move(old), std::move(back.reading), {}};
+  return {number, std::move(old), std::move(front.writing), std::move(back.reading), {}};
 }
 
 OutputTap::~OutputTap() {
   (void)std::fflush(stdout);
-  catch_up();
+  await_copier(kLastWait);
   reader_.request_stop();
-  for (const Stream& stream : streams_) dup2(stream.old.get(), stream.number);
+  for (Stream& stream : streams_) {
+    if (is_same_file(stream.number, stream.pipe.get())) dup2(stream.old.get(), stream.number);
+    stream.pipe = {};
+  }
   reader_.join();
+  read_copies();
   for (const Stream& stream : streams_) {
     if (!stream.partial.empty()) throttle_.add(stream.partial + '\n');
   }
@@ -115,10 +176,15 @@ OutputTap::~OutputTap() {
 }
 
 void OutputTap::catch_up() {
-  const Clock::time_point limit = Clock::now() + kPeriod;
-  while ((holds_bytes(STDOUT_FILENO) || holds_bytes(STDERR_FILENO)) && Clock::now() < limit)
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  await_copier(kPeriod);
   read_copies();
+}
+
+void OutputTap::await_copier(Clock::duration patience) const {
+  const auto is_behind = [](const Stream& stream) { return holds_bytes(stream.pipe.get()); };
+  const Clock::time_point limit = Clock::now() + patience;
+  while (std::ranges::any_of(streams_, is_behind) && Clock::now() < limit)
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
 void OutputTap::read_copies() {

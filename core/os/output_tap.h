@@ -30,7 +30,8 @@ class OutputTap {
   OutputTap(std::uint64_t rate, Deliver deliver);
   OutputTap(const OutputTap&) = delete;
   OutputTap& operator=(const OutputTap&) = delete;
-  // Delivers what is left, and puts the old descriptors back.
+  // Delivers what is left, and puts the old descriptors back. If their reader is slow, it waits up
+  // to five seconds for that.
   ~OutputTap();
 
   // Delivers what has been written so far, as far as the rate allows. It waits at most 0.1 s.
@@ -40,11 +41,14 @@ class OutputTap {
   struct Stream {
     int number;
     Descriptor old;
+    Descriptor pipe;  // The writing end, as `number` is too unless the program has changed that.
     Descriptor copy;
     std::string partial;  // Its last line waits here, so that the two streams mix only whole lines.
   };
 
   static Stream tap(int number);
+  // Waits until the pipes are empty, or `patience` has passed.
+  void await_copier(LineThrottle::Clock::duration patience) const;
   void read_copies();
 
   const Deliver deliver_;

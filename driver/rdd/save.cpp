@@ -50,12 +50,14 @@ std::string fingerprint_of_save(const Sink& sink, const SaveFormat& format) {
                                journal != nullptr ? journal->program() : Fingerprint{}));
 }
 
-// Whether the next job on this RDD is to be followed by a checkpoint.
-bool awaits_checkpoint(const NodePtr& rdd) {
+// Whether the next job on this RDD leaves something that later jobs use: map output, cached
+// partitions or a checkpoint. The program may count on that, and remove an input after the job.
+bool leaves_data(const NodePtr& rdd) {
   const Snapshot lineage = snapshot(rdd);
   const std::lock_guard lock(rdd->session->lineage);
   return std::ranges::any_of(lineage.nodes, [](const NodePtr& node) {
-    return node->checkpoint != Node::Checkpoint::kNone && !node->is_checkpointed();
+    return node->definition->writes_shuffle() || node->level != StorageLevel::kNone ||
+           node->checkpoint != Node::Checkpoint::kNone;
   });
 }
 
@@ -114,7 +116,7 @@ void run_save(const Sink& sink, const SaveFormat& format) {
       .asked_mode = sink.mode,
       .call = describe(define(sink.call, NodeKind::kSource, sink.function, {}, 0)),
       .content = fingerprint_of_save(sink, format),
-      .needs_job = !is_replay || awaits_checkpoint(sink.node)};
+      .needs_job = !is_replay || leaves_data(sink.node)};
   const bool has_run = saves.save(destination, [&](const Staging& staging) {
     const SaveArguments arguments{staging, format.compression, format.arguments,
                                   format.partitioning};

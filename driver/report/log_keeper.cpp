@@ -1,5 +1,7 @@
 #include "driver/report/log_keeper.h"
 
+#include <iskra/text.h>
+
 #include "ui/event_log/output.h"
 
 namespace iskra::detail::ui {
@@ -11,6 +13,7 @@ constexpr std::size_t kMostWaitingOutput = std::size_t{64} << 20;
 }  // namespace
 
 void LogKeeper::Waiting::add(const std::string& name, std::string_view printed) {
+  if (printed.empty()) return;
   const std::lock_guard lock(mutex);
   if (std::string& log = lines[name]; log.size() < kMostWaitingOutput) log += printed;
 }
@@ -35,7 +38,12 @@ void LogKeeper::write_waiting() {
   std::unique_lock lock(waiting_->mutex);
   const std::map<std::string, std::string> logs = std::exchange(waiting_->lines, {});
   lock.unlock();
-  for (const auto& [name, lines] : logs) writer_.add(stored_lines(name, secrets_.hidden_in(lines)));
+  for (const auto& [name, lines] : logs) {
+    // Each line is searched by itself, or a quote that is never closed would hide those after it.
+    for (const std::string_view line :
+         split(std::string_view(lines.data(), lines.size() - 1), '\n'))
+      writer_.add(stored_line(name, secrets_.hidden_in(std::string(line))));
+  }
 }
 
 void LogKeeper::flush(Micros now) {

@@ -54,7 +54,7 @@ Monitor::Monitor(const Settings& settings, const std::string& id, bool is_in_pod
     }
     log(LogLevel::kInfo, "the event log is {}", folder);
     log_folder_ = file_system_for(folder).resolve(folder);
-    stored_output_.emplace(log_folder_);
+    stored_output_ = StoredOutput(log_folder_);
   }
   if (settings.ui) listen(settings);
   if (settings.metrics_port != 0) serve_metrics(settings);
@@ -176,7 +176,7 @@ void Monitor::stop(const std::string& error) {
 }
 
 StoredOutput* Monitor::output_of(const std::string& id) {
-  return id == id_ && stored_output_ ? &*stored_output_ : nullptr;
+  return id == id_ ? &stored_output_ : nullptr;
 }
 
 void Monitor::visit_all(const Visitor& visitor) {

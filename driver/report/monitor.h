@@ -68,7 +68,7 @@ class Monitor final : private Applications {
   Application application_;
 
   std::optional<std::string> url_;
-  std::optional<StoredOutput> stored_output_;  // Only the UI's server uses it.
+  StoredOutput stored_output_{""};  // Only the UI's server uses it.
   std::optional<HttpServer> server_;
   std::optional<HttpServer> metrics_server_;
   bool keeps_model_ = false;  // Whether there is a server to read `application_`.

@@ -1,6 +1,7 @@
 // Collects the secrets that this process was given, and replaces them wherever a text repeats them.
 #include "driver/report/secrets.h"
 
+#include <iskra/text.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -47,11 +48,27 @@ void hide_all(std::string& text, std::string_view secret) {
   }
 }
 
-// The form that a secret has when Python or JSON quotes it.
-std::string with_doubled_backslashes(std::string_view text) {
+// The text with a backslash before each of the `special` characters.
+std::string escaped(std::string_view text, std::string_view special) {
   std::string quoted;
-  for (const char c : text) quoted.append(c == '\\' ? 2 : 1, c);
+  for (const char c : text) {
+    if (special.find(c) != std::string_view::npos) quoted += '\\';
+    quoted += c;
+  }
   return quoted;
+}
+
+// The forms that a secret has in a message, where Python or JSON may have quoted it. A log has each
+// line of a key by itself.
+std::set<std::string> forms_of(std::string_view secret) {
+  std::vector<std::string_view> pieces{secret};
+  for (const std::string_view line : split(secret, '\n')) {
+    if (line.size() >= kShortestInsideWords) pieces.push_back(line.substr(0, line.find('\r')));
+  }
+  std::set<std::string> forms;
+  for (const std::string_view piece : pieces)
+    forms.insert({std::string(piece), escaped(piece, "\\"), escaped(piece, "\\\"")});
+  return forms;
 }
 
 }  // namespace
@@ -83,8 +100,7 @@ bool Secrets::learn(std::string_view name, std::string_view value) {
   std::vector<std::string_view> found = secrets_inside(value);
   if (is_secret(name, value)) found.push_back(value);
   for (const std::string_view secret : found) {
-    for (const std::string& form :
-         std::set{std::string(secret), with_doubled_backslashes(secret)}) {
+    for (const std::string& form : forms_of(secret)) {
       if (is_worth_seeking(form)) values_.push_back(form);
     }
   }

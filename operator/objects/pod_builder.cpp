@@ -103,15 +103,14 @@ void PodBuilder::add_volume(Json volume) {
   Json& volumes = pod_["spec"]["volumes"];
   const Json& claim = field(volume, {"persistentVolumeClaim", "claimName"});
   const auto same = std::ranges::find_if(volumes, [&](const Json& other) {
-    const Json& source = field(other, {"persistentVolumeClaim"});
-    return claim.is_string() && field(source, {"claimName"}) == claim &&
-           field(source, {"readOnly"}) != true;
+    return claim.is_string() && field(other, {"persistentVolumeClaim", "claimName"}) == claim;
   });
   if (field(volume, {"persistentVolumeClaim", "readOnly"}) == true) mount["readOnly"] = true;
   if (same == volumes.end()) {
     volumes.push_back(volume);
   } else {
     mount["name"] = (*same)["name"];
+    if (field(mount, {"readOnly"}) != true) (*same)["persistentVolumeClaim"].erase("readOnly");
   }
   main_container()["volumeMounts"].push_back(mount);
 }

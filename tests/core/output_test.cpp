@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <fstream>
 #include <sstream>
 
 #include "core/base/log.h"
@@ -61,7 +62,7 @@ TEST(LineThrottle, KeepsToItsRateAndAccountsForEveryLineOfAFlood) {
       next += std::stoi(line.substr(1));
     } else {
       ASSERT_EQ(std::stoi(line), next++);
-      bytes += line.size() + 1;
+      bytes += line.size() + 1 + LineThrottle::kLineCost;
     }
   }
   EXPECT_EQ(next, kSteps * kLinesInStep);
@@ -72,16 +73,31 @@ TEST(LineThrottle, KeepsToItsRateAndAccountsForEveryLineOfAFlood) {
 TEST(OutputTap, CopiesWhatTheProcessAndItsChildrenPrint) {
   std::string copy;
   {
-    OutputTap tap(1 << 20, [&](std::string_view lines) { copy += lines; });
+    const OutputTap tap(1 << 20, [&](std::string_view lines) { copy += lines; });
     std::puts("the parent");
     EXPECT_EQ(reap(spawn({"sh", {"sh", "-c", "echo a child >&2"}})), "");
-    (void)std::fflush(stdout);
-    // The forked process may be slow on a busy machine, and catch_up() does not wait for long.
-    while (recent_output().find("a child") == std::string::npos ||
-           recent_output().find("the parent") == std::string::npos)
-      tap.catch_up();
   }
   EXPECT_THAT(copy, testing::AllOf(HasSubstr("the parent\n"), HasSubstr("a child\n")));
+}
+
+TEST(OutputTap, HoldsNoneOfTheMemoryThatItsProcessHad) {
+  constexpr std::size_t kBytes = std::size_t{64} << 20;
+  const std::string large(kBytes, 'x');
+  const OutputTap tap(1024, [](std::string_view /*lines*/) {});
+  // Once both copiers have let go of the pages, this process no longer shares them.
+  const auto shared_kibibytes = [] {
+    std::ifstream totals("/proc/self/smaps_rollup");
+    std::string word;
+    while (totals >> word && word != "Shared_Dirty:") continue;
+    std::size_t number = kBytes;
+    totals >> number;
+    return number;
+  };
+  const auto limit = LineThrottle::Clock::now() + 60s;
+  while (shared_kibibytes() > kBytes / 2048 && LineThrottle::Clock::now() < limit)
+    std::this_thread::yield();
+  EXPECT_LE(shared_kibibytes(), kBytes / 2048);
+  EXPECT_EQ(large.back(), 'x');
 }
 
 TEST(OutputTap, KeepsNoLineOfAKilledProcessFromItsOwnOutput) {

@@ -1,4 +1,6 @@
 // The readers of what a store or the environment says, and of what processes print.
+#include <sstream>
+
 #include "core/base/line_throttle.h"
 #include "core/base/log.h"
 #include "core/net/proxy.h"
@@ -57,7 +59,8 @@ void output(std::string_view text) {
 
   const iskra::detail::ScratchFolder folder("/tmp");
   ui::LogWriter writer(folder.path(), ui::kOutputSeries, std::string(ui::kOutputHeader) + '\n');
-  writer.add(ui::stored_lines("1", lines));
+  std::istringstream stream(lines);
+  for (std::string line; std::getline(stream, line);) writer.add(ui::stored_line("1", line));
   writer.flush(0);
   ui::StoredOutput stored(folder.path());
   std::string again;

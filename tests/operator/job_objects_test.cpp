@@ -58,13 +58,16 @@ TEST_F(JobObjectsTest, ASharedClaimIsTheResumeFolderInAWayThatOlderDriversIgnore
 
 TEST_F(JobObjectsTest, GivesAClaimThatIsMountedTwiceOneVolume) {
   job.spec.volumes = Json::parse(
-      R"([{"name": "data", "mountPath": "/data", "persistentVolumeClaim": {"claimName": "lake"}}])");
+      R"([{"name": "data", "mountPath": "/data", 
+           "persistentVolumeClaim": {"claimName": "lake", "readOnly": true}}])");
   job.spec.shuffle_volume = {{"sharedClaim", {{"claimName", "lake"}}}};
   const Json pod = driver_pod(job, defaults, 1);
   EXPECT_EQ(std::ranges::count_if(
                 pod["spec"]["volumes"],
                 [](const Json& volume) { return volume.contains("persistentVolumeClaim"); }),
             1);
+  EXPECT_THAT(to_text(pod), testing::HasSubstr(R"("persistentVolumeClaim":{"claimName":"lake"})"));
+  EXPECT_THAT(to_text(pod), testing::HasSubstr(R"("/data","name":"data","readOnly":true)"));
   EXPECT_EQ(driver()["volumeMounts"].back(),
             Json({{"name", "data"}, {"mountPath", "/var/run/iskra/shuffle"}}));
 }

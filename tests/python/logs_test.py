@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import time
 import unittest
 import urllib.error
 import urllib.request
@@ -91,7 +92,7 @@ class Logs(unittest.TestCase):
     def test_lines_have_a_date_and_a_zone(self):
         self.iskra("submit", PROCESS, self.script("sc.range(1).foreach(print)"), TZ="Asia/Kolkata")
         times = [datetime.datetime.fromisoformat(x.split()[0]) for x in self.err.splitlines()]
-        self.assertEqual({time.utcoffset() for time in times}, {datetime.timedelta(hours=5.5)})
+        self.assertEqual({each.utcoffset() for each in times}, {datetime.timedelta(hours=5.5)})
 
     def test_a_setting_makes_every_line_json(self):
         job = self.script("sc.range(1).foreach(lambda _: os.write(1, b'a \"b\"\\xff\\n'))")
@@ -119,6 +120,20 @@ class Logs(unittest.TestCase):
         self.iskra("logs", folder, "--executor=2", code=2)
         self.assertIn("holds no log of executor 2", self.err)
 
+    def test_a_secret_is_hidden_in_every_form_and_hides_no_other_line(self):
+        job = self.script(
+            "def work(_):\n"
+            "    print('password=\\'open', os.environ['API_TOKEN'], 'in between', \"it's\", sep='\\n')\n"
+            "sc.range(1).foreach(work)"
+        )
+        for form in ("text", "json"):
+            secret = 'first"hush\\line\nsecond-hush-line'
+            self.iskra("submit", PROCESS, KEPT, f"-ciskra.log.format={form}", job, API_TOKEN=secret)
+            kept = (self.folder / self.application() / "output-00000.log").read_text()
+            self.assertNotIn("hush", kept)
+            self.assertEqual(kept.count("in between"), 2)
+            shutil.rmtree(self.folder / "logs")
+
     def test_the_history_server_waits_for_its_folder_and_serves_logs_as_they_grow(self):
         server = self.start("history", "logs", "--port=0", "--allow-missing")
         api = re.search(r"http://\S+", server.stderr.readline())[0] + "/api/v1/applications"
@@ -131,7 +146,7 @@ class Logs(unittest.TestCase):
             listed = json.loads(get(f"{api}/app/logs")[1])["logs"]
             found = [(log["name"], log["bytes"]) for log in listed]
             self.assertEqual(found[1:], [("1", 18), *sizes.items(), ("12", 11)])
-        for path in ("app/logs/3", "app/logs/1/2", "..%2Flogs%2Fapp/logs/1"):
+        for path in ("app/logs/3", "other/logs", "app/logs/1/2", "..%2Flogs%2Fapp/logs/1"):
             self.assertEqual(get(f"{api}/{path}")[0], 404, path)
 
     def test_logs_of_a_later_version_are_refused(self):
@@ -146,8 +161,9 @@ class Logs(unittest.TestCase):
         job = self.start("submit", *settings, self.script("print(sc.range(5).count()); input()"))
         self.assertEqual(job.stdout.readline(), "5\n")
         done = 'iskra_driver_jobs_total{state="complete"} 1'
+        deadline = time.monotonic() + 120
         while done not in get(f"http://127.0.0.1:{port}/metrics")[1]:
-            pass
+            self.assertLess(time.monotonic(), deadline)
         for path in ("", "api/v1/applications"):
             self.assertEqual(get(f"http://127.0.0.1:{port}/{path}")[0], 404)
 

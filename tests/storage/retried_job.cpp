@@ -11,6 +11,7 @@
 //   die, stop        the process gets SIGKILL; the tasks of the next save send it SIGTERM
 //   spoil            the tasks of the next save fail
 //   count|STEP       a save that also counts its rows in an accumulator, and prints that
+//   cache|STEP, shuffle|STEP  a save whose rows are cached or shuffled
 //   try|STEP, thread|STEP     prints "failed" if the step fails; runs it on a thread of its own
 //
 // If KILL_AT is set, the process dies before the call with that number among those that change a
@@ -104,6 +105,9 @@ void run_step(iskra::Context& ctx, Words words) {
   } else if (verb == "raise") {
     const auto raised = [](const Row& row) { return Row{row.id + 100, row.shop}; };
     save(ctx.json_file<Row>(words[1]).map(raised), words[1], SaveMode::kOverwrite);
+  } else if (verb == "cache" || verb == "shuffle") {
+    iskra::Rdd<Row> rows = rows_with(ctx, words[3]);
+    save(verb == "cache" ? rows.cache() : rows.repartition(2), words[2], modes.at(words[1]));
   } else if (verb == "count") {
     const auto count = ctx.accumulator(std::int64_t{0});
     const auto counted = [count](const Row& row) {

@@ -221,6 +221,14 @@ class RetryChecks(RetryCase):
 
 
 class RetryWithoutJournalChecks(RetryChecks):
+    def test_a_save_that_is_not_applied_again_still_fills_its_cache_and_its_shuffle(self) -> None:
+        for verb in ("cache", "shuffle"):
+            self.next_table(verb)
+            self.dies_after(f"{verb}|append|@|1")
+            self.completes(f"{verb}|append|@|1")
+            self.assertIn("computed 10", self.err)
+            self.assertEqual(self.ids(), [10, 11])
+
     def test_a_replay_that_fails_is_not_applied_by_the_programs_next_try(self) -> None:
         self.dies_after("count|append|@|1")
         self.is_refused("has failed now", "spoil", "try|count|append|@|1", "count|append|@|1")

@@ -31,17 +31,12 @@ std::int64_t read_output(const Entry& file, std::int64_t offset, const TakeOutpu
 
 }  // namespace
 
-std::string stored_lines(std::string_view name, std::string_view lines) {
-  std::string stored;
-  while (!lines.empty()) {
-    const std::string_view line = lines.substr(0, lines.find('\n'));
-    stored.append(name).append(1, ' ').append(line).push_back('\n');
-    lines.remove_prefix(std::min(line.size() + 1, lines.size()));
-  }
-  return stored;
+std::string stored_line(std::string_view name, std::string_view line) {
+  return fmt::format("{} {}\n", name, line);
 }
 
 LogFiles StoredOutput::files() const {
+  if (folder_.empty()) return {};
   const std::optional<Entry> found = file_system_for(folder_).find(folder_);
   return found && found->is_folder ? log_files(*found, kOutputSeries) : LogFiles();
 }

@@ -13,13 +13,14 @@ inline constexpr std::string_view kOutputHeader = "iskra output 1";
 // An executor's log is named by its id.
 inline constexpr const char* kDriverLog = "driver";
 
-// The stored form of whole lines that a process has printed.
-std::string stored_lines(std::string_view name, std::string_view lines);
+// The stored form of a line that a process has printed, which is given without its newline.
+std::string stored_line(std::string_view name, std::string_view line);
 
 // Reads the output in an application's folder, which may still grow. One thread at a time may use
 // it. Every failure is an IoError that names the file.
 class StoredOutput {
  public:
+  // An empty `folder` stands for an application that keeps no output.
   explicit StoredOutput(std::string folder) : folder_(std::move(folder)) {}
 
   [[nodiscard]] const std::string& folder() const { return folder_; }

@@ -24,18 +24,18 @@ HttpAnswer list_of_logs(const std::map<std::string, std::int64_t>& sizes) {
 
 }  // namespace
 
-std::optional<HttpAnswer> answer_for_logs(StoredOutput* output, std::span<const std::string> path) {
-  const auto sizes = output != nullptr ? output->sizes() : std::map<std::string, std::int64_t>();
+std::optional<HttpAnswer> answer_for_logs(StoredOutput& output, std::span<const std::string> path) {
+  const std::map<std::string, std::int64_t>& sizes = output.sizes();
   if (path.empty()) return list_of_logs(sizes);
   const auto found = sizes.find(path.front());
-  if (output == nullptr || path.size() > 1 || found == sizes.end()) return std::nullopt;
+  if (path.size() > 1 || found == sizes.end()) return std::nullopt;
   HttpAnswer answer;
   std::int64_t to_skip = found->second - kLongestLogAnswer;
   if (to_skip > 0) {
     answer.body = fmt::format("(This is the last 32 MiB. `iskra logs {}` prints a whole log.)\n",
-                              output->folder());
+                              output.folder());
   }
-  output->read(found->first, [&](std::string_view line) {
+  output.read(found->first, [&](std::string_view line) {
     if (to_skip > 0) {
       to_skip -= std::ssize(line) + 1;
     } else {

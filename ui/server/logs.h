@@ -9,7 +9,7 @@
 namespace iskra::detail::ui {
 
 // Answers with the list of logs if `path` is empty, and with the text of one if it is a name.
-// Returns nothing if there is no such log. `output` is null for an application that keeps none.
-std::optional<HttpAnswer> answer_for_logs(StoredOutput* output, std::span<const std::string> path);
+// Returns nothing if there is no such log.
+std::optional<HttpAnswer> answer_for_logs(StoredOutput& output, std::span<const std::string> path);
 
 }  // namespace iskra::detail::ui

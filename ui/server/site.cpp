@@ -106,7 +106,8 @@ HttpAnswer answer(const HttpQuery& query, Applications& applications) try {
       view = Json::array();
       applications.visit_all([&](const Application& one) { view.push_back(summary_view(one)); });
     } else if (path.size() > 4 && path[4] == "logs") {
-      if (auto logs = answer_for_logs(applications.output_of(path[3]), path.subspan(5)))
+      StoredOutput* const output = applications.output_of(path[3]);
+      if (auto logs = output != nullptr ? answer_for_logs(*output, path.subspan(5)) : std::nullopt)
         return std::move(*logs);
     } else {
       applications.visit(path[3], [&](const Application& one) {

@@ -21,8 +21,8 @@ class Applications {
   virtual void visit_all(const Visitor& visitor) = 0;
   // Calls `visitor` with the whole application of this id, or does nothing if there is none.
   virtual void visit(const std::string& id, const Visitor& visitor) = 0;
-  // What that application's processes have printed, or null if that is not kept. It is valid until
-  // the next call.
+  // What that application's processes have printed, or null if there is no such application. It is
+  // valid until the next call.
   virtual StoredOutput* output_of(const std::string& id) = 0;
 };
 
