@@ -76,6 +76,22 @@ bool print_stored(const std::string& folder, const LogOptions& options) {
   return printer.finish();
 }
 
+// `folder` is an application's, or an iskra.eventLog.dir with one application.
+std::string application_in(const std::string& folder) {
+  const FileSystem& files = file_system_for(folder);
+  const std::optional<Entry> found = files.find(files.resolve(folder));
+  if (!found || !found->is_folder) throw UsageError("there is no folder " + folder);
+  std::vector<Entry> applications = files.list(found->path);
+  std::erase_if(applications, [](const Entry& entry) {
+    return !entry.is_folder || !name_of(entry).starts_with("app-");
+  });
+  if (applications.size() > 1) {
+    throw UsageError(fmt::format("{} holds {} applications; name one, such as {}", folder,
+                                 applications.size(), applications.back().path));
+  }
+  return applications.empty() ? folder : applications.front().path;
+}
+
 // A job's author chooses its folder. So this reads only where the user's own settings choose the
 // server, and sends the user's credentials to no host that the folder names.
 bool may_read_unasked(const std::string& folder) {
@@ -210,13 +226,10 @@ int print_logs(const Remote& remote, const Invocation& call) {
 
 int print_logs_in(const std::string& folder, const LogOptions& options) {
   if (options.follow) throw UsageError("--follow needs the name of a job, and not a folder");
-  if (print_stored(folder, options)) return 0;
-  const FileSystem& files = file_system_for(folder);
-  if (!files.find(files.resolve(folder))) throw UsageError("there is no folder " + folder);
-  throw UsageError(fmt::format(
-      "{} holds no log of {}. Name an application's folder in iskra.eventLog.dir, such as "
-      "logs/app-20260102030405-1a2b3c4d",
-      folder, owner_of_log(options)));
+  const std::string application = application_in(folder);
+  if (print_stored(application, options)) return 0;
+  throw UsageError(fmt::format("{} holds no log of {}, which may have printed nothing", application,
+                               owner_of_log(options)));
 }
 
 }  // namespace iskra::detail

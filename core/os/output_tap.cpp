@@ -124,10 +124,18 @@ bool holds_bytes(int pipe) {
 OutputTap::OutputTap(std::uint64_t rate, Deliver deliver)
     : deliver_(std::move(deliver)), throttle_(rate) {
   (void)std::fflush(stdout);
-  for (const int number : {STDOUT_FILENO, STDERR_FILENO}) streams_.push_back(tap(number));
+  // Two copiers of one file would mix up its lines, and could write over each other's.
+  const bool is_one_file = is_same_file(STDOUT_FILENO, STDERR_FILENO);
+  streams_.push_back(tap(STDOUT_FILENO));
+  if (is_one_file) {
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+  } else {
+    streams_.push_back(tap(STDERR_FILENO));
+  }
   reader_ = std::jthread([this](const std::stop_token& stop) {
-    std::array<pollfd, 2> ready{
-        {{streams_[0].copy.get(), POLLIN, 0}, {streams_[1].copy.get(), POLLIN, 0}}};
+    std::vector<pollfd> ready;
+    ready.reserve(streams_.size());
+    for (const Stream& stream : streams_) ready.push_back({stream.copy.get(), POLLIN, 0});
     while (!stop.stop_requested()) {
       poll(ready.data(), ready.size(), kPeriod.count());
       // If the copier is killed, its pipe is ready for ever.
@@ -156,7 +164,7 @@ OutputTap::Stream OutputTap::tap(int number) {
   if (!reap(child).empty()) throw IoError("cannot start the process that copies this one's output");
   dup2(front.writing.get(), number);
   fcntl(back.reading.get(), F_SETFL, O_NONBLOCK);
-  return {number, std::move(old), std::move(front.writing), std::move(back.reading), {}};
+  return {std::move(old), std::move(front.writing), std::move(back.reading), {}};
 }
 
 OutputTap::~OutputTap() {
@@ -164,7 +172,9 @@ OutputTap::~OutputTap() {
   await_copier(kLastWait);
   reader_.request_stop();
   for (Stream& stream : streams_) {
-    if (is_same_file(stream.number, stream.pipe.get())) dup2(stream.old.get(), stream.number);
+    for (const int number : {STDOUT_FILENO, STDERR_FILENO}) {
+      if (is_same_file(number, stream.pipe.get())) dup2(stream.old.get(), number);
+    }
     stream.pipe = {};
   }
   reader_.join();

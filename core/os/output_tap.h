@@ -39,9 +39,8 @@ class OutputTap {
 
  private:
   struct Stream {
-    int number;
     Descriptor old;
-    Descriptor pipe;  // The writing end, as `number` is too unless the program has changed that.
+    Descriptor pipe;  // The writing end, which has also taken the place of `old`.
     Descriptor copy;
     std::string partial;  // Its last line waits here, so that the two streams mix only whole lines.
   };

@@ -96,7 +96,7 @@ void Reporter::on(const StageEnded& notice) {
 
 void Reporter::on(const TaskStarted& notice) {
   Stage& stage = stages_.at(notice.stage);
-  ++stage.running;
+  stage.running[notice.attempt] = {notice.partition, notice.executor, now_};
   if (stage.small_skew && !stage.skewed_attempt &&
       ui::covers(notice, stage.small_skew->partition)) {
     stage.skewed_attempt = {notice.attempt, now_};
@@ -108,7 +108,7 @@ void Reporter::on(const TaskStarted& notice) {
 
 Reporter::Stage& Reporter::end_attempt(StageId id, AttemptId attempt) {
   Stage& stage = stages_.at(id);
-  --stage.running;
+  stage.running.erase(attempt);
   if (stage.skewed_attempt && stage.skewed_attempt->first == attempt) stage.skewed_attempt.reset();
   return stage;
 }
@@ -184,9 +184,18 @@ void Reporter::on(const Tick& /*notice*/) {
   for (auto& [id, stage] : stages_) {
     if (!lines_ || now_ - stage.last_line < kLinePeriod) continue;
     stage.last_line = now_;
-    log(LogLevel::kInfo, "stage {} running: {} of {} tasks done [{}]", raw(id), stage.done,
-        stage.tasks, stage.name);
+    log(LogLevel::kInfo, "stage {} running: {} of {} tasks done{} [{}]", raw(id), stage.done,
+        stage.tasks, describe_oldest(stage), stage.name);
   }
+}
+
+// Names the attempt that holds a stage up, if one has run since the line before.
+std::string Reporter::describe_oldest(const Stage& stage) const {
+  if (stage.running.empty()) return "";
+  const Attempt& oldest = stage.running.begin()->second;
+  if (now_ - oldest.started < kLinePeriod) return "";
+  return fmt::format("; partition {} has run for {:.0f} s on executor {}", oldest.partition,
+                     seconds(now_ - oldest.started), raw(oldest.executor));
 }
 
 void Reporter::trace(const TaskFinished& task) {
@@ -233,7 +242,8 @@ void Reporter::draw_bars() const {
     const Stage& stage = at->second;
     const std::size_t width = (terminal_width() - 1) / count;
     const std::string head = fmt::format("[Stage {}:", raw(at->first));
-    const std::string tail = fmt::format("({} + {}) / {}]", stage.done, stage.running, stage.tasks);
+    const std::string tail =
+        fmt::format("({} + {}) / {}]", stage.done, stage.running.size(), stage.tasks);
     const std::size_t room = width - std::min(width, head.size() + tail.size());
     std::string bar(room * stage.done / std::max(stage.tasks, 1), '=');
     bar += '>';

@@ -21,13 +21,19 @@ class Reporter {
   [[nodiscard]] Progress progress();
 
  private:
+  struct Attempt {
+    int partition;
+    ExecutorId executor;
+    Time started;
+  };
+
   struct Stage {
     std::string name;
     Time started;
     Time last_line;
     int tasks = 0;  // Of this run of the stage.
     int done = 0;
-    int running = 0;
+    std::map<AttemptId, Attempt> running;  // The oldest comes first.
     int failed = 0;
     int restored = 0;  // Of those that are done.
     std::string first_error;
@@ -60,6 +66,7 @@ class Reporter {
   void log_summary(StageId id, const Stage& stage) const;
   void warn_of_skew(const SkewFound& skew, const Stage& stage) const;
   Stage& end_attempt(StageId id, AttemptId attempt);
+  [[nodiscard]] std::string describe_oldest(const Stage& stage) const;
   void draw_bars() const;
 
   bool bars_;        // Whether to draw progress bars.

@@ -100,13 +100,15 @@ TEST(OutputTap, HoldsNoneOfTheMemoryThatItsProcessHad) {
   EXPECT_EQ(large.back(), 'x');
 }
 
-TEST(OutputTap, KeepsNoLineOfAKilledProcessFromItsOwnOutput) {
+TEST(OutputTap, PassesOnEveryLineOfAKilledProcessInItsOrder) {
   Pipe output = make_pipe();
   const pid_t child = fork();
   if (child == 0) {
+    dup2(output.writing.get(), STDOUT_FILENO);
     dup2(output.writing.get(), STDERR_FILENO);
     const OutputTap tap(1024, [](std::string_view /*lines*/) {});
-    (void)std::fputs(numbered_lines(0, 20'000).c_str(), stderr);
+    for (int number = 0; number < 20'000; ++number)
+      dprintf(number % 2 == 0 ? STDOUT_FILENO : STDERR_FILENO, "%09d\n", number);
     (void)std::raise(SIGKILL);
   }
   output.writing = {};

@@ -46,6 +46,17 @@ std::vector<std::pair<Time, Notice>> stage_reading(const std::vector<std::uint64
   return notices;
 }
 
+TEST(Reporter, NamesTheTaskThatHoldsAStageUp) {
+  auto notices = stage_reading({10, 20, 30});
+  const auto is_end = [](const auto& entry) {
+    return std::holds_alternative<TaskFinished>(entry.second);
+  };
+  notices.erase(std::ranges::find_if(notices, is_end), notices.end());
+  notices.emplace_back(seconds(60), Tick{});
+  EXPECT_THAT(report(notices),
+              HasSubstr("0 of 3 tasks done; partition 0 has run for 60 s on executor 1"));
+}
+
 TEST(Reporter, WritesPlainLinesOffATerminal) {
   const std::string text = report(stage_reading({10, 20, 30}));
   EXPECT_THAT(text, says({"executor 1 joined: node node-a", "stage 3 running: 1 of 3 tasks done",

@@ -106,6 +106,7 @@ class ErrorOrigin(Case):
         self.assertRegex(self.error_of(reduced.count), pattern)
         merged = sc.parallelize([(0, 1), (0, "a")], 2).reduceByKey(add)
         self.expect(merged.map(str).count, call_of("reduceByKey") + ": TypeError")
+        self.assertRegex(self.error_of(merged.count), r"'str', while combining .* of the key 0$")
 
     def test_it_has_no_line_behind_a_cache_or_a_zip(self):
         sc, path = self.context(), self.file(15_001)
@@ -128,6 +129,15 @@ class ErrorOrigin(Case):
         self.assertIn("text, line 29998: ", amounts(text))
         text.coalesce(1).write.parquet(str(self.folder / "out"))
         self.assertIn(", row 29998: ", amounts(spark.read.parquet(str(self.folder / "out"))))
+
+    def test_rows_that_are_dropped_do_not_shift_the_line(self):
+        spark = SparkSession(self.context())
+        for kind, row in (("csv", "1,{}"), ("json", '{{"id":1,"amount":"{}"}}')):
+            lines = lambda n, row=row: row.format(2) if n % 5 else "x,{"  # noqa: E731
+            path = self.file(15_001, row.format("oops"), lines, name=kind)
+            reader = spark.read.schema("id int, amount string").option("mode", "DROPMALFORMED")
+            amounts = reader.format(kind).load(path).rdd.map(lambda row: int(row.amount))
+            self.assertIn(f", on {path}, line 15001: ", self.error_of(amounts.count))
 
     def test_a_crash_is_reported_with_its_signal_and_both_stacks(self):
         def crash(how):

@@ -113,7 +113,7 @@ class Logs(unittest.TestCase):
         self.iskra("submit", PROCESS, KEPT, job, code=1, DB_PASSWORD="hush-hush")
         folder = self.application()
         self.assertEqual(self.iskra("logs", folder, "--executor=1"), "0 ***\n1 ***\n2 ***\n")
-        self.assertEqual(self.iskra("logs", folder, "--executor=1", "--tail=1"), "2 ***\n")
+        self.assertEqual(self.iskra("logs", "logs/", "--executor=1", "--tail=1"), "2 ***\n")
         log = self.iskra("logs", folder)
         self.assertRegex(log, r"(?s)executor 1 joined.*\[executor 1\] 2 \*\*\*.*KeyError: 'why'")
         self.assertNotIn("a result", log)

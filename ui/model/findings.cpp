@@ -39,7 +39,10 @@ struct Evidence {
         tasks(application.tasks_of(id)) {
     std::vector<Micros> times;
     for (const Task& task : tasks) {
-      if (task.state == State::kFailed || task.state == State::kCancelled) continue;
+      // A task that hangs is cancelled when its job is stopped, and is then the reason for that.
+      const bool was_overtaken =
+          task.state == State::kCancelled && stage.done == stage.outline.tasks;
+      if (task.state == State::kFailed || was_overtaken) continue;
       if (task.duration >= longest.duration) longest = task;
       if (task.state == State::kComplete) times.push_back(task.duration);
     }

@@ -59,8 +59,8 @@ const Remedy kFewTasksRemedy{
 
 const Remedy kRepetitionRemedy{
     "Call cache() on that RDD before its first action, or persist(StorageLevel::kMemoryAndDisk) if "
-    "it is large.",
+    "it is large. If you do, an unpersist() has dropped it too early.",
     "Call cache() on that RDD before its first action, or persist(StorageLevel.MEMORY_AND_DISK) if "
-    "it is large."};
+    "it is large. If you do, an unpersist() has dropped it too early."};
 
 }  // namespace iskra::detail::ui

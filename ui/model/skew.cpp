@@ -19,7 +19,11 @@ std::string amount_text(std::uint64_t rows, std::uint64_t bytes) {
 bool is_large(const record::SkewFound& skew) {
   constexpr std::uint64_t kLargeBytes = std::uint64_t{1} << 20;
   constexpr std::uint64_t kManyRows = 100'000;
-  return skew.bytes >= kLargeBytes || skew.rows >= kManyRows;
+  // A few large rows, such as the totals of one key, are quick to read unless they are very large.
+  constexpr std::uint64_t kFewRows = 100;
+  constexpr std::uint64_t kVeryLargeBytes = std::uint64_t{16} << 20;
+  const bool has_few_rows = skew.rows > 0 && skew.rows < kFewRows;
+  return skew.bytes >= (has_few_rows ? kVeryLargeBytes : kLargeBytes) || skew.rows >= kManyRows;
 }
 
 std::string describe(const record::SkewFound& skew) {

@@ -368,7 +368,10 @@ def _describe(error: BaseException) -> str:
     report.stack[:] = [
         frame for frame in report.stack if not frame.filename.startswith(PACKAGE_FOLDER)
     ]
-    last_line = list(report.format_exception_only())[-1].strip()[:1000]
+    notes = getattr(error, "__notes__", [])
+    summary = list(report.format_exception_only())
+    first_note = len(summary) - sum(str(note).count("\n") + 1 for note in notes)
+    last_line = ", ".join(line.strip()[:1000] for line in summary[max(first_note, 1) - 1 :])
     if not (report.stack or report.__cause__):
         return last_line
     return last_line + "\n" + "".join(report.format())[-_LONGEST_TRACEBACK:].rstrip()

@@ -117,7 +117,14 @@ class CsvReader final : public TextRecordReader {
   }
 
   bool read_record(Writer& out) override {
-    if (!records_.next()) return false;
+    while (records_.next()) {
+      if (write_row(out)) return true;
+    }
+    return false;
+  }
+
+  // Returns false if the record is malformed, and is dropped.
+  bool write_row(Writer& out) {
     const std::vector<Column>& columns = rows_.file_row().children;
     const CsvFields& fields = records_.fields();
     std::string cause;
@@ -129,11 +136,9 @@ class CsvReader final : public TextRecordReader {
       cause = fmt::format("column {}: {} is no {}", columns[i].name, quote(text.value_or("")),
                           kind_name(columns[i].kind));
     }
-    if (cause.empty()) {
-      rows_.finish(out);
-    } else {
-      rows_.finish_malformed(records_.text(), records_.offset(), cause, out);
-    }
+    if (!cause.empty())
+      return rows_.finish_malformed(records_.text(), records_.offset(), cause, out);
+    rows_.finish(out);
     return true;
   }
 

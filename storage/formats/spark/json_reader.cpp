@@ -89,10 +89,17 @@ class JsonReader final : public TextRecordReader {
  private:
   bool read_record(Writer& out) override {
     // The rows of one record may fill many frames, so each call gives only one.
-    while (next_object_ == records_.objects.size()) {
-      if (!records_.next()) return false;
-      next_object_ = 0;
-    }
+    do {
+      while (next_object_ == records_.objects.size()) {
+        if (!records_.next()) return false;
+        next_object_ = 0;
+      }
+    } while (!write_row(out));
+    return true;
+  }
+
+  // Returns false if the next object is malformed, and is dropped.
+  bool write_row(Writer& out) {
     cause_.clear();
     if (records_.is_malformed) {
       next_object_ = records_.objects.size();
@@ -101,11 +108,9 @@ class JsonReader final : public TextRecordReader {
     } else {
       convert_fields(rows_.file_row(), *records_.objects[next_object_++], rows_.cells());
     }
-    if (cause_.empty()) {
-      rows_.finish(out);
-    } else {
-      rows_.finish_malformed(records_.text, records_.lines.offset(), cause_, out);
-    }
+    if (!cause_.empty())
+      return rows_.finish_malformed(records_.text, records_.lines.offset(), cause_, out);
+    rows_.finish(out);
     return true;
   }
 

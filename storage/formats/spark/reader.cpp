@@ -120,7 +120,7 @@ void RowAssembler::assemble(Cell corrupt_text, Writer& out) {
   cells_.clear();
 }
 
-void RowAssembler::finish_malformed(std::string_view text, std::int64_t offset,
+bool RowAssembler::finish_malformed(std::string_view text, std::int64_t offset,
                                     std::string_view cause, Writer& out) {
   if (mode_ == "failfast") throw_bad_row(path_, offset, cause);
   MalformedRows& counted =
@@ -128,8 +128,12 @@ void RowAssembler::finish_malformed(std::string_view text, std::int64_t offset,
           ->rows;
   if (counted.count++ == 0)
     counted.example = fmt::format("{}, at offset {}: {}", path_, offset, cause);
-  if (mode_ == "dropmalformed") return cells_.clear();
+  if (mode_ == "dropmalformed") {
+    cells_.clear();
+    return false;
+  }
   assemble(text, out);
+  return true;
 }
 
 std::unique_ptr<AccumulatorCell> make_malformed_rows() {

@@ -49,7 +49,8 @@ class RowAssembler {
   Writer& cells() { return cells_; }
   void finish(Writer& out) { assemble(std::nullopt, out); }
   // Keeps the row, drops it or throws ParseError, as the mode says.
-  void finish_malformed(std::string_view text, std::int64_t offset, std::string_view cause,
+  // Returns false if the row is dropped.
+  bool finish_malformed(std::string_view text, std::int64_t offset, std::string_view cause,
                         Writer& out);
 
  private:
