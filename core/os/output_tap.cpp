@@ -53,22 +53,29 @@ struct Range {
 };
 using Ranges = std::array<Range, 512>;
 
-// This process's largest ranges of memory that no file backs, but for those with the calling
+// This process's largest ranges of memory that no file backs, less what lies near the calling
 // thread's stack and its errno.
 Ranges heap_ranges() {
   std::vector<Range> found;
+  std::array needed{reinterpret_cast<std::uintptr_t>(&found),
+                    reinterpret_cast<std::uintptr_t>(&errno)};
+  std::ranges::sort(needed);
+  const auto add = [&](std::uintptr_t start, std::uintptr_t end) {
+    if (start + kSmallestRange <= end) found.push_back({start, end});
+  };
   std::ifstream maps("/proc/self/maps");
-  const std::array<const void*, 2> needed{&found, &errno};
   for (std::string line; std::getline(maps, line);) {
+    if (!line.ends_with(" 0 ") && !line.ends_with("[heap]")) continue;
     Range range;
     char dash = 0;
     std::istringstream(line) >> std::hex >> range.start >> dash >> range.end;
-    const bool is_needed = std::ranges::any_of(needed, [&](const void* place) {
-      const auto address = reinterpret_cast<std::uintptr_t>(place);
-      return range.start <= address && address < range.end;
-    });
-    const bool is_heap = line.ends_with(" 0 ") || line.ends_with("[heap]");
-    if (is_heap && !is_needed && range.end - range.start >= kSmallestRange) found.push_back(range);
+    for (const std::uintptr_t address : needed) {
+      if (address < range.start || address >= range.end) continue;
+      const std::uintptr_t rounded = address / kSmallestRange * kSmallestRange;
+      add(range.start, rounded - kSmallestRange);
+      range.start = rounded + (2 * kSmallestRange);
+    }
+    add(range.start, range.end);
   }
   std::ranges::sort(found, std::greater{}, [](Range range) { return range.end - range.start; });
   Ranges largest{};

@@ -92,7 +92,7 @@ class GroupReader {
     }
     py::object value = decoder_.read_whole(encoded_value);
     if (!merge_.is_none()) {
-      key.total = key.total ? call(merge_, key.total, value) : std::move(value);
+      key.total = key.total ? call_merge(merge_, key.object, key.total, value) : std::move(value);
       return;
     }
     if (!key.total) key.total = for_each_side([](Py_ssize_t /*side*/) { return new_group(); });

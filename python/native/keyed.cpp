@@ -232,16 +232,6 @@ class Combiner {
     for (Batch& batch : batches_) add_all(batch);
   }
 
-  // After a shuffle no line of input is known, so the key is all that leads to the records.
-  [[nodiscard]] py::object merged(py::handle key, py::handle total, py::handle value) const try {
-    return call(merge_, total, value);
-  } catch (const py::error_already_set& error) {
-    const py::object text = py::module_::import("reprlib").attr("repr")(key);
-    error.value().attr("add_note")(
-        py::str("while combining the values of the key {}").format(text));
-    throw;
-  }
-
   // Returns the number of the pair's entry.
   std::size_t add(HashedPair& hashed, std::uint32_t number) {
     constexpr std::uint64_t kStep = 0x9E3779B97F4A7C15;
@@ -254,7 +244,7 @@ class Combiner {
     }
     Entry& entry = entries_[number];
     if (entry.records++ != 0) {
-      entry.value = merged(key, entry.value, value);
+      entry.value = call_merge(merge_, key, entry.value, value);
     } else {
       entry.key = py::reinterpret_borrow<py::object>(key);
       entry.value =

@@ -32,6 +32,17 @@ py::object call(py::handle function, const Objects&... arguments) {
                                   sizeof...(arguments) | PY_VECTORCALL_ARGUMENTS_OFFSET, nullptr));
 }
 
+// Calls a user's function that combines two values of a key. Its exception gets a note with that
+// key, which after a shuffle is all that leads to the records.
+inline py::object call_merge(py::handle merge, py::handle key, py::handle total,
+                             py::handle value) try {
+  return call(merge, total, value);
+} catch (const py::error_already_set& error) {
+  const py::object text = py::module_::import("reprlib").attr("repr")(key);
+  error.value().attr("add_note")(py::str("while combining the values of the key {}").format(text));
+  throw;
+}
+
 inline py::object pair_of(py::handle first, py::handle second) {
   py::object pair = take(PyTuple_New(2));
   PyTuple_SET_ITEM(pair.ptr(), 0, first.inc_ref().ptr());

@@ -13,6 +13,8 @@ from support import Case
 from iskra import JobError
 from iskra.sql import SparkSession
 
+os.environ["ISKRA_CONNECTOR"] = os.environ["BUILD"] + "/bin/iskra-connector"
+
 LINES = 30_000
 # The first record, later batches and frames, and the last record.
 BAD_LINES = (1, 4, 15_001, 29_998, LINES)

@@ -123,7 +123,8 @@ class Logs(unittest.TestCase):
     def test_a_secret_is_hidden_in_every_form_and_hides_no_other_line(self):
         job = self.script(
             "def work(_):\n"
-            "    print('password=\\'open', os.environ['API_TOKEN'], 'in between', \"it's\", sep='\\n')\n"
+            "    for line in ('password=\"open', os.environ['API_TOKEN'], 'in between', '\"'):\n"
+            "        print(line)\n"
             "sc.range(1).foreach(work)"
         )
         for form in ("text", "json"):

@@ -98,7 +98,7 @@ class Running(unittest.TestCase):
             for form in ("{}", "with sc: {}", "try: {}\nfinally: sc.stop()"):
                 (self.folder / "job.py").write_text(start + form.format(ending))
                 self.run_program("iskra", "submit", "-c", "iskra.eventLog.dir=logs", "job.py")
-                (log,) = self.folder.glob("logs/*/*")
+                (log,) = self.folder.glob("logs/*/events-*")
                 self.assertRegex(json.loads(log.read_text().splitlines()[-1])["error"], error, form)
                 log.unlink()
 

@@ -93,7 +93,7 @@ class Api(UiTest):
 
     def test_a_log_keeps_up_with_tasks_that_do_nothing(self):
         self.assertNotIn("event log:", self.run_job(*["many"] * 6, conf=A_TASK_EACH))
-        (log,) = self.logs.glob("*/*")
+        (log,) = self.logs.glob("*/events-*")
         self.assertEqual(log.read_bytes().count(b'"task_ended"'), 600_000)
 
     def test_secrets_reach_neither_the_log_nor_the_api(self):
@@ -106,7 +106,7 @@ class Api(UiTest):
             "iskra.ui.showAppSettings": "true",
         }
         self.run_job("fail", code=1, conf=conf, API_TOKEN="from-a-secret")
-        (log,) = self.logs.glob("*/*")
+        (log,) = self.logs.glob("*/events-*")
         for secret in ("hunter2", "et-word", "signed-by", "from-a-secret"):
             self.assertNotIn(secret, log.read_text())
         site = self.history()
