@@ -56,7 +56,7 @@ def events_of(job: Job, reason: str) -> list[str]:
 
 @quick
 def a_lost_executor_is_in_the_status_and_in_an_event() -> None:
-    job = StagedJob.start("bereft", 2)
+    job = StagedJob.start("depleted", 2)
     job.wait_for_map_runs(1)
     kubectl("delete", job.executors()[0], "--grace-period=0", "--force")
     status = job.wait_for_status("has a loss", lambda now: now.get("progress", {}).get("losses"))
@@ -122,10 +122,10 @@ def from_history_server(path: str) -> str:
 @thorough
 @at_the_end
 def logs_on_a_claim_come_from_the_history_server_after_their_pods() -> None:
-    upgrade("history.enabled=true,history.claim=lake,history.dir=kept")
+    upgrade("history.enabled=true,history.claim=lake,history.dir=history")
     await_history_server()
     assert not kubectl("get", "service", "iskra-history", "--ignore-not-found")
-    job, gate = start_doomed_job("claimed", "/data/kept")
+    job, gate = start_doomed_job("claimed", "/data/history")
     stored = job.status()["eventLog"].replace("/data", "/claim")
     wait_until("the log is stored", lambda: "first words" in from_history_server(stored))
     kill_and_remove(job, gate)
@@ -135,7 +135,7 @@ def logs_on_a_claim_come_from_the_history_server_after_their_pods() -> None:
         wait_until("the port is forwarded", lambda: "-> 18080" in forward.out)
     upgrade("history.enabled=false")
     wait_until("the server is gone", lambda: "iskra-history" not in kubectl("get", "pods"))
-    Iskra("logs", job.name).ends(2, saying="run iskra logs /data/kept/app-")
+    Iskra("logs", job.name).ends(2, saying="run iskra logs /data/history/app-")
 
 
 @thorough

@@ -151,11 +151,11 @@ def prometheus_scrapes_the_operator_and_a_driver_and_alerts_on_the_first_failure
     with prometheus():
         await_series(f'iskra_operator_leader{{job="iskra-operator", namespace="{NAMESPACE}"}} == 1')
         await_series(f"{failures} == 0")
-        job = StagedJob.start("watched", 2)
-        await_series('iskra_driver_tasks_running{iskrajob="watched"} > 0')
+        job = StagedJob.start("scraped", 2)
+        await_series('iskra_driver_tasks_running{iskrajob="scraped"} > 0')
         driver = get("pod", job.status()["driverPod"])["status"]["podIP"]
         assert "only /metrics" in curl(f"http://{driver}:7080/api/v1/applications")
-        await_series('iskra_job_stalled_seconds{iskrajob="watched", phase="Running"}')
+        await_series('iskra_job_stalled_seconds{iskrajob="scraped", phase="Running"}')
         job.finish()
         await_series('absent(ALERTS{alertstate="firing"})')
         Job.shell("failing", "exit 3").wait_for("Failed")
