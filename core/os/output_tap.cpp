@@ -17,6 +17,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "core/base/output_tail.h"
 #include "core/os/process.h"
 
 namespace iskra::detail {
@@ -26,7 +27,6 @@ using Clock = LineThrottle::Clock;
 using Chunk = std::array<char, std::size_t{64} << 10>;
 
 constexpr std::chrono::milliseconds kPeriod{100};
-constexpr std::size_t kRecentBytes = 2048;
 constexpr std::chrono::seconds kLastWait{5};
 // Smaller ones may hold the variables of the C library.
 constexpr std::uintptr_t kSmallestRange = std::uintptr_t{1} << 20;
@@ -39,12 +39,11 @@ struct Recent {
 
   void add(std::string_view lines) {
     const std::lock_guard lock(mutex);
-    text += lines;
-    text.erase(0, text.size() - std::min(text.size(), kRecentBytes));
+    tail.add(lines);
   }
 
   std::mutex mutex;
-  std::string text;
+  OutputTail tail;
 };
 
 struct Range {
@@ -224,7 +223,7 @@ void OutputTap::read_copies() {
 std::string recent_output() {
   Recent& recent = Recent::get();
   const std::lock_guard lock(recent.mutex);
-  return recent.text.substr(0, recent.text.find_last_not_of('\n') + 1);
+  return recent.tail.text();
 }
 
 void buffer_stdout_by_line() {

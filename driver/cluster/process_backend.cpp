@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "core/base/line_throttle.h"
+#include "core/base/output_tail.h"
 #include "core/os/file.h"
 #include "core/os/process.h"
 #include "core/os/scratch_space.h"
@@ -39,14 +40,12 @@ Descriptor pipe_with(const std::string& secret) {
 
 // Logs what a child prints until it has exited, and returns the last 2 KiB of that.
 std::string relay_output(const Descriptor& from, pid_t child, ExecutorId id, std::uint64_t rate) {
-  constexpr std::size_t kTailBytes = 2048;
   constexpr int kPollMilliseconds = 100;
   LineThrottle throttle(rate);
-  std::string tail;
+  OutputTail tail;
   const auto relay = [&](const std::string& lines) {
     log_executor_output(raw(id), lines);
-    tail += lines;
-    tail.erase(0, tail.size() - std::min(tail.size(), kTailBytes));
+    tail.add(lines);
   };
   // One read can empty a pipe of the default capacity.
   std::array<char, std::size_t{64} << 10> chunk{};
@@ -61,7 +60,7 @@ std::string relay_output(const Descriptor& from, pid_t child, ExecutorId id, std
     throttle.add({chunk.data(), static_cast<std::size_t>(count)});
   }
   relay(throttle.take_rest(LineThrottle::Clock::now()));
-  return tail.substr(0, tail.find_last_not_of('\n') + 1);
+  return tail.text();
 }
 
 class ProcessBackend final : public ExecutorBackend {

@@ -99,7 +99,7 @@ void Reporter::on(const TaskStarted& notice) {
   stage.running[notice.attempt] = {notice.partition, notice.executor, now_};
   if (stage.small_skew && !stage.skewed_attempt &&
       ui::covers(notice, stage.small_skew->partition)) {
-    stage.skewed_attempt = {notice.attempt, now_};
+    stage.skewed_attempt = notice.attempt;
   }
   if (!notice.speculative) return;
   log(LogLevel::kInfo, "stage {} partition {} is slow, and gets a second attempt on executor {}",
@@ -109,7 +109,7 @@ void Reporter::on(const TaskStarted& notice) {
 Reporter::Stage& Reporter::end_attempt(StageId id, AttemptId attempt) {
   Stage& stage = stages_.at(id);
   stage.running.erase(attempt);
-  if (stage.skewed_attempt && stage.skewed_attempt->first == attempt) stage.skewed_attempt.reset();
+  if (stage.skewed_attempt == attempt) stage.skewed_attempt.reset();
   return stage;
 }
 
@@ -176,7 +176,8 @@ void Reporter::on(const Tick& /*notice*/) {
   for (const ExecutorId executor : std::exchange(lost_, {})) executors_.erase(executor);
   for (auto& [id, stage] : stages_) {
     if (!stage.small_skew || !stage.skewed_attempt) continue;
-    if (now_ - stage.skewed_attempt->second < Time(ui::kLongSkewedTask)) continue;
+    const Time started = stage.running.at(*stage.skewed_attempt).started;
+    if (now_ - started < Time(ui::kLongSkewedTask)) continue;
     warn_of_skew(*stage.small_skew, stage);
     stage.small_skew.reset();
   }

@@ -39,9 +39,9 @@ class Reporter {
     std::string first_error;
     TaskMetrics totals;
     // A skewed partition that is too small to warn of unless its task runs long, and that task's
-    // attempt with the time of its start.
+    // attempt while it is among `running`.
     std::optional<SkewFound> small_skew;
-    std::optional<std::pair<AttemptId, Time>> skewed_attempt;
+    std::optional<AttemptId> skewed_attempt;
   };
 
   void on(const JobStarted& notice);
