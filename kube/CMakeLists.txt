@@ -1,6 +1,6 @@
 iskra_library(kube
-  SOURCES api_client.cpp contract.cpp credentials.cpp objects.cpp watcher.cpp job.cpp json.cpp
-          quantity.cpp time.cpp
+  SOURCES api_client.cpp contract.cpp credentials.cpp cron_job.cpp objects.cpp watcher.cpp job.cpp
+          json.cpp quantity.cpp time.cpp
   LINKS iskra_http iskra_base fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto Threads::Threads)
 # Most of the time that one of these files takes is JSON's templates, so they compile as one.
 set_target_properties(iskra_kube PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

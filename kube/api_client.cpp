@@ -74,6 +74,14 @@ Collection jobs_in(const std::string& name_space) {
   return {path_in("/apis/iskra.dev/v1", name_space, "iskrajobs")};
 }
 
+Collection cron_jobs_in(const std::string& name_space) {
+  return {path_in("/apis/iskra.dev/v1", name_space, "iskracronjobs")};
+}
+
+Collection workloads_in(const std::string& name_space, const std::string& selector) {
+  return {path_in("/apis/kueue.x-k8s.io/v1beta2", name_space, "workloads"), selector};
+}
+
 Collection leases_in(const std::string& name_space, const std::string& selector) {
   return {path_in("/apis/coordination.k8s.io/v1", name_space, "leases"), selector};
 }

@@ -53,6 +53,8 @@ struct Collection {
 Collection pods_in(const std::string& name_space, const std::string& selector = "");
 Collection secrets_in(const std::string& name_space);
 Collection jobs_in(const std::string& name_space);
+Collection cron_jobs_in(const std::string& name_space);
+Collection workloads_in(const std::string& name_space, const std::string& selector = "");
 Collection leases_in(const std::string& name_space, const std::string& selector = "");
 Collection events_in(const std::string& name_space);
 

@@ -29,6 +29,9 @@ inline constexpr const char* kResumeDirVariable = "ISKRA_RESUME_DIR";
 inline constexpr const char* kMetricsPortVariable = "ISKRA_METRICS_PORT";
 inline constexpr const char* kMetricsPortName = "metrics";
 
+// In a run of an IskraCronJob: the time that the run is for, as RFC 3339 in the schedule's zone.
+inline constexpr const char* kScheduledTimeVariable = "ISKRA_SCHEDULED_TIME";
+
 // When the program is uploaded by `iskra submit` or lies at a URL, a pod's command is the launcher
 // (launcher/main.cpp), which fetches the program first. These names configure the launcher.
 inline constexpr const char* kLauncherProgram = "iskra-launcher";

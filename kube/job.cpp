@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <array>
 
+#include "kube/cron_job.h"
+#include "kube/objects.h"
+
 namespace iskra::detail::kube {
 namespace {
 
@@ -11,10 +14,10 @@ namespace {
 constexpr std::array<std::string_view, 6> kPhaseNames{"",         "Pending", "Running",
                                                       "Complete", "Failed",  "Suspended"};
 
-template <class Value>
-std::optional<Value> optional_at(const Json& object, const char* name) {
-  if (!field(object, {name}).is_number_integer()) return std::nullopt;
-  return Value(integer_at(object, {name}));
+std::map<std::string, std::string> texts_in(const Json& object) {
+  std::map<std::string, std::string> texts;
+  for (const auto& entry : object.items()) texts[entry.key()] = text_at(entry.value(), {});
+  return texts;
 }
 
 JobSpec read_spec(const Json& spec) {
@@ -39,9 +42,7 @@ JobSpec read_spec(const Json& spec) {
                  .start_deadline = optional_at<seconds>(spec, "startDeadlineSeconds"),
                  .time_to_live = optional_at<seconds>(spec, "ttlSecondsAfterFinished")};
   for (const Json& arg : field(spec, {"args"})) result.args.push_back(text_at(arg, {}));
-  for (const auto& entry : field(spec, {"conf"}).items()) {
-    result.conf[entry.key()] = text_at(entry.value(), {});
-  }
+  result.conf = texts_in(field(spec, {"conf"}));
   result.min_executors = std::max(1, integer_at(spec, {"executors", "min"}));
   result.max_executors = std::max(result.min_executors, integer_at(spec, {"executors", "max"}));
   return result;
@@ -83,7 +84,8 @@ JobStatus read_status(const Json& status) {
                    .exit_code = optional_at<int>(status, "exitCode"),
                    .restartable = field(status, {"restartable"}) == true,
                    .event_log = text_at(status, {"eventLog"}),
-                   .last_progress_time = text_at(status, {"lastProgressTime"})};
+                   .last_progress_time = text_at(status, {"lastProgressTime"}),
+                   .priority = integer_at(status, {"priority"})};
   if (const Json& counts = field(status, {"executors"}); counts.is_object()) {
     result.executors = {integer_at(counts, {"pending"}), integer_at(counts, {"running"})};
   }
@@ -127,6 +129,7 @@ Json JobStatus::to_json() const {
   set("lastProgressTime", last_progress_time);
   if (attempts > 0) status["attempts"] = attempts;
   if (failures > 0) status["failures"] = failures;
+  if (priority != 0) status["priority"] = priority;
   if (restartable) status["restartable"] = true;
   if (exit_code) status["exitCode"] = *exit_code;
   if (progress) status["progress"] = progress->to_json();
@@ -145,15 +148,22 @@ Json JobStatus::to_json() const {
 
 IskraJob IskraJob::from(const Json& object) {
   const Json& metadata = field(object, {"metadata"});
-  return {.name = text_at(metadata, {"name"}),
-          .name_space = text_at(metadata, {"namespace"}),
-          .uid = text_at(metadata, {"uid"}),
-          .resource_version = text_at(metadata, {"resourceVersion"}),
-          .generation = integer_at<std::int64_t>(metadata, {"generation"}),
-          .deleting = !text_at(metadata, {"deletionTimestamp"}).empty(),
-          .spec = read_spec(field(object, {"spec"})),
-          .status = read_status(field(object, {"status"})),
-          .created = parse_time(text_at(metadata, {"creationTimestamp"}))};
+  IskraJob job{.name = text_at(metadata, {"name"}),
+               .name_space = text_at(metadata, {"namespace"}),
+               .uid = text_at(metadata, {"uid"}),
+               .resource_version = text_at(metadata, {"resourceVersion"}),
+               .generation = integer_at<std::int64_t>(metadata, {"generation"}),
+               .deleting = !text_at(metadata, {"deletionTimestamp"}).empty(),
+               .spec = read_spec(field(object, {"spec"})),
+               .status = read_status(field(object, {"status"})),
+               .created = parse_time(text_at(metadata, {"creationTimestamp"})),
+               .labels = texts_in(field(metadata, {"labels"})),
+               .owner = controller_of(object),
+               .time_zone = text_at(metadata, {"annotations", kTimeZoneAnnotation}),
+               .is_manual = text_at(metadata, {"annotations", kManualAnnotation}) == "true"};
+  const std::string scheduled = text_at(metadata, {"annotations", kScheduledTimeAnnotation});
+  if (!scheduled.empty()) job.scheduled_time = parse_time(scheduled);
+  return job;
 }
 
 }  // namespace iskra::detail::kube

@@ -117,6 +117,7 @@ struct JobStatus {
   // The folder with the event log and the logs of the last driver that has reported one.
   std::string event_log{};
   std::string last_progress_time{};  // When the phase or the number of finished tasks last changed.
+  int priority = 0;                  // That of the driver's pod, from its PriorityClass.
 
   [[nodiscard]] bool finished() const {
     return phase == JobPhase::kComplete || phase == JobPhase::kFailed;
@@ -136,11 +137,17 @@ struct IskraJob {
   std::string name_space;
   std::string uid;
   std::string resource_version;
-  std::int64_t generation = 0;  // The job has a deletionTimestamp.
-  bool deleting = false;
+  std::int64_t generation = 0;
+  bool deleting = false;  // The job has a deletionTimestamp.
   JobSpec spec;
   JobStatus status;
   Time created;
+  std::map<std::string, std::string> labels{};
+  std::string owner{};  // The uid of the job's controller, such as an IskraCronJob, or empty.
+  // What a run of an IskraCronJob has in its annotations; see kube/cron_job.h.
+  std::optional<Time> scheduled_time{};
+  std::string time_zone{};
+  bool is_manual = false;
 
   // Reads a job as the API server sends it. A missing field gets its default.
   static IskraJob from(const Json& object);

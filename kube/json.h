@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -35,6 +36,13 @@ template <class Integer = int>
 Integer integer_at(const Json& root, JsonPath path) {
   const Json& value = field(root, path);
   return value.is_number_integer() ? value.get<Integer>() : 0;
+}
+
+// Returns the integer at `name` as a Value, or nothing if it is missing or of another type.
+template <class Value>
+std::optional<Value> optional_at(const Json& object, const char* name) {
+  if (!field(object, {name}).is_number_integer()) return std::nullopt;
+  return Value(integer_at(object, {name}));
 }
 
 // Parsing and printing are not inline, because they add seconds to the compilation of each file

@@ -149,6 +149,7 @@ Pod Pod::from(const Json& object) {
   read_metadata(field(object, {"metadata"}), pod);
   read_status(field(object, {"status"}), pod);
   pod.stopping = integer_at(object, {"spec", "activeDeadlineSeconds"}) == 1;
+  pod.priority = integer_at(object, {"spec", "priority"});
   const Json& main = element(field(object, {"spec", "containers"}), "name", pod.role);
   pod.memory_limit = text_at(main, {"resources", "limits", "memory"});
   return pod;

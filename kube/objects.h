@@ -57,6 +57,7 @@ struct Pod {
   // What a driver has said about itself, in the contract's annotations of these names.
   bool is_restartable = false;
   bool has_side_effects = false;
+  int priority = 0;
 
   static Pod from(const Json& object);
   // The key under which a WatchCache files the pod.
