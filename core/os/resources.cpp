@@ -1,4 +1,4 @@
-// Reads this process's limits from its CPU affinity and from cgroups, version 2 or version 1.
+// Reads this process's limits from its CPU affinity, its cgroups and /proc.
 #include "core/os/resources.h"
 
 #include <sched.h>
@@ -8,18 +8,11 @@
 
 #include <algorithm>
 #include <fstream>
-#include <vector>
+
+#include "core/os/cgroup.h"
 
 namespace iskra::detail {
 namespace {
-
-// The leading numbers of a cgroup file. A missing file, "max" and -1 all give none.
-std::vector<std::uint64_t> limits_in(const std::string& name) {
-  std::vector<std::uint64_t> limits;
-  std::ifstream file("/sys/fs/cgroup/" + name);
-  for (std::int64_t value = 0; file >> value && value > 0;) limits.push_back(value);
-  return limits;
-}
 
 std::uint64_t number_after(std::string_view label, const char* path) {
   std::ifstream file(path);
@@ -38,24 +31,15 @@ std::uint64_t bytes_in_status(std::string_view label) {
 
 int available_cores() {
   cpu_set_t allowed;
-  std::uint64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                            ? CPU_COUNT(&allowed)
-                            : sysconf(_SC_NPROCESSORS_ONLN);
-  std::vector<std::uint64_t> quota = limits_in("cpu.max");
-  if (quota.empty()) {
-    quota = limits_in("cpu/cpu.cfs_quota_us");
-    for (const std::uint64_t period : limits_in("cpu/cpu.cfs_period_us")) quota.push_back(period);
-  }
-  if (quota.size() == 2) cores = std::min(cores, (quota[0] + quota[1] - 1) / quota[1]);
-  return static_cast<int>(cores);
+  const std::uint64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                                  ? CPU_COUNT(&allowed)
+                                  : sysconf(_SC_NPROCESSORS_ONLN);
+  return static_cast<int>(std::min(cores, read_cgroup_limits().cores));
 }
 
 std::uint64_t available_memory() {
-  auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  for (const char* name : {"memory.max", "memory/memory.limit_in_bytes"}) {
-    for (const std::uint64_t limit : limits_in(name)) bytes = std::min(bytes, limit);
-  }
-  return bytes;
+  const auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return std::min(bytes, read_cgroup_limits().memory);
 }
 
 // This reads /proc and not getrusage, whose peak also counts the program that ran here before exec.

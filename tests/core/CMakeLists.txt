@@ -1,8 +1,8 @@
 find_package(rapidcheck REQUIRED)
 
 iskra_suite(core_test
-  SOURCES allocation_test.cpp frame_test.cpp output_test.cpp records_test.cpp settings_test.cpp
-          text_test.cpp
+  SOURCES allocation_test.cpp cgroup_test.cpp frame_test.cpp output_test.cpp records_test.cpp
+          settings_test.cpp text_test.cpp
   LINKS rapidcheck)
 
 # These tests change their process's limits, and need none of the engine.
