@@ -44,10 +44,9 @@ Credentials in_cluster_credentials() {
     throw ConfigError(
         "not in a Kubernetes pod: KUBERNETES_SERVICE_HOST or KUBERNETES_SERVICE_PORT is not set");
   }
-  // cpprestsdk cannot connect to an IPv6 address in a URL, so the Service's name stands in for one.
   const bool is_ipv6 = host.find(':') != std::string::npos;
   try {
-    return {.url = "https://" + (is_ipv6 ? "kubernetes.default.svc" : host) + ":" + port,
+    return {.url = "https://" + (is_ipv6 ? "[" + host + "]" : host) + ":" + port,
             .ca_file = folder + "ca.crt",
             .own_namespace = read_mounted_file(folder + "namespace"),
             .tokens = std::make_shared<TokenFile>(folder + "token")};

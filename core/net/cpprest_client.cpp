@@ -6,14 +6,19 @@
 #include <cpprest/http_client.h>
 #include <fmt/core.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 #include <pplx/threadpool.h>
 
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
 
+#include "core/base/system_authorities.h"
 #include "core/net/http_client.h"
+#include "core/net/https_context.h"
 #include "core/net/proxy.h"
+#include "core/net/url.h"
+#include "core/os/environment.h"
 #include "iskra/error.h"
 
 namespace iskra::detail {
@@ -42,61 +47,57 @@ void size_thread_pool() {
   }
 }
 
-void set_up_tls(boost::asio::ssl::context& context, const std::string& ca_file,
-                const HttpOptions& options) {
-  using boost::asio::buffer;
-  if (!ca_file.empty() || !options.authorities.empty()) {
-    SSL_CTX_set_cert_store(context.native_handle(), X509_STORE_new());
-  }
-  // A file that cannot be read leaves the store empty, so the handshake fails.
-  if (!ca_file.empty()) {
-    SSL_CTX_load_verify_locations(context.native_handle(), ca_file.c_str(), nullptr);
-  }
-  if (!options.authorities.empty()) context.add_certificate_authority(buffer(options.authorities));
-  if (options.certificate.empty()) return;
-  context.use_certificate_chain(buffer(options.certificate));
-  context.use_private_key(buffer(options.key), boost::asio::ssl::context::pem);
+// cpprestsdk gives a URL's host to the resolver as it is written, brackets and all. Its parser also
+// takes an IPv6 address without them, provided that a port follows.
+web::uri resolvable(const Url& url) {
+  return fmt::format("{}://{}:{}{}", url.scheme, url.host, url.port, url.path);
 }
 
 // Parses a proxy's URL. The error does not show the URL, which may hold a password.
-web::web_proxy proxy_at(const std::string& url) {
-  if (!url.starts_with("http://") || !web::uri::validate(url)) {
+web::web_proxy proxy_at(const std::string& text) {
+  if (!text.starts_with("http://") || !web::uri::validate(text)) {
     throw ConfigError(
         "the proxy in HTTPS_PROXY or HTTP_PROXY must be http://[USER:PASSWORD@]HOST:PORT");
   }
-  const web::uri address(url);
-  constexpr int kHttpPort = 80;
-  web::web_proxy proxy(web::uri_builder(address)
-                           .set_user_info("")
-                           .set_port(address.is_port_default() ? kHttpPort : address.port())
-                           .to_uri());
-  if (const std::string& login = address.user_info(); !login.empty()) {
+  const Url url = Url::parse(text);
+  web::web_proxy proxy(resolvable(url));
+  if (const std::string& login = url.login; !login.empty()) {
     const std::size_t colon = std::min(login.find(':'), login.size());
-    proxy.set_credentials({web::uri::decode(login.substr(0, colon)),
-                           web::uri::decode(login.substr(std::min(colon + 1, login.size())))});
+    proxy.set_credentials(
+        {login.substr(0, colon), login.substr(std::min(colon + 1, login.size()))});
   }
   return proxy;
 }
 
-http::client::http_client_config configure(const web::uri& url, const std::string& ca_file,
-                                           const HttpOptions& options) {
+http::client::http_client make_client(const std::string& address, const std::string& ca_file,
+                                      const HttpOptions& options) {
+  const Url url = Url::parse(address);
   http::client::http_client_config config;
   config.set_timeout(kIdleTimeout);
   config.set_max_redirects(0);
   config.set_validate_certificates(!options.insecure);
-  const std::string proxy = options.proxy_url.empty()
-                                ? proxy_for(url.scheme(), url.host(), url.port())
-                                : options.proxy_url;
+  const std::string proxy =
+      options.proxy_url.empty() ? proxy_for(url.scheme, url.host, url.port) : options.proxy_url;
   if (!proxy.empty()) config.set_proxy(proxy_at(proxy));
   if (!options.authorities.empty() || !options.certificate.empty()) {
     // A bad certificate or key must throw here, and not later on a thread of the pool.
     boost::asio::ssl::context trial(boost::asio::ssl::context::tls_client);
     set_up_tls(trial, ca_file, options);
   }
-  config.set_ssl_context_callback([ca_file, options](boost::asio::ssl::context& context) {
+  // cpprestsdk would look for the whole Host header, with its brackets, in the certificate.
+  const std::string ipv6 = url.has_ipv6_host() && options.server_name.empty() ? url.host : "";
+  config.set_tlsext_sni_enabled(ipv6.empty());
+  config.set_ssl_context_callback([ca_file, options, ipv6](boost::asio::ssl::context& context) {
     set_up_tls(context, ca_file, options);
+    if (!ipv6.empty()) require_certificate_for(context, ipv6);
   });
-  return config;
+  // A proxy resolves the host itself, and needs the brackets.
+  return {url.has_ipv6_host() && proxy.empty() ? resolvable(url) : web::uri(address), config};
+}
+
+// The Host header, or an empty string where the library's own is right.
+std::string host_header(const Url& url, const HttpOptions& options) {
+  return options.server_name.empty() && url.has_ipv6_host() ? url.authority() : options.server_name;
 }
 
 // One request and its response. Whatever is unfinished at its end is cancelled.
@@ -108,7 +109,7 @@ class Exchange {
   Exchange& operator=(const Exchange&) = delete;
   ~Exchange() { cancellation_.cancel(); }
 
-  HttpResponse run(http::client::http_client& client, const std::string& server_name) {
+  HttpResponse run(http::client::http_client& client, const std::string& host) {
     http::http_request message(request_.method);
     message.set_request_uri(request_.target);
     // The body is passed as a vector, because the overload of set_body for a string reads it
@@ -118,7 +119,7 @@ class Exchange {
     for (const auto& [name, value] : request_.headers) message.headers()[name] = value;
     // cpprestsdk takes the name for TLS's SNI, and for verifying the certificate, from the Host
     // header.
-    if (!server_name.empty()) message.headers()["Host"] = server_name;
+    if (!host.empty()) message.headers()["Host"] = host;
     const http::http_response reply = await(client.request(message, cancellation_.get_token()));
 
     HttpResponse response{.status = reply.status_code()};
@@ -186,12 +187,12 @@ class CpprestClient final : public HttpClient {
  public:
   CpprestClient(const std::string& url, const std::string& ca_file, const HttpOptions& options)
       : url_(url),
-        server_name_(options.server_name),
-        client_(url, configure(url, ca_file, options)) {}
+        host_(host_header(Url::parse(url), options)),
+        client_(make_client(url, ca_file, options)) {}
 
   HttpResponse send(const HttpRequest& request) override {
     try {
-      return Exchange(request).run(client_, server_name_);
+      return Exchange(request).run(client_, host_);
     } catch (const Error&) {
       throw;  // It came from on_data, and the caller expects its own type of error.
     } catch (const std::exception& error) {
@@ -202,11 +203,59 @@ class CpprestClient final : public HttpClient {
 
  private:
   std::string url_;
-  std::string server_name_;
+  std::string host_;
   http::client::http_client client_;
 };
 
 }  // namespace
+
+Url Url::parse(const std::string& text) {
+  constexpr int kHttpsPort = 443;
+  constexpr int kHttpPort = 80;
+  const web::uri uri(text);
+  const int usual_port = uri.scheme() == "https" ? kHttpsPort : kHttpPort;
+  const int port = uri.port() > 0 ? uri.port() : usual_port;
+  if (port > UINT16_MAX) throw std::invalid_argument("its port is too large");
+  Url url{.scheme = uri.scheme(),
+          .host = uri.host(),
+          .port = static_cast<std::uint16_t>(port),
+          .path = uri.path(),
+          .login = web::uri::decode(uri.user_info())};
+  if (url.host.starts_with('[')) url.host = url.host.substr(1, url.host.size() - 2);
+  while (url.path.ends_with('/')) url.path.pop_back();
+  return url;
+}
+
+void set_up_tls(boost::asio::ssl::context& context, const std::string& ca_file,
+                const HttpOptions& options) {
+  using boost::asio::buffer;
+  if (!ca_file.empty() || !options.authorities.empty()) {
+    SSL_CTX_set_cert_store(context.native_handle(), X509_STORE_new());
+  } else if (environment_variable("SSL_CERT_FILE").empty()) {
+    SSL_CTX_load_verify_locations(context.native_handle(), system_authorities_file().c_str(),
+                                  nullptr);
+  }
+  // A file that cannot be read leaves the store empty, so the handshake fails.
+  if (!ca_file.empty()) {
+    SSL_CTX_load_verify_locations(context.native_handle(), ca_file.c_str(), nullptr);
+  }
+  if (!options.authorities.empty()) context.add_certificate_authority(buffer(options.authorities));
+  if (options.certificate.empty()) return;
+  context.use_certificate_chain(buffer(options.certificate));
+  context.use_private_key(buffer(options.key), boost::asio::ssl::context::pem);
+}
+
+void require_certificate_for(boost::asio::ssl::context& context, const std::string& host) {
+  X509_VERIFY_PARAM* const wanted = SSL_CTX_get0_param(context.native_handle());
+  if (X509_VERIFY_PARAM_set1_ip_asc(wanted, host.c_str()) != 1) {
+    X509_VERIFY_PARAM_set1_host(wanted, host.data(), host.size());
+  }
+  const auto verify = [](X509_STORE_CTX* chain, void* /*argument*/) {
+    X509_STORE_CTX_set_verify_cb(chain, [](int is_good, X509_STORE_CTX*) { return is_good; });
+    return X509_verify_cert(chain) == 1 ? 1 : 0;
+  };
+  SSL_CTX_set_cert_verify_callback(context.native_handle(), verify, nullptr);
+}
 
 std::unique_ptr<HttpClient> make_http_client(const std::string& url, const std::string& ca_file,
                                              const HttpOptions& options) {
