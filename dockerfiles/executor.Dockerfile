@@ -4,6 +4,8 @@
 FROM scratch
 COPY . /
 ENV PATH=/usr/local/bin:/usr/bin:/bin
+# For a user id that /etc/passwd lacks, such as OpenShift assigns.
+ENV HOME=/tmp USER=iskra
 USER 65532:65532
 WORKDIR /tmp
 CMD ["iskra", "--help"]
