@@ -4,12 +4,15 @@ iskra_library(options SOURCES options.cpp properties.cpp submit.cpp submitted_se
 set_source_files_properties(options.cpp properties.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 iskra_library(commands
-  SOURCES kube/client_lease.cpp kube/client_mode.cpp kube/cluster_mode.cpp kube/driver_host.cpp
-          kube/driver_log.cpp kube/job_commands.cpp kube/job_request.cpp kube/job_watch.cpp
-          kube/logs_command.cpp kube/pod_log.cpp kube/port_forward.cpp kube/program_files.cpp
-          kube/remote.cpp kube/terminal.cpp
+  SOURCES kube/attachment.cpp kube/batch_pod.cpp kube/client_lease.cpp kube/client_mode.cpp
+          kube/cluster_mode.cpp kube/driver_host.cpp kube/driver_log.cpp kube/forwarded_port.cpp
+          kube/job_commands.cpp kube/job_request.cpp kube/job_watch.cpp
+          kube/logs_command.cpp kube/manual_run.cpp kube/pod_log.cpp kube/port_forward.cpp
+          kube/program_files.cpp kube/remote.cpp kube/retrying_client.cpp kube/terminal.cpp
+          kube/upload.cpp kube/wait_command.cpp kube/web_socket.cpp
   LINKS iskra_options iskra_packing iskra_bundle iskra_kubeconfig iskra_access iskra_kube
-        iskra_ui iskra_storage iskra_core iskra_base fmt::fmt nlohmann_json::nlohmann_json)
+        iskra_http iskra_ui iskra_storage iskra_core iskra_base Boost::headers OpenSSL::SSL
+        PkgConfig::ABSL fmt::fmt nlohmann_json::nlohmann_json)
 # These wait for the network, and JSON is slow to optimise.
 target_compile_options(iskra_commands PRIVATE -O0)
 

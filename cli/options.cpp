@@ -29,12 +29,16 @@ constexpr std::array<std::string_view, 8> kForJvm{"--class",
                                                   "--driver-library-path"};
 
 void add_cluster_options(CLI::App& command, ClusterOptions& cluster) {
-  command.add_option("-n,--namespace", cluster.name_space, "In place of the context's namespace")
-      ->type_name("NAME");
-  command.add_option("--context", cluster.context, "In place of the kubeconfig's current context")
+  command
+      .add_option("-n,--namespace", cluster.name_space, "The namespace, in place of the context's")
       ->type_name("NAME");
   command
-      .add_option("--kubeconfig", cluster.kubeconfig, "In place of KUBECONFIG or ~/.kube/config")
+      .add_option("--context", cluster.context,
+                  "The kubeconfig's context to use, in place of the current one")
+      ->type_name("NAME");
+  command
+      .add_option("--kubeconfig", cluster.kubeconfig,
+                  "The file to read, in place of KUBECONFIG or ~/.kube/config")
       ->type_name("FILE");
 }
 
@@ -56,24 +60,29 @@ void add_spark_options(CLI::App& submit, Submission& submission) {
   add("--py-files", "FILE,...", submission.py_files, "Modules and .zip files that Python imports");
   add("--files", "FILE[#NAME],...", submission.files, "Files that Python finds by SparkFiles.get");
   add("--archives", "FILE[#NAME],...", submission.archives,
-      "Archives to unpack there, such as a packed environment");
-  add("--executor-memory", "SIZE", job.executor.memory, "Such as 512m or 4g (on k8s, default: 1g)");
-  add("--executor-cores", "CPUS", job.executor.cores, "On k8s; also its task slots (default: 1)");
-  add("--num-executors", "N", job.executors, "On k8s, how many always run (default: 1)");
-  add("--driver-cores", "CPUS", job.driver.cores, "In cluster mode (default: 0.1)");
-  add("--driver-memory", "SIZE", job.driver.memory, "In cluster mode (default: no limit)");
+      "Archives that are unpacked for Python, such as a packed environment");
+  add("--executor-memory", "SIZE", job.executor.memory,
+      "The memory of each executor, such as 512m or 4g (on k8s, default: 1g)");
+  add("--executor-cores", "CPUS", job.executor.cores,
+      "On k8s, the CPUs and task slots of each executor (default: 1)");
+  add("--num-executors", "N", job.executors, "On k8s, how many executors always run (default: 1)");
+  add("--driver-cores", "CPUS", job.driver.cores,
+      "In cluster mode, the driver's CPUs (default: 0.1)");
+  add("--driver-memory", "SIZE", job.driver.memory,
+      "In cluster mode, the driver's memory (default: no limit)");
 }
 
 void add_job_options(CLI::App& submit, JobOptions& job) {
   const auto add = option_adder(submit);
-  add("--job-name", "NAME", job.job_name, "Default: the application's, with a random ending");
+  add("--job-name", "NAME", job.job_name,
+      "The IskraJob's name (default: the application's, with a random ending)");
   add("--job-template", "FILE", job.job_template, "An IskraJob in YAML, which the options amend");
-  add("--image", "IMAGE", job.image, "Of the pods (default: the installation's)");
-  add("--max-executors", "N", job.most_executors, "A backlog of tasks adds some up to this");
+  add("--image", "IMAGE", job.image, "The image of every pod (default: the installation's)");
+  add("--max-executors", "N", job.most_executors, "Add executors up to N while tasks wait");
   add("--volume", "SOURCE:PATH[:ro]", job.volumes,
       "Mounts a claim, or a /folder of the nodes; repeatable");
   add("--env", "NAME=VALUE", job.variables, "A variable of driver and executors; repeatable");
-  add("--service-account", "NAME", job.service_account, "Of every pod");
+  add("--service-account", "NAME", job.service_account, "The service account of every pod");
   add("--driver-host", "IP", job.driver_host, "In client mode, where the pods reach this machine");
   submit.add_flag("--no-wait", job.no_wait, "In cluster mode, print the job's name and return");
   submit.add_flag("--dry-run", job.dry_run, "Print the IskraJob, and create nothing");
@@ -126,8 +135,22 @@ void add_history_options(CLI::App& command, ViewOptions& view) {
 
 void add_report_options(CLI::App& command, ViewOptions& view) {
   command.add_option("LOG", view.log, "An application's folder in iskra.eventLog.dir")->required();
-  command.add_option("-o,--output", view.output, "Default: the application's id, with .html")
+  command
+      .add_option("-o,--output", view.output,
+                  "The file to write (default: the application's id, with .html)")
       ->type_name("FILE");
+}
+
+void add_trigger_options(CLI::App& command, Invocation& call) {
+  command.add_option("CRONJOB", call.jobs, "The name of an IskraCronJob, which may be suspended")
+      ->required()
+      ->expected(1)
+      ->allow_extra_args(false);
+  TriggerOptions& trigger = call.trigger;
+  option_adder(command)("--time", "TIME", trigger.time,
+                        "The scheduled time, such as 2026-03-01T02:00:00Z (default: now)");
+  command.add_flag("--force", trigger.force, "Start the run whatever the concurrencyPolicy says");
+  command.add_flag("--no-wait", trigger.no_wait, "Print the job's name and return");
 }
 
 void add_options(CLI::App& command, Invocation& call) {
@@ -140,19 +163,27 @@ void add_options(CLI::App& command, Invocation& call) {
   }
   add_cluster_options(command, call.cluster);
   if (call.verb == Verb::kList) {
-    command.add_flag("-A,--all-namespaces", call.all_namespaces, "Those of every namespace");
+    command.add_flag("-A,--all-namespaces", call.all_namespaces,
+                     "List the jobs of every namespace");
     return;
   }
-  CLI::Option& jobs = *command.add_option("JOB", call.jobs, "As iskra list shows it")->required();
+  if (call.verb == Verb::kTrigger) return add_trigger_options(command, call);
+  CLI::Option& jobs =
+      *command.add_option("JOB", call.jobs, "The job's name, as iskra list shows it")->required();
   if (call.verb != Verb::kKill) jobs.expected(1)->allow_extra_args(false);
   if (call.verb == Verb::kUi) add_port_option(command, call.view, 0);
+  if (call.verb == Verb::kWait) {
+    option_adder(command)("--timeout", "DURATION", call.timeout,
+                          "Exit with 124 after this long, such as 90s or 2h; the job goes on");
+  }
   if (call.verb != Verb::kLogs) return;
-  jobs.description("As iskra list shows it, or the path of an application's event log");
-  command.add_flag("-f,--follow", call.logs.follow, "Until the job ends; exits with its code");
+  jobs.description("The job's name, or the path of an application's event log");
+  command.add_flag("-f,--follow", call.logs.follow,
+                   "Follow the log until the job ends, and exit with its code");
   command
       .add_option("--executor", call.logs.executor, "An executor's log, in place of the driver's")
       ->type_name("ID");
-  command.add_option("--tail", call.logs.tail, "Only the last lines")->type_name("N");
+  command.add_option("--tail", call.logs.tail, "Print only the last N lines")->type_name("N");
 }
 
 // Declares every command, and returns the one called `named`, or null. Only that one gets its
@@ -172,6 +203,8 @@ CLI::App* add_commands(CLI::App& app, Invocation& call, std::string_view named) 
   add(Verb::kList, "list", "List the jobs on Kubernetes.");
   add(Verb::kStatus, "status", "Show where a job is, and why.");
   add(Verb::kLogs, "logs", "Print a job's log.");
+  add(Verb::kWait, "wait", "Wait until a job ends, and exit with its code.");
+  add(Verb::kTrigger, "trigger", "Start a run of an IskraCronJob now.");
   add(Verb::kKill, "kill", "End jobs, and delete them with their logs.");
   add(Verb::kUi, "ui", "Reach the web UI of a job on Kubernetes.");
   add(Verb::kHistory, "history", "Serve the web UI from event logs.");

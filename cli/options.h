@@ -70,6 +70,13 @@ struct LogOptions {
   std::optional<int> tail;
 };
 
+// The options of `iskra trigger`.
+struct TriggerOptions {
+  std::optional<std::string> time;
+  bool force = false;
+  bool no_wait = false;
+};
+
 // The options of `iskra ui`, `iskra history` and `iskra report`.
 struct ViewOptions {
   std::string log;
@@ -89,6 +96,8 @@ struct Invocation {
     kList,
     kStatus,
     kLogs,
+    kWait,
+    kTrigger,
     kKill,
     kUi,
     kHistory,
@@ -99,8 +108,10 @@ struct Invocation {
   Verb verb = Verb::kSubmit;
   ClusterOptions cluster;
   Submission submission;
-  std::vector<std::string> jobs;
+  std::vector<std::string> jobs;  // For `iskra trigger`, the one IskraCronJob.
   LogOptions logs;
+  TriggerOptions trigger;
+  std::optional<std::string> timeout;  // That of `iskra wait`.
   ViewOptions view;
   std::string folder;  // The destination that `iskra finish-save` completes.
   bool all_namespaces = false;

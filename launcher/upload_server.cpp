@@ -1,4 +1,4 @@
-// A minimal HTTP server on Boost.Beast, with one thread and one request for each connection.
+// A minimal HTTP server on Boost.Beast, with one thread.
 #include "launcher/upload_server.h"
 
 #include <utility>  // Before Asio, which in Boost 1.74 forgets to include it.
@@ -34,11 +34,14 @@ constexpr int kMostConnections = 16;
 
 class UploadServer {
  public:
-  UploadServer(Assembly& assembly, const tcp::endpoint& endpoint, const OnPiece& on_piece)
-      : assembly_(assembly), on_piece_(on_piece), acceptor_(io_, endpoint) {}
+  UploadServer(Assembly& assembly, const OnPiece& on_piece)
+      : assembly_(assembly), on_piece_(on_piece) {}
+
+  void listen_on(const tcp::endpoint& endpoint) {
+    asio::co_spawn(io_, accept_all(tcp::acceptor(io_, endpoint)), asio::detached);
+  }
 
   void run() {
-    asio::co_spawn(io_, accept_all(), asio::detached);
     while (!io_.stopped() && Clock::now() < deadline_) io_.run_until(deadline_);
     if (failure_) std::rethrow_exception(failure_);
     if (assembly_.wanted().empty()) return;
@@ -48,30 +51,36 @@ class UploadServer {
   }
 
  private:
-  asio::awaitable<void> accept_all() {
+  [[nodiscard]] bool is_over() const { return failure_ || assembly_.wanted().empty(); }
+
+  asio::awaitable<void> accept_all(tcp::acceptor acceptor) {
     for (boost::system::error_code error;;) {
       tcp::socket socket =
-          co_await acceptor_.async_accept(asio::redirect_error(asio::use_awaitable, error));
+          co_await acceptor.async_accept(asio::redirect_error(asio::use_awaitable, error));
       if (error || connections_ >= kMostConnections) continue;
       ++connections_;
       asio::co_spawn(io_, serve(boost::beast::tcp_stream(std::move(socket))),
                      [this](const std::exception_ptr& /*broken connection*/) {
                        --connections_;
-                       if (failure_ || assembly_.wanted().empty()) io_.stop();
+                       if (is_over()) io_.stop();
                      });
     }
   }
 
   asio::awaitable<void> serve(boost::beast::tcp_stream stream) {
-    stream.expires_after(kIdleTimeout);
     boost::beast::flat_buffer buffer;
-    http::request_parser<http::string_body> parser;
-    parser.body_limit(kPieceBytes);
-    co_await http::async_read(stream, buffer, parser, asio::use_awaitable);
-    Response response = answer(parser.get());
-    response.keep_alive(false);
-    response.prepare_payload();
-    co_await http::async_write(stream, response, asio::use_awaitable);
+    for (bool stays_open = true; stays_open;) {
+      stream.expires_after(kIdleTimeout);
+      http::request_parser<http::string_body> parser;
+      parser.body_limit(kPieceBytes);
+      co_await http::async_read(stream, buffer, parser, asio::use_awaitable);
+      Response response = answer(parser.get());
+      // Forwarding a port anew for each piece would cost several round trips.
+      stays_open = parser.get().keep_alive() && !is_over();
+      response.keep_alive(stays_open);
+      response.prepare_payload();
+      co_await http::async_write(stream, response, asio::use_awaitable);
+    }
   }
 
   Response answer(const Request& request) {
@@ -97,7 +106,6 @@ class UploadServer {
   Assembly& assembly_;
   const OnPiece& on_piece_;
   asio::io_context io_{1};
-  tcp::acceptor acceptor_;
   Clock::time_point deadline_ = Clock::now() + kIdleTimeout;
   std::exception_ptr failure_;
   int connections_ = 0;
@@ -107,7 +115,12 @@ class UploadServer {
 
 void receive_upload(Assembly& assembly, const std::string& host, std::uint16_t port,
                     const OnPiece& on_piece) try {
-  UploadServer(assembly, {asio::ip::make_address(host), port}, on_piece).run();
+  UploadServer server(assembly, on_piece);
+  const asio::ip::address own = asio::ip::make_address(host);
+  server.listen_on({own, port});
+  // A forwarded port arrives at localhost. Even a pod without IPv4 has this address.
+  if (!own.is_loopback()) server.listen_on({asio::ip::address_v4::loopback(), port});
+  server.run();
 } catch (const boost::system::system_error& error) {
   throw IoError(fmt::format("cannot listen on {} port {}: {}", host, port, error.code().message()));
 }

@@ -17,6 +17,12 @@ int run_in_cluster(const Remote& remote, const JobRequest& request, const JobOpt
 // `iskra submit` in client mode: the driver runs as a child of this process.
 int run_as_client(const Remote& remote, const JobRequest& request, const JobOptions& options);
 
+// `iskra trigger`: starts a run of the IskraCronJob with this name.
+int trigger_run(const Remote& remote, const std::string& cron_job, const TriggerOptions& options);
+// `iskra wait`. `timeout` is the option's text, if it was given.
+int wait_for_job(const Remote& remote, const std::string& name,
+                 const std::optional<std::string>& timeout);
+
 // `iskra list`, `iskra status` and `iskra kill`.
 void list_jobs(const Remote& remote, bool all_namespaces);
 void print_status(const Remote& remote, const std::string& name);

@@ -65,12 +65,7 @@ void list_jobs(const Remote& remote, bool all_namespaces) {
             or_dash(text_at(job, {"status", "phase"})), or_dash(text_at(job, {"status", "reason"})),
             or_dash(executors_of(job)), or_dash(done_of(job, "tasksDone", "tasks")), age_of(job)});
   };
-  try {
-    (void)remote.api().list(kube::jobs_in(all_namespaces ? "" : remote.name_space()), add, {});
-  } catch (const kube::ApiError& error) {
-    remote.explain_not_found(error);
-    throw;
-  }
+  remote.for_each_job(kube::jobs_in(all_namespaces ? "" : remote.name_space()), add);
   if (by_age.empty()) {
     return log(LogLevel::kInfo, "no jobs in {}",
                all_namespaces ? "any namespace" : "the namespace " + remote.name_space());

@@ -34,7 +34,7 @@ constexpr std::size_t kStemLength = 31;
 
 constexpr const char* kPythonVariable = "PYSPARK_PYTHON";
 
-std::string job_name_for(const std::string& application) {
+std::string name_stem_for(const std::string& application) {
   std::string stem;
   for (const char c : lower_case(application)) {
     if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9')) {
@@ -45,7 +45,7 @@ std::string job_name_for(const std::string& application) {
   }
   stem.resize(std::min(stem.size(), kStemLength));
   if (stem.ends_with('-')) stem.pop_back();
-  return (stem.empty() ? "job" : stem) + "-" + random_token(3);
+  return stem.empty() ? "job" : stem;
 }
 
 void set_size(Json& spec, const char* pods, const std::string& option, const PodSize& size) {
@@ -154,6 +154,24 @@ std::optional<std::string> name_in_image(const std::string& program, bool cluste
   return program;
 }
 
+// Keeps the pods of one role on the nodes of one architecture, unless their template chooses.
+void select_architecture(Json& role, const std::string& machine) {
+  constexpr const char* kLabel = "kubernetes.io/arch";
+  const Json& pod = field(role, {"template", "spec"});
+  for (const char* rule : {"nodeSelector", "affinity"}) {
+    if (kube::to_text(field(pod, {rule})).find(kLabel) != std::string::npos) return;
+  }
+  role["template"]["spec"]["nodeSelector"][kLabel] = machine;
+}
+
+// The architecture of the file here that the job's pods must be able to run, or an empty string.
+// In client mode that file may be a script, if the pods have their own copy of it.
+std::string machine_of(const std::string& program) try {
+  return program.empty() ? "" : read_executable(program).machine;
+} catch (const UsageError&) {
+  return "";
+}
+
 void set_native_program(JobRequest& request, const Submission& submission) {
   Json& spec = request.job["spec"];
   std::string& program = request.command.front();
@@ -163,6 +181,12 @@ void set_native_program(JobRequest& request, const Submission& submission) {
   spec["program"] = in_image ? program : fs::path(program).filename().string();
   if (!in_image) {
     request.bundle = std::make_shared<BundleSource>(describe_program(request.program).to_text());
+  }
+  // No node has a label for any other machine. There, the launcher says what is wrong.
+  if (const std::string machine = machine_of(request.program);
+      machine == "amd64" || machine == "arm64") {
+    select_architecture(spec["executors"], machine);
+    if (submission.is_in_cluster()) select_architecture(spec["driver"], machine);
   }
 }
 
@@ -204,7 +228,8 @@ void set_names_and_conf(JobRequest& request, const Submission& submission) {
   const std::string program =
       fs::path(name_in_place(submission.command.front()).value_or(submission.command.front()))
           .filename();
-  name = job_name_for(request.conf.get("iskra.app.name").value_or(program));
+  request.name_stem = name_stem_for(request.conf.get("iskra.app.name").value_or(program));
+  name = request.name_stem + "-" + random_token(3);
 }
 
 void start_from_template(JobRequest& request, const std::string& path) {

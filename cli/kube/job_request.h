@@ -18,6 +18,8 @@ struct JobRequest {
   kube::Json job;                              // The IskraJob.
   std::string name_space;                      // The namespace that --job-template names, if any.
   std::shared_ptr<const BundleSource> bundle;  // The files to upload, or null if there are none.
+  // If the user has not named the job, its name without the random ending. Otherwise it is empty.
+  std::string name_stem;
 
   // The remaining members say how to start the driver in client mode: its executable, its argv, the
   // variables to add to its environment, and its settings.

@@ -41,6 +41,8 @@ int run(const Invocation& call) {
   const Remote remote(call.cluster);
   if (call.verb == Verb::kLogs) return print_logs(remote, call);
   if (call.verb == Verb::kKill) return kill_jobs(remote, call.jobs);
+  if (call.verb == Verb::kWait) return wait_for_job(remote, call.jobs.at(0), call.timeout);
+  if (call.verb == Verb::kTrigger) return trigger_run(remote, call.jobs.at(0), call.trigger);
   if (call.verb == Verb::kUi) forward_ui(remote, call);
   if (call.verb == Verb::kList) list_jobs(remote, call.all_namespaces);
   if (call.verb == Verb::kStatus) print_status(remote, call.jobs.at(0));

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "cli/kube/retrying_client.h"
 #include "cli/kube/terminal.h"
 #include "core/base/log.h"
 
@@ -31,17 +32,23 @@ PodLog::PodLog(kube::ApiClient api, const std::string& pod_path, const char* con
 
 void PodLog::follow(const std::stop_token& stop) { read(true, kFollowLimit, stop); }
 
-void PodLog::follow_to_end() {
-  read(true, kNoLimit, {});
-  end_line();
-}
+void PodLog::follow_to_end() { read_to_end(true, kNoLimit); }
 
-void PodLog::catch_up() {
-  read(false, kCatchUpLimit, {});
-  end_line();
-}
+void PodLog::catch_up() { read_to_end(false, kCatchUpLimit); }
 
-void PodLog::end_line() {
+// A connection that breaks in the middle of the log is resumed, as long as each one gets further or
+// only a few in a row do not. The client has already retried a request that brought nothing.
+void PodLog::read_to_end(bool follow, std::chrono::minutes limit) {
+  for (int stalls = 0;;) {
+    const auto before = std::pair(second_, copied_);
+    try {
+      read(follow, limit, {});
+      break;
+    } catch (const IoError&) {
+      stalls = before == std::pair(second_, copied_) ? stalls + 1 : 0;
+      if (!is_resumable_ || stalls > kMostRetries) throw;
+    }
+  }
   take_line(unread_);
   output_(std::exchange(lines_, {}));
 }
@@ -68,7 +75,9 @@ void PodLog::request(const std::string& query, std::chrono::minutes limit,
                      const std::stop_token& stop, const Output& output) {
   to_skip_ = copied_;
   unread_.clear();
+  is_resumable_ = false;
   const auto on_data = [&](std::string_view piece) {
+    is_resumable_ = false;
     for (auto end = piece.find('\n'); end != std::string::npos; end = piece.find('\n')) {
       take_line(unread_.append(piece.substr(0, end + 1)));
       unread_.clear();
@@ -76,6 +85,7 @@ void PodLog::request(const std::string& query, std::chrono::minutes limit,
     }
     unread_ += piece;
     output(std::exchange(lines_, {}));
+    is_resumable_ = true;
   };
   api_.send({.method = "GET",
              .target = target_ + query,

@@ -25,18 +25,19 @@ class PodLog {
   // the connection breaks or times out, or if a stop is requested.
   void follow(const std::stop_token& stop);
 
-  // Copies lines until the container ends. Throws IoError.
+  // Copies lines until the container ends. This and catch_up resume a broken connection. Throws
+  // IoError.
   void follow_to_end();
 
   // Copies all that the log holds now, including a last line without a newline. Throws IoError.
   void catch_up();
 
  private:
+  void read_to_end(bool follow, std::chrono::minutes limit);
   void read(bool follow, std::chrono::minutes limit, const std::stop_token& stop);
   void skip_to_end(const std::stop_token& stop);
   void request(const std::string& query, std::chrono::minutes limit, const std::stop_token& stop,
                const Output& output);
-  void end_line();
   void take_line(std::string_view line);
 
   kube::ApiClient api_;
@@ -56,6 +57,8 @@ class PodLog {
   std::size_t to_skip_ = 0;
   std::string unread_;
   std::string lines_;
+  // The request has brought data, and the output has taken it. So a failure is the connection's.
+  bool is_resumable_ = false;
 };
 
 }  // namespace iskra::detail

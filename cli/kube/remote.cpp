@@ -1,6 +1,7 @@
 // Creates, reads and deletes IskraJobs, with error messages for the command line's user.
 #include "cli/kube/remote.h"
 
+#include "cli/kube/retrying_client.h"
 #include "cli/kube/terminal.h"
 #include "core/base/log.h"
 #include "core/base/quote.h"
@@ -40,25 +41,40 @@ kube::ClusterAccess access_for(const ClusterOptions& options) {
 }  // namespace
 
 Remote::Remote(const ClusterOptions& options)
-    : access_(access_for(options)), api_(kube::connect(access_)) {}
+    : access_(access_for(options)),
+      login_(kube::log_in(access_)),
+      http_(make_http_client(access_.url, "", login_.options)),
+      api_(with_retries(http_), login_.tokens) {}
 
 Json Remote::create_job(Json job) const {
+  auto [stored, is_new] = create_or_get_job(std::move(job));
+  if (!is_new)
+    refuse_name(text_at(stored, {"metadata", "name"}),
+                "to which only a submission in cluster mode can attach");
+  return std::move(stored);
+}
+
+std::pair<Json, bool> Remote::create_or_get_job(Json job) const {
   const std::string name = checked("job", text_at(job, {"metadata", "name"}));
   const std::string mark = random_token(8);
   job["metadata"]["annotations"][kSubmissionAnnotation] = mark;
+  const kube::Collection jobs = kube::jobs_in(name_space());
   try {
-    api_.create(kube::jobs_in(name_space()), job);
+    api_.create(jobs, job);
   } catch (const kube::ApiError& error) {
     explain_not_found(error);
-    throw;
+    // The server checks a quota before the name, and it may be this very job that has filled it.
+    if (!kube::blames_quota(error.what()) || api_.get(jobs.path_of(name)).is_null()) throw;
   }
-  Json created = get_job(name);
-  if (text_at(created, {"metadata", "annotations", kSubmissionAnnotation}) != mark) {
-    throw UsageError(fmt::format(
-        "the namespace {0} has a job {1} already; choose another name, or run: iskra kill {1}",
-        name_space(), name));
-  }
-  return created;
+  Json stored = get_job(name);
+  const bool is_new = text_at(stored, {"metadata", "annotations", kSubmissionAnnotation}) == mark;
+  return {std::move(stored), is_new};
+}
+
+void Remote::refuse_name(const std::string& name, const std::string& which) const {
+  throw UsageError(fmt::format(
+      "the namespace {0} has a job {1} already, {2}; choose another name, or run: iskra kill {1}",
+      name_space(), name, which));
 }
 
 Json Remote::get_job(const std::string& name) const {
@@ -68,6 +84,25 @@ Json Remote::get_job(const std::string& name) const {
         fmt::format("the namespace {} has no job {}; see iskra list", name_space(), name));
   }
   return job;
+}
+
+Json Remote::get_cron_job(const std::string& name) const {
+  Json found = api_.get(kube::cron_jobs_in(name_space()).path_of(checked("schedule", name)));
+  if (found.is_null()) {
+    throw UsageError(fmt::format("the namespace {} has no IskraCronJob {}; see kubectl get icj",
+                                 name_space(), name));
+  }
+  return found;
+}
+
+void Remote::for_each_job(const kube::Collection& jobs,
+                          const kube::ApiClient::Visitor& visit) const {
+  try {
+    (void)api_.list(jobs, visit, {});
+  } catch (const kube::ApiError& error) {
+    explain_not_found(error);
+    throw;
+  }
 }
 
 void Remote::delete_job(const Json& job) const {

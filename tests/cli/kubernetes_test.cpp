@@ -3,6 +3,7 @@
 
 #include "cli/kube/terminal.h"
 #include "kube/json.h"
+#include "launcher/executable.h"
 #include "tests/cli/submitting.h"
 
 namespace iskra::test {
@@ -127,6 +128,26 @@ TEST_F(ForKubernetes, AFileIsSentAndANameIsTheImages) {
   const Json client = job_for({kJob, "show"}, "client")["spec"];
   EXPECT_EQ(client["upload"], sent["upload"]);
   EXPECT_FALSE(client.contains("args"));
+}
+
+TEST_F(ForKubernetes, PodsGoToNodesOfTheProgramsArchitectureUnlessTheTemplateChooses) {
+  const auto selector = [](Json job, const char* role) {
+    return job["spec"][role]["template"]["spec"]["nodeSelector"];
+  };
+  const Json own = {{"kubernetes.io/arch", detail::own_machine()}};
+  EXPECT_EQ(selector(job_for({kJob}), "driver"), own);
+  EXPECT_EQ(selector(job_for({kJob}), "executors"), own);
+  EXPECT_EQ(selector(job_for({std::string("local:") + kJob}, "client"), "executors"), own);
+  EXPECT_EQ(selector(job_for({std::string("local:") + kJob}), "executors"), nullptr);
+
+  write_file(in_,
+             "kind: IskraJob\nspec:\n"
+             "  driver: {template: {spec: {nodeSelector: {kubernetes.io/arch: other}}}}\n"
+             "  executors: {template: {spec: {nodeSelector: {pool: spot}}}}\n");
+  const Json job = job_for({"--job-template", in_, kJob});
+  EXPECT_EQ(selector(job, "driver"), Json({{"kubernetes.io/arch", "other"}}));
+  EXPECT_EQ(selector(job, "executors"),
+            Json({{"kubernetes.io/arch", detail::own_machine()}, {"pool", "spot"}}));
 }
 
 TEST_F(ForKubernetes, AnyApplicationNameGivesAValidJobName) {

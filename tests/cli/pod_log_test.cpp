@@ -60,6 +60,16 @@ TEST_F(PodLogTest, ResumesAfterACutAtAnyByte) {
   }
 }
 
+TEST_F(PodLogTest, ReadingToTheEndOutlastsACut) {
+  for (const char* text : {"a\n", "b\n", "c\n"}) kubelet->write(1, text);
+  for (const auto read : {&PodLog::catch_up, &PodLog::follow_to_end}) {
+    PodLog log = open({});
+    kubelet->cut_at = 50;
+    (log.*read)();
+    EXPECT_EQ(copied, "a\nb\nc\n");
+  }
+}
+
 TEST_F(PodLogTest, ATailResumesWithoutTheEarlierLinesOfItsSecond) {
   for (const char* text : {"a\n", "b\n", "c\n", "d\n"}) kubelet->write(1, text);
   PodLog log = open(2);

@@ -456,11 +456,15 @@ def submit_reaches_the_cluster_through_a_proxy() -> None:
         named = {"server": "https://api.test", "tls-server-name": server.partition(":")[0]}
         listing = (program, "list", "--kubeconfig", kubeconfig("named", admin("user"), **named))
         variable = f"HTTPS_PROXY=me:pass@127.0.0.1:{proxy.server_port}"
-        assert "listed" in command(
-            "env", "-u", "no_proxy", "NO_PROXY=other.test", variable, *listing
-        )
+        through_proxy = ("env", "-u", "no_proxy", "NO_PROXY=other.test", variable)
+        assert "listed" in command(*through_proxy, *listing)
+        assert tunnels == [server, "api.test:443"], tunnels
+
+        sending = ["submit", "--master=k8s", "--deploy-mode=cluster", "--no-wait", *listing[2:]]
+        words = [*sending, "--conf=iskra.log.level=debug", SCRIPTED_JOB, "exit", "0"]
+        said = command(*through_proxy, "sh", "-c", '"$@" 2>&1', "sh", program, *words)
+        assert "through a forwarded port" in said, said
         proxy.shutdown()
-    assert tunnels == [server, "api.test:443"], tunnels
 
 
 @thorough

@@ -53,9 +53,9 @@ class LauncherTest : public testing::Test {
     return Process({ISKRA_LAUNCHER, "--help", "a b"}, variables);
   }
 
-  Outcome run_as_executor(const std::string& secret = "sesame") {
-    const auto driver = serve_bundle(source_, kLoopback, "sesame");
-    return launch({{kSourceHostVariable, kLoopback},
+  Outcome run_as_executor(const std::string& secret = "sesame", const char* host = kLoopback) {
+    const auto driver = serve_bundle(source_, host, "sesame");
+    return launch({{kSourceHostVariable, host},
                    {kSourcePortVariable, std::to_string(driver->port())},
                    {kSecretFileVariable, write_file(folder_ / "secret", secret)}})
         .wait();
@@ -98,6 +98,12 @@ TEST_F(LauncherTest, AnExecutorGetsTheProgramAndItsLibraryFromItsDriver) {
   const Outcome outcome = run_as_executor();
   EXPECT_EQ(outcome.out, "hello[--help][a b]") << outcome.err;
   EXPECT_EQ(outcome.code, 7);
+}
+
+TEST_F(LauncherTest, TheDriverMayHaveAnIpv6Address) {
+  if (!fs::exists("/proc/net/if_inet6")) GTEST_SKIP() << "this system has no IPv6";
+  pack();
+  EXPECT_EQ(run_as_executor("sesame", "::1").out, "hello[--help][a b]");
 }
 
 TEST_F(LauncherTest, FilesWithoutAProgramArriveAndTheImagesProgramRuns) {
