@@ -26,9 +26,8 @@ iskra_library(core
   SOURCES globals/guard.cpp globals/snapshot.cpp globals/symbols.cpp net/blocks/block_server.cpp
           net/client.cpp net/engine_id.cpp net/listener.cpp net/message_header.cpp net/server.cpp
           net/tcp.cpp net/tls_session.cpp net/tls_socket.cpp os/blob_store.cpp os/cgroup.cpp
-          os/file.cpp
-          os/message_socket.cpp os/process.cpp os/resources.cpp os/scratch_space.cpp os/shared_memory.cpp
-          os/output_tap.cpp os/signals.cpp
+          os/file.cpp os/message_socket.cpp os/process.cpp os/resources.cpp os/scratch_space.cpp
+          os/shared_memory.cpp os/output_tap.cpp os/signals.cpp
           plan/fingerprint.cpp
           plan/plan.cpp plan/registry.cpp record/buffer.cpp record/byte_scan.cpp record/codec.cpp
           record/column_types.cpp record/folding.cpp record/key.cpp record/new_and_delete.cpp

@@ -214,6 +214,24 @@ class Faults(WithServer):
         self.ends(self.start("list"))
         self.assertGreaterEqual(times[1] - times[0], 1)
 
+    def test_forwarding_a_port_is_retried_until_both_routes_are_denied(self) -> None:
+        faults: list[Fault] = [429, 503, LOST_REQUEST]
+        times = []
+
+        def fault_for(request: str) -> Fault:
+            if "/portforward?" not in request:
+                return 403 if "/proxy/" in request else None
+            times.append(time.monotonic())
+            self.server.retry_after = 1 if len(times) == 1 else 0
+            return faults.pop(0) if faults else 403
+
+        self.server.fault_for = fault_for
+        self.server.on_create = lambda job: job.update(status=COMPLETE | {"phase": "Running"})
+        submitting = self.start(*SUBMIT, str(BUILD / "tests/cli/scripted_job"))
+        self.ends(submitting, 2, "by port-forward: an injected fault")
+        self.assertEqual((len(times), self.server.objects), (4, {}))
+        self.assertGreaterEqual(times[1] - times[0], 1)
+
     def test_a_refusal_is_not_retried_and_a_lasting_failure_ends_the_command(self) -> None:
         for status, count in ((403, 1), (500, 6)):
             requests: list[str] = []

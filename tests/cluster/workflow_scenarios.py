@@ -146,7 +146,7 @@ def wait_and_a_second_submission_outlast_a_suspension() -> None:
 @thorough
 def a_second_submission_finishes_the_upload_and_never_deletes_the_job() -> None:
     folder = lake_folder("relay")
-    program = folder / "padded"
+    program = installation() / "padded"  # On the volume, the pod would have it already.
     shutil.copy(SCRIPTED_JOB, program)
     with program.open("ab") as file:  # What follows the end of an ELF file is not loaded.
         file.write(os.urandom(200 << 20))
