@@ -289,7 +289,7 @@ def submit_detaches_on_ctrl_c_and_logs_follows_again() -> None:
         client.ends(-signal.SIGINT, "job detached goes on")
     Job("detached").wait_for_executors(1)
     Iskra("logs", "--executor=1", "detached").ends()
-    Iskra("logs", "--executor=9", "detached").ends(2, "no executor 9")
+    Iskra("logs", "--executor=9", "detached").ends(2, "no pod for executor 9")
     with Iskra("logs", "-f", "detached") as follower:
         wait_until("the log comes again", lambda: "joined" in follower.out)
         release("detached")
