@@ -289,7 +289,7 @@ def submit_detaches_on_ctrl_c_and_logs_follows_again() -> None:
         client.ends(-signal.SIGINT, "job detached goes on")
     Job("detached").wait_for_executors(1)
     Iskra("logs", "--executor=1", "detached").ends()
-    Iskra("logs", "--executor=9", "detached").ends(2, "no executor 9")
+    Iskra("logs", "--executor=9", "detached").ends(2, "no pod for executor 9")
     with Iskra("logs", "-f", "detached") as follower:
         wait_until("the log comes again", lambda: "joined" in follower.out)
         release("detached")
@@ -456,11 +456,15 @@ def submit_reaches_the_cluster_through_a_proxy() -> None:
         named = {"server": "https://api.test", "tls-server-name": server.partition(":")[0]}
         listing = (program, "list", "--kubeconfig", kubeconfig("named", admin("user"), **named))
         variable = f"HTTPS_PROXY=me:pass@127.0.0.1:{proxy.server_port}"
-        assert "listed" in command(
-            "env", "-u", "no_proxy", "NO_PROXY=other.test", variable, *listing
-        )
+        through_proxy = ("env", "-u", "no_proxy", "NO_PROXY=other.test", variable)
+        assert "listed" in command(*through_proxy, *listing)
+        assert tunnels == [server, "api.test:443"], tunnels
+
+        sending = ["submit", "--master=k8s", "--deploy-mode=cluster", "--no-wait", *listing[2:]]
+        words = [*sending, "--conf=iskra.log.level=debug", SCRIPTED_JOB, "exit", "0"]
+        said = command(*through_proxy, "sh", "-c", '"$@" 2>&1', "sh", program, *words)
+        assert "through a forwarded port" in said, said
         proxy.shutdown()
-    assert tunnels == [server, "api.test:443"], tunnels
 
 
 @thorough
