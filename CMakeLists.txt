@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(Iskra VERSION 0.1.0 LANGUAGES CXX)
+
+set(chart ${CMAKE_CURRENT_SOURCE_DIR}/charts/iskra/Chart.yaml)
+file(STRINGS ${chart} release REGEX "^version: ")
+string(REGEX MATCH "[0-9.]+$" release "${release}")
+project(Iskra VERSION ${release} LANGUAGES CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${chart})
 
 option(ISKRA_BUILD_TESTS "Build the test suites" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

@@ -12,7 +12,7 @@ from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
 
 ROOT = Path(__file__).resolve().parent
-(VERSION,) = re.findall(r"project\(Iskra VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+(VERSION,) = re.findall(r"version: &release (\S+)", (ROOT / "charts/iskra/Chart.yaml").read_text())
 
 
 class BuildEngine(build_ext):  # type: ignore[misc]

@@ -7,7 +7,7 @@ die() {
 }
 
 # The tag of the images, which is the one that the chart asks for.
-image_tag() { sed -n "s/^appVersion: //p" "$(dirname "${BASH_SOURCE[0]}")/../charts/iskra/Chart.yaml"; }
+image_tag() { sed -n "s/^version: &release //p" "$(dirname "${BASH_SOURCE[0]}")/../charts/iskra/Chart.yaml"; }
 
 image_name() { # operator, executor, full, python or sdk
   case $1 in

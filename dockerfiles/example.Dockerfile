@@ -1,8 +1,10 @@
-# Builds a CMake project's program myjob into an image that jobs can name. From its folder:
-#   docker build --file example.Dockerfile --tag myjob:1 .
-FROM iskra-sdk:0.1.0 AS build
+# Builds a CMake project's program myjob into an image that jobs can name. From its folder, with the
+# version of Iskra in VERSION:
+#   docker build --file example.Dockerfile --build-arg VERSION --tag myjob:1 .
+ARG VERSION
+FROM iskra-sdk:${VERSION} AS build
 COPY . /src
 RUN cmake -B /build && cmake --build /build && iskra-collect /image /usr/local/bin /build/myjob
 
-FROM iskra-executor:0.1.0
+FROM iskra-executor:${VERSION}
 COPY --from=build /image /

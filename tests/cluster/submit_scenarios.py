@@ -496,7 +496,8 @@ def submit_runs_an_image_that_the_sdk_has_built() -> None:
     command("env", "IMAGE_TOOL=buildah", "dockerfiles/build-images", "sdk")
     own = "localhost/myjob:1"
     recipe = ("--file", "dockerfiles/example.Dockerfile", "--tag", own, "tests/package/project")
-    command("tests/cluster/cluster", "build", "--layers=false", *recipe)
+    version = "--build-arg=VERSION=" + image("sdk").partition(":")[2]
+    command("tests/cluster/cluster", "build", "--layers=false", version, *recipe)
     command("tests/cluster/cluster", "load", own)
     command("buildah", "rmi", own)
     with word_count("own-image") as args:

@@ -27,8 +27,9 @@ class Wheel(unittest.TestCase):
             self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
         # A copy, since pip leaves files in the tree that it builds.
-        shutil.copytree(ROOT / "python", folder / "source/python")
-        for name in ("setup.py", "pyproject.toml", "CMakeLists.txt"):
+        for name in ("charts", "python"):
+            shutil.copytree(ROOT / name, folder / "source" / name)
+        for name in ("setup.py", "pyproject.toml"):
             shutil.copy(ROOT / name, folder / "source")
         # Without an index, setuptools and cloudpickle are the system's.
         run(sys.executable, "-m", "venv", "--system-site-packages", "env")
