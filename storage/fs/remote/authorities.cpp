@@ -5,6 +5,7 @@
 #include <iskra/error.h>
 #include <unistd.h>
 
+#include "core/base/system_authorities.h"
 #include "core/os/environment.h"
 
 namespace iskra::detail {
@@ -16,12 +17,7 @@ std::string authorities_file(const std::string& scheme) {
     if (access(named.c_str(), R_OK) == 0) return named;
     throw_errno(fmt::format("{} names {}, which cannot be read", variable, named));
   }
-  // Where Debian (and so Iskra's images), Red Hat and SUSE keep that file, in this order.
-  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/ca-bundle.pem"}) {
-    if (access(file, R_OK) == 0) return file;
-  }
-  return {};
+  return system_authorities_file();
 }
 
 }  // namespace iskra::detail
