@@ -10,7 +10,14 @@ option(ISKRA_BUILD_TESTS "Build the test suites" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_BUILD_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(ISKRA_BUILD_CONNECTOR "Build iskra-connector on an Arrow that micromamba installs" OFF)
 set(ISKRA_ARROW_PREFIX "" CACHE PATH "Where Apache Arrow is installed, to build iskra-connector")
+
+if(ISKRA_BUILD_CONNECTOR AND NOT ISKRA_ARROW_PREFIX)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/conda-tool arrow
+                  OUTPUT_VARIABLE ISKRA_ARROW_PREFIX OUTPUT_STRIP_TRAILING_WHITESPACE
+                  COMMAND_ERROR_IS_FATAL ANY)
+endif()
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
@@ -38,7 +45,6 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Install.cmake)
-  include(cmake/Package.cmake)
 endif()
 
 if(ISKRA_BUILD_TESTS)

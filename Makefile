@@ -12,7 +12,7 @@ BENCH_OPTIONS = $(if $(SCALE),--scale $(SCALE)) $(if $(SEED),--seed $(SEED)) $(i
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all demo test test-cluster test-large test-spark test-all lint format images push bench \
-        bench-cluster bench-remedies install help with-tests sdk-image package test-packages
+        bench-cluster bench-remedies install help with-tests sdk-image release test-packages
 .PHONY: connector test-stores chaos fuzz test-asan test-tsan test-simulation bench-scheduler
 
 all: ## Build everything, optimised, in build/ (BUILD= names another folder)
@@ -24,7 +24,6 @@ connector: ## Build everything with iskra-connector, for Parquet and object stor
 	@$(COMPILE)
 
 demo: ## Count the words of a dictionary on three executor processes
-	@scripts/install-packages build demo
 	@scripts/configure
 	@$(COMPILE) --target iskra_cli wordcount
 	@scripts/demo
@@ -77,8 +76,8 @@ chaos: ## Run a job under random faults and another whose driver is killed, RUNS
 fuzz: ## Run each fuzzer for FUZZ_SECONDS= (600)
 	@scripts/fuzz $(or $(FUZZ_SECONDS),600)
 
-test-packages: ## Try the README, the .deb, FetchContent and pip in clean Debian roots
-	@tests/package/clean-roots
+test-packages: release ## Try the release, the README and a git URL in clean Debian roots (SCENARIOS=)
+	@tests/package/clean-roots $(SCENARIOS)
 
 test-all: test test-stores test-cluster test-packages test-large test-spark test-simulation test-asan test-tsan chaos fuzz ## All of the above
 
@@ -121,9 +120,8 @@ bench-scheduler: with-tests ## Time the scheduler among up to 10,000 simulated e
 install: all ## Install the command, headers and CMake package under PREFIX= (/usr/local)
 	@cmake --install "$(BUILD)" --prefix "$(PREFIX)"
 
-package: all ## Build a .deb in build/
-	@scripts/install-packages package
-	@cd "$(BUILD)" && cpack
+release: ## Put the wheels, archive, deb, chart and images into dist/ (PARTS= names some)
+	@scripts/release/build $(PARTS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile

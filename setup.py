@@ -1,7 +1,12 @@
-"""Builds the Python package's engine with CMake. $ISKRA_BUILD names a build folder to reuse."""
+"""Builds the Python package's engine and the `iskra` command with CMake.
+
+$CMAKE_FLAGS adds options for CMake, such as -DISKRA_BUILD_CONNECTOR=ON. $ISKRA_BUILD names a build
+folder to reuse.
+"""
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -20,15 +25,27 @@ class BuildEngine(build_ext):  # type: ignore[misc]
         build = ROOT / os.environ.get("ISKRA_BUILD", self.build_temp)
         if "ISKRA_BUILD" not in os.environ:
             options = [f"-DPython_EXECUTABLE={sys.executable}", "-DISKRA_BUILD_TESTS=OFF"]
+            options += shlex.split(os.environ.get("CMAKE_FLAGS", ""))
             subprocess.run(["cmake", "-S", ROOT, "-B", build, "-GNinja", *options], check=True)
-        subprocess.run(["cmake", "--build", build, "--target", "iskra_python"], check=True)
+        subprocess.run(["cmake", "--build", build, "--target", "iskra_wheel"], check=True)
+
+        module = Path(self.get_ext_fullpath(extension.name))
         engine = build / "python/iskra" / f"_engine{sysconfig.get_config_var('EXT_SUFFIX')}"
-        shutil.copy(engine, self.get_ext_fullpath(extension.name))
+        shutil.copy(engine, module)
+
+        programs = module.parent / "_bundled/bin"
+        programs.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / "python/iskra-python-of-wheel", programs / "iskra-python")
+        for name in ("iskra", "iskra-history", "iskra-kube"):
+            shutil.copy(build / "bin" / name, programs)
+        if (connector := build / "bin/iskra-connector").exists():
+            shutil.copy(connector, programs)
 
 
 setup(
     version=VERSION,
     packages=find_packages("python"),
+    py_modules=["_iskra_command"],
     package_dir={"": "python"},
     package_data={"iskra": ["py.typed", "*.pyi", "_as_pyspark/*/*.py", "_as_pyspark/*/METADATA"]},
     ext_modules=[Extension("iskra._engine", [])],

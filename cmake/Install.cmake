@@ -3,6 +3,10 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
+option(ISKRA_BUNDLED_LIBRARIES
+       "Install for a release, which brings its own copies of the libraries that Iskra links" OFF)
+mark_as_advanced(ISKRA_BUNDLED_LIBRARIES)
+
 # The engine is compiled against these but links nothing of them, so its users do without.
 set(ISKRA_HEADER_ONLY_PACKAGES "Boost|CLI11|nlohmann_json")
 set(ISKRA_HEADER_ONLY_TARGETS "Boost::(boost|headers)|CLI11::CLI11|nlohmann_json::nlohmann_json")
@@ -17,7 +21,14 @@ function(iskra_install_library target)
   install(TARGETS ${target} EXPORT IskraTargets)
 
   get_property(links TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
-  list(TRANSFORM links REPLACE ".+" "$<BUILD_INTERFACE:\\0>" REGEX "${ISKRA_HEADER_ONLY_TARGETS}")
+  set(left_out "${ISKRA_HEADER_ONLY_TARGETS}")
+  if(ISKRA_BUNDLED_LIBRARIES)
+    set(left_out "LINK_ONLY:[A-Za-z0-9_]+::")
+  endif()
+  list(TRANSFORM links REPLACE ".+" "$<BUILD_INTERFACE:\\0>" REGEX "${left_out}")
+  if(ISKRA_BUNDLED_LIBRARIES)
+    list(APPEND links "$<INSTALL_INTERFACE:$<LINK_ONLY:Iskra::bundled_libraries>>")
+  endif()
   set_property(TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES "${links}")
 
   get_property(ours GLOBAL PROPERTY ISKRA_LIBRARIES)
@@ -39,6 +50,9 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/iskra DESTINATION include)
 file(READ ${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake ISKRA_DEPENDENCIES)
 string(REGEX REPLACE "find_package\\((${ISKRA_HEADER_ONLY_PACKAGES}) [^)]*\\)\n" ""
        ISKRA_DEPENDENCIES "${ISKRA_DEPENDENCIES}")
+if(ISKRA_BUNDLED_LIBRARIES)
+  file(READ ${CMAKE_CURRENT_LIST_DIR}/BundledLibraries.cmake ISKRA_DEPENDENCIES)
+endif()
 configure_file(${CMAKE_CURRENT_LIST_DIR}/IskraConfig.cmake.in package/IskraConfig.cmake @ONLY)
 write_basic_package_version_file(package/IskraConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 

@@ -1,6 +1,6 @@
 # The default image of drivers and executors. build-images makes the context: `iskra`, the launcher,
-# the examples, a shell with a few tools, the shared libraries that they load, and the public
-# certificate authorities.
+# the examples, a shell with a few tools, the shared libraries that they load, the time zones, and
+# the public certificate authorities.
 FROM scratch
 COPY . /
 ENV PATH=/usr/local/bin:/usr/bin:/bin

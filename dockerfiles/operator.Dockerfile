@@ -1,4 +1,5 @@
-# build-images makes the context: the operator and the shared libraries that it loads.
+# build-images makes the context: the operator, the shared libraries that it loads, and the time
+# zones.
 FROM scratch
 COPY . /
 USER 65532:65532

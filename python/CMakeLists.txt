@@ -53,6 +53,13 @@ set_source_files_properties(native/arenas.cpp native/frames/arrow_batches.cpp
 
 include(OtherPythons.cmake)
 
+# What setup.py puts into a wheel.
+add_custom_target(iskra_wheel)
+add_dependencies(iskra_wheel iskra_python iskra_cli iskra_history iskra_kube_cli)
+if(TARGET iskra_connector)
+  add_dependencies(iskra_wheel iskra_connector)
+endif()
+
 configure_file(iskra-python.in ${PROJECT_BINARY_DIR}/bin/iskra-python @ONLY)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/iskra-python DESTINATION bin)
 install(TARGETS iskra_python DESTINATION lib/iskra/python/iskra)

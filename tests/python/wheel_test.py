@@ -1,4 +1,4 @@
-"""Builds the wheel, installs it into a new environment, and counts words there."""
+"""Builds the wheel, installs it into a new environment, and runs programs there."""
 
 import os
 import shutil
@@ -9,6 +9,12 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# The ways to run a program. Each name starts with the package that the program imports.
+RUNNERS = {
+    "iskra": ["env/bin/python"],
+    "pyspark": ["env/bin/iskra-python"],
+    "pyspark-submitted": ["env/bin/iskra", "submit", "--master", "local-cluster[2,1,128]"],
+}
 
 
 class Wheel(unittest.TestCase):
@@ -41,10 +47,10 @@ class Wheel(unittest.TestCase):
 
         (folder / "in").write_text("a b a\nc a\n")
         example = (ROOT / "examples/wordcount.py").read_text()
-        for name, runner in (("iskra", "env/bin/python"), ("pyspark", "env/bin/iskra-python")):
-            (folder / "job.py").write_text(example.replace("pyspark", name))
+        for name, runner in RUNNERS.items():
+            (folder / "job.py").write_text(example.replace("pyspark", name.split("-")[0]))
             run(
-                runner,
+                *runner,
                 "job.py",
                 "in",
                 name + ".out",
@@ -54,6 +60,15 @@ class Wheel(unittest.TestCase):
                 part.read_text() for part in folder.glob(name + ".out/part-*")
             ).splitlines()
             self.assertCountEqual(lines, ["a\t3", "b\t1", "c\t1"])
+
+        # The package finds its own connector, which is not on PATH.
+        (folder / "job.py").write_text(
+            "from iskra.sql import SparkSession\n"
+            "spark = SparkSession.builder.getOrCreate()\n"
+            "spark.range(5).write.parquet('table')\n"
+            "assert spark.read.parquet('table').count() == 5\n"
+        )
+        run("env/bin/python", "job.py")
 
 
 if __name__ == "__main__":

@@ -27,6 +27,11 @@ def _check_engine() -> None:
         sys.exit(
             "it is Python {}, and Iskra needs {}.{} to {}.{}".format(version, *_OLDEST, *_NEWEST)
         )
+    if os.path.isdir(os.path.join(_PACKAGE, "_bundled")):
+        sys.exit(
+            f"it is Python {version}, and the Iskra in {_PACKAGE} is a wheel for another version."
+            f" Install the wheel for {version} with that Python's pip, and use its iskra command"
+        )
     sys.exit(
         f"it is Python {version}, and the Iskra in {_PACKAGE} was not built for that version. To"
         " add it, run this in Iskra's source folder, with the PREFIX that you installed into:\n"

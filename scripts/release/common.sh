@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# Sourced by the scripts that make a release. Beside what scripts/common.sh does, it sets:
+#   VERSION  the release's number
+#   DIST     the folder of the finished files
+#   WORK     a scratch folder, which is removed at the end
+
+# shellcheck source=scripts/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
+# shellcheck source=dockerfiles/common.sh
+source dockerfiles/common.sh
+
+VERSION=$(image_tag)
+DIST=$PWD/dist
+WORK=$(mktemp -d /var/tmp/iskra-release.XXXXXX)
+export VERSION DIST
+trap 'rm -rf "$WORK"' EXIT
+umask 022
+
+# Runs bundle-libraries, and notes where the copies came from for `add_licences`.
+bundle() {
+  local tools
+  tools=$(scripts/conda-tool auditwheel)
+  PATCHELF=$tools/bin/patchelf scripts/release/bundle-libraries "$@" >>"$WORK/origins"
+}
+
+# Writes the licences of what `bundle` has copied, and of the further files of this machine.
+add_licences() { # FOLDER FILE...
+  printf '%s\n' "${@:2}" | cat - "$WORK/origins" | scripts/release/collect-licences "$1"
+}
