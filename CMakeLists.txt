@@ -1,11 +1,23 @@
 cmake_minimum_required(VERSION 3.25)
-project(Iskra VERSION 0.1.0 LANGUAGES CXX)
+
+set(chart ${CMAKE_CURRENT_SOURCE_DIR}/charts/iskra/Chart.yaml)
+file(STRINGS ${chart} release REGEX "^version: ")
+string(REGEX MATCH "[0-9.]+$" release "${release}")
+project(Iskra VERSION ${release} LANGUAGES CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${chart})
 
 option(ISKRA_BUILD_TESTS "Build the test suites" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_BUILD_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
 option(ISKRA_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(ISKRA_BUILD_CONNECTOR "Build iskra-connector on an Arrow that micromamba installs" OFF)
 set(ISKRA_ARROW_PREFIX "" CACHE PATH "Where Apache Arrow is installed, to build iskra-connector")
+
+if(ISKRA_BUILD_CONNECTOR AND NOT ISKRA_ARROW_PREFIX)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/conda-tool arrow
+                  OUTPUT_VARIABLE ISKRA_ARROW_PREFIX OUTPUT_STRIP_TRAILING_WHITESPACE
+                  COMMAND_ERROR_IS_FATAL ANY)
+endif()
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
@@ -33,7 +45,6 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Install.cmake)
-  include(cmake/Package.cmake)
 endif()
 
 if(ISKRA_BUILD_TESTS)
