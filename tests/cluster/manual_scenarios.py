@@ -21,7 +21,6 @@ def run_commands(page: str, chosen: str) -> None:
 
 @thorough
 def the_manuals_manifests_and_commands_work() -> None:
-    run_commands("README.md", "kubectl")
     for manifest in manual["blocks"]("yaml"):
         if manifest.startswith("apiVersion"):
             kubectl("apply", "--dry-run=server", "--filename=-", stdin=manifest)

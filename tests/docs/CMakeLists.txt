@@ -13,3 +13,7 @@ add_test(NAME Docs.TheirCodeAndCommandsRun
          COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/docs_test.py)
 set_tests_properties(Docs.TheirCodeAndCommandsRun PROPERTIES
   ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}" TIMEOUT 600)
+
+add_test(NAME Docs.TheyAgreeWithTheSource
+         COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/reference_test.py)
+set_tests_properties(Docs.TheyAgreeWithTheSource PROPERTIES ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR}")

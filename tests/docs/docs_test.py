@@ -9,7 +9,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from manual import PAGES, ROOT, blocks, commands, needs_cluster
+import tutorial
+from manual import ROOT, blocks, commands, needs_cluster
 
 BUILD = Path(os.environ["BUILD"])
 
@@ -82,7 +83,7 @@ class Docs(unittest.TestCase):
         for command in commands():
             if (BUILD / "python").exists() or not re.search(r"\.py\b|shell", command):
                 self.run_command(command)
-        for folder in ("out1", "out2", "out3"):
+        for folder in ("out1", "out2"):
             lines = "".join(part.read_text() for part in (self.home / folder).glob("part-*"))
             self.assertCountEqual(lines.splitlines(), ["be\t2", "to\t2"])
 
@@ -103,21 +104,17 @@ class Docs(unittest.TestCase):
         self.write("sales/a.csv", "shop,amount\nA,1.5\nA,\nB,2\n")
         self.assertRegex(self.succeeds("iskra submit job.py"), r"B\|  2.0\|\n\|   A\|  1.5")
 
-    def test_every_link_leads_somewhere(self):
-        for page in PAGES:
-            prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
-            for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-                target = page.parent / path if path else page
-                self.assertTrue(target.exists(), f"{page.name}: {path}")
-                if anchor:
-                    titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                    slugs = [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
-                    self.assertIn(anchor, slugs, f"{page.name}: {path}")
+    @unittest.skipUnless((BUILD / "python").exists(), "the build has no Python")
+    def test_the_python_program_of_the_readme_runs(self):
+        self.write("job.py", blocks("python", "README.md")[0])
+        self.write("books/a.txt", "to be or to\n")
+        self.assertIn("[('to', 2), ", self.succeeds("iskra submit job.py"))
 
-    def test_the_table_of_settings_is_complete(self):
-        known = re.findall(r'\{"(iskra\.[\w.]+)",', (ROOT / "core/settings.cpp").read_text())
-        listed = re.findall(r"^\| `(iskra\.[\w.]+)`", (ROOT / "docs/settings.md").read_text(), re.M)
-        self.assertCountEqual(listed, {*known, "iskra.master"})
+    @unittest.skipUnless((BUILD / "python").exists(), "the build has no Python")
+    @unittest.skipUnless((BUILD / "bin/iskra-connector").exists(), "the build has no connector")
+    def test_the_tutorial_runs_up_to_the_cluster(self):
+        tutorial.follow(tutorial.steps_on_a_laptop(), self.home, self.environment)
+        self.assertEqual(len(list(self.home.glob("lake/totals/day=*"))), 3)
 
 
 if __name__ == "__main__":

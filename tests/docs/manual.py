@@ -20,4 +20,5 @@ def commands(page="*"):
 
 
 def needs_cluster(command):
-    return re.match(r"kubectl|helm|iskra (list|logs|status|ui)|iskra submit --master k8s", command)
+    on_a_cluster = "list|logs|status|ui|kill|wait|trigger|submit --master k8s"
+    return re.match(rf"kubectl|helm|iskra ({on_a_cluster})", command)
