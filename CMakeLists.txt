@@ -8,6 +8,7 @@ option(ISKRA_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(ISKRA_ARROW_PREFIX "" CACHE PATH "Where Apache Arrow is installed, to build iskra-connector")
 
 include(cmake/Settings.cmake)
+include(cmake/IskraCompiler.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(core)

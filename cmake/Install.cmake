@@ -46,4 +46,5 @@ set(ISKRA_PACKAGE_DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/Iskra)
 install(EXPORT IskraTargets NAMESPACE Iskra:: DESTINATION ${ISKRA_PACKAGE_DESTINATION})
 install(FILES ${PROJECT_BINARY_DIR}/package/IskraConfig.cmake
               ${PROJECT_BINARY_DIR}/package/IskraConfigVersion.cmake
+              ${CMAKE_CURRENT_LIST_DIR}/IskraCompiler.cmake
         DESTINATION ${ISKRA_PACKAGE_DESTINATION})

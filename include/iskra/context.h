@@ -87,6 +87,7 @@ class Context {
     using T = detail::KeptZero<detail::Plain<std::ranges::range_value_t<Range>>>;
     using Element =
         std::conditional_t<detail::IsText<T>, std::string_view, std::ranges::range_value_t<Range>>;
+    detail::check_serializable<T>();  // Here, so that Clang's error names the caller's line.
     const detail::UserCall call{"parallelize", site};
     const int count = slices.value_or(default_parallelism());
     detail::check_partitions(call, count);

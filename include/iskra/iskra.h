@@ -3,6 +3,14 @@
 // and docs/api.md is the reference in one page. Nothing in iskra::detail is for programs to name.
 #pragma once
 
+// After an #error, a compiler that is too old would go on and print pages of other errors. A
+// missing file stops it at once, so the message is the name of such a file.
+#if defined(__clang__) ? __clang_major__ < 19 : __GNUC__ < 12
+#include "This compiler is too old. Iskra needs g++ 12 or later, or clang 19 or later"
+#elif __cplusplus < 202002L
+#include "Iskra needs C++20. Compile with -std=c++20, or link the CMake target Iskra::iskra"
+#endif
+
 #include <iskra/accumulator.h>
 #include <iskra/broadcast.h>
 #include <iskra/codec.h>

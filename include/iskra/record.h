@@ -28,15 +28,16 @@
   ISKRA_PARTIAL_RECORD(Type, __VA_ARGS__)                                                         \
   _Pragma("GCC diagnostic push")                                                                  \
   _Pragma("GCC diagnostic ignored \"-Winvalid-offsetof\"")                                        \
+  /* Without the bool_constant, Clang would print the whole condition before the advice. */       \
   static_assert(                                                                                  \
-      ::iskra::detail::lists_every_field<Type>(                                                   \
+      std::bool_constant<::iskra::detail::lists_every_field<Type>(                                \
           []<class IskraSelf>(IskraSelf*) {                                                       \
             return std::array{ISKRA_DETAIL_LIST(ISKRA_DETAIL_PLACE, IskraSelf, __VA_ARGS__)};     \
           },                                                                                      \
           [](auto& iskra_record_must_list_every_field) {                                          \
             [[maybe_unused]] auto& [__VA_ARGS__] = iskra_record_must_list_every_field;            \
           },                                                                                      \
-          iskra_record_members(::IskraRecordTag<Type>{})),                                        \
+          iskra_record_members(::IskraRecordTag<Type>{}))>::value,                                \
       "Iskra: ISKRA_RECORD leaves out a field of " #Type " or of a base, which would be lost in " \
       "a shuffle, a cache or a result. List it, or write ISKRA_PARTIAL_RECORD if that is meant.");\
   _Pragma("GCC diagnostic pop")

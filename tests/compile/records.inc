@@ -111,7 +111,7 @@ struct BesideVirtualBase : virtual Built { int a; std::string b; };
 ISKRA_RECORD(BesideVirtualBase, number, a)
 struct VirtualWithFields : Shape { std::string name; double price; };
 struct OfVirtual : VirtualWithFields { int count; };
-// Compiler: only 1 name provided for structured binding
+// Compiler: only 1 name
 ISKRA_RECORD(OfVirtual, name, count)
 struct Twice { int a; int b; };
 // Iskra: lists a field of Twice twice
