@@ -1,5 +1,10 @@
 # The libraries that the engine links. The installed package reads this file too.
 
+# Boost is found through its own package. CMake 3.30 and later warn unless they are told so.
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 NEW)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Boost 1.74 REQUIRED)

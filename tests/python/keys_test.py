@@ -330,6 +330,7 @@ class Keys(Case):
         self.assertEqual(self.context().range(50).map(lambda _: Node()).distinct().count(), 50)
 
     @unittest.skipUnless("NONE_HAS_AN_ADDRESS" in os.environ, "on-conda-python sets that")
+    @unittest.skipIf(sys.version_info >= (3, 12), "from Python 3.12 on, None has a fixed hash")
     def test_this_python_hashes_none_differently_in_each_process(self):
         command = [sys.executable, "-c", "print(hash(None))"]
         self.assertGreater(len({subprocess.check_output(command) for _ in range(4)}), 1)
