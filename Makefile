@@ -14,6 +14,7 @@ MAKEFLAGS += --no-print-directory
 .PHONY: all demo test test-cluster test-large test-spark test-all lint format images push bench \
         bench-cluster bench-remedies install help with-tests sdk-image package test-packages
 .PHONY: connector test-stores chaos fuzz test-asan test-tsan test-simulation bench-scheduler
+.PHONY: arm64 test-arm64 test-compilers
 
 all: ## Build everything, optimised, in build/ (BUILD= names another folder)
 	@scripts/configure
@@ -28,6 +29,10 @@ demo: ## Count the words of a dictionary on three executor processes
 	@scripts/configure
 	@$(COMPILE) --target iskra_cli wordcount
 	@scripts/demo
+
+arm64: ## Cross-build the library and the commands for arm64, in build/arm64/
+	@scripts/configure-arm64
+	@cmake --build "$(BUILD)/arm64" --parallel $(JOBS)
 
 with-tests:
 	@scripts/configure --tests
@@ -62,6 +67,12 @@ test-simulation: with-tests ## Simulate 100,000 seeds, and then without each saf
 	@ISKRA_SIMULATION_SEEDS=100000 "$(BUILD)/tests/simulation/simulation_test"
 	@tests/simulation/remove-safeguards "$(BUILD)"
 
+test-compilers: with-tests ## Build and run users' jobs with each g++ and clang that is supported
+	@tests/portability/compilers $(COMPILERS)
+
+test-arm64: ## Cross-build the engine's tests for arm64, and run them under qemu
+	@tests/portability/arm64
+
 test-asan: ## Run the suites under AddressSanitizer and UndefinedBehaviorSanitizer
 	@scripts/sanitize address,undefined
 
@@ -80,7 +91,7 @@ fuzz: ## Run each fuzzer for FUZZ_SECONDS= (600)
 test-packages: ## Try the README, the .deb, FetchContent and pip in clean Debian roots
 	@tests/package/clean-roots
 
-test-all: test test-stores test-cluster test-packages test-large test-spark test-simulation test-asan test-tsan chaos fuzz ## All of the above
+test-all: test test-stores test-cluster test-packages test-large test-spark test-simulation test-compilers test-arm64 test-asan test-tsan chaos fuzz ## All of the above
 
 lint: ## Check format, static analysis, includes and links (FILES= names the files)
 	@scripts/lint $(FILES)
@@ -126,4 +137,4 @@ package: all ## Build a .deb in build/
 	@cd "$(BUILD)" && cpack
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile

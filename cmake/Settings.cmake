@@ -23,6 +23,15 @@ if(ISKRA_WARNINGS_AS_ERRORS)
 endif()
 add_link_options(-Wl,--as-needed)
 
+# On arm64, char is unsigned and a * b + c is rounded once, so keys would sort, and sums come out,
+# otherwise than on x86. These options undo both, here and in the programs that link Iskra.
+set(ISKRA_ARITHMETIC_OPTIONS "")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(ISKRA_ARITHMETIC_OPTIONS -fsigned-char -ffp-contract=off)
+  add_compile_options(-Wno-psabi) # Its notes are about linking with the code of GCC 9.
+endif()
+add_compile_options(${ISKRA_ARITHMETIC_OPTIONS})
+
 # A static library of the project: iskra_library(NAME SOURCES files... [LINKS libraries...]).
 # It is named iskra_NAME and sees the source root, so that includes read "folder/file.h".
 function(iskra_library name)

@@ -5,6 +5,7 @@ target_include_directories(iskra
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_features(iskra PUBLIC cxx_std_20)
+target_compile_options(iskra INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${ISKRA_ARITHMETIC_OPTIONS}>")
 target_link_libraries(iskra PRIVATE iskra_driver iskra_executor iskra_storage iskra_engine iskra_core
                                     iskra_base fmt::fmt protobuf::libprotobuf-lite)
 add_dependencies(iskra iskra_protocol)

@@ -15,3 +15,6 @@ fail() {
   printf '%s: %s\n' "${0##*/}" "$*" >&2
   exit 1
 }
+
+# Prints the code name of this system's release, such as bookworm.
+debian_release() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }

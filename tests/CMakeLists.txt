@@ -31,6 +31,7 @@ add_subdirectory(resume)
 add_subdirectory(cli)
 add_subdirectory(ui)
 add_subdirectory(compile)
+add_subdirectory(portability)
 
 add_subdirectory(api)
 add_subdirectory(kube)

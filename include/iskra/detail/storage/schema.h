@@ -59,7 +59,9 @@ constexpr ColumnKind scalar_kind() {
   if constexpr (std::is_enum_v<T>) return scalar_kind<std::underlying_type_t<T>>();
   if constexpr (std::is_same_v<T, bool>) return ColumnKind::kBool;
   if constexpr (std::is_integral_v<T> && sizeof(T) <= 8 && !std::is_same_v<T, char>) {
-    return static_cast<ColumnKind>(std::countr_zero(sizeof(T)) + (std::is_signed_v<T> ? 0 : 4));
+    // wchar_t is unsigned on arm64, but its column must be the same on every machine.
+    constexpr bool kSigned = std::is_signed_v<T> || std::is_same_v<T, wchar_t>;
+    return static_cast<ColumnKind>(std::countr_zero(sizeof(T)) + (kSigned ? 0 : 4));
   }
   if constexpr (std::is_same_v<T, float>) return ColumnKind::kFloat;
   if constexpr (std::is_same_v<T, double>) return ColumnKind::kDouble;
@@ -151,6 +153,10 @@ std::string type_text() {
   } else if constexpr (IsContainer<T>) {
     constexpr bool kUnique = requires { typename T::insert_return_type; };
     return (kUnique ? (IsMap<T> ? "map" : "set") : "list") + parts(parts_of<T>());
+  } else if constexpr (std::is_same_v<T, long double> &&
+                       std::numeric_limits<long double>::digits != 64) {
+    // Its bytes differ from those of x86's long double, so neither may be read as the other.
+    return "arm64 long double";
   } else {
     return std::string("codec ") + typeid(T).name();
   }
