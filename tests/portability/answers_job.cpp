@@ -82,6 +82,7 @@ template <class KeyOf>
 void print_partitions(std::string_view name, KeyOf key_of) {
   const iskra::HashPartitioner partitioner(1'000'003);
   std::vector<int> partitions;
+  partitions.reserve(600);
   for (Long n = 0; n < 600; ++n) partitions.push_back(partitioner(key_of(n)));
   print("partitions of " + std::string(name), partitions);
 }
