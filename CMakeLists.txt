@@ -20,6 +20,7 @@ if(ISKRA_BUILD_CONNECTOR AND NOT ISKRA_ARROW_PREFIX)
 endif()
 
 include(cmake/Settings.cmake)
+include(cmake/IskraCompiler.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(core)
