@@ -6,6 +6,28 @@
 #include <utility>
 
 namespace iskra::detail {
+namespace {
+
+// Secrets are hidden line by line, so a break must not cut one, or part it from the name that gives
+// it away, as in "password: x", "--token x" and "Bearer x". So a line is broken after a comma or
+// the like, or else between two words of which the first is no such name.
+std::size_t place_to_break(std::string_view line) {
+  const std::size_t earliest = line.size() / 2;
+  const std::size_t comma = line.find_last_of(",;&");
+  if (comma != std::string_view::npos && comma >= earliest) return comma + 1;
+  for (std::size_t end = line.size() - 1; end >= earliest; --end) {
+    if (line[end] != ' ' || line[end - 1] == ' ') continue;
+    const std::size_t start = line.rfind(' ', end - 1) + 1;
+    const std::string_view word = line.substr(start, end - start);
+    const bool introduces_value = word.starts_with('-') || word.ends_with(':') ||
+                                  word.ends_with('=') || word.ends_with("Bearer") ||
+                                  word.ends_with("Basic") || line.substr(end).starts_with(" =");
+    if (!introduces_value && end + 1 < line.size()) return end + 1;
+  }
+  return line.size();
+}
+
+}  // namespace
 
 LineThrottle::LineThrottle(std::uint64_t rate)
     : rate_(static_cast<double>(rate)),
@@ -20,10 +42,12 @@ void LineThrottle::add(std::string_view bytes) {
     partial_ += bytes.substr(0, taken);
     bytes.remove_prefix(taken);
     if (bytes.empty()) break;
-    if (bytes.front() == '\n') bytes.remove_prefix(1);
-    lines_.append(partial_).push_back('\n');
-    cost_ += partial_.size() + 1 + kLineCost;
-    partial_.clear();
+    const bool is_whole = bytes.front() == '\n';
+    if (is_whole) bytes.remove_prefix(1);
+    const std::size_t end = is_whole ? partial_.size() : place_to_break(partial_);
+    lines_.append(partial_, 0, end).push_back('\n');
+    cost_ += end + 1 + kLineCost;
+    partial_.erase(0, end);
   }
   // Trimming moves all that stays, so it is done seldom.
   const auto most = static_cast<std::size_t>(most_allowance_);

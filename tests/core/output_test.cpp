@@ -42,6 +42,27 @@ TEST(LineThrottle, BreaksALineThatNeverEnds) {
   EXPECT_EQ(throttle.take_rest(kStart), "xxx\n");
 }
 
+TEST(LineThrottle, BreaksNoSecretAndLeavesItWithItsName) {
+  for (const std::string filler : {"word ", "\"key\":1,"}) {
+    for (const std::string secret :
+         {"password=hunter2hunter2", "password = hunter2", "token: abcdef",
+          "Authorization: Bearer abcdef", "--api-key abcdef"}) {
+      for (std::size_t shift = 0; shift < secret.size() + filler.size(); ++shift) {
+        std::string line(shift, 'x');
+        while (line.size() + filler.size() < LineThrottle::kLongestLine - secret.size() + shift)
+          line += filler;
+        line += secret + " and so on";
+        LineThrottle throttle(1 << 20);
+        throttle.add(line);
+        std::string passed = throttle.take_rest(kStart);
+        ASSERT_NE(passed.find(secret), std::string::npos) << secret << " " << shift;
+        std::erase(passed, '\n');
+        ASSERT_TRUE(passed == line);
+      }
+    }
+  }
+}
+
 TEST(LineThrottle, KeepsToItsRateAndAccountsForEveryLineOfAFlood) {
   constexpr int kRate = 20'000;
   constexpr int kSteps = 600;
