@@ -16,6 +16,12 @@ using kube::field;
 using kube::Json;
 using kube::text_at;
 
+// A hash of the spec as it was submitted. With it, an equal spec needs no dry run, which a full
+// quota on jobs would refuse.
+constexpr const char* kSpecAnnotation = "iskra.dev/submitted-spec";
+
+std::string hash_of_spec(const Json& job) { return sha256(kube::to_text(field(job, {"spec"}))); }
+
 // Adds the path of each field in which the two values differ. A list counts as one field. The
 // values are never shown, since a variable or a setting may be a secret.
 // NOLINTNEXTLINE(misc-no-recursion): it goes only as deep as a spec.
@@ -63,6 +69,8 @@ void check_is_same_run(const Remote& remote, const Json& wanted, const Json& exi
     remote.refuse_name(job.name, fmt::format("which has ended as {}", name_of(job.status.phase)));
   }
   if (job.deleting) remote.refuse_name(job.name, "which is being deleted");
+  if (text_at(existing, {"metadata", "annotations", kSpecAnnotation}) == hash_of_spec(wanted))
+    return;
   const std::set<std::string> found = differences(remote, wanted, existing);
   if (found.empty()) return;
   remote.refuse_name(job.name, fmt::format("which differs in {}", fmt::join(found, ", ")));
@@ -74,7 +82,9 @@ SubmittedJob create_or_attach(const Remote& remote, const JobRequest& request) {
   if (!request.name_stem.empty()) {
     if (const auto pod = BatchPod::find(remote)) return pod->create_or_take_over(request);
   }
-  auto [job, is_new] = remote.create_or_get_job(request.job);
+  Json wanted = request.job;
+  wanted["metadata"]["annotations"][kSpecAnnotation] = hash_of_spec(wanted);
+  auto [job, is_new] = remote.create_or_get_job(std::move(wanted));
   if (!is_new) check_is_same_run(remote, request.job, job);
   return {.job = std::move(job), .is_new = is_new};
 }

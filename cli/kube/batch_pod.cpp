@@ -40,16 +40,35 @@ Json own_token_claims() {
   return field(kube::parse_or_discard(claims), {"kubernetes.io"});
 }
 
-bool belongs_to_batch_job(const Json& pod) {
+// The name of the batch/v1 Job that controls the pod, or an empty string.
+std::string batch_job_of(const Json& pod) {
   for (const Json& owner : field(pod, {"metadata", "ownerReferences"})) {
-    if (field(owner, {"controller"}) != true) continue;
-    return text_at(owner, {"apiVersion"}) == "batch/v1" && text_at(owner, {"kind"}) == "Job";
+    if (field(owner, {"controller"}) == true && text_at(owner, {"apiVersion"}) == "batch/v1" &&
+        text_at(owner, {"kind"}) == "Job") {
+      return text_at(owner, {"name"});
+    }
   }
-  return false;
+  return "";
 }
 
-// When the container's first process started, in clock ticks since the node's boot. In
-// /proc/PID/stat, that is the twentieth word after the command's name.
+// Whether a pod of the Job that follows another does the same piece of work. Without indexes, a pod
+// of several completions may as well do the next piece.
+bool has_known_work(const Json& batch_job) {
+  const Json& spec = field(batch_job, {"spec"});
+  return text_at(spec, {"completionMode"}) == "Indexed" ||
+         (kube::integer_at(spec, {"completions"}) <= 1 &&
+          kube::integer_at(spec, {"parallelism"}) <= 1);
+}
+
+void warn_of_second_copy(const std::string& since) {
+  log(LogLevel::kWarn,
+      "a pod that replaces this one would start the job a second time, since {}; pass a --job-name "
+      "that is the same for both pods",
+      since);
+}
+
+// When the first process started, in clock ticks since the node's boot. In /proc/PID/stat, that is
+// the twentieth word after the command's name.
 std::string container_start() {
   constexpr int kStartTimeWord = 20;
   const std::string stat = kube::read_mounted_file("/proc/1/stat");
@@ -59,26 +78,35 @@ std::string container_start() {
   return word;
 }
 
+// It differs for each run of the container. The first process is not the container's own in a pod
+// that shares its processes, but each run has a new root file system, which is the first mount.
+std::string container_run() {
+  constexpr std::size_t kLength = 16;
+  const std::string mounts = kube::read_mounted_file("/proc/self/mountinfo");
+  return sha256(container_start() + mounts.substr(0, mounts.find('\n'))).substr(0, kLength);
+}
+
 }  // namespace
 
 std::optional<BatchPod> BatchPod::find(const Remote& remote) {
   const Json claims = own_token_claims();
   const std::string name = text_at(claims, {"pod", "name"});
   if (name.empty()) return std::nullopt;
-  Json pod;
+  const std::string name_space = text_at(claims, {"namespace"});
   try {
-    pod = remote.api().get(kube::pods_in(text_at(claims, {"namespace"})).path_of(name));
+    const Json pod = remote.api().get(kube::pods_in(name_space).path_of(name));
+    // The command may work on another cluster than the one that it runs in.
+    const bool is_own = text_at(pod, {"metadata", "uid"}) == text_at(claims, {"pod", "uid"});
+    const std::string owner = is_own ? batch_job_of(pod) : "";
+    if (owner.empty()) return std::nullopt;
+    const std::string path = fmt::format("/apis/batch/v1/namespaces/{}/jobs/{}", name_space, owner);
+    if (has_known_work(remote.api().get(path))) return BatchPod(remote, pod);
+    warn_of_second_copy("its Job has several completions and no indexes");
   } catch (const kube::ApiError& error) {
     if (error.status() != kube::kForbidden) throw;
-    log(LogLevel::kWarn,
-        "this command may not get its own pod, {}, so a pod that replaces it would start the job "
-        "a second time; allow that, or pass --job-name",
-        name);
+    warn_of_second_copy("this command may not get its own pod and that pod's Job");
   }
-  // The command may work on another cluster than the one that it runs in.
-  const bool is_own = text_at(pod, {"metadata", "uid"}) == text_at(claims, {"pod", "uid"});
-  if (!is_own || !belongs_to_batch_job(pod)) return std::nullopt;
-  return BatchPod(remote, pod);
+  return std::nullopt;
 }
 
 BatchPod::BatchPod(const Remote& remote, const Json& pod)
@@ -87,7 +115,7 @@ BatchPod::BatchPod(const Remote& remote, const Json& pod)
       name_(text_at(pod, {"metadata", "name"})),
       work_(kube::controller_of(pod) + "/" +
             text_at(pod, {"metadata", "annotations", "batch.kubernetes.io/job-completion-index"})),
-      container_run_(container_start()) {}
+      container_run_(container_run()) {}
 
 SubmittedJob BatchPod::create_or_take_over(const JobRequest& request) const {
   Json job = request.job;
@@ -109,8 +137,9 @@ SubmittedJob BatchPod::create_or_take_over(const JobRequest& request) const {
     for (const auto& [created, object] : by_age) {
       const kube::IskraJob earlier = kube::IskraJob::from(object);
       taken_names.insert(earlier.name);
-      // A failure is what the Job's own backoffLimit is for, so it is tried again.
-      if (earlier.deleting || earlier.status.phase == kube::JobPhase::kFailed) continue;
+      // A job that has ended runs again, like the rest of the pod's script, which may have removed
+      // its output by now.
+      if (earlier.deleting || earlier.status.finished()) continue;
       if (is_cut_off(text_at(object, {"metadata", "annotations", kSubmitterAnnotation})) &&
           claim(earlier.uid)) {
         return {.job = object, .has_heir = true};
@@ -123,8 +152,7 @@ SubmittedJob BatchPod::create_or_take_over(const JobRequest& request) const {
   }
 }
 
-// A pod that still runs, or has succeeded, is another of the Job's completions, and its job is its
-// own. Kubernetes replaces only a pod that has failed or is being deleted.
+// Kubernetes replaces only a pod that has failed or is being deleted.
 bool BatchPod::is_cut_off(const std::string& submitter) const {
   const std::string name = submitter.substr(0, submitter.find('/'));
   if (name == name_) return submitter != name_ + "/" + container_run_;

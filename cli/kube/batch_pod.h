@@ -4,7 +4,7 @@
 //
 // A submission's *key* is a hash of the Job's uid, the pod's completion index and the IskraJob's
 // spec. It is a label of the IskraJob, and an annotation names the *submitter*: the pod, and which
-// run of its container. A command takes over a job that has its key, has not failed, and whose
+// run of its container. A command takes over a job that has its key, has not ended, and whose
 // submitter has been cut off. Otherwise it creates a job, whose name comes from the key and a
 // count. So of two pods that both find nothing, only one can create it, and the other looks again.
 #pragma once
@@ -18,11 +18,11 @@ namespace iskra::detail {
 
 class BatchPod {
  public:
-  // Returns nothing unless this process runs in a pod of a Job in the cluster of `remote`, and may
-  // read that pod. `remote` must outlive the result.
+  // Returns nothing unless this process runs in a pod of a Job in the cluster of `remote`, may
+  // read both, and can tell which piece of the Job's work the pod does. `remote` must outlive the
+  // result.
   static std::optional<BatchPod> find(const Remote& remote);
 
-  // The job that is taken over may be Complete already.
   [[nodiscard]] SubmittedJob create_or_take_over(const JobRequest& request) const;
 
  private:

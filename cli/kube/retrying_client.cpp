@@ -5,6 +5,7 @@
 
 #include "cli/kube/terminal.h"
 #include "core/base/log.h"
+#include "core/os/signals.h"
 #include "kube/api_client.h"
 #include "kube/time.h"
 
@@ -20,6 +21,7 @@ constexpr int kMostThrottledRetries = 10;
 // Requests that run into their timeouts are not repeated beyond this.
 constexpr auto kUnansweredLimit = 30s;
 constexpr std::chrono::milliseconds kLongestPause = 1min;
+constexpr auto kSignalPeriod = 100ms;
 
 int retries_for(int status) {
   if (status == kTooManyRequests) return kMostThrottledRetries;
@@ -50,7 +52,7 @@ class RetryingClient final : public HttpClient {
         if (has_delivered || tries > kMostRetries || Clock::now() > deadline) throw;
         pause(request, tries, error);
       }
-      if (request.stop.stop_requested()) throw IoError("stopped");
+      if (request.stop.stop_requested() || told_to_end()) throw IoError("stopped");
     }
   }
 
@@ -59,8 +61,10 @@ class RetryingClient final : public HttpClient {
     if (request.stop.stop_requested()) return;
     log(LogLevel::kDebug, "trying {} {} again: {}", request.method, request.target,
         printable(error.what()));
-    kube::pause_until(Clock::now() + std::min(kube::retry_delay(tries, error), kLongestPause),
-                      request.stop);
+    const auto end = Clock::now() + std::min(kube::retry_delay(tries, error), kLongestPause);
+    // A signal's handler can wake no thread, so the pause looks for one now and then.
+    while (Clock::now() < end && !request.stop.stop_requested() && !told_to_end())
+      kube::pause_until(std::min(end, Clock::now() + kSignalPeriod), request.stop);
   }
 
   std::shared_ptr<HttpClient> client_;

@@ -12,6 +12,7 @@
 #include "cli/kube/terminal.h"
 #include "core/base/log.h"
 #include "kube/http_status.h"
+#include "kube/objects.h"
 
 namespace iskra::detail {
 namespace {
@@ -26,7 +27,8 @@ constexpr auto kProbeTimeout = 5s;
 // How long an upload may fail before the command gives up. It is shorter than the launcher's own
 // timeout (launcher/upload_server.cpp), so that the user is told why the program does not arrive.
 constexpr auto kUploadTimeout = 45s;
-// How long the port of another command's job may be closed before its program is taken to run.
+// How long the launcher's port must be closed, in a pod that still runs, before the program is
+// taken to have arrived. By then the kubelet has reported a launcher that has died.
 constexpr auto kClosedPortTimeout = 15s;
 // A launcher that has only just started does not listen yet, which is no reason to change routes.
 constexpr auto kProxyDelay = 2s;
@@ -45,13 +47,13 @@ class Upload {
       : remote_(remote),
         bundle_(bundle),
         pod_(std::move(pod)),
-        closed_port_timeout_(may_have_arrived ? kClosedPortTimeout : kUploadTimeout) {}
+        may_have_arrived_(may_have_arrived) {}
 
   [[nodiscard]] const std::string& pod() const { return pod_; }
 
   // Makes one request, and pauses if it fails. Returns whether the upload is over.
   bool step(const JobView& job) {
-    if (is_refused_) {
+    if (is_over_) {
       job.wait();
       return false;
     }
@@ -97,21 +99,23 @@ class Upload {
   // Returns whether the upload is over, and throws if it has failed for good.
   bool handle_failure(const IoError& error, const JobView& job) {
     // The launcher answers 422 if the program cannot run in its pod.
-    is_refused_ = kube::is_status(error, kube::kUnprocessable);
-    if (is_refused_) return false;
+    is_over_ = kube::is_status(error, kube::kUnprocessable);
+    if (is_over_) return false;
     if (kube::is_status(error, kube::kUnauthorized)) remote_.login().tokens->invalidate();
     const auto silence = Clock::now() - answered_at_;
     if (route_ == Route::kForwardedPort) {
       forward_error_ = error.what();
       is_port_closed_ = dynamic_cast<const PortClosed*>(&error) != nullptr;
       is_forward_denied_ = is_denial(error);
-      // The launcher listens until it has every piece, whoever has sent the last.
-      if (is_port_closed_ && has_answered_) return true;
     } else {
       proxy_error_ = error.what();
       if (is_forward_denied_ && is_denial(error)) give_up();
     }
-    if (is_port_closed_ && !has_answered_ && silence > closed_port_timeout_) {
+    // The launcher listens until it has every piece, whoever has sent the last.
+    if (is_port_closed_ && (has_answered_ || may_have_arrived_) && silence > kClosedPortTimeout) {
+      const kube::Json pod = remote_.api().get(kube::pods_in(remote_.name_space()).path_of(pod_));
+      is_over_ = !kube::Pod::from(pod).running;
+      if (is_over_) return false;
       log(LogLevel::kWarn,
           "no launcher answers on port {} of the driver's pod, so the program is taken to have "
           "arrived already{}",
@@ -139,7 +143,7 @@ class Upload {
   const Remote& remote_;
   const BundleSource& bundle_;
   const std::string pod_;
-  const std::chrono::seconds closed_port_timeout_;
+  const bool may_have_arrived_;
 
   // The routes take turns until the launcher has answered on one, which is then kept.
   Route route_ = Route::kForwardedPort;
@@ -148,8 +152,8 @@ class Upload {
   Clock::time_point answered_at_ = Clock::now();  // Before any answer, when the upload began.
   std::optional<std::string> wanted_;  // The SHA-256 of the piece to send next, if it is known.
   std::size_t sent_ = 0;
-  bool is_refused_ =
-      false;  // The launcher has refused the program, so the job will fail and say why.
+  // The launcher has refused the program or has died, so the job will fail or get another pod.
+  bool is_over_ = false;
 
   // How the last request on each route has failed.
   std::string forward_error_;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <thread>
 
 #include "cli/kube/commands.h"
 #include "cli/kube/job_watch.h"
@@ -26,6 +28,19 @@ absl::Duration parse_timeout(const std::optional<std::string>& given) {
   throw UsageError("--timeout takes a duration such as 90s, 30m or 1h30m, not " + quote(*given));
 }
 
+// A server that throttles can keep a request for minutes. Even a timeout of zero allows for a look.
+kube::Json get_job_within(const Remote& remote, const std::string& name, absl::Duration limit) {
+  const auto patience = std::clamp(limit, absl::Seconds(10), absl::Hours(1));
+  const auto deadline = std::chrono::steady_clock::now() + absl::ToChronoMilliseconds(patience);
+  const std::jthread watchdog([&](const std::stop_token& done) {
+    kube::pause_until(deadline, done);
+    if (done.stop_requested()) return;
+    print_error("the API server has not answered in time");
+    std::_Exit(kTimedOut);
+  });
+  return remote.get_job(name);
+}
+
 }  // namespace
 
 int wait_for_job(const Remote& remote, const std::string& name,
@@ -35,7 +50,7 @@ int wait_for_job(const Remote& remote, const std::string& name,
   // A container's first process ignores every signal for which it has no handler.
   TerminationSignals signals;
   signals.on_signal([](int /*signal*/) {});
-  JobWatch watch(remote, remote.get_job(name));
+  JobWatch watch(remote, get_job_within(remote, name, limit));
   for (;;) {
     const JobView job = watch.now();
     if (job.ended()) return report_end(job);

@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import signal
 import socket
 import ssl
 import subprocess
 import tempfile
+import threading
 import time
 import unittest
 from datetime import UTC, datetime
@@ -104,6 +106,16 @@ class Wait(WithServer):
         self.put_job("j", phase="Failed", exitCode=9)
         self.ends(waiting, 9)
         self.assertEqual(faults, [])
+
+    def test_a_server_that_throttles_holds_up_neither_a_timeout_nor_a_signal(self) -> None:
+        asked = threading.Event()
+        self.server.retry_after = 60
+        self.server.fault_for = lambda _: asked.set() or 429
+        submitting = self.start(*SUBMIT, "program")
+        self.assertTrue(asked.wait(120))
+        submitting.terminate()
+        self.ends(submitting, -signal.SIGTERM)
+        self.ends(self.start("wait", "j", "--timeout=1s"), 124)
 
     def test_a_later_job_of_the_same_name_is_not_the_one(self) -> None:
         job = self.put_job("j", phase="Running")

@@ -36,6 +36,7 @@ from harness import (
     operator_stopped,
     pods,
     quick,
+    quota,
     thorough,
     wait_until,
 )
@@ -62,10 +63,12 @@ def manifest_in_docs(kind: str) -> Object:
 class BatchJob:
     """A run of the CronJob of the docs, with a script in place of its command if one is given."""
 
-    def __init__(self, name: str, script: str = "", *args: str, **spec: object) -> None:
+    def __init__(
+        self, name: str, script: str = "", *args: str, pod: Object | None = None, **spec: object
+    ) -> None:
         self.name = name
         template = manifest_in_docs("CronJob")["spec"]["jobTemplate"]["spec"]["template"]
-        template["spec"]["restartPolicy"] = spec.pop("restartPolicy", "Never")
+        template["spec"].update(pod or {})
         (container,) = template["spec"]["containers"]
         if script:
             container["command"] = ["sh", "-ec", script, *(a.replace("$", "$$") for a in args)]
@@ -136,7 +139,8 @@ def wait_and_a_second_submission_outlast_a_suspension() -> None:
     with Iskra("wait", "paused") as waiting:
         Job("paused").patch(suspend=True)
         wait_until("it sees that", lambda: "Suspended" in waiting.err)
-        submit("cluster", "paused", *words).ends(saying="attached")
+        with quota("one-job", "count/iskrajobs.iskra.dev=1"):
+            submit("cluster", "paused", *words).ends(saying="attached")
         Iskra("wait", "--timeout=1s", "paused").ends(124)
         (folder / "code").write_text("0")
         Job("paused").patch(suspend=False)
@@ -207,35 +211,34 @@ def a_cron_jobs_replaced_pod_takes_over_its_job() -> None:
 
 
 @thorough
-def a_batch_jobs_script_continues_where_its_pod_was_cut_off() -> None:
+def a_batch_jobs_next_pod_repeats_what_has_ended_and_takes_over_what_runs() -> None:
     folder = lake_folder("steps")
-    script = f'{SUBMIT} sh -c :; {SUBMIT} sh -c :; {SUBMIT} {VOLUME} sh -c "$0" "$1"'
+    script = f'{SUBMIT} sh -c :; {SUBMIT} {VOLUME} sh -c "$0" "$1"'
     with BatchJob("steps", script, HELD, str(folder)) as batch:
-        batch.wait_for_line("created the job", 3)
+        batch.wait_for_line("created the job", 2)
         kubectl("delete", "pod", *batch.pods(), "--grace-period=1")
-        batch.wait_for_line("attached to the job", 3)
+        batch.wait_for_line("attached to the job")
         assert len(job_names()) == 3, job_names()
-        # The job's failure fails the pod, and the next pod runs that step again.
-        (folder / "code").write_text("3")
-        batch.wait_for_line("failed (DriverError)")
         (folder / "code").write_text("0")
         batch.wait_for_success()
-    assert len(job_names()) == 4, job_names()
+    assert len(list(folder.glob("ran-*"))) == 1
 
 
 @thorough
 def a_batch_jobs_completions_are_separate_and_a_restarted_container_attaches() -> None:
-    with BatchJob("thrice", f"{SUBMIT} sh -c :", completions=3, parallelism=2) as batch:
-        batch.wait_for_success()
-    assert len(job_names()) == 3, job_names()
+    forever = f"{SUBMIT} --no-wait sleep infinity"
+    for mode in ("NonIndexed", "Indexed"):
+        with BatchJob(mode.lower(), forever, completions=2, completionMode=mode) as batch:
+            batch.wait_for_success()
+            assert ("several completions" in batch.log()) == (mode == "NonIndexed")
+    assert len(job_names()) == 4, job_names()
 
-    script = (
-        f"{SUBMIT} --no-wait sh -c :; [ -e /dev/shm/again ] || {{ : >/dev/shm/again; exit 1; }}"
-    )
-    with BatchJob("restarted", script, restartPolicy="OnFailure") as batch:
+    script = f"{forever}; [ -e /dev/shm/again ] || {{ : >/dev/shm/again; exit 1; }}"
+    pod = {"restartPolicy": "OnFailure", "shareProcessNamespace": True}
+    with BatchJob("restarted", script, pod=pod) as batch:
         batch.wait_for_success()
         assert "attached to the job" in batch.log()
-    assert len(job_names()) == 4, job_names()
+    assert len(job_names()) == 5, job_names()
 
 
 def run_script(text: str, *args: str) -> str:
