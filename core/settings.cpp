@@ -2,7 +2,6 @@
 #include "core/settings.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/numbers.h>
 #include <iskra/error.h>
 #include <iskra/text.h>
 
@@ -314,9 +313,6 @@ Settings::Settings(Conf given)
     : conf(std::move(given)), master(parse_master(conf.get("iskra.master").value_or("local[*]"))) {
   local_dir = environment_variable("TMPDIR");
   if (local_dir.empty()) local_dir = "/tmp";
-  // The operator gives its defaults in variables, which a driver of an earlier release ignores.
-  resume_dir = environment_variable("ISKRA_RESUME_DIR");
-  (void)absl::SimpleAtoi(environment_variable("ISKRA_METRICS_PORT"), &metrics_port);
   if (master.kind == Master::Kind::kLocal) task_attempts = master.task_attempts;
   compress = master.kind == Master::Kind::kKubernetes;
   for (const auto& [key, value] : conf.get_all()) {

@@ -7,20 +7,26 @@
 #include "core/settings.h"
 
 namespace iskra::detail {
+namespace {
 
-Conf conf_from_environment() {
-  Conf conf;
-  const std::string json = environment_variable(kConfVariable);
-  if (json.empty()) return conf;
+void read_variable(const char* name, Conf& conf) {
+  const std::string json = environment_variable(name);
+  if (json.empty()) return;
   try {
     for (const auto& [key, value] :
          nlohmann::json::parse(json).get<std::map<std::string, std::string>>()) {
       conf.set(key, value);
     }
   } catch (const nlohmann::json::exception& error) {
-    throw ConfigError(
-        fmt::format("{} must be a JSON object of strings: {}", kConfVariable, error.what()));
+    throw ConfigError(fmt::format("{} must be a JSON object of strings: {}", name, error.what()));
   }
+}
+
+}  // namespace
+
+Conf conf_from_environment() {
+  Conf conf;
+  for (const char* name : {kDefaultConfVariable, kConfVariable}) read_variable(name, conf);
   return conf;
 }
 

@@ -22,11 +22,7 @@ inline constexpr const char* kJobFileVariable = "ISKRA_JOB_FILE";
 inline constexpr const char* kTerminationFileVariable = "ISKRA_TERMINATION_FILE";
 inline constexpr const char* kPodIpVariable = "ISKRA_POD_IP";
 inline constexpr const char* kNodeNameVariable = "ISKRA_NODE_NAME";
-// The default of iskra.resume.dir. It is not in ISKRA_CONF, since a driver refuses unknown
-// settings.
-inline constexpr const char* kResumeDirVariable = "ISKRA_RESUME_DIR";
-// Likewise the default of iskra.metrics.port, and the name of that port in the driver's pod.
-inline constexpr const char* kMetricsPortVariable = "ISKRA_METRICS_PORT";
+// The name of the driver's port for metrics.
 inline constexpr const char* kMetricsPortName = "metrics";
 
 // In a run of an IskraCronJob: the time that the run is for, as RFC 3339 in the schedule's zone.
@@ -49,7 +45,11 @@ inline constexpr const char* kJobUidLabel = "iskra.dev/job-uid";
 inline constexpr const char* kRoleLabel = "iskra.dev/role";
 inline constexpr const char* kExecutorIdLabel = "iskra.dev/executor-id";
 inline constexpr const char* kAttemptLabel = "iskra.dev/attempt";
+// The first digit of the job's uid, by which the admission policy narrows its search for a driver.
+inline constexpr const char* kShardLabel = "iskra.dev/shard";
 inline constexpr const char* kJobFileAnnotation = "iskra.dev/job-file";
+// What the admission policy lets the driver give to an executor, one fact on each line.
+inline constexpr const char* kGrantsAnnotation = "iskra.dev/executor-grants";
 inline constexpr const char* kProgressAnnotation = "iskra.dev/progress";
 // A driver sets the first of these to "true" if its saves are safe to retry, and the second before
 // it starts work that is not, such as a foreach. Neither is ever removed.

@@ -14,12 +14,6 @@ namespace {
 constexpr std::array<std::string_view, 6> kPhaseNames{"",         "Pending", "Running",
                                                       "Complete", "Failed",  "Suspended"};
 
-std::map<std::string, std::string> texts_in(const Json& object) {
-  std::map<std::string, std::string> texts;
-  for (const auto& entry : object.items()) texts[entry.key()] = text_at(entry.value(), {});
-  return texts;
-}
-
 JobSpec read_spec(const Json& spec) {
   using std::chrono::seconds;
   JobSpec result{.image = text_at(spec, {"image"}),
@@ -85,6 +79,7 @@ JobStatus read_status(const Json& status) {
                    .restartable = field(status, {"restartable"}) == true,
                    .event_log = text_at(status, {"eventLog"}),
                    .last_progress_time = text_at(status, {"lastProgressTime"}),
+                   .waiting_since = text_at(status, {"waitingSince"}),
                    .priority = integer_at(status, {"priority"})};
   if (const Json& counts = field(status, {"executors"}); counts.is_object()) {
     result.executors = {integer_at(counts, {"pending"}), integer_at(counts, {"running"})};
@@ -100,6 +95,13 @@ JobStatus read_status(const Json& status) {
 }
 
 }  // namespace
+
+std::optional<std::string> JobSpec::setting(const std::string& name) const {
+  for (const auto* settings : {&conf, &default_conf}) {
+    if (const auto found = settings->find(name); found != settings->end()) return found->second;
+  }
+  return std::nullopt;
+}
 
 std::string_view name_of(JobPhase phase) { return kPhaseNames.at(static_cast<std::size_t>(phase)); }
 
@@ -127,6 +129,7 @@ Json JobStatus::to_json() const {
   set("completionTime", completion_time);
   set("eventLog", event_log);
   set("lastProgressTime", last_progress_time);
+  set("waitingSince", waiting_since);
   if (attempts > 0) status["attempts"] = attempts;
   if (failures > 0) status["failures"] = failures;
   if (priority != 0) status["priority"] = priority;

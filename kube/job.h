@@ -46,16 +46,15 @@ struct JobSpec {
   std::optional<std::chrono::seconds> active_deadline;
   std::optional<std::chrono::seconds> start_deadline;
   std::optional<std::chrono::seconds> time_to_live;
+  // The installation's settings that `conf` does not have. The operator fills this in.
+  std::map<std::string, std::string> default_conf{};
 
   [[nodiscard]] bool is_python() const {
     return !script.empty() || program == kPythonProgram || program.ends_with(".py");
   }
 
-  // The job's own iskra.resume.dir, or nothing if it leaves that to the default. Empty means none.
-  [[nodiscard]] std::optional<std::string> resume_dir() const {
-    const auto found = conf.find("iskra.resume.dir");
-    return found == conf.end() ? std::nullopt : std::optional(found->second);
-  }
+  // The value in `conf`, or else in `default_conf`.
+  [[nodiscard]] std::optional<std::string> setting(const std::string& name) const;
 };
 
 // A job is kNew until an operator first writes its status.
@@ -117,6 +116,7 @@ struct JobStatus {
   // The folder with the event log and the logs of the last driver that has reported one.
   std::string event_log{};
   std::string last_progress_time{};  // When the phase or the number of finished tasks last changed.
+  std::string waiting_since{};       // When the wait began that spec.startDeadlineSeconds bounds.
   int priority = 0;                  // That of the driver's pod, from its PriorityClass.
 
   [[nodiscard]] bool finished() const {

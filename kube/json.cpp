@@ -3,6 +3,12 @@
 
 namespace iskra::detail::kube {
 
+std::map<std::string, std::string> texts_in(const Json& object) {
+  std::map<std::string, std::string> texts;
+  for (const auto& entry : object.items()) texts[entry.key()] = text_at(entry.value(), {});
+  return texts;
+}
+
 Json parse_json(std::string_view text) { return Json::parse(text.begin(), text.end()); }
 
 Json parse_or_discard(std::string_view text) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -38,6 +39,15 @@ Integer integer_at(const Json& root, JsonPath path) {
   return value.is_number_integer() ? value.get<Integer>() : 0;
 }
 
+// Returns the first element of `list` whose field `key` equals `value`, or null.
+inline const Json& element(const Json& list, const char* key, const std::string& value) {
+  static const Json null;
+  for (const Json& entry : list) {
+    if (text_at(entry, {key}) == value) return entry;
+  }
+  return null;
+}
+
 // Returns the integer at `name` as a Value, or nothing if it is missing or of another type.
 template <class Value>
 std::optional<Value> optional_at(const Json& object, const char* name) {
@@ -47,6 +57,9 @@ std::optional<Value> optional_at(const Json& object, const char* name) {
 
 // Parsing and printing are not inline, because they add seconds to the compilation of each file
 // that instantiates them.
+
+// Returns the fields of an object of strings, such as an object's labels.
+std::map<std::string, std::string> texts_in(const Json& object);
 
 // Parses `text`. Throws Json::exception if it is not JSON.
 Json parse_json(std::string_view text);

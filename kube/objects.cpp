@@ -9,18 +9,10 @@
 
 #include "core/os/signals.h"
 #include "kube/programs.h"
+#include "kube/quantity.h"
 
 namespace iskra::detail::kube {
 namespace {
-
-// Returns the first element of `list` whose field `key` equals `value`, or null.
-const Json& element(const Json& list, const char* key, const std::string& value) {
-  static const Json null;
-  for (const Json& entry : list) {
-    if (text_at(entry, {key}) == value) return entry;
-  }
-  return null;
-}
 
 Cause cause_in(const Json& object) {
   std::string message = bounded_message(text_at(object, {"message"}));
@@ -108,6 +100,17 @@ void read_metadata(const Json& metadata, Pod& pod) {
   pod.has_side_effects = text_at(metadata, {"annotations", kSideEffectsAnnotation}) == "true";
 }
 
+std::map<std::string, double> quota_use_of(const Json& spec) {
+  std::map<std::string, double> use;
+  for (const Json& container : field(spec, {"containers"})) {
+    for (const char* kind : {"requests", "limits"}) {
+      for (const auto& entry : field(container, {"resources", kind}).items())
+        use[fmt::format("{}.{}", kind, entry.key())] += amount_of(entry.value());
+    }
+  }
+  return use;
+}
+
 void read_status(const Json& status, Pod& pod) {
   const Json& containers = field(status, {"containerStatuses"});
   const Json& state = field(element(containers, "name", pod.role), {"state"});
@@ -150,6 +153,8 @@ Pod Pod::from(const Json& object) {
   read_status(field(object, {"status"}), pod);
   pod.stopping = integer_at(object, {"spec", "activeDeadlineSeconds"}) == 1;
   pod.priority = integer_at(object, {"spec", "priority"});
+  if (pod.role == kDriverRole && !pod.terminal)
+    pod.quota_use = quota_use_of(field(object, {"spec"}));
   const Json& main = element(field(object, {"spec", "containers"}), "name", pod.role);
   pod.memory_limit = text_at(main, {"resources", "limits", "memory"});
   return pod;
@@ -192,7 +197,6 @@ ClientLease ClientLease::from(const Json& object) {
           .job = text_at(metadata, {"labels", kJobUidLabel}),
           .owner = controller_of(object),
           .renewal = text_at(object, {"spec", "renewTime"}),
-          .created = parse_time(text_at(metadata, {"creationTimestamp"})),
           .progress = JobProgress::from(annotation(metadata, kProgressAnnotation)),
           .outcome = JobOutcome::from(annotation(metadata, kOutcomeAnnotation))};
 }

@@ -1,6 +1,7 @@
 // The parts of a job's pods and Lease that Iskra uses, as plain values.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -58,6 +59,8 @@ struct Pod {
   bool is_restartable = false;
   bool has_side_effects = false;
   int priority = 0;
+  // What a driver takes of a quota, by names such as requests.cpu and limits.memory.
+  std::map<std::string, double> quota_use{};
 
   static Pod from(const Json& object);
   // The key under which a WatchCache files the pod.
@@ -82,7 +85,6 @@ struct ClientLease {
   std::string job;      // The job's uid, from the Lease's label.
   std::string owner;    // The uid of the Lease's controller.
   std::string renewal;  // spec.renewTime, by the client's clock. It is empty until first renewed.
-  Time created;
   std::optional<JobProgress> progress;
   std::optional<JobOutcome> outcome;
 

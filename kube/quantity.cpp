@@ -21,6 +21,10 @@ double value_of_quantity(std::string_view text) {
   return value * std::pow(unit.ends_with('i') ? 1024 : 1000, power + 1);
 }
 
+double amount_of(const Json& quantity) {
+  return quantity.is_number() ? quantity.get<double>() : value_of_quantity(text_at(quantity, {}));
+}
+
 std::optional<std::string> quantity_of_size(std::string size) {
   absl::AsciiStrToUpper(&size);
   const std::size_t digits = std::min(size.find_first_not_of("0123456789"), size.size());

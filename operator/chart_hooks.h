@@ -10,11 +10,18 @@
 
 namespace iskra::detail::kube {
 
-// For `helm uninstall`: deletes every job in the namespaces, and waits until the jobs are gone and
-// none of their pods has the outcome finalizer. It removes the finalizers itself, so it works
-// without a running operator. An empty name stands for all namespaces.
-void delete_all_jobs(const ApiClient& api, const std::vector<std::string>& namespaces,
-                     std::chrono::seconds timeout);
+struct Uninstall {
+  std::vector<std::string> namespaces;  // An empty name stands for all.
+  std::string deployment;               // The API path of the operator's Deployment.
+  bool deletes_running = false;
+};
+
+// For `helm uninstall`: throws if a job is pending or running, or with `deletes_running` deletes
+// such jobs. It stops the operator, so that no schedule or queue starts another job meanwhile. It
+// then removes what nothing would remove later: drivers' finalizers, and the Workloads of waiting
+// jobs, which would be admitted and hold quota.
+void prepare_uninstall(const ApiClient& api, const Uninstall& uninstall,
+                       std::chrono::seconds timeout);
 
 // For `helm test`: waits until the job is Complete.
 void await_job(const ApiClient& api, const std::string& name_space, const std::string& name,

@@ -22,12 +22,16 @@ constexpr auto kWaitForCaches = 100ms;
 }  // namespace
 
 Controller::Controller(const ApiClient& api, const std::vector<std::string>& namespaces,
-                       JobDefaults defaults, Metrics& metrics)
+                       const JobDefaults& defaults, Metrics& metrics)
     : api_(api),
       metrics_(metrics),
-      launcher_(api, std::move(defaults)),
+      launcher_(api, defaults),
+      kueue_(api),
       events_(api),
-      observer_(api, namespaces, [this](const std::string& uid) { queue_.add(uid); }) {
+      observer_(api, namespaces, defaults.layers,
+                {.on_job = [this](const std::string& uid) { queue_.add(uid); },
+                 .on_schedule = [this](const std::string& uid) { schedule_queue_.add(uid); }}),
+      schedules_(api, schedule_queue_, observer_, events_, metrics) {
   for (int i = 0; i < kWorkers; ++i) {
     workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
@@ -91,13 +95,14 @@ void Controller::reconcile_and_perform(const ReconcileContext& context) {
   }
 }
 
-void Controller::perform(const Launch& action, const ReconcileContext& context) {
+void Controller::create_or_report(const std::function<void()>& create,
+                                  const ReconcileContext& context) {
   // Writing a refusal into the status triggers another reconciliation at once, which must not cut
   // the backoff short.
   const auto pause = context.state.launch_at - Clock::now();
   if (pause > 0s) return queue_.retry(context.uid, std::chrono::ceil<milliseconds>(pause));
   try {
-    launcher_.launch(*context.observed.job, action.attempt);
+    create();
     context.state.refusals = 0;
   } catch (const LaunchError& error) {
     context.state.launch_at = Clock::now() + retry_delay(++context.state.refusals, error);
@@ -108,6 +113,23 @@ void Controller::perform(const Launch& action, const ReconcileContext& context) 
     reconcile_and_perform(refused);
     if (error.refusal().kind != Refusal::Kind::kPermanent) throw;
   }
+}
+
+void Controller::perform(const Launch& action, const ReconcileContext& context) {
+  create_or_report(
+      [&] { launcher_.launch(*context.observed.job, action.attempt, action.is_queued); }, context);
+}
+
+void Controller::perform(const Enqueue& /*action*/, const ReconcileContext& context) {
+  create_or_report([&] { launcher_.enqueue(*context.observed.job); }, context);
+}
+
+void Controller::perform(const Dequeue& /*action*/, const ReconcileContext& context) {
+  kueue_.remove(*context.observed.job);
+}
+
+void Controller::perform(const ReportToQueue& action, const ReconcileContext& context) {
+  kueue_.report(*context.observed.job, action.report, context.observed.now);
 }
 
 void Controller::perform(const Confirm& /*action*/, const ReconcileContext& context) {
@@ -153,9 +175,7 @@ void Controller::perform(const ChangePod& action, const ReconcileContext& /*cont
 }
 
 void Controller::perform(const RequeueAt& action, const ReconcileContext& context) {
-  // A long wait is cut into pieces, in case the clock is set meanwhile.
-  const auto wait = std::chrono::ceil<milliseconds>(action.at - std::chrono::system_clock::now());
-  queue_.add(context.uid, std::clamp<milliseconds>(wait, 0ms, 10min));
+  queue_.add_at(context.uid, action.at);
 }
 
 void remove_outcome_finalizer(const ApiClient& api, const std::string& name_space,

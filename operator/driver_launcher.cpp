@@ -43,28 +43,72 @@ Json pod_review(const std::string& name_space, const std::string& user) {
           {"spec", {{"user", user}, {"groups", groups}, {"resourceAttributes", action}}}};
 }
 
+// Adds the resources for which a quota's refusal demands a limit, as in "failed quota: team: must
+// specify limits.cpu for: driver; limits.memory for: driver". Returns whether any was new.
+bool add_required_limits(std::string_view refusal, std::set<std::string>& required) {
+  const std::size_t start = refusal.find("must specify ");
+  if (start == std::string_view::npos) return false;
+  const std::size_t before = required.size();
+  for (const std::string name : {"cpu", "memory"}) {
+    if (refusal.find("limits." + name, start) != std::string_view::npos) required.insert(name);
+  }
+  return required.size() > before;
+}
+
+// Runs `create`, and turns whatever it throws for a refusal into a LaunchError.
+template <class Create>
+void classifying_refusals(const Create& create) {
+  try {
+    create();
+  } catch (const LaunchError&) {
+    throw;
+  } catch (const ApiError& error) {
+    throw LaunchError(error, is_final(error) ? Kind::kPermanent : Kind::kTransient);
+  } catch (const ConfigError& error) {
+    throw LaunchError({kUnprocessable, error.what()}, Kind::kPermanent);
+  } catch (const Json::exception& error) {
+    const std::string message =
+        fmt::format("a pod template has a value of the wrong type: {}", error.what());
+    throw LaunchError({kUnprocessable, message}, Kind::kPermanent);
+  }
+}
+
 }  // namespace
 
 DriverLauncher::DriverLauncher(ApiClient api, JobDefaults defaults)
     : api_(std::move(api)), defaults_(std::move(defaults)) {}
 
-void DriverLauncher::launch(const IskraJob& job, int attempt) {
-  try {
-    if (job.spec.client_mode) {
-      return create_owned(job, leases_in(job.name_space), client_lease(job, defaults_));
+void DriverLauncher::launch(const IskraJob& job, int attempt, bool is_queued) {
+  classifying_refusals([&] {
+    PodAdditions additions;
+    if (is_queued) {
+      std::optional<Json> placement = kueue_.placement_for(job, defaults_);
+      if (!placement) return;
+      additions.placement = std::move(*placement);
     }
-    const Json pod = driver_pod(job, defaults_, attempt);
-    require_role(job, text_at(pod, {"spec", "serviceAccountName"}));
-    api_.create(secrets_in(job.name_space), job_secret(job, random_secret()));
-    create_owned(job, pods_in(job.name_space), pod);
-  } catch (const LaunchError&) {
-    throw;
-  } catch (const ApiError& error) {
-    throw LaunchError(error, is_final(error) ? Kind::kPermanent : Kind::kTransient);
-  } catch (const Json::exception& error) {
-    const std::string message =
-        fmt::format("a pod template has a value of the wrong type: {}", error.what());
-    throw LaunchError({kUnprocessable, message}, Kind::kPermanent);
+    if (job.spec.client_mode) {
+      create_owned(job, leases_in(job.name_space), client_lease(job, defaults_, additions));
+    } else {
+      create_driver(job, attempt, std::move(additions));
+    }
+  });
+}
+
+void DriverLauncher::enqueue(const IskraJob& job) {
+  classifying_refusals(
+      [&] { create_owned(job, workloads_in(job.name_space), kueue_.request_for(job, defaults_)); });
+}
+
+void DriverLauncher::create_driver(const IskraJob& job, int attempt, PodAdditions additions) {
+  Json pod = driver_pod(job, defaults_, attempt, additions);
+  require_role(job, text_at(pod, {"spec", "serviceAccountName"}));
+  api_.create(secrets_in(job.name_space), job_secret(job, random_secret()));
+  for (;; pod = driver_pod(job, defaults_, attempt, additions)) {
+    try {
+      return create_owned(job, pods_in(job.name_space), pod);
+    } catch (const ApiError& error) {
+      if (!add_required_limits(error.what(), additions.required_limits)) throw;
+    }
   }
 }
 

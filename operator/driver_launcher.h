@@ -1,5 +1,6 @@
 // Creates the objects that start an attempt: the job's Secret and the driver's pod, or in client
-// mode the Lease. The Controller owns the launcher, and any thread may call it.
+// mode the Lease. It also creates the Workload with which a job first asks Kueue for room. The
+// Controller owns the launcher, and any thread may call it.
 #pragma once
 
 #include <chrono>
@@ -8,6 +9,7 @@
 #include <string>
 
 #include "kube/api_client.h"
+#include "operator/kueue/kueue_client.h"
 #include "operator/objects/pod_builder.h"
 #include "operator/reconcile/reconciler.h"
 
@@ -32,14 +34,22 @@ class DriverLauncher {
   // Returns once the attempt's driver pod or Lease exists and is owned by the job, so it is safe to
   // repeat. Throws LaunchError if the launch was refused, and a plain IoError if the API server did
   // not answer.
-  void launch(const IskraJob& job, int attempt);
+  //
+  // With `is_queued`, the pods go where Kueue has admitted them, and nothing is created if the job
+  // has lost its admission meanwhile.
+  void launch(const IskraJob& job, int attempt, bool is_queued);
+
+  // Returns once the job's Workload exists, and throws what launch() throws.
+  void enqueue(const IskraJob& job);
 
  private:
+  void create_driver(const IskraJob& job, int attempt, PodAdditions additions);
   void require_role(const IskraJob& job, const std::string& account);
   void create_owned(const IskraJob& job, const Collection& collection, const Json& object) const;
 
   const ApiClient api_;
   const JobDefaults defaults_;
+  const KueueClient kueue_{api_};
   std::mutex mutex_;
   // Caches successful access reviews: for each service account's user name, the time until which it
   // is assumed to have the driver's role.

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/base/log.h"
-#include "operator/objects/pod_builder.h"
+#include "operator/schedule/schedule_reconciler.h"
 
 namespace iskra::detail::kube {
 namespace {
@@ -19,24 +19,26 @@ constexpr std::size_t kMaxEventBytes = 1024;
 
 // The reasons whose Events have the type Normal. Any other reason is a failure or an obstacle, and
 // its Event is a Warning.
-constexpr std::array<std::string_view, 6> kNormalReasons{"ClientStarting", "DriverStarting",
-                                                         "DriverRunning",  "DriverCompleted",
-                                                         "DriverStopping", "Suspended"};
+constexpr std::array<std::string_view, 9> kNormalReasons{
+    "AwaitingAdmission", "ClientStarting", "DriverCompleted", "DriverRunning", "DriverStarting",
+    "DriverStopping",    "Replacing",      "RunStarted",      "Suspended"};
 
-Json event_for(const IskraJob& job, const std::string& reason, const std::string& message,
+// `object` is an IskraJob or an IskraCronJob.
+template <class Object>
+Json event_for(const Object& object, const std::string& reason, const std::string& message,
                const std::string& name_suffix, Time now) {
   const bool normal = std::ranges::count(kNormalReasons, reason) > 0;
-  // Only one status update can succeed against a given resourceVersion of the job, so an Event that
-  // is named after that version has a unique name.
+  // Only one status update can succeed against a given resourceVersion of the object, so an Event
+  // that is named after that version has a unique name.
   return {{"metadata",
-           {{"name", fmt::format("{}.{}{}", base_name(job), job.resource_version, name_suffix)},
-            {"namespace", job.name_space}}},
+           {{"name", fmt::format("{}.{}{}", object.name, object.resource_version, name_suffix)},
+            {"namespace", object.name_space}}},
           {"involvedObject",
            {{"apiVersion", kJobApiVersion},
-            {"kind", kJobKind},
-            {"name", job.name},
-            {"namespace", job.name_space},
-            {"uid", job.uid}}},
+            {"kind", std::is_same_v<Object, IskraJob> ? kJobKind : kCronJobKind},
+            {"name", object.name},
+            {"namespace", object.name_space},
+            {"uid", object.uid}}},
           {"type", normal ? "Normal" : "Warning"},
           {"reason", reason},
           {"message", bounded_message(message, kMaxEventBytes)},
@@ -62,6 +64,16 @@ void EventRecorder::record(const IskraJob& job, const JobStatus& status, Time no
   }
   if (status.reason != job.status.reason || status.phase != job.status.phase)
     add(event_for(job, status.reason, status.message, "", now));
+}
+
+void EventRecorder::record(const IskraCronJob& cron_job, const CronStatus& status, Time now) {
+  const CronStatus& old = cron_job.status;
+  if (status.last_schedule_time && status.last_schedule_time != old.last_schedule_time) {
+    add(event_for(cron_job, "RunStarted",
+                  "started the run for " + format_time(*status.last_schedule_time), ".run", now));
+  }
+  if (status.reason != kScheduled && status.message != old.message)
+    add(event_for(cron_job, status.reason, status.message, "", now));
 }
 
 void EventRecorder::add(const Json& event) {

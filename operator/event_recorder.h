@@ -1,7 +1,7 @@
-// Writes a Kubernetes Event whenever a job's phase or reason changes, or it loses an executor. The
-// Controller owns the recorder, which has a thread of its own so that reconciliation never waits
-// for it. Events are only informative: one that cannot be written, or finds the queue full, is
-// dropped.
+// Writes a Kubernetes Event whenever a job's phase or reason changes, or it loses an executor, and
+// whenever a schedule starts a run or cannot. The Controller owns the recorder, which has a thread
+// of its own so that reconciliation never waits for it. Events are only informative: one that
+// cannot be written, or finds the queue full, is dropped.
 #pragma once
 
 #include <condition_variable>
@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "kube/api_client.h"
-#include "kube/job.h"
+#include "kube/cron_job.h"
 
 namespace iskra::detail::kube {
 
@@ -21,6 +21,7 @@ class EventRecorder {
 
   // Queues the Events for the change from `job.status` to `status`. Any thread may call this.
   void record(const IskraJob& job, const JobStatus& status, Time now);
+  void record(const IskraCronJob& cron_job, const CronStatus& status, Time now);
 
  private:
   void add(const Json& event);

@@ -1,5 +1,5 @@
 // `iskra-operator`. Its `run` command serves the health endpoints, waits to become the leader, and
-// runs the Controller. `delete-jobs` and `await-job` are the Helm chart's hooks.
+// runs the Controller. `prepare-uninstall` and `await-job` are the Helm chart's hooks.
 #include <fmt/format.h>
 #include <malloc.h>
 
@@ -31,11 +31,14 @@ struct Options {
 
   JobDefaults defaults;
   std::string pod_security_context = "{}";
+  std::string job_defaults = "{}";
   LeaderElection::Options election;
   // A socket on "::" takes IPv4 too, but only a kernel with IPv6 can make one.
   std::string address = std::filesystem::exists("/proc/net/if_inet6") ? "::" : "0.0.0.0";
   std::uint16_t port = 8081;
 
+  Uninstall uninstall;
+  std::string deployment;
   std::string job;
   // In seconds. It is shorter than Helm's default timeout, so that the hook fails first and says
   // why.
@@ -75,6 +78,8 @@ void declare_run(CLI::App& app, Options& options) {
                  "A Secret with which jobs' pods pull images; may be repeated");
   app.add_option("--pod-security-context", options.pod_security_context,
                  "The securityContext of jobs' pods, as JSON")
+      ->check(json_object);
+  app.add_option("--job-defaults", options.job_defaults, "The chart's jobs.defaults, as JSON")
       ->check(json_object);
   app.add_option("--driver-metrics-port", defaults.driver_metrics_port,
                  "Where drivers serve their metrics, and nothing else; by default nowhere");
@@ -154,10 +159,13 @@ int run_operator(int argc, char** argv) {
   app.require_subcommand(1);
   Options options;
   CLI::App* run = app.add_subcommand("run", "Run the jobs of the namespaces");
-  CLI::App* clear = app.add_subcommand("delete-jobs", "Delete them all, before an uninstall");
+  CLI::App* clear = app.add_subcommand("prepare-uninstall", "Fail if one of them is running");
   CLI::App* await = app.add_subcommand("await-job", "Wait until one is Complete, for helm test");
   for (CLI::App* each : {run, clear, await}) declare_common(*each, options);
   declare_run(*run, options);
+  clear->add_flag("--delete-running-jobs", options.uninstall.deletes_running,
+                  "Delete those instead");
+  clear->add_option("--deployment", options.deployment, "The operator's, to stop")->required();
   await->add_option("name", options.job, "The job")->required();
   for (CLI::App* each : {clear, await}) {
     each->add_option("--timeout", options.timeout, "In seconds")->capture_default_str();
@@ -173,10 +181,14 @@ int run_operator(int argc, char** argv) {
   if (namespaces.empty()) namespaces = {options.all_namespaces ? "" : credentials.own_namespace};
   options.election.name_space = credentials.own_namespace;
   options.defaults.pod_security_context = parse_or_discard(options.pod_security_context);
+  options.defaults.layers = DefaultLayers(parse_or_discard(options.job_defaults));
+  options.uninstall.namespaces = namespaces;
+  options.uninstall.deployment = fmt::format("/apis/apps/v1/namespaces/{}/deployments/{}",
+                                             credentials.own_namespace, options.deployment);
 
   const std::chrono::seconds timeout(options.timeout);
   if (*run) serve(api, namespaces, options, stop);
-  if (*clear) delete_all_jobs(api, namespaces, timeout);
+  if (*clear) prepare_uninstall(api, options.uninstall, timeout);
   if (*await) await_job(api, namespaces.front(), options.job, timeout);
   return 0;
 }

@@ -31,6 +31,7 @@ constexpr std::array kFailures{"BackoffLimitExceeded",
                                "DriverOOMKilled",
                                "DriverStartError",
                                "InvalidSpec",
+                               kPreempted,
                                "StartDeadlineExceeded",
                                kYielded};
 constexpr std::array kUsualErrors{"0", "403", "404", "409", "429", "500", "503"};
@@ -136,6 +137,10 @@ std::string Metrics::scrape(const GaugeValues& gauges) const {
     const JobPhase phase = key.second == JobPhase::kNew ? JobPhase::kPending : key.second;
     jobs.Add({{"namespace", key.first}, {"phase", std::string(name_of(phase))}}).Increment(count);
   }
+  auto& schedules =
+      gauge("iskra_schedules", "IskraCronJobs that exist, by the reason in their status.");
+  for (const auto& [key, count] : gauges.schedules)
+    schedules.Add({{"namespace", key.first}, {"reason", key.second}}).Increment(count);
   auto& stalled =
       gauge("iskra_job_stalled_seconds", "Since a job's last progress, from a minute on.");
   for (const StalledJob& job : gauges.stalled) {

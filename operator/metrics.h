@@ -24,7 +24,8 @@ struct StalledJob {
 // The values of the gauges. They are not kept up to date, but counted afresh for each scrape.
 struct GaugeValues {
   bool leader = false;
-  std::map<std::pair<std::string, JobPhase>, int> jobs;  // Counted by namespace and phase.
+  std::map<std::pair<std::string, JobPhase>, int> jobs;          // Counted by namespace and phase.
+  std::map<std::pair<std::string, std::string>, int> schedules;  // By namespace and reason.
   std::size_t pods = 0;
   std::size_t queue_depth = 0;
   std::vector<StalledJob> stalled;

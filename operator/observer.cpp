@@ -6,23 +6,38 @@
 #include <algorithm>
 
 #include "kube/watch_cache.h"
+#include "operator/kueue/workload_cache.h"
 #include "operator/objects/pod_builder.h"
 
 namespace iskra::detail::kube {
 
 // The caches of one namespace, or of all namespaces together.
 struct Observer::NamespaceCaches {
-  NamespaceCaches(const ApiClient& api, const std::string& name_space,
-                  const std::function<void(const std::string&)>& on_change)
-      : jobs(api, jobs_in(name_space), on_change),
-        pods(api, pods_in(name_space, kJobUidLabel), on_change),
-        leases(api, leases_in(name_space, kJobUidLabel), on_change) {}
+  NamespaceCaches(const ApiClient& api, const std::string& name_space, const Listeners& listeners)
+      : jobs(api, jobs_in(name_space), listeners.on_job),
+        pods(api, pods_in(name_space, kJobUidLabel), listeners.on_job),
+        leases(api, leases_in(name_space, kJobUidLabel), listeners.on_job),
+        workloads(api, name_space, listeners.on_job),
+        runs(api, {jobs_in(name_space).path, kCronJobLabel}, listeners.on_schedule),
+        schedules(api, cron_jobs_in(name_space), [this, listeners](const std::string& uid) {
+          listeners.on_schedule(uid);
+          // A run may be waiting for its schedule's status.
+          for (const Run& run : runs.of_job(uid)) {
+            if (run.phase == JobPhase::kNew || run.phase == JobPhase::kSuspended)
+              listeners.on_job(run.job.uid);
+          }
+        }) {}
 
   [[nodiscard]] bool synced() const { return jobs.synced() && pods.synced() && leases.synced(); }
 
-  // Adds the job's pods, its Lease and, if it lacks room, its contention with other jobs. Anyone
-  // can put a job's label on an object, so only objects of the job's own namespace count.
-  void add_related_objects(const IskraJob& job, Observed& observed) const {
+  [[nodiscard]] bool knows_runs() const { return synced() && runs.synced(); }
+
+  // Adds the job's pods, its Lease, its Workload and, if it lacks room, its contention with other
+  // jobs. Anyone can put a job's label on an object, so only those of the job's own namespace
+  // count.
+  void add_related_objects(const IskraJob& job, Observed& observed) {
+    observed.queue = workloads.state_of(job);
+    observed.awaits_its_schedule = awaits_its_schedule(job);
     observed.pods = pods.of_job(job.uid);
     std::erase_if(observed.pods, [&](const Pod& pod) { return pod.name_space != job.name_space; });
     for (ClientLease& lease : leases.of_job(job.uid)) {
@@ -36,16 +51,35 @@ struct Observer::NamespaceCaches {
     }
   }
 
+  [[nodiscard]] bool awaits_its_schedule(const IskraJob& job) const {
+    if (!job.scheduled_time || job.is_manual || job.owner.empty() || job.status.attempts > 0)
+      return false;
+    if (!schedules.synced()) return true;
+    const std::vector<IskraCronJob> owner = schedules.of_job(job.owner);
+    return !owner.empty() && !owner.front().deleting &&
+           owner.front().status.last_schedule_time < job.scheduled_time;
+  }
+
+  [[nodiscard]] bool has_driver(const Run& run) const {
+    return std::ranges::any_of(pods.of_job(run.job.uid), [&](const Pod& pod) {
+      return pod.role == kDriverRole && pod.owner == run.job.uid && !pod.terminal && !pod.exit_code;
+    });
+  }
+
   WatchCache<IskraJob> jobs;
   WatchCache<Pod> pods;
   WatchCache<ClientLease> leases;
+  WorkloadCache workloads;
+  WatchCache<Run>
+      runs;  // The jobs again, but only those of schedules, and filed by their schedule.
+  WatchCache<IskraCronJob> schedules;
 };
 
 Observer::Observer(const ApiClient& api, const std::vector<std::string>& namespaces,
-                   const std::function<void(const std::string&)>& on_change)
-    : api_(api) {
+                   DefaultLayers defaults, const Listeners& listeners)
+    : api_(api), defaults_(std::move(defaults)) {
   for (const std::string& name : namespaces) {
-    caches_.push_back(std::make_unique<NamespaceCaches>(api, name, on_change));
+    caches_.push_back(std::make_unique<NamespaceCaches>(api, name, listeners));
   }
 }
 
@@ -60,6 +94,9 @@ GaugeValues Observer::gauge_values() const {
   const Time now = current_time();
   for (const auto& caches : caches_) {
     caches->jobs.for_each([&](const IskraJob& job) { gauges.count(job, now); });
+    caches->schedules.for_each([&](const IskraCronJob& each) {
+      if (!each.status.reason.empty()) ++gauges.schedules[{each.name_space, each.status.reason}];
+    });
     caches->pods.for_each([&](const Pod& /*pod*/) { ++gauges.pods; });
   }
   return gauges;
@@ -75,7 +112,8 @@ std::optional<Observed> Observer::observe(const std::string& uid, JobHistory& hi
     const std::vector<Pod> pods = caches->pods.of_job(uid);
     std::vector<IskraJob> jobs = caches->jobs.of_job(uid);
     if (synced && !jobs.empty()) {
-      caches->add_related_objects(observed.job.emplace(std::move(jobs.front())), observed);
+      observed.job = defaults_.under(std::move(jobs.front()));
+      caches->add_related_objects(*observed.job, observed);
       add_history(observed, history);
       return observed;
     }
@@ -94,9 +132,42 @@ Observed Observer::confirm(Observed observed, JobHistory& history) const {
     const Json lease = api_.get(leases_in(job.name_space).path_of(base_name(job)));
     observed.lease = lease.is_null() ? std::nullopt : std::optional(ClientLease::from(lease));
   }
+  if (observed.queue.is_installed) {
+    const Json workload = KueueClient(api_).read(job);
+    observed.queue.workload =
+        workload.is_null() ? std::nullopt : std::optional(Workload::from(workload));
+  }
   observed.confirmed = true;
   add_history(observed, history);
   return observed;
+}
+
+bool Observer::lacks_runs_of(const std::string& uid) const {
+  return std::ranges::any_of(caches_, [&](const auto& caches) {
+    return !caches->knows_runs() && !caches->schedules.of_job(uid).empty();
+  });
+}
+
+std::optional<ObservedSchedule> Observer::observe_schedule(const std::string& uid) const {
+  for (const auto& caches : caches_) {
+    std::vector<IskraCronJob> found = caches->schedules.of_job(uid);
+    if (found.empty() || !caches->knows_runs()) continue;
+    ObservedSchedule observed{.cron_job = std::move(found.front()),
+                              .runs = caches->runs.of_job(uid),
+                              .now = current_time()};
+    const std::string& name_space = observed.cron_job.name_space;
+    std::erase_if(observed.runs, [&](const Run& run) { return run.name_space != name_space; });
+    // Every scheduled run is in the status before it starts, so a cache that is behind hides none.
+    for (const RunReference& active : observed.cron_job.status.active) {
+      if (std::ranges::count(observed.runs, active, &Run::job) != 0) continue;
+      const Run run = Run::from(api_.get(jobs_in(name_space).path_of(active.name)));
+      observed.runs.push_back(
+          run.job == active && run.owner == uid ? run : Run{.job = active, .deleting = true});
+    }
+    for (Run& run : observed.runs) run.has_driver = caches->has_driver(run);
+    return observed;
+  }
+  return std::nullopt;
 }
 
 void Observer::add_history(Observed& observed, JobHistory& history) const {

@@ -1,5 +1,6 @@
-// What the operator knows of the cluster: watch caches of the jobs, and of the pods and Leases that
-// carry a job's label. From these it assembles the input of reconcile().
+// What the operator knows of the cluster: watch caches of the jobs and schedules, and of the pods,
+// Leases and Workloads that carry a job's label. From these it assembles the input of reconcile()
+// and of reconcile_schedule().
 //
 // The Controller owns the observer. Any thread may call it, but only one at a time with the same
 // JobHistory.
@@ -14,6 +15,7 @@
 #include "kube/api_client.h"
 #include "operator/metrics.h"
 #include "operator/reconcile/reconciler.h"
+#include "operator/schedule/schedule_reconciler.h"
 
 namespace iskra::detail::kube {
 
@@ -29,25 +31,38 @@ class Observer {
     Time warning_read;                   // When those Events were read.
   };
 
-  // An empty name in `namespaces` stands for all namespaces. `on_change` is called on a cache's
-  // thread, with the uid of a job whose objects may have changed.
-  Observer(const ApiClient& api, const std::vector<std::string>& namespaces,
-           const std::function<void(const std::string&)>& on_change);
+  // Each is called on a cache's thread, with the uid of a job or of an IskraCronJob whose objects
+  // may have changed.
+  struct Listeners {
+    std::function<void(const std::string&)> on_job;
+    std::function<void(const std::string&)> on_schedule;
+  };
+
+  // An empty name in `namespaces` stands for all namespaces.
+  Observer(const ApiClient& api, const std::vector<std::string>& namespaces, DefaultLayers defaults,
+           const Listeners& listeners);
   ~Observer();
 
-  // Whether every cache has received its first list.
+  // Whether every cache that jobs need has received its first list.
   [[nodiscard]] bool synced() const;
-  // Counts the cached jobs and pods. The other gauges are left at their defaults.
+  // Counts the cached jobs, schedules and pods. The other gauges are left at their defaults.
   [[nodiscard]] GaugeValues gauge_values() const;
 
-  // Returns the cached state of the job with this uid, or nothing while the caches of its namespace
-  // have not synced. It may read a stuck pod's Events from the API server, and then can throw
-  // IoError.
+  // Returns the cached state of the job with this uid, with its defaults applied, or nothing while
+  // the caches of its namespace have not synced. It may read a stuck pod's Events or a Workload
+  // from the API server, and then can throw IoError.
   [[nodiscard]] std::optional<Observed> observe(const std::string& uid, JobHistory& history) const;
 
-  // Returns `observed` with its pods and Lease read from the API server, bypassing the caches.
-  // `observed` must have a job. Throws IoError.
+  // Returns `observed` with its pods, Lease and Workload read from the API server, bypassing the
+  // caches. `observed` must have a job. Throws IoError.
   [[nodiscard]] Observed confirm(Observed observed, JobHistory& history) const;
+
+  // Whether the IskraCronJob with this uid is known, and the caches that have its runs are not yet.
+  [[nodiscard]] bool lacks_runs_of(const std::string& uid) const;
+
+  // Returns nothing if the IskraCronJob with this uid is gone, or while lacks_runs_of() holds. It
+  // may read a run from the API server, and then can throw IoError.
+  [[nodiscard]] std::optional<ObservedSchedule> observe_schedule(const std::string& uid) const;
 
  private:
   struct NamespaceCaches;
@@ -56,6 +71,7 @@ class Observer {
   [[nodiscard]] std::optional<Cause> last_warning(const Pod& pod) const;
 
   const ApiClient api_;
+  const DefaultLayers defaults_;
   std::vector<std::unique_ptr<NamespaceCaches>> caches_;
 };
 

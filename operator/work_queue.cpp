@@ -10,6 +10,12 @@ void WorkQueue::add(const std::string& key, std::chrono::milliseconds delay) {
   schedule(key, Clock::now() + delay);
 }
 
+void WorkQueue::add_at(const std::string& key, std::chrono::sys_seconds time) {
+  using std::chrono::milliseconds;
+  const auto wait = std::chrono::ceil<milliseconds>(time - std::chrono::system_clock::now());
+  add(key, std::clamp<milliseconds>(wait, {}, std::chrono::minutes(10)));
+}
+
 void WorkQueue::retry(const std::string& key, std::chrono::milliseconds delay) {
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();

@@ -27,6 +27,10 @@ class WorkQueue {
   // Makes `key` due after `delay`. A key that is queued already keeps the earlier of its two times.
   void add(const std::string& key, std::chrono::milliseconds delay = {});
 
+  // The same for a time by the system's clock. A long wait is cut short, in case that clock is set
+  // meanwhile.
+  void add_at(const std::string& key, std::chrono::sys_seconds time);
+
   // Adds a key whose work failed: after `delay`, or later if many others have failed too.
   void retry(const std::string& key, std::chrono::milliseconds delay);
 

@@ -1,6 +1,8 @@
 # The library that programs link.
 add_library(iskra STATIC clusters.cpp context.cpp role.cpp run.cpp)
 add_library(Iskra::iskra ALIAS iskra)
+# The Python module must not pull in role.cpp's initialiser, or its executors would run the script.
+set_source_files_properties(role.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(iskra
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE ${PROJECT_SOURCE_DIR})

@@ -10,7 +10,7 @@ image:
 # For the operator and for jobs, such as [{name: registry-login}]. Each namespace needs its copy.
 imagePullSecrets: []
 
-# Set to false in a cluster's second release, which shares the first one's definition.
+# Set to false in a cluster's second release, which shares the first one's definitions.
 installCRD: true
 
 # For the operator and for jobs. The user, or a group, must be able to write jobs' output folders.
@@ -45,6 +45,26 @@ jobs:
   repository: iskra-executor
   # Where jobs run, and so get the driver's role. They must exist. When empty, the release's own.
   namespaces: []
+  # What every job has unless it says otherwise: `labels`, and of a job's spec `image`, `conf`, `env`,
+  # `envFrom`, `volumes`, `serviceAccountName`, `ttlSecondsAfterFinished`, `activeDeadlineSeconds`,
+  # and the `resources`, `template` and `shuffleVolume` of `driver` and `executors`. Under
+  # `namespaces`, each namespace can have the same again.
+  defaults: {}
+
+# Keeps each driver to its own executors. It needs Kubernetes 1.30.
+admissionPolicy:
+  enabled: true
+  # Whether it also keeps an executor to what its job has. Turn this off if the cluster gives
+  # executors more than they ask for, and more than it gives drivers.
+  limitExecutors: true
+
+kueue:
+  # Lets the operator read flavors and priority classes, which a job with a queue needs.
+  clusterRole: true
+
+uninstall:
+  # Whether `helm uninstall` deletes jobs that are running. Otherwise it stops at them.
+  deleteRunningJobs: false
 
 # Has the Prometheus Operator scrape the operator's metrics.
 serviceMonitor:

@@ -9,6 +9,7 @@
 
 #include "core/os/environment.h"
 #include "kube/quantity.h"
+#include "operator/objects/executor_grants.h"
 
 namespace iskra::detail::kube {
 namespace {
@@ -32,19 +33,37 @@ Json executor_resources(const JobSpec& spec, Json resources) {
   if (!spec.executor_resources.empty()) resources.merge_patch(spec.executor_resources);
   Json memory = amount(resources, "memory");
   if (memory.is_null()) {
-    const auto budget = spec.conf.find("iskra.executor.memory");
-    memory = quantity_of_size(budget == spec.conf.end() ? "" : budget->second).value_or("1Gi");
+    memory = quantity_of_size(spec.setting("iskra.executor.memory").value_or("")).value_or("1Gi");
   }
   resources["limits"]["memory"] = memory;
   if (amount(resources, "cpu").is_null()) resources["requests"]["cpu"] = "1";
   return resources;
 }
 
+// A driver has no limits unless a quota demands them, because its needs vary more than anything
+// that Iskra could guess. Its requests stay as they were, and with them its place in a queue.
+Json driver_resources(const JobSpec& spec, const PodAdditions& additions, Json resources) {
+  struct Usual {
+    const char* name;
+    const char* request;
+    const char* least_limit;
+  };
+  if (!spec.driver_resources.empty()) resources.merge_patch(spec.driver_resources);
+  for (const Usual& usual : {Usual{"cpu", "100m", "1"}, Usual{"memory", "128Mi", "512Mi"}}) {
+    if (!field(resources, {"limits", usual.name}).is_null()) continue;
+    Json request = field(resources, {"requests", usual.name});
+    if (request.is_null()) request = resources["requests"][usual.name] = usual.request;
+    if (!additions.required_limits.contains(usual.name)) continue;
+    const bool is_small = amount_of(request) < value_of_quantity(usual.least_limit);
+    resources["limits"][usual.name] = is_small ? Json(usual.least_limit) : request;
+  }
+  return resources;
+}
+
 // An executor has one task slot for each CPU, rounded up.
 int slots_for(const Json& resources) {
   constexpr double kMostSlots = 1024;
-  const Json& cpu = amount(resources, "cpu");
-  const double cpus = value_of_quantity(cpu.is_string() ? cpu.get<std::string>() : cpu.dump());
+  const double cpus = amount_of(amount(resources, "cpu"));
   return cpus > 1 ? static_cast<int>(std::min(std::ceil(cpus), kMostSlots)) : 1;
 }
 
@@ -75,7 +94,8 @@ void add_shuffle_volume(PodBuilder& builder, const Json& given) {
   builder.add_volume(volume);
 }
 
-PodBuilder executor_pod(const IskraJob& job, const JobDefaults& defaults, int attempt) {
+PodBuilder executor_pod(const IskraJob& job, const JobDefaults& defaults, int attempt,
+                        const PodAdditions& additions) {
   const Json peers = {{kJobUidLabel, job.uid}, {kRoleLabel, kExecutorRole}};
   const Json spread = {{"maxSkew", 1},
                        {"topologyKey", "kubernetes.io/hostname"},
@@ -86,6 +106,11 @@ PodBuilder executor_pod(const IskraJob& job, const JobDefaults& defaults, int at
                       {"topologySpreadConstraints", Json::array({spread})}});
   Json& resources = builder.main_container()["resources"];
   resources = executor_resources(job.spec, resources);
+  if (additions.required_limits.contains("cpu")) {
+    const Json cpu = amount(resources, "cpu");
+    resources["limits"]["cpu"] = cpu;
+  }
+  builder.place(additions.placement);
   if (!job.spec.shuffle_volume.empty()) add_shuffle_volume(builder, job.spec.shuffle_volume);
   return builder;
 }
@@ -113,11 +138,25 @@ void add_job_file(PodBuilder& builder, const JobFile& file) {
 
 // Zero stands for none. A value that is no port is left for the driver to refuse.
 int metrics_port(const JobSpec& spec, const JobDefaults& defaults) {
-  const auto own = spec.conf.find("iskra.metrics.port");
-  if (own == spec.conf.end()) return defaults.driver_metrics_port;
+  const std::optional<std::string> own = spec.setting("iskra.metrics.port");
+  if (!own) return defaults.driver_metrics_port;
   std::uint16_t port = 0;
-  std::from_chars(own->second.data(), own->second.data() + own->second.size(), port);
+  std::from_chars(own->data(), own->data() + own->size(), port);
   return port;
+}
+
+// An empty string stands for none.
+std::string resume_folder(const JobSpec& spec) {
+  return spec.setting("iskra.resume.dir").value_or(shares_shuffle(spec) ? kResumeFolder : "");
+}
+
+std::map<std::string, std::string> default_settings(const JobSpec& spec,
+                                                    const JobDefaults& defaults) {
+  std::map<std::string, std::string> conf = spec.default_conf;
+  if (shares_shuffle(spec)) conf.emplace("iskra.resume.dir", kResumeFolder);
+  if (defaults.driver_metrics_port != 0)
+    conf.emplace("iskra.metrics.port", std::to_string(defaults.driver_metrics_port));
+  return conf;
 }
 
 std::string attempt_suffix(int attempt) { return attempt == 1 ? "" : fmt::format("-{}", attempt); }
@@ -130,10 +169,14 @@ std::string driver_pod_name(const IskraJob& job, int attempt) {
 
 std::string upload_folder(const IskraJob& job) {
   if (job.spec.upload_sha256.empty() || job.spec.client_mode) return "";
-  std::string folder = job.spec.resume_dir().value_or("");
+  std::string folder = resume_folder(job.spec);
   if (folder.empty() && shares_shuffle(job.spec)) folder = kResumeFolder;
   if (folder.ends_with('/')) folder.pop_back();
   return folder.empty() ? "" : fmt::format("{}/program-{}", folder, job.uid);
+}
+
+bool can_start_again(const IskraJob& job) {
+  return !job.spec.client_mode && (job.spec.upload_sha256.empty() || !upload_folder(job).empty());
 }
 
 Json job_secret(const IskraJob& job, const std::string& secret) {
@@ -146,9 +189,10 @@ Json job_secret(const IskraJob& job, const std::string& secret) {
   return object;
 }
 
-JobFile job_file(const IskraJob& job, const JobDefaults& defaults, int attempt) {
+JobFile job_file(const IskraJob& job, const JobDefaults& defaults, int attempt,
+                 const PodAdditions& additions) {
   const JobSpec& spec = job.spec;
-  PodBuilder executor = executor_pod(job, defaults, attempt);
+  PodBuilder executor = executor_pod(job, defaults, attempt, additions);
   const bool own_volume = !spec.shuffle_volume.empty() && !shares_shuffle(spec);
   return {.name_space = job.name_space,
           .job_uid = job.uid,
@@ -170,21 +214,24 @@ JobFile job_file(const IskraJob& job, const JobDefaults& defaults, int attempt) 
           .driver_folder = spec.client_mode ? "" : kScratchFolder};
 }
 
-Json driver_pod(const IskraJob& job, const JobDefaults& defaults, int attempt) {
+Json driver_pod(const IskraJob& job, const JobDefaults& defaults, int attempt,
+                const PodAdditions& additions) {
   PodBuilder builder(job, defaults, kDriverRole, attempt,
                      {{"serviceAccountName", defaults.driver_service_account}});
   builder.pod()["metadata"]["name"] = driver_pod_name(job, attempt);
   builder.pod()["metadata"]["finalizers"].push_back(kOutcomeFinalizer);
-  add_job_file(builder, job_file(job, defaults, attempt));
-  if (shares_shuffle(job.spec)) {
-    add_shuffle_volume(builder, job.spec.shuffle_volume);
-    builder.set_variable(kResumeDirVariable, kResumeFolder);
-  }
+  builder.place(additions.placement);
+  const JobFile file = job_file(job, defaults, attempt, additions);
+  add_job_file(builder, file);
+  builder.pod()["metadata"]["annotations"][kGrantsAnnotation] = grants_for(file.executor_pod);
+  if (shares_shuffle(job.spec)) add_shuffle_volume(builder, job.spec.shuffle_volume);
   if (const std::string folder = upload_folder(job); !folder.empty())
     builder.set_variable(kUploadFolderVariable, folder);
   auto conf = settings(job);
-  conf.emplace("iskra.local.dir", kScratchFolder);
+  if (!job.spec.setting("iskra.local.dir")) conf.emplace("iskra.local.dir", kScratchFolder);
   builder.set_variable(kConfVariable, to_text(conf));
+  if (const auto lower = default_settings(job.spec, defaults); !lower.empty())
+    builder.set_variable(kDefaultConfVariable, to_text(lower));
   builder.set_variable(kTerminationFileVariable, kTerminationFile);
   if (!job.spec.script.empty()) builder.set_variable(kScriptVariable, job.spec.script);
 
@@ -194,24 +241,20 @@ Json driver_pod(const IskraJob& job, const JobDefaults& defaults, int attempt) {
     driver["ports"].push_back({{"name", kUploadPortName}, {"containerPort", kUploadPort}});
   }
   if (const int port = metrics_port(job.spec, defaults); port != 0) {
-    builder.set_variable(kMetricsPortVariable, std::to_string(port));
     driver["ports"].push_back({{"name", kMetricsPortName}, {"containerPort", port}});
   }
-  if (!job.spec.driver_resources.empty())
-    driver["resources"].merge_patch(job.spec.driver_resources);
-  if (driver["resources"].empty()) {
-    driver["resources"]["requests"] = {{"cpu", "100m"}, {"memory", "128Mi"}};
-  }
+  driver["resources"] = driver_resources(job.spec, additions, driver["resources"]);
   return builder.pod();
 }
 
-Json client_lease(const IskraJob& job, const JobDefaults& defaults) {
+Json client_lease(const IskraJob& job, const JobDefaults& defaults, const PodAdditions& additions) {
   Json lease = {{"apiVersion", "coordination.k8s.io/v1"},
                 {"kind", "Lease"},
                 {"metadata", owned_metadata(job)},
                 {"spec", {{"leaseDurationSeconds", kClientLeaseSeconds}}}};
   lease["metadata"]["name"] = base_name(job);
-  lease["metadata"]["annotations"][kJobFileAnnotation] = to_text(job_file(job, defaults).to_json());
+  lease["metadata"]["annotations"][kJobFileAnnotation] =
+      to_text(job_file(job, defaults, 1, additions).to_json());
   return lease;
 }
 

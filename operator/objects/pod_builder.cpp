@@ -1,8 +1,13 @@
 // What the pods of both roles share: labels, owner, security defaults, command and volumes.
 #include "operator/objects/pod_builder.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <string_view>
+
+#include "iskra/error.h"
+#include "operator/schedule/timetable.h"
 
 namespace iskra::detail::kube {
 namespace {
@@ -21,6 +26,34 @@ Json overlay(Json lower, const Json& upper) {
 
 Json variable_from_pod(const char* name, const char* path) {
   return {{"name", name}, {"valueFrom", {{"fieldRef", {{"fieldPath", path}}}}}};
+}
+
+// Some labels of a job would mean something else on a pod: Kueue would queue the pod by itself, and
+// kubectl would prune it.
+bool reaches_pods(const std::string& label) {
+  return !label.starts_with("kueue.x-k8s.io/") && !label.starts_with("applyset.kubernetes.io/") &&
+         label != kExecutorIdLabel;
+}
+
+// The labels and annotations that a template may override.
+Json usual_metadata(const IskraJob& job, std::string_view role, const Json& given) {
+  Json metadata;
+  for (const auto& [name, value] : job.labels) {
+    if (reaches_pods(name)) metadata["labels"][name] = value;
+  }
+  Json& annotations = metadata["annotations"];
+  annotations["kubectl.kubernetes.io/default-container"] = role;
+  // A mesh's proxy would only encrypt again what is encrypted, and cost time and memory.
+  constexpr const char* kIstio = "sidecar.istio.io/inject";
+  if (!job.labels.contains(kIstio) && field(given, {"metadata", "annotations", kIstio}).is_null())
+    metadata["labels"][kIstio] = "false";
+  annotations["linkerd.io/inject"] = "disabled";
+  // An executor hands over its output and leaves, but a driver would have to start again.
+  if (role == kDriverRole) {
+    annotations["karpenter.sh/do-not-disrupt"] = "true";
+    annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] = "false";
+  }
+  return metadata;
 }
 
 }  // namespace
@@ -48,13 +81,13 @@ PodBuilder::PodBuilder(const IskraJob& job, const JobDefaults& installation, con
     : role_(role), pod_({{"apiVersion", "v1"}, {"kind", "Pod"}}) {
   const Json& given =
       std::string_view(role) == kDriverRole ? job.spec.driver_template : job.spec.executor_template;
-  Json& metadata = pod_["metadata"];
-  metadata["annotations"]["kubectl.kubernetes.io/default-container"] = role;
+  Json& metadata = pod_["metadata"] = usual_metadata(job, role, given);
   for (const char* key : {"labels", "annotations"}) {
     metadata[key] = overlay(metadata[key], field(given, {"metadata", key}));
   }
   metadata.merge_patch(owned_metadata(job));
   metadata["labels"][kRoleLabel] = role;
+  metadata["labels"][kShardLabel] = job.uid.substr(0, 1);
   metadata["labels"][kAttemptLabel] = std::to_string(attempt);
 
   const Json common = {{"enableServiceLinks", false},
@@ -70,7 +103,7 @@ PodBuilder::PodBuilder(const IskraJob& job, const JobDefaults& installation, con
   }
   const std::string usual = installation.image + (job.spec.is_python() ? kPythonImageSuffix : "");
   complete_containers(job.spec.image.empty() ? usual : job.spec.image, installation);
-  add_variables(job.spec);
+  add_variables(job);
   set_command(job);
   add_volume({{"name", "iskra-secret"},
               {"mountPath", kSecretFolder},
@@ -115,6 +148,28 @@ void PodBuilder::add_volume(Json volume) {
   main_container()["volumeMounts"].push_back(mount);
 }
 
+void PodBuilder::place(const Json& placement) {
+  const Json& added = field(placement, {role_});
+  if (added.is_null()) return;
+  Json& spec = pod_["spec"];
+  for (const auto& [label, value] : texts_in(field(added, {"spec", "nodeSelector"}))) {
+    if (const Json& own = field(spec, {"nodeSelector", label.c_str()});
+        own.is_null() || own == value) {
+      spec["nodeSelector"][label] = value;
+      continue;
+    }
+    throw ConfigError(fmt::format(
+        "Kueue has admitted the {} to nodes with {}={}, and its nodeSelector asks for others",
+        role_, label, value));
+  }
+  for (const char* list : {"tolerations", "schedulingGates"}) {
+    for (const Json& each : field(added, {"spec", list})) {
+      if (std::ranges::count(spec[list], each) == 0) spec[list].push_back(each);
+    }
+  }
+  pod_["metadata"] = overlay(pod_["metadata"], field(added, {"metadata"}));
+}
+
 // Gives every container a default image, pull policy and security context. Sidecars get them too,
 // so that adding one does not violate the restricted Pod Security Standard.
 void PodBuilder::complete_containers(const std::string& image, const JobDefaults& installation) {
@@ -149,12 +204,15 @@ void PodBuilder::set_command(const IskraJob& job) {
 }
 
 // Of two variables with the same name the later one wins, so Iskra's own come last.
-void PodBuilder::add_variables(const JobSpec& spec) {
+void PodBuilder::add_variables(const IskraJob& job) {
+  const JobSpec& spec = job.spec;
   Json& container = main_container();
   for (const Json& source : spec.env_from) container["envFrom"].push_back(source);
   for (const Json& variable : spec.env) container["env"].push_back(variable);
   container["env"].push_back(variable_from_pod(kPodIpVariable, "status.podIP"));
   container["env"].push_back(variable_from_pod(kNodeNameVariable, "spec.nodeName"));
+  if (job.scheduled_time)
+    set_variable(kScheduledTimeVariable, format_in_zone(*job.scheduled_time, job.time_zone));
 }
 
 }  // namespace iskra::detail::kube

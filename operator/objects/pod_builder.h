@@ -3,10 +3,11 @@
 // cluster, and a PodBuilder is a local value of one thread.
 #pragma once
 
+#include <set>
 #include <string>
-#include <vector>
 
 #include "kube/job.h"
+#include "operator/objects/job_defaults.h"
 
 namespace iskra::detail::kube {
 
@@ -14,14 +15,13 @@ inline constexpr const char* kSecretFolder = "/var/run/iskra/secret";
 inline constexpr const char* kScratchFolder = "/var/run/iskra/scratch";
 inline constexpr const char* kTerminationFile = "/dev/termination-log";
 
-// What the installation adds to every job.
-struct JobDefaults {
-  std::string image;
-  std::string image_pull_policy;  // If it is empty, Kubernetes chooses the policy.
-  std::vector<std::string> image_pull_secrets;
-  std::string driver_service_account;
-  Json pod_security_context = Json::object();
-  std::uint16_t driver_metrics_port = 0;  // If it is zero, a job's own setting alone opens one.
+// What the cluster adds to the pods of one attempt.
+struct PodAdditions {
+  // By role, what Kueue's admission adds: a partial pod, with labels, annotations, a nodeSelector,
+  // tolerations and schedulingGates.
+  Json placement = Json::object();
+  // The resources for which a quota has demanded a limit.
+  std::set<std::string> required_limits;
 };
 
 // The name of the job's Secret and Lease, and the beginning of its pods' names.
@@ -51,10 +51,14 @@ class PodBuilder {
   // entry of the job's spec.volumes: the fields of a Volume and of a VolumeMount in one object.
   void add_volume(Json volume);
 
+  // Adds what PodAdditions::placement has for this role. Throws ConfigError if the pod asks for
+  // other nodes.
+  void place(const Json& placement);
+
  private:
   void complete_containers(const std::string& image, const JobDefaults& installation);
   void set_command(const IskraJob& job);
-  void add_variables(const JobSpec& spec);
+  void add_variables(const IskraJob& job);
 
   const char* role_;
   Json pod_;

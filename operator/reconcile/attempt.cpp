@@ -19,8 +19,8 @@ Verdict judge_waiting(JobPhase phase, const Pod& pod) {
 }
 
 // For an attempt whose driver is running: counts the executors, and gives a verdict that names
-// whatever keeps them from starting.
-void judge_executors(const Observed& observed, Attempt& attempt) {
+// whatever keeps them from starting. `driver` is null in client mode.
+void judge_executors(const Observed& observed, const Pod* driver, Attempt& attempt) {
   const Pod* blocked = nullptr;
   for (const Pod& pod : observed.pods) {
     if (pod.role != kExecutorRole || pod.attempt != attempt.number || pod.ending()) continue;
@@ -39,6 +39,10 @@ void judge_executors(const Observed& observed, Attempt& attempt) {
                      !observed.job->status.holds(kExecutorsStartedCondition);
   if (blocked != nullptr) {
     attempt.verdict = judge_waiting(JobPhase::kRunning, *blocked);
+  } else if (blames_quota(progress.waiting) && outgrows_quota(progress.waiting, driver)) {
+    attempt.verdict = {JobPhase::kRunning, kQuotaTooSmall,
+                       "a quota cannot hold an executor beside its driver: " + progress.waiting,
+                       "executor: a larger quota"};
   } else if (blames_quota(progress.waiting)) {
     attempt.verdict = {JobPhase::kRunning, kQuotaExceeded,
                        "an executor is waiting: " + progress.waiting, "executor: room in a quota"};
@@ -60,15 +64,14 @@ bool awaits_cause(const Pod& driver) {
 }
 
 void judge_driver(const Observed& observed, const Pod& driver, Attempt& attempt) {
-  attempt.created = driver.created;
+  attempt.priority = driver.priority;
   attempt.progress = driver.progress;
   // A driver announces side effects before it starts them. So one that has said nothing yet is as
   // safe to start again as the one before it.
   const IskraJob& job = *observed.job;
-  const bool has_program = job.spec.upload_sha256.empty() || !upload_folder(job).empty();
   attempt.has_side_effects = driver.has_side_effects;
-  attempt.restartable =
-      (driver.is_restartable || job.status.restartable) && has_program && !driver.has_side_effects;
+  attempt.restartable = (driver.is_restartable || job.status.restartable) && can_start_again(job) &&
+                        !driver.has_side_effects;
   if (attempt.restartable && awaits_cause(driver)) {
     attempt.verdict = {JobPhase::kRunning, "DriverStopping",
                        "the driver was stopped by a signal, and its kubelet has yet to say why"};
@@ -83,7 +86,7 @@ void judge_driver(const Observed& observed, const Pod& driver, Attempt& attempt)
     return;
   }
   if (driver.running) {
-    judge_executors(observed, attempt);
+    judge_executors(observed, &driver, attempt);
     const bool silent = !driver.progress && attempt.executors == ExecutorCounts{};
     if (silent && !observed.job->spec.upload_sha256.empty()) {
       attempt.verdict.waiting_for = "driver: its program to be sent";
@@ -108,7 +111,6 @@ Verdict judge(const JobOutcome& outcome) {
 }
 
 void judge_client(const Observed& observed, const ClientLease& lease, Attempt& attempt) {
-  attempt.created = lease.created;
   attempt.progress = lease.progress;
   const std::chrono::seconds allowed(kClientLeaseSeconds * (lease.renewal.empty() ? 2 : 1));
   const Time lapses = observed.lease_changed + allowed;
@@ -124,7 +126,7 @@ void judge_client(const Observed& observed, const ClientLease& lease, Attempt& a
     attempt.verdict = {JobPhase::kPending, "ClientStarting",
                        "the client has not taken its Lease yet", "client: to take its Lease"};
   } else {
-    judge_executors(observed, attempt);
+    judge_executors(observed, nullptr, attempt);
   }
   attempt.requeue_at = std::min(attempt.requeue_at.value_or(lapses), lapses);
 }

@@ -12,14 +12,14 @@ namespace iskra::detail::kube {
 
 struct Attempt {
   int number = 1;
-  std::string driver_pod;  // Empty in client mode.
-  Time created;
-  Verdict verdict;  // The status that the attempt's own state calls for.
+  std::string driver_pod;       // Empty in client mode.
+  std::optional<int> priority;  // That of the driver's pod.
+  Verdict verdict;              // The status that the attempt's own state calls for.
   // The verdict rests on the absence of a pod, a Lease or a renewal. A stale cache could be the
   // cause, so the verdict must be confirmed before it is recorded.
   bool presumed = false;
   // The driver's pod has yet to run, or the driver has asked for executors and none has run. The
-  // start deadline applies only in this state.
+  // start deadline applies only in this state, and not while the job waits its turn for a quota.
   bool starting = false;
   // The driver was evicted, preempted or lost with its node, through no fault of its own.
   bool disrupted = false;

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "kube/quantity.h"
+#include "operator/objects/job_objects.h"
 #include "operator/reconcile/status.h"
 
 namespace iskra::detail::kube {
@@ -36,12 +37,31 @@ std::map<std::string_view, double> amounts(std::string_view message, std::string
   return found;
 }
 
-// Whether the refused pod asks for more than the whole quota, so that no yield could help it.
-bool outgrows_quota(std::string_view message) {
-  const auto limits = amounts(message, " limited: ");
-  return std::ranges::any_of(amounts(message, " requested: "), [&](const auto& request) {
-    return limits.contains(request.first) && request.second > limits.at(request.first);
-  });
+// In a quota, `cpu` means the same as `requests.cpu`.
+double use_of(const Pod& pod, std::string_view resource) {
+  if (resource == "pods" || resource == "count/pods") return 1;
+  for (const std::string& name : {std::string(resource), "requests." + std::string(resource)}) {
+    if (const auto found = pod.quota_use.find(name); found != pod.quota_use.end())
+      return found->second;
+  }
+  return 0;
+}
+
+// Whether the scheduler says that the pod would fit no node even if all other pods left it. It says
+// so by finding that preemption is "not helpful" on every node, as in "0/2 nodes are available: 2
+// Insufficient cpu. preemption: 0/2 nodes are available: 2 Preemption is not helpful for
+// scheduling."
+bool outgrows_nodes(std::string_view message) {
+  const std::size_t start = message.find("preemption: ");
+  if (start == std::string_view::npos) return false;
+  const std::string_view findings = message.substr(start);
+  return findings.find("Preemption is not helpful") != std::string_view::npos &&
+         findings.find(", ") == std::string_view::npos;
+}
+
+bool comes_before(const IskraJob& first, const IskraJob& second) {
+  return std::tie(second.status.priority, first.created, first.name) <
+         std::tie(first.status.priority, second.created, second.name);
 }
 
 Time running_changed(const IskraJob& job) {
@@ -50,14 +70,14 @@ Time running_changed(const IskraJob& job) {
 }
 
 // How long the job's driver must have run before the job yields. Waiting long helps only if nodes
-// may be added, so a job behind a quota yields soon. An uploaded program cannot be started again,
-// so yielding fails its job; such a job waits longest, for half of its start deadline.
+// may be added, so a job behind a quota yields soon. Yielding fails a job that cannot be started
+// again, so such a job waits longest, for half of its start deadline.
 std::chrono::seconds yield_timeout(const IskraJob& job) {
   const auto longest =
       std::max(kYieldInterval, job.spec.start_deadline.value_or(2 * kAutoscalerTimeout) / 2);
-  if (!job.spec.upload_sha256.empty()) return longest;
-  return job.status.reason == kQuotaExceeded ? kYieldInterval
-                                             : std::min(kAutoscalerTimeout, longest);
+  if (!can_start_again(job)) return longest;
+  return job.status.reason != "Unschedulable" ? kYieldInterval
+                                              : std::min(kAutoscalerTimeout, longest);
 }
 
 // A job can yield only if no executor of it has run, so that no work is lost, and only in cluster
@@ -72,11 +92,16 @@ bool can_yield(const IskraJob& job, Time now) {
 
 void Contention::consider(const IskraJob& job, const IskraJob& other, Time now) {
   if (other.name_space != job.name_space || other.uid == job.uid || other.deleting) return;
-  if (std::tie(other.created, other.name) < std::tie(job.created, job.name)) {
-    older_is_starved |= is_starved(other) && !outgrows_quota(other.status.message);
+  const JobStatus& status = other.status;
+  if (comes_before(other, job)) {
+    earlier_is_starved |=
+        is_starved(other) && status.reason != kQuotaTooSmall && !outgrows_nodes(status.message);
   } else {
-    younger_can_yield = younger_can_yield || can_yield(other, now);
+    later_can_yield = later_can_yield || (can_start_again(other) && can_yield(other, now));
   }
+  const bool is_working = !status.finished() && status.executors && status.executors->running > 0;
+  others_are_working |= is_working;
+  others_take_room |= is_working || (!status.finished() && !status.driver_pod.empty());
   if (other.status.reason == kYielded) last_yield = std::max(last_yield, running_changed(other));
 }
 
@@ -87,7 +112,7 @@ bool is_starved(const IskraJob& job) {
   const auto says = [&](const char* words) {
     return status.message.find(words) != std::string::npos;
   };
-  return status.reason == kQuotaExceeded ||
+  return status.reason == kQuotaExceeded || status.reason == kQuotaTooSmall ||
          (status.reason == "Unschedulable" && (says("Insufficient ") || says("Too many pods")));
 }
 
@@ -97,8 +122,25 @@ bool is_queued(const IskraJob& job) {
          (reason == kYielded || reason == kQueued || reason == kQuotaExceeded);
 }
 
+bool knows_its_priority(const IskraJob& job) {
+  return job.status.attempts > 0 ||
+         text_at(job.spec.driver_template, {"spec", "priorityClassName"}).empty();
+}
+
+bool outgrows_quota(std::string_view message, const Pod* driver) {
+  constexpr double kRounding = 1 + 1e-9;
+  const auto limits = amounts(message, " limited: ");
+  return std::ranges::any_of(amounts(message, " requested: "), [&](const auto& request) {
+    const auto& [name, amount] = request;
+    const double total = amount + (driver == nullptr ? 0 : use_of(*driver, name));
+    return limits.contains(name) && total > limits.at(name) * kRounding;
+  });
+}
+
 bool must_yield(const IskraJob& job, const Contention& contention, Time now) {
-  return contention.older_is_starved && !contention.younger_can_yield && can_yield(job, now) &&
+  // A job gives up its only chance only to break a deadlock.
+  if (!can_start_again(job) && contention.others_are_working) return false;
+  return contention.earlier_is_starved && !contention.later_can_yield && can_yield(job, now) &&
          now >= contention.last_yield + kYieldInterval;
 }
 

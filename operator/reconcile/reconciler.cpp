@@ -4,9 +4,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "kube/api_client.h"
 #include "operator/objects/job_objects.h"
+#include "operator/reconcile/admission.h"
 #include "operator/reconcile/attempt.h"
 #include "operator/reconcile/status.h"
 
@@ -23,6 +25,10 @@ constexpr auto kForceDeleteDelay = 10s;
 // How often a starved or queued job is requeued. Its next action depends on the other jobs of its
 // namespace, whose changes do not trigger its reconciliation.
 constexpr auto kContentionPeriod = 2s;
+
+// A driver replaces an executor that is being evicted before its pod shows that, so an executor
+// beyond the job's maximum is deleted only at this age.
+constexpr auto kSurplusDelay = 30s;
 
 constexpr std::size_t kMaxFailureBytes = 1024;
 
@@ -72,16 +78,45 @@ void clean_up(const Observed& observed, Actions& actions) {
   }
 }
 
-Verdict judge(const Refusal& refusal) {
-  const std::string message = "the driver cannot be created: " + refusal.message;
+// The admission policy sees one pod at a time, so it is for the operator to keep a driver to the
+// number of executors that its job has. The youngest go.
+void delete_surplus(const Observed& observed, int attempt, Actions& actions) {
+  std::vector<const Pod*> executors;
+  for (const Pod& pod : observed.pods) {
+    if (pod.role == kExecutorRole && pod.attempt == attempt && !pod.deleting && !pod.terminal)
+      executors.push_back(&pod);
+  }
+  const auto most = static_cast<std::size_t>(observed.job->spec.max_executors);
+  if (executors.size() <= most) return;
+  std::ranges::stable_sort(executors, {}, &Pod::created);
+  for (const Pod* pod : std::span(executors).subspan(most)) {
+    if (observed.now < pod->created + kSurplusDelay) {
+      actions.emplace_back(RequeueAt{pod->created + kSurplusDelay});
+      return;
+    }
+    actions.emplace_back(ChangePod{Operation::kDelete, pod->name, pod->name_space});
+  }
+}
+
+// `object` is what could not be created: the driver, or its Workload.
+Verdict judge(const Refusal& refusal, const char* object) {
+  const std::string message = fmt::format("the {} cannot be created: {}", object, refusal.message);
   if (refusal.kind == Refusal::Kind::kPermanent) return {JobPhase::kFailed, "InvalidSpec", message};
+  Verdict verdict{.reason = "DriverNotCreated",
+                  .message = message,
+                  .waiting_for = fmt::format("{}: {}", object, refusal.message),
+                  .is_timed = true};
   if (refusal.kind == Refusal::Kind::kUnauthorized) {
-    return {JobPhase::kPending, kDriverRoleMissing, refusal.message, "driver: its role"};
+    verdict.reason = kDriverRoleMissing;
+    verdict.message = refusal.message;
+    verdict.waiting_for = "driver: its role";
+  } else if (blames_quota(refusal.message)) {
+    verdict.is_timed = outgrows_quota(refusal.message, nullptr);
+    verdict.reason = verdict.is_timed ? kQuotaTooSmall : kQuotaExceeded;
+    verdict.waiting_for =
+        fmt::format("{}: {}", object, verdict.is_timed ? "a larger quota" : "room in a quota");
   }
-  if (blames_quota(refusal.message)) {
-    return {JobPhase::kPending, kQuotaExceeded, message, "driver: room in a quota"};
-  }
-  return {JobPhase::kPending, "DriverNotCreated", message, "driver: " + refusal.message};
+  return verdict;
 }
 
 Verdict judge_back_off(const JobStatus& status) {
@@ -92,7 +127,8 @@ Verdict judge_back_off(const JobStatus& status) {
 
 std::string_view why_not_restartable(const IskraJob& job, const Attempt& attempt) {
   if (attempt.has_side_effects) return "it had started work with side effects, such as a foreach";
-  if (!job.spec.upload_sha256.empty() && upload_folder(job).empty())
+  if (job.spec.client_mode) return "its driver is a client";
+  if (!can_start_again(job))
     return "the job has no durable folder for the program that was sent along";
   return "it had not reported that it is safe to retry";
 }
@@ -112,13 +148,17 @@ class JobReconciler {
   // job has meanwhile been suspended or has passed its deadline.
   void run() {
     const std::optional<Attempt> attempt = judge_attempt(observed_);
+    needs_admission_ = needs_admission(observed_, attempt.has_value());
     if (attempt) copy_to_status(*attempt);
     if (attempt && attempt->verdict.ends()) return conclude(*attempt);
     if (job_.spec.suspend) {
       clear_attempt();
-      return record_once_confirmed(
+      record_once_confirmed(
           {JobPhase::kSuspended, "Suspended", "spec.suspend is true", "to be resumed"});
+      if (needs_admission_ && !attempt) take_step_in_queue();
+      return;
     }
+    if (!attempt && observed_.awaits_its_schedule) return;
     if (job_.spec.active_deadline && !status_.start_time.empty() &&
         reached_or_requeue(parse_time(status_.start_time) + *job_.spec.active_deadline)) {
       return record_once_confirmed(
@@ -126,11 +166,12 @@ class JobReconciler {
            fmt::format("the job was active for longer than its deadline of {} s",
                        job_.spec.active_deadline->count())});
     }
-    if (attempt) {
-      supervise(*attempt);
-    } else {
-      launch();
+    if (needs_admission_ && !is_admitted(observed_)) {
+      if (attempt) return give_back_room(*attempt);
+      return wait_for_admission();
     }
+    if (attempt) return supervise(*attempt);
+    launch();
   }
 
  private:
@@ -139,6 +180,7 @@ class JobReconciler {
     status_.driver_pod = attempt.driver_pod;
     status_.executors = attempt.executors;
     status_.restartable = attempt.restartable;
+    status_.priority = attempt.priority.value_or(status_.priority);
     if (attempt.progress) {
       status_.progress = attempt.progress;
       status_.progress->waiting.clear();  // The status's message already says this.
@@ -152,6 +194,7 @@ class JobReconciler {
     status_.driver_pod.clear();
     status_.executors.reset();
     status_.progress.reset();
+    status_.waiting_since.clear();
   }
 
   // Records the end of an attempt. A failure within the backoff limit leads to a retry, and any
@@ -180,42 +223,110 @@ class JobReconciler {
     }
   }
 
-  // Handles an attempt that is under way: enforces the start deadline, yields to an older job if
-  // that is needed, and otherwise records the attempt's state.
-  void supervise(const Attempt& attempt) {
-    if (attempt.starting && job_.spec.start_deadline &&
-        reached_or_requeue(attempt.created + *job_.spec.start_deadline)) {
-      return record_once_confirmed(
-          {JobPhase::kFailed, "StartDeadlineExceeded",
-           fmt::format("the job did not start within {} s: {}", job_.spec.start_deadline->count(),
-                       attempt.verdict.message)});
+  // Ends an attempt that has lost its admission. Like a suspension, that is no failure, unless the
+  // program cannot run again.
+  void give_back_room(const Attempt& attempt) {
+    Verdict verdict = judge_unadmitted(observed_);
+    if (!can_start_again(job_) || (attempt.has_side_effects && !retries_anything())) {
+      verdict = not_started_again(verdict, why_not_restartable(job_, attempt));
+    } else {
+      clear_attempt();
     }
+    record_once_confirmed(verdict);
+  }
+
+  void wait_for_admission() {
+    if (observed_.refusal) return record_before_deadline(judge(*observed_.refusal, "Workload"));
+    // The driver may have announced side effects between the operator's decision and its deletion.
+    const auto has_late_effects = [&](const Pod& pod) {
+      return pod.has_side_effects && pod.owner == job_.uid && pod.attempt == status_.attempts;
+    };
+    if (status_.reason == kPreempted && !retries_anything() &&
+        std::ranges::any_of(observed_.pods, has_late_effects)) {
+      return record(not_started_again(judge_unadmitted(observed_),
+                                      why_not_restartable(job_, {.has_side_effects = true})));
+    }
+    // A job whose Workload is about to be made keeps its status, which may show why that failed.
+    if (observed_.queue.workload || !have_pods_stopped(observed_))
+      record(judge_unadmitted(observed_));
+    take_step_in_queue();
+  }
+
+  // The Workload waits until the job's status has come back, so that it never runs ahead of that.
+  void take_step_in_queue() {
+    const auto is_pending = [](const Action& action) {
+      return std::holds_alternative<WriteStatus>(action) || std::holds_alternative<Confirm>(action);
+    };
+    if (std::ranges::any_of(actions_, is_pending)) return;
+    if (const auto step = next_step_in_queue(observed_)) actions_.push_back(*step);
+  }
+
+  [[nodiscard]] bool retries_anything() const { return job_.spec.backoff_limit.value_or(0) > 0; }
+
+  static Verdict not_started_again(const Verdict& unadmitted, std::string_view why) {
+    const std::string cause =
+        unadmitted.reason == kPreempted ? unadmitted.message : "the job has lost its admission";
+    return {JobPhase::kFailed, kPreempted,
+            fmt::format("{} (not started again, since {})", cause, why)};
+  }
+
+  // Handles an attempt that is under way: enforces the start deadline, yields to a job that comes
+  // first if that is needed, and otherwise records the attempt's state.
+  void supervise(const Attempt& attempt) {
+    Verdict verdict = attempt.verdict;
+    // The other jobs are looked at only once the status shows the wait.
+    const bool waits_its_turn = verdict.reason == kQuotaExceeded &&
+                                (observed_.contention.others_take_room || !is_starved(job_));
+    verdict.is_timed = attempt.starting && !waits_its_turn;
+    if (is_overdue(verdict)) return record_once_confirmed(judge_overdue(verdict));
     if (attempt.starting && must_yield(job_, observed_.contention, now_)) {
       const std::string message =
-          "the driver was stopped, to make room for an older job's executors";
-      if (!job_.spec.upload_sha256.empty())
+          "the driver was stopped, to make room for the executors of a job that comes first";
+      if (!can_start_again(job_))
         return record_once_confirmed({JobPhase::kFailed, kYielded, message});
       clear_attempt();
       return record_once_confirmed(
-          {JobPhase::kPending, kYielded, message, "older jobs to get executors"});
+          {JobPhase::kPending, kYielded, message, "earlier jobs to get executors"});
     }
+    delete_surplus(observed_, attempt.number, actions_);
     if (is_starved(job_)) actions_.emplace_back(RequeueAt{now_ + kContentionPeriod});
     if (attempt.requeue_at) actions_.emplace_back(RequeueAt{*attempt.requeue_at});
-    record(attempt.verdict);
+    record(verdict);
+    const bool is_ready = verdict.phase == JobPhase::kRunning && !attempt.starting;
+    if (is_ready && needs_admission_ && !observed_.queue.workload->are_pods_ready)
+      actions_.emplace_back(ReportToQueue{WorkloadReport::kPodsReady});
   }
 
-  // Starts the next attempt, unless it must wait for its backoff, an older job or an earlier
+  // Returns whether the start deadline has passed. If it is running, requeues the job for its end.
+  bool is_overdue(const Verdict& verdict) {
+    if (!verdict.is_timed || !job_.spec.start_deadline) return false;
+    const Time since = status_.waiting_since.empty() ? now_ : parse_time(status_.waiting_since);
+    return reached_or_requeue(since + *job_.spec.start_deadline);
+  }
+
+  [[nodiscard]] Verdict judge_overdue(const Verdict& waiting) const {
+    return {JobPhase::kFailed, "StartDeadlineExceeded",
+            fmt::format("the job did not start within {} s: {}", job_.spec.start_deadline->count(),
+                        waiting.message)};
+  }
+
+  void record_before_deadline(const Verdict& verdict) {
+    record(is_overdue(verdict) ? judge_overdue(verdict) : verdict);
+  }
+
+  // Starts the next attempt, unless it must wait for its backoff, another job or an earlier
   // driver.
   void launch() {
     if (status_.last_failure &&
         !reached_or_requeue(status_.last_failure->time + back_off(status_.failures))) {
       return record(judge_back_off(status_));
     }
-    if (is_queued(job_) && observed_.contention.older_is_starved) {
+    if (is_queued(job_) && observed_.contention.earlier_is_starved && knows_its_priority(job_)) {
       actions_.emplace_back(RequeueAt{now_ + kContentionPeriod});
       if (status_.reason == kYielded) return;
-      return record({JobPhase::kPending, kQueued, "an older job's executors need the room first",
-                     "older jobs to get executors"});
+      return record({JobPhase::kPending, kQueued,
+                     "the executors of a job that comes first need the room",
+                     "earlier jobs to get executors"});
     }
     // Never run two drivers of a job at once, because they would write the same output.
     if (std::ranges::any_of(observed_.pods, [&](const Pod& pod) {
@@ -224,8 +335,8 @@ class JobReconciler {
       return record({JobPhase::kPending, "DriverStopping", "an earlier driver is still stopping",
                      "the earlier driver to stop"});
     }
-    if (observed_.refusal) return record(judge(*observed_.refusal));
-    actions_.emplace_back(Launch{current_attempt(job_)});
+    if (observed_.refusal) return record_before_deadline(judge(*observed_.refusal, "driver"));
+    actions_.emplace_back(Launch{current_attempt(job_), needs_admission_});
   }
 
   // Returns whether `time` has come. If it has not, requeues the job for that time.
@@ -234,9 +345,15 @@ class JobReconciler {
     return now_ >= time;
   }
 
+  [[nodiscard]] JobStatus status_for(Verdict verdict) const {
+    if (needs_admission_ || job_.status.holds(kAdmittedCondition))
+      verdict.is_admitted = is_admitted(observed_) && !job_.spec.suspend;
+    return with_verdict(status_, job_, verdict, now_);
+  }
+
   // Writes the status that follows from `verdict`, unless the job has that status already.
   void record(const Verdict& verdict) {
-    JobStatus next = with_verdict(status_, job_, verdict, now_);
+    JobStatus next = status_for(verdict);
     if (next != job_.status) actions_.emplace_back(WriteStatus{std::move(next)});
   }
 
@@ -244,7 +361,7 @@ class JobReconciler {
   // suspension. The driver may have finished since the cache saw it, and its real outcome must win.
   // So if the state came from a cache, this replaces all actions with a Confirm.
   void record_once_confirmed(const Verdict& verdict) {
-    if (observed_.confirmed || with_verdict(status_, job_, verdict, now_) == job_.status) {
+    if (observed_.confirmed || status_for(verdict) == job_.status) {
       return record(verdict);
     }
     actions_ = {Confirm{}};
@@ -255,7 +372,25 @@ class JobReconciler {
   const Time now_;
   JobStatus status_;
   Actions& actions_;
+  bool needs_admission_ = false;
 };
+
+void reconcile_finished(const Observed& observed, Actions& actions) {
+  const IskraJob& job = *observed.job;
+  const std::optional<Workload>& workload = observed.queue.workload;
+  if (workload && !workload->is_finished && have_pods_stopped(observed)) {
+    const bool good = job.status.phase == JobPhase::kComplete;
+    actions.emplace_back(
+        ReportToQueue{good ? WorkloadReport::kSucceeded : WorkloadReport::kFailed});
+  }
+  if (!job.spec.time_to_live) return;
+  const Time expires = parse_time(job.status.completion_time) + *job.spec.time_to_live;
+  if (observed.now >= expires) {
+    actions.emplace_back(DeleteJob{});
+  } else {
+    actions.emplace_back(RequeueAt{expires});
+  }
+}
 
 }  // namespace
 
@@ -263,16 +398,10 @@ Actions reconcile(const Observed& observed) {
   Actions actions;
   clean_up(observed, actions);
   if (!observed.job || observed.job->deleting) return actions;
-  const IskraJob& job = *observed.job;
-  if (!job.status.finished()) {
+  if (observed.job->status.finished()) {
+    reconcile_finished(observed, actions);
+  } else {
     JobReconciler(observed, actions).run();
-  } else if (job.spec.time_to_live) {
-    const Time expires = parse_time(job.status.completion_time) + *job.spec.time_to_live;
-    if (observed.now >= expires) {
-      actions.emplace_back(DeleteJob{});
-    } else {
-      actions.emplace_back(RequeueAt{expires});
-    }
   }
   return actions;
 }

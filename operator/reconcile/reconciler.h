@@ -11,12 +11,13 @@
 #include <vector>
 
 #include "kube/objects.h"
+#include "operator/kueue/workload.h"
 #include "operator/reconcile/contention.h"
 
 namespace iskra::detail::kube {
 
-// Why a Launch failed. A permanent refusal fails the job, and the other kinds are retried.
-// kUnauthorized means that the driver's service account may not create pods.
+// Why a Launch or an Enqueue failed. A permanent refusal fails the job, and the other kinds are
+// retried. kUnauthorized means that the driver's service account may not create pods.
 struct Refusal {
   enum class Kind : std::uint8_t { kTransient, kUnauthorized, kPermanent };
 
@@ -32,19 +33,41 @@ struct Observed {
   // When the Lease's current renewTime was first seen, by the operator's clock.
   Time lease_changed;
   Contention contention;
-  std::optional<Refusal> refusal;  // It is set if a Launch has just failed.
-  bool confirmed = false;  // The pods and the Lease come from the API server, not from a cache.
+  QueueState queue{};
+  // The job is a run of a schedule whose status does not show it yet. It must not start before,
+  // since only that status keeps the run from being created again once it has been deleted.
+  bool awaits_its_schedule = false;
+  std::optional<Refusal> refusal;  // It is set if a Launch or an Enqueue has just failed.
+  // The pods, the Lease and the Workload come from the API server, not from a cache.
+  bool confirmed = false;
   Time now;
 };
 
 // Creates the job's Secret and the attempt's driver pod, or a client's Lease, unless they exist.
 struct Launch {
   int attempt = 1;
+  bool is_queued = false;  // The job has a Workload, which says where its pods go.
   bool operator==(const Launch&) const = default;
 };
 
-// Reads the pods and the Lease from the API server, and reconciles again with `confirmed` set. A
-// cache may be far behind, so cached state alone is not enough evidence to end an attempt.
+// Creates the job's Workload, unless it exists.
+struct Enqueue {
+  bool operator==(const Enqueue&) const = default;
+};
+
+// Deletes the job's Workload, which frees its quota and gives up its place in the queue.
+struct Dequeue {
+  bool operator==(const Dequeue&) const = default;
+};
+
+// Tells Kueue what has become of the job.
+struct ReportToQueue {
+  WorkloadReport report;
+  bool operator==(const ReportToQueue&) const = default;
+};
+
+// Reads the pods, Lease and Workload from the API server, and reconciles again with `confirmed`
+// set. A cache may be far behind, so cached state alone is not enough evidence to end an attempt.
 struct Confirm {
   bool operator==(const Confirm&) const = default;
 };
@@ -82,7 +105,8 @@ struct RequeueAt {
   bool operator==(const RequeueAt&) const = default;
 };
 
-using Action = std::variant<Launch, Confirm, WriteStatus, DeleteJob, ChangePod, RequeueAt>;
+using Action = std::variant<Launch, Enqueue, Dequeue, ReportToQueue, Confirm, WriteStatus,
+                            DeleteJob, ChangePod, RequeueAt>;
 using Actions = std::vector<Action>;
 
 // Returns the actions to perform, in order. The caller stops at the first that fails, and

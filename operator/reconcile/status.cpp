@@ -43,8 +43,13 @@ std::int64_t tasks_done(const JobStatus& status) {
   return status.progress ? status.progress->tasks_done : 0;
 }
 
-void update_conditions(JobStatus& status, Time now) {
+void update_conditions(JobStatus& status, std::optional<bool> is_admitted, Time now) {
   Conditions conditions(status, now);
+  if (is_admitted) {
+    conditions.set(kAdmittedCondition, *is_admitted, *is_admitted ? "Admitted" : status.reason,
+                   *is_admitted ? "Kueue has admitted the job" : "the job holds no admission",
+                   !*is_admitted);
+  }
   const bool running = status.phase == JobPhase::kRunning;
   conditions.set(kRunningCondition, running, running ? "DriverRunning" : status.reason,
                  running ? "the driver is running" : "no driver is running");
@@ -99,7 +104,12 @@ JobStatus with_verdict(JobStatus status, const IskraJob& job, const Verdict& ver
   }
   if (status.phase != job.status.phase || tasks_done(status) != tasks_done(job.status))
     status.last_progress_time = format_time(now);
-  update_conditions(status, now);
+  if (!verdict.is_timed) {
+    status.waiting_since.clear();
+  } else if (status.waiting_since.empty()) {
+    status.waiting_since = format_time(now);
+  }
+  update_conditions(status, verdict.is_admitted, now);
   if (status.finished()) {
     status.completion_time = format_time(now);
     status.executors = ExecutorCounts{};

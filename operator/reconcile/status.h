@@ -13,12 +13,16 @@ inline constexpr const char* kRunningCondition = "Running";
 inline constexpr const char* kExecutorsStartedCondition = "ExecutorsStarted";
 inline constexpr const char* kSuspendedCondition = "Suspended";
 inline constexpr const char* kDriverAuthorizedCondition = "DriverAuthorized";
+inline constexpr const char* kAdmittedCondition = "Admitted";
 
 // The values of status.reason that later reconciliations read back and act on.
 inline constexpr const char* kYielded = "Yielded";
 inline constexpr const char* kQueued = "Queued";
 inline constexpr const char* kQuotaExceeded = "QuotaExceeded";
+inline constexpr const char* kQuotaTooSmall = "QuotaTooSmall";
 inline constexpr const char* kDriverRoleMissing = "DriverRoleMissing";
+inline constexpr const char* kAwaitingAdmission = "AwaitingAdmission";
+inline constexpr const char* kPreempted = "Preempted";
 
 // What the reconciler has concluded about a job: the fields of its next status that say how it is
 // doing.
@@ -28,6 +32,9 @@ struct Verdict {
   std::string message;
   std::string waiting_for;
   std::optional<int> exit_code;
+  // The job waits for something that may never come, so its start deadline runs.
+  bool is_timed = false;
+  std::optional<bool> is_admitted{};  // Whether Kueue lets the job run, if it has a say.
 
   [[nodiscard]] bool ends() const {
     return phase == JobPhase::kComplete || phase == JobPhase::kFailed;

@@ -64,3 +64,19 @@ tests:
             exp_annotations:
               summary: No replica of Iskra's operator is acting, so no job starts or is retried.
               description: "`kubectl logs -n analytics deployment/iskra-operator` shows its log."
+
+  - name: a schedule that has missed its run alerts, and one that waits for a run does not
+    interval: 1m
+    input_series:
+      - series: iskra_schedules{job="iskra-operator", namespace="sales", reason="Missed"}
+        values: 1x10
+      - series: iskra_schedules{job="iskra-operator", namespace="sales", reason="RunActive"}
+        values: 1x10
+    alert_rule_test:
+      - alertname: IskraScheduleNotRunning
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: sales, reason: Missed}
+            exp_annotations:
+              summary: An IskraCronJob in sales has not started its run (Missed).
+              description: "`kubectl get icj -n sales -o wide` shows which, and why."

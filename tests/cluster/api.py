@@ -68,5 +68,9 @@ def pods_of(namespace: str) -> str:
     return f"/api/v1/namespaces/{namespace}/pods"
 
 
+def cron_jobs_of(namespace: str) -> str:
+    return f"/apis/iskra.dev/v1/namespaces/{namespace}/iskracronjobs"
+
+
 def jobs_of(namespace: str) -> str:
     return f"/apis/iskra.dev/v1/namespaces/{namespace}/iskrajobs"

@@ -29,17 +29,14 @@ from harness import (
     operator_pods,
     pods,
     quick,
+    refusal_of,
     thorough,
+    upgrade,
     wait_until,
 )
 
 CRD = "crd/iskrajobs.iskra.dev"
-
-
-def upgrade(values: str, chart: str = "charts/iskra", option: str = "--set") -> None:
-    helm("upgrade", "iskra", chart, "--reset-values", option, values)
-    await_operator()
-    wait_until("the old operator is gone", lambda: len(operator_pods()) == 1)
+DELETES_JOBS = "uninstall.deleteRunningJobs=true"
 
 
 @quick
@@ -50,7 +47,13 @@ def helm_test_passes() -> None:
 
 @quick
 def bad_values_are_refused() -> None:
-    for value in ("operator.replica=2", "image.pullPolicy=Often", "jobs.namespaces={Big}"):
+    for value in (
+        "operator.replica=2",
+        "image.pullPolicy=Often",
+        "jobs.namespaces={Big}",
+        "jobs.defaults.program=sh",
+        "jobs.defaults.namespaces.a.driver.resources.limits.memory=512m",
+    ):
         try:
             helm("template", "iskra", "charts/iskra", "--set", value)
         except CommandError as error:
@@ -59,21 +62,37 @@ def bad_values_are_refused() -> None:
             raise AssertionError(f"{value} was accepted")
 
 
-@quick
-def turning_the_definition_off_does_not_delete_it() -> None:
-    def refusal() -> str:
-        try:
-            helm("upgrade", "iskra", "charts/iskra", "--set=installCRD=false", "--dry-run=server")
-        except CommandError as error:
-            return str(error)
-        return ""
+def rendered(*options: str) -> str:
+    return helm("template", "iskra", "charts/iskra", *options)
 
-    assert "every job with it" in refusal()
-    kubectl("annotate", CRD, "helm.sh/resource-policy=keep")
+
+@quick
+def the_definitions_are_marked_against_every_tool_that_prunes() -> None:
+    for name in (CRD, "crd/iskracronjobs.iskra.dev"):
+        annotations = get(name)["metadata"]["annotations"]
+        assert annotations["helm.sh/resource-policy"] == "keep"
+        assert "Prune=false" in annotations["argocd.argoproj.io/sync-options"]
+        assert annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled"
+    turn_off = ("upgrade", "iskra", "charts/iskra", "--set=installCRD=false", "--dry-run=server")
+    kubectl("annotate", CRD, "helm.sh/resource-policy-")
     try:
-        assert refusal() == ""
+        assert "every job with it" in refusal_of(lambda: helm(*turn_off))
     finally:
-        kubectl("annotate", CRD, "helm.sh/resource-policy-")
+        kubectl("annotate", CRD, "helm.sh/resource-policy=keep")
+
+
+@quick
+def a_cluster_without_admission_policies_is_told_so() -> None:
+    old = "--kube-version=1.29.0"
+    assert "admissionPolicy.enabled=false" in refusal_of(lambda: rendered(old))
+    assert "ValidatingAdmissionPolicy" not in rendered(old, "--set=admissionPolicy.enabled=false")
+
+
+@quick
+def openshift_chooses_the_user_unless_the_values_do() -> None:
+    openshift = "--api-versions=security.openshift.io/v1"
+    assert "65532" in rendered() and "65532" not in rendered(openshift)
+    assert '"runAsUser":1234' in rendered(openshift, "--set=podSecurityContext.runAsUser=1234")
 
 
 @thorough
@@ -108,7 +127,7 @@ def a_second_namespace_has_its_own_installation() -> None:
     ours = held_job("not-theirs")
     Job.apply("theirs", "other", program="startup").wait_for("Complete")
     helm("uninstall", "other", "--namespace=other")
-    assert not kubectl("get", "ij", "--namespace=other")
+    kubectl("delete", "ij", "theirs", "--namespace=other")
     (LAKE / ours.name).touch()
     ours.wait_for("Complete")
 
@@ -185,13 +204,25 @@ def foreign_pods_and_services_cost_the_operator_no_memory() -> None:
 
 @quick
 @at_the_end
-def an_uninstall_leaves_no_finalizer_and_the_manifests_install_without_helm() -> None:
-    held_job("abandoned")
+def an_uninstall_stops_at_running_jobs_and_the_manifests_install_without_helm() -> None:
+    ended = Job.shell("ended", "exit 0")
+    job = held_job("running")
+    ended.wait_for("Complete")
+    assert refusal_of(lambda: helm("uninstall", "iskra")) != "accepted"
+    assert f"{NAMESPACE}/running" in kubectl("logs", "iskra-uninstall")
+    assert job.status()["phase"] == "Running" and operator_pods()
+
+    helm("rollback", "iskra", str(json.loads(helm("status", "iskra", "-ojson"))["version"]))
+    helm("upgrade", "iskra", "charts/iskra", "--reuse-values", "--set", DELETES_JOBS)
     helm("uninstall", "iskra", "--wait", "--cascade=foreground")
-    wait_until("no pod is left", lambda: not pods("iskra.dev/role") and not operator_pods())
+    wait_until("no pod runs", lambda: not job.pods() and not operator_pods())
+    assert ended.status()["phase"] == "Complete"
+    assert not any(pod["metadata"].get("finalizers") for pod in pods("iskra.dev/role"))
+    ended.delete()
     left = ("get", "secrets,leases,roles,rolebindings,services,serviceaccounts", "--output=name")
-    wait_until("nothing else is", lambda: not re.search("iskra|abandoned", kubectl(*left)))
-    assert "iskra" not in kubectl("get", "crd,clusterroles,clusterrolebindings", "--output=name")
+    wait_until("nothing else is left", lambda: not re.search("iskra|running", kubectl(*left)))
+    kinds = "clusterroles,clusterrolebindings,validatingadmissionpolicies"
+    assert "iskra" not in kubectl("get", kinds, "--output=name")
 
     command("manifests/generate", "--check")
     for _ in range(2):

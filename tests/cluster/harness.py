@@ -61,6 +61,15 @@ def command(*args: str, stdin: str = "") -> str:
     return done.stdout
 
 
+def refusal_of(action: Callable[[], object]) -> str:
+    """What the API server or the command has said against the action, or "accepted"."""
+    try:
+        action()
+    except (CommandError, api.ApiError) as error:
+        return str(error)
+    return "accepted"
+
+
 def shell(script: str) -> str:
     return command("env", "LC_ALL=C", f"LAKE={LAKE}", "bash", "-euo", "pipefail", "-c", script)
 
@@ -83,6 +92,11 @@ def pods(selector: str, namespace: str = NAMESPACE) -> list[Object]:
         "items"
     ]
     return found
+
+
+def running_pods() -> int:
+    """How many count against a quota."""
+    return sum(pod["status"]["phase"] in ("Pending", "Running") for pod in pods(""))
 
 
 def evict(pod: str) -> None:
@@ -246,8 +260,25 @@ def operator_memory(field: str) -> int:
 
 
 def await_operator() -> None:
-    kubectl("wait", "--for=condition=Established", "crd/iskrajobs.iskra.dev")
+    kubectl("wait", "--for=condition=Established", "crd", "--selector=app.kubernetes.io/name=iskra")
     kubectl("rollout", "status", "deployment/iskra-operator", f"--timeout={PATIENCE}s")
+
+
+def upgrade(values: str, chart: str = "charts/iskra", option: str = "--set") -> None:
+    helm("upgrade", "iskra", chart, "--reset-values", option, values)
+    await_operator()
+    wait_until("the old operator is gone", lambda: len(operator_pods()) == 1)
+
+
+@contextmanager
+def quota(name: str, hard: str) -> Iterator[None]:
+    wait_until("earlier jobs' pods are gone", lambda: not pods("iskra.dev/role"))
+    kubectl("create", "quota", name, f"--hard={hard}")
+    try:
+        wait_until("the quota counts", lambda: get("quota", name)["status"].get("used"))
+        yield
+    finally:
+        kubectl("delete", "quota", name)
 
 
 def scale_operator(replicas: int) -> None:

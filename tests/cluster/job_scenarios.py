@@ -19,6 +19,7 @@ from harness import (
     kubectl,
     pods,
     quick,
+    running_pods,
     thorough,
     wait_until,
 )
@@ -124,7 +125,8 @@ def what_holds_up_an_executor_shows_until_the_start_deadline() -> None:
 
 @thorough
 def a_job_waits_visibly_for_quota() -> None:
-    kubectl("create", "quota", "full", "--hard=pods=0")
+    wait_until("earlier jobs' pods are gone", lambda: not pods("iskra.dev/role"))
+    kubectl("create", "quota", "full", f"--hard=pods={running_pods()}")
     try:
         wait_until("the quota counts", lambda: get("quota", "full")["status"].get("used"))
         job = Job.shell("queued", "exit 0")
@@ -149,8 +151,7 @@ def gated(file: str, driver: Object) -> Object:
 @thorough
 def ten_jobs_finish_in_room_for_ten_pods() -> None:
     wait_until("earlier jobs' pods are gone", lambda: not pods("iskra.dev/role"))
-    others = sum(pod["status"]["phase"] in ("Pending", "Running") for pod in pods(""))
-    kubectl("create", "quota", "ten", f"--hard=pods={others + 10}")
+    kubectl("create", "quota", "ten", f"--hard=pods={running_pods() + 10}")
     try:
         wait_until("the quota counts", lambda: get("quota", "ten")["status"].get("used"))
         driver = gated("all-ten", {"template": {"spec": {}}})
@@ -256,7 +257,8 @@ def variables_an_account_and_templates_reach_both_roles() -> None:
 def a_pod_that_kubernetes_refuses_fails_its_job() -> None:
     misspelt = {**VOLUMES[0], "persistentVolumeClaim": {"claim": "lake"}}
     driver = Job.apply("bad-volume", program="startup", volumes=[misspelt])
-    upside_down = {"resources": {"requests": {"cpu": "2"}, "limits": {"cpu": "1"}}}
+    main = {"name": "executor", "resources": {"requests": {"cpu": "2"}, "limits": {"cpu": "1"}}}
+    upside_down = {"template": {"spec": {"containers": [main]}}}
     executor = Job.apply("bad-executor", program="startup", executors=upside_down)
     mistyped = Job.apply("bad-type", program="p", driver={"template": {"spec": {"volumes": 7}}})
     init = {"initContainers": [{"name": "fetch", "command": ["sh", "-c", "exit 6"]}]}

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from chart_scenarios import upgrade
 from python_scenarios import load_image
 from storage_scenarios import AUTHORITY, FROM_SECRET, IN_CLUSTER, TRUST, full_image, lake
 from submit_scenarios import Iskra, lake_folder
@@ -19,6 +18,7 @@ from harness import (
     kubectl,
     quick,
     thorough,
+    upgrade,
     wait_until,
 )
 

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 import traceback
-from contextlib import suppress
 from pathlib import Path
 
 import api
@@ -20,7 +19,7 @@ from harness import NAMESPACE, Scenario
 def show_cluster() -> None:
     for args in (
         ["get", "pods", "--output=wide", "--selector=!foreign", "--all-namespaces"],
-        ["get", "ij", "--output=wide", "--all-namespaces"],
+        ["get", "ij,icj", "--output=wide", "--all-namespaces"],
         ["logs", "deployment/iskra-operator", "--tail=20"],
         ["logs", "--selector=iskra.dev/role", "--tail=10", "--prefix"],
     ):
@@ -37,8 +36,8 @@ def passes(scenario: Scenario) -> bool:
         print(f"FAILED {scenario.__name__}", flush=True)
         return False
     finally:
-        with suppress(api.ApiError, ValueError):  # After an uninstall, there is no such kind.
-            api.call("DELETE", api.jobs_of(NAMESPACE))
+        api.call("DELETE", api.cron_jobs_of(NAMESPACE))
+        api.call("DELETE", api.jobs_of(NAMESPACE))
     print(f"ok     {scenario.__name__} ({time.monotonic() - start:.1f} s)", flush=True)
     return True
 

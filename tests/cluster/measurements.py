@@ -1,4 +1,4 @@
-"""`make bench-cluster`. docs/kubernetes.md gives the method of each figure."""
+"""`make bench-cluster`. docs/performance.md gives the method of each figure."""
 
 import os
 import statistics
@@ -11,7 +11,7 @@ from pathlib import Path
 import api
 from api import Object
 
-from harness import NAMESPACE, NOWHERE, Job, job_object, kubectl, operator_memory
+from harness import NAMESPACE, NOWHERE, Job, job_object, kubectl, operator_memory, pods, wait_until
 
 JOBS = api.jobs_of(NAMESPACE)
 PODS = api.pods_of(NAMESPACE)
@@ -76,6 +76,24 @@ def seconds_for_a_crowd() -> tuple[float, float, float]:
         return time.monotonic() - start, created.result() - start, explained.result() - start
 
 
+def seconds_for_schedules() -> float:
+    """From the minute at which all schedules are due until each has a run with a driver."""
+    api.call("DELETE", JOBS)
+    wait_until("the crowd is gone", lambda: not pods("iskra.dev/role"))
+    due = (int(time.time()) // 60 + 2) * 60
+    spec = {
+        "schedule": time.strftime("%M %H * * *", time.gmtime(due)),
+        "jobTemplate": {"spec": unscheduled_job("")["spec"]},
+    }
+    kind = {"apiVersion": "iskra.dev/v1", "kind": "IskraCronJob", "spec": spec}
+    schedules = [{**kind, "metadata": {"name": f"nightly-{number}"}} for number in range(CROWD)]
+    events = api.watch(PODS)
+    api.create_all(api.cron_jobs_of(NAMESPACE), schedules)
+    assert time.time() < due, "the schedules were created too late"
+    await_new_pods(events, CROWD)
+    return time.time() - due
+
+
 def image_megabytes(name: str) -> float:
     """Of the archive that the nodes loaded, whose layers are not compressed."""
     (archive,) = Path(os.environ["CLUSTER_DIR"], "images").glob(f"iskra-{name}+*.tar")
@@ -105,7 +123,8 @@ def report() -> str:
         "|---|---|---|---|---|",
         median_row("Apply to driver pod created", driver, 100, "ms"),
         median_row("Apply to Complete, two executors", complete, 6, "s"),
-        row(f"{CROWD:,} jobs at once: all drivers created", created, 60, "s", phases),
+        row(f"{CROWD:,} jobs at once: all drivers created", created, 20, "s", phases),
+        row(f"{CROWD:,} schedules at once: all drivers created", seconds_for_schedules(), 60, "s"),
         row("The operator's peak memory", operator_memory("VmHWM") / 2**20, 50, "MiB"),
         row("Executor image", image_megabytes("executor"), 120, "MB"),
         row("Operator image", image_megabytes("operator"), 50, "MB"),

@@ -9,7 +9,6 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from chart_scenarios import upgrade
 from storage_scenarios import IN_CLUSTER
 from submit_scenarios import CONTROL_PLANE, admin
 
@@ -26,6 +25,7 @@ from harness import (
     helm,
     kubectl,
     thorough,
+    upgrade,
     wait_until,
 )
 

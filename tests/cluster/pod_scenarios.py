@@ -128,7 +128,13 @@ def a_crash_loop_of_executors_ends_at_the_budget() -> None:
 
 @thorough
 def executors_are_still_launched_after_the_token_is_rotated() -> None:
-    # The kubelet rotates only after eight minutes, so the test plays its part.
+    # The kubelet rotates only after eight minutes, so the test plays its part. Only a token that
+    # is bound to no pod can be revoked, so this one is of an account that the policy leaves alone.
+    verbs = "--verb=get,list,watch,create,patch,delete,deletecollection"
+    kubectl("create", "serviceaccount", "rotated")
+    kubectl("create", "role", "rotated", verbs, "--resource=pods")
+    account = f"--serviceaccount={NAMESPACE}:rotated"
+    kubectl("create", "rolebinding", "rotated", "--role=rotated", account)
     folder = LAKE / "account"
     folder.mkdir()
     shutil.copy(Path(os.environ["CLUSTER_DIR"], "pki/ca.crt"), folder)
@@ -137,7 +143,7 @@ def executors_are_still_launched_after_the_token_is_rotated() -> None:
     def issue_token(name: str) -> str:
         kubectl("create", "secret", "generic", name)
         bound = ("--bound-object-kind=Secret", f"--bound-object-name={name}")
-        token = kubectl("create", "token", "iskra-driver", *bound).strip()
+        token = kubectl("create", "token", "rotated", *bound).strip()
         (folder / "token").write_text(token)
         return token
 

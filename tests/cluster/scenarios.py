@@ -101,6 +101,10 @@ def a_bad_job_is_refused_at_apply() -> None:
     ):
         sized = {"resources": {"limits": limits}}
         assert words in refusal("sized", program="p", suspend=True, executors=sized), limits
+    for name, more, less in (("cpu", 1, "900m"), ("memory", "1Gi", "1G")):
+        for role in ("driver", "executors"):
+            above = {"resources": {"requests": {name: more}, "limits": {name: less}}}
+            assert "above its limit" in refusal("bad", program="p", **{role: above})
     misnamed = {"template": {"spec": {"containers": [{"name": "main", "workingDir": "/"}]}}}
     assert "is named driver" in refusal("bad", program="p", driver=misnamed)
     assert "are reserved" in refusal("bad", program="p", env=[{"name": "ISKRA_CONF"}])

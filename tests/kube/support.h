@@ -131,7 +131,9 @@ class FakeServer final : public HttpClient, public TokenSource {
       if (answer.status == 0) throw IoError("connection reset");
       return answer;
     }
-    if (request.on_data) return watch(feeds_[path], request, lock);
+    // A feed has one reader, and the operator watches the jobs of schedules a second time.
+    const bool is_of_runs = request.target.find("cron-job") != std::string::npos;
+    if (request.on_data) return watch(feeds_[is_of_runs ? "runs" : path], request, lock);
     if (request.method != "GET") return {.status = 200, .body = "{}"};
     if (path != request.target) return list(path);
     if (!objects_.contains(path)) return {.status = 404};

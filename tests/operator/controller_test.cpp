@@ -16,7 +16,7 @@ struct ControllerTest : WithFakeServer {
   void SetUp() override {
     job.erase("status");
     controller.emplace(api, std::vector<std::string>{"analytics"}, JobDefaults{}, metrics);
-    server->await("GET", "watch=true", 3);
+    server->await("GET", "watch=true", 5);
     server->answer_next("POST", 201, R"({"status": {"allowed": true}})");
     server->answer_next("POST", 201, "{}");
   }
@@ -61,6 +61,12 @@ TEST_F(ControllerTest, ShowsARefusalAndTriesAgain) {
   EXPECT_EQ(server->await("POST", "/pods", 2)["metadata"]["name"], kDriver);
   EXPECT_THAT(metrics.scrape(controller->gauge_values()),
               HasSubstr(R"(iskra_operator_reconcile_errors_total{code="403"} 1)"));
+}
+
+TEST_F(ControllerTest, AsksNothingOfKueueForAJobWithoutAQueue) {
+  apply_job();
+  server->await("POST", "/pods");
+  EXPECT_TRUE(server->requests("GET", "kueue").empty());
 }
 
 TEST_F(ControllerTest, DoesNotAdoptAnotherOwnersPod) {

@@ -44,10 +44,11 @@ TEST_F(JobObjectsTest, StillWritesAllOfTheSampleJobFile) {
 TEST_F(JobObjectsTest, ASharedClaimIsTheResumeFolderInAWayThatOlderDriversIgnore) {
   job.spec.upload_sha256 = std::string(64, '0');
   job.spec.shuffle_volume = nullptr;
-  EXPECT_EQ(driver_variable(kResumeDirVariable), "");
+  EXPECT_EQ(driver_variable(kDefaultConfVariable), "");
   EXPECT_EQ(driver_variable(kUploadFolderVariable), "");
   job.spec.shuffle_volume = {{"sharedClaim", {{"claimName", "shared"}}}};
-  EXPECT_EQ(driver_variable(kResumeDirVariable), "/var/run/iskra/shuffle/iskra-resume");
+  EXPECT_EQ(driver_variable(kDefaultConfVariable),
+            R"({"iskra.resume.dir":"/var/run/iskra/shuffle/iskra-resume"})");
   EXPECT_EQ(driver_variable(kUploadFolderVariable),
             "/var/run/iskra/shuffle/iskra-resume/program-" + job.uid);
   EXPECT_FALSE(Json::parse(driver_variable(kConfVariable)).contains("iskra.resume.dir"));
@@ -76,7 +77,7 @@ TEST_F(JobObjectsTest, OpensAPortForMetricsOnlyIfTheInstallationOrTheJobAsks) {
   EXPECT_FALSE(driver().contains("ports"));
   defaults.driver_metrics_port = 7080;
   EXPECT_EQ(driver()["ports"], Json::parse(R"([{"name": "metrics", "containerPort": 7080}])"));
-  EXPECT_EQ(driver_variable(kMetricsPortVariable), "7080");
+  EXPECT_EQ(driver_variable(kDefaultConfVariable), R"({"iskra.metrics.port":"7080"})");
   EXPECT_FALSE(Json::parse(driver_variable(kConfVariable)).contains("iskra.metrics.port"));
   job.spec.conf["iskra.metrics.port"] = "0";
   EXPECT_FALSE(driver().contains("ports"));
@@ -134,6 +135,58 @@ TEST_F(JobObjectsTest, MergesResourcesWithThoseOfATemplate) {
   const Json both = Json::parse(R"({"requests": {"cpu": "2"}, "limits": {"memory": "200Mi"}})");
   EXPECT_EQ(driver()["resources"], both);
   EXPECT_EQ(job_file(job, defaults).executor_pod["spec"]["containers"][0]["resources"], both);
+}
+
+TEST_F(JobObjectsTest, ADriverKeepsItsCpuRequestWhenOnlyItsMemoryIsGiven) {
+  job.spec.driver_resources = Json::parse(R"({"limits": {"memory": "2Gi"}})");
+  EXPECT_EQ(driver()["resources"],
+            Json::parse(R"({"requests": {"cpu": "100m"}, "limits": {"memory": "2Gi"}})"));
+}
+
+TEST_F(JobObjectsTest, AddsOnlyTheLimitsThatAQuotaDemands) {
+  job.spec.driver_resources = Json::parse(R"({"requests": {"cpu": "2"}})");
+  job.spec.executor_resources = nullptr;
+  const auto limits = "/spec/containers/0/resources/limits"_json_pointer;
+  EXPECT_EQ(driver_pod(job, defaults, 1, {.required_limits = {"memory"}})[limits],
+            Json::parse(R"({"memory": "512Mi"})"));
+  const PodAdditions cpu{.required_limits = {"cpu"}};
+  EXPECT_EQ(driver_pod(job, defaults, 1, cpu)[limits], Json::parse(R"({"cpu": "2"})"));
+  EXPECT_EQ(job_file(job, defaults, 1, cpu).executor_pod[limits],
+            Json::parse(R"({"cpu": "1", "memory": "1Gi"})"));
+}
+
+TEST_F(JobObjectsTest, AsksAutoscalersToSpareTheDriverAndMeshesToStayOut) {
+  Json of_driver = driver_pod(job, defaults)["metadata"];
+  Json of_executor = job_file(job, defaults).executor_pod["metadata"];
+  EXPECT_EQ(of_driver["annotations"]["karpenter.sh/do-not-disrupt"], "true");
+  EXPECT_EQ(of_driver["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict"], "false");
+  EXPECT_FALSE(of_executor["annotations"].contains("karpenter.sh/do-not-disrupt"));
+  EXPECT_EQ(of_driver["labels"]["sidecar.istio.io/inject"], "false");
+  EXPECT_EQ(of_executor["labels"]["sidecar.istio.io/inject"], "false");
+  job.spec.driver_template["metadata"]["annotations"] = {{"sidecar.istio.io/inject", "true"},
+                                                         {"karpenter.sh/do-not-disrupt", "false"}};
+  of_driver = driver_pod(job, defaults)["metadata"];
+  EXPECT_FALSE(of_driver["labels"].contains("sidecar.istio.io/inject"));
+  EXPECT_EQ(of_driver["annotations"]["karpenter.sh/do-not-disrupt"], "false");
+}
+
+TEST_F(JobObjectsTest, AJobsLabelsReachItsPodsButNeitherKueuesNorIskrasOwn) {
+  job.labels = {{"team", "search"}, {"kueue.x-k8s.io/queue-name", "q"}, {kRoleLabel, "boss"}};
+  for (Json pod : {driver_pod(job, defaults), job_file(job, defaults).executor_pod}) {
+    Json& labels = pod["metadata"]["labels"];
+    EXPECT_EQ(labels["team"], "search");
+    EXPECT_FALSE(labels.contains("kueue.x-k8s.io/queue-name"));
+    EXPECT_NE(labels[kRoleLabel], "boss");
+  }
+}
+
+TEST_F(JobObjectsTest, GivesARunItsTimeAsItsZoneReadsIt) {
+  EXPECT_EQ(driver_variable(kScheduledTimeVariable), "");
+  job.scheduled_time = parse_time("2027-01-04T23:30:00Z");
+  job.time_zone = "Europe/Berlin";
+  EXPECT_EQ(driver_variable(kScheduledTimeVariable), "2027-01-05T00:30:00+01:00");
+  job.time_zone = "/etc/localtime";
+  EXPECT_THROW((void)driver(), ConfigError);
 }
 
 TEST_F(JobObjectsTest, GivesBothRolesTheInstallationsDefaultsAndOnlyTheDriverAToken) {

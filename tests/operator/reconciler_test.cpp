@@ -3,92 +3,14 @@
 #include <gmock/gmock.h>
 
 #include "operator/metrics.h"
-#include "operator/objects/job_objects.h"
-#include "operator/reconcile/status.h"
-#include "tests/kube/support.h"
+#include "tests/operator/reconciler_fixture.h"
 
 namespace iskra::detail::kube {
 namespace {
 
-using namespace std::chrono_literals;
 using testing::Contains;
 using testing::HasSubstr;
 using testing::Not;
-using Operation = ChangePod::Operation;
-
-constexpr const char* kDriver = "wordcount-3f2a9c1e-driver";
-constexpr Time kStart{1'800'000'000s};
-
-Action change(Operation operation, const std::string& pod) { return ChangePod{operation, pod, ""}; }
-
-// A new job, which the tests take through its life.
-struct ReconcilerTest : testing::Test {
-  Pod& add_driver(int attempt = 1) {
-    return seen.pods.emplace_back(Pod{.name = driver_pod_name(job, attempt),
-                                      .role = kDriverRole,
-                                      .has_finalizer = true,
-                                      .owner = kSampleUid,
-                                      .attempt = attempt,
-                                      .created = seen.now});
-  }
-
-  Pod& add_running_driver() {
-    Pod& driver = add_driver();
-    driver.running = driver.has_live_containers = true;
-    return driver;
-  }
-
-  Pod& add_executor(const std::string& name) {
-    return seen.pods.emplace_back(Pod{.name = name, .role = kExecutorRole});
-  }
-
-  static void finish(Pod& pod, int code) {
-    pod.exit_code = code;
-    pod.running = pod.has_live_containers = false;
-    pod.terminal = true;
-  }
-
-  // Adds the driver of the next attempt, which says that it is safe to retry.
-  Pod& add_restartable_driver() {
-    seen.pods.clear();
-    Pod& driver = add_driver(current_attempt(job));
-    driver.running = driver.is_restartable = true;
-    return driver;
-  }
-
-  static void evict(Pod& pod) {
-    pod.deleting = true;
-    pod.disruption = Cause{"EvictionByEvictionAPI", "drained"};
-  }
-
-  // The status that the end of this driver leads to in a new job, whose spec is as it stands.
-  JobStatus after(const std::function<void(Pod&)>& end) {
-    job.status = {};
-    end(add_restartable_driver());
-    return written();
-  }
-
-  // One action must be a status, which the job then has.
-  JobStatus written() {
-    for (const Action& action : reconcile(seen)) {
-      if (const auto* write = std::get_if<WriteStatus>(&action)) return job.status = write->status;
-    }
-    throw Error("no status was written");
-  }
-
-  // The same, for a verdict that a cache is not proof enough of.
-  JobStatus written_once_confirmed() {
-    EXPECT_EQ(reconcile(seen), Actions{Confirm{}});
-    seen.confirmed = true;
-    written();
-    seen.confirmed = false;
-    return job.status;
-  }
-
-  Observed seen{.job = IskraJob{.name = "wordcount", .uid = kSampleUid, .generation = 1},
-                .now = kStart};
-  IskraJob& job = *seen.job;
-};
 
 TEST_F(ReconcilerTest, NotesWhenAJobLastMadeProgressAndCountsItAsStalledAfterAMinute) {
   JobProgress& progress = add_running_driver().progress.emplace();
@@ -415,18 +337,21 @@ TEST_F(ReconcilerTest, YieldsToAnOlderStarvedJobWithoutAFailure) {
   EXPECT_EQ(reconcile(seen), Actions{Launch{2}});
 }
 
-TEST_F(ReconcilerTest, MakesNoRoomForAnExecutorThatIsLargerThanTheQuota) {
-  for (const auto& [request, fits] : {std::pair{"cpu=4,memory=900M", true},
-                                      {"cpu=3500m", true},
-                                      {"cpu=40", false},
-                                      {"cpu=1,memory=1100M", false}}) {
-    const std::string message = std::string("exceeded quota: q, requested: ") + request +
-                                ", used: cpu=3,memory=1Gi, limited: cpu=4,memory=1Gi";
-    const JobStatus status{
-        .phase = JobPhase::kRunning, .reason = "QuotaExceeded", .message = message};
+TEST_F(ReconcilerTest, MakesNoRoomForAnExecutorThatNeverFitsTheQuotaBesideItsDriver) {
+  Pod& driver = add_running_driver();
+  driver.quota_use = {{"requests.cpu", 0.1}, {"limits.memory", 1e8}};
+  for (const auto& [request, fits] : {std::pair{"cpu=3900m,limits.memory=900M", true},
+                                      {"cpu=3500m,pods=1", true},
+                                      {"cpu=4", false},
+                                      {"pods=2", false},
+                                      {"cpu=1,limits.memory=1000M", false}}) {
+    driver.progress =
+        JobProgress{.waiting = std::string("exceeded quota: q, requested: ") + request +
+                               ", used: cpu=3, limited: cpu=4,limits.memory=1Gi,pods=2"};
+    EXPECT_EQ(written().reason, fits ? "QuotaExceeded" : "QuotaTooSmall") << request;
     Contention contention;
-    contention.consider(job, {.name = "a", .uid = "a", .status = status}, seen.now);
-    EXPECT_EQ(contention.older_is_starved, fits) << request;
+    contention.consider(job, {.name = "a", .uid = "a", .status = job.status}, seen.now);
+    EXPECT_EQ(contention.earlier_is_starved, fits) << request;
   }
 }
 
@@ -439,6 +364,143 @@ TEST_F(ReconcilerTest, GivesAnAutoscalerTimeBeforeYieldingForLackOfNodes) {
   EXPECT_THAT(reconcile(seen), Contains(Action(RequeueAt{seen.now + 2s})));
   seen.now += 1s;
   EXPECT_EQ(written_once_confirmed().reason, "Yielded");
+}
+
+constexpr const char* kFullQuota =
+    "exceeded quota: q, requested: cpu=1, used: cpu=4, limited: cpu=4";
+constexpr const char* kSmallQuota =
+    "exceeded quota: q, requested: cpu=8, used: cpu=0, limited: cpu=4";
+
+TEST_F(ReconcilerTest, ADriverThatIsRefusedForGoodMeetsTheStartDeadline) {
+  job.spec.start_deadline = 60s;
+  for (const Refusal& refusal : {Refusal{"denied by a webhook"}, Refusal{kSmallQuota},
+                                 Refusal{"no role", Refusal::Kind::kUnauthorized}}) {
+    job.status = {};
+    seen.refusal = refusal;
+    EXPECT_EQ(written().phase, JobPhase::kPending);
+    seen.now += 59s;
+    EXPECT_EQ(reconcile(seen), Actions{RequeueAt{seen.now + 1s}});
+    seen.now += 1s;
+    EXPECT_EQ(written().reason, "StartDeadlineExceeded");
+    EXPECT_THAT(job.status.message, HasSubstr(refusal.message));
+  }
+}
+
+TEST_F(ReconcilerTest, WaitingItsTurnForAQuotaHasNoDeadline) {
+  job.spec.start_deadline = 60s;
+  seen.refusal = {kFullQuota};
+  written();
+  seen.now += 24h;
+  EXPECT_EQ(reconcile(seen), Actions{});
+
+  seen.refusal.reset();
+  const IskraJob other{.uid = "other",
+                       .status = {.phase = JobPhase::kRunning, .driver_pod = "other-driver"}};
+  seen.contention.consider(job, other, seen.now);
+  add_running_driver().progress = JobProgress{.waiting = kFullQuota};
+  written();
+  seen.now += 24h;
+  EXPECT_THAT(reconcile(seen), Not(Contains(Action(Confirm{}))));
+
+  // The executor's turn has come, and it has the whole deadline to start in.
+  seen.pods[0].progress->waiting.clear();
+  add_executor("first").obstacle = Cause{"ErrImagePull", "no such image"};
+  EXPECT_EQ(written().reason, "ErrImagePull");
+  seen.now += 60s;
+  EXPECT_EQ(written_once_confirmed().reason, "StartDeadlineExceeded");
+}
+
+TEST_F(ReconcilerTest, AQuotaThatNoOtherJobWillFreeHasTheDeadline) {
+  job.spec.start_deadline = 60s;
+  for (const char* refusal : {kFullQuota, kSmallQuota}) {
+    job.status = {};
+    seen.pods.clear();
+    seen.contention.others_take_room = refusal == kSmallQuota;
+    add_running_driver().progress = JobProgress{.waiting = refusal};
+    written();
+    seen.now += 2s;
+    if (job.status.waiting_since.empty()) written();
+    seen.now += 60s;
+    EXPECT_EQ(written_once_confirmed().reason, "StartDeadlineExceeded") << refusal;
+  }
+}
+
+TEST_F(ReconcilerTest, TimeBeforeTheFirstActionIsNotCountedAgainstTheExecutors) {
+  job.spec.start_deadline = 60s;
+  add_running_driver();
+  written();
+  seen.now += 1h;
+  add_executor("first");
+  EXPECT_EQ(written().phase, JobPhase::kRunning);
+}
+
+TEST_F(ReconcilerTest, PriorityComesBeforeAge) {
+  Pod& driver = add_running_driver();
+  driver.priority = 100;
+  driver.progress = JobProgress{.waiting = kFullQuota};
+  IskraJob older{.name = "a", .uid = "a", .status = written()};
+  older.status.priority = 0;
+  seen.now += 1min;
+  seen.contention.consider(job, older, seen.now);
+  EXPECT_FALSE(must_yield(job, seen.contention, seen.now));
+  Contention of_older;
+  of_older.consider(older, job, seen.now);
+  EXPECT_TRUE(must_yield(older, of_older, seen.now));
+}
+
+TEST_F(ReconcilerTest, AJobWithAPriorityClassIsNotHeldBackBeforeItsPriorityIsKnown) {
+  job.status = {.phase = JobPhase::kPending, .reason = kQuotaExceeded};
+  seen.contention.earlier_is_starved = true;
+  EXPECT_THAT(reconcile(seen), Not(Contains(Action(Launch{1}))));
+  job.spec.driver_template["spec"]["priorityClassName"] = "urgent";
+  EXPECT_EQ(reconcile(seen), Actions{Launch{1}});
+}
+
+TEST_F(ReconcilerTest, AnExecutorThatFitsNoNodeHoldsUpNoOtherJob) {
+  for (const auto& [findings, fits] :
+       {std::pair{"2 Preemption is not helpful for scheduling.", false},
+        {"2 No preemption victims found for incoming pod.", true},
+        {"1 No preemption victims found for incoming pod, 1 Preemption is not helpful for "
+         "scheduling.",
+         true}}) {
+    const JobStatus status{
+        .phase = JobPhase::kRunning,
+        .reason = "Unschedulable",
+        .message =
+            std::string("0/2 nodes are available: 1 Insufficient cpu, 2 Insufficient memory. "
+                        "preemption: 0/2 nodes are available: ") +
+            findings};
+    Contention contention;
+    contention.consider(job, {.name = "a", .uid = "a", .status = status}, seen.now);
+    EXPECT_EQ(contention.earlier_is_starved, fits) << findings;
+  }
+}
+
+TEST_F(ReconcilerTest, AProgramThatCannotStartAgainYieldsOnlyInADeadlock) {
+  job.spec.upload_sha256 = std::string(64, '0');
+  add_running_driver().progress = JobProgress{.waiting = kFullQuota};
+  written();
+  seen.now += 1h;
+  Contention contention{.earlier_is_starved = true, .others_are_working = true};
+  EXPECT_FALSE(must_yield(job, contention, seen.now));
+  contention.others_are_working = false;
+  EXPECT_TRUE(must_yield(job, contention, seen.now));
+}
+
+TEST_F(ReconcilerTest, DeletesExecutorsBeyondTheJobsMaximum) {
+  add_running_driver();
+  add_executor("second").created = kStart + 1s;
+  add_executor("first").created = kStart;
+  add_executor("leaving").deleting = true;
+  written();
+  EXPECT_EQ(reconcile(seen), Actions{RequeueAt{kStart + 31s}});
+  seen.now += 31s;
+  EXPECT_EQ(reconcile(seen), Actions{change(Operation::kDelete, "second")});
+}
+
+TEST_F(ReconcilerTest, AScheduledRunWaitsUntilItsScheduleHasRecordedIt) {
+  seen.awaits_its_schedule = true;
+  EXPECT_EQ(reconcile(seen), Actions{});
 }
 
 TEST_F(ReconcilerTest, EndsAClientsJobWithItsOutcome) {

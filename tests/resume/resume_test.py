@@ -394,7 +394,7 @@ class IskraJob(InCpp, Resuming, unittest.TestCase):
         self.assertEqual(self.finish(**self.in_pod()), tasks("dealt", partitions=[3]))
 
     def test_the_operators_default_applies_unless_the_setting_is_empty(self):
-        default = {"ISKRA_RESUME_DIR": f"{self.url}/default"}
+        default = {"ISKRA_DEFAULT_CONF": json.dumps({"iskra.resume.dir": f"{self.url}/default"})}
         self.finish(code=1, FAIL="1", conf={"iskra.resume.dir": ""}, **default)
         self.assertEqual(self.paths("default/*"), [])
         self.finish(code=1, FAIL="1", conf={"iskra.resume.dir": None}, **default)

@@ -35,6 +35,39 @@ metadata:
   labels: {{- include "iskra.labels" $root | nindent 4 }}
 {{- end }}
 
+{{/*
+The labels and annotations of a definition. Deleting one deletes all that users have stored of its
+kind, so Helm, Argo CD and Flux are each told to keep it when it leaves the chart's output.
+*/}}
+{{- define "iskra.definitionMetadata" -}}
+labels: {{- include "iskra.labels" . | nindent 2 }}
+annotations:
+  helm.sh/resource-policy: keep
+  argocd.argoproj.io/sync-options: Prune=false,Delete=false
+  kustomize.toolkit.fluxcd.io/prune: disabled
+{{- end }}
+
+{{/* What the names of a release's objects outside any namespace start with. */}}
+{{- define "iskra.clusterName" -}}
+{{ .Release.Name }}-{{ .Release.Namespace }}
+{{- end }}
+
+{{/* "true", unless the value is false. With --reuse-values, a newer value is missing altogether. */}}
+{{- define "iskra.unlessFalse" -}}
+{{ if ne (toString .) "false" }}true{{ end }}
+{{- end }}
+
+{{/* Every pod's securityContext, as JSON. OpenShift refuses the default user, and assigns its own. */}}
+{{- define "iskra.securityContext" -}}
+{{- $context := deepCopy (.Values.podSecurityContext | default dict) -}}
+{{- if .Capabilities.APIVersions.Has "security.openshift.io/v1" -}}
+{{- range list "runAsUser" "runAsGroup" -}}
+{{- if eq (int (get $context .)) 65532 }}{{ $_ := unset $context . }}{{ end -}}
+{{- end -}}
+{{- end -}}
+{{ toJson $context }}
+{{- end }}
+
 {{/* The operator's arguments that say which namespaces it serves. */}}
 {{- define "iskra.scope" -}}
 {{- if .Values.operator.allNamespaces }}
@@ -50,7 +83,7 @@ metadata:
 {{- define "iskra.operatorPod" -}}
 serviceAccountName: {{ .Release.Name }}-operator
 enableServiceLinks: false
-securityContext: {{- toYaml (.Values.podSecurityContext | default dict) | nindent 2 }}
+securityContext: {{ include "iskra.securityContext" . }}
 {{- with .Values.imagePullSecrets }}
 imagePullSecrets: {{- toYaml . | nindent 2 }}
 {{- end }}

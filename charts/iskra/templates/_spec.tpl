@@ -1,13 +1,24 @@
-{{/* The schema of an IskraJob's spec. In v1, a field may be added, and none renamed or removed. */}}
+{{/*
+The schema of an IskraJob's spec, from (dict "root" $ "isTemplate" BOOL). A template is that of an
+IskraCronJob. In v1, a field may be added, and none renamed or removed.
+*/}}
 
 {{- define "iskra.spec" -}}
+{{- if .isTemplate -}}
+description: The spec of each run. A change applies from the next run on.
+{{- else -}}
 description: >-
   What to run. Only suspend, backoffLimit, the deadlines and the time to live can be changed; to run
   again, delete the job and create it anew.
+{{- end }}
 type: object
 x-kubernetes-validations:
   - rule: "has(self.program) != has(self.script)"
     message: a job needs either program or script
+  {{- if .isTemplate }}
+  - rule: "!has(self.upload) && self.deployMode != 'client'"
+    message: nobody is there to send a scheduled program or to be its client; put the program in an image, on a volume or at a URL
+  {{- else }}
   {{- range list "image" "program" "script" "args" "conf" "env" "envFrom" "volumes" "serviceAccountName" "deployMode" "upload" "driver" "executors" }}
   - rule: "has(self.{{ . }}) ? has(oldSelf.{{ . }}) && self.{{ . }} == oldSelf.{{ . }} : !has(oldSelf.{{ . }})"
     message: {{ . }} cannot be changed; delete the job and create it anew
@@ -20,6 +31,7 @@ x-kubernetes-validations:
     message: a program that is sent along runs once unless the job can keep it, so backoffLimit and suspend need iskra.resume.dir or a sharedClaim
   - rule: "self.deployMode != 'client' || {{ $once }}"
     message: the operator cannot start a client again, so backoffLimit and suspend need deployMode cluster
+  {{- end }}
 properties:
   image:
     description: The image of the driver and of the executors. By default, the installation's.
@@ -80,8 +92,8 @@ properties:
     {{- include "iskra.seconds" 1 | nindent 4 }}
   startDeadlineSeconds:
     description: >-
-      The job fails, with no retry, if its driver and one executor are not running this long after
-      the driver's pod was created.
+      The job fails, with no retry, once it has waited this long for its driver or for its first
+      executor. Waiting its turn in a queue or for a quota does not count.
     {{- include "iskra.seconds" 1 | nindent 4 }}
     default: 600
   ttlSecondsAfterFinished:
@@ -119,8 +131,8 @@ properties:
     type: object
     properties:
       resources:
-        description: By default it requests 100m of CPU and 128Mi of memory, and has no limit.
-        {{- include "iskra.resources" . | nindent 8 }}
+        description: By default it requests 100m of CPU and 128Mi of memory, and has no limit unless a quota needs one.
+        {{- include "iskra.resources" .root | nindent 8 }}
       template: {{- include "iskra.template" "driver" | nindent 8 }}
   executors:
     description: The pods that run tasks.
@@ -148,7 +160,7 @@ properties:
           Of each executor. It has a task slot for each CPU of its limit, or else of its request,
           rounded up; with neither, it requests one CPU. Its memory budget follows from its memory
           limit, which by default is its request, or else iskra.executor.memory, or else 1Gi.
-        {{- include "iskra.resources" . | nindent 8 }}
+        {{- include "iskra.resources" .root | nindent 8 }}
       template: {{- include "iskra.template" "executor" | nindent 8 }}
       shuffleVolume: {{- include "iskra.shuffleVolume" . | nindent 8 }}
 {{- end }}

@@ -11,11 +11,24 @@ maximum: 2147483647
 {{- define "iskra.quantity" -}}
 x-kubernetes-int-or-string: true
 minimum: 0
+maxLength: 32
 pattern: '^[0-9]+(\.[0-9]+)?(m|[kMGTPE]|[KMGTPE]i)?$'
 {{- end }}
 
 {{- define "iskra.resources" -}}
 type: object
+{{- /* Before 1.30, a job that is stored with this mistake could no longer get a status. */}}
+{{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}
+x-kubernetes-validations:
+  {{- range list "cpu" "memory" "ephemeral-storage" }}
+  {{- $request := printf "self.requests['%s']" . }}
+  {{- $limit := printf "self.limits['%s']" . }}
+  - rule: >-
+      !has(self.requests) || !has(self.limits) || !('{{ . }}' in self.requests) || !('{{ . }}' in self.limits) ||
+      quantity(string({{ $request }})).compareTo(quantity(string({{ $limit }}))) <= 0
+    message: the request for {{ . }} must not be above its limit
+  {{- end }}
+{{- end }}
 properties:
   {{- range $name, $meaning := dict "requests" "What the scheduler reserves" "limits" "The most that it may use" }}
   {{ $name }}:

@@ -62,6 +62,14 @@ properties:
     description: When the phase or the number of finished tasks last changed.
     type: string
     format: date-time
+  waitingSince:
+    description: When the wait began that spec.startDeadlineSeconds bounds, if the job is in one.
+    type: string
+    format: date-time
+  priority:
+    description: That of the driver's pod. When room is short, a job with a higher one goes first.
+    type: integer
+    format: int32
   eventLog:
     description: The folder with the event log and the logs of the last driver that has reported one.
     type: string
@@ -92,6 +100,7 @@ properties:
     description: >-
       Complete or Failed appears, as True, only when the job has ended for good. Running,
       ExecutorsStarted and Suspended appear when first True, and DriverAuthorized when first False.
+      A job that Kueue manages has Admitted.
     type: array
     x-kubernetes-list-type: map
     x-kubernetes-list-map-keys: [type]

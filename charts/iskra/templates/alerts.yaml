@@ -31,6 +31,16 @@ spec:
           annotations:
             summary: {{ "The IskraJob {{ $labels.namespace }}/{{ $labels.iskrajob }} makes no progress." | quote }}
             description: {{ "`iskra status -n {{ $labels.namespace }} {{ $labels.iskrajob }}` shows what it waits for." | quote }}
+        - alert: IskraScheduleNotRunning
+          expr: >-
+            sum by (namespace, reason) (
+              iskra_schedules{ {{- $job }}, reason=~"InvalidSchedule|Missed|RunNotCreated"}
+            ) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: {{ "An IskraCronJob in {{ $labels.namespace }} has not started its run ({{ $labels.reason }})." | quote }}
+            description: {{ "`kubectl get icj -n {{ $labels.namespace }} -o wide` shows which, and why." | quote }}
         - alert: IskraOperatorDown
           expr: absent(iskra_operator_leader{ {{- $job }}, namespace="{{ .Release.Namespace }}"} == 1)
           for: 5m

@@ -1,6 +1,6 @@
 {{- /* A template, because Helm never upgrades what is in crds/. */ -}}
 {{- if not .Values.installCRD -}}
-{{- /* Only a release that had the definition is sure to be allowed to read it. */ -}}
+{{- /* The definition of Iskra 0.1.0 lacks the annotation. Only a release that had it is sure to be allowed to read it. */ -}}
 {{- $operator := lookup "apps/v1" "Deployment" .Release.Namespace (printf "%s-operator" .Release.Name) -}}
 {{- if dig "metadata" "annotations" "iskra.dev/owns-definition" "" $operator | eq "true" -}}
 {{- $definition := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "iskrajobs.iskra.dev" -}}
@@ -13,7 +13,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: iskrajobs.iskra.dev
-  labels: {{- include "iskra.labels" . | nindent 4 }}
+  {{- include "iskra.definitionMetadata" . | nindent 2 }}
 spec:
   group: iskra.dev
   scope: Namespaced
@@ -52,6 +52,6 @@ spec:
             apiVersion: {type: string}
             kind: {type: string}
             metadata: {type: object}
-            spec: {{- include "iskra.spec" . | nindent 14 }}
+            spec: {{- include "iskra.spec" (dict "root" . "isTemplate" false) | nindent 14 }}
             status: {{- include "iskra.status" . | nindent 14 }}
 {{- end }}

@@ -29,7 +29,7 @@ spec:
       enableServiceLinks: false
       # With this the server is not process 1, which would ignore SIGTERM.
       shareProcessNamespace: true
-      securityContext: {{- toYaml (.Values.podSecurityContext | default dict) | nindent 8 }}
+      securityContext: {{ include "iskra.securityContext" . }}
       {{- with .Values.imagePullSecrets }}
       imagePullSecrets: {{- toYaml . | nindent 8 }}
       {{- end }}

@@ -4,6 +4,8 @@
 apiVersion: v1
 kind: Pod
 {{ include "iskra.metadata" (list $root (index . 1)) }}
+    # A pod with a proxy beside it would never end.
+    sidecar.istio.io/inject: "false"
   annotations:
     {{- $hook := dict "helm.sh/hook" (last .) "helm.sh/hook-weight" "1" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
     {{- merge $hook $root.Values.operator.podAnnotations | toYaml | nindent 4 }}
@@ -12,10 +14,14 @@ spec:
   {{- include "iskra.operatorPod" $root | nindent 2 }}
 {{- end -}}
 
-{{- /* Drivers have a finalizer, which nothing would remove once the operator is gone. */ -}}
+{{- /* Once the operator is gone, nothing would record how a job ends, or let its driver go. */ -}}
 {{ include "iskra.hook" (list . "uninstall" "pre-delete") }}
       args:
-        - delete-jobs
+        - prepare-uninstall
+        - --deployment={{ .Release.Name }}-operator
+        {{- if (.Values.uninstall).deleteRunningJobs }}
+        - --delete-running-jobs
+        {{- end }}
         {{- include "iskra.scope" . | indent 8 }}
 {{- $namespace := include "iskra.namespaces" . | fromJsonArray | first }}
 ---

@@ -11,6 +11,13 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, patch, delete, deletecollection]
+  {{- if include "iskra.unlessFalse" ($.Values.admissionPolicy).enabled }}
+  # This allows nothing. By it, the admission policy knows the accounts that it is to confine.
+  - apiGroups: [iskra.dev]
+    resources: [iskrajobs]
+    resourceNames: [{{ include "iskra.clusterName" $ }}]
+    verbs: [drive]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -27,6 +34,13 @@ rules:
   - apiGroups: [iskra.dev]
     resources: [iskrajobs]
     verbs: [get, list, watch, create, delete]
+  - apiGroups: [iskra.dev]
+    resources: [iskracronjobs]
+    verbs: [get]
+  # In a pod of a Job, the command finds out whether it replaces an earlier pod.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, delete, deletecollection]

@@ -1,11 +1,20 @@
 {{- define "iskra.operatorRules" -}}
 rules:
-  # It deletes a job when its time to live is over, and before an uninstall.
+  # It creates a schedule's runs, and deletes a job when its time to live is over.
   - apiGroups: [iskra.dev]
     resources: [iskrajobs]
-    verbs: [get, list, watch, delete]
+    verbs: [get, list, watch, create, delete]
   - apiGroups: [iskra.dev]
-    resources: [iskrajobs/status]
+    resources: [iskracronjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [iskra.dev]
+    resources: [iskrajobs/status, iskracronjobs/status]
+    verbs: [update]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads/status]
     verbs: [update]
   - apiGroups: [""]
     resources: [pods]
@@ -43,6 +52,11 @@ rules:
     resources: [leases]
     resourceNames: [{{ .Release.Name }}-operator]
     verbs: [get, update, delete]
+  # An uninstall stops the operator before its last look at the jobs.
+  - apiGroups: [apps]
+    resources: [deployments/scale]
+    resourceNames: [{{ .Release.Name }}-operator]
+    verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -31,7 +31,11 @@ spec:
             - --pod-uid=$(POD_UID)
             - --default-image={{ include "iskra.image" (list . .Values.jobs.repository) }}
             - --driver-service-account={{ .Release.Name }}-driver
-            - {{ printf "--pod-security-context=%s" (toJson (.Values.podSecurityContext | default dict)) | quote }}
+            - {{ printf "--pod-security-context=%s" (include "iskra.securityContext" .) | quote }}
+            {{- with .Values.jobs.defaults }}
+            {{- /* The kubelet would expand $(NAME) in an argument. */}}
+            - {{ printf "--job-defaults=%s" (toJson . | replace "$" "\\u0024") | quote }}
+            {{- end }}
             {{- if eq (.Values.operator.logFormat | default "") "json" }}
             - --log-format=json
             {{- end }}
