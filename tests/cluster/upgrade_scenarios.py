@@ -40,7 +40,8 @@ def load_released_images() -> None:
     script = f"""
         if [ ! -e {RELEASE}/build/build.ninja ]; then
           mkdir -p {RELEASE} && git archive {COMMIT} | tar -x -C {RELEASE}
-          cmake -S {RELEASE} -B {RELEASE}/build -GNinja -DISKRA_BUILD_TESTS=OFF -DISKRA_BUILD_PYTHON=OFF
+          cmake -S {RELEASE} -B {RELEASE}/build -GNinja \
+            -DISKRA_BUILD_TESTS=OFF -DISKRA_BUILD_PYTHON=OFF
         fi
         cd {RELEASE}
         ninja -C build -j "$(nproc)" {" ".join(PROGRAMS)} startup wordcount
