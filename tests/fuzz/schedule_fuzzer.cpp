@@ -7,6 +7,7 @@
 #include "iskra/error.h"
 #include "operator/schedule/timetable.h"
 
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using iskra::detail::kube::Time;
   const std::string_view text(reinterpret_cast<const char*>(data), size);
