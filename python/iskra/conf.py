@@ -16,10 +16,12 @@ class SparkConf:
     def __init__(self, loadDefaults: bool = True) -> None:
         """Starts with the settings given to `iskra submit`, unless `loadDefaults` is false."""
         self._values: dict[str, str] = {}
-        if loadDefaults and (submitted := os.environ.get("ISKRA_CONF")):
-            import json  # At the top, this import would slow the start of every worker.
+        # The first has the defaults of the operator's installation, which lie under the second.
+        for variable in ("ISKRA_DEFAULT_CONF", "ISKRA_CONF") if loadDefaults else ():
+            if submitted := os.environ.get(variable):
+                import json  # At the top, this import would slow the start of every worker.
 
-            self.setAll(json.loads(submitted).items())
+                self.setAll(json.loads(submitted).items())
 
     def _find(self, key: str) -> str:
         """Returns the spelling under which a setting is held, or `key` if it is not held."""
