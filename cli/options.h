@@ -111,7 +111,7 @@ struct Invocation {
   std::vector<std::string> jobs;  // For `iskra trigger`, the one IskraCronJob.
   LogOptions logs;
   TriggerOptions trigger;
-  std::optional<std::string> timeout;  // That of `iskra wait`.
+  std::optional<std::string> timeout;  // How long `iskra wait` waits, as the user wrote it.
   ViewOptions view;
   std::string folder;  // The destination that `iskra finish-save` completes.
   bool all_namespaces = false;

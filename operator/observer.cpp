@@ -70,8 +70,8 @@ struct Observer::NamespaceCaches {
   WatchCache<Pod> pods;
   WatchCache<ClientLease> leases;
   WorkloadCache workloads;
-  WatchCache<Run>
-      runs;  // The jobs again, but only those of schedules, and filed by their schedule.
+  // The jobs again, but only those of schedules, and filed by their schedule.
+  WatchCache<Run> runs;
   WatchCache<IskraCronJob> schedules;
 };
 
@@ -132,11 +132,7 @@ Observed Observer::confirm(Observed observed, JobHistory& history) const {
     const Json lease = api_.get(leases_in(job.name_space).path_of(base_name(job)));
     observed.lease = lease.is_null() ? std::nullopt : std::optional(ClientLease::from(lease));
   }
-  if (observed.queue.is_installed) {
-    const Json workload = KueueClient(api_).read(job);
-    observed.queue.workload =
-        workload.is_null() ? std::nullopt : std::optional(Workload::from(workload));
-  }
+  if (observed.queue.is_installed) observed.queue.workload = KueueClient(api_).workload_of(job);
   observed.confirmed = true;
   add_history(observed, history);
   return observed;

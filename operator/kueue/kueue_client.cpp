@@ -26,6 +26,11 @@ Json KueueClient::read(const IskraJob& job) const {
   return controller_of(workload) == job.uid ? workload : Json();
 }
 
+std::optional<Workload> KueueClient::workload_of(const IskraJob& job) const {
+  const Json object = read(job);
+  return object.is_null() ? std::nullopt : std::optional(Workload::from(object));
+}
+
 Json KueueClient::require(const char* group, const char* plural, const std::string& name) const {
   Json object = api_.get(fmt::format("/apis/{}/{}/{}", group, plural, url_encode(name)));
   if (object.is_null())

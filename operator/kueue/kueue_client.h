@@ -16,8 +16,8 @@ class KueueClient {
   // Whether the cluster has Kueue's definitions.
   [[nodiscard]] bool is_installed() const;
 
-  // The job's Workload as the server has it, or null.
-  [[nodiscard]] Json read(const IskraJob& job) const;
+  // The job's Workload as the server has it, or nothing if it has none.
+  [[nodiscard]] std::optional<Workload> workload_of(const IskraJob& job) const;
 
   // The job's Workload as it is to be created, with the priority of its class.
   [[nodiscard]] Json request_for(const IskraJob& job, const JobDefaults& defaults) const;
@@ -31,6 +31,7 @@ class KueueClient {
   void remove(const IskraJob& job) const;
 
  private:
+  [[nodiscard]] Json read(const IskraJob& job) const;
   [[nodiscard]] Json require(const char* group, const char* plural, const std::string& name) const;
 
   ApiClient api_;

@@ -27,8 +27,7 @@ QueueState WorkloadCache::state_of(const IskraJob& job) {
   }
   if (!wants_one && !had_one) return {};
   if (!follow_installation()) return {};
-  const Json object = kueue_.read(job);
-  return {true, object.is_null() ? std::nullopt : std::optional(Workload::from(object))};
+  return {true, kueue_.workload_of(job)};
 }
 
 WorkloadCache::Cache WorkloadCache::current() {

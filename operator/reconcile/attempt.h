@@ -13,7 +13,7 @@ namespace iskra::detail::kube {
 struct Attempt {
   int number = 1;
   std::string driver_pod;       // Empty in client mode.
-  std::optional<int> priority;  // That of the driver's pod.
+  std::optional<int> priority;  // The priority of the driver's pod. A client has none.
   Verdict verdict;              // The status that the attempt's own state calls for.
   // The verdict rests on the absence of a pod, a Lease or a renewal. A stale cache could be the
   // cause, so the verdict must be confirmed before it is recorded.
