@@ -9,6 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import yaml
 from manual import PAGES, ROOT
 
 BUILD = Path(os.environ["BUILD"]).resolve()
@@ -72,6 +73,45 @@ class Api(unittest.TestCase):
         self.assertLessEqual({"text_file", "map", "reduce_by_key", "collect", "sum"}, operations)
         listed = re.findall(r"`(\w+)", (ROOT / "docs/api.md").read_text())
         self.assertEqual(operations - set(listed), set())
+
+
+def names_in(*pages):
+    """Returns what the pages set as code. A name like `.b` continues the `a.x` before it."""
+    names, parent = set(), ""
+    for page in pages:
+        for name in re.findall(r"`([\w.]*\w)[^`]*`", without_blocks(ROOT / "docs" / page)):
+            names.add(parent + name if name.startswith(".") else name)
+            parent = parent if name.startswith(".") else name.rpartition(".")[0]
+    return names
+
+
+class Kubernetes(unittest.TestCase):
+    maxDiff = None
+
+    def test_the_manual_has_each_value_of_the_chart_and_no_other(self):
+        values = yaml.safe_load((ROOT / "charts/iskra/values.yaml").read_text())
+        values["podSecurityContext"] = None  # Its fields are Kubernetes' own.
+        groups = {name: group for name, group in values.items() if isinstance(group, dict)}
+        wanted = {f"{name}.{key}" for name, group in groups.items() for key in group}
+        wanted |= values.keys() - groups.keys()
+        named = names_in("kubernetes.md", "monitoring.md", "sharing.md")
+        self.assertEqual(wanted - named, set())
+        of_groups = {
+            ".".join(name.split(".")[:2]) for name in named if name.split(".")[0] in groups
+        }
+        self.assertEqual(of_groups - wanted - groups.keys(), set())
+
+    def test_the_manual_has_each_field_of_the_resources(self):
+        pages = {"IskraJob": "iskrajob.md", "IskraCronJob": "schedules.md"}
+        for document in yaml.safe_load_all((ROOT / "manifests/install.yaml").read_text()):
+            if document["kind"] == "CustomResourceDefinition":
+                page = pages.pop(document["spec"]["names"]["kind"])
+                parts = document["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
+                fields = {*parts["spec"]["properties"], *parts["status"]["properties"]}
+                named = {word for name in names_in(page) for word in name.split(".")}
+                with self.subTest(page):
+                    self.assertEqual(fields - named, set())
+        self.assertEqual(pages, {})
 
 
 class GeneratedTables(unittest.TestCase):
