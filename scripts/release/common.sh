@@ -26,4 +26,5 @@ bundle() {
 # Writes the licences of what `bundle` has copied, and of the further files of this machine.
 add_licences() { # FOLDER FILE...
   printf '%s\n' "${@:2}" | cat - "$WORK/origins" | scripts/release/collect-licences "$1"
+  chmod -R go-w "$1"
 }
