@@ -47,7 +47,15 @@ setup(
     packages=find_packages("python"),
     py_modules=["_iskra_command"],
     package_dir={"": "python"},
-    package_data={"iskra": ["py.typed", "*.pyi", "_as_pyspark/*/*.py", "_as_pyspark/*/METADATA"]},
+    package_data={
+        "iskra": [
+            "py.typed",
+            "*.pyi",
+            "_alone/*.py",
+            "_as_pyspark/*/*.py",
+            "_as_pyspark/*/METADATA",
+        ]
+    },
     ext_modules=[Extension("iskra._engine", [])],
     cmdclass={"build_ext": BuildEngine},
 )

@@ -3,7 +3,6 @@
 This module is outside the package so that it starts without loading the engine.
 """
 
-import importlib.util
 import os
 import signal
 import sys
@@ -11,9 +10,7 @@ import sys
 
 def main() -> None:
     """Replaces this process with the native command."""
-    package = importlib.util.find_spec("iskra")
-    assert package and package.origin
-    command = os.path.join(os.path.dirname(package.origin), "_bundled/bin/iskra")
+    command = os.path.join(os.path.dirname(__file__), "iskra/_bundled/bin/iskra")
     # Python ignores these signals, and the user's program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

@@ -110,13 +110,19 @@ def move(python: str, name: str, module: str, arguments: Sequence[str], state: s
     os.execve(python, [*_driver.command_for(module, python), *arguments], variables)
 
 
+def other_active_environment() -> str:
+    """Returns the Python of the active environment, unless this process runs in that already."""
+    python = active_environment()
+    folders = {os.path.realpath(os.path.dirname(each)) for each in (python, sys.executable)}
+    return python if len(folders) == 2 else ""
+
+
 def enter_active_environment(arguments: Sequence[str], state: str) -> None:
     """Moves a driver or an executor into the active environment, and returns if it stays here.
 
     An environment may be active for other work, so one that Iskra cannot run in is only a warning.
     """
-    python = active_environment()
-    if python and os.path.dirname(python) != os.path.dirname(sys.executable):
+    if python := other_active_environment():
         try:
             check(python, python)
         except ConfigError as error:

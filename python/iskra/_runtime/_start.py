@@ -11,10 +11,11 @@ import importlib.util
 import io
 import os
 import sys
-from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.machinery import EXTENSION_SUFFIXES, PathFinder
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _ENGINE = os.path.join(_PACKAGE, "_engine" + EXTENSION_SUFFIXES[0])
+_IS_OF_WHEEL = os.path.isdir(os.path.join(_PACKAGE, "_bundled"))
 _OLDEST, _NEWEST = (3, 11), (3, 13)
 
 
@@ -27,7 +28,7 @@ def _check_engine() -> None:
         sys.exit(
             "it is Python {}, and Iskra needs {}.{} to {}.{}".format(version, *_OLDEST, *_NEWEST)
         )
-    if os.path.isdir(os.path.join(_PACKAGE, "_bundled")):
+    if _IS_OF_WHEEL:
         sys.exit(
             f"it is Python {version}, and the Iskra in {_PACKAGE} is a wheel for another version."
             f" Install the wheel for {version} with that Python's pip, and use its iskra command"
@@ -50,15 +51,26 @@ def _check_libraries() -> None:
         sys.exit(f"{error}. In a conda environment, run: conda install 'libstdcxx-ng>=12'")
 
 
-def _load_package() -> None:
+def _load(name: str, folder: str) -> None:
+    """Imports the package `name` from a folder that need not be on `sys.path`."""
+    spec = PathFinder.find_spec(name, [folder])
+    if spec and spec.loader:
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+
+
+def load_package() -> None:
     """Imports this copy of Iskra, even if the environment has another."""
-    # These come last, so that they hide nothing of the environment's. `fallback` has cloudpickle.
     root = os.path.dirname(_PACKAGE)
-    sys.path += [root, os.path.join(root, "fallback")]
-    spec = importlib.util.spec_from_file_location("iskra", os.path.join(_PACKAGE, "__init__.py"))
-    assert spec and spec.loader
-    sys.modules["iskra"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules["iskra"])
+    # The new entries come last, so that they hide nothing of the environment's.
+    if _IS_OF_WHEEL:
+        # `root` has every package of the wheel's environment. Those must not mix with this one's.
+        sys.path.append(os.path.join(_PACKAGE, "_alone"))
+        if "cloudpickle" not in sys.modules and not importlib.util.find_spec("cloudpickle"):
+            _load("cloudpickle", root)
+    else:
+        sys.path += [root, os.path.join(root, "fallback")]  # `fallback` has cloudpickle.
+    _load("iskra", root)
 
 
 if __name__ == "__main__":
@@ -69,7 +81,7 @@ if __name__ == "__main__":
         _check_libraries()
         print("ready")
     else:
-        _load_package()
+        load_package()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(
                 line_buffering=True

@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 
-from iskra._runtime import _added_files, _interpreter, _locations, _settings
+from iskra._runtime import _added_files, _driver, _interpreter, _locations, _settings
 from iskra._runtime._added_files import LocalCopy
 from iskra.conf import SparkConf
 
@@ -63,4 +63,9 @@ def prepare(follows_active_environment: bool) -> str:
         _interpreter.chosen_as = name
     elif follows_active_environment:
         _interpreter.enter_active_environment(sys.argv[1:], folder)
+    elif active := _interpreter.other_active_environment():
+        _driver.warn(
+            f"using {sys.executable}, for which pip has installed Iskra, and not the active"
+            f" environment. To use that, install Iskra there, or set PYSPARK_PYTHON={active}"
+        )
     return folder
