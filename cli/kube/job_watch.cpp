@@ -31,6 +31,20 @@ bool is_obstacle(const kube::JobStatus& status) {
          !status.reason.ends_with("Running");
 }
 
+void warn_of_obstacle(const std::string& name, const kube::JobStatus& status) {
+  if (!is_obstacle(status)) return;
+  log(LogLevel::kWarn, "job {} is waiting ({}): {}", name, printable(status.reason),
+      printable(status.message));
+}
+
+// The first snapshot. What holds the job up already gets its warning here.
+JobView first_view_of(const Json& job) {
+  JobView view{.name = text_at(job, {"metadata", "name"}),
+               .status = kube::IskraJob::from(job).status};
+  warn_of_obstacle(view.name, view.status);
+  return view;
+}
+
 }  // namespace
 
 void JobView::wait(std::chrono::milliseconds longest) const {
@@ -40,7 +54,7 @@ void JobView::wait(std::chrono::milliseconds longest) const {
 JobWatch::JobWatch(const Remote& remote, const Json& job)
     : name_space_(remote.name_space()),
       uid_(text_at(job, {"metadata", "uid"})),
-      view_{.name = text_at(job, {"metadata", "name"}), .status = kube::IskraJob::from(job).status},
+      view_(first_view_of(job)),
       warn_at_(Clock::now() + kNoOperatorWarningDelay),
       watcher_(remote.api(), only(name_space_, view_.name), *this) {}
 
@@ -69,10 +83,7 @@ void JobWatch::changed(const Json& object) {
   const kube::JobStatus status = kube::IskraJob::from(object).status;
   const std::lock_guard lock(mutex_);
   const kube::JobStatus before = std::exchange(view_.status, status);
-  if (status.reason != before.reason && is_obstacle(status)) {
-    log(LogLevel::kWarn, "job {} is waiting ({}): {}", view_.name, printable(status.reason),
-        printable(status.message));
-  }
+  if (status.reason != before.reason) warn_of_obstacle(view_.name, status);
   if (status.phase != before.phase || status.driver_pod != before.driver_pod) outdate();
 }
 

@@ -113,7 +113,7 @@ def survive_a_drain(name: str, **spec: object) -> tuple[Job, Path]:
 
 @thorough
 def a_job_with_a_default_manifest_survives_a_drain_during_its_second_save() -> None:
-    job, _ = survive_a_drain("drained")
+    job, _ = survive_a_drain("drained-driver")
     assert "is not applied again" in job.log(), job.log()
 
 

@@ -141,7 +141,7 @@ def wait_and_a_second_submission_outlast_a_suspension() -> None:
         wait_until("it sees that", lambda: "Suspended" in waiting.err)
         with quota("one-job", "count/iskrajobs.iskra.dev=1"):
             submit("cluster", "paused", *words).ends(saying="attached")
-        Iskra("wait", "--timeout=1s", "paused").ends(124)
+        Iskra("wait", "--timeout=1s", "paused").ends(124, "is waiting (Suspended)")
         (folder / "code").write_text("0")
         Job("paused").patch(suspend=False)
         waiting.ends(saying="is complete")
