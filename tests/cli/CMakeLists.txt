@@ -12,6 +12,7 @@ if(ISKRA_BUILD_EXAMPLES)
   add_dependencies(cli_test iskra_cli scripted_job groupby join pagerank sort taggen wordcount)
   target_compile_definitions(cli_test PRIVATE
     ISKRA_COMMAND="$<TARGET_FILE:iskra_cli>"
+    ISKRA_DICTIONARY="${PROJECT_SOURCE_DIR}/scripts/dictionary"
     ISKRA_EXAMPLES="$<TARGET_FILE_DIR:wordcount>"
     ISKRA_SCRIPTED_JOB="$<TARGET_FILE:scripted_job>")
 

@@ -84,13 +84,13 @@ TEST_P(Example, TaggenKeepsEachShopsTenCommonestTags) {
 using RealText = Submitting;
 
 TEST_F(RealText, WordcountOfADictionaryEqualsTrSortUniq) {
-  const Outcome expected = Process({"bash", "-ec", R"(set -o pipefail
-      zcat /usr/share/dictd/gcide.dict.dz | tee "$0" | tr -s ' \t\v\f\r' '\n' | sort | uniq -c |
+  const Outcome expected = Process({"bash", "-ec", R"(set -o pipefail; dictionary=$("$1")
+      zcat "$dictionary" | tee "$0" | tr -s ' \t\v\f\r' '\n' | sort | uniq -c |
         awk 'NF == 2 { print $2 "\t" $1 }' | sort)",
-                                    in_},
+                                    in_, ISKRA_DICTIONARY},
                                    {{"LC_ALL", "C"}})
                                .wait();
-  ASSERT_EQ(expected.code, 0) << "this needs Debian's dict-gcide: " << expected.err;
+  ASSERT_EQ(expected.code, 0) << expected.err;
   ASSERT_GT(expected.out.size(), 1'000'000U);
 
   const Outcome outcome = submit("local-cluster[3,1,512]", {example("wordcount"), in_, out_});

@@ -31,7 +31,7 @@ def refusal(name: str, **spec: object) -> str:
 
 @quick
 def word_count_crosses_nodes_and_is_right() -> None:
-    shell('zcat /usr/share/dictd/gcide.dict.dz >"$LAKE/books/gcide.txt"')
+    shell('zcat "$(scripts/dictionary)" >"$LAKE/books/gcide.txt"')
     kubectl("apply", "--filename=manifests/examples/wordcount.yaml")
     job = Job("wordcount")
     job.wait_for("Complete")
