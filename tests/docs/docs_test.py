@@ -79,7 +79,6 @@ class Docs(unittest.TestCase):
         shutil.make_archive(self.home / "more", "zip", self.home, "lib.py")
         for name, target in (("in", "books"), ("myjob", "build/myjob")):
             (self.home / name).symlink_to(target)
-        (self.home / "examples").symlink_to(ROOT / "examples")
         for command in commands():
             if (BUILD / "python").exists() or not re.search(r"\.py\b|shell", command):
                 self.run_command(command)

@@ -39,7 +39,7 @@ TEST_F(Formats, WithoutTheConnectorAnErrorSaysHowToGetIt) {
   const std::string usual = detail::environment_variable("ISKRA_CONNECTOR");
   setenv("ISKRA_CONNECTOR", (folder_ / "absent").c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
   EXPECT_THAT(thrown<IoError>([&] { ctx_.parquet_file<Keyed>(file("PAR1")); }),
-              says({folder_ / "in", "make connector", "-full"}));
+              says({folder_ / "in", "iskra submit", "make connector", "-full"}));
   setenv("ISKRA_CONNECTOR", usual.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
 }
 

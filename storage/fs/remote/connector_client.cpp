@@ -49,9 +49,9 @@ class ConnectorProcess {
     } catch (const IoError& error) {
       throw IoError(fmt::format(
           "cannot {}: Parquet and object stores need iskra-connector ({}). On Kubernetes, use the "
-          "image "
-          "iskra-executor with -full after its tag. Elsewhere, build it with `make connector`, and "
-          "put it on PATH or name it in ISKRA_CONNECTOR",
+          "image iskra-executor with -full after its tag. Elsewhere, run the program with `iskra "
+          "submit`, or put Iskra's bin folder on PATH. A build from source gets the connector from "
+          "`make connector`",
           action, error.what()));
     }
   }
