@@ -126,7 +126,9 @@ class UpdateChecks(StoreCase):
         locking = set()
 
         def meet_at_the_lock(request, answer):
-            if request.writes and request.names("/_committing") and request.path not in locking:
+            # A job that has met a rival tries again under another name, and must not wait then.
+            is_first = request.path not in locking and len(locking) < len(jobs)
+            if request.writes and request.names("/_committing") and is_first:
                 locking.add(request.path)
                 all_staged.wait()
             return answer(request)
