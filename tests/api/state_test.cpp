@@ -79,7 +79,7 @@ TEST_P(State, PerExecutorBuildsOneObjectInEachExecutorForEachKey) {
 TEST_P(State, PerExecutorBuildsAnotherObjectForOtherParameters) {
   const auto labels = [](const std::string& text, Long number) {
     const char letter = text[0];
-    const std::string& bound =
+    const std::string bound =
         per_executor(iskra::bind([](const std::string& given) { return given; }, text));
     const std::string& captured =
         per_executor([letter, number] { return std::string(number, letter); });

@@ -39,7 +39,8 @@ std::shared_ptr<Plan> chain_of_shuffles(Size size) {
       node.edges.push_back({iskra::DependencyKind::kShuffle});
       parents.push_back(stage - 1);
     }
-    plan->nodes.push_back({RddId{stage}, std::make_shared<NodeDefinition>(node), parents});
+    plan->nodes.push_back(
+        {RddId{stage}, std::make_shared<NodeDefinition>(node), std::move(parents)});
   }
   return plan;
 }
