@@ -2,6 +2,11 @@
 iskra_library(base SOURCES base/error.cpp base/line_throttle.cpp base/log.cpp base/quote.cpp
           base/version.cpp
   LINKS PkgConfig::ABSL fmt::fmt nlohmann_json::nlohmann_json)
+# Debian 13's g++ 13 links with its own copy of the C++ runtime, which is too old for the system's
+# libraries. So a program that it links names the runtime that it will load.
+set(version $<CXX_COMPILER_VERSION>)
+set(is_13 "$<VERSION_GREATER_EQUAL:${version},13>,$<VERSION_LESS:${version},14>")
+target_link_libraries(iskra_base PRIVATE "$<$<AND:$<CXX_COMPILER_ID:GNU>,${is_13}>:-l:libstdc++.so.6>")
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS ISKRA_VERSION="${PROJECT_VERSION}")
 
