@@ -121,8 +121,7 @@ TEST_F(Functions, EachTaskHasItsOwnCopy) {
 }
 
 TEST_F(Functions, FlatMapTakesGeneratorsViewsAndOptionals) {
-  const Long scale = 10;
-  const auto generate = [scale](Long count) -> Generator<Long> {
+  const auto generate = [scale = Long{10}](Long count) -> Generator<Long> {
     for (Long i = 0; i < count; ++i) co_yield scale* i;
   };
   EXPECT_EQ(three_.flat_map(generate).collect(), (Longs{0, 0, 10, 0, 10, 20}));
