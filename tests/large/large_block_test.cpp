@@ -3,6 +3,9 @@
 #include <iskra/iskra.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <random>
+
 #include "tests/support/context.h"
 
 namespace iskra {
@@ -12,8 +15,14 @@ constexpr std::int64_t kRecordBytes = std::int64_t{1} << 20;
 constexpr std::int64_t kRecordsInBlock = 4200;
 constexpr std::uint64_t kFourGiB = std::uint64_t{4} << 30;
 
+// Random bytes, which the shuffle can neither pack nor compress.
 std::string payload(std::int64_t number) {
-  return std::string(kRecordBytes, static_cast<char>('a' + number % 26));
+  static const std::string kNoise = [] {
+    std::string noise(kRecordBytes + (2 * kRecordsInBlock), '\0');
+    std::ranges::generate(noise, std::minstd_rand{1});
+    return noise;
+  }();
+  return kNoise.substr(number, kRecordBytes);
 }
 
 TEST(LargeBlock, OverFourGiBStreamsThroughExecutorsOf512MiB) {
