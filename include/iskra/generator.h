@@ -24,6 +24,10 @@ class Generator {
  public:
   // The hooks through which the compiler drives the coroutine. Programs do not call them.
   struct promise_type {  // NOLINT(readability-identifier-naming)
+    // Without a constructor this would be an aggregate, which the compiler would fill from the
+    // coroutine's argument. That argument would then come out as the first element.
+    promise_type() = default;
+
     Generator get_return_object() { return Generator(Handle::from_promise(*this)); }
     std::suspend_always initial_suspend() noexcept { return {}; }
     std::suspend_always final_suspend() noexcept { return {}; }

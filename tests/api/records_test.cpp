@@ -120,6 +120,20 @@ TEST_F(Functions, EachTaskHasItsOwnCopy) {
             (Longs{1, 1, 2}));
 }
 
+Generator<Long> numbers_below(Long count) {
+  for (Long i = 0; i < count; ++i) co_yield i;
+}
+
+Generator<std::string> letters_of(std::string text) {
+  for (const char letter : text) co_yield std::string(1, letter);
+}
+
+TEST_F(Functions, AGeneratorDoesNotYieldAnArgumentOfItsElementsType) {
+  EXPECT_EQ(three_.flat_map(fn<numbers_below>).collect(), (Longs{0, 0, 1, 0, 1, 2}));
+  const auto words = ctx_.parallelize(std::vector<std::string>{"ab", "", "c"}, 2);
+  EXPECT_EQ(words.flat_map(fn<letters_of>).collect(), (std::vector<std::string>{"a", "b", "c"}));
+}
+
 TEST_F(Functions, FlatMapTakesGeneratorsViewsAndOptionals) {
   const auto generate = [scale = Long{10}](Long count) -> Generator<Long> {
     for (Long i = 0; i < count; ++i) co_yield scale* i;
