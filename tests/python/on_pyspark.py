@@ -47,6 +47,7 @@ print(
 )
 
 print(f"Comparing Iskra with PySpark on the seeds of {fresh_seeds}.", flush=True)
+del os.environ["PYSPARK_PYTHON"]  # That is Spark's Python, which Iskra need not serve.
 runner = Path(os.environ.get("BUILD", "build")) / "bin/iskra-python"
 comparison = [runner, Path(__file__).with_name("differential_test.py"), "Generated"]
 with tempfile.NamedTemporaryFile("w") as results:
