@@ -142,7 +142,7 @@ TEST(Pieces, OfAJoinThatHasSinceBeenCachedAreAllReplacedWhenOneIsLost) {
   const int shuffled = s.shuffle(s.joined, "out", 1);
   s.submit(shuffled, "first");
   s.write_sides(kMiB, 1);
-  s.succeed("out 0 from 0");
+  s.succeed("out 0 from 0", {.copy = detail::OutputCopy{.digest = "half"}});
   s.succeed("out 1");
   s.end("out 0 from 1", detail::TaskFailure{"boom"});
   s.cancel(0);
@@ -153,6 +153,7 @@ TEST(Pieces, OfAJoinThatHasSinceBeenCachedAreAllReplacedWhenOneIsLost) {
   EXPECT_THAT(s.tasks(), ElementsAre("empty 1"));
   s.succeed_all();
   EXPECT_THAT(s.tasks(), ElementsAre("out 0")) << "the first piece must now hold everything";
+  EXPECT_EQ(s.launch("out 0").restore, nullptr) << "its copy in the journal holds only half";
   s.succeed_all();
   s.succeed_all();
   expect_results(s, job, {"second 0"});
