@@ -56,6 +56,9 @@ class WithServer(unittest.TestCase):
     def spawn(self, command: list[str], **variables: str) -> subprocess.Popen[str]:
         pipe = subprocess.PIPE
         variables |= {"KUBECONFIG": str(self.folder / "config"), "TMPDIR": str(self.folder)}
+        variables |= {name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name}
+        # A command may exit before the HTTP library has freed the watch that it has just stopped.
+        variables["LSAN_OPTIONS"] = "detect_leaks=0"
         process = subprocess.Popen(command, env=variables, stdout=pipe, stderr=pipe, text=True)
         self.enterContext(process)
         self.addCleanup(process.kill)

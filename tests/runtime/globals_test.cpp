@@ -119,7 +119,8 @@ TEST_P(Globals, ThoseThatAreDeclaredPerProcessAreAccepted) { expect_output({"dec
 TEST_P(Globals, AProgramThatIsStartedThroughItsLoaderBehavesTheSame) {
   Dl_info loader{};
   ASSERT_NE(dladdr(reinterpret_cast<void*>(getauxval(AT_BASE)), &loader), 0);
-  const Words program{loader.dli_fname, ISKRA_GLOBALS_JOB};
+  // LeakSanitizer would not know the loader, and would report what that keeps for itself.
+  const Words program{"LSAN_OPTIONS=detect_leaks=0", loader.dli_fname, ISKRA_GLOBALS_JOB};
   EXPECT_EQ(run({"--least=90", "least"}, program).out, "10\n");
   expect_refusal(run({"count"}, program), "variable g_counter");
 }

@@ -14,9 +14,10 @@ foreach(job IN ITEMS retried_job storage_job table/table_job)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 
+# These suites start hundreds of processes, which takes ten times as long under a sanitizer.
 foreach(name Sync Mounts Updates)
   add_test(NAME Disk.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/disk_test.py ${name})
-  set_tests_properties(Disk.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 300)
+  set_tests_properties(Disk.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1200)
 endforeach()
 
 # `make test-stores` runs the other classes. The sanitizers' builds lack the connector, which
@@ -37,5 +38,5 @@ if(TARGET iskra_connector)
 endif()
 foreach(name IN LISTS store_tests)
   add_test(NAME Store.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/stores_test.py ${name})
-  set_tests_properties(Store.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600)
+  set_tests_properties(Store.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1200)
 endforeach()

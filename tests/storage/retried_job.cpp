@@ -17,7 +17,9 @@
 // If KILL_AT is set, the process dies before the call with that number among those that change a
 // disk. EXIT_CODE is the code of a program whose Context has ended without a failure.
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <iskra/iskra.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -46,6 +48,8 @@ std::atomic<Fault> fault;
 ISKRA_PER_PROCESS(fault);
 std::atomic<int> calls_left{-1};
 ISKRA_PER_PROCESS(calls_left);
+bool is_in_main = false;
+ISKRA_PER_PROCESS(is_in_main);
 
 template <class... Arguments>
 int counted(const char* name, Arguments... arguments) {
@@ -125,7 +129,10 @@ void run_step(iskra::Context& ctx, Words words) {
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): these stand in for libc's.
 extern "C" {
-int mkdir(const char* path, mode_t mode) noexcept { return counted("mkdir", path, mode); }
+// A sanitizer makes the folder for its reports before any code that it checks can run.
+[[gnu::no_sanitize("address", "thread")]] int mkdir(const char* path, mode_t mode) noexcept {
+  return is_in_main ? counted("mkdir", path, mode) : mkdirat(AT_FDCWD, path, mode);
+}
 int rmdir(const char* path) noexcept { return counted("rmdir", path); }
 int unlink(const char* path) noexcept { return counted("unlink", path); }
 int unlinkat(int folder, const char* path, int flags) noexcept {
@@ -144,6 +151,7 @@ int fsync(int /*descriptor*/) { return counted("getpid") > 0 ? 0 : -1; }
 // The steps come from a variable, so that attempts which stop at different steps have one command
 // line.
 int main(int argc, char** argv) {
+  is_in_main = true;
   if (const char* const number = std::getenv("KILL_AT")) calls_left = iskra::parse<int>(number);
   const int code = iskra::run(argc, argv, [](iskra::Context& ctx) {
     for (const std::string_view step : iskra::split(std::string_view(std::getenv("STEPS")), '\n')) {
