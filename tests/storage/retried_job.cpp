@@ -130,7 +130,8 @@ void run_step(iskra::Context& ctx, Words words) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): these stand in for libc's.
 extern "C" {
 // A sanitizer makes the folder for its reports before any code that it checks can run.
-[[gnu::no_sanitize("address", "thread")]] int mkdir(const char* path, mode_t mode) noexcept {
+[[gnu::no_sanitize_address, gnu::no_sanitize_thread]] int mkdir(const char* path,
+                                                                mode_t mode) noexcept {
   return is_in_main ? counted("mkdir", path, mode) : mkdirat(AT_FDCWD, path, mode);
 }
 int rmdir(const char* path) noexcept { return counted("rmdir", path); }
