@@ -122,14 +122,14 @@ void set_during_save(iskra::Context& ctx) {
   };
   const std::jthread setter([&] {
     wait_for("started");
-    g_least = 90;
+    std::atomic_ref(g_least).store(90);
     std::ofstream("set").put('\n');
   });
   ctx.range(0, 1, 1, 1)
       .map([wait_for](Number) {
         std::ofstream("started").put('\n');
         wait_for("set");
-        return g_least;
+        return std::atomic_ref(g_least).load();
       })
       .save_as_text_file("out");
 }
