@@ -75,6 +75,14 @@ wire::TaskEnd run_on_deep_enough_stack(TaskAttempt& task) {
   return end;
 }
 
+// If a program brings its own malloc, the first malloc_trim sets up glibc's heap, and a second
+// thread that calls it meanwhile crashes.
+void trim_heap() {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  malloc_trim(0);
+}
+
 }  // namespace
 
 // The slots' threads share it, so that one which is left behind still has all that it uses.
@@ -154,7 +162,7 @@ class Executor::State {
         (void)services_.broadcasts.release_unused();
         keep_freed_memory(0);
         keep_deleted_objects(false);
-        malloc_trim(0);
+        trim_heap();
         lock.lock();
         wake_.wait(lock, has_work);
       }
