@@ -44,9 +44,10 @@ class Trials:
         trial = Trial(workload, peer, dataset or self.dataset)
         if trial not in self._measured:
             repeat = ISKRA_PROCESSES if isinstance(peer, Iskra) else self.peer_jobs
-            self._measured[trial] = self._run(trial, repeat)
+            measurement = self._run(trial, repeat)
             if INPUTS[workload] and peer != SPARK:
                 self.check(workload, peer, trial.dataset)
+            self._measured[trial] = measurement
         return self._measured[trial]
 
     def check(self, workload: str, peer: Peer, dataset: Dataset | None = None) -> int:
