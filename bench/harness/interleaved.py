@@ -21,8 +21,6 @@ def in_turns(workload: str, peers: list[Peer], data: Path, rounds: int) -> dict[
             times[peer].append(peer.run(workload, data, 1).process.wall)
     for peer in peers[1:]:
         compare(workload, peer.output(workload, data), peers[0].output(workload, data))
-    for peer in peers[1:]:
-        shutil.rmtree(peer.output(workload, data))
     return times
 
 
@@ -43,7 +41,10 @@ def interleaved(trials: Trials) -> Table:
     gains = []
     for workload in filter(INPUTS.get, trials.workloads):
         floors = [FLOOR] if FLOOR.program(workload).exists() else []
-        times = in_turns(workload, [ISKRA, release, ONE_THREAD, *floors], data, trials.rounds)
+        others = [release, ONE_THREAD, *floors]
+        times = in_turns(workload, [ISKRA, *others], data, trials.rounds)
+        for peer in others:
+            shutil.rmtree(peer.output(workload, data))
         ours = times[ISKRA]
         gains.append(ratio(times[release], ours))
         row = [workload, seconds(median(ours))]

@@ -1,8 +1,10 @@
 """The tables that compare Iskra with itself: on other masters, on less input, on more tasks."""
 
 import math
+from statistics import geometric_mean, median
 
 from harness.data import Dataset
+from harness.interleaved import in_turns, ratio
 from harness.kit import INPUTS, parts
 from harness.markdown import Table, seconds
 from harness.peers import ISKRA, ISKRA_CLUSTER, Iskra
@@ -11,18 +13,36 @@ from harness.trials import Trials
 WIDTHS = (16, 2000)
 
 
+def processes(trials: Trials) -> Table:
+    table = Table(
+        f"Iskra's seconds on {ISKRA.master} and on {ISKRA_CLUSTER.master}",
+        ["Workload", "Threads", "Processes", "Ratio", "Largest process, MiB"],
+    )
+    data, ratios = trials.dataset.under(trials.cache), []
+    for workload in filter(INPUTS.get, trials.workloads):
+        mib = trials.time(workload, ISKRA_CLUSTER).rss_mb
+        times = in_turns(workload, [ISKRA, ISKRA_CLUSTER], data, trials.rounds)
+        ratios.append(ratio(times[ISKRA_CLUSTER], times[ISKRA]))
+        medians = [seconds(median(times[peer])) for peer in (ISKRA, ISKRA_CLUSTER)]
+        table.rows.append([workload, *medians, f"{ratios[-1]:.2f}x", str(mib)])
+    if ratios:
+        table.notes.append(
+            f"Geometric mean: {geometric_mean(ratios):.2f}."
+            f" Each time is the median of {trials.rounds} rounds. The answers agree."
+        )
+    return table
+
+
 def scaling(trials: Trials) -> Table:
     tenth = Dataset(trials.dataset.scale / 10, trials.dataset.seed + 1)
     table = Table(
-        "Iskra's seconds on two processes, and on a tenth of the input",
-        ["Workload", "Processes", "Over threads", "Tenth", "Whole over it"],
+        "Iskra's seconds on the whole input, and on a tenth of it",
+        ["Workload", "Whole", "Tenth", "Ratio"],
     )
     for workload in filter(INPUTS.get, trials.workloads):
-        usual = trials.time(workload, ISKRA).process.wall
-        wall = trials.time(workload, ISKRA_CLUSTER).process.wall
-        row = [workload, seconds(wall), f"{wall / usual:.2f}x"]
+        whole = trials.time(workload, ISKRA).process.wall
         small = trials.time(workload, ISKRA, tenth).process.wall
-        table.rows.append([*row, seconds(small), f"{usual / small:.1f}x"])
+        table.rows.append([workload, seconds(whole), seconds(small), f"{whole / small:.1f}x"])
     table.notes.append(f"The tenth has seed {tenth.seed}. Every answer equals Spark's.")
     return table
 
@@ -44,6 +64,6 @@ def width(trials: Trials) -> Table:
         )
         result = trials.time("groupby", Iskra(f"iskra-{count}-wide", settings=settings))
         walls.append(result.process.wall)
-        ratio = f"{walls[-1] / walls[0]:.2f}x"
-        table.rows.append([f"{count} by {count}", seconds(walls[-1]), ratio, str(result.rss_mb)])
+        cells = [seconds(walls[-1]), f"{walls[-1] / walls[0]:.2f}x", str(result.rss_mb)]
+        table.rows.append([f"{count} by {count}", *cells])
     return table

@@ -16,7 +16,7 @@ from harness.readers import readers
 from harness.records import compiling, records, records_tenfold
 from harness.recovery import recovery
 from harness.resume import resume
-from harness.scaling import scaling, width
+from harness.scaling import processes, scaling, width
 from harness.shuffle import adaptive, broadcasts, growth
 from harness.sync import sync
 from harness.trials import Trials
@@ -75,6 +75,7 @@ TABLES: dict[str, Callable[[Trials], Table]] = {
     "tenfold": tenfold,
     "records-tenfold": records_tenfold,
     "overhead": overhead,
+    "processes": processes,
     "scaling": scaling,
     "width": width,
     "growth": growth,
