@@ -79,10 +79,11 @@ void Dispatcher::add(const wire::Peer& peer, ExecutorLink link) {
   executors_[ExecutorId{peer.id()}] = {peer, std::move(link)};
 }
 
-void Dispatcher::remove(ExecutorId executor) {
-  executors_.erase(executor);
+bool Dispatcher::remove(ExecutorId executor) {
+  const bool was_added = executors_.erase(executor) > 0;
   std::erase_if(unsent_answers_, [&](const auto& entry) { return entry.first.second == executor; });
   start_fetches(broadcast_sources_.remove(executor));
+  return was_added;
 }
 
 void Dispatcher::keep_copies(std::string folder, bool is_authenticated) {

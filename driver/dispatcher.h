@@ -28,9 +28,9 @@ OutputMoved to_event(const wire::Move& report, ExecutorId sender);
 class Dispatcher {
  public:
   // An executor is added before the scheduler hears that it has joined, and is removed just before
-  // the scheduler hears of its loss.
+  // the scheduler hears of its loss. `remove` returns whether it had been added.
   void add(const wire::Peer& peer, ExecutorLink link);
-  void remove(ExecutorId executor);
+  bool remove(ExecutorId executor);
   void remove_all() { *this = {}; }
 
   // Has every later map task leave a copy of its output in this folder. The copies of a journal

@@ -151,7 +151,11 @@ void Driver::executor_joined(const wire::Hello& hello, ExecutorLink link) {
 
 void Driver::executor_lost(ExecutorLost loss) {
   const std::lock_guard lock(mutex_);
-  dispatcher_.remove(loss.executor);
+  // The scheduler reports the loss only of those executors that it knows.
+  if (!dispatcher_.remove(loss.executor) && !shut_down_) {
+    log(LogLevel::kWarn, "before it joined, executor {} {}", raw(loss.executor),
+        loss.reason.substr(0, loss.reason.find('\n')));
+  }
   step(std::move(loss));
 }
 

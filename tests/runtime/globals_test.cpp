@@ -71,6 +71,12 @@ TEST_P(Globals, AnExecutorThatEndsInMainNamesIsExecutor) {
   EXPECT_EQ(outcome.err.find("iskra::is_executor()") != std::string::npos, has_processes());
 }
 
+TEST_P(Globals, AnExecutorThatEndsBeforeItJoinsIsInTheLog) {
+  const Outcome outcome = run({"--always", "made", "least"});
+  const auto warning = testing::ContainsRegex("warning: before it joined, executor [0-9]+ exited");
+  EXPECT_EQ(testing::Value(outcome.err, warning), has_processes()) << outcome.err;
+}
+
 TEST_P(Globals, EveryKindThatTheDriverSetsIsRefusedByName) {
   const Outcome outcome = run({"set"});
   expect_refusal(
