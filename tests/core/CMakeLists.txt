@@ -6,7 +6,7 @@ iskra_suite(core_test
   LINKS rapidcheck)
 
 # These tests change their process's limits, and need none of the engine.
-add_executable(net_test net_test.cpp)
+add_executable(net_test net_test.cpp tls_session_test.cpp)
 target_include_directories(net_test PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(net_test PRIVATE -O0)
 target_link_libraries(net_test PRIVATE iskra_core iskra_base OpenSSL::SSL fmt::fmt GTest::gmock_main)
