@@ -15,9 +15,14 @@ foreach(job IN ITEMS retried_job storage_job table/table_job)
 endforeach()
 
 # These suites start hundreds of processes, which takes ten times as long under a sanitizer.
+set(timeout 600)
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=)
+  set(timeout 1200)
+endif()
+
 foreach(name Sync Mounts Updates)
   add_test(NAME Disk.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/disk_test.py ${name})
-  set_tests_properties(Disk.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1200)
+  set_tests_properties(Disk.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT ${timeout})
 endforeach()
 
 # `make test-stores` runs the other classes. The sanitizers' builds lack the connector, which
@@ -38,5 +43,5 @@ if(TARGET iskra_connector)
 endif()
 foreach(name IN LISTS store_tests)
   add_test(NAME Store.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/stores_test.py ${name})
-  set_tests_properties(Store.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1200)
+  set_tests_properties(Store.${name} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} TIMEOUT ${timeout})
 endforeach()

@@ -43,7 +43,7 @@ class Sync(OnDisk):
         strace = ["strace", "-f", "--seccomp-bpf", "-y", "-s0", "-e", f"trace={calls}", "-o", log]
         conf = conf | {"iskra.local.dir": self.enterContext(tempfile.TemporaryDirectory())}
         # LeakSanitizer cannot work under a tracer.
-        strace += ["-E", "ASAN_OPTIONS=detect_leaks=0", *fault]
+        strace += ["-E", "LSAN_OPTIONS=detect_leaks=0", *fault]
         self.done = self.run_job([*strace, JOB, *arguments], conf)
         lines = [line for line in log.read_text().splitlines() if str(self.folder) in line]
         return [line.split(None, 1)[1].replace(str(self.folder), "") for line in lines]
@@ -171,7 +171,7 @@ class Updates(StoreCase, unittest.TestCase):
         """Returns the calls that touch the table."""
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "rows").write_text("".join(json.dumps(row) + "\n" for row in NEW))
-            strace = ["-y", "-s0", "-o", f"{folder}/log", "-E", "ASAN_OPTIONS=detect_leaks=0"]
+            strace = ["-y", "-s0", "-o", f"{folder}/log", "-E", "LSAN_OPTIONS=detect_leaks=0"]
             job = [TABLE_JOB, "Sale", mode, "json", url, f"{folder}/rows", "shop"]
             self.attempt(*strace, *options, *job, program=shutil.which("strace"))
             return Path(folder, "log").read_text().splitlines()
