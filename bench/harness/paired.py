@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from harness.data import load_into_page_cache
+from harness.interleaved import ratio
 from harness.markdown import seconds
 from harness.measure import measure
 from harness.peers import ISKRA, Iskra
@@ -32,8 +33,7 @@ def cost_of(setting: str, workload: str, data: Path) -> Cost:
             shutil.rmtree(peer.output(workload, data), ignore_errors=True)
             times[peer].append(measure(peer.command(workload, data)).process.wall)
     without, including = times.values()
-    ratio = median(on / off for off, on in zip(without, including, strict=True))
-    return Cost(median(without), median(including), ratio)
+    return Cost(median(without), median(including), ratio(including, without))
 
 
 def summary(ratios: list[float]) -> str:
