@@ -5,10 +5,12 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <iskra/error.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
 #include <boost/core/demangle.hpp>
+#include <memory>
 #include <set>
 #include <span>
 
@@ -18,37 +20,52 @@
 namespace iskra::detail {
 namespace {
 
-// The tables of an ELF file. Reading one throws IoError if it does not lie within the file.
+// The tables of an ELF file. Asking for one throws IoError if it does not lie within the file. The
+// file is mapped, because its symbols' names take megabytes, and few of them are looked at.
 class ElfFile {
  public:
-  explicit ElfFile(const std::string& path) : file_(File::open(path)) {
-    const Elf64_Ehdr header = read<Elf64_Ehdr>(0, sizeof header).front();
-    sections_ = read<Elf64_Shdr>(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+  explicit ElfFile(const std::string& path) : path_(path), bytes_(map(File::open(path))) {
+    const Elf64_Ehdr& header = table_at<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr)).front();
+    sections_ = table_at<Elf64_Shdr>(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
   }
 
-  [[nodiscard]] const std::vector<Elf64_Shdr>& sections() const { return sections_; }
+  [[nodiscard]] std::span<const Elf64_Shdr> sections() const { return sections_; }
 
   [[nodiscard]] const Elf64_Shdr& section(std::size_t index) const {
-    if (index >= sections_.size()) throw IoError(file_.path() + " lacks a section");
+    if (index >= sections_.size()) throw IoError(path_ + " lacks a section");
     return sections_[index];
   }
 
   template <class Entry>
-  [[nodiscard]] std::vector<Entry> entries(const Elf64_Shdr& table) const {
-    return read<Entry>(table.sh_offset, table.sh_size);
+  [[nodiscard]] std::span<const Entry> entries(const Elf64_Shdr& table) const {
+    return table_at<Entry>(table.sh_offset, table.sh_size);
   }
 
  private:
-  template <class Entry>
-  [[nodiscard]] std::vector<Entry> read(std::uint64_t offset, std::uint64_t size) const {
-    if (size > file_.size()) throw IoError(file_.path() + " is cut short");
-    std::vector<Entry> all(size / sizeof(Entry));
-    file_.read_exactly(offset, {reinterpret_cast<char*>(all.data()), all.size() * sizeof(Entry)});
-    return all;
+  struct Unmap {
+    std::uint64_t size;
+    void operator()(char* bytes) const { munmap(bytes, size); }
+  };
+  using Mapping = std::unique_ptr<char, Unmap>;
+
+  static Mapping map(const File& file) {
+    const std::uint64_t size = file.size();
+    void* const bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+    if (bytes == MAP_FAILED) throw_errno("cannot map " + file.path());
+    return {static_cast<char*>(bytes), Unmap{size}};
   }
 
-  File file_;
-  std::vector<Elf64_Shdr> sections_;
+  template <class Entry>
+  [[nodiscard]] std::span<const Entry> table_at(std::uint64_t offset, std::uint64_t size) const {
+    const std::uint64_t file_size = bytes_.get_deleter().size;
+    if (size > file_size || offset > file_size - size) throw IoError(path_ + " is cut short");
+    if (offset % alignof(Entry) != 0) throw IoError(path_ + " has a table that is not aligned");
+    return {reinterpret_cast<const Entry*>(bytes_.get() + offset), size / sizeof(Entry)};
+  }
+
+  std::string path_;
+  Mapping bytes_;
+  std::span<const Elf64_Shdr> sections_;
 };
 
 struct Variable {
@@ -61,8 +78,8 @@ struct Variable {
 std::vector<Variable> writable_variables(const ElfFile& file) {
   const auto table = std::ranges::find(file.sections(), SHT_SYMTAB, &Elf64_Shdr::sh_type);
   if (table == file.sections().end()) return {};
-  std::vector<char> names = file.entries<char>(file.section(table->sh_link));
-  names.push_back('\0');
+  const std::span<const char> names = file.entries<char>(file.section(table->sh_link));
+  if (names.empty() || names.back() != '\0') return {};
   std::vector<Variable> variables;
   for (const Elf64_Sym& symbol : file.entries<Elf64_Sym>(*table)) {
     const bool is_variable = ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
