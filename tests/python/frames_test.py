@@ -173,6 +173,15 @@ class Frames(Case):
         self.assertIn("in.json goes on after its first JSON value", done.stderr)
         self.assertIn("if ';' separates it, set the option sep", done.stderr)
 
+    def test_a_row_that_a_quoted_line_break_has_cut_names_the_option(self):
+        reader = self.session().read.schema("a string, b string").option("mode", "FAILFAST")
+        for name, text in (("first", '"x\ny",z\n'), ("last", 'x,"y\nz"\n'), ("short", '"x"\n')):
+            path = self.folder / f"{name}.csv"
+            path.write_text(text)
+            with self.assertRaisesRegex(Exception, "expected 2 fields") as caught:
+                reader.csv(str(path)).collect()
+            self.assertEqual("multiLine" in str(caught.exception), name != "short", name)
+
     def test_a_file_gives_the_same_rows_however_it_is_split(self):
         spark = self.session(**{"iskra.hadoop.fs.local.block.size": "64b"})
         expected = [(i, f"é,{i}") for i in range(200)]

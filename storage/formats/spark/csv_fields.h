@@ -21,6 +21,8 @@ class CsvFields {
   [[nodiscard]] std::size_t size() const { return fields_.size(); }
   // A field of the last row, or nothing if it is null. It may point into that row's text.
   [[nodiscard]] Cell operator[](std::size_t index) const;
+  // Whether the last row looks like a piece of one that has a line break in quotes.
+  [[nodiscard]] bool seems_cut() const;
 
  private:
   struct Field {

@@ -136,8 +136,10 @@ class CsvReader final : public TextRecordReader {
       cause = fmt::format("column {}: {} is no {}", columns[i].name, quote(text.value_or("")),
                           kind_name(columns[i].kind));
     }
-    if (!cause.empty())
+    if (!cause.empty()) {
+      if (fields.seems_cut()) cause += "; if fields hold line breaks, set the option multiLine";
       return rows_.finish_malformed(records_.text(), records_.offset(), cause, out);
+    }
     rows_.finish(out);
     return true;
   }
