@@ -254,6 +254,9 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
   app.require_subcommand(1);
   Invocation call;
   const CLI::App* const command = add_commands(app, call, argc > 1 ? argv[1] : "");
+  // It is set last, since the commands would inherit it.
+  app.footer(
+      "Messages name pages of the manual, which a release installs in share/doc/iskra/docs.");
 
   // CLI11 would go on reading options after "--", so it sees only what comes before.
   char** const end = argv + argc;

@@ -28,3 +28,11 @@ add_licences() { # FOLDER FILE...
   printf '%s\n' "${@:2}" | cat - "$WORK/origins" | scripts/release/collect-licences "$1"
   chmod -R go-w "$1"
 }
+
+# Writes the manual, whose pages Iskra's messages name, with the examples that it refers to.
+add_manual() { # PREFIX
+  local folder=$1/share/doc/iskra
+  mkdir -p "$folder"
+  cp -r --parents --no-preserve=mode README.md CHANGELOG.md docs examples manifests/examples \
+    dockerfiles/example.Dockerfile bench/README.md "$folder"
+}
