@@ -5,8 +5,10 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from harness.answers import lines
+from harness.interleaved import in_turns, ratio
 from harness.kit import BenchError, parts
 from harness.markdown import Table, seconds
 from harness.measure import Measurement, measure
@@ -52,19 +54,22 @@ def large_sort(trials: Trials) -> Measurement:
 def memory(trials: Trials) -> Table:
     table = Table(
         "Iskra in little memory",
-        ["Job", "Master", "Seconds", "Over 4096 MiB", "Largest process, MiB"],
+        ["Job", "Master", "Seconds", "With 4096 MiB", "Ratio", "Largest process, MiB"],
     )
-
-    def add(job: str, peer: Iskra, result: Measurement, ample: Measurement | None = None) -> None:
-        wall = result.process.wall
-        ratio = f"{wall / ample.process.wall:.2f}x" if ample else ""
-        table.rows.append([job, peer.master, seconds(wall), ratio, str(result.rss_mb)])
-
+    data = trials.dataset.under(trials.cache)
     for workload in ("sort", "groupby", "join"):
         if workload in trials.workloads:
-            add(workload, TIGHT, trials.time(workload, TIGHT), trials.time(workload, ISKRA_CLUSTER))
+            mib = trials.time(workload, TIGHT).rss_mb
+            tight, ample = in_turns(workload, [TIGHT, ISKRA_CLUSTER], data, trials.rounds).values()
+            times = [seconds(median(tight)), seconds(median(ample)), f"{ratio(tight, ample):.2f}x"]
+            table.rows.append([workload, TIGHT.master, *times, str(mib)])
+
+    def add(job: str, result: Measurement) -> None:
+        wall = seconds(result.process.wall)
+        table.rows.append([job, MODEST.master, wall, "", "", str(result.rss_mb)])
+
     if "sort" in trials.workloads:
-        add(f"sort, {COPIES * trials.dataset.scale:g} GB", MODEST, large_sort(trials))
+        add(f"sort, {COPIES * trials.dataset.scale:g} GB", large_sort(trials))
     if "startup" in trials.workloads:
-        add("startup, all but idle", MODEST, trials.time("startup", MODEST))
+        add("startup, all but idle", trials.time("startup", MODEST))
     return table
