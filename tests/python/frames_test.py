@@ -157,13 +157,15 @@ class Frames(Case):
     def test_a_warning_counts_the_rows_that_got_nulls(self):
         (self.folder / "in.csv").write_text("1\nx\n2\ny\n" * 500)
         (self.folder / "other.csv").write_text("1;2\n")
+        (self.folder / "cut.csv").write_text('1,"a\nb, c"\n' * 2)
         (self.folder / "in.json").write_text('{"n": 1}\n{"n": 2}\n')
         program = (
             "from iskra.sql import SparkSession;"
             "spark = SparkSession.builder.master('local-cluster[2,1,128]')"
             ".config('iskra.hadoop.fs.local.block.size', '1k').getOrCreate();"
             "print(spark.read.csv('in.csv', 'n int').count());"
-            "spark.read.json('in.json', multiLine=True); spark.read.csv('other.csv')"
+            "spark.read.json('in.json', multiLine=True); spark.read.csv('other.csv');"
+            "[spark.read.csv('cut.csv', multiLine=m).count() for m in (False, True)]"
         )
         done = subprocess.run(
             [sys.executable, "-c", program], cwd=self.folder, capture_output=True, text=True
@@ -172,15 +174,17 @@ class Frames(Case):
         self.assertRegex(done.stderr, r'1000 rows did not fit .*in\.csv.*column n: "x" is no int')
         self.assertIn("in.json goes on after its first JSON value", done.stderr)
         self.assertIn("if ';' separates it, set the option sep", done.stderr)
+        self.assertEqual(done.stderr.count("cut.csv ends within quotes"), 1, done.stderr)
 
-    def test_a_row_that_a_quoted_line_break_has_cut_names_the_option(self):
+    def test_only_a_row_that_a_quoted_line_break_has_cut_names_the_option(self):
         reader = self.session().read.schema("a string, b string").option("mode", "FAILFAST")
-        for name, text in (("first", '"x\ny",z\n'), ("last", 'x,"y\nz"\n'), ("short", '"x"\n')):
-            path = self.folder / f"{name}.csv"
-            path.write_text(text)
+        cut = ['"x\ny",z', 'x,"y\nz"', 'x,"y\nmiddle\nz"', '"5\\" a\nb",z']
+        for number, text in enumerate([*cut, '"x"', '"5\\" nail"', '5" nail']):
+            path = self.folder / f"{number}.csv"
+            path.write_text(text + "\n")
             with self.assertRaisesRegex(Exception, "expected 2 fields") as caught:
                 reader.csv(str(path)).collect()
-            self.assertEqual("multiLine" in str(caught.exception), name != "short", name)
+            self.assertEqual("multiLine" in str(caught.exception), text in cut, text)
 
     def test_a_file_gives_the_same_rows_however_it_is_split(self):
         spark = self.session(**{"iskra.hadoop.fs.local.block.size": "64b"})

@@ -1,7 +1,5 @@
 #include "storage/formats/spark/csv_fields.h"
 
-#include <algorithm>
-
 namespace iskra::detail::spark {
 namespace {
 
@@ -77,6 +75,7 @@ std::size_t CsvFields::read_quoted(std::size_t at) {
       return end;
     }
   }
+  has_cut_row_ = !is_multi_line_;
   return at;
 }
 
@@ -85,10 +84,6 @@ Cell CsvFields::operator[](std::size_t index) const {
   std::string_view text = (was_quoted ? std::string_view(unquoted_) : text_).substr(start, size);
   if (size == 0) text = was_quoted ? empty_value_ : null_value_;
   return text == null_value_ ? Cell() : text;
-}
-
-bool CsvFields::seems_cut() const {
-  return !is_multi_line_ && quote_ != 0 && std::ranges::count(text_, quote_) % 2 == 1;
 }
 
 }  // namespace iskra::detail::spark

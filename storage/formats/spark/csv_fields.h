@@ -21,8 +21,8 @@ class CsvFields {
   [[nodiscard]] std::size_t size() const { return fields_.size(); }
   // A field of the last row, or nothing if it is null. It may point into that row's text.
   [[nodiscard]] Cell operator[](std::size_t index) const;
-  // Whether the last row looks like a piece of one that has a line break in quotes.
-  [[nodiscard]] bool seems_cut() const;
+  // Whether any row so far has ended within quotes, which a line break may have cut.
+  [[nodiscard]] bool has_cut_row() const { return has_cut_row_; }
 
  private:
   struct Field {
@@ -48,6 +48,7 @@ class CsvFields {
   std::string_view text_;
   std::string unquoted_;
   std::vector<Field> fields_;
+  bool has_cut_row_ = false;
 };
 
 }  // namespace iskra::detail::spark

@@ -1,4 +1,5 @@
 // Reads a split of a CSV file by Spark's rules, for its rows or for its columns' types.
+#include "core/base/log.h"
 #include "core/base/quote.h"
 #include "core/base/strings.h"
 #include "storage/formats/spark/csv_fields.h"
@@ -9,6 +10,10 @@
 
 namespace iskra::detail::spark {
 namespace {
+
+constexpr std::string_view kCutRowRemedy =
+    "if fields hold line breaks, set the option multiLine, and also escape='\"' if the quotes "
+    "within them are doubled";
 
 // The rows of a split, without blank ones and comments.
 class CsvRecords {
@@ -118,6 +123,8 @@ class CsvReader final : public TextRecordReader {
 
   bool read_record(Writer& out) override {
     while (records_.next()) {
+      if (records_.fields().has_cut_row() && !std::exchange(has_warned_, true))
+        log(LogLevel::kWarn, "a line of {} ends within quotes; {}", records_.path(), kCutRowRemedy);
       if (write_row(out)) return true;
     }
     return false;
@@ -137,7 +144,7 @@ class CsvReader final : public TextRecordReader {
                           kind_name(columns[i].kind));
     }
     if (!cause.empty()) {
-      if (fields.seems_cut()) cause += "; if fields hold line breaks, set the option multiLine";
+      if (fields.has_cut_row()) cause += fmt::format("; {}", kCutRowRemedy);
       return rows_.finish_malformed(records_.text(), records_.offset(), cause, out);
     }
     rows_.finish(out);
@@ -160,6 +167,7 @@ class CsvReader final : public TextRecordReader {
   CsvRecords records_;
   RowAssembler rows_;
   ValueParser parser_;
+  bool has_warned_ = false;
 };
 
 }  // namespace
