@@ -255,8 +255,7 @@ std::optional<Invocation> parse_command_line(int argc, char** argv) {
   Invocation call;
   const CLI::App* const command = add_commands(app, call, argc > 1 ? argv[1] : "");
   // It is set last, since the commands would inherit it.
-  app.footer(
-      "Messages name pages of the manual, which a release installs in share/doc/iskra/docs.");
+  app.footer("A release has the manual in share/doc/iskra, beside the bin folder of this command.");
 
   // CLI11 would go on reading options after "--", so it sees only what comes before.
   char** const end = argv + argc;

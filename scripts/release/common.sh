@@ -34,5 +34,5 @@ add_manual() { # PREFIX
   local folder=$1/share/doc/iskra
   mkdir -p "$folder"
   cp -r --parents --no-preserve=mode README.md CHANGELOG.md docs examples manifests/examples \
-    dockerfiles/example.Dockerfile bench/README.md "$folder"
+    dockerfiles/example.Dockerfile bench/README.md tests/{cluster/README.md,kube/v1/job.json} "$folder"
 }
