@@ -57,8 +57,13 @@ def draw_chart(trials: Trials) -> str:
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{2 * PANEL}" height="{height}"'
             ' font-family="sans-serif" font-size="12" fill="#212529">',
             '<rect width="100%" height="100%" fill="#fff"/>',
-            *panel(0, "Text: seconds on two threads", ["Iskra", "DuckDB", "Spark"], on_text),
-            *panel(PANEL, "Structs: processor seconds", ["Iskra", "DuckDB", "Polars"], on_structs),
+            *panel(0, "Text: best seconds on two threads", ["Iskra", "DuckDB", "Spark"], on_text),
+            *panel(
+                PANEL,
+                "Structs: median processor seconds",
+                ["Iskra", "DuckDB", "Polars"],
+                on_structs,
+            ),
             "</svg>\n",
         ]
     )
