@@ -10,7 +10,7 @@ function(iskra_kube_suite name)
   target_compile_options(${name} PRIVATE -O0)
   target_compile_definitions(${name} PRIVATE
     ISKRA_V1_SAMPLES="${PROJECT_SOURCE_DIR}/tests/kube/v1")
-  target_link_libraries(${name} PRIVATE ${arg_LINKS} iskra_kube iskra_base fmt::fmt
+  target_link_libraries(${name} PRIVATE ${arg_LINKS} iskra_kube iskra_base iskra_leak_check fmt::fmt
                         nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)

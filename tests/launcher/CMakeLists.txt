@@ -6,7 +6,7 @@ set_target_properties(greeter PROPERTIES
   SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 iskra_suite(launcher_test SOURCES launcher_test.cpp
-  LINKS iskra_packing iskra_bundle iskra_kube nlohmann_json::nlohmann_json)
+  LINKS iskra_packing iskra_bundle iskra_kube iskra_leak_check nlohmann_json::nlohmann_json)
 add_dependencies(launcher_test greeter iskra_launcher)
 target_compile_definitions(launcher_test PRIVATE
   ISKRA_LAUNCHER="$<TARGET_FILE:iskra_launcher>"
