@@ -1,5 +1,6 @@
 """DataFrames: the results that frames_on_pyspark.py has recorded, and what only Iskra does."""
 
+import csv
 import datetime
 import inspect
 import json
@@ -157,15 +158,13 @@ class Frames(Case):
     def test_a_warning_counts_the_rows_that_got_nulls(self):
         (self.folder / "in.csv").write_text("1\nx\n2\ny\n" * 500)
         (self.folder / "other.csv").write_text("1;2\n")
-        (self.folder / "cut.csv").write_text('1,"a\nb, c"\n' * 2)
         (self.folder / "in.json").write_text('{"n": 1}\n{"n": 2}\n')
         program = (
             "from iskra.sql import SparkSession;"
             "spark = SparkSession.builder.master('local-cluster[2,1,128]')"
             ".config('iskra.hadoop.fs.local.block.size', '1k').getOrCreate();"
             "print(spark.read.csv('in.csv', 'n int').count());"
-            "spark.read.json('in.json', multiLine=True); spark.read.csv('other.csv');"
-            "[spark.read.csv('cut.csv', multiLine=m).count() for m in (False, True)]"
+            "spark.read.json('in.json', multiLine=True); spark.read.csv('other.csv')"
         )
         done = subprocess.run(
             [sys.executable, "-c", program], cwd=self.folder, capture_output=True, text=True
@@ -174,11 +173,42 @@ class Frames(Case):
         self.assertRegex(done.stderr, r'1000 rows did not fit .*in\.csv.*column n: "x" is no int')
         self.assertIn("in.json goes on after its first JSON value", done.stderr)
         self.assertIn("if ';' separates it, set the option sep", done.stderr)
-        self.assertEqual(done.stderr.count("cut.csv ends within quotes"), 1, done.stderr)
+
+    def test_a_csv_is_read_as_it_was_written_or_a_warning_names_the_option(self):
+        texts = ["plain", "a,b", "a\nb, c", 'x"y', '"x"', 'x"', 'say "hi" now\nb, c', "C:\\a,b\\"]
+        tables = [[[text, "n"], ["1", text], ["2", "x"]] for text in texts]
+        tables += [[["id", "n"], *rows[1:]] for rows in tables]
+        choices = [{"multiLine": m, "escape": e} for m in (False, True) for e in ("\\", '"')]
+        reads = [(rows, options) for rows in tables for options in choices]
+        for number, (rows, _) in enumerate(reads):
+            with open(self.folder / f"{number}.csv", "w", newline="") as file:
+                csv.writer(file).writerows(rows)
+        (self.folder / "open.csv").write_text('1,x\n2,"y\n3,z\n')
+        program = f"""
+import json
+from iskra.sql import SparkSession
+spark = SparkSession.builder.master('local[2]').getOrCreate()
+for number, options in enumerate({[options for _, options in reads]}):
+    df = spark.read.csv(f'{{number}}.csv', 'a string, b string', header=True, **options)
+    print(json.dumps(df.collect()))
+spark.read.csv('open.csv', multiLine=True, escape='"').count()
+"""
+        done = subprocess.run(
+            [sys.executable, "-c", program], cwd=self.folder, capture_output=True, text=True
+        )
+        self.assertRegex(done.stderr, r"byte 4 of .*open\.csv ends within quotes\n")
+        results = map(json.loads, done.stdout.splitlines())
+        for number, ((rows, options), result) in enumerate(zip(reads, results, strict=True)):
+            warnings = re.findall(rf"the row at byte .*/{number}\.csv .*", done.stderr)
+            with self.subTest(rows=rows, **options):
+                self.assertEqual(len(warnings), result != rows[1:], result)
+                for warning in warnings:
+                    self.assertEqual("multiLine" in warning, not options["multiLine"])
+                    self.assertEqual("escape" in warning, options["escape"] != '"')
 
     def test_only_a_row_that_a_quoted_line_break_has_cut_names_the_option(self):
         reader = self.session().read.schema("a string, b string").option("mode", "FAILFAST")
-        cut = ['"x\ny",z', 'x,"y\nz"', 'x,"y\nmiddle\nz"', '"5\\" a\nb",z']
+        cut = ['"x\ny",z', 'x,"y\nz"', 'x,"y\nmiddle\nz"', '"5\\" a\nb",z', '"a ""b""\nc",z']
         for number, text in enumerate([*cut, '"x"', '"5\\" nail"', '5" nail']):
             path = self.folder / f"{number}.csv"
             path.write_text(text + "\n")

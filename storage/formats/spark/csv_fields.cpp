@@ -1,5 +1,7 @@
 #include "storage/formats/spark/csv_fields.h"
 
+#include <fmt/core.h>
+
 namespace iskra::detail::spark {
 namespace {
 
@@ -39,6 +41,7 @@ std::size_t CsvFields::read(std::string_view text) {
   text_ = text;
   fields_.clear();
   unquoted_.clear();
+  quotes_ = Quotes::kWhole;
   for (std::size_t at = 0;; at += separator_.size()) {
     if (trims_start_) at = after_spaces(at);
     if (quote_ != 0 && at < text.size() && text[at] == quote_) {
@@ -65,17 +68,19 @@ std::size_t CsvFields::read_quoted(std::size_t at) {
     if (c == escape_ && next != 0 && (next == quote_ || next == escape_)) {
       unquoted_ += text_[++at];
     } else if (c != quote_ || next == quote_) {
+      if (c == quote_) quotes_ = Quotes::kStray;
       if (c != escape_ || at + 1 < text_.size()) unquoted_ += c;
     } else if (const std::size_t after = after_spaces(at + 1); ends_field(after)) {
       return after;
     } else {
+      quotes_ = Quotes::kStray;
       const std::size_t end = field_end(after);
       unquoted_.insert(start, 1, quote_).append(text_.substr(at, end - at));
       while (trims_end_ && is_space(unquoted_.back())) unquoted_.pop_back();
       return end;
     }
   }
-  has_cut_row_ = !is_multi_line_;
+  quotes_ = Quotes::kOpen;
   return at;
 }
 
@@ -84,6 +89,14 @@ Cell CsvFields::operator[](std::size_t index) const {
   std::string_view text = (was_quoted ? std::string_view(unquoted_) : text_).substr(start, size);
   if (size == 0) text = was_quoted ? empty_value_ : null_value_;
   return text == null_value_ ? Cell() : text;
+}
+
+std::string CsvFields::remedies() const {
+  std::string text;
+  if (!is_multi_line_) text += "; if fields hold line breaks, set the option multiLine";
+  if (escape_ != quote_)
+    text += fmt::format("; if quotes in fields are doubled, set the option escape='{}'", quote_);
+  return text;
 }
 
 }  // namespace iskra::detail::spark

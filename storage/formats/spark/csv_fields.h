@@ -2,6 +2,7 @@
 // quotes are broken keeps them, and goes on to the next separator. One thread uses it.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,12 @@ namespace iskra::detail::spark {
 
 class CsvFields {
  public:
+  enum class Quotes : std::uint8_t {
+    kWhole,
+    kStray,  // A quoted field holds a quote that is not escaped.
+    kOpen,   // The text ends within quotes.
+  };
+
   explicit CsvFields(const Options& options);
 
   // Reads the row that starts the text, and returns where it ends: at the end of the text, or with
@@ -21,8 +28,10 @@ class CsvFields {
   [[nodiscard]] std::size_t size() const { return fields_.size(); }
   // A field of the last row, or nothing if it is null. It may point into that row's text.
   [[nodiscard]] Cell operator[](std::size_t index) const;
-  // Whether any row so far has ended within quotes, which a line break may have cut.
-  [[nodiscard]] bool has_cut_row() const { return has_cut_row_; }
+  // Unless the last row's quotes are whole, its fields may not be the ones that were meant.
+  [[nodiscard]] Quotes quotes() const { return quotes_; }
+  // Names the options that may mend broken quotes and are not set, each after a semicolon.
+  [[nodiscard]] std::string remedies() const;
 
  private:
   struct Field {
@@ -48,7 +57,7 @@ class CsvFields {
   std::string_view text_;
   std::string unquoted_;
   std::vector<Field> fields_;
-  bool has_cut_row_ = false;
+  Quotes quotes_ = Quotes::kWhole;
 };
 
 }  // namespace iskra::detail::spark

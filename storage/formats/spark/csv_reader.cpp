@@ -11,10 +11,6 @@
 namespace iskra::detail::spark {
 namespace {
 
-constexpr std::string_view kCutRowRemedy =
-    "if fields hold line breaks, set the option multiLine, and also escape='\"' if the quotes "
-    "within them are doubled";
-
 // The rows of a split, without blank ones and comments.
 class CsvRecords {
  public:
@@ -100,7 +96,7 @@ class CsvReader final : public TextRecordReader {
         rows_(compute, arguments, records_.path()),
         parser_(arguments.options) {
     const Options& options = arguments.options;
-    const bool has_header = options.flag("header") && records_.starts_file() && records_.next();
+    const bool has_header = options.flag("header") && records_.starts_file() && next_row();
     if (has_header && !options.flag("enforceschema", true)) check_header();
   }
 
@@ -109,6 +105,19 @@ class CsvReader final : public TextRecordReader {
   }
 
  private:
+  // Warns of the split's first row with broken quotes, because its pieces can pass for whole rows.
+  bool next_row() {
+    if (!records_.next()) return false;
+    const CsvFields& fields = records_.fields();
+    if (fields.quotes() != CsvFields::Quotes::kWhole && !std::exchange(has_broken_quotes_, true)) {
+      log(LogLevel::kWarn, "the row at byte {} of {} {}{}", records_.offset(), records_.path(),
+          fields.quotes() == CsvFields::Quotes::kOpen ? "ends within quotes"
+                                                      : "has a stray quote in a quoted field",
+          fields.remedies());
+    }
+    return true;
+  }
+
   void check_header() const {
     const std::vector<Column>& columns = rows_.file_row().children;
     const CsvFields& names = records_.fields();
@@ -122,9 +131,7 @@ class CsvReader final : public TextRecordReader {
   }
 
   bool read_record(Writer& out) override {
-    while (records_.next()) {
-      if (records_.fields().has_cut_row() && !std::exchange(has_warned_, true))
-        log(LogLevel::kWarn, "a line of {} ends within quotes; {}", records_.path(), kCutRowRemedy);
+    while (next_row()) {
       if (write_row(out)) return true;
     }
     return false;
@@ -144,7 +151,7 @@ class CsvReader final : public TextRecordReader {
                           kind_name(columns[i].kind));
     }
     if (!cause.empty()) {
-      if (fields.has_cut_row()) cause += fmt::format("; {}", kCutRowRemedy);
+      if (has_broken_quotes_) cause += fields.remedies();
       return rows_.finish_malformed(records_.text(), records_.offset(), cause, out);
     }
     rows_.finish(out);
@@ -167,7 +174,7 @@ class CsvReader final : public TextRecordReader {
   CsvRecords records_;
   RowAssembler rows_;
   ValueParser parser_;
-  bool has_warned_ = false;
+  bool has_broken_quotes_ = false;
 };
 
 }  // namespace
