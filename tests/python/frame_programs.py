@@ -155,6 +155,8 @@ csv('"a\\"b","c\\\\d","e\\f",g\\h,"a ""b"" c"'), csv('"a""b","c\\"', escape='"')
 csv("#x\na,b\n#y\n1,#2", comment="#", header=True), csv(' a , "b" ,c ', ignoreLeadingWhiteSpace=True), csv(' a ,"b " , ', ignoreTrailingWhiteSpace=True)
 csv('NA,,"","NA",x', nullValue="NA"), csv('"",,x', emptyValue="E"), csv("n,p,m,Inf,NaN", "a double, b float, c double, d double, e double", nanValue="n", positiveInf="p", negativeInf="m")
 csv('a,b\r\n"x\ny",1\r\n\r\n2,"z"', multiLine=True, header=True), csv('"x\ny",1'), csv('#"\n1,2\n', multiLine=True, comment="#")
+[csv(f'a,b{end}1,"x{inner}y{inner}"{end}2,z{end}', multiLine=True, header=True) for end in ("\n", "\r\n", "\r") for inner in ("\n", "\r\n", "\r", "\r\r\n")]
+csv(b'\xef\xbb\xbf"x\r\ny",1\r\n2,"\r\n"', multiLine=True), csv(b'a,b\r\n"\xe9\r\n\xff",1', multiLine=True, encoding="ISO-8859-1")
 csv(noise(1, 'ab,"  ', 150), "a string, b string, c string")
 csv(noise(2, 'ab,""\\', 200).replace('"\\', '"a'), "a string, b string, c string")
 csv(noise(3, 'ab,""', 150), "a string, b string, c string", escape='"')

@@ -1,4 +1,6 @@
 // Reads a split of a CSV file by Spark's rules, for its rows or for its columns' types.
+#include <boost/algorithm/string/replace.hpp>
+
 #include "core/base/log.h"
 #include "core/base/quote.h"
 #include "core/base/strings.h"
@@ -70,8 +72,17 @@ class CsvRecords {
         throw_bad_row(path_, offset_, "a row does not fit in memory; is a quote left open?");
       text = cursor.peek(2 * text.size());
     }
+    if (line_end_.empty() && end < text.size()) {
+      text = cursor.peek(end + 2);
+      line_end_ = text.substr(end, text.substr(end).starts_with("\r\n") ? 2 : 1);
+    }
     cursor.skip(std::min(end + 1, text.size()));
     text_ = as_utf8(text.substr(0, end), is_latin1_, converted_);
+    // As in Spark, the file's own line end is "\n" within a field, however the file was saved.
+    if (line_end_.starts_with('\r') && text_.find(line_end_) != std::string_view::npos) {
+      converted_ = boost::replace_all_copy(std::string(text_), line_end_, "\n");
+      text_ = converted_;
+    }
     return true;
   }
 
@@ -84,6 +95,7 @@ class CsvRecords {
   std::optional<TextRecords> lines_;
   std::optional<OpenSplit> split_;
   std::optional<FileCursor> cursor_;
+  std::string line_end_;  // What ends the file's first row, with the option multiLine.
   std::string_view text_;
   std::string converted_;
   std::int64_t offset_ = 0;
